@@ -1,0 +1,78 @@
+import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec'
+import { BelayError, type Content } from '../messages/index.ts'
+import type { Cleanup } from '../scope/index.ts'
+
+export interface ToolResult {
+  content: Content
+  /** For the user interface. Never sent to the model. Must be JSON. */
+  details?: unknown
+  /** A vote to end the run. It ends when every result of the batch votes so. */
+  terminate?: boolean
+  isError?: boolean
+}
+
+export interface ToolContext<Context = unknown> {
+  callId: string
+  /** Fires on a forced stop, a timeout or a sibling's failure. */
+  signal: AbortSignal
+  /** Reports progress. A string is appended to the call's output; any other JSON value replaces its state. */
+  update(progress: unknown): void
+  /** Registers a cleanup. They run when the call ends, however it ends, last in first out. */
+  defer(cleanup: Cleanup): void
+  context: Context
+  /** An absolute path. */
+  worktree: string
+  sessionId: string | undefined
+}
+
+/** A Standard Schema that can describe itself as JSON Schema (zod 4, for one), or plain JSON Schema. */
+export type Schema<Value> = (StandardSchemaV1<unknown, Value> & StandardJSONSchemaV1) | JsonSchema
+
+export type JsonSchema = { readonly [keyword: string]: unknown; '~standard'?: never }
+
+// The method syntax makes the argument bivariant, so that tools with different arguments fit in one array.
+type OfArgs<Args, Value> = { get(args: Args): Value }['get']
+
+export interface Tool<Args = unknown, Context = unknown> {
+  name: string
+  description: string
+  parameters: Schema<Args>
+  /** The call changes nothing. */
+  readOnly?: boolean | OfArgs<Args, boolean>
+  /** The call waits for earlier calls of its batch, and holds later ones. */
+  exclusive?: boolean | OfArgs<Args, boolean>
+  /** The only paths that the call may change, absolute or relative to the worktree. */
+  writes?: OfArgs<Args, readonly string[]>
+  /** Overrides the agent's `toolTimeoutMs`. `Infinity` means none. */
+  timeoutMs?: number | OfArgs<Args, number>
+  /** With `false`, no sibling's failure stops this tool. */
+  siblingAbort?: boolean
+  execute(args: Args, ctx: ToolContext<Context>): ToolResult | string | Promise<ToolResult | string>
+}
+
+/**
+ * Declares a tool, with the type of its arguments inferred from its schema.
+ *
+ * @example
+ * const weather = defineTool({
+ *   name: 'weather',
+ *   description: 'The weather in a city',
+ *   parameters: z.object({ city: z.string() }),
+ *   readOnly: true,
+ *   execute: ({ city }, { signal }) => forecast(city, signal),
+ * })
+ */
+export function defineTool<Args = Record<string, unknown>, Context = unknown>(
+  tool: Tool<Args, Context>,
+): Tool<Args, Context> {
+  if (typeof tool.name !== 'string' || !/^[\w-]{1,64}$/.test(tool.name)) {
+    throw new BelayError(
+      'invalid-tool',
+      `Providers refuse the tool name "${tool.name}": use 1 to 64 of a-z A-Z 0-9 _ -.`,
+    )
+  }
+  if (typeof tool.execute !== 'function' || !tool.parameters) {
+    throw new BelayError('invalid-tool', `The tool "${tool.name}" needs both parameters and an execute function.`)
+  }
+  return tool
+}

@@ -1,0 +1,25 @@
+/** The base of Belay's errors. `code` is stable; the message says what happened and what to do. */
+export class BelayError extends Error {
+  override name = 'BelayError'
+  readonly code: string
+
+  constructor(code: string, message: string, options?: ErrorOptions) {
+    super(message, options)
+    this.code = code
+  }
+}
+
+/** The message of whatever was thrown. Never throws itself. */
+export function messageOf(thrown: unknown): string {
+  try {
+    if (typeof thrown !== 'object' || thrown === null) return String(thrown)
+    if ('message' in thrown && typeof thrown.message === 'string') return thrown.message || String(thrown)
+    return JSON.stringify(thrown)
+  } catch {
+    return 'an error that cannot be shown'
+  }
+}
+
+export function toBelayError(thrown: unknown, code: string): BelayError {
+  return thrown instanceof BelayError ? thrown : new BelayError(code, messageOf(thrown), { cause: thrown })
+}

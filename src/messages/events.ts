@@ -1,0 +1,55 @@
+import type { Content } from './content.ts'
+import type { Message, Part, ProviderMetadata, StepFinishPart, StepStartPart } from './message.ts'
+import type { CallStatus, SessionStatus, StopMode, TurnOutcome } from './outcome.ts'
+import type { Usage } from './usage.ts'
+
+interface AtPart {
+  messageId: string
+  partId: string
+}
+
+interface AtCall extends AtPart {
+  callId: string
+  name: string
+}
+
+export interface CallSummary {
+  callId: string
+  name: string
+  status: CallStatus
+}
+
+/** A run's events, before the run has added its id. */
+export type EventBody =
+  /** `message` is absent where the run goes on with an earlier turn. */
+  | { type: 'run-start'; messageId: string; message?: Message }
+  /** A message that joins the conversation in mid-turn. */
+  | { type: 'message'; message: Message }
+  | { type: 'step-start'; messageId: string; createdAt: number; step: number; part: StepStartPart }
+  | ({ type: 'text-delta'; offset: number; text: string } & AtPart)
+  | ({ type: 'reasoning-delta'; offset: number; text: string } & AtPart)
+  /** A whole part: new, or the final form of one that was streamed. */
+  | { type: 'part'; messageId: string; part: Part }
+  /** The request failed and is sent again after `delayMs`. The parts named in `discarded` no longer count. */
+  | { type: 'retry'; messageId: string; attempt: number; delayMs: number; message: string; discarded: string[] }
+  | ({ type: 'tool-call'; args: unknown; providerMetadata?: ProviderMetadata } & AtCall)
+  | ({ type: 'tool-start' } & AtCall)
+  /** A string is more output. Any other value is the call's latest state. */
+  | ({ type: 'tool-update'; progress: unknown } & AtCall)
+  | ({ type: 'tool-end'; status: CallStatus; content: Content; details?: unknown; terminate: boolean } & AtCall)
+  | { type: 'batch-end'; succeeded: CallSummary[]; failed: CallSummary[]; aborted: CallSummary[] }
+  | { type: 'step-finish'; messageId: string; step: number; part: StepFinishPart }
+  | { type: 'stopping'; mode: StopMode }
+  | { type: 'error'; reason: 'aborted' | 'failed'; code: string; message: string }
+  | ({ type: 'finish'; messageId: string; usage: Usage } & TurnOutcome)
+
+export type RunEvent = EventBody & { runId: string }
+
+/** Events about a session as a whole. They go to publishers, not to a run's readers. */
+export type SessionEvent = { type: 'session.status'; status: SessionStatus; runId?: string }
+
+export type AgentEvent = RunEvent | SessionEvent
+
+export type EventOf<T extends AgentEvent['type']> = Extract<AgentEvent, { type: T }>
+
+export type Emit = (event: EventBody) => void

@@ -1,0 +1,92 @@
+import type { Content, Json } from './content.ts'
+import type { CallStatus, TurnOutcome } from './outcome.ts'
+import type { Usage } from './usage.ts'
+
+/** Signatures, item ids and the like, by provider. They go back to the provider as they came. */
+export type ProviderMetadata = Record<string, { [key: string]: Json | undefined }>
+
+interface StreamedPart {
+  id: string
+  text: string
+  /** The reply was cut off inside this block. */
+  interrupted?: true
+  providerMetadata?: ProviderMetadata
+}
+
+export interface TextPart extends StreamedPart {
+  type: 'text'
+  /** Written by Belay for the model, not by the user. */
+  synthetic?: true
+}
+
+export interface ReasoningPart extends StreamedPart {
+  type: 'reasoning'
+}
+
+export interface FilePart {
+  id: string
+  type: 'file'
+  mediaType: string
+  /** Base64, or an http(s) URL for the provider to fetch. */
+  data: string
+  filename?: string
+  providerMetadata?: ProviderMetadata
+}
+
+/** A call and its outcome in one part, so that a call without a result cannot be written down. */
+export interface ToolPart {
+  id: string
+  type: 'tool'
+  callId: string
+  name: string
+  /** As the model sent them: the raw text where that was not JSON. */
+  args: unknown
+  status: 'pending' | 'running' | CallStatus
+  /** The result; while the call runs, its output so far. */
+  content: Content
+  details?: unknown
+  terminate?: boolean
+  /** The latest update that was not text, while the call runs. */
+  progress?: unknown
+  /** The provider ran this call itself, and `details` holds its result. */
+  providerResult?: { providerMetadata?: ProviderMetadata }
+  providerMetadata?: ProviderMetadata
+}
+
+export interface StepStartPart {
+  id: string
+  type: 'step-start'
+  /** Names the model, system prompt and tools of the request. Reasoning goes back only under the same ones. */
+  prefix?: string
+}
+
+export interface StepFinishPart {
+  id: string
+  type: 'step-finish'
+  /** The provider's finish reason, or `interrupted` for a reply that a stop or a failure cut off. */
+  reason: 'stop' | 'length' | 'content-filter' | 'tool-calls' | 'other' | 'interrupted'
+  usage: Usage
+}
+
+export type Part = TextPart | ReasoningPart | FilePart | ToolPart | StepStartPart | StepFinishPart
+
+/** A user's prompt, or one step: a reply of the model with the results of its calls. */
+export interface Message {
+  id: string
+  role: 'user' | 'assistant'
+  /** Milliseconds since the epoch. */
+  createdAt: number
+  parts: Part[]
+  /** On the user message that began a turn: how that turn ended. */
+  outcome?: TurnOutcome
+}
+
+export function partsOf<T extends Part['type']>(message: Message, type: T): Extract<Part, { type: T }>[] {
+  return message.parts.filter((part): part is Extract<Part, { type: T }> => part.type === type)
+}
+
+export function textOf(message: Message): string {
+  return partsOf(message, 'text')
+    .map((part) => part.text)
+    .join('')
+}

@@ -1,0 +1,25 @@
+/** From weakest to strongest. */
+export const STOP_MODES = ['graceful', 'auto', 'force'] as const
+export type StopMode = (typeof STOP_MODES)[number]
+
+/** Why something was stopped. */
+export interface Cause {
+  source: 'user' | 'abort-signal' | 'parent' | 'timeout' | 'permission-breaker' | 'shutdown'
+  reason?: string
+}
+
+export type RunStatus = 'completed' | 'terminated' | 'stopped' | 'aborted' | 'failed' | 'max-steps'
+
+/** How a turn ended. */
+export interface TurnOutcome {
+  status: RunStatus
+  cause?: Cause
+  error?: { code: string; message: string }
+}
+
+/** How a call ended. `skipped` never started; `abandoned` ignored its signal past the grace time. */
+export type CallStatus = 'succeeded' | 'failed' | 'denied' | 'aborted' | 'skipped' | 'abandoned'
+
+export interface SessionStatus {
+  type: 'idle' | 'busy' | 'retry' | 'waiting' | 'stopping'
+}

@@ -1,0 +1,96 @@
+import { appendOutput, contentText } from './content.ts'
+import type { AgentEvent, EventOf } from './events.ts'
+import type { Message, Part, ToolPart } from './message.ts'
+
+/**
+ * Folds an event into a conversation. Pure: what did not change keeps its identity.
+ *
+ * @example
+ * for await (const event of run) messages = applyEvent(messages, event)
+ */
+export function applyEvent(messages: Message[], event: AgentEvent): Message[] {
+  const changed = changedMessage(messages, event)
+  return changed ? upsert(messages, changed) : messages
+}
+
+/** The one message that an event adds or changes, in its new form. */
+export function changedMessage(messages: readonly Message[], event: AgentEvent): Message | undefined {
+  if (event.type === 'run-start' || event.type === 'message') {
+    return event.message && !byId(messages, event.message.id) ? event.message : undefined
+  }
+  if (!('messageId' in event)) return undefined
+  const message = byId(messages, event.messageId)
+  if (event.type === 'step-start' && !message) {
+    return { id: event.messageId, role: 'assistant', createdAt: event.createdAt, parts: [event.part] }
+  }
+  if (!message) return undefined
+
+  switch (event.type) {
+    case 'finish': {
+      const { status, cause, error } = event
+      return { ...message, outcome: { status, ...(cause && { cause }), ...(error && { error }) } }
+    }
+    case 'retry':
+      return { ...message, parts: message.parts.filter((part) => !event.discarded.includes(part.id)) }
+    default: {
+      const part = changedPart(message.parts, event)
+      return part && { ...message, parts: upsert(message.parts, part) }
+    }
+  }
+}
+
+function changedPart(parts: Part[], event: AgentEvent): Part | undefined {
+  if ('part' in event) return event.part
+  if (!('partId' in event)) return undefined
+  const part = byId(parts, event.partId)
+
+  switch (event.type) {
+    case 'text-delta':
+    case 'reasoning-delta': {
+      const known = part && 'text' in part ? part.text : ''
+      const overlap = known.length - event.offset
+      if (overlap < 0 || overlap >= event.text.length) return undefined
+      const type = event.type === 'text-delta' ? 'text' : 'reasoning'
+      return { id: event.partId, type, text: known + event.text.slice(overlap) }
+    }
+    case 'tool-call': {
+      if (part) return undefined
+      const { partId: id, callId, name, args, providerMetadata } = event
+      const call: ToolPart = { id, type: 'tool', callId, name, args, status: 'pending', content: '' }
+      return providerMetadata ? { ...call, providerMetadata } : call
+    }
+    default:
+      return part?.type === 'tool' && isOpen(part) ? advanceCall(part, event) : undefined
+  }
+}
+
+function advanceCall(part: ToolPart, event: EventOf<'tool-start' | 'tool-update' | 'tool-end'>): ToolPart {
+  switch (event.type) {
+    case 'tool-start':
+      return { ...part, status: 'running' }
+    case 'tool-update':
+      return typeof event.progress === 'string'
+        ? { ...part, content: appendOutput(contentText(part.content), event.progress) }
+        : { ...part, progress: event.progress }
+    case 'tool-end': {
+      const { progress: _, ...call } = part
+      const { status, content, details, terminate } = event
+      return { ...call, status, content, ...(details !== undefined && { details }), ...(terminate && { terminate }) }
+    }
+  }
+}
+
+/** Whether a call has yet to get its result. */
+export function isOpen(call: ToolPart): boolean {
+  return call.status === 'pending' || call.status === 'running'
+}
+
+// Both search from the end, where nearly every event lands.
+function byId<T extends { id: string }>(items: readonly T[], id: string): T | undefined {
+  return items.findLast((item) => item.id === id)
+}
+
+function upsert<T extends { id: string }>(items: T[], item: T): T[] {
+  const index = items.findLastIndex(({ id }) => id === item.id)
+  return index < 0 ? [...items, item] : items.with(index, item)
+}

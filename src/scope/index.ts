@@ -1,0 +1,4 @@
+export * from './ambient.ts'
+export * from './key.ts'
+export * from './scope.ts'
+export * from './wait.ts'
