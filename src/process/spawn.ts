@@ -1,0 +1,76 @@
+import { type ChildProcess, type SpawnOptions as NodeSpawnOptions, spawn as nodeSpawn } from 'node:child_process'
+import { once } from 'node:events'
+import { BelayError, messageOf } from '../messages/index.ts'
+import { currentScope, Scope } from '../scope/index.ts'
+import { HAS_GROUPS, ProcessTree } from './kill.ts'
+import { HAS_TABLE, liveProcess } from './table.ts'
+
+/** Node's options, less those that would compete with the scope. */
+export type SpawnOptions = Omit<NodeSpawnOptions, 'detached' | 'signal' | 'timeout' | 'killSignal'>
+
+export interface ProcessEnd {
+  exitCode: number | null
+  signal: NodeJS.Signals | null
+  /** A stop cut it short. Its exit code then says little, as many programs answer SIGTERM with 0. */
+  interrupted: boolean
+  /** The names of the descendants that outstayed it, and were killed. */
+  leftovers: string[]
+}
+
+export interface OwnedProcess extends ChildProcess {
+  /** Resolves when the process and its group are gone. Rejects if it could not start. */
+  readonly ended: Promise<ProcessEnd>
+}
+
+/** How long descendants may outstay the process. `cmd > >(sort > out)` needs it. */
+const LINGER_MS = 250
+
+/**
+ * Starts a process that belongs to the current tool call. When the call is forced to stop or ends,
+ * the process is killed along with its process group, and the call settles once they are gone.
+ *
+ * @example
+ * const build = spawn('make', ['all'], { cwd: ctx.worktree, stdio: 'ignore' })
+ * const { exitCode } = await build.ended
+ */
+export function spawn(command: string, args: readonly string[] = [], options: SpawnOptions = {}): OwnedProcess {
+  const parent = currentScope()
+  parent?.assertOpen()
+  parent?.signal.throwIfAborted()
+  const child = nodeSpawn(command, args, { ...options, detached: HAS_GROUPS })
+  const ended =
+    child.pid === undefined ? failure(child, command, options) : supervise(child, child.pid, new Scope({ parent }))
+  // Callers may use the child's events instead.
+  ended.catch(() => {})
+  return Object.assign(child, { ended })
+}
+
+async function failure(child: ChildProcess, command: string, { cwd = '.' }: SpawnOptions): Promise<never> {
+  const [cause] = await once(child, 'error')
+  const message = `Could not start ${command} in ${cwd} (${messageOf(cause)}). Check that both exist.`
+  throw new BelayError('spawn-failed', message, { cause })
+}
+
+async function supervise(child: ChildProcess, pid: number, scope: Scope): Promise<ProcessEnd> {
+  const tree = new ProcessTree(pid)
+  let sigtermTold = false
+  scope.defer(() => tree.kill(scope.graceMs))
+  scope.onStop(({ mode }) => {
+    if (mode !== 'force') return
+    sigtermTold = heedsSigterm(child, pid)
+    void tree.kill(scope.graceMs)
+  })
+
+  await new Promise((resolve) => child.once('exit', resolve))
+  const { exitCode, signalCode: signal } = child
+  const interrupted = sigtermTold || (scope.forced && signal !== null)
+  const leftovers = (await tree.goneWithin(LINGER_MS)) ? [] : tree.members()
+  await scope.close()
+  return { exitCode, signal, interrupted, leftovers }
+}
+
+/** False for a process that has just finished, even if Node has yet to hear of it. */
+function heedsSigterm(child: ChildProcess, pid: number): boolean {
+  if (child.exitCode !== null || child.signalCode !== null) return false
+  return !HAS_TABLE || liveProcess(pid)?.ignoresSigterm === false
+}

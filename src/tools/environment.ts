@@ -1,0 +1,14 @@
+const PROVIDERS = [
+  'ANTHROPIC|OPENAI|GOOGLE|GEMINI|AZURE|AI_GATEWAY|OPENROUTER|MISTRAL|GROQ|XAI|DEEPSEEK',
+  'COHERE|TOGETHER|FIREWORKS|CEREBRAS|PERPLEXITY|OLLAMA|VLLM|BELAY',
+].join('|')
+const SECRET = new RegExp(`^((${PROVIDERS})_(\\w+_)?(API_KEY|AUTH_TOKEN)|AWS_BEARER_TOKEN_BEDROCK|BELAY_TOKEN)$`, 'i')
+
+/** Nobody is there to page through output, type a password or close an editor. */
+const UNATTENDED = { PAGER: 'cat', GIT_PAGER: 'cat', GIT_EDITOR: 'true', GIT_TERMINAL_PROMPT: '0' }
+
+/** The host's environment without the keys that the agent itself runs on. */
+export function commandEnvironment(overrides: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
+  const inherited = Object.entries(process.env).filter(([name]) => !SECRET.test(name))
+  return { ...Object.fromEntries(inherited), ...UNATTENDED, ...overrides }
+}

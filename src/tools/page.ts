@@ -1,0 +1,25 @@
+import { OUTPUT_LIMIT } from '../executor/index.ts'
+
+/** Leaves room for closing notes, so that the executor never cuts the middle out of a page. */
+const MAX_CHARACTERS = OUTPUT_LIMIT - 5_000
+
+/** As many entries as fit in one result. */
+export class Page {
+  readonly entries: string[] = []
+  /** An entry was turned away. */
+  overflowed = false
+  readonly #maxEntries: number
+  #characters = 0
+
+  constructor(maxEntries: number) {
+    this.#maxEntries = maxEntries
+  }
+
+  /** Returns false once the page is full. */
+  add(entry: string): boolean {
+    this.#characters += entry.length + 1
+    this.overflowed = this.entries.length >= this.#maxEntries || this.#characters > MAX_CHARACTERS
+    if (!this.overflowed) this.entries.push(entry)
+    return !this.overflowed
+  }
+}

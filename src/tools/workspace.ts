@@ -1,0 +1,33 @@
+import type { Tool } from '../executor/index.ts'
+import { BelayError } from '../messages/index.ts'
+import { edit } from './edit.ts'
+import { glob } from './glob.ts'
+import { grep } from './grep.ts'
+import { read } from './read.ts'
+import { shell } from './shell.ts'
+import { write } from './write.ts'
+
+export type WorkspaceToolName = 'read' | 'write' | 'edit' | 'glob' | 'grep' | 'shell'
+
+export interface WorkspaceToolsOptions {
+  /** The tools to return. By default, all of them. */
+  only?: readonly WorkspaceToolName[]
+  /** Added to the environment of shell commands. `undefined` removes a variable. */
+  env?: Record<string, string | undefined>
+}
+
+/**
+ * Tools that read, change, search and run things in a run's worktree.
+ *
+ * @example
+ * const reviewer = new Agent({ model, tools: workspaceTools({ only: ['read', 'glob', 'grep'] }) })
+ */
+export function workspaceTools({ only, env }: WorkspaceToolsOptions = {}): Tool[] {
+  const tools: Record<WorkspaceToolName, Tool> = { read, write, edit, glob, grep, shell: shell(env) }
+  if (!only) return Object.values(tools)
+  return [...new Set(only)].map((name) => {
+    if (Object.hasOwn(tools, name)) return tools[name]
+    const known = Object.keys(tools).join(', ')
+    throw new BelayError('invalid-tool', `There is no workspace tool "${name}". Choose from ${known}.`)
+  })
+}
