@@ -1,0 +1,66 @@
+import type { RunEvent, RunStatus, StopMode } from '../../messages/index.ts'
+import { printPrompt } from '../chat.ts'
+import { EXIT } from '../exit.ts'
+import { renderTurn } from '../render/turn.ts'
+import { setUp } from '../setup/index.ts'
+import { hasScreen, PlainOutput, Screen, style } from '../terminal/index.ts'
+
+interface Scene {
+  title: string
+  prompt: string
+  stop?: { mode: StopMode; when(event: RunEvent): boolean }
+  ends: RunStatus
+}
+
+const buildIsUnderWay = (event: RunEvent) => event.type === 'tool-update' && String(event.progress).includes('2/')
+
+const SCENES: Scene[] = [
+  { title: 'A whole turn, on real files', prompt: 'fix the failing test', ends: 'completed' },
+  {
+    title: 'An auto stop (Esc) cuts a reply, and keeps its text',
+    prompt: 'explain the stop modes',
+    stop: { mode: 'auto', when: (event) => event.type === 'text-delta' && event.offset > 130 },
+    ends: 'stopped',
+  },
+  {
+    title: 'A graceful stop lets running tools finish, and skips the rest',
+    prompt: 'run the slow build',
+    stop: { mode: 'graceful', when: buildIsUnderWay },
+    ends: 'stopped',
+  },
+  {
+    title: 'A forced stop (Ctrl+C) ends running tools now',
+    prompt: 'run the slow build',
+    stop: { mode: 'force', when: buildIsUnderWay },
+    ends: 'aborted',
+  },
+  { title: 'The conversation goes on, and the model knows what ran', prompt: 'what happened?', ends: 'completed' },
+]
+
+/** `belay demo`: real turns in a scratch project, each stopped in another way. */
+export async function demo(): Promise<number> {
+  const { conversation, shutdown } = await setUp({ model: 'demo', yes: true }, undefined)
+  const output = hasScreen() ? new Screen() : new PlainOutput(process.stdout)
+  output.print('A tour of Belay. The model is a rule-based demo; the tools, files, processes and stops are real.')
+
+  for (const [index, { title, prompt, stop, ends }] of SCENES.entries()) {
+    output.gap()
+    output.print(style('cyan', `── ${index + 1}/${SCENES.length} ${title}`))
+    printPrompt(output, prompt)
+    const render = renderTurn(output, 'no-keys')
+    let due = stop
+    const status = await conversation.turn(prompt, (event) => {
+      render(event)
+      if (!due?.when(event)) return
+      conversation.stop(due.mode)
+      due = undefined
+    })
+    if (shutdown.exitCode !== undefined) return shutdown.exitCode
+    if (status !== ends) {
+      output.print(style('red', `This turn should have ended as ${ends}, and ended as ${status}.`))
+      return EXIT.failed
+    }
+  }
+  output.print('Stop it yourself: belay --model demo\nUse a real model: belay --model PROVIDER/ID')
+  return EXIT.done
+}

@@ -1,0 +1,34 @@
+import { text } from 'node:stream/consumers'
+import type { RunEvent } from '../../messages/index.ts'
+import { exitCodeOf, UsageError } from '../exit.ts'
+import { renderTurn } from '../render/turn.ts'
+import { type AgentFlags, setUp } from '../setup/index.ts'
+import { hasScreen, isInteractive, PlainOutput, Screen, Terminal, visible } from '../terminal/index.ts'
+
+/** `belay run`: one turn. */
+export async function run(argument: string, flags: AgentFlags & { json?: boolean }): Promise<number> {
+  const piped = argument === '-'
+  const prompt = piped ? await text(process.stdin) : argument
+  if (!prompt.trim()) throw new UsageError('The prompt is empty. Say what to do: belay run "fix the failing test"')
+
+  const terminal = isInteractive() && !flags.json && !piped ? new Terminal() : undefined
+  const { conversation, shutdown } = await setUp(flags, terminal)
+  terminal
+    ?.listen()
+    .on('escape', () => conversation.stop('auto'))
+    .on('interrupt', () => shutdown.begin('SIGINT'))
+
+  const watch = flags.json ? jsonLines(conversation.id) : render(terminal)
+  const status = await conversation.turn(prompt, watch)
+  return shutdown.exitCode ?? exitCodeOf(status)
+}
+
+function render(terminal: Terminal | undefined): (event: RunEvent) => void {
+  if (terminal) return renderTurn(terminal.screen, 'with-keys')
+  return renderTurn(hasScreen() ? new Screen() : new PlainOutput(), 'no-keys')
+}
+
+function jsonLines(sessionId: string): (event: RunEvent) => void {
+  // JSON leaves some control characters unescaped.
+  return (event) => process.stdout.write(`${visible(JSON.stringify({ ...event, sessionId }))}\n`)
+}

@@ -1,0 +1,40 @@
+import type { LanguageModelV3, LanguageModelV3Prompt } from '@ai-sdk/provider'
+import { scriptedModel } from '../../testing/index.ts'
+import { SCENARIOS, type Step } from './scenarios.ts'
+import { turnsOf } from './transcript.ts'
+
+const LABEL = '[demo model]'
+const WORD_MS = 30
+
+/** A stand-in for a model that needs no key. Rules choose its replies; the calls that it makes are real. */
+export function demoModel(): LanguageModelV3 {
+  return scriptedModel(
+    ({ prompt }) => {
+      const { say, calls } = nextStep(prompt)
+      return { text: `${LABEL} ${say}`.split(/(?<=\S)(?=\s)/), calls, everyMs: WORD_MS }
+    },
+    { provider: 'belay', modelId: 'demo' },
+  )
+}
+
+export function introduction(): string {
+  return `${LABEL} ${menu()}`
+}
+
+function menu(): string {
+  const width = Math.max(...SCENARIOS.map(({ example }) => example.length))
+  const rows = SCENARIOS.map(({ example, about }) => `  ${example.padEnd(width)}   ${about}`)
+  return ['I am a few rules, not an AI, but the tools I call are real. Try:', ...rows].join('\n')
+}
+
+/** Plays the turn's scenario from its start, against the results so far. */
+function nextStep(request: LanguageModelV3Prompt): Step {
+  const earlier = turnsOf(request)
+  const { prompt = '', batches = [] } = earlier.pop() ?? {}
+  const script = SCENARIOS.find(({ match }) => match.test(prompt))?.play(earlier) ?? menu()
+  if (typeof script === 'string') return { say: script, calls: [] }
+
+  let next = script.next()
+  for (const results of batches) if (!next.done) next = script.next(results)
+  return next.done ? { say: next.value, calls: [] } : next.value
+}

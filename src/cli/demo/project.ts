@@ -1,0 +1,37 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+
+export const DEMO_FILES: Record<string, string> = {
+  'cart.mjs': `export function total(items) {
+  return items.reduce((sum, item) => sum + item.price, 0)
+}
+`,
+  'cart.test.mjs': `import { total } from './cart.mjs'
+
+const actual = total([{ price: 3, quantity: 2 }, { price: 4, quantity: 1 }])
+if (actual === 10) console.log('ok: total() counts quantities')
+else {
+  console.log(\`not ok: total() in cart.mjs gave \${actual}, expected 10\`)
+  process.exitCode = 1
+}
+`,
+  'build.mjs': `import { appendFileSync, writeFileSync } from 'node:fs'
+import { setTimeout } from 'node:timers/promises'
+
+writeFileSync('build.log', '')
+for (let part = 1; part <= 8; part++) {
+  appendFileSync('build.log', \`part \${part}\\n\`)
+  console.log(\`built part \${part}/8\`)
+  await setTimeout(450)
+}
+`,
+}
+
+/** A small project with one failing test and a slow build. It is removed when the process exits. */
+export function createDemoProject(): string {
+  const folder = mkdtempSync(join(tmpdir(), 'belay-demo-'))
+  process.on('exit', () => rmSync(folder, { recursive: true, force: true }))
+  for (const [name, text] of Object.entries(DEMO_FILES)) writeFileSync(join(folder, name), text)
+  return folder
+}

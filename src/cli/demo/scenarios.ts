@@ -1,0 +1,108 @@
+import type { Result, Turn } from './transcript.ts'
+
+interface Call {
+  name: string
+  args: Record<string, unknown>
+}
+
+export interface Step {
+  say: string
+  calls: Call[]
+}
+
+/** Yields a reply with calls, is given their real results, and at last returns an answer. */
+export type Script<Answer = string> = Generator<Step, Answer, Result[]>
+
+export interface Scenario {
+  /** A prompt that picks it. */
+  example: string
+  about: string
+  match: RegExp
+  play(earlier: Turn[]): Script | string
+}
+
+/** The first that matches is played. */
+export const SCENARIOS: Scenario[] = [
+  { example: 'fix the failing test', about: 'a whole turn, on real files', match: /\bfix/i, play: fixTest },
+  { example: 'explain the stop modes', about: 'a long reply to cut short', match: /\bexplain/i, play: explain },
+  { example: 'run the slow build', about: 'a slow tool to stop or force', match: /\bbuild/i, play: slowBuild },
+  { example: 'check in parallel', about: 'one failure aborts its sibling', match: /\bparallel/i, play: siblings },
+  { example: 'what happened?', about: 'what the model was told', match: /\bhappened/i, play: recount },
+]
+
+const TEST = 'node cart.test.mjs'
+const BUILD = 'node build.mjs'
+
+function* fixTest(): Script {
+  const test = yield* call('First I will see how the test fails.', 'shell', { command: TEST })
+  if (test.ok) return `There is nothing to fix. The test says: ${test.text}`
+  const path = /^not ok: .* in (\S+)/m.exec(test.text)?.[1]
+  if (!path) return `I could not run the test. ${test.text}`
+
+  const source = yield* call(`The failure names ${path}.`, 'read', { path })
+  const oldText = /sum \+ item\.price(?! \*)/.exec(source.text)?.[0]
+  if (!oldText) return `I know only one bug, and ${path} does not have it. This one needs a real model.`
+
+  const change = { path, oldText, newText: `${oldText} * item.quantity` }
+  const edit = yield* call('The sum leaves out the quantity.', 'edit', change)
+  if (!edit.ok) return `I could not change ${path}. ${edit.text}`
+
+  const again = yield* call('Now the test again.', 'shell', { command: TEST })
+  return again.ok
+    ? `I fixed total() in ${path}, and the test passes.`
+    : `I changed ${path}, with no pass: ${again.text}`
+}
+
+function explain(): string {
+  return `A run can be stopped in three ways.
+
+A graceful stop lets whatever is under way come to its end: a reply is finished, and running tools keep their results. Nothing new begins.
+
+An auto stop is what a Stop button should do. A reply like this one is cut at once, and what you have read of it is kept. Running tools still finish, so no work is left half done.
+
+A forced stop waits for nothing. Every tool's signal fires, and processes are killed with their children. A tool that ignores its signal is abandoned after a second.
+
+After any of them the conversation can go on, and the model is told what finished, what was cut and what never began.`
+}
+
+function* slowBuild(): Script {
+  const results = yield {
+    say: 'I will build, and then count the parts that were built.',
+    calls: [BUILD, 'wc -l build.log'].map((command) => ({ name: 'shell', args: { command } })),
+  }
+  return `The build is over.\n${list(results)}`
+}
+
+function* siblings(): Script {
+  const results = yield {
+    say: 'I will run the build beside a linter that this project lacks.',
+    calls: [BUILD, 'sleep 1; test -f lint.mjs'].map((command) => ({
+      name: 'shell',
+      args: { command, parallel: true },
+    })),
+  }
+  return `This is what came back.\n${list(results)}`
+}
+
+function recount(earlier: Turn[]): string {
+  const turn = earlier.findLast(({ batches }) => batches.length > 0)
+  return turn ? `For "${turn.prompt}" I was told:\n${list(turn.batches.flat())}` : 'No tool has been called yet.'
+}
+
+function* call(say: string, name: string, args: Call['args']): Script<Result> {
+  const [result] = yield { say, calls: [{ name, args }] }
+  return result as Result
+}
+
+/** A success is told by how its output ends, and any other result by how it begins. */
+function list(results: Result[]): string {
+  return results
+    .map(
+      ({ call, ok, text }) =>
+        `- ${call}: ${text
+          .split('\n')
+          .at(ok ? -1 : 0)
+          ?.trim()}`,
+    )
+    .join('\n')
+}

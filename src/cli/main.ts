@@ -1,0 +1,55 @@
+import { createRequire } from 'node:module'
+import { Command, CommanderError } from 'commander'
+import { messageOf } from '../messages/index.ts'
+import { EXIT, exit, UsageError } from './exit.ts'
+import { type AgentFlags, addAgentFlags } from './setup/flags.ts'
+import { clean } from './terminal/clean.ts'
+
+const { version } = createRequire(import.meta.url)('../../package.json') as { version: string }
+
+/** Runs a command line, then ends the process. */
+export async function main(args: string[]): Promise<never> {
+  let code: number = EXIT.done
+  const program = new Command('belay')
+    .description('A coding agent that you can stop at any instant. With no command, opens the chat.')
+    .version(version)
+    .configureHelp({ showGlobalOptions: true })
+    .exitOverride()
+
+  // Each command is loaded when it is chosen, so that none pays for the others.
+  program
+    .command('run')
+    .description('run one turn and exit')
+    .argument('<prompt...>', 'what to do; - reads it from standard input')
+    .option('--json', 'print one event a line')
+    .action(async (words: string[], _, command: Command) => {
+      code = await (await import('./commands/run.ts')).run(words.join(' '), command.optsWithGlobals())
+    })
+
+  program
+    .command('demo')
+    .description('tour the stop modes in a scratch project; needs no key')
+    .action(async () => {
+      code = await (await import('./commands/demo.ts')).demo()
+    })
+
+  addAgentFlags(program)
+    .helpCommand(true)
+    .allowExcessArguments()
+    .action(async (flags: AgentFlags, { args: [word] }: Command) => {
+      if (word) throw new UsageError(`There is no command "${word}". Use belay run "PROMPT", or see belay --help.`)
+      code = await (await import('./commands/chat.ts')).chat(flags)
+    })
+
+  await program.parseAsync(args, { from: 'user' }).catch((error: unknown) => {
+    code = report(error)
+  })
+  return exit(code)
+}
+
+function report(error: unknown): number {
+  // Commander has already printed its own message.
+  if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.done : EXIT.usage
+  process.stderr.write(`belay: ${clean(messageOf(error))}\n`)
+  return error instanceof UsageError ? EXIT.usage : EXIT.failed
+}

@@ -1,0 +1,54 @@
+import { type Cause, type Message, partsOf, type ToolPart, type TurnOutcome, textOf } from '../../messages/index.ts'
+import { style } from '../terminal/index.ts'
+import { callTitle, oneLine } from './calls.ts'
+
+const FATES: Record<ToolPart['status'], string> = {
+  succeeded: 'finished',
+  failed: 'failed',
+  denied: 'denied',
+  aborted: 'cut',
+  running: 'cut',
+  abandoned: 'abandoned',
+  skipped: 'skipped',
+  pending: 'skipped',
+}
+
+const SOURCES: Record<Cause['source'], string> = {
+  user: '',
+  'abort-signal': ' by an abort signal',
+  parent: ' by its parent',
+  timeout: ' by a timeout',
+  'permission-breaker': ' after too many denials',
+  shutdown: ' for shutdown',
+}
+
+/** What a stop finished, cut and skipped, from the messages of its turn. */
+export function stopAccount(messages: Message[], { status, cause }: TurnOutcome): string[] {
+  const reason = cause?.reason ? ` (${oneLine(cause.reason)})` : ''
+  const title = `■ ${status === 'aborted' ? 'Aborted' : 'Stopped'}${SOURCES[cause?.source ?? 'user']}${reason}`
+  const steps = messages.filter(({ role }) => role === 'assistant')
+  const last = steps.pop()
+  const calls = last ? partsOf(last, 'tool') : []
+  const earlier = steps.flatMap((step) => partsOf(step, 'tool')).length
+
+  const rows = [
+    earlier > 0 && row('kept', earlier === 1 ? '1 earlier result' : `${earlier} earlier results`),
+    last ? replyRow(last) : row('skipped', 'the request to the model'),
+    ...calls.map((call) => row(FATES[call.status], callTitle(call))),
+    calls.some((call) => call.status === 'aborted') && style('dim', '  A cut call may have partly run.'),
+    calls.some((call) => call.status === 'abandoned') && style('dim', '  An abandoned call may still be running.'),
+  ]
+  return [style('yellow', title), ...rows.filter((line) => typeof line === 'string')]
+}
+
+function replyRow(step: Message): string | undefined {
+  const finish = partsOf(step, 'step-finish')[0]
+  if (finish && finish.reason !== 'interrupted') {
+    return partsOf(step, 'tool').length > 0 ? undefined : row('finished', 'the reply')
+  }
+  return row('cut', textOf(step).trim() ? 'the reply; its text is kept' : 'the reply, before any text')
+}
+
+function row(fate: string, subject: string): string {
+  return `  ${fate.padEnd(9)} ${subject}`
+}

@@ -1,0 +1,27 @@
+import type { Conversation } from './conversation.ts'
+import { EXIT } from './exit.ts'
+
+type Reason = 'SIGINT' | 'SIGTERM' | 'SIGHUP' | 'SIGPIPE'
+
+/** Turns signals and a closed pipe into a forced stop, so that the command can report before it exits. */
+export class Shutdown {
+  /** Set once the process has been told to end. */
+  exitCode: number | undefined
+  readonly #controller = new AbortController()
+  readonly signal: AbortSignal = this.#controller.signal
+  readonly #conversation: Conversation
+
+  constructor(conversation: Conversation) {
+    this.#conversation = conversation
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(signal, () => this.begin(signal))
+    for (const stream of [process.stdout, process.stderr]) stream.on('error', () => this.begin('SIGPIPE'))
+  }
+
+  begin(reason: Reason): void {
+    // A second Ctrl+C does not wait for the run to settle.
+    if (this.exitCode !== undefined && reason === 'SIGINT') process.exit(this.exitCode)
+    this.exitCode ??= EXIT[reason]
+    this.#conversation.stop('force', reason === 'SIGINT' ? { source: 'user' } : { source: 'shutdown', reason })
+    this.#controller.abort()
+  }
+}

@@ -1,0 +1,6 @@
+export * from './clean.ts'
+export * from './layout.ts'
+export * from './output.ts'
+export * from './screen.ts'
+export * from './style.ts'
+export * from './terminal.ts'

@@ -1,0 +1,31 @@
+import { emitKeypressEvents, type Interface, type Key } from 'node:readline'
+
+/** How long Esc waits for the rest of an arrow key's sequence. Node's half second would delay every stop. */
+const ESCAPE_MS = 40
+
+export interface KeyListener {
+  key(key: Key): void
+  paste(text: string): void
+}
+
+/** Takes over the keyboard until the process exits. Pasted text arrives whole, so its newlines submit nothing. */
+export function listenToKeyboard(listener: KeyListener): void {
+  const { stdin, stdout } = process
+  let pasted: string | undefined
+
+  emitKeypressEvents(stdin, { escapeCodeTimeout: ESCAPE_MS } as unknown as Interface)
+  stdin.setRawMode(true)
+  stdout.write('\x1b[?2004h')
+  process.on('exit', () => stdout.write('\x1b[?2004l'))
+
+  stdin.on('keypress', (_: unknown, key: Key) => {
+    if (key.name === 'paste-start') pasted = ''
+    else if (key.name === 'paste-end') {
+      listener.paste(pasted ?? '')
+      pasted = undefined
+    } else if (pasted !== undefined) pasted += key.sequence
+    // Quick presses of Esc arrive as one key.
+    else if (key.name === 'escape') for (const _ of key.sequence ?? '') listener.key(key)
+    else listener.key(key)
+  })
+}

@@ -1,0 +1,45 @@
+/** Where a turn is shown. Whatever is handed over must be clean already. */
+export interface Output {
+  /** More of the model's words. */
+  prose(text: string): void
+  /** Whole lines of Belay's own. They end the prose before them. */
+  print(text: string): void
+  /** Lines that a screen cuts to its width. */
+  printClipped(lines: string[]): void
+  /** An empty line, unless there is one already. */
+  gap(): void
+  /** Lines that a screen keeps redrawing under the rest, until they are replaced. */
+  live(view: (() => string[]) | undefined): void
+}
+
+/** For pipes and files: the model's words go to standard output, and all else to `notes`. */
+export class PlainOutput implements Output {
+  readonly #notes: NodeJS.WritableStream
+  #at: 'gap' | 'line-start' | 'mid-line' = 'gap'
+
+  constructor(notes: NodeJS.WritableStream = process.stderr) {
+    this.#notes = notes
+  }
+
+  prose(text: string): void {
+    if (!text) return
+    process.stdout.write(text)
+    this.#at = text.endsWith('\n') ? 'line-start' : 'mid-line'
+  }
+
+  print(text: string): void {
+    if (this.#at === 'mid-line') process.stdout.write('\n')
+    this.#notes.write(`${text}\n`)
+    this.#at = text ? 'line-start' : 'gap'
+  }
+
+  printClipped(lines: string[]): void {
+    this.print(lines.join('\n'))
+  }
+
+  gap(): void {
+    if (this.#at !== 'gap') this.print('')
+  }
+
+  live(): void {}
+}

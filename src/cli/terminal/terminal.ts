@@ -1,0 +1,125 @@
+import { EventEmitter } from 'node:events'
+import type { Key } from 'node:readline'
+import { Editor } from './editor.ts'
+import { listenToKeyboard } from './keyboard.ts'
+import { wrap } from './layout.ts'
+import { type Footer, Screen } from './screen.ts'
+import { hasScreen, style } from './style.ts'
+
+/** Whether a person is there to watch and to type. */
+export function isInteractive(): boolean {
+  return hasScreen() && process.stdin.isTTY === true
+}
+
+interface Question {
+  text: string
+  /** Takes an entered line, if it is an answer. */
+  offer(line: string): boolean
+  /** Apart from the draft, so that what was typed ahead neither answers nor is lost. */
+  editor: Editor
+}
+
+interface TerminalEvents {
+  submit: [text: string]
+  escape: []
+  /** Ctrl+C. `again` when the key before it was Ctrl+C too. */
+  interrupt: [again: boolean]
+  /** Ctrl+D with nothing typed. */
+  end: []
+}
+
+/** A screen with a keyboard: a draft that can be typed at any time, and questions that come before it. */
+export class Terminal extends EventEmitter<TerminalEvents> {
+  readonly screen = new Screen()
+  readonly draft = new Editor()
+  /** The lines above the draft. Without this, no draft is shown. */
+  header: (() => string[]) | undefined
+  #question: Question | undefined
+  #lastChord = ''
+
+  listen(): this {
+    this.screen.footer = (columns) => this.#footer(columns)
+    listenToKeyboard({
+      key: (key) => {
+        this.#press(key)
+        this.screen.refresh()
+      },
+      paste: (text) => {
+        this.#editor.insert(text)
+        this.screen.refresh()
+      },
+    })
+    return this
+  }
+
+  /** Waits for one of `answers`, or its first letter, and Enter. Gives `undefined` once `signal` fires. */
+  ask<Answer extends string>(
+    text: string,
+    answers: readonly Answer[],
+    signal: AbortSignal,
+  ): Promise<Answer | undefined> {
+    return new Promise((resolve) => {
+      if (signal.aborted) return resolve(undefined)
+      const editor = new Editor()
+      const settle = (answer?: Answer) => {
+        signal.removeEventListener('abort', cancel)
+        this.#question = undefined
+        this.screen.refresh()
+        resolve(answer)
+      }
+      const cancel = () => {
+        this.draft.insert(editor.take())
+        settle()
+      }
+      const offer = (line: string) => {
+        const answer = answers.find((word) => [word, word[0]].includes(line.trim().toLowerCase()))
+        if (answer) settle(answer)
+        return answer !== undefined
+      }
+      const choices = answers.map((word) => `[${word[0]}]${word.slice(1)}`).join(' ')
+      signal.addEventListener('abort', cancel)
+      this.#question = { text: `${style('yellow', text)} ${choices}, then Enter`, offer, editor }
+      this.screen.refresh()
+    })
+  }
+
+  get #editor(): Editor {
+    return this.#question?.editor ?? this.draft
+  }
+
+  #press(key: Key): void {
+    const chord = key.name === 'escape' ? key.name : `${key.ctrl ? 'ctrl+' : ''}${key.meta ? 'alt+' : ''}${key.name}`
+    const again = chord === this.#lastChord
+    this.#lastChord = chord
+
+    if (chord === 'escape') this.emit('escape')
+    else if (chord === 'ctrl+c') this.emit('interrupt', again)
+    else if (chord === 'ctrl+d' && !this.#editor.text) this.emit('end')
+    else if (chord === 'ctrl+l') this.screen.clear()
+    else if (chord === 'return') this.#enter()
+    // Node calls Ctrl+J "enter".
+    else if (chord === 'enter' || chord === 'alt+return') this.#editor.insert('\n')
+    // Suspending would leave the tools running with nobody to stop them.
+    else if (chord === 'ctrl+z') return
+    else if (key.name || key.ctrl || key.meta) this.#editor.press(key)
+    else this.#editor.insert(key.sequence ?? '')
+  }
+
+  #enter(): void {
+    if (this.#question) {
+      const line = this.#question.editor.take()
+      if (!line.trim() || this.#question.offer(line)) return
+      // No answer: the question came up while the user was typing a prompt.
+      this.draft.insert(line)
+    }
+    const text = this.draft.submit()
+    if (text.trim()) this.emit('submit', text)
+  }
+
+  #footer(columns: number): Footer | undefined {
+    if (!this.header && !this.#question) return undefined
+    const above = [...(this.header?.() ?? []), ...(this.#question ? wrap(this.#question.text, columns) : [])]
+    const { rows, cursor } = this.#editor.layout(columns)
+    return { rows: [...above, ...rows], cursor: { ...cursor, row: above.length + cursor.row } }
+  }
+}
