@@ -1,0 +1,192 @@
+import type {
+  LanguageModelV3File,
+  LanguageModelV3StreamPart,
+  LanguageModelV3ToolCall,
+  LanguageModelV3ToolResult,
+} from '@ai-sdk/provider'
+import { type Emit, type Message, newId, type Part, type ProviderMetadata, partsOf } from '../messages/index.ts'
+import { mergeMetadata, metadataField } from './metadata.ts'
+
+interface Block {
+  type: 'text' | 'reasoning'
+  partId: string
+  text: string
+  metadata?: ProviderMetadata
+}
+
+interface BlockChunk {
+  id: string
+  delta?: string
+  providerMetadata?: ProviderMetadata
+}
+
+/** One attempt at a reply: turns the provider's chunks into events. */
+export class Draft {
+  /** The parts that a retry discards. */
+  readonly partIds: string[] = []
+  readonly #messages: readonly Message[]
+  readonly #messageId: string
+  readonly #emit: Emit
+  readonly #open = { text: new Map<string, Block>(), reasoning: new Map<string, Block>() }
+  readonly #providerCalls = new Map<string, LanguageModelV3ToolCall>()
+  /**
+   * What the provider has declared complete. It does that for unfinished blocks and calls too, when its stream
+   * breaks, so we believe it only once something else has followed.
+   */
+  #held: (Block | LanguageModelV3ToolCall)[] = []
+  #callIds: Set<string> | undefined
+
+  constructor(messages: readonly Message[], messageId: string, emit: Emit) {
+    this.#messages = messages
+    this.#messageId = messageId
+    this.#emit = emit
+  }
+
+  add(chunk: LanguageModelV3StreamPart): void {
+    switch (chunk.type) {
+      case 'text-start':
+      case 'text-delta':
+        this.#write('text', chunk)
+        break
+      case 'reasoning-start':
+      case 'reasoning-delta':
+        this.#write('reasoning', chunk)
+        break
+      case 'text-end':
+        this.#endBlock('text', chunk)
+        break
+      case 'reasoning-end':
+        this.#endBlock('reasoning', chunk)
+        break
+      case 'tool-input-start':
+        this.#release()
+        break
+      case 'tool-call':
+        if (chunk.providerExecuted) this.#providerCalls.set(chunk.toolCallId, chunk)
+        else this.#held.push(chunk)
+        break
+      case 'tool-result':
+        this.#addProviderResult(chunk)
+        break
+      case 'file':
+        this.#addFile(chunk)
+        break
+    }
+  }
+
+  /** Gives every part its final form. */
+  close(end: 'finished' | 'cut' | 'failed'): void {
+    if (end !== 'failed') this.#release()
+    for (const block of [...this.#held, ...this.#open.reasoning.values(), ...this.#open.text.values()]) {
+      if (block.type !== 'tool-call') this.#emitBlock(block, end !== 'finished')
+    }
+  }
+
+  #write(type: Block['type'], { id, delta, providerMetadata }: BlockChunk): void {
+    if (this.#held.length > 0) this.#release()
+    let block = this.#open[type].get(id)
+    if (!block) {
+      block = { type, partId: this.#newPartId(), text: '' }
+      this.#open[type].set(id, block)
+    }
+    if (providerMetadata) block.metadata = mergeMetadata(block.metadata, providerMetadata)
+    if (!delta) return
+    const offset = block.text.length
+    block.text += delta
+    const event = type === 'text' ? 'text-delta' : 'reasoning-delta'
+    this.#emit({ type: event, messageId: this.#messageId, partId: block.partId, offset, text: delta })
+  }
+
+  #endBlock(type: Block['type'], { id, providerMetadata }: BlockChunk): void {
+    const block = this.#open[type].get(id)
+    if (!block) return
+    this.#open[type].delete(id)
+    block.metadata = mergeMetadata(block.metadata, providerMetadata)
+    this.#held.push(block)
+  }
+
+  #release(): void {
+    for (const item of this.#held.splice(0)) {
+      if (item.type === 'tool-call') this.#emitCall(item)
+      else this.#emitBlock(item, false)
+    }
+  }
+
+  #emitBlock({ type, partId, text, metadata }: Block, interrupted: boolean): void {
+    // A finished block with no text can still matter, for its signature.
+    if (!text && (interrupted || !metadata)) return
+    this.#emitPart({ id: partId, type, text, ...(interrupted && { interrupted }), ...metadataField(metadata) })
+  }
+
+  #emitCall(call: LanguageModelV3ToolCall): void {
+    this.#emit({
+      type: 'tool-call',
+      messageId: this.#messageId,
+      partId: this.#newPartId(),
+      callId: this.#uniqueCallId(call.toolCallId),
+      name: call.toolName,
+      args: parseArgs(call.input),
+      ...metadataField(call.providerMetadata),
+    })
+  }
+
+  /** Some servers leave ids out, or count from zero in every reply. */
+  #uniqueCallId(given: string): string {
+    this.#callIds ??= new Set(this.#messages.flatMap((message) => partsOf(message, 'tool').map((call) => call.callId)))
+    // Without dashes it fits OpenAI's limit of 40 characters.
+    const id = given && !this.#callIds.has(given) ? given : newId('call').replaceAll('-', '')
+    this.#callIds.add(id)
+    return id
+  }
+
+  /** A call that the provider runs is recorded only with its result, as neither may go back alone. */
+  #addProviderResult(result: LanguageModelV3ToolResult): void {
+    const call = this.#providerCalls.get(result.toolCallId)
+    if (!call || result.preliminary) return
+    this.#providerCalls.delete(result.toolCallId)
+    this.#release()
+    this.#emitPart({
+      id: this.#newPartId(),
+      type: 'tool',
+      callId: call.toolCallId,
+      name: call.toolName,
+      args: parseArgs(call.input),
+      status: result.isError ? 'failed' : 'succeeded',
+      content: '',
+      details: result.result,
+      providerResult: metadataField(result.providerMetadata),
+      ...metadataField(call.providerMetadata),
+    })
+  }
+
+  #addFile({ mediaType, data, providerMetadata }: LanguageModelV3File): void {
+    this.#release()
+    const id = this.#newPartId()
+    this.#emitPart({ id, type: 'file', mediaType, data: fileData(data), ...metadataField(providerMetadata) })
+  }
+
+  #emitPart(part: Part): void {
+    this.#emit({ type: 'part', messageId: this.#messageId, part })
+  }
+
+  #newPartId(): string {
+    const id = newId('prt')
+    this.partIds.push(id)
+    return id
+  }
+}
+
+function parseArgs(input: string): unknown {
+  try {
+    return input.trim() ? JSON.parse(input) : {}
+  } catch {
+    return input
+  }
+}
+
+/** v3 gives the bytes or their base64; v4 wraps those, or a URL. */
+function fileData(data: string | Uint8Array | { data: string | Uint8Array } | { url: URL }): string {
+  if (typeof data === 'string') return data
+  if (data instanceof Uint8Array) return Buffer.from(data).toString('base64')
+  return 'url' in data ? String(data.url) : fileData(data.data)
+}

@@ -1,0 +1,137 @@
+import { messageOf } from '../messages/index.ts'
+import { retryAfterMs } from './retry-after.ts'
+
+/** Each error code: whether another try can help, what happened, and what to do about it. */
+export const FAILURES = {
+  'model-auth': { retry: false, what: 'has no valid key', advice: 'Check the API key and what it may use.' },
+  'model-not-found': { retry: false, what: 'was not found', advice: 'Check the model id and the base URL.' },
+  'quota-exceeded': { retry: false, what: 'is out of quota', advice: "Check the account's billing and limits." },
+  'context-overflow': {
+    retry: false,
+    what: 'cannot take a conversation this long',
+    advice: 'Shorten it, start a new one, or use a model with a larger context window.',
+  },
+  'model-rejected': { retry: false, what: 'refused the request', advice: 'Check the input and the model options.' },
+  'model-error': { retry: false, what: 'failed', advice: 'Check the input and how the model is set up.' },
+  'rate-limited': { retry: true, what: 'is rate limited', advice: 'Try again later.' },
+  'model-unavailable': { retry: true, what: 'is unavailable', advice: 'Try again later.' },
+  'model-unreachable': {
+    retry: true,
+    what: 'could not be reached',
+    advice: 'Check the base URL, the network, and that the server is running.',
+  },
+  'stream-truncated': {
+    retry: true,
+    what: 'broke off its reply',
+    advice: 'Try again. If it keeps happening, check the base URL and any proxy.',
+  },
+  'stream-malformed': {
+    retry: true,
+    what: 'sent a reply that cannot be read',
+    advice: "Check that the server at the base URL speaks this provider's API.",
+  },
+  'stream-stalled': {
+    retry: true,
+    what: 'stopped answering',
+    advice: 'Try again, or raise stallTimeoutMs for a slow model.',
+  },
+} as const
+
+export interface Failure {
+  code: keyof typeof FAILURES
+  /** In the provider's words, where it had any. */
+  detail: string
+  /** How long the provider asked us to wait. */
+  retryAfterMs?: number
+  /** The provider had accepted the request, and may charge for it. */
+  midStream: boolean
+  cause?: unknown
+}
+
+/** What we read of the AI SDK's errors and of providers' error events. Any of it may be missing. */
+interface ProviderError {
+  name?: string
+  type?: string
+  code?: unknown
+  url?: string
+  statusCode?: number
+  isRetryable?: boolean
+  responseHeaders?: Record<string, string>
+  responseBody?: string
+  cause?: unknown
+}
+
+const SPENT_QUOTA = /insufficient_quota|enforced_spend_limit_reached|credit balance is too low/i
+const BAD_KEY = /API_KEY_INVALID|API key not valid/i
+const TOO_LONG =
+  /context[ _](length|window|size|limit)|(prompt|input) is too long|exceeds the maximum number of tokens|maximum (model|prompt) length/i
+
+/** The status that goes with the type of an error event, which arrives after HTTP 200. */
+const EVENT_STATUS: Record<string, number> = {
+  invalid_request_error: 400,
+  authentication_error: 401,
+  permission_error: 403,
+  not_found_error: 404,
+  request_too_large: 413,
+  rate_limit_error: 429,
+}
+
+const DETAIL_LIMIT = 500
+
+export function truncated(): Failure {
+  return { code: 'stream-truncated', detail: 'the stream ended early', midStream: true }
+}
+
+export function stalled(ms: number): Failure {
+  return { code: 'stream-stalled', detail: `nothing came for ${ms} ms`, midStream: true }
+}
+
+/** Makes sense of whatever a provider's package threw or streamed as an error. */
+export function classify(thrown: unknown, streaming: boolean): Failure {
+  const error: ProviderError = Object(thrown)
+  const midStream = streaming || error.statusCode === 200
+  const status = statusOf(error)
+  const said = messageOf(thrown)
+  const code = codeOf(error, status, `${said} ${error.code} ${error.responseBody}`, midStream)
+
+  // A parse error quotes the whole event, over several lines.
+  const words = (code === 'stream-malformed' ? (said.split('\n')[0] ?? '') : said).slice(0, DETAIL_LIMIT)
+  const where = code === 'model-unreachable' || code === 'model-not-found' ? addressOf(error.url) : undefined
+  return {
+    code,
+    detail: [status && `HTTP ${status}`, where, words.replace(/[.\s]+$/, '')].filter(Boolean).join(': '),
+    retryAfterMs: retryAfterMs(error.responseHeaders, error.responseBody),
+    midStream,
+    cause: thrown,
+  }
+}
+
+function statusOf({ statusCode, code, type = '' }: ProviderError): number | undefined {
+  const candidates = [statusCode, Number(code), EVENT_STATUS[type]]
+  return candidates.find((status) => status !== undefined && status >= 400 && status < 600)
+}
+
+function codeOf(error: ProviderError, status: number | undefined, text: string, midStream: boolean): Failure['code'] {
+  if (isParseError(error) || (status === undefined && isParseError(Object(error.cause)))) return 'stream-malformed'
+  if (SPENT_QUOTA.test(text)) return 'quota-exceeded'
+  if (status === 429) return 'rate-limited'
+  if (status === 413 || TOO_LONG.test(text)) return 'context-overflow'
+  if (status === 401 || status === 403 || BAD_KEY.test(text) || error.name === 'AI_LoadAPIKeyError') return 'model-auth'
+  if (status === 402) return 'quota-exceeded'
+  if (status === 404) return 'model-not-found'
+  if (status) return status === 408 || status === 409 || status >= 500 ? 'model-unavailable' : 'model-rejected'
+  // An error event is plain data. An Error in mid-stream is the connection's.
+  if (midStream) return error instanceof Error ? 'stream-truncated' : 'model-unavailable'
+  return error.isRetryable ? 'model-unreachable' : 'model-error'
+}
+
+function isParseError({ name }: ProviderError): boolean {
+  return name === 'AI_JSONParseError' || name === 'AI_TypeValidationError'
+}
+
+/** Without the query and the credentials, where a key may be. */
+function addressOf(url = ''): string | undefined {
+  if (!URL.canParse(url)) return undefined
+  const { origin, pathname } = new URL(url)
+  return origin + pathname
+}
