@@ -25,6 +25,12 @@ export interface OwnedProcess extends ChildProcess {
 /** How long descendants may outstay the process. `cmd > >(sort > out)` needs it. */
 const LINGER_MS = 250
 
+const ADVICE: Record<string, string> = {
+  ENOENT: 'Check that both exist.',
+  ENOTDIR: 'Check that both exist.',
+  E2BIG: 'The command is too long. Put it in a file, and run that.',
+}
+
 /**
  * Starts a process that belongs to the current tool call. When the call is forced to stop or ends,
  * the process is killed along with its process group, and the call settles once they are gone.
@@ -37,7 +43,12 @@ export function spawn(command: string, args: readonly string[] = [], options: Sp
   const parent = currentScope()
   parent?.assertOpen()
   parent?.signal.throwIfAborted()
-  const child = nodeSpawn(command, args, { ...options, detached: HAS_GROUPS })
+  let child: ChildProcess
+  try {
+    child = nodeSpawn(command, args, { ...options, detached: HAS_GROUPS })
+  } catch (cause) {
+    throw startError(command, options, cause)
+  }
   const ended =
     child.pid === undefined ? failure(child, command, options) : supervise(child, child.pid, new Scope({ parent }))
   // Callers may use the child's events instead.
@@ -45,10 +56,16 @@ export function spawn(command: string, args: readonly string[] = [], options: Sp
   return Object.assign(child, { ended })
 }
 
-async function failure(child: ChildProcess, command: string, { cwd = '.' }: SpawnOptions): Promise<never> {
+async function failure(child: ChildProcess, command: string, options: SpawnOptions): Promise<never> {
   const [cause] = await once(child, 'error')
-  const message = `Could not start ${command} in ${cwd} (${messageOf(cause)}). Check that both exist.`
-  throw new BelayError('spawn-failed', message, { cause })
+  throw startError(command, options, cause)
+}
+
+/** Node throws some failures to start and emits others. */
+function startError(command: string, { cwd = '.' }: SpawnOptions, cause: unknown): BelayError {
+  const advice = ADVICE[(cause as NodeJS.ErrnoException).code ?? ''] ?? ''
+  const message = `Could not start ${command} in ${cwd} (${messageOf(cause)}). ${advice}`
+  return new BelayError('spawn-failed', message.trim(), { cause })
 }
 
 async function supervise(child: ChildProcess, pid: number, scope: Scope): Promise<ProcessEnd> {

@@ -1,4 +1,7 @@
-import { type ProcessEnd, type SpawnOptions, spawn } from '../process/index.ts'
+import { closeSync } from 'node:fs'
+import type { Readable } from 'node:stream'
+import { type OwnedProcess, type ProcessEnd, type SpawnOptions, spawn } from '../process/index.ts'
+import { openPipe } from './pipe.ts'
 
 /** Joins standard error to standard output, which keeps their order, and leaves the script's own text alone. */
 const LAUNCHER = 'exec -a bash "$BASH" -c -- "$1" 2>&1'
@@ -12,9 +15,8 @@ export async function runBash(
   options: Pick<SpawnOptions, 'cwd' | 'env'>,
   onOutput: (text: string) => void,
 ): Promise<ProcessEnd> {
-  const child = spawn('bash', ['-c', LAUNCHER, 'bash', script], { ...options, stdio: ['ignore', 'pipe', 'ignore'] })
-  const closed = new Promise((resolve) => child.once('close', resolve))
-  child.stdout?.setEncoding('utf8').on('data', onOutput)
+  const { child, output } = await start(script, options)
+  const closed = new Promise((resolve) => output?.setEncoding('utf8').on('data', onOutput).once('close', resolve))
   let timer: NodeJS.Timeout | undefined
   try {
     const end = await child.ended
@@ -23,6 +25,20 @@ export async function runBash(
     return end
   } finally {
     clearTimeout(timer)
-    child.stdout?.destroy()
+    output?.destroy()
+  }
+}
+
+async function start(script: string, options: SpawnOptions): Promise<{ child: OwnedProcess; output: Readable | null }> {
+  const pipe = process.platform === 'linux' ? await openPipe() : undefined
+  try {
+    const stdout = pipe?.writer ?? 'pipe'
+    const child = spawn('bash', ['-c', LAUNCHER, 'bash', script], { ...options, stdio: ['ignore', stdout, 'ignore'] })
+    return { child, output: pipe?.reader ?? child.stdout }
+  } catch (error) {
+    pipe?.reader.destroy()
+    throw error
+  } finally {
+    if (pipe) closeSync(pipe.writer)
   }
 }

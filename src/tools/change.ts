@@ -28,7 +28,7 @@ export function fileChange(path: string, before: string | undefined, after: stri
 export async function applyChange(worktree: string, change: FileChange, signal: AbortSignal): Promise<ToolResult> {
   const { path, before, after } = change
   const details = { path, patch: patchOf(change) }
-  const place = await locate(worktree, path)
+  const place = await locate(worktree, `./${path}`)
   if ((place.stats && (await loadText(place))) !== before) {
     throw new BelayError('file-changed', `Something else has just changed ${path}. Read it and try again.`)
   }

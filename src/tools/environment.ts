@@ -2,7 +2,10 @@ const PROVIDERS = [
   'ANTHROPIC|OPENAI|GOOGLE|GEMINI|AZURE|AI_GATEWAY|OPENROUTER|MISTRAL|GROQ|XAI|DEEPSEEK',
   'COHERE|TOGETHER|FIREWORKS|CEREBRAS|PERPLEXITY|OLLAMA|VLLM|BELAY',
 ].join('|')
-const SECRET = new RegExp(`^((${PROVIDERS})_(\\w+_)?(API_KEY|AUTH_TOKEN)|AWS_BEARER_TOKEN_BEDROCK|BELAY_TOKEN)$`, 'i')
+const SECRET = new RegExp(
+  `^((${PROVIDERS})_(\\w+_)?(API_KEY|ADMIN_KEY|O?AUTH_TOKEN)|AWS_BEARER_TOKEN_BEDROCK|BELAY_TOKEN)$`,
+  'i',
+)
 
 /** Nobody is there to page through output, type a password or close an editor. */
 const UNATTENDED = { PAGER: 'cat', GIT_PAGER: 'cat', GIT_EDITOR: 'true', GIT_TERMINAL_PROMPT: '0' }

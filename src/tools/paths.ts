@@ -23,9 +23,10 @@ const MAX_LINKS = 40
 /** Finds where `path` leads, and refuses if that is outside the worktree. */
 export async function locate(worktree: string, path: string): Promise<Place> {
   const root = await realpath(worktree)
-  const absolute = await follow(resolve(root, path), MAX_LINKS)
+  const absolute = await follow(resolve(root, path), MAX_LINKS).catch((error) => explain(error, path))
   const inside = relative(root, absolute).replaceAll(sep, '/')
-  if (inside === '..' || inside.startsWith('../') || isAbsolute(inside)) {
+  // Whoever writes ~/ means the home folder, and a folder named ~ is a trap for the next `rm -r`.
+  if (path.startsWith('~/') || inside === '..' || inside.startsWith('../') || isAbsolute(inside)) {
     throw new BelayError('outside-worktree', `${path} leads outside the worktree. Use a path inside ${root}.`)
   }
   return { root, absolute, path: inside || '.', stats: await stat(absolute).catch(unlessMissing) }
@@ -39,11 +40,21 @@ async function follow(path: string, linksLeft: number): Promise<string> {
   const entry = join(folder, basename(path))
   const target = await readlink(entry).catch(unlessMissing)
   if (target === undefined) return entry
-  if (linksLeft === 0) throw new BelayError('symlink-loop', `${path} is a loop of symbolic links.`)
+  if (linksLeft === 0) throw linkLoop(path)
   return follow(resolve(folder, target), linksLeft - 1)
 }
 
-export function unlessMissing(error: NodeJS.ErrnoException): undefined {
+function explain(error: NodeJS.ErrnoException, path: string): never {
+  if (error.code === 'ELOOP') throw linkLoop(path)
+  if (error.code === 'ENOTDIR') throw new BelayError('not-a-folder', `${path} uses a file as a folder. Check the path.`)
+  throw error
+}
+
+function linkLoop(path: string): BelayError {
+  return new BelayError('symlink-loop', `${path} is a loop of symbolic links.`)
+}
+
+function unlessMissing(error: NodeJS.ErrnoException): undefined {
   if (error.code !== 'ENOENT') throw error
 }
 

@@ -1,5 +1,6 @@
 import { once } from 'node:events'
-import { isAbsolute, posix } from 'node:path'
+import { existsSync } from 'node:fs'
+import { dirname, isAbsolute, join, posix } from 'node:path'
 import picomatch from 'picomatch'
 import { BelayError } from '../messages/index.ts'
 import { spawn } from '../process/index.ts'
@@ -7,7 +8,7 @@ import type { Page } from './page.ts'
 import type { Place } from './paths.ts'
 
 /** Dotfiles are searched. Ignored files and .git are not, and symlinks are not followed. */
-const COMMON_FLAGS = ['--no-config', '--hidden', '--no-require-git', '--glob=!.git', '--null', '--path-separator=/']
+const COMMON_FLAGS = ['--no-config', '--hidden', '--glob=!.git', '--null', '--path-separator=/']
 const MAX_COMPLAINT_LENGTH = 2_000
 
 export interface Search {
@@ -24,7 +25,9 @@ export interface Search {
 export async function ripgrep({ place, flags, record, onRecord, signal }: Search): Promise<string> {
   // Loaded late, as it throws on a platform that it has no binary for, where the other tools still work.
   const { rgPath } = await import('@vscode/ripgrep')
-  const child = spawn(rgPath, [...COMMON_FLAGS, ...flags, '--', `./${place.path}`], {
+  // The flag makes .gitignore count without git. In a repository it would also let in those from above its root.
+  const ignoring = inRepository(place.absolute) ? [] : ['--no-require-git']
+  const child = spawn(rgPath, [...COMMON_FLAGS, ...ignoring, ...flags, '--', `./${place.path}`], {
     cwd: place.root,
     stdio: ['ignore', 'pipe', 'pipe'],
   })
@@ -44,11 +47,16 @@ export async function ripgrep({ place, flags, record, onRecord, signal }: Search
   })
   const [{ exitCode, signal: killedBy }] = await Promise.all([child.ended, once(child, 'close')])
   signal.throwIfAborted()
-  if ((exitCode === 2 && !found) || (killedBy && !child.killed)) {
+  // Ripgrep also exits with 2 after a whole search in which it could not read some path.
+  if ((exitCode === 2 && !found && !complaints.startsWith('rg: ./')) || (killedBy && !child.killed)) {
     throw new BelayError('search-failed', `The search failed: ${complaints.trim() || killedBy}`)
   }
   // What is no record is a remark, such as "binary file matches".
   return child.killed ? complaints.trim() : (pending + complaints).trim()
+}
+
+function inRepository(path: string): boolean {
+  return existsSync(join(path, '.git')) || (dirname(path) !== path && inRepository(dirname(path)))
 }
 
 /** Tests paths under `place`. Ripgrep's own --glob will not do, as it overrides .gitignore. */
@@ -59,7 +67,9 @@ export function globFilter(pattern: string, place: Place): (path: string) => boo
       `The glob ${pattern} must be relative and without "..". Put the folder in path.`,
     )
   }
-  const matches = picomatch(pattern, { dot: true, basename: !pattern.includes('/') })
+  // Picomatch would take the folder in app/(auth)/page.tsx for a group.
+  const escaped = pattern.replace(/(?<![@!?*+\\])\(([^()|]*)\)/g, '\\($1\\)')
+  const matches = picomatch(escaped, { dot: true, basename: !pattern.includes('/') })
   const prefixLength = place.path === '.' || !place.stats?.isDirectory() ? 0 : place.path.length + 1
   return (path) => matches(path.slice(prefixLength))
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import { defineTool } from '../executor/index.ts'
+import { BelayError } from '../messages/index.ts'
 import { applyChange, type FileChange, fileChange } from './change.ts'
 import { filePath, locate } from './paths.ts'
 import { loadText, splitBom, toLf } from './text.ts'
@@ -17,6 +18,7 @@ export const write = defineTool({
 })
 
 export async function planWrite(worktree: string, { path, content }: z.infer<typeof parameters>): Promise<FileChange> {
+  if (path.endsWith('/')) throw new BelayError('not-a-file', `${path} names a folder. Write a file inside it.`)
   const place = await locate(worktree, path)
   const before = place.stats && (await loadText(place))
   return fileChange(place.path, before, before ? inStyleOf(before, content) : content)
