@@ -1,7 +1,7 @@
-import { FILE_HEADERS_ONLY, formatPatch, type StructuredPatch, structuredPatch } from 'diff'
 import type { ToolResult } from '../executor/index.ts'
 import { BelayError } from '../messages/index.ts'
 import { replaceFile } from './atomic.ts'
+import { unifiedDiff } from './diff.ts'
 import { locate } from './paths.ts'
 import { assertSize, loadText } from './text.ts'
 
@@ -13,9 +13,6 @@ export interface FileChange {
   before: string | undefined
   after: string
 }
-
-/** Diffing takes quadratic time and would hold up a stop. Past this many changed lines, the patch replaces them all. */
-const MAX_EDIT_LENGTH = 1_000
 
 export function fileChange(path: string, before: string | undefined, after: string): FileChange {
   assertSize(path, Buffer.byteLength(after))
@@ -39,19 +36,5 @@ export async function applyChange(worktree: string, change: FileChange, signal: 
 
 /** The change as a unified diff. */
 export function patchOf({ path, before, after }: FileChange): string {
-  const names = [before === undefined ? '/dev/null' : `a/${path}`, `b/${path}`] as const
-  const minimal = structuredPatch(...names, before ?? '', after, undefined, undefined, {
-    context: 3,
-    maxEditLength: MAX_EDIT_LENGTH,
-  })
-  return formatPatch(minimal ?? wholesale(names, before ?? '', after), FILE_HEADERS_ONLY)
-}
-
-function wholesale(names: readonly [string, string], before: string, after: string): StructuredPatch {
-  const removal = structuredPatch(...names, before, '')
-  const [removed] = removal.hunks
-  const [added] = structuredPatch(...names, '', after).hunks
-  const lines = [...(removed?.lines ?? []), ...(added?.lines ?? [])]
-  const hunk = { oldStart: 1, oldLines: removed?.oldLines ?? 0, newStart: 1, newLines: added?.newLines ?? 0, lines }
-  return { ...removal, hunks: [hunk] }
+  return unifiedDiff(before === undefined ? '/dev/null' : `a/${path}`, `b/${path}`, before ?? '', after)
 }

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { applyPatch } from 'diff'
+import { applyPatch, parsePatch } from 'diff'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { callTool, scratchDir } from '../../test/support/scratch.ts'
@@ -77,6 +77,22 @@ test('in a file of mixed endings, an edit changes no byte outside its match', ()
       const [oldText, newText] = [`<${old}>`.replaceAll('\r', ''), `(${fresh})`.replaceAll('\r', '')]
       const after = replaceText(`${head}<${old}>${tail}`, { path: 'f', oldText, newText })
       expect(after.replace(/\(.*\)/s, (middle) => middle.replaceAll('\r', ''))).toBe(head + newText + tail)
+    }),
+    seeded,
+  )
+})
+
+test('the patch of any change applies at the lines that it names', () => {
+  const lines = textOf('\n', '\n', '\n', '\n', '\n', '\r\n')
+  fc.assert(
+    fc.property(lines, lines, lines, lines, (head, old, fresh, tail) => {
+      const [before, after] = [old, fresh].map((middle) => head.repeat(3) + middle + tail.repeat(3))
+      const patch = patchOf({ path: 'f', before, after })
+      expect(applyPatch(before, patch, { autoConvertLineEndings: false })).toBe(after)
+      for (const { oldStart, lines } of parsePatch(patch)[0].hunks) {
+        const claimed = lines.filter((line) => /^[ -]/.test(line)).map((line) => line.slice(1))
+        expect(before.split('\n').slice(oldStart - 1, oldStart - 1 + claimed.length)).toEqual(claimed)
+      }
     }),
     seeded,
   )
