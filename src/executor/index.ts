@@ -1,2 +1,7 @@
+export * from './batch.ts'
+export * from './call.ts'
+export * from './hooks.ts'
+export * from './outcome.ts'
 export * from './output.ts'
+export * from './schema.ts'
 export * from './tool.ts'

@@ -45,6 +45,7 @@ export class Scope {
   #controller: AbortController | undefined
   #deadline: NodeJS.Timeout | undefined
   #closing: Promise<unknown[]> | undefined
+  #owner: Promise<unknown> | undefined
 
   constructor({ parent, signal, graceMs }: ScopeOptions = {}) {
     parent?.assertOpen()
@@ -107,6 +108,11 @@ export class Scope {
     else this.#cleanups.push(cleanup)
   }
 
+  /** Leaves closing to `owner`, which must end promptly when forced. A parent that closes first waits for it. */
+  closedBy(owner: Promise<unknown>): void {
+    this.#owner = owner.catch(() => {})
+  }
+
   /** Forces and closes the children that are left, then cleans up. Resolves with what the cleanups threw. */
   close(): Promise<unknown[]> {
     if (this.#state === 'open') this.#state = 'closing'
@@ -118,7 +124,8 @@ export class Scope {
   async #close(): Promise<unknown[]> {
     const children = [...this.#children]
     for (const child of children) child.stop('force', { source: 'parent', reason: 'the work that started it ended' })
-    const errors = children.length > 0 ? (await Promise.all(children.map((child) => child.close()))).flat() : []
+    const closed = children.map((child) => child.#owner?.then((): unknown[] => []) ?? child.close())
+    const errors = closed.length > 0 ? (await Promise.all(closed)).flat() : []
     for (let cleanup = this.#cleanups.pop(); cleanup; cleanup = this.#cleanups.pop()) {
       errors.push(...(await this.#clean(cleanup)))
     }

@@ -1,0 +1,159 @@
+import { setImmediate as nextTurn } from 'node:timers/promises'
+import { type CallStatus, type CallSummary, messageOf, type ToolPart } from '../messages/index.ts'
+import { GAVE_UP, Scope, untilStopped } from '../scope/index.ts'
+import { type Call, prepare, type Wrapper } from './call.ts'
+import type { Review } from './hooks.ts'
+import { type InvokeOptions, invoke } from './invoke.ts'
+import { failed, type Outcome, skipped } from './outcome.ts'
+import type { Tool } from './tool.ts'
+
+export interface ExecutorOptions extends InvokeOptions {
+  /** The run's. */
+  scope: Scope
+  tools: ReadonlyMap<string, Tool>
+  siblingAbort: boolean
+  maxConcurrentTools: number
+  /** Decide whether a call may run. Calls pass them one at a time, so that questions come in call order. */
+  gates: Wrapper[]
+  /** Surround a call that may run, outermost first. */
+  recorders: Wrapper[]
+  review?: Review
+}
+
+export type FinishedCall = CallSummary & { terminate: boolean }
+
+interface Entry {
+  part: ToolPart
+  scope: Scope
+  /** An outcome where the call cannot run at all. */
+  plan: Call | Outcome
+}
+
+/** The calls of one reply: when each may start, and what one's failure means for the others. */
+export class Batch {
+  readonly #options: ExecutorOptions
+  readonly #messageId: string
+  readonly #scope: Scope
+  readonly #unfinished = new Set<Entry>()
+
+  constructor(messageId: string, options: ExecutorOptions) {
+    this.#options = options
+    this.#messageId = messageId
+    this.#scope = new Scope({ parent: options.scope })
+  }
+
+  /** Answers the calls without starting any. */
+  skip(parts: ToolPart[], reason: string): Promise<FinishedCall[]> {
+    this.#scope.stop('graceful', { source: 'parent', reason })
+    return this.run(parts)
+  }
+
+  /** Gives every call exactly one result. Never rejects. */
+  async run(parts: ToolPart[]): Promise<FinishedCall[]> {
+    const entries = await Promise.all(parts.map((part) => this.#enter(part)))
+    const results: Promise<FinishedCall>[] = []
+    const running = new Set<Promise<FinishedCall>>()
+    let afterExclusive = false
+
+    for (const entry of entries) {
+      const exclusive = 'tool' in entry.plan && entry.plan.exclusive
+      const room = exclusive || afterExclusive ? 1 : this.#options.maxConcurrentTools
+      while (running.size >= room && !entry.scope.stopped) await untilStopped(entry.scope, Promise.race(running))
+      const stopped = entry.scope.stopped !== undefined
+      const { done, admitted } = this.#start(entry, entries)
+      results.push(done)
+      if (stopped) continue
+      afterExclusive = exclusive
+      running.add(done)
+      void done.then(() => running.delete(done))
+      if (admitted) await admitted
+    }
+
+    const finished = await Promise.all(results)
+    await this.#scope.close()
+    this.#options.emit({
+      type: 'batch-end',
+      succeeded: having(finished, 'succeeded'),
+      failed: having(finished, 'failed', 'denied'),
+      aborted: having(finished, 'aborted', 'skipped', 'abandoned'),
+    })
+    return finished
+  }
+
+  async #enter(part: ToolPart): Promise<Entry> {
+    const scope = new Scope({ parent: this.#scope })
+    const plan = await untilStopped(scope, prepare(part, { messageId: this.#messageId, scope }, this.#options.tools))
+    const entry = { part, scope, plan: plan === GAVE_UP ? skipped(scope) : plan }
+    this.#unfinished.add(entry)
+    return entry
+  }
+
+  /** `admitted` is absent where the call passed its gates at once, so that such calls start in the same instant. */
+  #start(entry: Entry, entries: Entry[]): { done: Promise<FinishedCall>; admitted?: Promise<unknown> } {
+    let passed = false
+    let onPass: (() => void) | undefined
+    const admit: Wrapper = (_, next) => {
+      passed = true
+      onPass?.()
+      return next()
+    }
+    const { gates, recorders } = this.#options
+    const done = this.#outcome(entry, [...gates, admit, ...recorders]).then(async (outcome) => {
+      const reviewed = await this.#review(entry, outcome)
+      const finished = this.#finish(entry, reviewed)
+      await this.#stopSiblings(entry, reviewed, entries)
+      return finished
+    })
+    return passed ? { done } : { done, admitted: Promise.race([done, new Promise<void>((pass) => (onPass = pass))]) }
+  }
+
+  async #outcome(entry: Entry, [wrapper, ...rest]: Wrapper[]): Promise<Outcome> {
+    const { plan, scope } = entry
+    if (scope.stopped) return skipped(scope)
+    if (!('tool' in plan)) return plan
+    try {
+      return await (wrapper ? wrapper(plan, () => this.#outcome(entry, rest)) : invoke(plan, this.#options))
+    } catch (error) {
+      return failed(messageOf(error))
+    }
+  }
+
+  #review({ part, plan }: Entry, outcome: Outcome): Outcome | Promise<Outcome> {
+    return (
+      this.#options.review?.('tool' in plan ? plan : { ...part, args: structuredClone(part.args) }, outcome) ?? outcome
+    )
+  }
+
+  #finish(entry: Entry, { status, content, details, terminate: voted }: Outcome): FinishedCall {
+    const { id: partId, callId, name } = entry.part
+    const { scope: run, emit } = this.#options
+    const terminate = voted === true || (run.stopped !== undefined && !run.forced)
+    const result = { callId, name, status, terminate }
+    this.#unfinished.delete(entry)
+    emit({
+      type: 'tool-end',
+      messageId: this.#messageId,
+      partId,
+      ...result,
+      content,
+      ...(details !== undefined && { details }),
+    })
+    return result
+  }
+
+  async #stopSiblings(entry: Entry, { status, timedOut }: Outcome, entries: Entry[]): Promise<void> {
+    const failure = status === 'failed' || (status === 'abandoned' && timedOut)
+    if (!this.#options.siblingAbort || this.#unfinished.size === 0 || !(failure || status === 'denied')) return
+    // Siblings that are done in all but name get to deliver their results.
+    if (failure) await nextTurn()
+    const reason = `the call ${entry.part.callId} to ${entry.part.name} ${failure ? 'failed' : 'was denied'}`
+    for (const { part, scope } of failure ? entries : entries.slice(entries.indexOf(entry) + 1)) {
+      const spared = this.#options.tools.get(part.name)?.siblingAbort === false
+      if (!spared) scope.stop('force', { source: 'parent', reason })
+    }
+  }
+}
+
+function having(calls: FinishedCall[], ...statuses: CallStatus[]): CallSummary[] {
+  return calls.flatMap(({ callId, name, status }) => (statuses.includes(status) ? [{ callId, name, status }] : []))
+}

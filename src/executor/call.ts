@@ -1,0 +1,68 @@
+import { messageOf, type ToolPart } from '../messages/index.ts'
+import type { Scope } from '../scope/index.ts'
+import { failed, type Outcome } from './outcome.ts'
+import { check } from './schema.ts'
+import type { Tool } from './tool.ts'
+
+/** A call as hooks see it. */
+export interface ToolCall {
+  callId: string
+  name: string
+  args: unknown
+}
+
+/** A call of a known tool with valid arguments, and what the tool declares about it. */
+export interface Call extends ToolCall {
+  messageId: string
+  partId: string
+  /** Lasts from the wait for a turn to the result. */
+  scope: Scope
+  tool: Tool
+  readOnly: boolean
+  exclusive: boolean
+  writes: readonly string[] | undefined
+  timeoutMs: number | undefined
+}
+
+/** One stage on a call's way to its tool. It may answer by itself, or go on with `next`. */
+export type Wrapper = (call: Call, next: () => Promise<Outcome>) => Promise<Outcome>
+
+/** Turns what the model sent into a call, or into a failure from which it can learn. */
+export async function prepare(
+  part: ToolPart,
+  place: Pick<Call, 'messageId' | 'scope'>,
+  tools: ReadonlyMap<string, Tool>,
+): Promise<Call | Outcome> {
+  const { id: partId, callId, name } = part
+  const tool = tools.get(name)
+  if (!tool) return failed(`There is no tool "${name}". The tools are: ${[...tools.keys()].join(', ') || 'none'}.`)
+  if (typeof part.args === 'string')
+    return failed(`The arguments are not a valid JSON object: ${part.args.slice(0, 500)}`)
+  try {
+    // A copy, so that a tool that changes its arguments cannot rewrite the history.
+    const checked = await check(tool.parameters, structuredClone(part.args))
+    if (checked.problems) return failed(`Invalid arguments for ${name}:\n${checked.problems.slice(0, 20).join('\n')}`)
+    const args = checked.value
+    return {
+      ...place,
+      partId,
+      callId,
+      name,
+      args,
+      tool,
+      readOnly: declared(tool.readOnly, args) ?? false,
+      exclusive: declared(tool.exclusive, args) ?? false,
+      writes: tool.writes?.(args),
+      timeoutMs: declared(tool.timeoutMs, args),
+    }
+  } catch (error) {
+    return failed(`The call could not be prepared, and did not run: ${messageOf(error)}`)
+  }
+}
+
+function declared<T extends boolean | number>(
+  value: T | ((args: unknown) => T) | undefined,
+  args: unknown,
+): T | undefined {
+  return typeof value === 'function' ? value(args) : value
+}

@@ -1,0 +1,63 @@
+import { type CallStatus, messageOf } from '../messages/index.ts'
+import { GAVE_UP, interruptible, runIn, Scope, withinGrace } from '../scope/index.ts'
+import type { ToolCall, Wrapper } from './call.ts'
+import { denied, failed, fromResult, type Outcome, skipped } from './outcome.ts'
+import type { ToolResult } from './tool.ts'
+
+// biome-ignore lint/suspicious/noConfusingVoidType: a hook that only observes has no return statement
+type Answer<T> = T | undefined | void | Promise<T | undefined | void>
+
+/** Sees each valid call before it starts, one at a time. The signal fires on a stop of any mode. */
+export type BeforeToolCall<Context = unknown> = (
+  info: { call: ToolCall; context: Context },
+  signal: AbortSignal,
+) => Answer<{ deny: string }>
+
+/** Sees every call's result, executed or not, and may replace its fields. The signal fires on a forced stop. */
+export type AfterToolCall<Context = unknown> = (
+  info: { call: ToolCall; status: CallStatus; result: ToolResult; context: Context },
+  signal: AbortSignal,
+) => Answer<Partial<ToolResult>>
+
+/** The last stage of every call. Never rejects. */
+export type Review = (call: ToolCall, outcome: Outcome) => Promise<Outcome>
+
+export function beforeHook<Context>(hook: BeforeToolCall<Context>, context: Context): Wrapper {
+  return async ({ callId, name, args, scope }, next) => {
+    try {
+      const answer = await interruptible(scope, (signal) => hook({ call: { callId, name, args }, context }, signal))
+      if (answer === GAVE_UP) return skipped(scope)
+      if (answer?.deny !== undefined) return denied(answer.deny)
+    } catch (error) {
+      return scope.stopped
+        ? skipped(scope)
+        : failed(`The call did not run, as beforeToolCall threw: ${messageOf(error)}`)
+    }
+    return next()
+  }
+}
+
+export function afterHook<Context>(hook: AfterToolCall<Context>, context: Context, run: Scope): Review {
+  return async ({ callId, name, args }, outcome) => {
+    const { status, content, details, terminate } = outcome
+    const result: ToolResult = { content, details, terminate, isError: status !== 'succeeded' }
+    const ranToEnd = status === 'succeeded' || status === 'failed'
+    const scope = new Scope({ parent: run })
+    try {
+      const info = { call: { callId, name, args }, status, result, context }
+      const answer = runIn(scope, async () => hook(info, scope.signal))
+      const changes = await withinGrace(scope, answer)
+      if (!changes || changes === GAVE_UP) return outcome
+      const defined = Object.entries(changes).filter(([, value]) => value !== undefined)
+      const changed = fromResult({ ...result, ...Object.fromEntries(defined) })
+      // No hook can make a call that was cut off or never ran count as done.
+      return { ...outcome, ...changed, status: ranToEnd ? changed.status : status }
+    } catch (error) {
+      if (scope.forced || !ranToEnd) return outcome
+      // The content is withheld, as the hook may have been there to redact it.
+      return failed(`The call ${status}, but its result is withheld, as afterToolCall threw: ${messageOf(error)}`)
+    } finally {
+      await scope.close()
+    }
+  }
+}

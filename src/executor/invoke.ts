@@ -1,0 +1,79 @@
+import { type Emit, messageOf } from '../messages/index.ts'
+import { GAVE_UP, runIn, Scope, withinGrace } from '../scope/index.ts'
+import type { Call } from './call.ts'
+import { fromResult, type Outcome, skipped, toJson, whyStopped, withNote } from './outcome.ts'
+import { CappedOutput, capContent } from './output.ts'
+import type { ToolContext } from './tool.ts'
+
+export interface InvokeOptions extends Pick<ToolContext, 'context' | 'worktree' | 'sessionId'> {
+  emit: Emit
+  toolTimeoutMs: number
+}
+
+/** Runs the tool. Resolves once all that it started is over, and never later than the grace time allows. */
+export async function invoke(call: Call, options: InvokeOptions): Promise<Outcome> {
+  const { emit, context, worktree, sessionId } = options
+  const { callId, name, messageId, partId } = call
+  const at = { callId, name, messageId, partId }
+  if (call.scope.stopped) return skipped(call.scope)
+  emit({ type: 'tool-start', ...at })
+  // A publisher may have answered that event with a stop, and a tool would not notice a signal that has already fired.
+  if (call.scope.forced) return skipped(call.scope)
+
+  const scope = new Scope({ parent: call.scope })
+  const output = new CappedOutput()
+  const ctx: ToolContext = {
+    callId,
+    context,
+    worktree,
+    sessionId,
+    get signal(): AbortSignal {
+      return scope.signal
+    },
+    defer: (cleanup) => scope.defer(cleanup),
+    update(progress) {
+      if (!scope.open) return
+      if (typeof progress === 'string') output.append(progress)
+      emit({
+        type: 'tool-update',
+        ...at,
+        progress: typeof progress === 'string' ? progress : (toJson(progress) ?? null),
+      })
+    },
+  }
+
+  scope.stopAfter(call.timeoutMs ?? options.toolTimeoutMs)
+  const outcome = await execute(call, ctx, scope, output)
+  const notes = (await scope.close()).map((error) => `[A cleanup failed: ${messageOf(error)}]`)
+  return { ...outcome, content: notes.reduce(withNote, outcome.content) }
+}
+
+async function execute({ tool, args }: Call, ctx: ToolContext, scope: Scope, output: CappedOutput): Promise<Outcome> {
+  try {
+    const running = runIn(scope, async () => tool.execute(args, ctx))
+    const result = await withinGrace(scope, running)
+    if (result === GAVE_UP) return cutOff('abandoned', scope, output)
+    const outcome = fromResult(result)
+    if (!timedOut(scope)) return outcome
+    return { ...outcome, status: 'failed', content: withNote(outcome.content, `[The call ${whyStopped(scope)}.]`) }
+  } catch (error) {
+    // The signal decides, not the error: libraries report an abort in all sorts of ways.
+    if (scope.forced) return cutOff('aborted', scope, output)
+    return { status: 'failed', content: capContent(withNote(output.toString(), messageOf(error))) }
+  }
+}
+
+function timedOut(scope: Scope): boolean {
+  return scope.stopped?.cause.source === 'timeout'
+}
+
+function cutOff(status: 'aborted' | 'abandoned', scope: Scope, output: CappedOutput): Outcome {
+  const soFar = output.toString()
+  const content = [
+    `This call was interrupted, and may have partly run: ${whyStopped(scope)}.`,
+    status === 'abandoned' ? ' It ignored its signal, and may still be running.' : '',
+    soFar && `\nIts output so far:\n${soFar}`,
+  ].join('')
+  if (!timedOut(scope)) return { status, content }
+  return { status: status === 'aborted' ? 'failed' : status, content, timedOut: true }
+}

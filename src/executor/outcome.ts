@@ -1,0 +1,71 @@
+import { type CallStatus, type Content, messageOf } from '../messages/index.ts'
+import type { Scope } from '../scope/index.ts'
+import { capContent } from './output.ts'
+import type { ToolResult } from './tool.ts'
+
+/** How a call ended. The model reads `content`, so it must say truthfully whether the call ran. */
+export interface Outcome {
+  status: CallStatus
+  content: Content
+  details?: unknown
+  terminate?: boolean
+  /** It ran out of time, which counts as a failure even where the status is `abandoned`. */
+  timedOut?: true
+}
+
+export function failed(message: string): Outcome {
+  return { status: 'failed', content: message }
+}
+
+export function denied(reason: string): Outcome {
+  return { status: 'denied', content: `This call was denied and did not run: ${reason}` }
+}
+
+export function skipped(scope: Scope): Outcome {
+  return { status: 'skipped', content: `This call was never started: ${whyStopped(scope)}.` }
+}
+
+export function whyStopped({ stopped }: Scope): string {
+  return stopped?.cause.reason ?? 'the run was stopped'
+}
+
+/** What a tool or a hook returned, checked and made fit to store. */
+export function fromResult(returned: ToolResult | string | undefined): Outcome {
+  const result = typeof returned === 'string' ? { content: returned } : (returned ?? { content: '' })
+  const { content = result.terminate ? '' : undefined, details, terminate, isError } = result
+  if (!isContent(content)) {
+    return failed(
+      'The tool ran, but its result is unusable: return a string, or { content } with text and image parts.',
+    )
+  }
+  return {
+    status: isError ? 'failed' : 'succeeded',
+    content: capContent(content),
+    details: toJson(details),
+    terminate: terminate === true,
+  }
+}
+
+export function withNote(content: Content, note: string): Content {
+  if (typeof content !== 'string') return [...content, { type: 'text', text: note }]
+  return content ? `${content}\n${note}` : note
+}
+
+/** A copy that later changes to the original cannot reach, and that any store or socket can carry. */
+export function toJson(value: unknown): unknown {
+  try {
+    const text = JSON.stringify(value)
+    return text === undefined ? undefined : JSON.parse(text)
+  } catch (error) {
+    return { notJson: messageOf(error) }
+  }
+}
+
+function isContent(content: Content | undefined): content is Content {
+  if (!Array.isArray(content)) return typeof content === 'string'
+  return content.every((item) =>
+    item?.type === 'image'
+      ? typeof item.data === 'string' && typeof item.mediaType === 'string'
+      : item?.type === 'text' && typeof item.text === 'string',
+  )
+}
