@@ -1,0 +1,31 @@
+import type { Input } from './input.ts'
+import { type AgentOptions, type RunOptions, type Settings, settle } from './options.ts'
+import { Run } from './run.ts'
+
+/**
+ * A model with its tools and limits. It holds no conversation, so one agent serves any number of runs.
+ *
+ * @example
+ * const run = new Agent({ model, tools }).run('Fix the failing test')
+ * stopButton.onclick = () => run.stop()
+ * const { status, text, messages } = await run.result
+ */
+export class Agent<Context = unknown> {
+  readonly options: Readonly<AgentOptions<Context>>
+  readonly #settings: Settings<Context>
+
+  constructor(options: AgentOptions<Context>) {
+    this.#settings = settle(options)
+    this.options = { ...options }
+  }
+
+  /** Starts a turn. Without input, it goes on with the turn that the history ends in. */
+  run(input?: Input, options: RunOptions<Context> = {}): Run {
+    return new Run(this.#settings as Settings<unknown>, input, options)
+  }
+
+  /** A copy with some options replaced. */
+  with(overrides: Partial<AgentOptions<Context>>): Agent<Context> {
+    return new Agent({ ...this.options, ...overrides })
+  }
+}

@@ -1,0 +1,53 @@
+import { appendOutput, type RunEvent } from '../messages/index.ts'
+
+/** How many of a call's updates may wait unmerged. Past that, each replaces the one before. */
+const MAX_WAITING_UPDATES = 1_000
+
+/** Events that wait for a reader. Deltas and output are merged, so that it grows with the content, not the chunks. */
+export class Backlog {
+  #events: RunEvent[] = []
+  #head = 0
+  /** For each running call: where its last update is, and how many are waiting. */
+  readonly #updates = new Map<string, { index: number; count: number }>()
+
+  push(event: RunEvent): void {
+    const updates = event.type === 'tool-update' ? this.#updates.get(event.partId) : undefined
+    const index = updates?.index ?? this.#events.length - 1
+    const waiting = index >= this.#head ? this.#events[index] : undefined
+    const full = waiting && updates && updates.count >= MAX_WAITING_UPDATES
+    const merged = waiting && (merge(waiting, event) ?? (full ? event : undefined))
+    if (merged) {
+      this.#events[index] = merged
+      return
+    }
+    if (event.type === 'tool-update') {
+      this.#updates.set(event.partId, { index: this.#events.length, count: waiting ? (updates?.count ?? 0) + 1 : 1 })
+    }
+    this.#events.push(event)
+  }
+
+  shift(): RunEvent | undefined {
+    const event = this.#events[this.#head++]
+    if (this.#head >= this.#events.length) {
+      this.#events = []
+      this.#head = 0
+      if (this.#updates.size > 0) this.#updates.clear()
+    }
+    return event
+  }
+
+  copy(): Backlog {
+    const copy = new Backlog()
+    for (const event of this.#events.slice(this.#head)) copy.push(event)
+    return copy
+  }
+}
+
+/** One event that says the same as two in a row, if there is one. */
+function merge(a: RunEvent, b: RunEvent): RunEvent | undefined {
+  if (!('partId' in a && 'partId' in b) || a.partId !== b.partId) return undefined
+  if ('offset' in a && 'offset' in b) return { ...a, text: a.text + b.text }
+  if (a.type !== 'tool-update' || b.type !== 'tool-update') return undefined
+  if (typeof a.progress !== 'string' || typeof b.progress !== 'string') return undefined
+  return { ...a, progress: appendOutput(a.progress, b.progress) }
+}

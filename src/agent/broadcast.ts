@@ -1,0 +1,77 @@
+import { type AgentEvent, messageOf, type RunEvent, type SessionStatus } from '../messages/index.ts'
+import { detached } from '../scope/index.ts'
+import type { Ports } from './ports.ts'
+
+/** Tells the publishers and the status tracker what a run does. */
+export class Broadcast {
+  readonly #ports: Ports
+  readonly #sessionId: string
+  readonly #queue: AgentEvent[] = []
+  /** False under a runner, which has set `busy` already and will set `idle`. */
+  #ownsStatus = false
+  #status: SessionStatus['type'] = 'busy'
+
+  constructor(ports: Ports, sessionId: string) {
+    this.#ports = ports
+    this.#sessionId = sessionId
+  }
+
+  send(event: RunEvent): void {
+    if (event.type === 'run-start') this.#claimStatus(event.runId)
+    this.#publish(event)
+    const status = statusAfter(event, this.#status)
+    if (status === this.#status || (status === 'idle' && !this.#ownsStatus)) return
+    this.#status = status
+    if (this.#tracked() !== 'idle') this.#setStatus(status, event.runId)
+  }
+
+  #claimStatus(runId: string): void {
+    this.#ownsStatus = this.#tracked() === 'idle'
+    if (this.#ownsStatus) this.#setStatus('busy', runId)
+  }
+
+  #tracked(): SessionStatus['type'] | undefined {
+    return guarded('The status tracker', () => this.#ports.statusTracker?.get(this.#sessionId).type)
+  }
+
+  #setStatus(type: SessionStatus['type'], runId: string): void {
+    const tracker = this.#ports.statusTracker
+    if (!tracker) return
+    guarded('The status tracker', () => tracker.set(this.#sessionId, { type }))
+    this.#publish({ type: 'session.status', status: { type }, runId })
+  }
+
+  /** A publisher may stop the run, which is an event too. Queueing keeps the order the same for all of them. */
+  #publish(event: AgentEvent): void {
+    const publishers = this.#ports.eventPublishers
+    if (!publishers || this.#queue.push(event) > 1) return
+    for (const event of this.#queue) {
+      for (const publisher of publishers) {
+        guarded('An event publisher', () => publisher.publish({ sessionId: this.#sessionId, event }))
+      }
+    }
+    this.#queue.length = 0
+  }
+}
+
+function statusAfter({ type }: RunEvent, status: SessionStatus['type']): SessionStatus['type'] {
+  if (type === 'finish') return 'idle'
+  if (type === 'stopping' || status === 'stopping') return 'stopping'
+  return type === 'retry' ? 'retry' : 'busy'
+}
+
+/** Calls a user's listener outside the run's scope, and turns its failure into a warning. */
+export function guarded<T>(who: string, listener: () => T): T | undefined {
+  try {
+    const value = detached(listener)
+    if (value instanceof Promise) value.catch((error) => warn(who, error))
+    return value
+  } catch (error) {
+    warn(who, error)
+    return undefined
+  }
+}
+
+function warn(who: string, error: unknown): void {
+  process.emitWarning(`${who} failed: ${messageOf(error)}`, 'BelayWarning')
+}

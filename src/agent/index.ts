@@ -1,0 +1,6 @@
+export type { LanguageModel, ModelOptions } from '../model/index.ts'
+export * from './agent.ts'
+export type { HistoryMessage, Input, InputPart } from './input.ts'
+export type { AgentOptions, RunOptions } from './options.ts'
+export * from './ports.ts'
+export * from './run.ts'

@@ -1,0 +1,55 @@
+import { BelayError, type Message, newId, type Part } from '../messages/index.ts'
+
+export type InputPart =
+  | { type: 'text'; text: string }
+  /** `data` is bytes, base64, or an http(s) URL for the provider to fetch. */
+  | { type: 'file'; mediaType: string; data: string | Uint8Array | URL; filename?: string }
+
+export type Input = string | readonly InputPart[]
+
+export type HistoryMessage = Message | { role: 'user' | 'assistant'; content: string }
+
+export function userMessage(id: string, input: Input): Message {
+  const given = typeof input === 'string' ? [{ type: 'text', text: input } as const] : input
+  if (!Array.isArray(given)) throw invalid('A prompt is a string, or an array of text and file parts.')
+  const parts = given.map(toPart)
+  if (parts.every((part) => part.type === 'text' && part.text.trim() === '')) throw invalid('The prompt is empty.')
+  return { id, role: 'user', createdAt: Date.now(), parts }
+}
+
+/** A message from Belay to the model, in the user's place. */
+export function syntheticMessage(text: string): Message {
+  const part: Part = { id: newId('prt'), type: 'text', text, synthetic: true }
+  return { id: newId('msg'), role: 'user', createdAt: Date.now(), parts: [part] }
+}
+
+export function fromHistory(history: readonly HistoryMessage[]): Message[] {
+  if (!Array.isArray(history)) throw new BelayError('invalid-history', 'history must be an array of messages.')
+  return history.map((entry: HistoryMessage, index): Message => {
+    if (entry?.role === 'user' || entry?.role === 'assistant') {
+      // A new object, since prompts are cached by message and the caller may have edited this one.
+      if ('parts' in entry && Array.isArray(entry.parts)) return { ...entry }
+      if ('content' in entry && typeof entry.content === 'string') {
+        const parts: Part[] = [{ id: newId('prt'), type: 'text', text: entry.content }]
+        return { id: newId('msg'), role: entry.role, createdAt: Date.now(), parts }
+      }
+    }
+    const expected = "a message from an earlier result, or { role: 'user' | 'assistant', content: string }"
+    throw new BelayError('invalid-history', `history[${index}] must be ${expected}.`)
+  })
+}
+
+function toPart(part: InputPart, index: number): Part {
+  const id = newId('prt')
+  if (part?.type === 'text' && typeof part.text === 'string') return { id, type: 'text', text: part.text }
+  if (part?.type === 'file' && part.mediaType && part.data) {
+    const { mediaType, filename } = part
+    const data = part.data instanceof Uint8Array ? Buffer.from(part.data).toString('base64') : String(part.data)
+    return { id, type: 'file', mediaType, data: data.replace(/^data:[^,]*;base64,/, ''), ...(filename && { filename }) }
+  }
+  throw invalid(`Part ${index} of the prompt must be { type: 'text', text } or { type: 'file', mediaType, data }.`)
+}
+
+function invalid(message: string): BelayError {
+  return new BelayError('invalid-input', message)
+}

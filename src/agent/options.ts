@@ -1,0 +1,95 @@
+import { type AfterToolCall, type BeforeToolCall, defineTool, type Tool, toJsonSchema } from '../executor/index.ts'
+import { BelayError } from '../messages/index.ts'
+import { assertModel, type LanguageModel, type ModelOptions, type ToolSpec } from '../model/index.ts'
+import type { HistoryMessage } from './input.ts'
+import type { Ports } from './ports.ts'
+
+interface Limits {
+  /** For tools that set no timeout of their own. 30 s by default. */
+  toolTimeoutMs: number
+  /** How long a tool may go on after its signal has fired, before it is abandoned. 1 s by default. */
+  graceMs: number
+  /** Model calls in one run. 500 by default. */
+  maxSteps: number
+  /** 10 by default. */
+  maxConcurrentTools: number
+  /** For each model call. 4 by default. */
+  maxRetries: number
+  /** The first wait of the backoff, where the provider names none. 1 s by default. */
+  retryDelayMs: number
+  /** How long the provider may stay silent before the request counts as broken. 5 minutes by default. */
+  stallTimeoutMs: number
+}
+
+export interface AgentOptions<Context = unknown> extends Partial<Limits> {
+  /** Any AI SDK language model, of provider spec v3 or v4. */
+  model: LanguageModel
+  name?: string
+  system?: string | ((context: Context) => string)
+  tools?: readonly Tool<unknown, Context>[]
+  modelOptions?: ModelOptions
+  beforeToolCall?: BeforeToolCall<Context>
+  afterToolCall?: AfterToolCall<Context>
+  /** Whether a failed call stops the other calls of its reply. True by default. */
+  siblingAbort?: boolean
+  ports?: Ports
+}
+
+export interface RunOptions<Context = unknown> {
+  /** Forces a stop when it fires. */
+  signal?: AbortSignal
+  /** The conversation so far, such as an earlier result's `messages`. */
+  history?: readonly HistoryMessage[]
+  /** Your own value, handed to tools and hooks. */
+  context?: Context
+  /** The folder that tools work in. The current one by default. */
+  worktree?: string
+  sessionId?: string
+}
+
+/** An agent's options, checked and with defaults filled in. */
+export interface Settings<Context> extends Omit<AgentOptions<Context>, keyof Limits | 'tools'>, Limits {
+  tools: ReadonlyMap<string, Tool>
+  toolSpecs: readonly ToolSpec[]
+}
+
+const LIMITS: Record<keyof Limits, { least: number; byDefault: number }> = {
+  toolTimeoutMs: { least: 1, byDefault: 30_000 },
+  graceMs: { least: 0, byDefault: 1_000 },
+  maxSteps: { least: 1, byDefault: 500 },
+  maxConcurrentTools: { least: 1, byDefault: 10 },
+  maxRetries: { least: 0, byDefault: 4 },
+  retryDelayMs: { least: 0, byDefault: 1_000 },
+  stallTimeoutMs: { least: 1, byDefault: 300_000 },
+}
+
+export function settle<Context>(options: AgentOptions<Context>): Settings<Context> {
+  assertModel(options?.model)
+  const tools = toolsByName((options.tools ?? []) as readonly Tool[])
+  const toolSpecs = [...tools.values()].map(({ name, description, parameters }) => ({
+    name,
+    description,
+    inputSchema: toJsonSchema(parameters, `The tool "${name}"`),
+  }))
+  return { ...options, ...limitsOf(options), tools, toolSpecs }
+}
+
+function limitsOf(options: Partial<Limits>): Limits {
+  const entries = Object.entries(LIMITS).map(([name, { least, byDefault }]) => {
+    const value = options[name as keyof Limits] ?? byDefault
+    if (typeof value === 'number' && value >= least) return [name, value]
+    throw new BelayError('invalid-option', `${name} must be a number of at least ${least}, not ${String(value)}.`)
+  })
+  return Object.fromEntries(entries)
+}
+
+function toolsByName(tools: readonly Tool[]): Map<string, Tool> {
+  if (!Array.isArray(tools))
+    throw new BelayError('invalid-option', 'tools must be an array of tools from defineTool().')
+  const byName = new Map<string, Tool>()
+  for (const tool of tools) {
+    if (byName.has(tool.name)) throw new BelayError('invalid-tool', `Two tools are named "${tool.name}". Rename one.`)
+    byName.set(tool.name, defineTool(tool))
+  }
+  return byName
+}

@@ -1,0 +1,18 @@
+import type { AgentEvent, SessionStatus } from '../messages/index.ts'
+
+/** Hears every event as it happens. It is never awaited, and what it throws harms no run. */
+export interface EventPublisher {
+  publish(input: { sessionId: string; event: AgentEvent }): unknown
+}
+
+/** Keeps what each session is doing. */
+export interface StatusTracker {
+  get(sessionId: string): SessionStatus
+  set(sessionId: string, status: SessionStatus): void
+}
+
+/** What an agent can be connected to. It needs none of them. */
+export interface Ports {
+  eventPublishers?: readonly EventPublisher[]
+  statusTracker?: StatusTracker
+}
