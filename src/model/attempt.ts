@@ -1,4 +1,9 @@
-import type { LanguageModelV3, LanguageModelV3CallOptions, LanguageModelV3StreamPart } from '@ai-sdk/provider'
+import type {
+  LanguageModelV3,
+  LanguageModelV3CallOptions,
+  LanguageModelV3FinishReason,
+  LanguageModelV3StreamPart,
+} from '@ai-sdk/provider'
 import { NO_USAGE, type StepFinishPart, type Usage } from '../messages/index.ts'
 import type { Scope } from '../scope/index.ts'
 import type { Draft } from './draft.ts'
@@ -57,11 +62,10 @@ export function attempt(
       else if (chunk.type === 'error') hangUp({ end: 'failed', failure: classify(chunk.error, true) })
       else if (chunk.type !== 'finish') draft.add(chunk)
       else {
-        const { unified, raw } = chunk.finishReason
-        // Some packages make up a finish for a stream that just ended.
-        if (unified === 'error' || (unified === 'other' && raw === undefined)) return
+        const reason = cleanReason(chunk.finishReason)
+        if (!reason) return
         usage = finalUsage(chunk.usage)
-        finished = { end: 'finished', reason: unified }
+        finished = { end: 'finished', reason }
       }
     }
 
@@ -85,6 +89,12 @@ export function attempt(
       hangUp({ end: 'failed', failure })
     })
   })
+}
+
+/** Packages make up a finish for a stream that just ended: `error`, `interrupted`, or `other` with no reason given. */
+function cleanReason({ unified, raw }: LanguageModelV3FinishReason): StepFinishPart['reason'] | undefined {
+  if (unified === 'other') return raw === undefined ? undefined : unified
+  return (['stop', 'length', 'content-filter', 'tool-calls'] as const).find((reason) => reason === unified)
 }
 
 /** The longest delay that a timer takes. */

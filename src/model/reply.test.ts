@@ -37,6 +37,18 @@ test('a slow stream has not stalled as long as something comes', async () => {
   expect(vi.getTimerCount()).toBe(0)
 })
 
+test.each([
+  [{ unified: 'interrupted' }, 'failed'],
+  [{ unified: 'error' }, 'failed'],
+  [{ unified: 'other' }, 'failed'],
+  [{ unified: 'other', raw: 'pause' }, 'finished'],
+  [{ unified: 'length' }, 'finished'],
+])('a reply whose finish is %j has %s', async (finishReason, end) => {
+  const finish = { type: 'finish', finishReason, usage: { inputTokens: {}, outputTokens: {} } }
+  const { reply } = start(async () => ({ stream: ReadableStream.from([finish]) }))
+  expect(await reply).toMatchObject({ end })
+})
+
 test.each([new Error('boom'), 'boom', undefined])('a model that throws %s fails the reply', async (thrown) => {
   const { reply } = start(() => {
     throw thrown
