@@ -16,11 +16,8 @@ export function withShellApproval(agent: Agent, terminal: Terminal | undefined):
 
       const { args } = request.call
       const command = args instanceof Object && 'command' in args ? String(args.command) : JSON.stringify(args)
-      const lines = visible(command).split('\n')
-      terminal.screen.print(
-        lines.map((line, index) => `${style('yellow', index === 0 ? '$' : ' ')} ${line}`).join('\n'),
-      )
-      const answer = await terminal.ask('Run this command?', ANSWERS, signal)
+      const subject = `${style('yellow', '$')} ${visible(command).replaceAll('\n', '\n  ')}`
+      const answer = await terminal.ask(subject, 'Run this command?', ANSWERS, signal)
       always = answer === 'always'
       return answer === 'yes' || always ? undefined : { deny: 'The user did not approve this command.' }
     },

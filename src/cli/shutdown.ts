@@ -3,6 +3,9 @@ import { EXIT } from './exit.ts'
 
 type Reason = 'SIGINT' | 'SIGTERM' | 'SIGHUP' | 'SIGPIPE'
 
+/** How long a repeated Ctrl+C waits for the run. Exiting at once would orphan a process that ignores SIGTERM. */
+const LAST_WAIT_MS = 1_000
+
 /** Turns signals and a closed pipe into a forced stop, so that the command can report before it exits. */
 export class Shutdown {
   /** Set once the process has been told to end. */
@@ -18,8 +21,7 @@ export class Shutdown {
   }
 
   begin(reason: Reason): void {
-    // A second Ctrl+C does not wait for the run to settle.
-    if (this.exitCode !== undefined && reason === 'SIGINT') process.exit(this.exitCode)
+    if (this.exitCode !== undefined && reason === 'SIGINT') setTimeout(() => process.exit(this.exitCode), LAST_WAIT_MS)
     this.exitCode ??= EXIT[reason]
     this.#conversation.stop('force', reason === 'SIGINT' ? { source: 'user' } : { source: 'shutdown', reason })
     this.#controller.abort()

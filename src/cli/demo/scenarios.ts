@@ -75,8 +75,8 @@ function* slowBuild(): Script {
 
 function* siblings(): Script {
   const results = yield {
-    say: 'I will run the build beside a linter that this project lacks.',
-    calls: [BUILD, 'sleep 1; test -f lint.mjs'].map((command) => ({
+    say: 'I will run the build beside a command that needs a missing file.',
+    calls: [BUILD, 'sleep 1; cat lint.json'].map((command) => ({
       name: 'shell',
       args: { command, parallel: true },
     })),

@@ -43,20 +43,21 @@ export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (even
     output.prose(clean(text))
   }
 
-  function liveLines(): string[] {
+  function liveLines(asking: boolean): string[] {
     const elapsed = Date.now() - began
     const spinner = SPINNER.charAt(Math.floor(elapsed / 100) % SPINNER.length)
-    const open = calls().filter(isOpen)
+    const open = calls().filter((call) => (asking ? call.status === 'running' : isOpen(call)))
     const part = messages.at(-1)?.parts.at(-1)
     const thinking = part?.type === 'reasoning'
     const doing = stopping ? 'Stopping' : thinking ? 'Thinking' : 'Working'
     const hint = stopping === 'force' ? 'Ctrl+C exits' : stopping ? 'Esc again forces' : 'Esc stops · Ctrl+C forces'
+    const status = `${spinner} ${doing} ${Math.floor(elapsed / 1000)}s${keys === 'with-keys' ? ` · ${hint}` : ''}`
     return [
       ...(prosePart && open.length > 0 ? [''] : []),
       ...open.flatMap((call) => openCallLines(call, spinner)),
       ...(thinking ? [style('dim', oneLine(part.text.slice(-70)))] : []),
       '',
-      style('dim', `${spinner} ${doing} ${Math.floor(elapsed / 1000)}s${keys === 'with-keys' ? ` · ${hint}` : ''}`),
+      ...(asking ? [] : [style('dim', status)]),
     ]
   }
 

@@ -1,3 +1,6 @@
+/** Gives the live lines. `asking` while a question waits for the user. */
+export type LiveView = (asking: boolean) => string[]
+
 /** Where a turn is shown. Whatever is handed over must be clean already. */
 export interface Output {
   /** More of the model's words. */
@@ -9,13 +12,15 @@ export interface Output {
   /** An empty line, unless there is one already. */
   gap(): void
   /** Lines that a screen keeps redrawing under the rest, until they are replaced. */
-  live(view: (() => string[]) | undefined): void
+  live(view: LiveView | undefined): void
 }
 
 /** For pipes and files: the model's words go to standard output, and all else to `notes`. */
 export class PlainOutput implements Output {
   readonly #notes: NodeJS.WritableStream
   #at: 'gap' | 'line-start' | 'mid-line' = 'gap'
+  /** A gap is written only once something follows it. */
+  #gapIsDue = false
 
   constructor(notes: NodeJS.WritableStream = process.stderr) {
     this.#notes = notes
@@ -23,12 +28,14 @@ export class PlainOutput implements Output {
 
   prose(text: string): void {
     if (!text) return
+    this.#writeGap()
     process.stdout.write(text)
     this.#at = text.endsWith('\n') ? 'line-start' : 'mid-line'
   }
 
   print(text: string): void {
-    if (this.#at === 'mid-line') process.stdout.write('\n')
+    this.#endLine()
+    this.#writeGap()
     this.#notes.write(`${text}\n`)
     this.#at = text ? 'line-start' : 'gap'
   }
@@ -38,8 +45,20 @@ export class PlainOutput implements Output {
   }
 
   gap(): void {
-    if (this.#at !== 'gap') this.print('')
+    this.#endLine()
+    this.#gapIsDue = this.#at !== 'gap'
   }
 
   live(): void {}
+
+  #endLine(): void {
+    if (this.#at !== 'mid-line') return
+    process.stdout.write('\n')
+    this.#at = 'line-start'
+  }
+
+  #writeGap(): void {
+    if (this.#gapIsDue) this.#notes.write('\n')
+    this.#gapIsDue = false
+  }
 }

@@ -1,6 +1,6 @@
 import stringWidth from 'string-width'
 import { clip, wrap } from './layout.ts'
-import type { Output } from './output.ts'
+import type { LiveView, Output } from './output.ts'
 
 const FRAME_MS = 100
 const HIDE_CURSOR = '\x1b[?25l'
@@ -10,12 +10,13 @@ const SHOW_CURSOR = '\x1b[?25h'
 export interface Footer {
   rows: string[]
   cursor: { row: number; column: number }
+  asking?: boolean
 }
 
 /** A terminal as a transcript that scrolls as usual, above a few rows that are redrawn in place. */
 export class Screen implements Output {
   footer: (columns: number) => Footer | undefined = () => undefined
-  #view: (() => string[]) | undefined
+  #view: LiveView | undefined
   #ticker: NodeJS.Timeout | undefined
   #scheduled: NodeJS.Immediate | undefined
   /** Finished rows that wait for the next draw. */
@@ -37,24 +38,24 @@ export class Screen implements Output {
   }
 
   /** One short of the real width: terminals disagree on where the cursor is after a full row. */
-  get #columns(): number {
+  get columns(): number {
     return Math.max((process.stdout.columns || 80) - 1, 8)
   }
 
   prose(text: string): void {
-    const rows = wrap(this.#growing + text, this.#columns)
+    const rows = wrap(this.#growing + text, this.columns)
     this.#growing = rows.pop() ?? ''
     this.#add(rows)
   }
 
   print(text: string): void {
     this.#endProse()
-    this.#add(wrap(text, this.#columns))
+    this.#add(wrap(text, this.columns))
   }
 
   printClipped(lines: string[]): void {
     this.#endProse()
-    this.#add(lines.map((line) => clip(line, this.#columns)))
+    this.#add(lines.map((line) => clip(line, this.columns)))
   }
 
   gap(): void {
@@ -62,7 +63,7 @@ export class Screen implements Output {
     if (!this.#afterGap) this.#add([''])
   }
 
-  live(view: (() => string[]) | undefined): void {
+  live(view: LiveView | undefined): void {
     this.#view = view
     clearInterval(this.#ticker)
     if (view) this.#ticker = setInterval(() => this.refresh(), FRAME_MS).unref()
@@ -95,11 +96,11 @@ export class Screen implements Output {
 
   #draw(): void {
     this.#scheduled = undefined
-    const footer = this.footer(this.#columns)
+    const footer = this.footer(this.columns)
     const below = footer?.rows ?? ['']
-    const above = [...(this.#growing ? [this.#growing] : []), ...(this.#view?.() ?? [])]
+    const above = [...(this.#growing ? [this.#growing] : []), ...(this.#view?.(footer?.asking ?? false) ?? [])]
     // Rows that scroll off the top could never be erased.
-    const rows = [...above, ...below].slice(-(process.stdout.rows || 24)).map((row) => clip(row, this.#columns))
+    const rows = [...above, ...below].slice(-(process.stdout.rows || 24)).map((row) => clip(row, this.columns))
     const { row, column } = footer?.cursor ?? { row: 0, column: 0 }
     const rise = Math.min(below.length - 1 - row, rows.length - 1)
 
@@ -112,7 +113,7 @@ export class Screen implements Output {
 
   #erase(): string {
     // A window that was narrowed has rewrapped the old rows.
-    const height = this.#drawn.reduce((sum, width) => sum + (Math.ceil(width / (this.#columns + 1)) || 1), 0)
+    const height = this.#drawn.reduce((sum, width) => sum + (Math.ceil(width / (this.columns + 1)) || 1), 0)
     // Erasing downwards from the top left corner would make tmux copy the screen to its history.
     return `${up(height - 1)}\r\x1b[K\x1b[C\x1b[J\r`
   }

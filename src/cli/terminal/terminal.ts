@@ -6,6 +6,8 @@ import { wrap } from './layout.ts'
 import { type Footer, Screen } from './screen.ts'
 import { hasScreen, style } from './style.ts'
 
+const SUBJECT_ROWS = 3
+
 /** Whether a person is there to watch and to type. */
 export function isInteractive(): boolean {
   return hasScreen() && process.stdin.isTTY === true
@@ -52,8 +54,9 @@ export class Terminal extends EventEmitter<TerminalEvents> {
     return this
   }
 
-  /** Waits for one of `answers`, or its first letter, and Enter. Gives `undefined` once `signal` fires. */
+  /** Shows `subject` in full, and waits for one of `answers` or its first letter. Gives `undefined` once `signal` fires. */
   ask<Answer extends string>(
+    subject: string,
     text: string,
     answers: readonly Answer[],
     signal: AbortSignal,
@@ -78,7 +81,11 @@ export class Terminal extends EventEmitter<TerminalEvents> {
       }
       const choices = answers.map((word) => `[${word[0]}]${word.slice(1)}`).join(' ')
       signal.addEventListener('abort', cancel)
-      this.#question = { text: `${style('yellow', text)} ${choices}, then Enter`, offer, editor }
+      const lines = [`${style('yellow', text)} ${choices}, then Enter`]
+      // The footer cannot scroll, so a long subject goes to the transcript.
+      if (wrap(subject, this.screen.columns).length > SUBJECT_ROWS) this.screen.print(subject)
+      else lines.unshift(subject)
+      this.#question = { text: lines.join('\n'), offer, editor }
       this.screen.refresh()
     })
   }
@@ -120,6 +127,10 @@ export class Terminal extends EventEmitter<TerminalEvents> {
     if (!this.header && !this.#question) return undefined
     const above = [...(this.header?.() ?? []), ...(this.#question ? wrap(this.#question.text, columns) : [])]
     const { rows, cursor } = this.#editor.layout(columns)
-    return { rows: [...above, ...rows], cursor: { ...cursor, row: above.length + cursor.row } }
+    return {
+      rows: [...above, ...rows],
+      cursor: { ...cursor, row: above.length + cursor.row },
+      asking: !!this.#question,
+    }
   }
 }

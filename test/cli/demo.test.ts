@@ -1,0 +1,43 @@
+import { readdirSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { describe, expect, it } from 'vitest'
+import { DEMO_FILES } from '../../src/cli/demo/project.ts'
+import { runCli, START } from '../support/cli.ts'
+import { scratchDir } from '../support/scratch.ts'
+
+const fix = (cwd, ...flags) => runCli(['run', 'fix the failing test', '--model', 'demo', '--cwd', cwd, ...flags])
+
+describe('the demo', () => {
+  it('tours the stop modes for npm start without a terminal, and leaves no files', async () => {
+    const TMPDIR = scratchDir()
+    const { code, stdout } = await runCli([], { entry: START, env: { TMPDIR } })
+    expect(code).toBe(0)
+    expect(stdout).toContain('and the test passes')
+    expect(stdout).toContain('■ Stopped\n  cut       the reply; its text is kept')
+    expect(stdout).toContain('■ Stopped\n  finished  shell node build.mjs\n  skipped   shell wc -l build.log')
+    expect(stdout).toContain('■ Aborted\n  cut       shell node build.mjs\n  skipped   shell wc -l build.log')
+    expect(readdirSync(TMPDIR)).toEqual([])
+  })
+
+  it('really fixes the file, labels every reply, and then finds nothing to fix', async () => {
+    const cwd = scratchDir(DEMO_FILES)
+    const { stdout } = await fix(cwd, '--yes')
+    expect(readFileSync(join(cwd, 'cart.mjs'), 'utf8')).toContain('item.price * item.quantity')
+    for (const line of stdout.trimEnd().split('\n')) expect(line).toMatch(/^\[demo model\] /)
+    expect((await fix(cwd, '--yes')).stdout).toContain('nothing to fix')
+  })
+
+  it('admits a bug that it does not know', async () => {
+    const cwd = scratchDir({ ...DEMO_FILES, 'cart.mjs': 'export const total = () => 0\n' })
+    expect((await fix(cwd, '--yes')).stdout).toContain('needs a real model')
+  })
+
+  it('gives up when its command is denied', async () => {
+    expect((await fix(scratchDir(DEMO_FILES))).stdout).toContain('I could not run the test')
+  })
+
+  it('shows a failure aborting its sibling', async () => {
+    const { stderr } = await runCli(['run', 'check in parallel', '--model', 'demo', '--yes'])
+    expect(stderr).toContain('aborted: shell node build.mjs')
+  })
+})

@@ -1,0 +1,54 @@
+import { execFileSync, spawnSync } from 'node:child_process'
+import { join } from 'node:path'
+import { onTestFinished, vi } from 'vitest'
+import { BIN, type CliOptions } from './cli.ts'
+import { scratchDir } from './scratch.ts'
+
+export const hasTmux = spawnSync('tmux', ['-V']).status === 0
+
+export interface Pane {
+  /** Presses keys, by tmux's names: `Escape`, `C-c`, `Enter`. */
+  press(...keys: string[]): void
+  type(text: string): void
+  /** Types a line, and Enter. */
+  send(text: string): void
+  paste(text: string): void
+  /** The screen with its history; with `styled`, also the escape codes of its colours. */
+  text(styled?: 'styled'): string
+  /** The screen, once it shows `expected`. When the command ends, it shows `[exit CODE]`. */
+  shows(expected: string): Promise<string>
+  /** Runs a tmux command. */
+  tmux(...args: string[]): string
+}
+
+/** Runs the built command in a real terminal of 80 by 24, on a tmux server that ends with the test. */
+export function startPane(args: string[], { cwd = scratchDir(), env, entry = BIN }: CliOptions = {}): Pane {
+  const server = ['-u', '-f', '/dev/null', '-S', join(scratchDir(), 'tmux')]
+  const options = { cwd, encoding: 'utf8', env: { PATH: process.env.PATH, ...env } } as const
+  const tmux = (...command: string[]) => execFileSync('tmux', [...server, ...command], options)
+  const script = '"$@"; echo "[exit $?]"; exec cat'
+  tmux('new-session', '-d', '-x', '80', '-y', '24', 'sh', '-c', script, 'sh', process.execPath, entry, ...args)
+  onTestFinished(() => void tmux('kill-server'))
+
+  const pane: Pane = {
+    tmux,
+    press: (...keys) => void tmux('send-keys', ...keys),
+    type: (text) => pane.press('-l', '--', text),
+    send(text) {
+      pane.type(text)
+      pane.press('Enter')
+    },
+    paste: (text) => void tmux('set-buffer', '--', text, ';', 'paste-buffer', '-p'),
+    text: (styled) => tmux('capture-pane', '-p', '-S', '-', ...(styled ? ['-e'] : [])).trimEnd(),
+    shows: (expected) =>
+      vi.waitFor(
+        () => {
+          const screen = pane.text()
+          if (!screen.includes(expected)) throw new Error(`The screen does not show "${expected}":\n${screen}`)
+          return screen
+        },
+        { timeout: 20_000, interval: 40 },
+      ),
+  }
+  return pane
+}
