@@ -146,7 +146,7 @@ export class Batch {
     if (!this.#options.siblingAbort || this.#unfinished.size === 0 || !(failure || status === 'denied')) return
     // Siblings that are done in all but name get to deliver their results.
     if (failure) await nextTurn()
-    const reason = `the call ${entry.part.callId} to ${entry.part.name} ${failure ? 'failed' : 'was denied'}`
+    const reason = `another call, ${entry.part.name}, ${failure ? 'failed' : 'was denied'} (${entry.part.callId})`
     for (const { part, scope } of failure ? entries : entries.slice(entries.indexOf(entry) + 1)) {
       const spared = this.#options.tools.get(part.name)?.siblingAbort === false
       if (!spared) scope.stop('force', { source: 'parent', reason })

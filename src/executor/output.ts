@@ -23,7 +23,10 @@ export class CappedOutput {
   toString(): string {
     const omitted = this.#length - 2 * HALF
     if (omitted <= 0) return this.#head + this.#tail
-    return `${this.#head}\n[... ${omitted} characters omitted ...]\n${this.#tail.slice(-HALF)}`
+    // A cut may fall inside a surrogate pair.
+    const head = this.#head.replace(/[\ud800-\udbff]$/, '')
+    const tail = this.#tail.slice(-HALF).replace(/^[\udc00-\udfff]/, '')
+    return `${head}\n[... ${omitted} characters omitted ...]\n${tail}`
   }
 }
 

@@ -1,7 +1,6 @@
-import { execFileSync } from 'node:child_process'
-import { chmodSync } from 'node:fs'
+import { execFileSync, execSync } from 'node:child_process'
 import { join } from 'node:path'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
 import { callTool, scratchDir } from '../../test/support/scratch.ts'
 import { glob } from './glob.ts'
 import { grep } from './grep.ts'
@@ -69,8 +68,10 @@ test('.gitignore counts in a folder that is no repository', async () => {
   expect(await found(glob, { pattern: '*.js' }, { '.gitignore': 'b.js', 'a.js': '', 'b.js': '' })).toBe('a.js')
 })
 
-test.skipIf(process.getuid?.() === 0)('a file that cannot be read is a remark, not a failure', async () => {
-  const dir = scratchDir({ locked: 'needle' })
-  chmodSync(join(dir, 'locked'), 0)
-  expect((await callTool(grep, dir, { pattern: 'needle' })).content).toMatch(/locked: Permission denied/)
+test('a file that cannot be read is a remark, not a failure', async () => {
+  const dir = scratchDir()
+  // A path past the system's limit, which not even root can open.
+  execSync(`for _ in {1..20}; do mkdir ${'d'.repeat(250)} && cd d*; done; echo needle > f`, { cwd: dir, shell: 'bash' })
+  onTestFinished(() => void execSync('rm -rf d*', { cwd: dir }))
+  expect((await callTool(grep, dir, { pattern: 'needle' })).content).toMatch(/^\[rg: .*ddd/)
 })

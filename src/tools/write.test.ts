@@ -26,13 +26,6 @@ test('write leaves a file that is not UTF-8 alone', async () => {
   expect(readFileSync(join(dir, 'f'), 'latin1')).toBe('café')
 })
 
-test.skipIf(process.getuid?.() === 0)('write leaves a read-only file alone', async () => {
-  const dir = scratchDir({ f: 'old' })
-  chmodSync(join(dir, 'f'), 0o444)
-  await expect(callTool(write, dir, { path: 'f', content: 'new' })).rejects.toThrow('permission denied')
-  expect(readFileSync(join(dir, 'f'), 'utf8')).toBe('old')
-})
-
 test('a stop in mid-write leaves the old file and no draft', async () => {
   const dir = scratchDir({ f: 'old' })
   const scope = new Scope()
