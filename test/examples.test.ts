@@ -1,0 +1,27 @@
+import { execFile } from 'node:child_process'
+import { readdirSync } from 'node:fs'
+import { promisify } from 'node:util'
+import { expect, test } from 'vitest'
+
+const EXPECTED = {
+  'smallest.ts': ['add: 42', 'That makes 42.', 'completed'],
+  'stop-button.ts': [
+    'force: aborted (aborted, aborted)',
+    'flag: terminated (succeeded, succeeded)',
+    'flag, late: completed (succeeded, succeeded)',
+    "stop('graceful'), late: stopped (succeeded, succeeded)",
+  ],
+  'sibling-abort.ts': [
+    'lint succeeded: ok',
+    'compile failed: Type error in app.ts',
+    'test aborted: This call was interrupted, and may have partly run: another call, job, failed (compile).',
+  ],
+}
+
+test.each(readdirSync('examples').filter((file) => file.endsWith('.ts')))(
+  'examples/%s prints what it promises',
+  async (file) => {
+    const { stdout } = await promisify(execFile)(process.execPath, ['--import', 'tsx', `examples/${file}`])
+    expect(stdout.trim().split('\n')).toEqual(EXPECTED[file])
+  },
+)
