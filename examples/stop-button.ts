@@ -28,7 +28,9 @@ function start(): Buttons {
   })
   return {
     run: agent.run('Get to work', { signal: controller.signal }),
-    graceful: () => void (cancelled = true),
+    graceful() {
+      cancelled = true
+    },
     force: () => controller.abort(),
   }
 }

@@ -16,6 +16,7 @@ import { currentScope, detached, Scope, type Stop } from '../scope/index.ts'
 import { fromHistory, type Input, userMessage } from './input.ts'
 import { type Ending, loop } from './loop.ts'
 import type { RunOptions, Settings } from './options.ts'
+import { OWNERSHIP } from './ownership.ts'
 import { lastPrompt, resume } from './resume.ts'
 import { Turn } from './turn.ts'
 
@@ -58,6 +59,7 @@ export class Run implements AsyncIterable<RunEvent>, AsyncDisposable {
     })
     this.#turn = new Turn(settings, scope, options)
     this.id = this.#turn.runId
+    if (!OWNERSHIP.get(scope)) OWNERSHIP.set(scope, { runId: this.id, run: scope, owner: scope })
     const begin = attempt(() => {
       parent?.assertOpen()
       this.#turn.messages = fromHistory(options.history ?? [])
