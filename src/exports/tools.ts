@@ -1,2 +1,2 @@
-export { type OwnedProcess, type ProcessEnd, type SpawnOptions, spawn } from '../process/index.ts'
+export { isolate, type OwnedProcess, type ProcessEnd, type SpawnOptions, spawn } from '../process/index.ts'
 export { type WorkspaceToolName, type WorkspaceToolsOptions, workspaceTools } from '../tools/index.ts'

@@ -1,64 +1,112 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { HAS_TABLE, liveProcesses } from './table.ts'
+import { takeCensus } from './census.ts'
+import { markerOf } from './marker.ts'
+import { HAS_TABLE, type ProcessStat, statOf } from './table.ts'
 
 /** Windows has no process groups, so only the process itself is reached there. */
-export const HAS_GROUPS = process.platform !== 'win32'
+export const HAS_GROUPS: boolean = process.platform !== 'win32'
 
 /** A process that is stuck in the kernel outlasts SIGKILL, and must not hold its caller for ever. */
 const AFTER_SIGKILL_MS = 5_000
 
-/** A process that leads a group of its own, and everything in that group. */
+export type Member = Pick<ProcessStat, 'pid' | 'name' | 'group' | 'startedAt'>
+
+/** The processes that carry a marker, and those in the group that `leader` leads. */
 export class ProcessTree {
-  readonly #target: number
-  readonly #pid: number
-  #gone = false
-  #killing: Promise<void> | undefined
+  readonly #marker: string
+  readonly #since: number
+  #leader: number | undefined
+  #members: Member[] = []
+  #empty = false
+  #killing: Promise<Member[]> | undefined
 
-  constructor(pid: number) {
-    this.#pid = pid
-    this.#target = HAS_GROUPS ? -pid : pid
+  constructor(marker: string, leader?: number) {
+    this.#marker = marker
+    this.#leader = leader
+    this.#since = (HAS_TABLE && leader && statOf(leader)?.startedAt) || 0
   }
 
-  /** The names of the processes that still run. */
-  members(): string[] {
-    if (!this.#signal(0)) return []
-    if (!HAS_TABLE) return [`group ${this.#pid}`]
-    // An orphan answers signals until init reaps it, which in a container may be never.
-    return liveProcesses().flatMap(({ group, name }) => (group === this.#pid ? [name] : []))
-  }
-
-  /** Waits up to `ms` for the last process to end, and tells whether it did. */
-  async goneWithin(ms: number): Promise<boolean> {
+  /** Waits up to `ms` for the last process to end. Resolves with those that are left. */
+  async waitUpTo(ms: number, onFound?: (members: Member[]) => void): Promise<Member[]> {
     const deadline = performance.now() + ms
-    for (let delay = 1; this.members().length > 0; delay = Math.min(delay * 2, 25)) {
+    for (let delay = 1; ; delay = Math.min(delay * 2, 16)) {
+      const members = await this.#find()
+      if (members.length > 0) onFound?.(members)
       const left = deadline - performance.now()
-      if (left <= 0) return false
+      if (members.length === 0 || left <= 0) return members
       await sleep(Math.min(delay, left))
     }
-    return true
   }
 
-  /** Sends SIGTERM now and SIGKILL at half of `graceMs`. Resolves when every process is gone. */
-  kill(graceMs: number): Promise<void> {
+  /** Sends SIGTERM now and SIGKILL at half of `graceMs`. Resolves with the processes that outlasted both. */
+  kill(graceMs: number): Promise<Member[]> {
     this.#killing ??= this.#kill(graceMs)
     return this.#killing
   }
 
-  async #kill(graceMs: number): Promise<void> {
-    this.#signal('SIGTERM')
-    await this.goneWithin(graceMs / 2)
-    // Sent even after a scan that found nothing, since a scan can miss a process that forks and exits during it.
-    this.#signal('SIGKILL')
-    await this.goneWithin(AFTER_SIGKILL_MS)
+  async #kill(graceMs: number): Promise<Member[]> {
+    // Each is told once, as many programs take a second SIGTERM for an order to skip their cleanup.
+    const told = new Set<number>()
+    try {
+      this.#signalGroup('SIGTERM')
+      await this.waitUpTo(graceMs / 2, (members) => this.#signalStrays(members, 'SIGTERM', told))
+    } finally {
+      // Also after a scan that failed or found nothing: unlike a scan, this cannot miss a process that is forking.
+      this.#signalGroup('SIGKILL')
+    }
+    this.#signalStrays(this.#members, 'SIGKILL', new Set())
+    return this.waitUpTo(AFTER_SIGKILL_MS, (members) => this.#signalStrays(members, 'SIGKILL', new Set()))
   }
 
-  #signal(signal: NodeJS.Signals | 0): boolean {
-    try {
-      return !this.#gone && process.kill(this.#target, signal)
-    } catch {
-      // The id of an empty group may be given to another process, so it is never used again.
-      this.#gone = true
-      return false
+  async #find(): Promise<Member[]> {
+    if (this.#empty) return []
+    if (!HAS_TABLE) {
+      const pid = this.#signalGroup(0) && this.#leader
+      return pid ? [{ pid, group: pid, name: `group ${pid}`, startedAt: 0 }] : []
     }
+    const { byPid, byGroup, byMarker } = await takeCensus(this.#since)
+    const grouped = this.#signalGroup(0) && this.#leader ? byGroup.get(this.#leader) : undefined
+    // A process loses its environment as it exits, before it lets go of its ports.
+    const known = this.#members.flatMap(({ pid, startedAt }) => {
+      const now = byPid.get(pid)
+      return now?.startedAt === startedAt ? [now] : []
+    })
+    const members = new Set([...(grouped ?? []), ...(byMarker.get(this.#marker) ?? []), ...known])
+    this.#members = [...members].filter(({ pid }) => pid !== process.pid)
+    this.#empty = this.#members.length === 0
+    return this.#members
   }
+
+  #signalGroup(signal: NodeJS.Signals | 0): boolean {
+    if (this.#leader && send(HAS_GROUPS ? -this.#leader : this.#leader, signal)) return true
+    // The id of an empty group may be given to another process, so it is never used again.
+    this.#leader = undefined
+    return false
+  }
+
+  /** Signals those that left the group. One that leads a group of its own takes that group with it. */
+  #signalStrays(members: Member[], signal: NodeJS.Signals, told: Set<number>): void {
+    const strays = members.filter(({ group }) => group !== this.#leader)
+    const ownGroup = strays.length > 0 ? statOf(process.pid)?.group : undefined
+    const leaders = new Set(strays.flatMap(({ pid, group }) => (pid === group && group !== ownGroup ? [pid] : [])))
+    for (const { pid, group, startedAt } of strays) {
+      if (told.has(pid) || (leaders.has(group) && pid !== group && !told.has(group))) continue
+      // The pid may have changed hands since the scan.
+      if (statOf(pid)?.startedAt === startedAt) send(leaders.has(pid) ? -pid : pid, signal)
+    }
+    for (const { pid } of members) told.add(pid)
+  }
+}
+
+function send(target: number, signal: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(target, signal)
+  } catch {
+    return false
+  }
+}
+
+/** Ends what a run started, whichever host ran it. It goes by the marker, so it finds nothing without /proc. */
+export async function killProcessesOf(runId: string, graceMs: number): Promise<void> {
+  await new ProcessTree(markerOf(runId)).kill(graceMs)
 }

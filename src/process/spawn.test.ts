@@ -13,7 +13,7 @@ async function started(scope, script) {
 
 test('a process works outside any scope', async () => {
   const end = await spawn('sh', ['-c', 'exit 4']).ended
-  expect(end).toEqual({ exitCode: 4, signal: null, interrupted: false, leftovers: [] })
+  expect(end).toEqual({ exitCode: 4, signal: null, interrupted: false, leftovers: [], survivors: [] })
 })
 
 test('a scope closes only when its processes and their children are gone, and spares the others', async () => {

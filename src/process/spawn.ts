@@ -1,9 +1,12 @@
 import { type ChildProcess, type SpawnOptions as NodeSpawnOptions, spawn as nodeSpawn } from 'node:child_process'
 import { once } from 'node:events'
+import { OWNERSHIP } from '../agent/index.ts'
 import { BelayError, messageOf } from '../messages/index.ts'
 import { currentScope, Scope } from '../scope/index.ts'
 import { HAS_GROUPS, ProcessTree } from './kill.ts'
-import { HAS_TABLE, liveProcess } from './table.ts'
+import { marked, markerOf } from './marker.ts'
+import { HAS_TABLE, statOf } from './table.ts'
+import { ensureWatchdog, HOST_MARKER, watchGroup } from './watchdog.ts'
 
 /** Node's options, less those that would compete with the scope. */
 export type SpawnOptions = Omit<NodeSpawnOptions, 'detached' | 'signal' | 'timeout' | 'killSignal'>
@@ -15,10 +18,12 @@ export interface ProcessEnd {
   interrupted: boolean
   /** The names of the descendants that outstayed it, and were killed. */
   leftovers: string[]
+  /** The descendants that outlasted SIGKILL, each as `name (pid)`. */
+  survivors: string[]
 }
 
 export interface OwnedProcess extends ChildProcess {
-  /** Resolves when the process and its group are gone. Rejects if it could not start. */
+  /** Resolves when the process and all its descendants are gone. Rejects if it could not start. */
   readonly ended: Promise<ProcessEnd>
 }
 
@@ -33,7 +38,8 @@ const ADVICE: Record<string, string> = {
 
 /**
  * Starts a process that belongs to the current tool call. When the call is forced to stop or ends,
- * the process is killed along with its process group, and the call settles once they are gone.
+ * the process is killed along with its descendants, and the call settles once they are gone.
+ * They are also killed if the host dies.
  *
  * @example
  * const build = spawn('make', ['all'], { cwd: ctx.worktree, stdio: 'ignore' })
@@ -43,14 +49,20 @@ export function spawn(command: string, args: readonly string[] = [], options: Sp
   const parent = currentScope()
   parent?.assertOpen()
   parent?.signal.throwIfAborted()
+  const marker = markerOf()
+  const runId = OWNERSHIP.get(parent)?.runId
+  const env = marked(options.env ?? process.env, [HOST_MARKER, marker, ...(runId ? [markerOf(runId)] : [])])
   let child: ChildProcess
   try {
-    child = nodeSpawn(command, args, { ...options, detached: HAS_GROUPS })
+    ensureWatchdog()
+    child = nodeSpawn(command, args, { ...options, env, detached: HAS_GROUPS })
   } catch (cause) {
     throw startError(command, options, cause)
   }
   const ended =
-    child.pid === undefined ? failure(child, command, options) : supervise(child, child.pid, new Scope({ parent }))
+    child.pid === undefined
+      ? failure(child, command, options)
+      : supervise(child, child.pid, marker, new Scope({ parent }))
   // Callers may use the child's events instead.
   ended.catch(() => {})
   return Object.assign(child, { ended })
@@ -68,26 +80,35 @@ function startError(command: string, { cwd = '.' }: SpawnOptions, cause: unknown
   return new BelayError('spawn-failed', message.trim(), { cause })
 }
 
-async function supervise(child: ChildProcess, pid: number, scope: Scope): Promise<ProcessEnd> {
-  const tree = new ProcessTree(pid)
+async function supervise(child: ChildProcess, pid: number, marker: string, scope: Scope): Promise<ProcessEnd> {
+  const tree = new ProcessTree(marker, pid)
+  const unwatch = watchGroup(pid)
   let sigtermTold = false
   scope.defer(() => tree.kill(scope.graceMs))
   scope.onStop(({ mode }) => {
     if (mode !== 'force') return
     sigtermTold = heedsSigterm(child, pid)
-    void tree.kill(scope.graceMs)
+    // A failure reaches the caller below.
+    tree.kill(scope.graceMs).catch(() => {})
   })
 
   await new Promise((resolve) => child.once('exit', resolve))
   const { exitCode, signalCode: signal } = child
   const interrupted = sigtermTold || (scope.forced && signal !== null)
-  const leftovers = (await tree.goneWithin(LINGER_MS)) ? [] : tree.members()
-  await scope.close()
-  return { exitCode, signal, interrupted, leftovers }
+  try {
+    const lingering = scope.forced ? [] : await tree.waitUpTo(LINGER_MS)
+    const survivors = (await tree.kill(scope.graceMs)).map(({ name, pid }) => `${name} (${pid})`)
+    return { exitCode, signal, interrupted, leftovers: lingering.map(({ name }) => name), survivors }
+  } finally {
+    await scope.close()
+    unwatch()
+  }
 }
 
 /** False for a process that has just finished, even if Node has yet to hear of it. */
 function heedsSigterm(child: ChildProcess, pid: number): boolean {
   if (child.exitCode !== null || child.signalCode !== null) return false
-  return !HAS_TABLE || liveProcess(pid)?.ignoresSigterm === false
+  if (!HAS_TABLE) return true
+  const stat = statOf(pid)
+  return stat !== undefined && !stat.ended && !stat.ignoresSigterm
 }

@@ -1,36 +1,63 @@
-import { readdirSync, readFileSync } from 'node:fs'
+import { closeSync, openSync, readSync } from 'node:fs'
 import { constants } from 'node:os'
 
 /** Only Linux has the process table as files. */
-export const HAS_TABLE = process.platform === 'linux'
+export const HAS_TABLE: boolean = process.platform === 'linux'
 
-export interface LiveProcess {
+export interface ProcessStat {
   pid: number
   name: string
   group: number
+  /** In clock ticks since boot. With the pid, it tells one process from every other. */
+  startedAt: number
+  /** It has ended, and waits to be reaped. */
+  ended: boolean
   ignoresSigterm: boolean
+  /** It has no environment to read: it was given none, is exiting, or is part of the kernel. */
+  bare: boolean
 }
 
-/** A process that still runs. One that has ended and waits to be reaped does not count. */
-export function liveProcess(pid: number): LiveProcess | undefined {
-  let stat: string
-  try {
-    stat = readFileSync(`/proc/${pid}/stat`, 'utf8')
-  } catch {
-    return undefined
-  }
-  // The name may itself hold spaces and brackets. The fields after it are in proc_pid_stat(5), from the third on.
+const PF_EXITING = 0x4
+const PF_KTHREAD = 0x200000
+
+export function statOf(pid: number): ProcessStat | undefined {
+  const stat = readProc(pid, 'stat', 'utf8')
+  if (!stat) return undefined
+  // The name may itself hold spaces and brackets. Fields are numbered as in proc_pid_stat(5).
   const nameEnd = stat.lastIndexOf(')')
   const fields = stat.slice(nameEnd + 2).split(' ')
-  if (fields[0] === 'Z' || fields[0] === 'X') return undefined
+  const field = (number: number): number => Number(fields[number - 3])
   return {
     pid,
     name: stat.slice(stat.indexOf('(') + 1, nameEnd),
-    group: Number(fields[2]),
-    ignoresSigterm: (Number(fields[30]) & (1 << (constants.signals.SIGTERM - 1))) !== 0,
+    group: field(5),
+    startedAt: field(22),
+    // A zombie's other threads may still hold its ports and files.
+    ended: (fields[0] === 'Z' || fields[0] === 'X') && field(20) <= 1,
+    ignoresSigterm: (field(33) & (1 << (constants.signals.SIGTERM - 1))) !== 0,
+    bare: (field(9) & (PF_EXITING | PF_KTHREAD)) !== 0 || (field(51) !== 0 && field(50) === field(51)),
   }
 }
 
-export function liveProcesses(): LiveProcess[] {
-  return readdirSync('/proc').flatMap((entry) => (/^\d+$/.test(entry) && liveProcess(Number(entry))) || [])
+/** The environment that a process began with, separated by NULs. Undefined if it is gone, or another user's. */
+export function environmentOf(pid: number): string | undefined {
+  return readProc(pid, 'environ', 'latin1')
+}
+
+let buffer = Buffer.allocUnsafe(64 * 1024)
+
+/** One read into a shared buffer: a second read could fall after an exec, and would find nothing. */
+function readProc(pid: number, file: string, encoding: BufferEncoding): string | undefined {
+  let fd: number | undefined
+  try {
+    fd = openSync(`/proc/${pid}/${file}`, 'r')
+    for (; ; buffer = Buffer.allocUnsafe(buffer.length * 4)) {
+      const length = readSync(fd, buffer, 0, buffer.length, 0)
+      if (length < buffer.length) return buffer.toString(encoding, 0, length)
+    }
+  } catch {
+    return undefined
+  } finally {
+    if (fd !== undefined) closeSync(fd)
+  }
 }

@@ -6,16 +6,26 @@ import { openPipe } from './pipe.ts'
 /** Joins standard error to standard output, which keeps their order, and leaves the script's own text alone. */
 const LAUNCHER = 'exec -a bash "$BASH" -c -- "$1" 2>&1'
 
-/** How long to go on reading once the group is gone. Only a process that left the group keeps the pipe open. */
+/** How long to go on reading once the processes are gone. Only one that escaped keeps the pipe open. */
 const DRAIN_MS = 50
 
-/** Runs a script with no standard input. Resolves when its processes are gone and their output has been passed on. */
-export async function runBash(
+export type BashOptions = Pick<SpawnOptions, 'cwd' | 'env'>
+
+type OnOutput = (text: string) => void
+
+/** Starts a script with no standard input. `ended` resolves when its processes are gone and their output passed on. */
+export async function startBash(
   script: string,
-  options: Pick<SpawnOptions, 'cwd' | 'env'>,
-  onOutput: (text: string) => void,
-): Promise<ProcessEnd> {
+  options: BashOptions,
+  onOutput: OnOutput,
+): Promise<{ ended: Promise<ProcessEnd> }> {
   const { child, output } = await start(script, options)
+  const ended = drain(child, output, onOutput)
+  if (child.pid === undefined) await ended
+  return { ended }
+}
+
+async function drain(child: OwnedProcess, output: Readable | null, onOutput: OnOutput): Promise<ProcessEnd> {
   const closed = new Promise((resolve) => output?.setEncoding('utf8').on('data', onOutput).once('close', resolve))
   let timer: NodeJS.Timeout | undefined
   try {

@@ -1,7 +1,8 @@
 import { z } from 'zod'
-import { CappedOutput, defineTool, type Tool, type ToolResult } from '../executor/index.ts'
-import type { ProcessEnd } from '../process/index.ts'
-import { runBash } from './bash.ts'
+import { CappedOutput, defineTool, type Tool, type ToolContext, type ToolResult } from '../executor/index.ts'
+import { BackgroundCommand } from './background.ts'
+import { type BashOptions, startBash } from './bash.ts'
+import { notesOn, withNotes } from './ending.ts'
 import { commandEnvironment } from './environment.ts'
 import { exitOneIsAnswer } from './exit-status.ts'
 import { LiveOutput } from './live-output.ts'
@@ -10,11 +11,19 @@ const DEFAULT_TIMEOUT_MS = 120_000
 
 const parameters = z.object({
   command: z.string().min(1).describe('The bash command'),
-  timeoutMs: z.int().min(1).optional().describe(`When to kill the command; ${DEFAULT_TIMEOUT_MS} by default`),
+  timeoutMs: z
+    .int()
+    .min(1)
+    .optional()
+    .describe(`When to kill the command; ${DEFAULT_TIMEOUT_MS} by default, and never in the background`),
   parallel: z
     .boolean()
     .optional()
     .describe('Run beside the other calls. Only for a command that is independent of them'),
+  background: z
+    .boolean()
+    .optional()
+    .describe('Return at once with an id, and leave the command running. For servers and watchers; needs no &'),
 })
 
 export function shell(env?: NodeJS.ProcessEnv): Tool<z.infer<typeof parameters>> {
@@ -26,28 +35,29 @@ export function shell(env?: NodeJS.ProcessEnv): Tool<z.infer<typeof parameters>>
       'leaves running are killed. To read, find or change files, prefer the tools for that.',
     parameters,
     exclusive: ({ parallel }) => !parallel,
-    timeoutMs: ({ timeoutMs }) => timeoutMs ?? DEFAULT_TIMEOUT_MS,
-    async execute({ command }, ctx) {
-      const output = new CappedOutput()
-      const live = new LiveOutput((text) => ctx.update(text))
-      const end = await runBash(command, { cwd: ctx.worktree, env: commandEnvironment(env) }, (text) => {
-        output.append(text)
-        live.append(text)
-      }).finally(() => live.end())
-      if (end.interrupted) ctx.signal.throwIfAborted()
-      return resultOf(command, output.toString(), end)
+    timeoutMs: ({ timeoutMs, background }) => (background ? undefined : timeoutMs) ?? DEFAULT_TIMEOUT_MS,
+    async execute({ command, background, timeoutMs }, ctx) {
+      const options = { cwd: ctx.worktree, env: commandEnvironment(env) }
+      if (!background) return runToEnd(command, options, ctx)
+      const { id } = await BackgroundCommand.start(command, options, timeoutMs)
+      return { content: `Started ${id}. Read it with shell_output, and end it with shell_kill.`, details: { id } }
     },
   })
 }
 
-function resultOf(command: string, output: string, { exitCode, signal, leftovers }: ProcessEnd): ToolResult {
-  const notes: string[] = []
-  if (exitCode !== 0) notes.push(signal ? `[Killed by ${signal}]` : `[Exit code ${exitCode}]`)
-  if (leftovers.length > 0)
-    notes.push(`[Left running by the command, and killed: ${[...new Set(leftovers)].join(', ')}]`)
-  const separator = notes.length > 0 && output && !output.endsWith('\n') ? '\n' : ''
+async function runToEnd(command: string, options: BashOptions, ctx: ToolContext): Promise<ToolResult> {
+  const capped = new CappedOutput()
+  const live = new LiveOutput((text) => ctx.update(text))
+  const { ended } = await startBash(command, options, (text) => {
+    capped.append(text)
+    live.append(text)
+  })
+  const end = await ended.finally(() => live.end())
+  if (end.interrupted) ctx.signal.throwIfAborted()
+  const { exitCode } = end
+  const output = capped.toString()
   return {
-    content: output + separator + notes.join('\n') || '[No output]',
+    content: withNotes(output, notesOn(end)) || '[No output]',
     details: { exitCode },
     isError: exitCode !== 0 && !(exitCode === 1 && exitOneIsAnswer(command, output)),
   }

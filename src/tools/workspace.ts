@@ -1,5 +1,6 @@
 import type { Tool } from '../executor/index.ts'
 import { BelayError } from '../messages/index.ts'
+import { shellKill, shellOutput } from './background-tools.ts'
 import { edit } from './edit.ts'
 import { glob } from './glob.ts'
 import { grep } from './grep.ts'
@@ -10,7 +11,7 @@ import { write } from './write.ts'
 export type WorkspaceToolName = 'read' | 'write' | 'edit' | 'glob' | 'grep' | 'shell'
 
 export interface WorkspaceToolsOptions {
-  /** The tools to return. By default, all of them. */
+  /** The tools to return. By default, all of them. `shell` brings `shell_output` and `shell_kill`. */
   only?: readonly WorkspaceToolName[]
   /** Added to the environment of shell commands. `undefined` removes a variable. */
   env?: Record<string, string | undefined>
@@ -23,9 +24,16 @@ export interface WorkspaceToolsOptions {
  * const reviewer = new Agent({ model, tools: workspaceTools({ only: ['read', 'glob', 'grep'] }) })
  */
 export function workspaceTools({ only, env }: WorkspaceToolsOptions = {}): Tool[] {
-  const tools: Record<WorkspaceToolName, Tool> = { read, write, edit, glob, grep, shell: shell(env) }
-  if (!only) return Object.values(tools)
-  return [...new Set(only)].map((name) => {
+  const tools: Record<WorkspaceToolName, Tool | Tool[]> = {
+    read,
+    write,
+    edit,
+    glob,
+    grep,
+    shell: [shell(env), shellOutput, shellKill],
+  }
+  if (!only) return Object.values(tools).flat()
+  return [...new Set(only)].flatMap((name) => {
     if (Object.hasOwn(tools, name)) return tools[name]
     const known = Object.keys(tools).join(', ')
     throw new BelayError('invalid-tool', `There is no workspace tool "${name}". Choose from ${known}.`)

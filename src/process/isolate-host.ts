@@ -1,0 +1,50 @@
+// The program that runs one call of an isolated tool.
+import { fromResult, type Tool, type ToolContext, toJson, withNote } from '../executor/index.ts'
+import { BelayError, messageOf } from '../messages/index.ts'
+import { runIn, Scope } from '../scope/index.ts'
+import type { Answer, IsolatedCall, Report } from './isolate.ts'
+
+process.once('message', async (call: IsolatedCall) => {
+  const scope = new Scope({ graceMs: call.graceMs })
+  // A busy tool never lets this run, and meets SIGKILL instead.
+  process.on('SIGTERM', () => scope.stop('force', { source: 'parent' }))
+  // Keeps the process alive for a tool that waits on nothing but its signal.
+  process.channel?.ref()
+  const crashed = new Promise<never>((_, reject) => process.on('uncaughtException', reject))
+
+  const answer = await Promise.race([execute(call, scope), crashed]).catch(
+    (error: unknown): Answer => ({ type: 'error', message: messageOf(error) }),
+  )
+  const notes = (await scope.close()).map((error) => `[A cleanup failed: ${messageOf(error)}]`)
+  if (answer.type === 'result') answer.result.content = notes.reduce(withNote, answer.result.content)
+  else answer.message = [answer.message, ...notes].join('\n')
+  report(answer, () => process.exit())
+})
+
+async function execute(call: IsolatedCall, scope: Scope): Promise<Answer> {
+  const { default: tool }: { default: Tool } = await import(call.url)
+  scope.signal.throwIfAborted()
+  const returned = await runIn(scope, () => tool.execute(call.args, contextOf(call, scope)))
+  const { status, content, details, terminate } = fromResult(returned)
+  return { type: 'result', result: { content, details, terminate, isError: status === 'failed' } }
+}
+
+function contextOf({ callId, worktree, sessionId, context }: IsolatedCall, scope: Scope): ToolContext {
+  return {
+    callId,
+    worktree,
+    sessionId,
+    signal: scope.signal,
+    defer: (cleanup) => scope.defer(cleanup),
+    update: (progress) => report({ type: 'update', progress: toJson(progress) }),
+    get context(): unknown {
+      if ('value' in context) return context.value
+      const message = `The run's context cannot be copied to an isolated tool (${context.problem}). Use plain data.`
+      throw new BelayError('isolate-failed', message)
+    },
+  }
+}
+
+function report(message: Report, onSent: () => void = () => {}): void {
+  process.send?.(message, onSent)
+}

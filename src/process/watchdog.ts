@@ -1,0 +1,85 @@
+import { spawn } from 'node:child_process'
+import type { Socket } from 'node:net'
+import { detached } from '../scope/index.ts'
+import { HAS_GROUPS } from './kill.ts'
+import { markerOf } from './marker.ts'
+
+/** Carried by every process that this host starts. */
+export const HOST_MARKER: string = markerOf()
+
+/**
+ * Keeps the list of live groups until its input ends, which happens however the host dies. It then sends SIGTERM,
+ * allows half a second, and sends SIGKILL until three scans in a row find nothing.
+ * A shell, since a second Node would take thirty times the memory and need a file that bundlers lose.
+ */
+const SCRIPT = `
+trap '' HUP INT TERM
+marker=$1 groups=' '
+while read -r change group; do
+  case $change in
+    +) groups="$groups$group " ;;
+    -) groups="\${groups%% $group *} \${groups#* $group }" ;;
+  esac
+done
+
+sweep() {
+  live= found=
+  for group in $groups; do kill -"$1" "-$group" && live="$live $group"; done
+  groups=$live
+  for file in $(grep -lsF "$marker=" /proc/[0-9]*/environ); do
+    pid=\${file#/proc/} found=1
+    pid=\${pid%/*}
+    read -r stat < "/proc/$pid/stat" || continue
+    set -- "$1" \${stat##*) }
+    case "$groups " in *" $4 "*) continue ;; esac
+    kill -"$1" "-$pid" || kill -"$1" "$pid"
+  done
+  [ -n "$groups$found" ]
+}
+
+sweep TERM
+tries=0
+while [ $((tries += 1)) -le 10 ] && sweep 0; do sleep 0.05; done
+tries=0 clean=0
+while [ $((tries += 1)) -le 100 ] && [ $clean -lt 3 ]; do
+  if sweep KILL; then clean=0; else clean=$((clean + 1)); fi
+  sleep 0.01
+done
+`
+
+const groups = new Set<number>()
+let input: Socket | undefined
+
+/** Starts the watchdog unless it runs. Call it before a spawn, so that no instant is uncovered. */
+export function ensureWatchdog(): void {
+  if (HAS_GROUPS) input ??= detached(start)
+}
+
+/** Has the watchdog end a group if the host dies. Returns the way to take that back. */
+export function watchGroup(group: number): () => void {
+  if (!groups.has(group)) input?.write(`+ ${group}\n`)
+  groups.add(group)
+  return () => {
+    if (groups.delete(group)) input?.write(`- ${group}\n`)
+  }
+}
+
+function start(): Socket | undefined {
+  // A session of its own keeps it clear of signals to the host's group. With no markers, it outlasts an outer kill too.
+  const child = spawn('/bin/sh', ['-c', SCRIPT, 'belay-watchdog', HOST_MARKER], {
+    cwd: '/',
+    env: { PATH: `/usr/bin:/bin:${process.env.PATH}`, LC_ALL: 'C' },
+    detached: true,
+    stdio: ['pipe', 'ignore', 'ignore'],
+  })
+  // Where it cannot start, the next spawn tries again.
+  child.on('error', () => {}).unref()
+  if (child.pid === undefined) return undefined
+  child.once('exit', (_, signal) => {
+    input = undefined
+    if (signal && groups.size > 0) ensureWatchdog()
+  })
+  const pipe = (child.stdin as Socket).on('error', () => {}).unref()
+  for (const group of groups) pipe.write(`+ ${group}\n`)
+  return pipe
+}
