@@ -11,6 +11,12 @@ const EXPECTED = {
     'flag, late: completed (succeeded, succeeded)',
     "stop('graceful'), late: stopped (succeeded, succeeded)",
   ],
+  'phases.ts': [
+    'research: completed',
+    'synthesis: timed-out',
+    'verification: skipped',
+    'Kept: Ropes stretch to absorb a fall.',
+  ],
   'sibling-abort.ts': [
     'lint succeeded: ok',
     'compile failed: Type error in app.ts',

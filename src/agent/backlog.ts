@@ -7,22 +7,21 @@ const MAX_WAITING_UPDATES = 1_000
 export class Backlog {
   #events: RunEvent[] = []
   #head = 0
-  /** For each running call: where its last update is, and how many are waiting. */
+  /** Calls run side by side, so their updates interleave. For each: where its last one is, and how many wait. */
   readonly #updates = new Map<string, { index: number; count: number }>()
 
   push(event: RunEvent): void {
-    const updates = event.type === 'tool-update' ? this.#updates.get(event.partId) : undefined
+    const source = event.type === 'tool-update' ? sourceOf(event) : undefined
+    const updates = source ? this.#updates.get(source) : undefined
     const index = updates?.index ?? this.#events.length - 1
     const waiting = index >= this.#head ? this.#events[index] : undefined
-    const full = waiting && updates && updates.count >= MAX_WAITING_UPDATES
-    const merged = waiting && (merge(waiting, event) ?? (full ? event : undefined))
+    const count = (waiting && updates?.count) || 0
+    const merged = waiting && (merge(waiting, event) ?? (count >= MAX_WAITING_UPDATES ? event : undefined))
     if (merged) {
       this.#events[index] = merged
       return
     }
-    if (event.type === 'tool-update') {
-      this.#updates.set(event.partId, { index: this.#events.length, count: waiting ? (updates?.count ?? 0) + 1 : 1 })
-    }
+    if (source) this.#updates.set(source, { index: this.#events.length, count: count + 1 })
     this.#events.push(event)
   }
 
@@ -43,11 +42,21 @@ export class Backlog {
   }
 }
 
+/** The part that a delta or an update streams into, however deep in sub-agents. */
+function sourceOf(event: RunEvent): string | undefined {
+  if (event.type === 'tool-update') return event.subAgent ? sourceOf(event.progress) : event.partId
+  return 'offset' in event ? event.partId : undefined
+}
+
 /** One event that says the same as two in a row, if there is one. */
 function merge(a: RunEvent, b: RunEvent): RunEvent | undefined {
   if (!('partId' in a && 'partId' in b) || a.partId !== b.partId) return undefined
   if ('offset' in a && 'offset' in b) return { ...a, text: a.text + b.text }
   if (a.type !== 'tool-update' || b.type !== 'tool-update') return undefined
+  if (a.subAgent || b.subAgent) {
+    const progress = a.subAgent && b.subAgent && merge(a.progress, b.progress)
+    return progress ? { ...a, progress } : undefined
+  }
   if (typeof a.progress !== 'string' || typeof b.progress !== 'string') return undefined
   return { ...a, progress: appendOutput(a.progress, b.progress) }
 }

@@ -10,6 +10,7 @@ export class Broadcast {
   /** False under a runner, which has set `busy` already and will set `idle`. */
   #ownsStatus = false
   #status: SessionStatus['type'] = 'busy'
+  #questions = 0
 
   constructor(ports: Ports, sessionId: string) {
     this.#ports = ports
@@ -19,7 +20,9 @@ export class Broadcast {
   send(event: RunEvent): void {
     if (event.type === 'run-start') this.#claimStatus(event.runId)
     this.#publish(event)
-    const status = statusAfter(event, this.#status)
+    if (event.type === 'permission-asked') this.#questions++
+    if (event.type === 'permission-replied') this.#questions--
+    const status = statusAfter(event, this.#status, this.#questions)
     if (status === this.#status || (status === 'idle' && !this.#ownsStatus)) return
     this.#status = status
     if (this.#tracked() !== 'idle') this.#setStatus(status, event.runId)
@@ -54,9 +57,10 @@ export class Broadcast {
   }
 }
 
-function statusAfter({ type }: RunEvent, status: SessionStatus['type']): SessionStatus['type'] {
+function statusAfter({ type }: RunEvent, status: SessionStatus['type'], questions: number): SessionStatus['type'] {
   if (type === 'finish') return 'idle'
   if (type === 'stopping' || status === 'stopping') return 'stopping'
+  if (questions > 0) return 'waiting'
   return type === 'retry' ? 'retry' : 'busy'
 }
 

@@ -1,5 +1,7 @@
 export type { LanguageModel, ModelOptions } from '../model/index.ts'
 export * from './agent.ts'
+export * from './agent-tool.ts'
+export * from './coordinate.ts'
 export type { HistoryMessage, Input, InputPart } from './input.ts'
 export type { AgentOptions, RunOptions } from './options.ts'
 export * from './ownership.ts'

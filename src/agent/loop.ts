@@ -1,6 +1,7 @@
-import { afterHook, Batch, beforeHook, type ExecutorOptions, type FinishedCall } from '../executor/index.ts'
-import { addUsage, type BelayError, isOpen, newId, partsOf } from '../messages/index.ts'
+import { Batch, type ExecutorOptions, type FinishedCall } from '../executor/index.ts'
+import { type BelayError, isOpen, newId, partsOf } from '../messages/index.ts'
 import { type ModelRequest, prefixOf, type Reply, streamReply } from '../model/index.ts'
+import { executorOf } from './pipeline.ts'
 import type { Turn } from './turn.ts'
 
 /** Why the loop ended. A stop outranks each of these. */
@@ -47,7 +48,7 @@ async function takeStep(
     retryDelayMs,
     stallTimeoutMs,
   })
-  turn.usage = addUsage(turn.usage, reply.usage)
+  turn.addUsage(reply.usage)
 
   const calls = await answerCalls(turn, messageId, reply, executor)
   const finish = { id: newId('prt'), type: 'step-finish', reason: reply.reason, usage: reply.usage } as const
@@ -66,22 +67,11 @@ async function answerCalls(
   if (parts.length === 0) return []
   const batch = new Batch(messageId, executor)
   const calls = await (reply.end === 'failed' ? batch.skip(parts, 'the reply broke off') : batch.run(parts))
-  for (const { callId, name, status } of calls)
-    if (status === 'abandoned') turn.abandoned.push({ callId, name, status })
+  for (const { callId, name, status } of calls) if (status === 'abandoned') turn.addAbandoned({ callId, name, status })
   return calls
 }
 
 function requestOf({ settings, context }: Turn): ModelRequest {
   const { model, system, toolSpecs: tools, modelOptions: options } = settings
   return { model, tools, options, system: typeof system === 'function' ? system(context) : system }
-}
-
-function executorOf({ settings, scope, emit, context, worktree, sessionId }: Turn): ExecutorOptions {
-  const { tools, siblingAbort = true, maxConcurrentTools, toolTimeoutMs, beforeToolCall, afterToolCall } = settings
-  return {
-    ...{ scope, emit, context, worktree, sessionId, tools, siblingAbort, maxConcurrentTools, toolTimeoutMs },
-    gates: beforeToolCall ? [beforeHook(beforeToolCall, context)] : [],
-    recorders: [],
-    review: afterToolCall && afterHook(afterToolCall, context, scope),
-  }
 }

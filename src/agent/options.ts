@@ -1,6 +1,7 @@
 import { type AfterToolCall, type BeforeToolCall, defineTool, type Tool, toJsonSchema } from '../executor/index.ts'
 import { BelayError } from '../messages/index.ts'
 import { assertModel, type LanguageModel, type ModelOptions, type ToolSpec } from '../model/index.ts'
+import { checkPermissions, type Permissions } from '../permissions/index.ts'
 import type { HistoryMessage } from './input.ts'
 import type { Ports } from './ports.ts'
 
@@ -32,6 +33,8 @@ export interface AgentOptions<Context = unknown> extends Partial<Limits> {
   afterToolCall?: AfterToolCall<Context>
   /** Whether a failed call stops the other calls of its reply. True by default. */
   siblingAbort?: boolean
+  /** Which calls may run. Without it, all may. */
+  permissions?: Permissions<Context>
   ports?: Ports
 }
 
@@ -65,6 +68,7 @@ const LIMITS: Record<keyof Limits, { least: number; byDefault: number }> = {
 
 export function settle<Context>(options: AgentOptions<Context>): Settings<Context> {
   assertModel(options?.model)
+  if (options.permissions) checkPermissions(options.permissions)
   const tools = toolsByName((options.tools ?? []) as readonly Tool[])
   const toolSpecs = [...tools.values()].map(({ name, description, parameters }) => ({
     name,

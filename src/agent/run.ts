@@ -2,6 +2,7 @@ import {
   BelayError,
   type CallSummary,
   type Cause,
+  checkOneOf,
   type Message,
   newId,
   type RunEvent,
@@ -12,11 +13,10 @@ import {
   toBelayError,
   type Usage,
 } from '../messages/index.ts'
-import { currentScope, detached, Scope, type Stop } from '../scope/index.ts'
+import { currentScope, detached, type Stop } from '../scope/index.ts'
 import { fromHistory, type Input, userMessage } from './input.ts'
 import { type Ending, loop } from './loop.ts'
 import type { RunOptions, Settings } from './options.ts'
-import { OWNERSHIP } from './ownership.ts'
 import { lastPrompt, resume } from './resume.ts'
 import { Turn } from './turn.ts'
 
@@ -35,6 +35,8 @@ export interface RunResult {
   abandoned: CallSummary[]
 }
 
+const MAX_DEPTH = 8
+
 /**
  * One turn in progress. It goes on whether or not its events are read.
  *
@@ -52,23 +54,20 @@ export class Run implements AsyncIterable<RunEvent>, AsyncDisposable {
   /** @internal */
   constructor(settings: Settings<unknown>, input: Input | undefined, options: RunOptions) {
     const parent = currentScope()
-    const scope = new Scope({
-      parent: parent?.open ? parent : undefined,
-      signal: options.signal,
-      graceMs: settings.graceMs,
-    })
-    this.#turn = new Turn(settings, scope, options)
+    this.#turn = new Turn(settings, options, parent?.open ? parent : undefined)
     this.id = this.#turn.runId
-    if (!OWNERSHIP.get(scope)) OWNERSHIP.set(scope, { runId: this.id, run: scope, owner: scope })
     const begin = attempt(() => {
       parent?.assertOpen()
+      if (this.#turn.depth > MAX_DEPTH) {
+        throw new BelayError('too-deep', `Sub-agents may nest ${MAX_DEPTH} deep. Do the work without delegating it.`)
+      }
       this.#turn.messages = fromHistory(options.history ?? [])
       if (input !== undefined) return userMessage(this.#messageId, input)
       this.#messageId = lastPrompt(this.#turn.messages).id
       return undefined
     })
     this.result = detached(() => this.#run(begin))
-    scope.closedBy(this.result)
+    this.#turn.scope.closedBy(this.result)
   }
 
   /** The id of the user message that began the turn. */
@@ -81,9 +80,7 @@ export class Run implements AsyncIterable<RunEvent>, AsyncDisposable {
    * and forces when repeated. `force` fires every signal now.
    */
   stop(mode: StopMode = 'auto', cause: Cause = { source: 'user' }): void {
-    if (!STOP_MODES.includes(mode)) {
-      throw new BelayError('invalid-option', `A stop mode is one of ${STOP_MODES.join(', ')}, not ${String(mode)}.`)
-    }
+    checkOneOf('A stop mode', mode, STOP_MODES)
     const { scope } = this.#turn
     scope.stop(mode === 'auto' && scope.stopped?.mode === 'auto' ? 'force' : mode, cause)
   }

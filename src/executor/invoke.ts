@@ -10,6 +10,9 @@ export interface InvokeOptions extends Pick<ToolContext, 'context' | 'worktree' 
   toolTimeoutMs: number
 }
 
+/** Thrown by a tool whose work a stop cut short, even one that fired no signal. The message is its output so far. */
+export class Interrupted extends Error {}
+
 /** Runs the tool. Resolves once all that it started is over, and never later than the grace time allows. */
 export async function invoke(call: Call, options: InvokeOptions): Promise<Outcome> {
   const { emit, context, worktree, sessionId } = options
@@ -51,12 +54,16 @@ export async function invoke(call: Call, options: InvokeOptions): Promise<Outcom
 async function execute({ tool, args }: Call, ctx: ToolContext, scope: Scope, output: CappedOutput): Promise<Outcome> {
   try {
     const running = runIn(scope, async () => tool.execute(args, ctx))
-    const result = await withinGrace(scope, running)
+    const result = await (tool.delegates ? running : withinGrace(scope, running))
     if (result === GAVE_UP) return cutOff('abandoned', scope, output)
     const outcome = fromResult(result)
     if (!timedOut(scope)) return outcome
     return { ...outcome, status: 'failed', content: withNote(outcome.content, `[The call ${whyStopped(scope)}.]`) }
   } catch (error) {
+    if (error instanceof Interrupted) {
+      output.append(error.message)
+      return cutOff('aborted', scope, output)
+    }
     // The signal decides, not the error: libraries report an abort in all sorts of ways.
     if (scope.forced) return cutOff('aborted', scope, output)
     return { status: 'failed', content: capContent(withNote(output.toString(), messageOf(error))) }

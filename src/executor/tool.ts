@@ -47,6 +47,8 @@ export interface Tool<Args = unknown, Context = unknown> {
   timeoutMs?: number | OfArgs<Args, number>
   /** With `false`, no sibling's failure stops this tool. */
   siblingAbort?: boolean
+  /** @internal It only runs an agent, whose own calls are checked and recorded, and which keeps to the grace time. */
+  delegates?: true
   execute(args: Args, ctx: ToolContext<Context>): ToolResult | string | Promise<ToolResult | string>
 }
 

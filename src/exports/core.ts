@@ -1,18 +1,23 @@
 export type {
   AgentOptions,
+  AgentToolOptions,
+  CoordinateOptions,
+  Coordination,
   EventPublisher,
   HistoryMessage,
   Input,
   InputPart,
   LanguageModel,
   ModelOptions,
+  Phase,
+  PhaseResult,
   Ports,
   Run,
   RunOptions,
   RunResult,
   StatusTracker,
 } from '../agent/index.ts'
-export { Agent } from '../agent/index.ts'
+export { Agent, agentTool, coordinate } from '../agent/index.ts'
 export type {
   AfterToolCall,
   BeforeToolCall,
@@ -33,6 +38,9 @@ export type {
   FilePart,
   Message,
   Part,
+  PendingPermission,
+  PermissionMode,
+  PermissionReply,
   ReasoningPart,
   RunEvent,
   RunStatus,
@@ -43,4 +51,5 @@ export type {
   Usage,
 } from '../messages/index.ts'
 export { applyEvent, BelayError } from '../messages/index.ts'
+export type { PermissionRequest, PermissionRule, Permissions } from '../permissions/index.ts'
 export { currentSignal, detached } from '../scope/index.ts'

@@ -23,3 +23,9 @@ export function messageOf(thrown: unknown): string {
 export function toBelayError(thrown: unknown, code: string): BelayError {
   return thrown instanceof BelayError ? thrown : new BelayError(code, messageOf(thrown), { cause: thrown })
 }
+
+/** For values that come from outside the type system. */
+export function checkOneOf<T extends string>(what: string, value: unknown, allowed: readonly T[]): T {
+  if (allowed.includes(value as T)) return value as T
+  throw new BelayError('invalid-option', `${what} must be one of ${allowed.join(', ')}, not ${String(value)}.`)
+}

@@ -1,6 +1,14 @@
 import type { Content } from './content.ts'
 import type { Message, Part, ProviderMetadata, StepFinishPart, StepStartPart } from './message.ts'
-import type { CallStatus, SessionStatus, StopMode, TurnOutcome } from './outcome.ts'
+import type {
+  CallStatus,
+  PendingPermission,
+  PermissionMode,
+  PermissionReply,
+  SessionStatus,
+  StopMode,
+  TurnOutcome,
+} from './outcome.ts'
 import type { Usage } from './usage.ts'
 
 interface AtPart {
@@ -35,10 +43,17 @@ export type EventBody =
   | ({ type: 'tool-call'; args: unknown; providerMetadata?: ProviderMetadata } & AtCall)
   | ({ type: 'tool-start' } & AtCall)
   /** A string is more output. Any other value is the call's latest state. */
-  | ({ type: 'tool-update'; progress: unknown } & AtCall)
+  | ({ type: 'tool-update'; progress: unknown; subAgent?: undefined } & AtCall)
+  /** An event of a run that this call started. */
+  | ({ type: 'tool-update'; progress: RunEvent; subAgent: true } & AtCall)
   | ({ type: 'tool-end'; status: CallStatus; content: Content; details?: unknown; terminate: boolean } & AtCall)
   | { type: 'batch-end'; succeeded: CallSummary[]; failed: CallSummary[]; aborted: CallSummary[] }
   | { type: 'step-finish'; messageId: string; step: number; part: StepFinishPart }
+  /** Also for a sub-agent's calls, so that one reader sees every question. */
+  | ({ type: 'permission-asked' } & PendingPermission)
+  /** `cancelled`: the question was withdrawn, as by a stop. */
+  | { type: 'permission-replied'; requestId: string; callId: string; reply: PermissionReply | 'cancelled' }
+  | { type: 'breaker-open'; denials: number; mode: PermissionMode }
   | { type: 'stopping'; mode: StopMode }
   | { type: 'error'; reason: 'aborted' | 'failed'; code: string; message: string }
   | ({ type: 'finish'; messageId: string; usage: Usage } & TurnOutcome)

@@ -48,6 +48,8 @@ export interface ToolPart {
   terminate?: boolean
   /** The latest update that was not text, while the call runs. */
   progress?: unknown
+  /** The messages of the sub-agents that it ran. Never sent to the model. */
+  transcript?: Message[]
   /** The provider ran this call itself, and `details` holds its result. */
   providerResult?: { providerMetadata?: ProviderMetadata }
   providerMetadata?: ProviderMetadata

@@ -20,6 +20,21 @@ export interface TurnOutcome {
 /** How a call ended. `skipped` never started; `abandoned` ignored its signal past the grace time. */
 export type CallStatus = 'succeeded' | 'failed' | 'denied' | 'aborted' | 'skipped' | 'abandoned'
 
+/** From strictest to loosest. */
+export const PERMISSION_MODES = ['ask', 'accept-edits', 'auto'] as const
+export type PermissionMode = (typeof PERMISSION_MODES)[number]
+
+/** A person's answer to a question about a call. `always` also covers calls like it. */
+export type PermissionReply = 'allow' | 'always' | 'deny'
+
+/** A call that waits for a person's answer. */
+export interface PendingPermission {
+  requestId: string
+  callId: string
+  name: string
+  args: unknown
+}
+
 export interface SessionStatus {
   type: 'idle' | 'busy' | 'retry' | 'waiting' | 'stopping'
 }

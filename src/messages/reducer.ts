@@ -67,8 +67,10 @@ function changedPart(parts: Part[], event: AgentEvent): Part | undefined {
 function advanceCall(part: ToolPart, event: EventOf<'tool-start' | 'tool-update' | 'tool-end'>): ToolPart {
   switch (event.type) {
     case 'tool-start':
-      return { ...part, status: 'running' }
+      // Emptying the output lets a call's events be replayed over a later state.
+      return { ...part, status: 'running', content: '' }
     case 'tool-update':
+      if (event.subAgent) return { ...part, transcript: applyEvent(part.transcript ?? [], event.progress) }
       return typeof event.progress === 'string'
         ? { ...part, content: appendOutput(contentText(part.content), event.progress) }
         : { ...part, progress: event.progress }

@@ -1,7 +1,3 @@
-/** From strictest to loosest. */
-export const PERMISSION_MODES = ['ask', 'accept-edits', 'auto'] as const
-export type PermissionMode = (typeof PERMISSION_MODES)[number]
-
 export interface PermissionRule {
   action: 'allow' | 'deny' | 'ask'
   tool: string

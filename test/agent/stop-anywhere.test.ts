@@ -3,8 +3,10 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { Agent, applyEvent } from '../../src/exports/core.ts'
+import { spawn } from '../../src/exports/tools.ts'
 import { serveMock } from '../support/mock/index.ts'
-import { callsOf, eventsOf, never, tool } from '../support/runs.ts'
+import { agentWith, calling, callsOf, eventsOf, never, tool, until } from '../support/runs.ts'
+import { isRunning } from '../support/scratch.ts'
 
 // Vitest fails the file on any unhandled rejection.
 
@@ -15,11 +17,21 @@ const BEHAVIOURS = {
   deaf: never,
   'deaf-then-throwing': () => sleep(25).then(() => Promise.reject(new Error('too late'))),
   terminating: () => ({ content: 'bye', terminate: true }),
+  async delegating(_, __, record) {
+    const tools = [tool('inner', BEHAVIOURS.slow, { readOnly: true })]
+    const child = agentWith([calling('inner'), 'child text'], { tools }).run('Work')
+    record.children.push(until(child, 'finish').then(() => record.childrenFinished++))
+    return `child ${(await child.result).status}`
+  },
+  spawning(_, { signal }, record) {
+    record.pids.push(spawn('sleep', ['60'], { stdio: 'ignore' }).pid)
+    return sleep(2, 'spawned', { signal })
+  },
 }
 
 const call = fc.record({
   name: fc.constantFrom(...Object.keys(BEHAVIOURS), 'unknown'),
-  args: fc.record({ exclusive: fc.boolean() }),
+  args: fc.record({ exclusive: fc.boolean(), approval: fc.constantFrom(undefined, 'allow', 'deny') }),
 })
 const reply = fc.record({
   reasoning: fc.constantFrom(undefined, 'hmm'),
@@ -29,17 +41,21 @@ const reply = fc.record({
 
 /** The tools, and an independent record of what they did. */
 function recordedTools() {
-  const record = { started: new Set(), returned: new Map(), cleaned: [] }
+  const record = { started: new Set(), returned: new Map(), cleaned: [], pids: [], children: [], childrenFinished: 0 }
   const tools = Object.entries(BEHAVIOURS).map(([name, behave]) => {
     const execute = async (args, ctx) => {
       record.started.add(ctx.callId)
       ctx.defer(() => record.cleaned.push(ctx.callId))
-      const result = await behave(args, ctx)
+      const result = await behave(args, ctx, record)
       record.returned.set(ctx.callId, result.content ?? result)
       return result
     }
     const timeoutMs = name.startsWith('deaf') ? 3 : undefined
-    return tool(name, execute, { exclusive: ({ exclusive }) => exclusive, timeoutMs })
+    return tool(name, execute, {
+      exclusive: ({ exclusive }) => exclusive,
+      readOnly: ({ approval }) => !approval,
+      timeoutMs,
+    })
   })
   return { tools, record }
 }
@@ -56,7 +72,12 @@ async function stopAt(replies, mode, at) {
     startedAtStop = new Set(record.started).add(event.type === 'tool-start' && event.callId)
     run.stop(mode)
   }
-  const agent = new Agent({ model: mock.model, tools, graceMs: 3 })
+  const agent = new Agent({
+    model: mock.model,
+    tools,
+    graceMs: 3,
+    permissions: { ask: ({ args }) => sleep(1, args.approval) },
+  })
   const run = agent.with({ ports: { eventPublishers: [{ publish }] } }).run('Work', { signal })
   try {
     const result = await run.result
@@ -74,6 +95,8 @@ async function stopAt(replies, mode, at) {
     expect(result.abandoned).toMatchObject(
       calls.filter(({ status }) => status === 'abandoned').map(({ callId }) => ({ callId })),
     )
+    expect(record.pids.filter(isRunning)).toEqual([])
+    expect(record.childrenFinished).toBe(record.children.length)
     await Promise.all(mock.requests.map(({ closed }) => closed))
 
     // Lossless

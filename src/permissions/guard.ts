@@ -1,0 +1,136 @@
+import { checkOneOf, type Emit, type PermissionReply } from '../messages/index.ts'
+import { GAVE_UP, interruptible, type Scope, untilStopped } from '../scope/index.ts'
+import type { Ask, Permissions } from './options.ts'
+import type { PermissionRequest, PermissionRule } from './request.ts'
+import { editsInsideWorktree, ruleFor } from './rules.ts'
+import { FRESH_PERMISSIONS, modeInForce, type PermissionState } from './state.ts'
+
+export type Verdict =
+  { type: 'allowed'; by: 'policy' | 'person' } | { type: 'denied'; reason: string } | { type: 'stopped' }
+
+export interface Candidate {
+  request: PermissionRequest
+  /** The call's. */
+  scope: Scope
+  /** It changes nothing by itself: it only reads, or hands the work to a sub-agent. */
+  harmless: boolean
+  /** A sub-agent's own rules, which can only tighten. */
+  ownRules: readonly PermissionRule[]
+}
+
+const BY_POLICY: Verdict = { type: 'allowed', by: 'policy' }
+const STOPPED: Verdict = { type: 'stopped' }
+
+/** Decides which calls may run, for one run and all its sub-agents. */
+export class Guard {
+  state: PermissionState = FRESH_PERMISSIONS
+  readonly #options: Permissions
+  readonly #run: Scope
+  readonly #emit: Emit
+  /** The calls that a person refused in this turn. */
+  readonly #refused = new Set<string>()
+  /** The unfinished calls that nobody confirmed. */
+  readonly #unconfirmed = new Set<Scope>()
+
+  constructor(options: Permissions, run: Scope, emit: Emit) {
+    this.#options = options
+    this.#run = run
+    this.#emit = emit
+  }
+
+  async check(call: Candidate): Promise<Verdict> {
+    const verdict = await this.#judge(call)
+    if (call.scope.stopped) return STOPPED
+    if (verdict.type === 'denied') this.#countDenial()
+    if (verdict.type !== 'allowed' || call.harmless) return verdict
+    this.state = { ...this.state, denials: 0 }
+    if (verdict.by === 'policy') {
+      this.#unconfirmed.add(call.scope)
+      call.scope.defer(() => this.#unconfirmed.delete(call.scope))
+    }
+    return verdict
+  }
+
+  async #judge(call: Candidate): Promise<Verdict> {
+    const { request, scope, harmless, ownRules } = call
+    const rules = [...(this.#options.rules ?? []), ...ownRules.filter(({ action }) => action !== 'allow')]
+    const facts = await untilStopped(scope, Promise.all([ruleFor(rules, request), editsInsideWorktree(request)]))
+    if (facts === GAVE_UP) return STOPPED
+    const [rule, isEdit] = facts
+    if (rule === 'deny') return denied('a permission rule forbids it.')
+    if (this.#refused.has(exactly(request))) return denied('the user has already refused it. Do not try it again.')
+
+    // One `always` must not reach past an ask rule, or from the worktree to the files outside it.
+    const grant = rule === 'ask' || hasCommand(request) || (request.writes && !isEdit) ? exactly(request) : request.name
+    const trusted = rule === 'allow' || this.state.grants.includes(grant)
+    if (trusted && !this.state.breakerOpen) return BY_POLICY
+    if (rule === 'ask') return this.#ask(call, grant)
+    const mode = modeInForce(this.state, this.#options)
+    if (harmless || (mode === 'accept-edits' && isEdit)) return BY_POLICY
+    return (mode === 'auto' ? await this.#decide(call) : undefined) ?? (await this.#ask(call, grant))
+  }
+
+  /** Nothing where a person must be asked. */
+  async #decide(call: Candidate): Promise<Verdict | undefined> {
+    const { decide } = this.#options
+    if (!decide) return BY_POLICY
+    const answer = await interruptible(call.scope, (signal) => decide(call.request, signal))
+    if (answer === GAVE_UP) return STOPPED
+    const decision = checkOneOf("decide's answer", answer, ['allow', 'deny', 'ask'])
+    if (decision === 'deny') return denied('the permission policy refused it.')
+    // The breaker may have opened meanwhile.
+    return decision === 'allow' && !this.state.breakerOpen ? BY_POLICY : undefined
+  }
+
+  async #ask(call: Candidate, grant: string): Promise<Verdict> {
+    const { ask } = this.#options
+    if (!ask) return denied('it needs approval, and there is nobody to ask.')
+    const reply = await this.#question(ask, call)
+    if (reply === 'cancelled') return STOPPED
+    if (reply === 'always') this.state = { ...this.state, grants: [...new Set([...this.state.grants, grant])] }
+    if (reply !== 'deny') return { type: 'allowed', by: 'person' }
+    this.#refused.add(exactly(call.request))
+    return denied('the user refused it.')
+  }
+
+  async #question(ask: Ask, { request, scope }: Candidate): Promise<PermissionReply | 'cancelled'> {
+    const { requestId, callId, name, args } = request
+    let reply: PermissionReply | 'cancelled' = 'cancelled'
+    this.#emit({ type: 'permission-asked', requestId, callId, name, args })
+    try {
+      const answer = scope.stopped ? GAVE_UP : await interruptible(scope, (signal) => ask(request, signal))
+      if (answer !== GAVE_UP) reply = checkOneOf("ask's answer", answer, ['allow', 'always', 'deny'])
+      return reply
+    } finally {
+      this.#emit({ type: 'permission-replied', requestId, callId, reply })
+    }
+  }
+
+  #countDenial(): void {
+    const { maxDenials = 3, ask } = this.#options
+    const denials = this.state.denials + 1
+    const opens = denials >= maxDenials && !this.state.breakerOpen
+    this.state = { ...this.state, denials, breakerOpen: opens || this.state.breakerOpen }
+    const cause = { source: 'permission-breaker', reason: 'too many calls in a row were denied' } as const
+    if (opens) {
+      this.#emit({ type: 'breaker-open', denials, mode: modeInForce(this.state, this.#options) })
+      for (const scope of this.#unconfirmed) scope.stop('force', cause)
+    }
+    if (this.state.breakerOpen && !ask) this.#run.stop('force', cause)
+  }
+}
+
+function denied(reason: string): Verdict {
+  return { type: 'denied', reason }
+}
+
+function hasCommand({ args }: PermissionRequest): boolean {
+  return typeof Object(args).command === 'string'
+}
+
+/** The same for two calls that do the same, whatever their key order or a command's timeout. */
+function exactly(request: PermissionRequest): string {
+  const { name, args } = request
+  const essence = hasCommand(request) && name === 'shell' ? Object(args).command : Object.entries(Object(args)).sort()
+  return JSON.stringify([name, essence])
+}

@@ -1,0 +1,5 @@
+export * from './guard.ts'
+export * from './options.ts'
+export * from './request.ts'
+export * from './rules.ts'
+export * from './state.ts'

@@ -1,0 +1,39 @@
+import {
+  BelayError,
+  checkOneOf,
+  PERMISSION_MODES,
+  type PermissionMode,
+  type PermissionReply,
+} from '../messages/index.ts'
+import type { PermissionRequest, PermissionRule } from './request.ts'
+import { checkRules } from './rules.ts'
+
+export type Decision = PermissionRule['action']
+
+export type Ask<Context = unknown> = (
+  request: PermissionRequest<Context>,
+  signal: AbortSignal,
+) => PermissionReply | Promise<PermissionReply>
+
+export interface Permissions<Context = unknown> {
+  /** `ask` by default. */
+  mode?: PermissionMode
+  /** They come before the mode, and `deny` always wins. */
+  rules?: readonly PermissionRule[]
+  /** Judges calls automatically, in the mode `auto`. */
+  decide?: (request: PermissionRequest<Context>, signal: AbortSignal) => Decision | Promise<Decision>
+  /** Asks a person. Without it, a session waits for `replyPermission`; `false` says that nobody will answer. */
+  ask?: Ask<Context> | false
+  /** The denials in a row that open the breaker. 3 by default. */
+  maxDenials?: number
+  /** The mode while the breaker is open, unless the mode is stricter. `ask` by default. */
+  fallbackMode?: Exclude<PermissionMode, 'auto'>
+}
+
+export function checkPermissions<Context>(permissions: Permissions<Context>): void {
+  const { mode = 'ask', fallbackMode = 'ask', maxDenials = 3, rules = [] } = permissions
+  checkOneOf('The permission mode', mode, PERMISSION_MODES)
+  checkOneOf('fallbackMode', fallbackMode, ['ask', 'accept-edits'])
+  if (!(maxDenials >= 1)) throw new BelayError('invalid-option', `maxDenials must be at least 1, not ${maxDenials}.`)
+  checkRules(rules)
+}
