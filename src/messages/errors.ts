@@ -9,6 +9,17 @@ export class BelayError extends Error {
   }
 }
 
+/** The session is already running a turn, or being changed in another way. */
+export class BusyError extends BelayError {
+  override name = 'BusyError'
+  readonly sessionId: string
+
+  constructor(sessionId: string) {
+    super('busy', `The session ${sessionId} is busy. Stop it, or wait until it is idle.`)
+    this.sessionId = sessionId
+  }
+}
+
 /** The message of whatever was thrown. Never throws itself. */
 export function messageOf(thrown: unknown): string {
   try {

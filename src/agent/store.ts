@@ -1,0 +1,102 @@
+import type {
+  AgentEvent,
+  Cause,
+  Json,
+  Message,
+  PendingPermission,
+  PermissionReply,
+  SessionInfo,
+  SessionStatus,
+  StopMode,
+  WaitingPrompt,
+} from '../messages/index.ts'
+import type { PermissionState } from '../permissions/index.ts'
+
+/**
+ * Where sessions are kept. It needs to understand none of what it keeps: leases, stops and approvals are all built on
+ * `update`. Every value is JSON and must come back the same, as a copy. `belay-agent/testing` has a suite to check one.
+ */
+export interface SessionStore {
+  /** Rejects with the code `session-exists` if the id is taken. */
+  create(record: SessionRecord, messages?: readonly Message[]): Promise<void>
+  get(sessionId: string): Promise<SessionRecord | undefined>
+  /** Latest `updatedAt` first. */
+  list(query?: SessionQuery): Promise<{ records: SessionRecord[]; cursor?: string }>
+  /** In the order in which they were first written. Empty for an unknown session, as is `events`. */
+  messages(sessionId: string): Promise<Message[]>
+  /** The logged events whose ids are greater than `after`, in order. */
+  events(sessionId: string, after: number): Promise<LoggedEvent[]>
+  /**
+   * Reads the record, asks `change` what to write, and writes all of that or none, with no other write in between.
+   * Resolves with the record as it then stands. Rejects with what `change` throws, or with the code `session-not-found`.
+   * `now` is the store's clock, which all its users share.
+   */
+  update(sessionId: string, change: (record: SessionRecord, now: number) => Change | undefined): Promise<SessionRecord>
+  /** Removes the session with its messages and events, if it exists. */
+  delete(sessionId: string): Promise<void>
+  /**
+   * Calls `listener` with the record soon after each write by any process, or with nothing once it is deleted.
+   * It may skip to the latest and may repeat itself. Returns the way to stop. While it watches, the process stays alive.
+   */
+  watch(sessionId: string, listener: (record: SessionRecord | undefined) => void): () => void
+  close(): Promise<void>
+}
+
+export interface SessionQuery {
+  /** Only sessions whose metadata has these values for these keys. */
+  metadata?: SessionInfo['metadata']
+  worktree?: string
+  /** 100 by default. */
+  limit?: number
+  cursor?: string
+}
+
+export interface Change {
+  /** The store sets its `revision`. */
+  record: SessionRecord
+  /** Each replaces the message with its id, or else is appended. */
+  messages?: readonly Message[]
+  /** Message ids. */
+  remove?: readonly string[]
+  /** Appended to the log. The store may drop those up to `record.log.after`. */
+  events?: readonly LoggedEvent[]
+}
+
+export type LoggedEvent = AgentEvent & { id: number }
+
+/** All of a session but its messages and events. */
+export interface SessionRecord {
+  info: SessionInfo
+  /** Rises by one with each write. */
+  revision: number
+  /** Rises by one with each lease. A write under an earlier one is refused. */
+  epoch: number
+  lease?: { holder: Holder; expiresAt: number }
+  /** The turn in progress. One that has no live lease was cut off by a crash. */
+  turn?: TurnRecord
+  /** The log has every event with an id above `after`, up to `last`. */
+  log: { after: number; last: number }
+  waiting: WaitingPrompt[]
+  permissions: PermissionState
+}
+
+/** The process that holds a lease. */
+export interface Holder {
+  /** The same for processes that can see each other's ids. */
+  host: string
+  pid: number
+  /** Tells the process from a later one with its id. */
+  startedAt: string
+  token: string
+}
+
+export interface TurnRecord {
+  runId: string
+  messageId: string
+  status: SessionStatus['type']
+  /** A stop that any process has asked for. */
+  stop?: { mode: StopMode; cause: Cause }
+  questions: (PendingPermission & { reply?: PermissionReply })[]
+  /** By part id, the unfinished calls that may have begun, each with what undo needs to know. */
+  started: Record<string, Json>
+}
