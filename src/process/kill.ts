@@ -9,6 +9,9 @@ export const HAS_GROUPS: boolean = process.platform !== 'win32'
 /** A process that is stuck in the kernel outlasts SIGKILL, and must not hold its caller for ever. */
 const AFTER_SIGKILL_MS = 5_000
 
+/** While known members live, only they are polled, and the whole table is scanned this often. */
+const RESCAN_MS = 100
+
 export type Member = Pick<ProcessStat, 'pid' | 'name' | 'group' | 'startedAt'>
 
 /** The processes that carry a marker, and those in the group that `leader` leads. */
@@ -29,12 +32,12 @@ export class ProcessTree {
   /** Waits up to `ms` for the last process to end. Resolves with those that are left. */
   async waitUpTo(ms: number, onFound?: (members: Member[]) => void): Promise<Member[]> {
     const deadline = performance.now() + ms
-    for (let delay = 1; ; delay = Math.min(delay * 2, 16)) {
+    for (;;) {
       const members = await this.#find()
       if (members.length > 0) onFound?.(members)
       const left = deadline - performance.now()
       if (members.length === 0 || left <= 0) return members
-      await sleep(Math.min(delay, left))
+      await pollUpTo(Math.min(left, HAS_TABLE ? RESCAN_MS : 5), () => !HAS_TABLE || members.some(isAlive))
     }
   }
 
@@ -89,13 +92,24 @@ export class ProcessTree {
     const strays = members.filter(({ group }) => group !== this.#leader)
     const ownGroup = strays.length > 0 ? statOf(process.pid)?.group : undefined
     const leaders = new Set(strays.flatMap(({ pid, group }) => (pid === group && group !== ownGroup ? [pid] : [])))
-    for (const { pid, group, startedAt } of strays) {
+    for (const stray of strays) {
+      const { pid, group } = stray
       if (told.has(pid) || (leaders.has(group) && pid !== group && !told.has(group))) continue
       // The pid may have changed hands since the scan.
-      if (statOf(pid)?.startedAt === startedAt) send(leaders.has(pid) ? -pid : pid, signal)
+      if (isAlive(stray)) send(leaders.has(pid) ? -pid : pid, signal)
     }
     for (const { pid } of members) told.add(pid)
   }
+}
+
+function isAlive({ pid, startedAt }: Member): boolean {
+  const stat = statOf(pid)
+  return stat?.startedAt === startedAt && !stat.ended
+}
+
+async function pollUpTo(ms: number, waiting: () => boolean): Promise<void> {
+  const deadline = performance.now() + ms
+  for (let delay = 1; performance.now() < deadline && waiting(); delay = Math.min(delay * 2, 8)) await sleep(delay)
 }
 
 function send(target: number, signal: NodeJS.Signals | 0): boolean {

@@ -32,7 +32,7 @@ sweep() {
     read -r stat < "/proc/$pid/stat" || continue
     set -- "$1" \${stat##*) }
     case "$groups " in *" $4 "*) continue ;; esac
-    kill -"$1" "-$pid" || kill -"$1" "$pid"
+    if kill -"$1" "-$pid"; then groups="$groups $pid"; else kill -"$1" "$pid"; fi
   done
   [ -n "$groups$found" ]
 }
@@ -43,6 +43,7 @@ while [ $((tries += 1)) -le 10 ] && sweep 0; do sleep 0.05; done
 tries=0 clean=0
 while [ $((tries += 1)) -le 100 ] && [ $clean -lt 3 ]; do
   if sweep KILL; then clean=0; else clean=$((clean + 1)); fi
+  groups=
   sleep 0.01
 done
 `
