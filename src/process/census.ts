@@ -2,6 +2,7 @@ import { readdirSync } from 'node:fs'
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises'
 import { detached } from '../scope/index.ts'
 import { markersIn } from './marker.ts'
+import { pidCursor, StartTimes } from './start-times.ts'
 import { environmentOf, type ProcessStat, statOf } from './table.ts'
 
 /** The live processes, indexed so that each of many trees finds its own without a search. */
@@ -17,6 +18,7 @@ const SLICE_MS = 4
 /** On a machine where processes come and go without a pause, a scan must still end. */
 const MAX_PASSES = 25
 
+const startTimes = new StartTimes()
 let current: Promise<unknown> = Promise.resolve()
 let next: { since: number; result: Promise<Census> } | undefined
 
@@ -45,8 +47,10 @@ async function scan(since: number): Promise<Census> {
   let pauseAt = performance.now() + SLICE_MS
   for (let pass = 1; pass <= MAX_PASSES; pass++) {
     const found = new Set<Finding>()
-    for (const pid of readdirSync('/proc').map(Number)) {
-      if (Number.isNaN(pid) || seen.has(pid)) continue
+    const pids = readdirSync('/proc').map(Number).filter(Number.isInteger)
+    startTimes.refresh(pids, pidCursor())
+    for (const pid of pids) {
+      if (seen.has(pid) || startTimes.isOlder(pid, since)) continue
       const finding = record(census, pid, since, pass === MAX_PASSES)
       found.add(finding)
       if (finding !== 'changing') seen.add(pid)
@@ -65,6 +69,7 @@ type Finding = 'settled' | 'ended' | 'changing'
 
 function record(census: Census, pid: number, since: number, lastPass: boolean): Finding {
   const stat = statOf(pid)
+  if (stat) startTimes.note(pid, stat.startedAt)
   if (stat && stat.startedAt < since) return 'settled'
   if (!stat || stat.ended) return 'ended'
   const environment = environmentOf(pid)
