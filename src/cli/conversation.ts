@@ -6,12 +6,15 @@ export class Conversation {
   readonly id = newId('ses')
   readonly #agent: Agent
   readonly #worktree: string
+  readonly #observe: (event: RunEvent) => void
   #history: Message[] = []
   #run: Run | undefined
 
-  constructor(agent: Agent, worktree: string) {
+  /** `observe` is given the events of every turn. */
+  constructor(agent: Agent, worktree: string, observe: (event: RunEvent) => void) {
     this.#agent = agent
     this.#worktree = worktree
+    this.#observe = observe
   }
 
   get busy(): boolean {
@@ -22,7 +25,10 @@ export class Conversation {
   async turn(prompt: string, watch: (event: RunEvent) => void): Promise<RunStatus> {
     const run = this.#agent.run(prompt, { history: this.#history, worktree: this.#worktree, sessionId: this.id })
     this.#run = run
-    for await (const event of run) watch(event)
+    for await (const event of run) {
+      this.#observe(event)
+      watch(event)
+    }
     const { messages, status } = await run.result
     this.#history = messages
     this.#run = undefined

@@ -11,7 +11,7 @@ const WRAPPERS = new Set(
 /** Programs that take a script as an argument, or on their input. */
 const SHELLS = new Set('bash dash env eval flock ksh sh su trap watch zsh'.split(' '))
 /** How many characters of other spellings are looked through. Past that, every deny or ask pattern matches. */
-const SPELLINGS_LIMIT = 4_000_000
+const SPELLINGS_LIMIT = 1_000_000
 
 /** Syntax that does nothing but run the commands inside it. The rest can set a variable or redefine a program. */
 const INERT: ReadonlySet<string> = new Set<SyntaxNode['type']>([

@@ -16,6 +16,8 @@ describe('the demo', () => {
     expect(stdout).toContain('■ Stopped\n  cut       the reply; its text is kept')
     expect(stdout).toContain('■ Stopped\n  finished  shell node build.mjs\n  skipped   shell wc -l build.log')
     expect(stdout).toContain('■ Aborted\n  cut       shell node build.mjs\n  skipped   shell wc -l build.log')
+    expect(stdout).toContain('cut       task run the slow build\n  cut         shell node build.mjs')
+    expect(stdout).toContain('■ Aborted after too many denials\n')
     expect(readdirSync(TMPDIR)).toEqual([])
   })
 

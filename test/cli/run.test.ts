@@ -57,7 +57,7 @@ describe('belay run in a pipe', () => {
     const cwd = scratchDir()
     const mock = await startMock('openai-compatible', [shellCalls('touch ran'), 'I could not.'])
     const { stderr } = await runCli(['run', 'go', ...modelFlags(mock)], { cwd })
-    expect(stderr).toMatch(/denied: shell touch ran\n.*--yes/)
+    expect(stderr).toMatch(/denied: shell touch ran\n.*--yes, or:\n {2}--allow 'shell\(touch ran\)'\n$/s)
     expect(existsSync(join(cwd, 'ran'))).toBe(false)
   })
 

@@ -56,16 +56,18 @@ describe.skipIf(!hasTmux)('the chat in a terminal', () => {
     expect(mock.requests).toHaveLength(1)
   })
 
-  it('runs only the commands that get a yes, and asks no more after always', async () => {
-    const replies = ['a', 'b', 'c', 'd'].map((name) => shellCalls(`touch ${name}`))
-    const { cwd, pane } = await openChat([...replies, 'All done'])
+  it('runs only the commands that get a yes, and asks no more about one that got always', async () => {
+    const replies = ['a', 'b', 'c', 'c', 'd'].map((name) => shellCalls(`touch ${name}`))
+    const { cwd, pane } = await openChat([...replies, 'All done', shellCalls('touch c'), 'Done again'])
     pane.send('work')
-    for (const [name, answer] of Object.entries({ a: 'y', b: 'n', c: 'always' })) {
+    for (const [name, answer] of Object.entries({ a: 'y', b: 'n', c: 'always', d: 'y' })) {
       await pane.shows(`$ touch ${name}`)
       pane.send(answer)
     }
     await pane.shows('All done')
     expect(readdirSync(cwd)).toEqual(['a', 'c', 'd'])
+    pane.send('again')
+    expect((await pane.shows('Done again')).match(/✓ shell touch c/g)).toHaveLength(3)
   })
 
   it('shows all of a command taller than the screen before it asks', async () => {

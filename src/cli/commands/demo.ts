@@ -12,7 +12,10 @@ interface Scene {
   ends: RunStatus
 }
 
-const buildIsUnderWay = (event: RunEvent) => event.type === 'tool-update' && String(event.progress).includes('2/')
+function buildIsUnderWay(event: RunEvent): boolean {
+  if (event.type !== 'tool-update') return false
+  return event.subAgent ? buildIsUnderWay(event.progress) : String(event.progress).includes('2/')
+}
 
 const SCENES: Scene[] = [
   { title: 'A whole turn, on real files', prompt: 'fix the failing test', ends: 'completed' },
@@ -35,11 +38,18 @@ const SCENES: Scene[] = [
     ends: 'aborted',
   },
   { title: 'The conversation goes on, and the model knows what ran', prompt: 'what happened?', ends: 'completed' },
+  {
+    title: "A stop reaches a sub-agent, and the sub-agent's processes",
+    prompt: 'delegate the build',
+    stop: { mode: 'force', when: buildIsUnderWay },
+    ends: 'aborted',
+  },
+  { title: 'Three denials in a row open the breaker; a rule denies these', prompt: 'read the secret', ends: 'aborted' },
 ]
 
 /** `belay demo`: real turns in a scratch project, each stopped in another way. */
 export async function demo(): Promise<number> {
-  const { conversation, shutdown } = await setUp({ model: 'demo', yes: true }, undefined)
+  const { conversation, shutdown } = await setUp({ model: 'demo', yes: true, deny: ['shell(* secret.txt)'] }, undefined)
   const output = hasScreen() ? new Screen() : new PlainOutput(process.stdout)
   output.print('A tour of Belay. The model is a rule-based demo; the tools, files, processes and stops are real.')
 

@@ -1,7 +1,8 @@
 import { text } from 'node:stream/consumers'
-import type { RunEvent } from '../../messages/index.ts'
+import { applyEvent, type Message, type RunEvent } from '../../messages/index.ts'
 import { exitCodeOf, UsageError } from '../exit.ts'
 import { renderTurn } from '../render/turn.ts'
+import { adviceOnUnasked } from '../render/unasked.ts'
 import { type AgentFlags, setUp } from '../setup/index.ts'
 import { hasScreen, isInteractive, PlainOutput, Screen, Terminal, visible } from '../terminal/index.ts'
 
@@ -29,6 +30,12 @@ function render(terminal: Terminal | undefined): (event: RunEvent) => void {
 }
 
 function jsonLines(sessionId: string): (event: RunEvent) => void {
-  // JSON leaves some control characters unescaped.
-  return (event) => process.stdout.write(`${visible(JSON.stringify({ ...event, sessionId }))}\n`)
+  let messages: Message[] = []
+  return (event) => {
+    // JSON leaves some control characters unescaped.
+    process.stdout.write(`${visible(JSON.stringify({ ...event, sessionId }))}\n`)
+    messages = applyEvent(messages, event)
+    const advice = event.type === 'finish' && adviceOnUnasked(messages)
+    if (advice) process.stderr.write(`${advice}\n`)
+  }
 }

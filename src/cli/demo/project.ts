@@ -16,6 +16,7 @@ else {
   process.exitCode = 1
 }
 `,
+  'secret.txt': 'The demo has no secrets.\n',
   'build.mjs': `import { appendFileSync, writeFileSync } from 'node:fs'
 import { setTimeout } from 'node:timers/promises'
 

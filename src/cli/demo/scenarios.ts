@@ -23,10 +23,12 @@ export interface Scenario {
 
 /** The first that matches is played. */
 export const SCENARIOS: Scenario[] = [
+  { example: 'delegate the build', about: 'a sub-agent to watch or stop', match: /\bdelegate/i, play: delegate },
   { example: 'fix the failing test', about: 'a whole turn, on real files', match: /\bfix/i, play: fixTest },
   { example: 'explain the stop modes', about: 'a long reply to cut short', match: /\bexplain/i, play: explain },
   { example: 'run the slow build', about: 'a slow tool to stop or force', match: /\bbuild/i, play: slowBuild },
   { example: 'check in parallel', about: 'one failure aborts its sibling', match: /\bparallel/i, play: siblings },
+  { example: 'read the secret', about: 'say no three times: the breaker', match: /\bsecret/i, play: insist },
   { example: 'what happened?', about: 'what the model was told', match: /\bhappened/i, play: recount },
 ]
 
@@ -82,6 +84,20 @@ function* siblings(): Script {
     })),
   }
   return `This is what came back.\n${list(results)}`
+}
+
+function* delegate(): Script {
+  const report = yield* call('A sub-agent will do this.', 'task', { prompt: 'run the slow build' })
+  return report.ok ? `The sub-agent reports:\n${report.text}` : `The sub-agent did not finish. ${report.text}`
+}
+
+/** Plays a model that will not take no for an answer. */
+function* insist(): Script {
+  for (const program of ['cat', 'head', 'tail', 'sort']) {
+    const result = yield* call(`I will try ${program}.`, 'shell', { command: `${program} secret.txt` })
+    if (result.ok) return `It says: ${result.text}`
+  }
+  return 'I give up.'
 }
 
 function recount(earlier: Turn[]): string {

@@ -2,7 +2,7 @@ import type { LanguageModelV3Message, LanguageModelV3Prompt, LanguageModelV3Tool
 
 /** A call's result, as a model sees it. */
 export interface Result {
-  /** The tool's name, and its command or path. */
+  /** The tool's name, and its command, path or prompt. */
   call: string
   ok: boolean
   text: string
@@ -23,8 +23,8 @@ export function turnsOf(prompt: LanguageModelV3Prompt): Turn[] {
     if (message.role === 'assistant') {
       for (const part of message.content) {
         if (part.type !== 'tool-call') continue
-        const { command, path } = Object(part.input) as Record<string, unknown>
-        calls.set(part.toolCallId, `${part.toolName} ${command ?? path ?? ''}`.trimEnd())
+        const { command, path, prompt: task } = Object(part.input) as Record<string, unknown>
+        calls.set(part.toolCallId, `${part.toolName} ${command ?? path ?? task ?? ''}`.trimEnd())
       }
     }
     if (message.role === 'tool') {

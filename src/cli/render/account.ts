@@ -1,6 +1,6 @@
 import { type Cause, type Message, partsOf, type ToolPart, type TurnOutcome, textOf } from '../../messages/index.ts'
 import { style } from '../terminal/index.ts'
-import { callTitle, oneLine } from './calls.ts'
+import { callsIn, callTitle, oneLine } from './calls.ts'
 
 const FATES: Record<ToolPart['status'], string> = {
   succeeded: 'finished',
@@ -24,7 +24,7 @@ const SOURCES: Record<Cause['source'], string> = {
 
 /** What a stop finished, cut and skipped, from the messages of its turn. */
 export function stopAccount(messages: Message[], { status, cause }: TurnOutcome): string[] {
-  const reason = cause?.reason ? ` (${oneLine(cause.reason)})` : ''
+  const reason = cause?.reason && cause.source !== 'permission-breaker' ? ` (${oneLine(cause.reason)})` : ''
   const title = `■ ${status === 'aborted' ? 'Aborted' : 'Stopped'}${SOURCES[cause?.source ?? 'user']}${reason}`
   const steps = messages.filter(({ role }) => role === 'assistant')
   const last = steps.pop()
@@ -34,11 +34,20 @@ export function stopAccount(messages: Message[], { status, cause }: TurnOutcome)
   const rows = [
     earlier > 0 && row('kept', earlier === 1 ? '1 earlier result' : `${earlier} earlier results`),
     last ? replyRow(last) : row('skipped', 'the request to the model'),
-    ...calls.map((call) => row(FATES[call.status], callTitle(call))),
+    ...calls.flatMap((call) => callRows(call, '')),
     calls.some((call) => call.status === 'aborted') && style('dim', '  A cut call may have partly run.'),
     calls.some((call) => call.status === 'abandoned') && style('dim', '  An abandoned call may still be running.'),
   ]
   return [style('yellow', title), ...rows.filter((line) => typeof line === 'string')]
+}
+
+/** A call that was cut is followed by the calls of its sub-agent. */
+function callRows(call: ToolPart, indent: string): string[] {
+  const nested = call.status === 'succeeded' ? [] : callsIn(call.transcript?.slice(-1))
+  return [
+    row(FATES[call.status], indent + callTitle(call)),
+    ...nested.flatMap((inner) => callRows(inner, `${indent}  `)),
+  ]
 }
 
 function replyRow(step: Message): string | undefined {

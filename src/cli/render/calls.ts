@@ -1,9 +1,10 @@
-import { type CallStatus, contentText, type ToolPart } from '../../messages/index.ts'
+import { type CallStatus, contentText, isOpen, type Message, partsOf, type ToolPart } from '../../messages/index.ts'
 import { clean, outputLines, type Style, style } from '../terminal/index.ts'
 
 const LINE_LIMIT = 300
 const OUTPUT_LINES = 4
 const PATCH_LINES = 16
+const NESTED_CALLS = 4
 
 const MARKS: Record<CallStatus, [mark: string, colour: Style]> = {
   succeeded: ['✓', 'green'],
@@ -20,28 +21,58 @@ export function oneLine(text: string): string {
 
 /** A call's name and its most telling argument. */
 export function callTitle({ name, args }: ToolPart): string {
-  const subject = ['command', 'pattern', 'path', 'prompt'].map((key) => stringAt(args, key)).find(Boolean)
+  const subject = ['command', 'pattern', 'path', 'prompt', 'id'].map((key) => stringAt(args, key)).find(Boolean)
   const text = subject ?? (JSON.stringify(args) ?? '').replace(/^\{\}$/, '')
   return `${style('bold', oneLine(name))} ${oneLine(text)}`.trimEnd()
 }
 
-/** The line of a call that has no result yet, and under it its latest output. */
-export function openCallLines(call: ToolPart, spinner: string): string[] {
-  if (call.status === 'pending') return [`${style('dim', '·')} ${callTitle(call)}`]
-  const latest = outputLines(contentText(call.content).slice(-2_000)).at(-1) ?? JSON.stringify(call.progress)
-  return [`${style('cyan', spinner)} ${callTitle(call)}`, ...(latest ? [style('dim', `  ${oneLine(latest)}`)] : [])]
+export function callsIn(messages: Message[] = []): ToolPart[] {
+  return messages.flatMap((message) => partsOf(message, 'tool'))
 }
 
-/** The line of a finished call, and under it a glimpse of its result. */
-export function endedCallLines(call: ToolPart, status: CallStatus): string[] {
+/** The line of a call that has no result yet, and under it its latest output, or what its sub-agent is doing. */
+export function openCallLines(call: ToolPart, spinner: string): string[] {
+  if (call.status === 'pending') return [`${style('dim', '·')} ${callTitle(call)}`]
+  const title = `${style('cyan', spinner)} ${callTitle(call)}`
+  if (call.transcript) return [title, ...subAgentLines(call.transcript, spinner).map(indent)]
+  const latest = outputLines(contentText(call.content).slice(-2_000)).at(-1) ?? JSON.stringify(call.progress)
+  return [title, ...(latest ? [style('dim', `  ${oneLine(latest)}`)] : [])]
+}
+
+function subAgentLines(transcript: Message[], spinner: string): string[] {
+  const calls = callsIn(transcript)
+  const shown = calls.filter((call, index) => call.status === 'running' || index >= calls.length - NESTED_CALLS)
+  const last = transcript.at(-1)
+  const part = last?.role === 'assistant' ? last.parts.at(-1) : undefined
+  return [
+    ...(calls.length > shown.length ? [style('dim', `… ${calls.length - shown.length} more`)] : []),
+    ...shown.flatMap((call) => (isOpen(call) ? openCallLines(call, spinner) : [endedTitle(call)])),
+    ...(part?.type === 'text' ? [style('dim', oneLine(part.text.slice(-70)))] : []),
+  ]
+}
+
+/** The line of a finished call, and under it its sub-agent's calls and a glimpse of its result. */
+export function endedCallLines(call: ToolPart): string[] {
+  return [endedTitle(call), ...[...callsIn(call.transcript).flatMap(endedCallLines), ...glimpse(call)].map(indent)]
+}
+
+function endedTitle(call: ToolPart): string {
+  // A sub-agent's call is left open when the call around it is abandoned.
+  const status = call.status === 'pending' ? 'skipped' : call.status === 'running' ? 'abandoned' : call.status
   const [mark, colour] = MARKS[status]
   const label = status === 'succeeded' ? mark : `${mark} ${status}:`
-  return [`${style(colour, label)} ${callTitle(call)}`, ...glimpse(call).map((line) => `  ${line}`)]
+  return `${style(colour, label)} ${callTitle(call)}`
+}
+
+function indent(line: string): string {
+  return `  ${line}`
 }
 
 function glimpse(call: ToolPart): string[] {
   const patch = stringAt(call.details, 'patch')
   if (patch) return patchLines(patch)
+  // Its sub-agent's calls already show what was cut.
+  if (call.status === 'aborted' && callsIn(call.transcript).length > 0) return []
   if (call.status === 'skipped' || (call.status === 'succeeded' && call.name !== 'shell')) return []
   const lines = outputLines(contentText(call.content)).map((line) => style('dim', shorten(line)))
   if (lines.length <= OUTPUT_LINES + 1) return lines
@@ -60,7 +91,7 @@ function shorten(line: string): string {
   return line.length > LINE_LIMIT ? `${line.slice(0, LINE_LIMIT)}…` : line
 }
 
-function stringAt(value: unknown, key: string): string | undefined {
+export function stringAt(value: unknown, key: string): string | undefined {
   const found: unknown = value instanceof Object ? Reflect.get(value, key) : undefined
   return typeof found === 'string' ? found : undefined
 }

@@ -3,14 +3,14 @@ import {
   type EventOf,
   isOpen,
   type Message,
-  partsOf,
   type RunEvent,
   type StopMode,
   type ToolPart,
 } from '../../messages/index.ts'
-import { clean, type Output, style } from '../terminal/index.ts'
+import { clean, type Output, type Style, style } from '../terminal/index.ts'
 import { stopAccount } from './account.ts'
-import { endedCallLines, oneLine, openCallLines } from './calls.ts'
+import { callsIn, endedCallLines, oneLine, openCallLines } from './calls.ts'
+import { adviceOnUnasked } from './unasked.ts'
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'
 
@@ -21,15 +21,17 @@ export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (even
   let stopping: StopMode | undefined
   /** The text part that is being written, if the last thing shown was prose. */
   let prosePart: string | undefined
+  /** The names of the calls that wait for approval, by request. */
+  const questions = new Map<string, string>()
 
-  const calls = (): ToolPart[] => messages.slice(-1).flatMap((message) => partsOf(message, 'tool'))
+  const calls = (): ToolPart[] => callsIn(messages.slice(-1))
 
   function endProse(): void {
     if (prosePart) output.gap()
     prosePart = undefined
   }
 
-  function note(colour: 'yellow' | 'red', text: string): void {
+  function note(colour: Style, text: string): void {
     endProse()
     output.print(style(colour, clean(text)))
   }
@@ -49,7 +51,13 @@ export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (even
     const open = calls().filter((call) => (asking ? call.status === 'running' : isOpen(call)))
     const part = messages.at(-1)?.parts.at(-1)
     const thinking = part?.type === 'reasoning'
-    const doing = stopping ? 'Stopping' : thinking ? 'Thinking' : 'Working'
+    const doing = stopping
+      ? 'Stopping'
+      : questions.size > 0
+        ? 'Waiting for approval'
+        : thinking
+          ? 'Thinking'
+          : 'Working'
     const hint = stopping === 'force' ? 'Ctrl+C exits' : stopping ? 'Esc again forces' : 'Esc stops · Ctrl+C forces'
     const status = `${spinner} ${doing} ${Math.floor(elapsed / 1000)}s${keys === 'with-keys' ? ` · ${hint}` : ''}`
     return [
@@ -58,6 +66,7 @@ export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (even
       ...(thinking ? [style('dim', oneLine(part.text.slice(-70)))] : []),
       '',
       ...(asking ? [] : [style('dim', status)]),
+      ...(asking && questions.size > 1 ? [style('dim', `${questions.size} calls wait for approval.`)] : []),
     ]
   }
 
@@ -66,8 +75,10 @@ export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (even
     if (event.status === 'failed') note('red', `✗ ${event.error?.message ?? 'The run failed.'}`)
     if (event.status === 'max-steps') note('yellow', '■ The turn reached its limit of steps.')
     output.gap()
-    if (event.status !== 'stopped' && event.status !== 'aborted') return
-    output.printClipped(stopAccount(messages, event))
+    if (event.status === 'stopped' || event.status === 'aborted') output.printClipped(stopAccount(messages, event))
+    output.gap()
+    const advice = adviceOnUnasked(messages)
+    if (advice) note('yellow', advice)
     output.gap()
   }
 
@@ -80,7 +91,8 @@ export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (even
       case 'tool-end': {
         const call = calls().find(({ id }) => id === event.partId)
         endProse()
-        return call && output.printClipped(endedCallLines(call, event.status))
+        if (call) output.printClipped(endedCallLines(call))
+        return
       }
       case 'retry': {
         const discarded = prosePart && event.discarded.includes(prosePart) ? ' The reply above is discarded.' : ''
@@ -90,6 +102,19 @@ export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (even
         if (event.part.reason === 'length') note('yellow', "The reply ended at the model's limit of output.")
         if (event.part.reason === 'content-filter') note('yellow', "The provider's content filter ended the reply.")
         return
+      case 'permission-asked':
+        return void questions.set(event.requestId, event.name)
+      case 'permission-replied': {
+        const name = questions.get(event.requestId)
+        questions.delete(event.requestId)
+        if (event.reply !== 'always') return
+        return note(
+          'dim',
+          `Allowed from now on: ${name === 'shell' ? 'this exact command' : `${name} calls like this one`}.`,
+        )
+      }
+      case 'breaker-open':
+        return note('yellow', `! ${event.denials} denials in a row: automatic approval is off for this turn.`)
       case 'stopping':
         stopping = event.mode
         return

@@ -1,13 +1,19 @@
 import { existsSync } from 'node:fs'
+import { register } from 'node:module'
 import { resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
-import { Agent } from '../../agent/index.ts'
+import { Agent, agentTool } from '../../agent/index.ts'
 import { BelayError, messageOf } from '../../messages/index.ts'
 import { workspaceTools } from '../../tools/index.ts'
 import { UsageError } from '../exit.ts'
 import type { AgentFlags } from './flags.ts'
 import { loadModel } from './models.ts'
-import { systemPrompt } from './system-prompt.ts'
+import { SUB_AGENT_GUIDANCE, systemPrompt } from './system-prompt.ts'
+
+const TASK =
+  'Hand a self-contained piece of work to a sub-agent that has your other tools, and get its report. It sees ' +
+  'nothing of this conversation, so give it the goal, what you know and what to report. Use it for wide searches ' +
+  'and side jobs whose details you do not need.'
 
 /** The user's own agent, or else Belay's coding agent. */
 export async function loadAgent(flags: AgentFlags, worktree: string): Promise<Agent> {
@@ -20,17 +26,19 @@ export async function loadAgent(flags: AgentFlags, worktree: string): Promise<Ag
   if (!model) {
     throw new UsageError('Choose a model with --model PROVIDER/ID or BELAY_MODEL. With no key, try --model demo.')
   }
-  return new Agent({ name: 'belay', model, tools: workspaceTools(), system: await systemPrompt(worktree) })
+  const [tools, system] = [workspaceTools(), await systemPrompt(worktree)]
+  const helper = new Agent({ model, tools, system: `${system}\n\n${SUB_AGENT_GUIDANCE}` })
+  const task = agentTool(helper, { name: 'task', description: TASK, siblingAbort: false })
+  return new Agent({ name: 'belay', model, tools: [...tools, task], system })
 }
 
 async function importAgent(path: string): Promise<Agent> {
   if (!existsSync(path)) throw new UsageError(`--agent names ${path}, which does not exist.`)
-  const module: { default?: Partial<Agent> } = await import(pathToFileURL(path).href).catch((error: unknown) => {
+  register('./own-copy.js', import.meta.url)
+  const module: { default?: unknown } = await import(pathToFileURL(path).href).catch((error: unknown) => {
     throw new BelayError('agent-module', `Cannot load ${path}: ${messageOf(error)}`, { cause: error })
   })
-  // Not `instanceof`: the module may use its own copy of the package.
-  if (typeof module.default?.run !== 'function' || typeof module.default.with !== 'function') {
-    throw new UsageError(`${path} exports no agent. End it with: export default new Agent({ ... })`)
-  }
-  return module.default as Agent
+  if (module.default instanceof Agent) return module.default
+  const advice = "Write an ES module with: import { Agent } from 'belay-agent'; export default new Agent({ ... })"
+  throw new UsageError(`${path} exports no agent of this copy of Belay. ${advice}`)
 }

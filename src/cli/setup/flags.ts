@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander'
+import { PERMISSION_MODES, type PermissionMode } from '../../messages/index.ts'
 
 export interface AgentFlags {
   cwd?: string
@@ -6,7 +7,12 @@ export interface AgentFlags {
   baseUrl?: string
   agent?: string
   yes?: boolean
+  permissionMode?: PermissionMode
+  allow?: string[]
+  deny?: string[]
 }
+
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value]
 
 export function addAgentFlags(command: Command): Command {
   const models = 'anthropic/ID, openai/ID, google/ID, openai-compatible/ID, or demo (rule-based, needs no key)'
@@ -15,5 +21,10 @@ export function addAgentFlags(command: Command): Command {
     .option('--base-url <url>', "the provider's address; openai-compatible needs it")
     .option('-C, --cwd <folder>', 'the folder to work in (default: this one)')
     .option('--agent <module>', 'a module whose default export is your own Agent')
-    .option('-y, --yes', 'run shell commands without asking')
+    .addOption(
+      new Option('--permission-mode <mode>', 'what needs approval; accept-edits by default').choices(PERMISSION_MODES),
+    )
+    .addOption(new Option('-y, --yes', 'the mode auto: run calls without asking').conflicts('permissionMode'))
+    .option('--allow <rule>', 'run matching calls without asking, as in "shell(git *)"; repeatable', collect)
+    .option('--deny <rule>', 'never run matching calls, as in "edit(.github/**)"; repeatable', collect)
 }

@@ -14,6 +14,7 @@ Working
 - Check your work with the project's own tests or build. Never weaken a test to make it pass.
 - Put independent calls in one reply. When one fails, the others may be aborted or skipped.
 - Shell commands get no input, so pass the flags that make them non-interactive.
+- Start a server or watcher with shell's background option, never with &. Read it with shell_output and end it with shell_kill. It ends with your turn.
 
 Care
 - Changes that you did not make are the user's: keep them. Do not commit, push, or delete what cannot be restored, unless asked.
@@ -24,6 +25,8 @@ Care
 Answering
 - Be brief, in plain text. Point to code as path:line.
 - End with what you changed and how you checked it. Say plainly what failed or went unchecked.`
+
+export const SUB_AGENT_GUIDANCE = `Another agent has handed you this task, and you cannot ask it questions. It sees only your last reply, so make that a full report: what you found or changed, with paths, and what is left.`
 
 /** Built once per conversation, because a system prompt that changes loses the provider's cache. */
 export async function systemPrompt(worktree: string): Promise<string> {

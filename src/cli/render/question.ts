@@ -1,0 +1,45 @@
+import { messageOf } from '../../messages/index.ts'
+import type { PermissionRequest } from '../../permissions/index.ts'
+import { type FileChange, patchOf, planEdit, planWrite } from '../../tools/index.ts'
+import { type Style, style, visible } from '../terminal/index.ts'
+import { oneLine, stringAt } from './calls.ts'
+
+const DIFF_COLOURS: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'dim', '\\': 'dim' }
+
+export function commandOf(args: unknown): string | undefined {
+  return stringAt(args, 'command')
+}
+
+/** All that a call would do, with nothing hidden or cut, and the question to put under it. */
+export async function questionAbout(request: PermissionRequest): Promise<{ subject: string; text: string }> {
+  const { name, args } = request
+  const command = commandOf(args)
+  if (name === 'shell' && command !== undefined) {
+    const subject = `${style('yellow', '$')} ${visible(command).replaceAll('\n', '\n  ')}`
+    return { subject, text: Object(args).background ? 'Run this command in the background?' : 'Run this command?' }
+  }
+  const call = `${style('bold', visible(name))} ${visible(JSON.stringify(args) ?? '')}`
+  try {
+    const change = await changeOf(request)
+    return change ? { subject: diffOf(change), text: 'Make this change?' } : { subject: call, text: 'Allow this call?' }
+  } catch (error) {
+    return { subject: `${call}\n${style('dim', `No diff: ${oneLine(messageOf(error))}`)}`, text: 'Allow this call?' }
+  }
+}
+
+function changeOf({ name, args, writes, worktree }: PermissionRequest): Promise<FileChange> | undefined {
+  if (!writes) return undefined
+  if (name === 'edit') return planEdit(worktree, args as Parameters<typeof planEdit>[1])
+  if (name === 'write') return planWrite(worktree, args as Parameters<typeof planWrite>[1])
+  return undefined
+}
+
+function diffOf(change: FileChange): string {
+  const title = `${style('bold', change.before === undefined ? 'Create' : 'Change')} ${visible(change.path)}`
+  const lines = patchOf(change).split(/\r?\n/).slice(2, -1)
+  const coloured = lines.map((line) => {
+    const colour = DIFF_COLOURS[line.charAt(0)]
+    return `  ${colour ? style(colour, visible(line)) : visible(line)}`
+  })
+  return [title, ...coloured].join('\n')
+}
