@@ -83,8 +83,10 @@ export class Terminal extends EventEmitter<TerminalEvents> {
       signal.addEventListener('abort', cancel)
       const lines = [`${style('yellow', text)} ${choices}, then Enter`]
       // The footer cannot scroll, so a long subject goes to the transcript.
-      if (wrap(subject, this.screen.columns).length > SUBJECT_ROWS) this.screen.print(subject)
-      else lines.unshift(subject)
+      if (wrap(subject, this.screen.columns).length > SUBJECT_ROWS) {
+        this.screen.gap()
+        this.screen.print(subject)
+      } else lines.unshift(subject)
       this.#question = { text: lines.join('\n'), offer, editor }
       this.screen.refresh()
     })
