@@ -1,4 +1,4 @@
-import { defineTool, Interrupted, type Tool } from '../executor/index.ts'
+import { defineTool, type Tool } from '../executor/index.ts'
 import type { Agent } from './agent.ts'
 
 export interface AgentToolOptions {
@@ -43,8 +43,7 @@ export function agentTool<Context>(
     delegates: true,
     async execute({ prompt }) {
       const { status, text, error, usage } = await agent.run(prompt).result
-      if (status === 'stopped' || status === 'aborted') throw new Interrupted(text)
-      if (status === 'completed' || status === 'terminated') return { content: text, details: { usage } }
+      if (status !== 'failed' && status !== 'max-steps') return { content: text, details: { usage } }
       const problem = `The sub-agent failed: ${error?.message ?? 'it used up its steps.'}`
       return { content: text ? `${problem}\nIts last words:\n${text}` : problem, details: { usage }, isError: true }
     },

@@ -1,6 +1,7 @@
 import type { Input } from './input.ts'
+import { LocalRun } from './local-run.ts'
 import { type AgentOptions, type RunOptions, type Settings, settle } from './options.ts'
-import { Run } from './run.ts'
+import type { Run } from './run.ts'
 
 /**
  * A model with its tools and limits. It holds no conversation, so one agent serves any number of runs.
@@ -21,7 +22,7 @@ export class Agent<Context = unknown> {
 
   /** Starts a turn. Without input, it goes on with the turn that the history ends in. */
   run(input?: Input, options: RunOptions<Context> = {}): Run {
-    return new Run(this.#settings as Settings<unknown>, input, options)
+    return new LocalRun(this.#settings as Settings<unknown>, input, options)
   }
 
   /** A copy with some options replaced. */

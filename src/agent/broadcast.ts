@@ -1,6 +1,7 @@
 import { type AgentEvent, messageOf, type RunEvent, type SessionStatus } from '../messages/index.ts'
 import { detached } from '../scope/index.ts'
 import type { Ports } from './ports.ts'
+import { RunStatusWatch } from './status-watch.ts'
 
 /** Tells the publishers and the status tracker what a run does. */
 export class Broadcast {
@@ -9,8 +10,7 @@ export class Broadcast {
   readonly #queue: AgentEvent[] = []
   /** False under a runner, which has set `busy` already and will set `idle`. */
   #ownsStatus = false
-  #status: SessionStatus['type'] = 'busy'
-  #questions = 0
+  readonly #status = new RunStatusWatch()
 
   constructor(ports: Ports, sessionId: string) {
     this.#ports = ports
@@ -20,11 +20,8 @@ export class Broadcast {
   send(event: RunEvent): void {
     if (event.type === 'run-start') this.#claimStatus(event.runId)
     this.#publish(event)
-    if (event.type === 'permission-asked') this.#questions++
-    if (event.type === 'permission-replied') this.#questions--
-    const status = statusAfter(event, this.#status, this.#questions)
-    if (status === this.#status || (status === 'idle' && !this.#ownsStatus)) return
-    this.#status = status
+    const status = this.#status.changeBy(event)
+    if (!status || (status === 'idle' && !this.#ownsStatus)) return
     if (this.#tracked() !== 'idle') this.#setStatus(status, event.runId)
   }
 
@@ -55,13 +52,6 @@ export class Broadcast {
     }
     this.#queue.length = 0
   }
-}
-
-function statusAfter({ type }: RunEvent, status: SessionStatus['type'], questions: number): SessionStatus['type'] {
-  if (type === 'finish') return 'idle'
-  if (type === 'stopping' || status === 'stopping') return 'stopping'
-  if (questions > 0) return 'waiting'
-  return type === 'retry' ? 'retry' : 'busy'
 }
 
 /** Calls a user's listener outside the run's scope, and turns its failure into a warning. */

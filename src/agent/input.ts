@@ -1,4 +1,4 @@
-import { BelayError, type Message, newId, type Part } from '../messages/index.ts'
+import { BelayError, type Message, newId, type Part, type PromptInput } from '../messages/index.ts'
 
 export type InputPart =
   | { type: 'text'; text: string }
@@ -15,6 +15,12 @@ export function userMessage(id: string, input: Input): Message {
   const parts = given.map(toPart)
   if (parts.every((part) => part.type === 'text' && part.text.trim() === '')) throw invalid('The prompt is empty.')
   return { id, role: 'user', createdAt: Date.now(), parts }
+}
+
+/** Checks a prompt, and gives it as JSON. */
+export function toPromptInput(input: Input): PromptInput {
+  const parts = userMessage('', input).parts.filter((part) => part.type === 'text' || part.type === 'file')
+  return typeof input === 'string' ? input : parts.map(({ id: _, ...part }) => part)
 }
 
 /** A message from Belay to the model, in the user's place. */

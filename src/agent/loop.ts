@@ -1,30 +1,42 @@
 import { Batch, type ExecutorOptions, type FinishedCall } from '../executor/index.ts'
-import { type BelayError, isOpen, newId, partsOf } from '../messages/index.ts'
+import { isOpen, newId, partsOf } from '../messages/index.ts'
 import { type ModelRequest, prefixOf, type Reply, streamReply } from '../model/index.ts'
+import { compact, nearLimit } from './compaction.ts'
 import { executorOf } from './pipeline.ts'
-import type { Turn } from './turn.ts'
-
-/** Why the loop ended. A stop outranks each of these. */
-export type Ending =
-  | { status: 'completed' | 'terminated' | 'max-steps' }
-  | { status: 'stopped'; streamCut: boolean }
-  | { status: 'failed'; error: BelayError }
+import type { Ending, Turn } from './turn.ts'
 
 /** Asks the model and runs its calls, until one of them or a stop ends the turn. */
 export async function loop(turn: Turn): Promise<Ending> {
   const { scope, settings } = turn
   const request = requestOf(turn)
   const executor = executorOf(turn)
+  let overflowed = false
 
+  await steer(turn)
   for (let step = 1; !scope.stopped; step++) {
     if (step > settings.maxSteps) return { status: 'max-steps' }
+    if (nearLimit(turn) && (await compact(turn)).end === 'stopped') break
+
     const { reply, calls } = await takeStep(turn, step, request, executor)
-    if (reply.end === 'failed') return { status: 'failed', error: reply.error }
+    if (reply.end === 'failed') {
+      // The provider's refusal is worth one compaction, not one after another.
+      overflowed = !overflowed && reply.error.code === 'context-overflow'
+      if (overflowed && (await compact(turn)).end === 'done') continue
+      return { status: 'failed', error: reply.error }
+    }
+    overflowed = false
     if (reply.end !== 'finished') return { status: 'stopped', streamCut: reply.end === 'cut' }
-    if (calls.length === 0) return { status: 'completed' }
-    if (calls.every((call) => call.terminate)) return { status: 'terminated' }
+    if (calls.length > 0 && calls.every((call) => call.terminate)) return { status: 'terminated' }
+    if (!(await steer(turn)) && calls.length === 0) return { status: 'completed' }
   }
   return { status: 'stopped', streamCut: false }
+}
+
+/** Adds the prompts that came for this turn meanwhile, and tells whether there were any. */
+async function steer({ recorder, emit }: Turn): Promise<boolean> {
+  const messages = recorder ? await recorder.takeSteering() : []
+  for (const message of messages) emit({ type: 'message', message })
+  return messages.length > 0
 }
 
 async function takeStep(
@@ -37,8 +49,10 @@ async function takeStep(
   const { maxRetries, retryDelayMs, stallTimeoutMs } = turn.settings
   const messageId = newId('msg')
 
-  const start = { id: newId('prt'), type: 'step-start', prefix: prefixOf(request) } as const
+  const start = { id: newId('prt'), type: 'step-start', prefix: prefixOf(request, messages) } as const
   emit({ type: 'step-start', messageId, createdAt: Date.now(), step, part: start })
+  // The last step's results are durable before the model acts on them. The first step has only the prompt.
+  if (turn.recorder && step > 1) await turn.recorder.save()
   const reply = await streamReply(request, {
     messages,
     messageId,

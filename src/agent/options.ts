@@ -2,7 +2,9 @@ import { type AfterToolCall, type BeforeToolCall, defineTool, type Tool, toJsonS
 import { BelayError } from '../messages/index.ts'
 import { assertModel, type LanguageModel, type ModelOptions, type ToolSpec } from '../model/index.ts'
 import { checkPermissions, type Permissions } from '../permissions/index.ts'
+import type { Scope } from '../scope/index.ts'
 import type { HistoryMessage } from './input.ts'
+import type { Lease } from './lease.ts'
 import type { Ports } from './ports.ts'
 
 interface Limits {
@@ -20,6 +22,8 @@ interface Limits {
   retryDelayMs: number
   /** How long the provider may stay silent before the request counts as broken. 5 minutes by default. */
   stallTimeoutMs: number
+  /** The model's limit in tokens. Near it, older messages are summarised. Without it, only when the provider refuses. */
+  contextWindow: number
 }
 
 export interface AgentOptions<Context = unknown> extends Partial<Limits> {
@@ -47,7 +51,23 @@ export interface RunOptions<Context = unknown> {
   context?: Context
   /** The folder that tools work in. The current one by default. */
   worktree?: string
+  /** With a store, the session to go on with or to create. */
   sessionId?: string
+  /** @internal */
+  host?: Host
+}
+
+/** What a runtime brings to a run of one of its sessions. */
+export interface Host {
+  lease: Lease
+  runId: string
+  messageId: string
+  /** Owns background commands. */
+  owner: Scope
+  /** Compacts the conversation, in place of taking a turn. */
+  compact?: boolean
+  /** The prompt is stored. */
+  onAccepted(): void
 }
 
 /** An agent's options, checked and with defaults filled in. */
@@ -56,14 +76,15 @@ export interface Settings<Context> extends Omit<AgentOptions<Context>, keyof Lim
   toolSpecs: readonly ToolSpec[]
 }
 
-const LIMITS: Record<keyof Limits, { least: number; byDefault: number }> = {
+const LIMITS: Record<keyof Limits, { least: number; most?: number; byDefault: number }> = {
   toolTimeoutMs: { least: 1, byDefault: 30_000 },
-  graceMs: { least: 0, byDefault: 1_000 },
+  graceMs: { least: 0, most: 86_400_000, byDefault: 1_000 },
   maxSteps: { least: 1, byDefault: 500 },
   maxConcurrentTools: { least: 1, byDefault: 10 },
   maxRetries: { least: 0, byDefault: 4 },
   retryDelayMs: { least: 0, byDefault: 1_000 },
   stallTimeoutMs: { least: 1, byDefault: 300_000 },
+  contextWindow: { least: 1, byDefault: Number.POSITIVE_INFINITY },
 }
 
 export function settle<Context>(options: AgentOptions<Context>): Settings<Context> {
@@ -79,10 +100,10 @@ export function settle<Context>(options: AgentOptions<Context>): Settings<Contex
 }
 
 function limitsOf(options: Partial<Limits>): Limits {
-  const entries = Object.entries(LIMITS).map(([name, { least, byDefault }]) => {
+  const entries = Object.entries(LIMITS).map(([name, { least, most = Number.POSITIVE_INFINITY, byDefault }]) => {
     const value = options[name as keyof Limits] ?? byDefault
-    if (typeof value === 'number' && value >= least) return [name, value]
-    throw new BelayError('invalid-option', `${name} must be a number of at least ${least}, not ${String(value)}.`)
+    if (typeof value === 'number' && value >= least && value <= most) return [name, value]
+    throw new BelayError('invalid-option', `${name} must be a number from ${least} to ${most}, not ${String(value)}.`)
   })
   return Object.fromEntries(entries)
 }

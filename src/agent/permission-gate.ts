@@ -1,12 +1,54 @@
 import { denied, skipped, toJson, type Wrapper } from '../executor/index.ts'
 import { newId } from '../messages/index.ts'
-import type { Guard } from '../permissions/index.ts'
+import { Guard, type PermissionMemory, type PermissionState, type Permissions } from '../permissions/index.ts'
+import { currentScope } from '../scope/index.ts'
+import type { Lease } from './lease.ts'
 import type { Turn } from './turn.ts'
 
-export function permissionGate(guard: Guard, turn: Turn): Wrapper {
-  const { worktree, sessionId, context, settings, parent } = turn
-  const ownRules = (parent?.guard && settings.permissions?.rules) || []
+/** The guard of the outermost run that has permissions, made when it is first needed. */
+function guardOf(turn: Turn): Guard | undefined {
+  const { parent, settings, recorder, scope, root } = turn
+  const inherited = parent && guardOf(parent)
+  // A mode can be set on a session whose agent has no permissions, even in mid-run.
+  if (inherited || !(settings.permissions || recorder?.lease.record.permissions.mode)) return inherited
+  const permissions = settings.permissions ?? {}
+  const ask = root.host && root.recorder ? askThroughStore(root.recorder.lease, permissions.ask) : permissions.ask
+  turn.guard ??= new Guard({ ...permissions, ask }, scope, root.emit, recorder && storedMemory(recorder.lease))
+  return turn.guard
+}
+
+function storedMemory(lease: Lease): PermissionMemory {
+  return {
+    get state(): PermissionState {
+      return lease.record.permissions
+    },
+    update: (changes) => lease.edit((record) => ({ ...record, permissions: { ...record.permissions, ...changes } })),
+  }
+}
+
+/** Takes the first answer, from `ask` or from any client of the session. */
+function askThroughStore(lease: Lease, ask: Permissions['ask']): Permissions['ask'] {
+  if (ask === false) return false
+  return (request, signal) =>
+    new Promise((resolve, reject) => {
+      const answered = new AbortController()
+      const unwatch = lease.watch(({ turn }) => {
+        const reply = turn?.questions.find(({ requestId }) => requestId === request.requestId)?.reply
+        if (!reply) return
+        resolve(reply)
+        answered.abort()
+      })
+      currentScope()?.defer(unwatch)
+      if (ask) Promise.resolve(ask(request, AbortSignal.any([signal, answered.signal]))).then(resolve, reject)
+    })
+}
+
+export function permissionGate(turn: Turn): Wrapper {
+  const { worktree, sessionId, context, settings } = turn
   return async ({ callId, name, args, readOnly, writes, scope, tool }, next) => {
+    const guard = guardOf(turn)
+    if (!guard) return next()
+    const ownRules = (guard !== turn.guard && settings.permissions?.rules) || []
     const request = {
       requestId: newId('req'),
       callId,

@@ -10,13 +10,13 @@ const adoptSubAgents: Wrapper = (call, next) => {
 
 /** The stages that each call of a turn passes, in order. */
 export function executorOf(turn: Turn): ExecutorOptions {
-  const { settings, scope, emit, context, worktree, sessionId, guard } = turn
+  const { settings, scope, emit, context, worktree, sessionId } = turn
   const { tools, siblingAbort = true, maxConcurrentTools, toolTimeoutMs, beforeToolCall, afterToolCall } = settings
-  const gates = [beforeToolCall && beforeHook(beforeToolCall, context), guard && permissionGate(guard, turn)]
+  const { recorder } = turn.root
   return {
     ...{ scope, emit, context, worktree, sessionId, tools, siblingAbort, maxConcurrentTools, toolTimeoutMs },
-    gates: gates.filter((gate) => gate !== undefined),
-    recorders: [adoptSubAgents],
+    gates: [...(beforeToolCall ? [beforeHook(beforeToolCall, context)] : []), permissionGate(turn)],
+    recorders: [...(recorder ? [recorder.durableStart] : []), adoptSubAgents],
     review: afterToolCall && afterHook(afterToolCall, context, scope),
   }
 }

@@ -1,4 +1,5 @@
 import type { AgentEvent, SessionStatus } from '../messages/index.ts'
+import type { SessionStore } from './store.ts'
 
 /** Hears every event as it happens. It is never awaited, and what it throws harms no run. */
 export interface EventPublisher {
@@ -15,4 +16,6 @@ export interface StatusTracker {
 export interface Ports {
   eventPublishers?: readonly EventPublisher[]
   statusTracker?: StatusTracker
+  /** With a store, a run loads its history from its session and records its turn there. */
+  store?: SessionStore
 }

@@ -1,6 +1,6 @@
 import { BelayError, type SessionInfo } from '../messages/index.ts'
 import { FRESH_PERMISSIONS } from '../permissions/index.ts'
-import type { SessionRecord, SessionStore } from './store.ts'
+import type { SessionRecord, SessionStore, TurnRecord } from './store.ts'
 
 export function newRecord(info: Pick<SessionInfo, 'id'> & Partial<SessionInfo>): SessionRecord {
   const now = Date.now()
@@ -13,7 +13,7 @@ export function newRecord(info: Pick<SessionInfo, 'id'> & Partial<SessionInfo>):
     info: { id, title, ...(worktree !== undefined && { worktree }), metadata, createdAt, updatedAt, summary },
     revision: 0,
     epoch: 0,
-    log: { after: 0, last: 0 },
+    log: { after: 0, start: 0, last: 0 },
     waiting: [],
     permissions: FRESH_PERMISSIONS,
   }
@@ -31,4 +31,21 @@ export async function requireRecord(store: SessionStore, sessionId: string): Pro
   const record = await store.get(sessionId)
   if (!record) throw sessionNotFound(sessionId)
   return record
+}
+
+export function newTurn(runId: string, messageId: string): TurnRecord {
+  return { runId, messageId, status: 'busy', questions: [], started: {} }
+}
+
+export function withTurn(record: SessionRecord, change: (turn: TurnRecord) => Partial<TurnRecord>): SessionRecord {
+  return record.turn ? { ...record, turn: { ...record.turn, ...change(record.turn) } } : record
+}
+
+/** A stop starts none of the prompts that wait. */
+export function withUnsent(record: SessionRecord): SessionRecord {
+  return { ...record, waiting: record.waiting.map((prompt) => ({ ...prompt, state: 'unsent' })) }
+}
+
+export function withoutWaiting(record: SessionRecord, ...ids: string[]): SessionRecord {
+  return { ...record, waiting: record.waiting.filter(({ id }) => !ids.includes(id)) }
 }

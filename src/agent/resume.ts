@@ -1,12 +1,10 @@
-import { BelayError, type Message, partsOf, textOf } from '../messages/index.ts'
+import { BelayError, beginsTurn, type Message, partsOf, textOf } from '../messages/index.ts'
 import { syntheticMessage } from './input.ts'
 import type { Turn } from './turn.ts'
 
 /** The user message that began the turn in which a conversation ends. */
 export function lastPrompt(messages: readonly Message[]): Message {
-  const prompt = messages.findLast(
-    ({ role, parts }) => role === 'user' && !parts.every((part) => part.type === 'text' && part.synthetic),
-  )
+  const prompt = messages.findLast(beginsTurn)
   if (prompt) return prompt
   throw new BelayError('invalid-input', 'There is no turn to go on with. Pass a prompt, or a history that has one.')
 }

@@ -74,8 +74,8 @@ export interface SessionRecord {
   lease?: { holder: Holder; expiresAt: number }
   /** The turn in progress. One that has no live lease was cut off by a crash. */
   turn?: TurnRecord
-  /** The log has every event with an id above `after`, up to `last`. */
-  log: { after: number; last: number }
+  /** The log has every event with an id above `after`, up to `last`. Those above `start` are of the latest lease. */
+  log: { after: number; start: number; last: number }
   waiting: WaitingPrompt[]
   permissions: PermissionState
 }

@@ -2,21 +2,32 @@ import { resolve } from 'node:path'
 import type { Call } from '../executor/index.ts'
 import {
   addUsage,
+  type BelayError,
+  BusyError,
   type CallSummary,
-  changedMessage,
   type Emit,
+  type EventBody,
+  foldEvent,
   type Message,
   NO_USAGE,
   newId,
   type RunEvent,
   type Usage,
 } from '../messages/index.ts'
-import { Guard } from '../permissions/index.ts'
+import type { Guard } from '../permissions/index.ts'
 import { Scope, ScopeKey } from '../scope/index.ts'
 import { Broadcast } from './broadcast.ts'
 import { Feed } from './feed.ts'
-import type { RunOptions, Settings } from './options.ts'
+import type { Host, RunOptions, Settings } from './options.ts'
 import { OWNERSHIP } from './ownership.ts'
+import type { Ports } from './ports.ts'
+import type { Recorder } from './recorder.ts'
+
+/** Why the loop ended. A stop outranks each of these. */
+export type Ending =
+  | { status: 'completed' | 'terminated' | 'max-steps' }
+  | { status: 'stopped'; streamCut: boolean }
+  | { status: 'failed'; error: BelayError }
 
 const TURN = new ScopeKey<Turn>()
 
@@ -28,52 +39,75 @@ const CHILD_GRACE = 0.9
 
 /** The state of one run. Its messages change only through `emit`, so readers can rebuild them exactly. */
 export class Turn {
-  readonly runId = newId('run')
+  readonly runId: string
   readonly settings: Settings<unknown>
   readonly scope: Scope
   /** The run that this one is a sub-agent of. */
   readonly parent: Turn | undefined
   readonly depth: number
-  readonly context: unknown
-  readonly worktree: string
+  readonly ports: Ports
+  readonly host: Host | undefined
   readonly sessionId: string | undefined
-  readonly guard: Guard | undefined
   readonly feed = new Feed()
   readonly abandoned: CallSummary[] = []
+  messageId: string
+  context: unknown
+  worktree: string
   messages: Message[] = []
   usage: Usage = { ...NO_USAGE }
-  readonly #forward: ((event: RunEvent) => void) | undefined
+  recorder: Recorder | undefined
+  guard: Guard | undefined
+  /** What went wrong outside the loop. It outranks a stop. */
+  failure: BelayError | undefined
+  #forward: ((event: RunEvent) => void) | undefined
 
   constructor(settings: Settings<unknown>, options: RunOptions, within: Scope | undefined) {
+    const { host, signal } = options
     const parent = TURN.get(within)
     const graceMs = Math.min(settings.graceMs, within ? within.graceMs * CHILD_GRACE : Number.POSITIVE_INFINITY)
-    const scope = new Scope({ parent: within, signal: options.signal, graceMs })
+    const scope = new Scope({ parent: within, signal, graceMs })
+    this.runId = host?.runId ?? newId('run')
+    this.messageId = host?.messageId ?? newId('msg')
     this.settings = settings
     this.scope = scope
     this.parent = parent
     this.depth = parent ? parent.depth + 1 : 0
+    this.ports = (!parent && settings.ports) || {}
+    this.host = host
     this.context = options.context ?? parent?.context
     this.worktree = resolve(options.worktree ?? parent?.worktree ?? '.')
-    this.sessionId = parent ? parent.sessionId : options.sessionId
-    this.guard = parent?.guard ?? (settings.permissions && new Guard(settings.permissions, scope, this.root.emit))
+    this.sessionId = parent ? parent.sessionId : (options.sessionId ?? (this.ports.store && newId('ses')))
     this.#forward = parent ? parent.#asUpdates(CALL.get(within)) : this.#toPorts()
     TURN.set(scope, this)
-    if (!parent) OWNERSHIP.set(scope, { runId: this.runId, run: scope, owner: scope })
+    if (!parent) OWNERSHIP.set(scope, { runId: this.runId, run: scope, owner: host?.owner ?? scope })
   }
 
   get root(): Turn {
     return this.parent?.root ?? this
   }
 
-  readonly emit: Emit = (body) => {
+  readonly emit: Emit = (body) => this.deliver(this.record(body))
+
+  /** The first half of `emit`: changes the messages, here and in the store. */
+  record(body: EventBody): RunEvent {
     const event: RunEvent = { ...body, runId: this.runId }
-    const changed = changedMessage(this.messages, event)
-    if (changed) {
-      const index = this.messages.findLastIndex(({ id }) => id === changed.id)
-      this.messages[index < 0 ? this.messages.length : index] = changed
-    }
+    const changed = foldEvent(this.messages, event)
+    this.recorder?.note(event, changed)
+    return event
+  }
+
+  /** The second half: tells everyone. */
+  deliver(event: RunEvent): void {
     this.feed.push(event)
     this.#forward?.(event)
+  }
+
+  /** Ends the run as failed. Running tools get to finish, unless it is `force`. */
+  fail(error: BelayError, mode: 'auto' | 'force' = 'auto'): void {
+    this.failure ??= error
+    // The session's listeners follow another run, and would take this one's finish for that one's.
+    if (error instanceof BusyError) this.#forward = undefined
+    this.scope.stop(mode, { source: 'shutdown', reason: error.message })
   }
 
   addUsage(usage: Usage): void {

@@ -99,7 +99,13 @@ export class Batch {
     }
     const { gates, recorders } = this.#options
     const done = this.#outcome(entry, [...gates, admit, ...recorders]).then(async (outcome) => {
-      const reviewed = await this.#review(entry, outcome)
+      const review = this.#review(entry, outcome)
+      // A quick hook gets to overrule a failure, but siblings do not wait for a slow one.
+      if (review instanceof Promise && isFailure(outcome)) {
+        const quick = await Promise.race([review, nextTurn()])
+        if (!quick) await this.#stopSiblings(entry, outcome, entries)
+      }
+      const reviewed = await review
       const finished = this.#finish(entry, reviewed)
       await this.#stopSiblings(entry, reviewed, entries)
       return finished
@@ -141,9 +147,9 @@ export class Batch {
     return result
   }
 
-  async #stopSiblings(entry: Entry, { status, timedOut }: Outcome, entries: Entry[]): Promise<void> {
-    const failure = status === 'failed' || (status === 'abandoned' && timedOut)
-    if (!this.#options.siblingAbort || this.#unfinished.size === 0 || !(failure || status === 'denied')) return
+  async #stopSiblings(entry: Entry, outcome: Outcome, entries: Entry[]): Promise<void> {
+    const failure = isFailure(outcome)
+    if (!this.#options.siblingAbort || this.#unfinished.size === 0 || !(failure || outcome.status === 'denied')) return
     // Siblings that are done in all but name get to deliver their results.
     if (failure) await nextTurn()
     const reason = `another call, ${entry.part.name}, ${failure ? 'failed' : 'was denied'} (${entry.part.callId})`
@@ -152,6 +158,10 @@ export class Batch {
       if (!spared) scope.stop('force', { source: 'parent', reason })
     }
   }
+}
+
+function isFailure({ status, timedOut }: Outcome): boolean {
+  return status === 'failed' || (status === 'abandoned' && timedOut === true)
 }
 
 function having(calls: FinishedCall[], ...statuses: CallStatus[]): CallSummary[] {

@@ -47,17 +47,25 @@ export function afterHook<Context>(hook: AfterToolCall<Context>, context: Contex
       const info = { call: { callId, name, args }, status, result, context }
       const answer = runIn(scope, async () => hook(info, scope.signal))
       const changes = await withinGrace(scope, answer)
-      if (!changes || changes === GAVE_UP) return outcome
+      if (changes === GAVE_UP) return withheld(outcome, 'a stop cut afterToolCall short')
+      if (!changes) return outcome
       const defined = Object.entries(changes).filter(([, value]) => value !== undefined)
       const changed = fromResult({ ...result, ...Object.fromEntries(defined) })
       // No hook can make a call that was cut off or never ran count as done.
       return { ...outcome, ...changed, status: ranToEnd ? changed.status : status }
     } catch (error) {
-      if (scope.forced || !ranToEnd) return outcome
-      // The content is withheld, as the hook may have been there to redact it.
-      return failed(`The call ${status}, but its result is withheld, as afterToolCall threw: ${messageOf(error)}`)
+      const unreviewed = withheld(outcome, `afterToolCall threw: ${messageOf(error)}`)
+      return ranToEnd && !scope.forced ? { ...unreviewed, status: 'failed' } : unreviewed
     } finally {
       await scope.close()
     }
   }
+}
+
+/** The hook may have been there to redact the content, so it is kept from the model. */
+function withheld(outcome: Outcome, why: string): Outcome {
+  const { status, content } = outcome
+  if (status === 'skipped' || status === 'denied') return outcome
+  const note = `The call ran (status: ${status}), but its output is withheld, as ${why}.`
+  return { ...outcome, content: note, details: { unreviewed: content } }
 }

@@ -1,7 +1,7 @@
-import { type Emit, messageOf } from '../messages/index.ts'
+import { contentText, type Emit, messageOf } from '../messages/index.ts'
 import { GAVE_UP, runIn, Scope, withinGrace } from '../scope/index.ts'
 import type { Call } from './call.ts'
-import { fromResult, type Outcome, skipped, toJson, whyStopped, withNote } from './outcome.ts'
+import { fromResult, interrupted, type Outcome, skipped, toJson, whyStopped, withNote } from './outcome.ts'
 import { CappedOutput, capContent } from './output.ts'
 import type { ToolContext } from './tool.ts'
 
@@ -10,8 +10,12 @@ export interface InvokeOptions extends Pick<ToolContext, 'context' | 'worktree' 
   toolTimeoutMs: number
 }
 
-/** Thrown by a tool whose work a stop cut short, even one that fired no signal. The message is its output so far. */
-export class Interrupted extends Error {}
+const leftUndone = new WeakSet<Scope>()
+
+/** Says that a stop cut short some work under `scope`. Whatever the tools around it return is then only partial. */
+export function markUndone(scope: Scope | undefined): void {
+  for (let around = scope; around?.stopped; around = around.parent) leftUndone.add(around)
+}
 
 /** Runs the tool. Resolves once all that it started is over, and never later than the grace time allows. */
 export async function invoke(call: Call, options: InvokeOptions): Promise<Outcome> {
@@ -57,13 +61,13 @@ async function execute({ tool, args }: Call, ctx: ToolContext, scope: Scope, out
     const result = await (tool.delegates ? running : withinGrace(scope, running))
     if (result === GAVE_UP) return cutOff('abandoned', scope, output)
     const outcome = fromResult(result)
+    if (leftUndone.has(scope)) {
+      output.append(contentText(outcome.content))
+      return cutOff('aborted', scope, output)
+    }
     if (!timedOut(scope)) return outcome
     return { ...outcome, status: 'failed', content: withNote(outcome.content, `[The call ${whyStopped(scope)}.]`) }
   } catch (error) {
-    if (error instanceof Interrupted) {
-      output.append(error.message)
-      return cutOff('aborted', scope, output)
-    }
     // The signal decides, not the error: libraries report an abort in all sorts of ways.
     if (scope.forced) return cutOff('aborted', scope, output)
     return { status: 'failed', content: capContent(withNote(output.toString(), messageOf(error))) }
@@ -75,12 +79,7 @@ function timedOut(scope: Scope): boolean {
 }
 
 function cutOff(status: 'aborted' | 'abandoned', scope: Scope, output: CappedOutput): Outcome {
-  const soFar = output.toString()
-  const content = [
-    `This call was interrupted, and may have partly run: ${whyStopped(scope)}.`,
-    status === 'abandoned' ? ' It ignored its signal, and may still be running.' : '',
-    soFar && `\nIts output so far:\n${soFar}`,
-  ].join('')
+  const { content } = interrupted(whyStopped(scope), output.toString(), status)
   if (!timedOut(scope)) return { status, content }
   return { status: status === 'aborted' ? 'failed' : status, content, timedOut: true }
 }

@@ -21,8 +21,21 @@ export function denied(reason: string): Outcome {
   return { status: 'denied', content: `This call was denied and did not run: ${reason}` }
 }
 
+export function neverStarted(reason: string): Outcome {
+  return { status: 'skipped', content: `This call was never started: ${reason}.` }
+}
+
 export function skipped(scope: Scope): Outcome {
-  return { status: 'skipped', content: `This call was never started: ${whyStopped(scope)}.` }
+  return neverStarted(whyStopped(scope))
+}
+
+export function interrupted(reason: string, output: string, status: 'aborted' | 'abandoned' = 'aborted'): Outcome {
+  const content = [
+    `This call was interrupted, and may have partly run: ${reason}.`,
+    status === 'abandoned' ? ' It ignored its signal, and may still be running.' : '',
+    output && `\nIts output so far:\n${output}`,
+  ]
+  return { status, content: capContent(content.join('')) }
 }
 
 export function whyStopped({ stopped }: Scope): string {

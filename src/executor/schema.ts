@@ -6,13 +6,22 @@ export type Checked<Value> = { value: Value; problems?: undefined } | { problems
 
 /** The JSON Schema that the model is shown. `owner` names the schema in an error. */
 export function toJsonSchema(schema: Schema<unknown>, owner: string): JsonSchema {
-  if (!schema['~standard']) return schema
+  const advice = 'Use z.object(...) from zod 4, another Standard Schema with JSON Schema output, or plain JSON Schema.'
+  if (!schema['~standard']) {
+    if (['type', 'properties', '$ref', 'anyOf', 'oneOf', 'allOf'].some((keyword) => isKeyword(schema, keyword)))
+      return schema
+    throw new BelayError('invalid-schema', `${owner} has something that is no schema. ${advice}`)
+  }
   try {
     return schema['~standard'].jsonSchema.input({ target: 'draft-07' })
   } catch (cause) {
-    const advice = 'Use zod 4, another Standard Schema with JSON Schema output, or plain JSON Schema.'
     throw new BelayError('invalid-schema', `${owner} has no JSON Schema (${messageOf(cause)}). ${advice}`, { cause })
   }
+}
+
+/** A zod shape that was not wrapped in `z.object` may well have a field called `type`. */
+function isKeyword(schema: object, keyword: string): boolean {
+  return keyword in schema && !('~standard' in Object(Reflect.get(schema, keyword)))
 }
 
 export async function check<Value>(schema: Schema<Value>, value: unknown): Promise<Checked<Value>> {

@@ -1,3 +1,4 @@
+import type { JSONSchema7 } from '@ai-sdk/provider'
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec'
 import { BelayError, type Content } from '../messages/index.ts'
 import type { Cleanup } from '../scope/index.ts'
@@ -28,7 +29,7 @@ export interface ToolContext<Context = unknown> {
 /** A Standard Schema that can describe itself as JSON Schema (zod 4, for one), or plain JSON Schema. */
 export type Schema<Value> = (StandardSchemaV1<unknown, Value> & StandardJSONSchemaV1) | JsonSchema
 
-export type JsonSchema = { readonly [keyword: string]: unknown; '~standard'?: never }
+export type JsonSchema = ({ readonly [keyword: string]: unknown } | JSONSchema7) & { '~standard'?: never }
 
 // The method syntax makes the argument bivariant, so that tools with different arguments fit in one array.
 type OfArgs<Args, Value> = { get(args: Args): Value }['get']

@@ -9,6 +9,7 @@ import type {
   StopMode,
   TurnOutcome,
 } from './outcome.ts'
+import type { SessionState } from './session.ts'
 import type { Usage } from './usage.ts'
 
 interface AtPart {
@@ -54,6 +55,8 @@ export type EventBody =
   /** `cancelled`: the question was withdrawn, as by a stop. */
   | { type: 'permission-replied'; requestId: string; callId: string; reply: PermissionReply | 'cancelled' }
   | { type: 'breaker-open'; denials: number; mode: PermissionMode }
+  /** Older messages are being summarised. A `message` with the summary follows, unless that fails or is stopped. */
+  | { type: 'compacting' }
   | { type: 'stopping'; mode: StopMode }
   | { type: 'error'; reason: 'aborted' | 'failed'; code: string; message: string }
   | ({ type: 'finish'; messageId: string; usage: Usage } & TurnOutcome)
@@ -61,7 +64,12 @@ export type EventBody =
 export type RunEvent = EventBody & { runId: string }
 
 /** Events about a session as a whole. They go to publishers, not to a run's readers. */
-export type SessionEvent = { type: 'session.status'; status: SessionStatus; runId?: string }
+export type SessionEvent = { runId?: string } & (
+  | { type: 'session.status'; status: SessionStatus }
+  /** The whole conversation, in place of what a follower had. */
+  | { type: 'session.messages'; messages: Message[]; status: SessionStatus }
+  | ({ type: 'session.updated' } & SessionState)
+)
 
 export type AgentEvent = RunEvent | SessionEvent
 

@@ -70,7 +70,16 @@ export interface StepFinishPart {
   usage: Usage
 }
 
-export type Part = TextPart | ReasoningPart | FilePart | ToolPart | StepStartPart | StepFinishPart
+/** Stands in for the messages before it, except those in `kept`. They all stay in the conversation. */
+export interface CompactionPart {
+  id: string
+  type: 'compaction'
+  summary: string
+  /** Message ids. */
+  kept: string[]
+}
+
+export type Part = TextPart | ReasoningPart | FilePart | ToolPart | StepStartPart | StepFinishPart | CompactionPart
 
 /** A user's prompt, or one step: a reply of the model with the results of its calls. */
 export interface Message {
@@ -79,12 +88,19 @@ export interface Message {
   /** Milliseconds since the epoch. */
   createdAt: number
   parts: Part[]
+  /** A prompt that joined a turn in progress. */
+  steered?: true
   /** On the user message that began a turn: how that turn ended. */
   outcome?: TurnOutcome
 }
 
 export function partsOf<T extends Part['type']>(message: Message, type: T): Extract<Part, { type: T }>[] {
   return message.parts.filter((part): part is Extract<Part, { type: T }> => part.type === type)
+}
+
+/** Whether a message is the prompt that began a turn. */
+export function beginsTurn({ role, parts, steered }: Message): boolean {
+  return role === 'user' && !steered && !parts.every((part) => part.type === 'text' && part.synthetic)
 }
 
 export function textOf(message: Message): string {

@@ -2,6 +2,15 @@
 export const STOP_MODES = ['graceful', 'auto', 'force'] as const
 export type StopMode = (typeof STOP_MODES)[number]
 
+export function strongerStop(a: StopMode, b: StopMode | undefined): StopMode {
+  return b && STOP_MODES.indexOf(b) > STOP_MODES.indexOf(a) ? b : a
+}
+
+/** The mode that a request for a stop comes to. A second `auto` forces. */
+export function escalate(asked: StopMode, current: StopMode | undefined): StopMode {
+  return asked === 'auto' && current === 'auto' ? 'force' : strongerStop(asked, current)
+}
+
 /** Why something was stopped. */
 export interface Cause {
   source: 'user' | 'abort-signal' | 'parent' | 'timeout' | 'permission-breaker' | 'shutdown'

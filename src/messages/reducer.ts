@@ -9,12 +9,22 @@ import type { Message, Part, ToolPart } from './message.ts'
  * for await (const event of run) messages = applyEvent(messages, event)
  */
 export function applyEvent(messages: Message[], event: AgentEvent): Message[] {
+  if (event.type === 'session.messages') return event.messages
   const changed = changedMessage(messages, event)
   return changed ? upsert(messages, changed) : messages
 }
 
+/** Like `applyEvent`, but in place, so that its cost does not grow with the conversation. Returns what changed. */
+export function foldEvent(messages: Message[], event: AgentEvent): Message | undefined {
+  const changed = changedMessage(messages, event)
+  if (!changed) return undefined
+  const index = messages.findLastIndex(({ id }) => id === changed.id)
+  messages[index < 0 ? messages.length : index] = changed
+  return changed
+}
+
 /** The one message that an event adds or changes, in its new form. */
-export function changedMessage(messages: readonly Message[], event: AgentEvent): Message | undefined {
+function changedMessage(messages: readonly Message[], event: AgentEvent): Message | undefined {
   if (event.type === 'run-start' || event.type === 'message') {
     return event.message && !byId(messages, event.message.id) ? event.message : undefined
   }

@@ -1,4 +1,5 @@
 import type { Json } from './content.ts'
+import type { PermissionMode } from './outcome.ts'
 
 /** How much a set of changes comes to. */
 export interface ChangeSummary {
@@ -28,6 +29,15 @@ export type PromptInput =
 /** A prompt that came while the session was busy. A stop turns it `unsent`, until someone takes it back. */
 export interface WaitingPrompt {
   id: string
+  runId: string
   input: PromptInput
   state: 'queue' | 'steer' | 'unsent'
+}
+
+/** What there is to show of a session, apart from its messages and status. */
+export interface SessionState {
+  info: SessionInfo
+  waiting: WaitingPrompt[]
+  /** `mode` is absent until it is set on the session; the agent's own holds until then. */
+  permissions: { mode?: PermissionMode; breakerOpen: boolean }
 }

@@ -63,9 +63,11 @@ export function attempt(
       else if (chunk.type !== 'finish') draft.add(chunk)
       else {
         const reason = cleanReason(chunk.finishReason)
-        if (!reason) return
-        usage = finalUsage(chunk.usage)
-        finished = { end: 'finished', reason }
+        const { unified, raw } = chunk.finishReason
+        if (reason) finished = { end: 'finished', reason }
+        else if (unified === 'error' && raw)
+          finished = { end: 'failed', failure: { code: 'reply-failed', detail: raw, midStream: true } }
+        if (finished) usage = finalUsage(chunk.usage)
       }
     }
 

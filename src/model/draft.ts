@@ -74,6 +74,14 @@ export class Draft {
     }
   }
 
+  /** At the token limit, a last call without input was cut off before it, and must not pass for one that takes none. */
+  hitLimit(): void {
+    const last = this.#held.at(-1)
+    if (last?.type === 'tool-call' && ['', '{}'].includes(last.input.trim())) {
+      this.#held[this.#held.length - 1] = { ...last, input: '(cut off at the output token limit)' }
+    }
+  }
+
   /** Gives every part its final form. */
   close(end: 'finished' | 'cut' | 'failed'): void {
     if (end !== 'failed') this.#release()

@@ -30,6 +30,7 @@ export const FAILURES = {
     what: 'sent a reply that cannot be read',
     advice: "Check that the server at the base URL speaks this provider's API.",
   },
+  'reply-failed': { retry: true, what: 'gave up on its reply', advice: 'Try again, or reword the prompt.' },
   'stream-stalled': {
     retry: true,
     what: 'stopped answering',
@@ -58,6 +59,7 @@ interface ProviderError {
   isRetryable?: boolean
   responseHeaders?: Record<string, string>
   responseBody?: string
+  data?: unknown
   cause?: unknown
 }
 
@@ -95,7 +97,10 @@ export function classify(thrown: unknown, streaming: boolean): Failure {
   const code = codeOf(error, status, `${said} ${error.code} ${error.responseBody}`, midStream)
 
   // A parse error quotes the whole event, over several lines.
-  const words = (code === 'stream-malformed' ? (said.split('\n')[0] ?? '') : said).slice(0, DETAIL_LIMIT)
+  const words = (code === 'stream-malformed' ? (said.split('\n')[0] ?? '') : withBody(said, error)).slice(
+    0,
+    DETAIL_LIMIT,
+  )
   const where = code === 'model-unreachable' || code === 'model-not-found' ? addressOf(error.url) : undefined
   return {
     code,
@@ -104,6 +109,11 @@ export function classify(thrown: unknown, streaming: boolean): Failure {
     midStream,
     cause: thrown,
   }
+}
+
+/** Where a package does not know the shape of an error's body, its message is only the status text. */
+function withBody(said: string, { responseBody, data }: ProviderError): string {
+  return responseBody && data === undefined ? `${said}: ${responseBody.replace(/\s+/g, ' ')}` : said
 }
 
 function statusOf({ statusCode, code, type = '' }: ProviderError): number | undefined {

@@ -2,3 +2,4 @@ export { assertModel, type LanguageModel, type ModelOptions, type ToolSpec } fro
 export { toPrompt } from './prompt.ts'
 export { type Reply, type ReplyOptions, streamReply } from './reply.ts'
 export { type ModelRequest, prefixOf } from './request.ts'
+export { compactionOf, inWindow } from './window.ts'

@@ -13,7 +13,10 @@ interface LanguageModelV4 {
 export type LanguageModel = LanguageModelV3 | LanguageModelV4
 
 /** Settings that go to the provider with every request. */
-export type ModelOptions = Omit<LanguageModelV3CallOptions, 'prompt' | 'tools' | 'abortSignal' | 'includeRawChunks'>
+export interface ModelOptions
+  extends Omit<LanguageModelV3CallOptions, 'prompt' | 'tools' | 'toolChoice' | 'abortSignal' | 'includeRawChunks'> {
+  toolChoice?: 'auto' | 'none' | 'required' | LanguageModelV3CallOptions['toolChoice']
+}
 
 export interface ToolSpec {
   name: string

@@ -53,6 +53,7 @@ export async function streamReply(request: ModelRequest, options: ReplyOptions):
       const result = await attempt(request.model, call, { scope, draft, stallTimeoutMs })
       usage = addUsage(usage, result.usage)
       if (result.end !== 'failed') {
+        if (result.end === 'finished' && result.reason === 'length') draft.hitLimit()
         draft.close(result.end)
         return result.end === 'cut' ? { end: 'cut', reason, usage } : { end: 'finished', reason: result.reason, usage }
       }

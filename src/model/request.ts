@@ -4,6 +4,7 @@ import type { Message, ProviderMetadata } from '../messages/index.ts'
 import { mergeMetadata } from './metadata.ts'
 import type { LanguageModel, ModelOptions, ToolSpec } from './model.ts'
 import { toPrompt } from './prompt.ts'
+import { compactionOf, inWindow } from './window.ts'
 
 /** All of a request but its messages. */
 export interface ModelRequest {
@@ -13,8 +14,17 @@ export interface ModelRequest {
   options?: ModelOptions
 }
 
-/** A fingerprint of what stands before the messages. Providers bind reasoning to it. */
-export function prefixOf({ model, system = '', tools }: ModelRequest): string {
+const fingerprints = new WeakMap<ModelRequest, string>()
+
+/** A fingerprint of what stands before the messages, a summary included. Providers bind reasoning to it. */
+export function prefixOf(request: ModelRequest, messages: readonly Message[] = []): string {
+  const fingerprint = fingerprints.get(request) ?? fingerprintOf(request)
+  fingerprints.set(request, fingerprint)
+  const compaction = messages.findLast(compactionOf)
+  return compaction ? `${fingerprint} ${compaction.id}` : fingerprint
+}
+
+function fingerprintOf({ model, system = '', tools }: ModelRequest): string {
   const specs = tools.map(({ name, description, inputSchema }) => [name, description, inputSchema])
   const text = JSON.stringify([model.provider, model.modelId, system, specs])
   return createHash('sha256').update(text).digest('base64url').slice(0, 12)
@@ -22,9 +32,9 @@ export function prefixOf({ model, system = '', tools }: ModelRequest): string {
 
 export function callOptions(request: ModelRequest, messages: readonly Message[]): LanguageModelV3CallOptions {
   const { model, system, tools, options: { toolChoice, providerOptions, ...settings } = {} } = request
-  const prompt = toPrompt(messages, {
+  const prompt = toPrompt(inWindow(messages), {
     system,
-    prefix: prefixOf(request),
+    prefix: prefixOf(request, messages),
     version: model.specificationVersion,
     textOnlyResults: model.provider.endsWith('.chat'),
   })
@@ -33,7 +43,7 @@ export function callOptions(request: ModelRequest, messages: readonly Message[])
     prompt,
     ...(tools.length > 0 && {
       tools: tools.map(({ name, description, inputSchema }) => ({ type: 'function', name, description, inputSchema })),
-      toolChoice,
+      toolChoice: typeof toolChoice === 'string' ? { type: toolChoice } : toolChoice,
     }),
     providerOptions: mergeMetadata(defaultsFor(model), providerOptions),
     // Anthropic counts the input in its first event, which its package reports only with the last.

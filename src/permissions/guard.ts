@@ -3,7 +3,7 @@ import { GAVE_UP, interruptible, type Scope, untilStopped } from '../scope/index
 import type { Ask, Permissions } from './options.ts'
 import type { PermissionRequest, PermissionRule } from './request.ts'
 import { editsInsideWorktree, ruleFor } from './rules.ts'
-import { FRESH_PERMISSIONS, modeInForce, type PermissionState } from './state.ts'
+import { freshMemory, modeInForce, type PermissionMemory } from './state.ts'
 
 export type Verdict =
   { type: 'allowed'; by: 'policy' | 'person' } | { type: 'denied'; reason: string } | { type: 'stopped' }
@@ -23,7 +23,7 @@ const STOPPED: Verdict = { type: 'stopped' }
 
 /** Decides which calls may run, for one run and all its sub-agents. */
 export class Guard {
-  state: PermissionState = FRESH_PERMISSIONS
+  readonly #memory: PermissionMemory
   readonly #options: Permissions
   readonly #run: Scope
   readonly #emit: Emit
@@ -32,7 +32,8 @@ export class Guard {
   /** The unfinished calls that nobody confirmed. */
   readonly #unconfirmed = new Set<Scope>()
 
-  constructor(options: Permissions, run: Scope, emit: Emit) {
+  constructor(options: Permissions, run: Scope, emit: Emit, memory: PermissionMemory = freshMemory()) {
+    this.#memory = memory
     this.#options = options
     this.#run = run
     this.#emit = emit
@@ -43,7 +44,7 @@ export class Guard {
     if (call.scope.stopped) return STOPPED
     if (verdict.type === 'denied') this.#countDenial()
     if (verdict.type !== 'allowed' || call.harmless) return verdict
-    this.state = { ...this.state, denials: 0 }
+    if (this.#memory.state.denials > 0) this.#memory.update({ denials: 0 })
     if (verdict.by === 'policy') {
       this.#unconfirmed.add(call.scope)
       call.scope.defer(() => this.#unconfirmed.delete(call.scope))
@@ -62,10 +63,10 @@ export class Guard {
 
     // One `always` must not reach past an ask rule, or from the worktree to the files outside it.
     const grant = rule === 'ask' || hasCommand(request) || (request.writes && !isEdit) ? exactly(request) : request.name
-    const trusted = rule === 'allow' || this.state.grants.includes(grant)
-    if (trusted && !this.state.breakerOpen) return BY_POLICY
+    const trusted = rule === 'allow' || this.#memory.state.grants.includes(grant)
+    if (trusted && !this.#memory.state.breakerOpen) return BY_POLICY
     if (rule === 'ask') return this.#ask(call, grant)
-    const mode = modeInForce(this.state, this.#options)
+    const mode = modeInForce(this.#memory.state, this.#options)
     if (harmless || (mode === 'accept-edits' && isEdit)) return BY_POLICY
     return (mode === 'auto' ? await this.#decide(call) : undefined) ?? (await this.#ask(call, grant))
   }
@@ -79,7 +80,7 @@ export class Guard {
     const decision = checkOneOf("decide's answer", answer, ['allow', 'deny', 'ask'])
     if (decision === 'deny') return denied('the permission policy refused it.')
     // The breaker may have opened meanwhile.
-    return decision === 'allow' && !this.state.breakerOpen ? BY_POLICY : undefined
+    return decision === 'allow' && !this.#memory.state.breakerOpen ? BY_POLICY : undefined
   }
 
   async #ask(call: Candidate, grant: string): Promise<Verdict> {
@@ -87,7 +88,7 @@ export class Guard {
     if (!ask) return denied('it needs approval, and there is nobody to ask.')
     const reply = await this.#question(ask, call)
     if (reply === 'cancelled') return STOPPED
-    if (reply === 'always') this.state = { ...this.state, grants: [...new Set([...this.state.grants, grant])] }
+    if (reply === 'always') this.#memory.update({ grants: [...new Set([...this.#memory.state.grants, grant])] })
     if (reply !== 'deny') return { type: 'allowed', by: 'person' }
     this.#refused.add(exactly(call.request))
     return denied('the user refused it.')
@@ -108,15 +109,15 @@ export class Guard {
 
   #countDenial(): void {
     const { maxDenials = 3, ask } = this.#options
-    const denials = this.state.denials + 1
-    const opens = denials >= maxDenials && !this.state.breakerOpen
-    this.state = { ...this.state, denials, breakerOpen: opens || this.state.breakerOpen }
+    const denials = this.#memory.state.denials + 1
+    const opens = denials >= maxDenials && !this.#memory.state.breakerOpen
+    this.#memory.update({ denials, ...(opens && { breakerOpen: true }) })
     const cause = { source: 'permission-breaker', reason: 'too many calls in a row were denied' } as const
     if (opens) {
-      this.#emit({ type: 'breaker-open', denials, mode: modeInForce(this.state, this.#options) })
+      this.#emit({ type: 'breaker-open', denials, mode: modeInForce(this.#memory.state, this.#options) })
       for (const scope of this.#unconfirmed) scope.stop('force', cause)
     }
-    if (this.state.breakerOpen && !ask) this.#run.stop('force', cause)
+    if (this.#memory.state.breakerOpen && !ask) this.#run.stop('force', cause)
   }
 }
 

@@ -14,6 +14,18 @@ export interface PermissionState {
 
 export const FRESH_PERMISSIONS: PermissionState = { denials: 0, breakerOpen: false, grants: [] }
 
+/** Where the state is kept. */
+export interface PermissionMemory {
+  readonly state: PermissionState
+  update(changes: Partial<PermissionState>): void
+}
+
+/** A memory that lasts for one run. */
+export function freshMemory(): PermissionMemory {
+  const state = { ...FRESH_PERMISSIONS }
+  return { state, update: (changes) => Object.assign(state, changes) }
+}
+
 /** Setting the mode also closes the breaker. */
 export function withMode(state: PermissionState, mode: PermissionMode): PermissionState {
   return { ...state, mode, denials: 0, breakerOpen: false }

@@ -52,8 +52,8 @@ export class Scope {
     this.parent = parent
     this.graceMs = graceMs ?? parent?.graceMs ?? 1_000
     this.#stopped = parent?.stopped && inherited(parent.stopped)
-    if (parent) parent.#children.add(this)
     this.#unfollow = signal && follow(signal, (cause) => this.stop('force', cause))
+    if (parent) parent.#children.add(this)
   }
 
   get stopped(): Stop | undefined {
@@ -66,6 +66,11 @@ export class Scope {
 
   get open(): boolean {
     return this.#state === 'open'
+  }
+
+  /** Whether closing it would end or clean up nothing. */
+  get empty(): boolean {
+    return this.#children.size === 0 && this.#cleanups.length === 0
   }
 
   /** Fires at `force`. Made on first use, since most scopes never need one. */
@@ -121,11 +126,15 @@ export class Scope {
     return this.#closing
   }
 
-  async #close(): Promise<unknown[]> {
+  /** Forces and closes the children, and stays open itself. Resolves with what their cleanups threw. */
+  async endChildren(): Promise<unknown[]> {
     const children = [...this.#children]
     for (const child of children) child.stop('force', { source: 'parent', reason: 'the work that started it ended' })
-    const closed = children.map((child) => child.#owner?.then((): unknown[] => []) ?? child.close())
-    const errors = closed.length > 0 ? (await Promise.all(closed)).flat() : []
+    return (await Promise.all(children.map((child) => child.#owner?.then((): unknown[] => []) ?? child.close()))).flat()
+  }
+
+  async #close(): Promise<unknown[]> {
+    const errors = this.#children.size > 0 ? await this.endChildren() : []
     for (let cleanup = this.#cleanups.pop(); cleanup; cleanup = this.#cleanups.pop()) {
       errors.push(...(await this.#clean(cleanup)))
     }

@@ -1,4 +1,4 @@
-import { type Cause, messageOf } from '../messages/index.ts'
+import { BelayError, type Cause, messageOf } from '../messages/index.ts'
 
 const followers = new WeakMap<AbortSignal, Set<() => void>>()
 
@@ -7,6 +7,9 @@ const followers = new WeakMap<AbortSignal, Set<() => void>>()
  * Followers share one listener, as Node warns about more than ten and a server has thousands of runs.
  */
 export function follow(signal: AbortSignal, onAbort: (cause: Cause) => void): () => void {
+  if (typeof signal.addEventListener !== 'function') {
+    throw new BelayError('invalid-option', 'signal must be an AbortSignal, such as controller.signal.')
+  }
   const notify = (): void => onAbort(causeOf(signal))
   if (signal.aborted) {
     notify()

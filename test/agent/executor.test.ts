@@ -243,6 +243,32 @@ describe('hooks', () => {
   })
 })
 
+test('a slow afterToolCall does not delay a sibling abort, and a quick one can excuse the failure', async () => {
+  const { open, opened } = latch()
+  const slowHook = ({ call }) => (call.name === 'boom' ? opened : open())
+  const slowly = await agentWith([calling('slow', 'boom'), 'done'], {
+    tools: [slow, boom],
+    afterToolCall: slowHook,
+  }).run('go').result
+  expect(statusesOf(slowly)).toEqual({ slow: 'aborted', boom: 'failed' })
+  const tools = [tool('spared', (_, { signal }) => sleep(10, 'ran', { signal })), boom]
+  const excused = await agentWith([calling('spared', 'boom'), 'done'], {
+    tools,
+    afterToolCall: () => ({ isError: false }),
+  }).run('go').result
+  expect(statusesOf(excused)).toEqual({ spared: 'succeeded', boom: 'succeeded' })
+})
+
+test.each([never, untilAborted])('a stop does not carry a result past a hook that would redact it', async (wait) => {
+  const { open, opened } = latch()
+  const afterToolCall = (_, signal) => open() ?? wait(signal)
+  const run = agentWith([calling('ok')], { tools: [ok], afterToolCall, graceMs: 5 }).run('go')
+  await opened
+  run.stop('force')
+  const { status, content, details } = callOf(await run.result, 'ok')
+  expect([status, content.includes('fine'), details]).toEqual(['succeeded', false, { unreviewed: 'fine' }])
+})
+
 test.each([
   [['end'], 'terminated'],
   [['end', 'ok'], 'completed'],

@@ -1,5 +1,6 @@
 import { once } from 'node:events'
 import { describe, expect, test } from 'vitest'
+import { z } from 'zod'
 import { Agent, applyEvent } from '../../src/exports/core.ts'
 import { agentWith, calling, callOf, eventsOf, latch, statusesOf, tool, until, untilAborted } from '../support/runs.ts'
 
@@ -189,6 +190,11 @@ describe('input', () => {
   test('a misconfigured agent is refused at once', () => {
     expect(() => new Agent({ model: 'gpt' })).toThrow(/model/)
     expect(() => agentWith([], { maxConcurrentTools: 0 })).toThrow(/maxConcurrentTools/)
+    expect(() => agentWith([], { graceMs: Number.POSITIVE_INFINITY })).toThrow(/graceMs/)
+    expect(() => agentWith([], { tools: [tool('a', () => '', { parameters: { type: z.string() } })] })).toThrow(
+      /z.object/,
+    )
+    expect(() => agentWith([]).run('go', { signal: new AbortController() })).toThrow(/controller.signal/)
     expect(() => agentWith([], { tools: [tool('a', () => ''), tool('a', () => '')] })).toThrow(/Two tools/)
   })
 })

@@ -44,6 +44,22 @@ describe('sub-agents', () => {
     },
   )
 
+  test("a tool that returns a stopped child's text is aborted, with that text", async () => {
+    const { open, opened } = latch()
+    const byHand = tool('by-hand', async () => {
+      const child = agentWith([{ text: ['half an'], hold: true }]).run('work')
+      await until(child, 'text-delta').then(open)
+      return (await child.result).text
+    })
+    const run = agentWith([calling('by-hand')], { tools: [byHand] }).run('go')
+    await opened
+    run.stop()
+    expect(callOf(await run.result, 'by-hand')).toMatchObject({
+      status: 'aborted',
+      content: expect.stringContaining('half an'),
+    })
+  })
+
   test("a child's timeout fails its call with its text so far, and the parent goes on", async () => {
     const result = await parentOf(agentWith([{ text: 'so far', hold: true }]), { timeoutMs: 100 }).run('go').result
     expect(callOf(result, 'child')).toMatchObject({

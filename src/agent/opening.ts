@@ -1,0 +1,77 @@
+import { resolve } from 'node:path'
+import { BelayError, type Message } from '../messages/index.ts'
+import { GAVE_UP, withinGrace } from '../scope/index.ts'
+import { fromHistory, type Input, userMessage } from './input.ts'
+import { Lease, storeError } from './lease.ts'
+import type { RunOptions } from './options.ts'
+import { Recorder, STORE_PATIENCE_MS } from './recorder.ts'
+import { newRecord } from './records.ts'
+import { recover } from './recovery.ts'
+import { lastPrompt } from './resume.ts'
+import type { SessionStore } from './store.ts'
+import type { Turn } from './turn.ts'
+
+const MAX_DEPTH = 8
+
+/** Gives a turn its history, and returns its prompt if it has a new one. */
+export async function openTurn(
+  turn: Turn,
+  input: Input | undefined,
+  options: RunOptions,
+): Promise<Message | undefined> {
+  const { ports, sessionId, host } = turn
+  if (turn.depth > MAX_DEPTH) {
+    throw new BelayError('too-deep', `Sub-agents may nest ${MAX_DEPTH} deep. Do the work without delegating it.`)
+  }
+  turn.messages = fromHistory(options.history ?? [])
+  const message = input === undefined ? undefined : userMessage(turn.messageId, input)
+  if (ports.store && sessionId !== undefined) await openSession(turn, ports.store, sessionId, options)
+  if (!message && !host?.compact) turn.messageId = lastPrompt(turn.messages).id
+  return message
+}
+
+async function openSession(turn: Turn, store: SessionStore, sessionId: string, options: RunOptions): Promise<void> {
+  if (options.history) {
+    throw new BelayError(
+      'invalid-history',
+      'An agent with a store takes its history from the session. Leave history out.',
+    )
+  }
+  const loading = load(turn, store, sessionId).catch((error) => Promise.reject(storeError(error)))
+  const loaded = await withinGrace(turn.scope, loading, STORE_PATIENCE_MS)
+  if (loaded === GAVE_UP) {
+    loading.then(({ lease }) => lease.release()).catch(() => {})
+    throw new BelayError('store-failed', 'The session store did not answer, so the prompt was not stored.')
+  }
+  const { lease, messages } = loaded
+  const { metadata, worktree } = lease.record.info
+  lease.onFailure = (error) => turn.fail(error, error.code === 'lease-lost' ? 'force' : 'auto')
+  turn.messages = messages
+  turn.context ??= metadata
+  turn.worktree = resolve(options.worktree ?? worktree ?? turn.worktree)
+  turn.recorder = new Recorder(lease, turn.scope)
+}
+
+async function load(
+  turn: Turn,
+  store: SessionStore,
+  sessionId: string,
+): Promise<{ lease: Lease; messages: Message[] }> {
+  const lease = turn.host?.lease ?? (await leaseOrCreate(store, sessionId, turn.worktree))
+  try {
+    if (!turn.host) await recover(lease)
+    return { lease, messages: await store.messages(sessionId) }
+  } catch (error) {
+    await lease.release().catch(() => {})
+    throw error
+  }
+}
+
+async function leaseOrCreate(store: SessionStore, id: string, worktree: string): Promise<Lease> {
+  if (!(await store.get(id))) {
+    await store.create(newRecord({ id, worktree })).catch((error: BelayError) => {
+      if (error.code !== 'session-exists') throw error
+    })
+  }
+  return Lease.acquire(store, id)
+}

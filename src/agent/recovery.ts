@@ -1,0 +1,84 @@
+import { interrupted, neverStarted } from '../executor/index.ts'
+import {
+  addUsage,
+  contentText,
+  type EventBody,
+  foldEvent,
+  isOpen,
+  type Message,
+  NO_USAGE,
+  newId,
+  partsOf,
+  type RunEvent,
+  type ToolPart,
+  type Usage,
+} from '../messages/index.ts'
+import type { Lease } from './lease.ts'
+import { withUnsent } from './records.ts'
+
+const REASON = 'the process that ran it ended'
+
+/** Closes a turn that a crash cut off, as a forced stop would have. It runs nothing again. */
+export async function recover(lease: Lease): Promise<void> {
+  const { turn } = lease.record
+  if (!turn) return
+  const { runId, messageId, started } = turn
+  const messages = await lease.store.messages(lease.sessionId)
+  const log = (body: EventBody): void => {
+    const event = { ...body, runId }
+    lease.log(event, foldEvent(messages, event))
+  }
+  // Followers may have seen text that was never stored.
+  lease.resetLog()
+  for (const body of closeSteps(messages, { runId, reason: REASON, hasStarted: ({ id }) => id in started })) log(body)
+  log({ type: 'error', reason: 'aborted', code: 'aborted', message: `The run was cut off: ${REASON}.` })
+  const usage = { ...usageOfTurn(messages, messageId), incomplete: true }
+  log({ type: 'finish', messageId, status: 'aborted', cause: { source: 'shutdown', reason: REASON }, usage })
+  lease.log({ type: 'session.status', status: { type: 'idle' } })
+  lease.edit(({ turn: _, ...record }) => withUnsent(record))
+  await lease.flush()
+}
+
+/** What the steps from a prompt on have used. */
+export function usageOfTurn(messages: readonly Message[], messageId: string): Usage {
+  const index = messages.findLastIndex(({ id }) => id === messageId)
+  const steps = index < 0 ? [] : messages.slice(index).flatMap((message) => partsOf(message, 'step-finish'))
+  return steps.reduce((sum, { usage }) => addUsage(sum, usage), NO_USAGE)
+}
+
+export interface Cut {
+  runId: string
+  reason: string
+  hasStarted(call: ToolPart): boolean
+}
+
+/** The events that give every unfinished step and call its end. */
+export function closeSteps(messages: readonly Message[], cut: Cut): EventBody[] {
+  return messages.flatMap((message): EventBody[] => {
+    if (message.parts[0]?.type !== 'step-start' || partsOf(message, 'step-finish').length > 0) return []
+    const messageId = message.id
+    const last = message.parts.at(-1)
+    const streaming = last?.type === 'text' || last?.type === 'reasoning' ? [last] : []
+    const usage = { ...NO_USAGE, incomplete: true }
+    return [
+      ...streaming.map((part): EventBody => ({ type: 'part', messageId, part: { ...part, interrupted: true } })),
+      ...partsOf(message, 'tool').flatMap((call) => (isOpen(call) ? closeCall(messageId, call, cut) : [])),
+      {
+        type: 'step-finish',
+        messageId,
+        step: 0,
+        part: { id: newId('prt'), type: 'step-finish', reason: 'interrupted', usage },
+      },
+    ]
+  })
+}
+
+function closeCall(messageId: string, call: ToolPart, cut: Cut): EventBody[] {
+  const at = { messageId, partId: call.id, callId: call.callId, name: call.name }
+  const nested = closeSteps(call.transcript ?? [], cut).map((body): RunEvent => ({ ...body, runId: cut.runId }))
+  const outcome = cut.hasStarted(call) ? interrupted(cut.reason, contentText(call.content)) : neverStarted(cut.reason)
+  return [
+    ...nested.map((progress): EventBody => ({ type: 'tool-update', ...at, progress, subAgent: true })),
+    { type: 'tool-end', ...at, status: outcome.status, content: outcome.content, terminate: false },
+  ]
+}
