@@ -1,1 +1,2 @@
 export * from './memory.ts'
+export * from './sqlite.ts'

@@ -32,6 +32,10 @@ export class Watchers {
     return this.#bySession.has(sessionId)
   }
 
+  sessionIds(): string[] {
+    return [...this.#bySession.keys()]
+  }
+
   /** `json` is the record, or nothing for a deleted session. */
   notify(sessionId: string, json: string | undefined): void {
     const watchers = this.#bySession.get(sessionId)
