@@ -3,5 +3,8 @@ export {
   type ScriptedModel,
   type ScriptedReply,
   type ScriptedRequest,
+  type StoreCase,
+  type StoreSuiteOptions,
   scriptedModel,
+  storeSuite,
 } from '../testing/index.ts'
