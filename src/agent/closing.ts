@@ -10,7 +10,7 @@ export async function closeTurn(turn: Turn, ending: Ending): Promise<Outcome> {
   const { scope, recorder } = turn
   let outcome = outcomeOf(turn, ending)
   if (outcome.cause?.source === 'parent') markUndone(scope.parent)
-  await scope.endChildren()
+  await scope.unwind()
 
   recorder?.lease.beginEnding()
   let events = recordEnd(turn, outcome, ending)

@@ -59,3 +59,8 @@ function weightOf(event: AgentEvent): number {
   if (event.subAgent) return EVENT_WEIGHT + weightOf(event.progress)
   return EVENT_WEIGHT + (typeof event.progress === 'string' ? event.progress.length : 0)
 }
+
+/** The epoch of the lease that logged an event. */
+export function epochOf(id: number): number {
+  return Math.floor(id / IDS_PER_EPOCH)
+}

@@ -117,6 +117,12 @@ export class Lease {
     return written
   }
 
+  /** Stores what has gathered, if anything. The holder hears of a failure; the caller need not. */
+  async catchUp(): Promise<void> {
+    if (this.#ending) await this.#writes
+    else if (this.#log.pending.length > 0) await this.flush().catch(() => {})
+  }
+
   /** From here on, events are told only once they are stored. */
   beginEnding(): void {
     this.#ending = true

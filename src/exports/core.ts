@@ -33,6 +33,7 @@ export type {
   CallStatus,
   CallSummary,
   Cause,
+  CompactionPart,
   Content,
   EventOf,
   FilePart,

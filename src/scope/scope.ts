@@ -126,18 +126,23 @@ export class Scope {
     return this.#closing
   }
 
-  /** Forces and closes the children, and stays open itself. Resolves with what their cleanups threw. */
-  async endChildren(): Promise<unknown[]> {
+  /** Does the work of `close`, but stays open, so that a stop still reaches what its owner does next. */
+  async unwind(): Promise<unknown[]> {
     const children = [...this.#children]
     for (const child of children) child.stop('force', { source: 'parent', reason: 'the work that started it ended' })
-    return (await Promise.all(children.map((child) => child.#owner?.then((): unknown[] => []) ?? child.close()))).flat()
-  }
-
-  async #close(): Promise<unknown[]> {
-    const errors = this.#children.size > 0 ? await this.endChildren() : []
+    const closed = children.map(
+      (child) => child.#owner?.then(() => child.close()).then((): unknown[] => []) ?? child.close(),
+    )
+    const errors = closed.length > 0 ? (await Promise.all(closed)).flat() : []
     for (let cleanup = this.#cleanups.pop(); cleanup; cleanup = this.#cleanups.pop()) {
       errors.push(...(await this.#clean(cleanup)))
     }
+    return errors
+  }
+
+  async #close(): Promise<unknown[]> {
+    const errors: unknown[] = []
+    while (!this.empty) errors.push(...(await this.unwind()))
     this.#state = 'closed'
     clearTimeout(this.#deadline)
     this.#unfollow?.()

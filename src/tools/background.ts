@@ -31,7 +31,10 @@ export class BackgroundCommand {
     // The model would never learn the id.
     if (call?.forced) await started.kill()
     call?.signal.throwIfAborted()
-    commands.set(ownership.owner, (commands.get(ownership.owner) ?? new Map()).set(started.id, started))
+    const { owner } = ownership
+    // A runtime lets go of a session's scope once that is empty, and the command's output may yet be read.
+    if (!commands.has(owner)) owner.defer(() => commands.delete(owner))
+    commands.set(owner, (commands.get(owner) ?? new Map()).set(started.id, started))
     return started
   }
 

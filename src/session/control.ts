@@ -1,0 +1,90 @@
+// What any process can do to a running turn. Each is one write, which the turn's holder sees through its watch.
+import { type SessionRecord, type SessionStore, withTurn, withUnsent } from '../agent/index.ts'
+import {
+  BelayError,
+  type Cause,
+  checkOneOf,
+  escalate,
+  PERMISSION_MODES,
+  type PermissionMode,
+  type PermissionReply,
+  type StopMode,
+  strongerStop,
+  type WaitingPrompt,
+} from '../messages/index.ts'
+import { withMode } from '../permissions/index.ts'
+
+export interface StopRequest {
+  mode: StopMode
+  cause: Cause
+  /** The runs that have been told already, in this process. For them, this is not a second stop. */
+  told: readonly string[]
+}
+
+export interface StopReceipt {
+  /** The prompts that were waiting. They are the caller's now. */
+  unsent: WaitingPrompt[]
+  /** The run that is being stopped, if any. */
+  runId: string | undefined
+}
+
+export async function requestStop(store: SessionStore, sessionId: string, request: StopRequest): Promise<StopReceipt> {
+  let unsent: WaitingPrompt[] = []
+  const { turn } = await store.update(sessionId, (record) => {
+    // The prompt of a turn that is just beginning still counts as waiting, but will be in the conversation.
+    unsent = record.waiting.filter(({ id }) => id !== record.turn?.messageId)
+    if (!record.turn && unsent.length === 0) return undefined
+    return {
+      record: { ...withStop(record, request), waiting: record.waiting.filter((prompt) => !unsent.includes(prompt)) },
+    }
+  })
+  return { unsent, runId: turn?.runId }
+}
+
+/** Stops one prompt, whether it runs or still waits. */
+export async function stopPrompt(
+  store: SessionStore,
+  sessionId: string,
+  messageId: string,
+  request: StopRequest,
+): Promise<void> {
+  await store.update(sessionId, (record) => {
+    if (record.turn?.messageId === messageId) return { record: withStop(withUnsent(record), request) }
+    return { record: { ...record, waiting: record.waiting.filter(({ id }) => id !== messageId) } }
+  })
+}
+
+function withStop(record: SessionRecord, { mode, cause, told }: StopRequest): SessionRecord {
+  return withTurn(record, ({ runId, stop }) => ({
+    stop: { mode: (told.includes(runId) ? strongerStop : escalate)(mode, stop?.mode), cause },
+  }))
+}
+
+export async function reply(
+  store: SessionStore,
+  sessionId: string,
+  requestId: string,
+  answer: PermissionReply,
+): Promise<void> {
+  checkOneOf('A reply', answer, ['allow', 'always', 'deny'])
+  await store.update(sessionId, (record) => {
+    const open = record.turn?.questions.find((question) => question.requestId === requestId && !question.reply)
+    if (!open || record.turn?.stop) {
+      throw new BelayError(
+        'request-not-found',
+        `The request ${requestId} is not open. It was answered, or its run has stopped.`,
+      )
+    }
+    const answered = withTurn(record, ({ questions }) => ({
+      questions: questions.map((question) => (question === open ? { ...open, reply: answer } : question)),
+    }))
+    return { record: answered }
+  })
+}
+
+export async function setMode(store: SessionStore, sessionId: string, mode: PermissionMode): Promise<void> {
+  checkOneOf('The permission mode', mode, PERMISSION_MODES)
+  await store.update(sessionId, (record) => ({
+    record: { ...record, permissions: withMode(record.permissions, mode) },
+  }))
+}

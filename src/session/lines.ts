@@ -1,0 +1,16 @@
+/** For each key, jobs that run one after another. */
+export class Lines {
+  readonly #last = new Map<string, Promise<unknown>>()
+
+  has(key: string): boolean {
+    return this.#last.has(key)
+  }
+
+  join<T>(key: string, job: () => Promise<T>): Promise<T> {
+    const leave = (): unknown => this.#last.get(key) === last && this.#last.delete(key)
+    const done = (this.#last.get(key) ?? Promise.resolve()).then(job).finally(leave)
+    const last = done.catch(() => {})
+    this.#last.set(key, last)
+    return done
+  }
+}

@@ -1,0 +1,113 @@
+import { Feed, lastText, type Run, type RunResult, type SessionRecord, usageOfTurn } from '../agent/index.ts'
+import {
+  BelayError,
+  beginsTurn,
+  type Cause,
+  type EventOf,
+  type Message,
+  NO_USAGE,
+  partsOf,
+  type RunEvent,
+  type StopMode,
+  type TurnOutcome,
+  toBelayError,
+} from '../messages/index.ts'
+import { Follower } from './follower.ts'
+import type { Services } from './services.ts'
+
+export interface RunIds {
+  sessionId: string
+  runId: string
+  messageId: string
+}
+
+const NEVER_SENT: TurnOutcome = { status: 'stopped', cause: { source: 'user', reason: 'the prompt was never sent' } }
+
+/** A turn seen through the store: one that another process runs, that has ended, or that never began. */
+export class ObservedRun implements Run {
+  readonly id: string
+  readonly messageId: string
+  readonly sessionId: string
+  readonly result: Promise<RunResult>
+  readonly #feed = new Feed()
+  readonly #stop: (mode: StopMode, cause?: Cause) => void
+  #started = false
+
+  constructor(services: Services, ids: RunIds, stop: (mode: StopMode, cause?: Cause) => void) {
+    this.id = ids.runId
+    this.messageId = ids.messageId
+    this.sessionId = ids.sessionId
+    this.#stop = stop
+    this.result = this.#observe(services).catch((cause: unknown) => {
+      const { code, message } = toBelayError(cause, 'store-failed')
+      return this.#finish([], { status: 'failed', error: { code, message } })
+    })
+  }
+
+  stop(mode: StopMode = 'auto', cause?: Cause): void {
+    this.#stop(mode, cause)
+  }
+
+  [Symbol.asyncIterator](): AsyncIterableIterator<RunEvent> {
+    return this.#feed.read()
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.stop('force')
+    await this.result
+  }
+
+  async #observe(services: Services): Promise<RunResult> {
+    const finish = await this.#relay(new Follower(services, this.sessionId))
+    const messages = await services.store.messages(this.sessionId)
+    const prompt = messages.find(({ id }) => id === this.messageId)
+    return this.#finish(messages, finish ?? prompt?.outcome ?? NEVER_SENT)
+  }
+
+  /** Passes events on until the turn is over. Its own `finish` is missing where it ended unseen. */
+  async #relay(follower: Follower): Promise<EventOf<'finish'> | undefined> {
+    for await (const { id: _, sessionId: __, ...event } of follower) {
+      if (event.runId === this.id && !event.type.startsWith('session.')) {
+        if (event.type === 'finish') return event
+        this.#started = true
+        this.#feed.push(event as RunEvent)
+      }
+      if (follower.caughtUpWith && !this.#isAhead(follower.caughtUpWith)) return undefined
+    }
+    throw new BelayError('not-observable', 'The runtime was closed, or the session deleted, before the run ended.')
+  }
+
+  #isAhead({ turn, waiting }: SessionRecord): boolean {
+    return (
+      turn?.messageId === this.messageId || waiting.some(({ id, state }) => id === this.messageId && state !== 'unsent')
+    )
+  }
+
+  #finish(
+    all: Message[],
+    { status, cause, error, usage: told }: TurnOutcome & { usage?: RunResult['usage'] },
+  ): RunResult {
+    const { id: runId, messageId } = this
+    const start = all.findIndex(({ id }) => id === messageId)
+    const next = all.findIndex((message, index) => start >= 0 && index > start && beginsTurn(message))
+    const messages = next < 0 ? all : all.slice(0, next)
+    const own = start < 0 ? [] : messages.slice(start)
+    const outcome = {
+      status,
+      ...(cause && { cause }),
+      usage: told ?? (start < 0 ? NO_USAGE : usageOfTurn(own, messageId)),
+    }
+    if (!this.#started) this.#feed.push({ type: 'run-start', runId, messageId })
+    this.#feed.push({ type: 'finish', runId, messageId, ...outcome, ...(error && { error }) })
+    const abandoned = own
+      .flatMap((message) => partsOf(message, 'tool'))
+      .flatMap(({ callId, name, status }) => (status === 'abandoned' ? [{ callId, name, status }] : []))
+    return {
+      ...outcome,
+      ...(error && { error: new BelayError(error.code, error.message) }),
+      text: lastText(own),
+      messages,
+      abandoned,
+    }
+  }
+}

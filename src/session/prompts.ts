@@ -1,0 +1,141 @@
+import { type Input, type Run, type SessionRecord, toPromptInput, withoutWaiting } from '../agent/index.ts'
+import {
+  BelayError,
+  BusyError,
+  type Cause,
+  checkOneOf,
+  newId,
+  type PromptInput,
+  type StopMode,
+  toBelayError,
+} from '../messages/index.ts'
+import { untilStopped } from '../scope/index.ts'
+import { stopPrompt } from './control.ts'
+import { Lines } from './lines.ts'
+import { ObservedRun, type RunIds } from './observed-run.ts'
+import { unlessBusy } from './occupancy.ts'
+import type { Services } from './services.ts'
+import type { Ticket } from './ticket.ts'
+import type { Turns } from './turns.ts'
+
+export interface PromptOptions {
+  /** The id of its message. Repeating one starts nothing, and gives the run of the first. */
+  id?: string
+  /** `reject` throws `BusyError`; `queue` makes it a later turn; `steer` hands it to the running turn. */
+  whenBusy?: 'reject' | 'queue' | 'steer'
+  /** Forces a stop of its run. */
+  signal?: AbortSignal
+}
+
+const MAX_WAITING = 100
+
+/** Lets prompts into their sessions in the order in which they came: at once, or after a wait in the store. */
+export class Prompts {
+  readonly #services: Services
+  readonly #turns: Turns
+  /** For each session, the last prompt to be admitted, and the last to wait. */
+  readonly #admissions = new Lines()
+  readonly #waits = new Lines()
+
+  constructor(services: Services, turns: Turns) {
+    this.#services = services
+    this.#turns = turns
+  }
+
+  async submit(sessionId: string, given: Input, { id, whenBusy = 'reject', signal }: PromptOptions = {}): Promise<Run> {
+    checkOneOf('whenBusy', whenBusy, ['reject', 'queue', 'steer'])
+    if (id !== undefined && !/^[^\p{C}]{1,200}$/u.test(id)) {
+      throw new BelayError('invalid-input', 'The id of a prompt is 1 to 200 printable characters.')
+    }
+    const input = toPromptInput(given)
+    const ticket = this.#turns.issue(sessionId, id ?? newId('msg'), signal)
+    const admit = async (): Promise<Run> => {
+      const first = id === undefined ? undefined : await this.#earlier(ticket)
+      if (first) ticket.end([])
+      return first ?? (await this.#admit(ticket, input, whenBusy))
+    }
+    return this.#admissions.join(sessionId, admit).catch((error: unknown) => {
+      ticket.end([])
+      throw error
+    })
+  }
+
+  /** Runs `job` after the prompts so far have been stored or refused, and before any later one. */
+  inOrder<T>(sessionId: string, job: () => Promise<T>): Promise<T> {
+    return this.#admissions.join(sessionId, job)
+  }
+
+  /** The run that a repeated id belongs to. */
+  async #earlier(ticket: Ticket): Promise<Run | undefined> {
+    const { sessionId, messageId } = ticket
+    const { turn, waiting } = await this.#services.occupancy.read(sessionId)
+    const runId = turn?.messageId === messageId ? turn.runId : waiting.find(({ id }) => id === messageId)?.runId
+    if (runId) return this.#find({ sessionId, runId, messageId })
+    const stored = (await this.#services.store.messages(sessionId)).some(({ id }) => id === messageId)
+    return stored ? this.#find({ sessionId, runId: newId('run'), messageId }) : undefined
+  }
+
+  async #admit(ticket: Ticket, input: PromptInput, whenBusy: PromptOptions['whenBusy'] = 'reject'): Promise<Run> {
+    const { sessionId } = ticket
+    if (!this.#waits.has(sessionId)) await this.#turns.start(ticket, { type: 'prompt', input }).catch(unlessBusy)
+    if (ticket.started) return ticket
+    if (whenBusy === 'reject') throw new BusyError(sessionId)
+
+    const { turn } = await this.#services.store.update(sessionId, (record) => {
+      if (record.waiting.length >= MAX_WAITING) {
+        throw new BelayError('queue-full', `${MAX_WAITING} prompts are waiting already. Try again after this turn.`)
+      }
+      if (record.turn?.messageId === ticket.messageId || isWaiting(record, ticket)) throw new BusyError(sessionId)
+      const prompt = { id: ticket.messageId, runId: ticket.id, input, state: whenBusy }
+      return { record: { ...record, waiting: [...record.waiting, prompt] } }
+    })
+    void this.#wait(ticket, input).catch((error: unknown) => ticket.end([], toBelayError(error, 'run-failed')))
+    // A turn that is being stopped takes no more prompts, so this one will be the next turn.
+    return whenBusy === 'steer' && turn && !turn.stop ? this.#find({ sessionId, ...turn }) : ticket
+  }
+
+  /** A steering prompt waits too, in case the running turn ends before it can take it. */
+  async #wait(ticket: Ticket, input: PromptInput): Promise<void> {
+    const { occupancy, store } = this.#services
+    const { sessionId, scope } = ticket
+    let claiming = false
+    const takenAway = (): unknown => claiming || scope.stop('graceful', { source: 'user' })
+    const unwatch = occupancy.watch(sessionId, (record) => isWaiting(record, ticket) || takenAway(), takenAway)
+    const takeTurn = async (): Promise<void> => {
+      while (!scope.stopped && !ticket.started) {
+        await occupancy.until(sessionId, scope, (record) => !record.lease && !record.turn)
+        if (scope.stopped) return
+        claiming = true
+        await this.#turns.start(ticket, { type: 'waited', input }).catch(unlessBusy)
+        claiming = false
+        if (!ticket.started && !isWaiting(await occupancy.read(sessionId), ticket)) return
+      }
+    }
+    const turnTaken = this.#waits.join(sessionId, takeTurn).finally(unwatch)
+    await untilStopped(scope, turnTaken)
+    if (claiming) await turnTaken
+    unwatch()
+    if (ticket.started) return
+
+    const byItself = ticket.withdrawn || scope.stopped?.cause.source === 'abort-signal'
+    await store.update(sessionId, (record) => {
+      if (byItself) return { record: withoutWaiting(record, ticket.messageId) }
+      const waiting = record.waiting.map((prompt) =>
+        prompt.id === ticket.messageId ? { ...prompt, state: 'unsent' as const } : prompt,
+      )
+      return isWaiting(record, ticket) ? { record: { ...record, waiting } } : undefined
+    })
+    ticket.end(await store.messages(sessionId))
+  }
+
+  #find(ids: RunIds): Run {
+    const { sessionId, runId, messageId } = ids
+    const stop = (mode: StopMode, cause: Cause = { source: 'user' }): void =>
+      void stopPrompt(this.#services.store, sessionId, messageId, { mode, cause, told: [] }).catch(() => {})
+    return this.#turns.of(sessionId).find(({ id }) => id === runId) ?? new ObservedRun(this.#services, ids, stop)
+  }
+}
+
+function isWaiting({ waiting }: SessionRecord, { messageId }: Ticket): boolean {
+  return waiting.some(({ id, state }) => id === messageId && state !== 'unsent')
+}

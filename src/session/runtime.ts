@@ -1,0 +1,131 @@
+import { stat } from 'node:fs/promises'
+import { join, resolve } from 'node:path'
+import { setImmediate as nextTurn } from 'node:timers/promises'
+import { type Agent, newRecord, type SessionQuery, type SessionStore } from '../agent/index.ts'
+import { BelayError, newId, type SessionInfo, type SessionStatus } from '../messages/index.ts'
+import { Scope } from '../scope/index.ts'
+import { SqliteStore } from '../store/index.ts'
+import { dataDirOf } from './data-dir.ts'
+import { EventHub } from './hub.ts'
+import { StatusRunnerObserver } from './observers.ts'
+import { isAbandoned, Occupancy } from './occupancy.ts'
+import { Prompts } from './prompts.ts'
+import { SessionRunnerLifecycle, SessionRunnerManager } from './runners.ts'
+import type { Services } from './services.ts'
+import { Session, statusOf } from './session.ts'
+import { closeOnSigterm } from './sigterm.ts'
+import { SessionStatusManager } from './status.ts'
+import { Turns } from './turns.ts'
+
+export interface RuntimeOptions<Context = unknown> {
+  /** A function is called for each turn, so keys and prompts can differ by user. */
+  agent: Agent<Context> | ((info: SessionInfo) => Agent<Context> | Promise<Agent<Context>>)
+  /** By default `BELAY_DATA_DIR`, or else `belay` in the XDG data folder. */
+  dataDir?: string
+  /** By default SQLite, in `dataDir`. One that you pass is yours to close. */
+  store?: SessionStore
+  /** How long a process on another host, or a frozen one, may be silent before its session is taken over. */
+  leaseMs?: number
+}
+
+export type NewSession = Partial<Pick<SessionInfo, 'id' | 'worktree' | 'title' | 'metadata'>>
+
+export interface Runtime extends AsyncDisposable {
+  /** What happens in this process, for all sessions. */
+  readonly events: EventHub
+  createSession(options?: NewSession): Promise<Session>
+  openSession(id: string): Promise<Session>
+  /** The latest first. */
+  listSessions(
+    query?: SessionQuery,
+  ): Promise<{ sessions: (SessionInfo & { status: SessionStatus })[]; cursor?: string }>
+  /** Rejects with `BusyError` while it runs. */
+  deleteSession(id: string): Promise<void>
+  /** Forces this process's runs, stores their ends, and ends background commands and `session.events()`. */
+  close(): Promise<void>
+}
+
+/**
+ * Sessions that survive stops, restarts and crashes.
+ *
+ * @example
+ * await using runtime = await createRuntime({ agent })
+ * const session = await runtime.createSession({ worktree: '.' })
+ * await (await session.prompt('Fix the failing test')).result
+ */
+export async function createRuntime<Context>(options: RuntimeOptions<Context>): Promise<Runtime> {
+  const services = assemble(options)
+  const { store, hub, occupancy, lifetime } = services
+  // Opens the store now, so that a bad one is refused here.
+  await store.list({ limit: 1 })
+  const turns = new Turns(services)
+  const parts = { ...services, turns, prompts: new Prompts(services, turns) }
+
+  let closing: Promise<void> | undefined
+  const close = (): Promise<void> => (closing ??= shutDown())
+  const forgetSigterm = closeOnSigterm(close)
+  async function shutDown(): Promise<void> {
+    await turns.close()
+    lifetime.stop('graceful', { source: 'shutdown' })
+    hub.reset()
+    // Followers that keep up get to read the last events.
+    await nextTurn()
+    if (!options.store) await store.close()
+    forgetSigterm()
+  }
+
+  return {
+    events: hub,
+    close,
+    [Symbol.asyncDispose]: close,
+    async createSession({ id = newId('ses'), worktree, title, metadata } = {}) {
+      await store.create(
+        newRecord({ id, title, metadata, worktree: worktree === undefined ? undefined : await folder(worktree) }),
+      )
+      return new Session(id, parts)
+    },
+    async openSession(id) {
+      await occupancy.read(id)
+      return new Session(id, parts)
+    },
+    async listSessions(query) {
+      const { records, cursor } = await store.list(query)
+      const settled = await Promise.all(
+        records.map((record) => (isAbandoned(record) ? occupancy.read(record.info.id) : record)),
+      )
+      return {
+        sessions: settled.map((record) => ({ ...record.info, status: statusOf(record) })),
+        ...(cursor && { cursor }),
+      }
+    },
+    deleteSession: (id) =>
+      occupancy.exclusive(id, async () => {
+        await turns.endBackgroundCommands(id)
+        await store.delete(id)
+      }),
+  }
+}
+
+function assemble<Context>({ agent, dataDir, store: given, leaseMs }: RuntimeOptions<Context>): Services {
+  if (typeof agent !== 'function' && typeof agent?.run !== 'function') {
+    throw new BelayError('invalid-option', 'createRuntime needs an agent: an Agent, or a function that returns one.')
+  }
+  const store = given ?? new SqliteStore(join(dataDirOf(dataDir), 'sessions.db'))
+  const hub = new EventHub()
+  const statuses = new SessionStatusManager()
+  const lifecycle = new SessionRunnerLifecycle([new StatusRunnerObserver({ statuses, eventPublisher: hub })])
+  const runners = new SessionRunnerManager({ lifecycle })
+  return {
+    store,
+    hub,
+    statuses,
+    occupancy: new Occupancy({ store, runners, leaseMs }),
+    lifetime: new Scope(),
+    agentFor: async (info) => (typeof agent === 'function' ? await agent(info) : agent) as Agent,
+  }
+}
+
+async function folder(path: string): Promise<string> {
+  if ((await stat(path).catch(() => undefined))?.isDirectory()) return resolve(path)
+  throw new BelayError('invalid-worktree', `The worktree ${path} is not a folder. Create it first.`)
+}

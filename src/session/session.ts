@@ -1,0 +1,137 @@
+import { type Input, newRecord, type Run, type RunResult, type SessionRecord } from '../agent/index.ts'
+import {
+  type Cause,
+  checkOneOf,
+  type Message,
+  newId,
+  type PendingPermission,
+  type PermissionMode,
+  type PermissionReply,
+  type PromptInput,
+  type SessionInfo,
+  type SessionState,
+  type SessionStatus,
+  STOP_MODES,
+  type StopMode,
+} from '../messages/index.ts'
+import { reply, requestStop, setMode } from './control.ts'
+import { type FollowedEvent, Follower, type FollowOptions, stateOf } from './follower.ts'
+import { forkedMessages } from './fork.ts'
+import type { PromptOptions, Prompts } from './prompts.ts'
+import type { Services } from './services.ts'
+import type { Turns } from './turns.ts'
+
+export interface SessionParts extends Services {
+  turns: Turns
+  prompts: Prompts
+}
+
+export interface StopOptions {
+  cause?: Cause
+  /** With `false`, resolves as soon as the stop is on record. */
+  wait?: boolean
+}
+
+/**
+ * A stored conversation. The object is only a handle: any number, in any process, can stand for one session.
+ *
+ * @example
+ * const run = await session.prompt('Fix the failing test')
+ * const { unsent } = await session.stop()
+ */
+export class Session {
+  readonly id: string
+  readonly #parts: SessionParts
+
+  /** @internal */
+  constructor(id: string, parts: SessionParts) {
+    this.id = id
+    this.#parts = parts
+  }
+
+  /** Starts a turn. Resolves once the prompt is stored. */
+  prompt(input: Input, options?: PromptOptions): Promise<Run> {
+    return this.#parts.prompts.submit(this.id, input, options)
+  }
+
+  /** Stops the running turn, in whichever process, and hands back the prompts that waited. Resolves once it has ended. */
+  async stop(mode: StopMode = 'auto', options: StopOptions = {}): Promise<{ unsent: PromptInput[] }> {
+    const { cause = { source: 'user' }, wait = true } = options
+    const { store, turns, prompts, occupancy, lifetime } = this.#parts
+    const told = turns.halt(this.id, checkOneOf('A stop mode', mode, STOP_MODES), cause)
+    const local = turns.of(this.id)
+    const { unsent, runId } = await prompts.inOrder(this.id, () => requestStop(store, this.id, { mode, cause, told }))
+    if (wait) {
+      await Promise.all(local.map(({ result }) => result))
+      await occupancy.until(this.id, lifetime, ({ turn }) => !turn || turn.runId !== runId)
+    }
+    return { unsent: unsent.map(({ input }) => input) }
+  }
+
+  async status(): Promise<SessionStatus> {
+    return statusOf(await this.#read())
+  }
+
+  async info(): Promise<SessionInfo> {
+    return (await this.#read()).info
+  }
+
+  /** Its info, status, waiting prompts and permission mode, as of one moment. */
+  async state(): Promise<SessionState & { status: SessionStatus }> {
+    const record = await this.#read()
+    return { ...stateOf(record), status: statusOf(record) }
+  }
+
+  async messages(): Promise<Message[]> {
+    await this.#read()
+    return this.#parts.store.messages(this.id)
+  }
+
+  /** Catches up, then follows without a gap, until `signal` fires, the loop is left or the runtime closes. */
+  events(options?: FollowOptions): AsyncIterableIterator<FollowedEvent> {
+    return new Follower(this.#parts, this.id, options)
+  }
+
+  /** A new session with the messages before the prompt `messageId`, or up to the reply `messageId`, or with all. */
+  async fork({ messageId }: { messageId?: string } = {}): Promise<Session> {
+    const { store } = this.#parts
+    const { info, permissions } = await this.#read()
+    const { title, worktree, metadata } = info
+    const record = { ...newRecord({ id: newId('ses'), title, worktree, metadata }), permissions }
+    await store.create(record, forkedMessages(await store.messages(this.id), messageId))
+    return new Session(record.info.id, this.#parts)
+  }
+
+  /** Summarises the conversation for the model. The messages stay. `stop` ends it, and changes nothing. */
+  async compact(): Promise<RunResult> {
+    const { turns } = this.#parts
+    const ticket = turns.issue(this.id, newId('msg'))
+    await turns.start(ticket, { type: 'compact' }).finally(() => ticket.end([]))
+    const result = await ticket.result
+    if (result.error) throw result.error
+    return result
+  }
+
+  async pendingPermissions(): Promise<PendingPermission[]> {
+    return (await this.#read()).turn?.questions.filter((question) => !question.reply) ?? []
+  }
+
+  async replyPermission(requestId: string, answer: PermissionReply): Promise<void> {
+    await this.#read()
+    await reply(this.#parts.store, this.id, requestId, answer)
+  }
+
+  /** Holds from the next call on, also in a running turn, and closes the breaker. */
+  async setPermissionMode(mode: PermissionMode): Promise<void> {
+    await this.#read()
+    await setMode(this.#parts.store, this.id, mode)
+  }
+
+  #read(): Promise<SessionRecord> {
+    return this.#parts.occupancy.read(this.id)
+  }
+}
+
+export function statusOf({ turn, lease }: SessionRecord): SessionStatus {
+  return { type: turn?.status ?? (lease ? 'busy' : 'idle') }
+}

@@ -1,0 +1,86 @@
+import { Feed, type Run, type RunResult } from '../agent/index.ts'
+import {
+  type BelayError,
+  type Cause,
+  checkOneOf,
+  escalate,
+  type Message,
+  NO_USAGE,
+  newId,
+  type RunEvent,
+  STOP_MODES,
+  type StopMode,
+} from '../messages/index.ts'
+import { Scope } from '../scope/index.ts'
+
+type Outcome = Pick<Run, 'result' | typeof Symbol.asyncIterator>
+
+/** Stands for a run from the instant of its prompt, so that a stop holds even before there is a run to stop. */
+export class Ticket implements Run {
+  readonly id = newId('run')
+  readonly messageId: string
+  readonly sessionId: string
+  /** Holds the stops so far. */
+  readonly scope: Scope
+  readonly result: Promise<RunResult>
+  /** It was stopped by itself, not along with its session. */
+  withdrawn = false
+  #run: Run | undefined
+  #settle: (outcome: Outcome) => void = () => {}
+  readonly #outcome = new Promise<Outcome>((resolve) => (this.#settle = resolve))
+
+  constructor(sessionId: string, messageId: string, signal: AbortSignal | undefined) {
+    this.sessionId = sessionId
+    this.messageId = messageId
+    this.scope = new Scope({ signal })
+    this.result = this.#outcome.then(({ result }) => result).finally(() => this.scope.close())
+  }
+
+  get started(): boolean {
+    return this.#run !== undefined
+  }
+
+  stop(mode: StopMode = 'auto', cause: Cause = { source: 'user' }): void {
+    this.withdrawn = true
+    this.halt(mode, cause)
+  }
+
+  halt(mode: StopMode, cause: Cause): void {
+    // The run may have been stopped from elsewhere, and knows best whether this is a second time.
+    if (this.#run) this.#run.stop(mode, cause)
+    else this.scope.stop(escalate(checkOneOf('A stop mode', mode, STOP_MODES), this.scope.stopped?.mode), cause)
+  }
+
+  become(run: Run): void {
+    this.#run = run
+    this.scope.onStop(({ mode, cause }) => run.stop(mode, cause))
+    this.#settle(run)
+  }
+
+  /** Ends it without a run. It is `stopped`, unless there is an error. */
+  end(messages: Message[], error?: BelayError): void {
+    const { id: runId, messageId } = this
+    const cause = this.scope.stopped?.cause ?? { source: 'user' }
+    const outcome = error ? ({ status: 'failed' } as const) : ({ status: 'stopped', cause } as const)
+    const failure = error && { code: error.code, message: error.message }
+    const feed = new Feed()
+    feed.push({ type: 'run-start', runId, messageId })
+    if (failure) feed.push({ type: 'error', runId, reason: 'failed', ...failure })
+    feed.push({ type: 'finish', runId, messageId, ...outcome, usage: NO_USAGE, ...(failure && { error: failure }) })
+    const result = { ...outcome, ...(error && { error }), text: '', usage: NO_USAGE, messages, abandoned: [] }
+    this.#settle({ result: Promise.resolve(result), [Symbol.asyncIterator]: () => feed.read() })
+  }
+
+  [Symbol.asyncIterator](): AsyncIterator<RunEvent> {
+    return this.#run ? this.#run[Symbol.asyncIterator]() : this.#eventually()
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.stop('force')
+    await this.result
+  }
+
+  async *#eventually(): AsyncGenerator<RunEvent> {
+    yield* await this.#outcome
+  }
+}

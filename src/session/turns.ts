@@ -1,0 +1,98 @@
+import { type Lease, newTurn, type Run } from '../agent/index.ts'
+import { BelayError, type Cause, type PromptInput, type StopMode } from '../messages/index.ts'
+import { Scope } from '../scope/index.ts'
+import type { Services } from './services.ts'
+import { Ticket } from './ticket.ts'
+
+/** A prompt, one that has waited in the store, going on without a prompt, or a compaction. */
+export type Task = { type: 'prompt' | 'waited'; input: PromptInput } | { type: 'resume' | 'compact' }
+
+/** The turns that this process runs, or is about to. */
+export class Turns {
+  readonly #services: Services
+  readonly #tickets = new Map<string, Set<Ticket>>()
+  /** Each owns a session's background commands, and is kept only while there are some. */
+  readonly #owners = new Map<string, Scope>()
+  #closing: Promise<void> | undefined
+
+  constructor(services: Services) {
+    this.#services = services
+  }
+
+  issue(sessionId: string, messageId: string, signal?: AbortSignal): Ticket {
+    if (this.#closing) throw new BelayError('runtime-closed', 'The runtime is closed. Create another.')
+    const ticket = new Ticket(sessionId, messageId, signal)
+    const tickets = this.#tickets.get(sessionId) ?? new Set()
+    this.#tickets.set(sessionId, tickets.add(ticket))
+    ticket.scope.defer(() => tickets.delete(ticket) && tickets.size === 0 && this.#tickets.delete(sessionId))
+    return ticket
+  }
+
+  of(sessionId: string): Ticket[] {
+    return [...(this.#tickets.get(sessionId) ?? [])]
+  }
+
+  /** Stops a session's turns now, and returns their ids. */
+  halt(sessionId: string, mode: StopMode, cause: Cause): string[] {
+    const tickets = this.of(sessionId)
+    for (const ticket of tickets) ticket.halt(mode, cause)
+    return tickets.map(({ id }) => id)
+  }
+
+  /** Resolves once the prompt is stored, while the run goes on. Rejects with `BusyError` if the session is taken. */
+  start(ticket: Ticket, task: Task): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const work = async (lease: Lease, signal: AbortSignal): Promise<void> => {
+        if (task.type === 'waited' && !(await claim(lease, ticket))) return
+        const run = await this.#run(ticket, task, lease, signal, resolve)
+        ticket.become(run)
+        const { error } = await run.result
+        if (this.#owners.get(ticket.sessionId)?.empty) this.#owners.delete(ticket.sessionId)
+        if (error) throw error
+      }
+      this.#services.occupancy.exclusive(ticket.sessionId, work).then(resolve, reject)
+    })
+  }
+
+  async endBackgroundCommands(sessionId: string): Promise<void> {
+    const owner = this.#owners.get(sessionId)
+    this.#owners.delete(sessionId)
+    await owner?.close()
+  }
+
+  /** Forces every turn, and resolves once all are stored and nothing of them is left running. */
+  close(): Promise<void> {
+    this.#closing ??= this.#close()
+    return this.#closing
+  }
+
+  async #close(): Promise<void> {
+    const tickets = [...this.#tickets.values()].flatMap((tickets) => [...tickets])
+    for (const ticket of tickets) ticket.halt('force', { source: 'shutdown' })
+    await Promise.all(tickets.map(({ result }) => result))
+    await this.#services.occupancy.allVacated()
+    await Promise.all([...this.#owners.keys()].map((id) => this.endBackgroundCommands(id)))
+  }
+
+  async #run(ticket: Ticket, task: Task, lease: Lease, signal: AbortSignal, onAccepted: () => void): Promise<Run> {
+    const { store, hub, statuses, agentFor } = this.#services
+    const { sessionId, id: runId, messageId } = ticket
+    const agent = await agentFor(lease.record.info)
+    const eventPublishers = [hub, ...(agent.options.ports?.eventPublishers ?? [])]
+    const owner = this.#owners.get(sessionId) ?? new Scope()
+    this.#owners.set(sessionId, owner)
+    const host = { lease, runId, messageId, owner, onAccepted, compact: task.type === 'compact' }
+    return agent
+      .with({ ports: { eventPublishers, statusTracker: statuses, store } })
+      .run('input' in task ? task.input : undefined, { sessionId, signal, host })
+  }
+}
+
+/** Makes a waiting prompt the turn, unless a stop has taken it back first. */
+async function claim(lease: Lease, { id: runId, messageId }: Ticket): Promise<boolean> {
+  const { turn } = await lease.flush((record) => {
+    const waits = record.waiting.some(({ id, state }) => id === messageId && state !== 'unsent')
+    return waits ? { record: { ...record, turn: newTurn(runId, messageId) } } : undefined
+  })
+  return turn !== undefined
+}
