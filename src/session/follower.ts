@@ -65,6 +65,8 @@ export class Follower implements AsyncIterableIterator<FollowedEvent> {
   async next(): Promise<IteratorResult<FollowedEvent, undefined>> {
     const { done, value } = await this.#events.next().catch((error: unknown) => {
       this.#end()
+      // The runtime closed its store under a reader that was behind.
+      if (this.#services.lifetime.stopped) return { done: true, value: undefined } as const
       throw error
     })
     return done ? { done, value: undefined } : { done: false, value: { ...value, sessionId: this.#sessionId } }

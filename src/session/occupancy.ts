@@ -65,8 +65,8 @@ export class Occupancy {
     const refresh = (): unknown => detached(() => this.read(id).then(see, (error) => watching && onError(error)))
     const check = (): unknown => (latest && isAbandoned(latest) ? refresh() : see(latest))
     const see = (record: SessionRecord | undefined): void => {
-      if (!watching) return
-      if (!record) return onError(sessionNotFound(id))
+      if (watching && !record) onError(sessionNotFound(id))
+      if (!watching || !record) return
       const isNews = !latest || record.revision > latest.revision
       if (isNews) latest = record
       clearTimeout(timer)

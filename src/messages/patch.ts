@@ -1,0 +1,63 @@
+/** What is at a path. */
+export interface Entry {
+  /** The whole of `st_mode`, so it also tells a file from a symbolic link or a folder. */
+  mode: number
+  /** The git blob of the bytes, or of a link's target. A folder has none. */
+  hash?: string
+}
+
+/** A missing `before` or `after` means that nothing was there. */
+export interface PathChange {
+  /** Relative to the worktree, with forward slashes. */
+  path: string
+  before?: Entry
+  after?: Entry
+}
+
+/** Something that may have changed and that undo cannot take back. */
+export interface Uncovered {
+  /** Absent where it is about the whole call. */
+  path?: string
+  reason: 'ignored' | 'too-large' | 'too-many-files' | 'outside-worktree' | 'unreadable' | 'snapshot-failed'
+  message: string
+}
+
+export interface Changes {
+  changes: PathChange[]
+  uncovered: Uncovered[]
+}
+
+/** What a call changed. Reverts and summaries are made from these alone. */
+export interface PatchPart extends Changes {
+  id: string
+  type: 'patch'
+  /** The ids of its `tool` parts: several where calls overlapped. */
+  calls: string[]
+  /** Its call was abandoned, and may have gone on changing files. */
+  incomplete?: true
+  /** It was taken after a crash, so it may hold other people's changes too. */
+  uncertain?: true
+  /** A revert of the files alone has taken it back. */
+  reverted?: true
+}
+
+export interface FileDiff {
+  file: string
+  /** A unified diff. */
+  patch: string
+  additions: number
+  deletions: number
+  status: 'added' | 'deleted' | 'modified'
+}
+
+export type OnConflict = 'skip' | 'overwrite'
+
+/** What a revert would do to each file. */
+export interface RevertPreview {
+  /** Unchanged since, so they go back exactly. */
+  restored: string[]
+  /** Changed since. The agent's change comes out, and the rest stays. */
+  merged: string[]
+  conflicts: string[]
+  uncovered: Uncovered[]
+}
