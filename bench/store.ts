@@ -11,8 +11,8 @@ import { scriptedModel } from '../src/exports/testing.ts'
 import { median, printTable, printTarget, printTimings, quantile, sample, time } from './support.ts'
 
 const STEPS = 2_050
-const WINDOW = 40
-const RUNS = 3
+const WINDOW = 100
+const WARM_UP_STEPS = 600
 
 const parameters = { type: 'object' } as const
 const echo = defineTool({ name: 'echo', description: 'Echo', parameters, execute: () => 'output '.repeat(70) })
@@ -27,7 +27,7 @@ const clock = (): number => Number(process.hrtime.bigint()) / 1e6
  * Runs a long turn without a store and one with, a step of each in turn, so that both meet the same load and the same
  * length of history. Returns what each step took longer with the store.
  */
-async function addedPerStep(path: string, id: string): Promise<number[]> {
+async function addedPerStep(path: string, id: string, count: number): Promise<number[]> {
   const took: [number[], number[]] = [[], []]
   let handOver = (): void => {}
   const agentFor = (steps: number[]): Agent => {
@@ -39,9 +39,9 @@ async function addedPerStep(path: string, id: string): Promise<number[]> {
         handOver = resolve
       })
       since = performance.now()
-      return steps.length < STEPS ? { text: ['Working.'], calls: [{ name: 'echo' }] } : 'Done.'
+      return steps.length < count ? { text: ['Working.'], calls: [{ name: 'echo' }] } : 'Done.'
     })
-    return new Agent({ model, tools: [echo], maxSteps: STEPS + 1, contextWindow: 1e9 })
+    return new Agent({ model, tools: [echo], maxSteps: count + 1, contextWindow: 1e9 })
   }
   const runtime = await open(path, agentFor(took[1]))
   const stored = await (await runtime.createSession({ id })).prompt('Go.')
@@ -54,12 +54,14 @@ async function addedPerStep(path: string, id: string): Promise<number[]> {
 }
 
 async function steps(path: string): Promise<void> {
-  const runs: number[][] = []
-  for (let run = 0; run <= RUNS; run++) runs.push(await addedPerStep(path, `steps-${run}`))
-  const from = (start: number, count = WINDOW): number[] =>
-    runs.slice(1).flatMap((run) => run.slice(start, start + count))
-  const [early, late, all] = [from(0), from(2_000 - WINDOW / 2), from(0, STEPS)]
-  printTimings('Added to a tool step by the SQLite store', { 'around step 20': early, 'around step 2,000': late, all })
+  await addedPerStep(path, 'steps-0', WARM_UP_STEPS)
+  const all = await addedPerStep(path, 'steps-1', STEPS)
+  const [early, late] = [all.slice(0, WINDOW), all.slice(-WINDOW)]
+  printTimings('Added to a tool step by the SQLite store', {
+    'steps 1 to 100': early,
+    'steps 1,951 to 2,050': late,
+    all,
+  })
   printTarget('storing adds under 1 ms a step', `mean ${mean(all).toFixed(2)} ms`, mean(all) < 1)
   const ratio = median(late) / median(early)
   printTarget('step 2,000 costs what step 20 does, within 25%', `${ratio.toFixed(2)} times`, ratio < 1.25)

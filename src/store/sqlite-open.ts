@@ -10,6 +10,9 @@ import { connect, explain, hasCode } from './sqlite-driver.ts'
 
 const SMALLEST_PAGE = 512
 
+/** Each checkpoint syncs the disk. A log of 16 MB, four times the default, makes them rarer. */
+const PRAGMAS = ['journal_mode = wal', 'wal_autocheckpoint = 4000', 'foreign_keys = on']
+
 export async function openSqlite(path: string, { syncEachWrite }: { syncEachWrite: boolean }): Promise<SqlDatabase> {
   const db = connect(path, 'rw')
   try {
@@ -17,7 +20,7 @@ export async function openSqlite(path: string, { syncEachWrite }: { syncEachWrit
     await vet(path)
     const version = await inspect(db, path)
     const settings = syncEachWrite ? ['synchronous = full', 'fullfsync = on'] : ['synchronous = normal']
-    for (const pragma of ['journal_mode = wal', 'foreign_keys = on', ...settings]) {
+    for (const pragma of [...PRAGMAS, ...settings]) {
       await sql.raw(`pragma ${pragma}`).execute(db)
     }
     // Inspected again under the lock, as another process may have been quicker.
