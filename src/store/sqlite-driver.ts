@@ -22,9 +22,14 @@ const MAX_STATEMENTS = 100
 
 type Mode = 'ro' | 'rw'
 
-export function connect(path: string, mode: Mode): Db {
+export type SqliteDb = Db & {
+  /** Changes with each commit by another connection. It is asked for often, so it takes no turn and no promise. */
+  dataVersion(): unknown
+}
+
+export function connect(path: string, mode: Mode): SqliteDb {
   const driver = new LibsqlDriver(path, mode)
-  return new Kysely({
+  const db: Db = new Kysely({
     dialect: {
       createDriver: () => driver,
       createAdapter: () => new SqliteAdapter(),
@@ -32,6 +37,7 @@ export function connect(path: string, mode: Mode): Db {
       createIntrospector: (db) => new SqliteIntrospector(db),
     },
   })
+  return Object.assign(db, { dataVersion: () => driver.dataVersion() })
 }
 
 export function explain(error: unknown, path: string): BelayError {
@@ -105,6 +111,12 @@ class LibsqlDriver implements Driver, DatabaseConnection {
       statement.run(parameters)
       return { rows: [] }
     })
+  }
+
+  dataVersion(): unknown {
+    if (!this.#database) throw storeClosed()
+    const [row] = this.#prepared(this.#database, 'pragma data_version').statement.all([])
+    return (row as { data_version: number }).data_version
   }
 
   streamQuery(): never {
