@@ -1,63 +1,110 @@
-import { EXIT, exitCodeOf } from './exit.ts'
+import { messageOf, type RunEvent, textOf } from '../messages/index.ts'
+import type { Session } from '../session/index.ts'
+import type { WhenBusy } from './conversation.ts'
 import { oneLine } from './render/calls.ts'
+import { notSent, printPrompt } from './render/prompts.ts'
+import { BREAKER_IS_OPEN, recap } from './render/recap.ts'
 import { renderTurn } from './render/turn.ts'
 import type { Setup } from './setup/index.ts'
 import { isSlashCommand, runSlashCommand } from './slash.ts'
-import { type Output, style, type Terminal } from './terminal/index.ts'
+import { clean, style, type Terminal } from './terminal/index.ts'
 
-/** Shows a prompt in the transcript. */
-export function printPrompt(output: Output, prompt: string): void {
-  output.gap()
-  output.print(`${style('cyan', '›')} ${style('bold', prompt.trimEnd().replaceAll('\n', '\n  '))}`)
-  output.gap()
-}
+const LABELS = { queue: 'queued', steer: 'steering' } as const
 
-/** The chat in a terminal. The user can type at any time, and prompts sent during a turn wait for its end. */
+/** The chat in a terminal. The user can type at any time, and prompts sent during a turn wait in the session. */
 export class Chat {
   readonly #terminal: Terminal
   readonly #setup: Setup
-  readonly #queue: string[] = []
-  #leaving = false
-  #wake = () => {}
+  #render: (event: RunEvent) => void = () => {}
+  #leave = (): void => {}
 
   constructor(terminal: Terminal, setup: Setup) {
     this.#terminal = terminal
     this.#setup = setup
-    terminal.header = () => this.#queue.map((prompt) => style('dim', `queued: ${oneLine(prompt)}`))
-    terminal
-      .on('submit', (text) => {
-        this.#queue.push(text)
-        this.#wake()
-      })
-      .on('escape', () => setup.conversation.stop('auto'))
-      .on('interrupt', (again) => this.#interrupt(again))
-      .on('end', () => this.#leave())
-    setup.shutdown.signal.addEventListener('abort', () => this.#leave())
   }
 
   async run(): Promise<void> {
-    while (!this.#leaving) {
-      const line = this.#queue.shift()
-      if (line !== undefined) await this.#send(line)
-      else await new Promise<void>((resolve) => (this.#wake = resolve))
+    const { conversation, shutdown } = this.#setup
+    const terminal = this.#terminal
+    const left = new Promise<void>((resolve) => (this.#leave = resolve))
+    shutdown.signal.addEventListener('abort', this.#leave)
+    conversation.on('event', (event) => this.#show(event)).on('unsent', (prompts) => this.#handBack(prompts))
+    if (conversation.session) await this.#recap(conversation.session)
+
+    terminal.header = () =>
+      [...conversation.waiting.values()].map(({ text, whenBusy }) =>
+        style('dim', `${LABELS[whenBusy]}: ${oneLine(text)}`),
+      )
+    terminal
+      .listen()
+      .on('submit', (text) => this.#enter(text, 'queue'))
+      .on('steer', (text) => this.#enter(text, 'steer'))
+      .on('escape', () => conversation.stop('auto'))
+      .on('interrupt', (again) => this.#interrupt(again))
+      .on('end', this.#leave)
+      .screen.refresh()
+
+    if (!shutdown.signal.aborted) await left
+    await conversation.close()
+    const unsent = [...[...conversation.waiting.values()].map(({ text }) => text), terminal.draft.take()]
+    for (const prompt of unsent.filter(Boolean)) terminal.screen.print(notSent(prompt))
+  }
+
+  async #recap(session: Session): Promise<void> {
+    const { screen } = this.#terminal
+    const { waiting, permissions } = await session.state()
+    screen.printClipped([style('dim', `Continuing ${clean(session.id)}`), ...recap(await session.messages())])
+    if (permissions.breakerOpen) screen.print(style('yellow', `${BREAKER_IS_OPEN} /mode MODE closes it.`))
+    if (waiting.length > 0) {
+      screen.print(style('yellow', 'What was left unsent is back in the input.'))
+      this.#setup.conversation.reclaim()
     }
-    const unsent = this.#takeUnsent()
-    if (unsent) this.#terminal.screen.print(`${style('dim', 'Not sent:')} ${unsent}`)
+    screen.gap()
   }
 
-  async #send(line: string): Promise<void> {
+  #enter(line: string, whenBusy: WhenBusy): void {
+    if (isSlashCommand(line)) this.#command(line)
+    else this.#send(line, whenBusy)
+  }
+
+  #command(line: string): void {
+    const { screen: output } = this.#terminal
     const { conversation } = this.#setup
-    const { screen: output, draft } = this.#terminal
     printPrompt(output, line)
-    if (isSlashCommand(line)) return runSlashCommand(line, { conversation, output, leave: () => this.#leave() })
-
-    const status = await conversation.turn(line, renderTurn(output, 'with-keys'))
-    // What was queued counted on this turn's work, so it goes back to the user.
-    if (exitCodeOf(status) !== EXIT.done && this.#queue.length > 0) draft.insert(this.#takeUnsent())
+    runSlashCommand(line, {
+      conversation,
+      output,
+      steer: (text) => this.#send(text, 'steer'),
+      leave: this.#leave,
+    }).catch((error: unknown) => this.#complain(error))
   }
 
-  #takeUnsent(): string {
-    return [...this.#queue.splice(0), this.#terminal.draft.take()].filter(Boolean).join('\n')
+  #send(prompt: string, whenBusy: WhenBusy): void {
+    this.#setup.conversation.send(prompt, whenBusy).catch((error: unknown) => {
+      this.#complain(error)
+      this.#handBack([prompt])
+    })
+  }
+
+  #show(event: RunEvent): void {
+    const { screen } = this.#terminal
+    if (event.type === 'run-start') {
+      if (event.message) printPrompt(screen, textOf(event.message))
+      this.#render = renderTurn(screen, 'with-keys')
+    }
+    this.#render(event)
+  }
+
+  /** They were typed before whatever is in the draft now. */
+  #handBack(prompts: string[]): void {
+    const { draft, screen } = this.#terminal
+    draft.insert([...prompts, draft.take()].filter(Boolean).join('\n'))
+    screen.refresh()
+  }
+
+  #complain(error: unknown): void {
+    this.#terminal.screen.print(style('red', `✗ ${clean(messageOf(error))}`))
+    this.#terminal.screen.gap()
   }
 
   #interrupt(again: boolean): void {
@@ -66,11 +113,5 @@ export class Chat {
     if (again) shutdown.begin('SIGINT')
     else if (conversation.busy) conversation.stop('force')
     else screen.print(style('dim', `${draft.submit() ? 'Cleared; Up brings it back. ' : ''}Ctrl+C again exits.`))
-  }
-
-  #leave(): void {
-    this.#leaving = true
-    this.#setup.conversation.stop('force')
-    this.#wake()
   }
 }

@@ -1,41 +1,181 @@
-import type { Agent, Run } from '../agent/index.ts'
-import { type Cause, type Message, newId, type RunEvent, type RunStatus, type StopMode } from '../messages/index.ts'
+import { EventEmitter } from 'node:events'
+import type { Run } from '../agent/index.ts'
+import {
+  BelayError,
+  newId,
+  type PermissionMode,
+  type RunEvent,
+  type RunStatus,
+  type StopMode,
+} from '../messages/index.ts'
+import type { PromptOptions, Runtime, Session } from '../session/index.ts'
+import { EXIT, exitCodeOf } from './exit.ts'
+import type { Mode } from './mode.ts'
+import { promptText } from './render/prompts.ts'
 
-/** The one place where the terminal starts and stops turns. The history lives in memory. */
-export class Conversation {
-  readonly id = newId('ses')
-  readonly #agent: Agent
+export type WhenBusy = 'queue' | 'steer'
+
+interface ConversationEvents {
+  /** Of every turn that this process runs, the queued ones too. */
+  event: [event: RunEvent, sessionId: string]
+  /** Prompts that will not run, and are the user's again. */
+  unsent: [prompts: string[]]
+}
+
+/** The command's hold on a session. A new session is stored only with its first prompt. */
+export class Conversation extends EventEmitter<ConversationEvents> {
+  /** The prompts that wait for the running turn, by id. */
+  readonly waiting = new Map<string, { text: string; whenBusy: WhenBusy }>()
+  readonly #runtime: Runtime
   readonly #worktree: string
-  readonly #observe: (event: RunEvent) => void
-  #history: Message[] = []
-  #run: Run | undefined
+  readonly #mode: Mode
+  #session: Session | undefined
+  #line: Promise<unknown> = Promise.resolve()
+  /** The requests whose turns have yet to begin. */
+  #starting = 0
+  #running = false
 
-  /** `observe` is given the events of every turn. */
-  constructor(agent: Agent, worktree: string, observe: (event: RunEvent) => void) {
-    this.#agent = agent
+  constructor(runtime: Runtime, worktree: string, mode: Mode, session: Session | undefined) {
+    super()
+    this.#runtime = runtime
     this.#worktree = worktree
-    this.#observe = observe
+    this.#mode = mode
+    this.#session = session
+    runtime.events.subscribeAllCallback(({ event, sessionId }) => {
+      if (!event.type.startsWith('session.')) this.#hear(event as RunEvent, sessionId)
+    })
   }
 
+  get session(): Session | undefined {
+    return this.#session
+  }
+
+  /** Whether this process has work in the session. Another's turn is not ours to stop or to queue behind. */
   get busy(): boolean {
-    return this.#run !== undefined
+    return this.#running || this.#starting > 0 || this.waiting.size > 0
   }
 
   /** Runs one turn to its end, handing each event to `watch`. */
-  async turn(prompt: string, watch: (event: RunEvent) => void): Promise<RunStatus> {
-    const run = this.#agent.run(prompt, { history: this.#history, worktree: this.#worktree, sessionId: this.id })
-    this.#run = run
-    for await (const event of run) {
-      this.#observe(event)
-      watch(event)
-    }
-    const { messages, status } = await run.result
-    this.#history = messages
-    this.#run = undefined
-    return status
+  async turn(prompt: string, watch: (event: RunEvent, sessionId: string) => void): Promise<RunStatus> {
+    const run = await this.#start(prompt)
+    for await (const event of run) watch(event, run.sessionId as string)
+    return (await run.result).status
   }
 
-  stop(mode: StopMode, cause?: Cause): void {
-    this.#run?.stop(mode, cause)
+  /** Starts a turn, or leaves the prompt with the running one. Resolves once the prompt is stored. */
+  async send(text: string, whenBusy: WhenBusy): Promise<void> {
+    if (!this.busy) return void (await this.#start(text))
+    const id = newId('msg')
+    this.waiting.set(id, { text, whenBusy })
+    try {
+      const run = await this.#prompt(text, { id, whenBusy })
+      void run.result.then(({ error }) => error && this.waiting.delete(id) && this.emit('unsent', [text]))
+    } catch (error) {
+      this.waiting.delete(id)
+      throw error
+    }
   }
+
+  /** Resolves at its end. What becomes of it once it has begun is told by its events. */
+  async compact(): Promise<void> {
+    let begun = false
+    const begin = (): unknown => (begun = true)
+    this.once('event', begin)
+    this.#starting++
+    try {
+      await this.#session?.compact()
+    } catch (error) {
+      if (!begun) throw error
+    } finally {
+      this.#starting--
+      this.off('event', begin)
+    }
+  }
+
+  stop(mode: StopMode): void {
+    if (this.busy) this.#stop(mode, [])
+  }
+
+  /** Takes back what an earlier command left unsent. */
+  reclaim(): void {
+    this.#stop('graceful', [])
+  }
+
+  /** The next prompt begins a new session. */
+  renew(): void {
+    this.#session = undefined
+  }
+
+  permissions(): ReturnType<Mode['of']> {
+    return this.#inOrder(() => this.#mode.of(this.#session))
+  }
+
+  setMode(mode: PermissionMode): Promise<void> {
+    return this.#inOrder(async () => {
+      this.#mode.choose(mode)
+      if (this.#session) await this.#mode.applyTo(this.#session)
+    })
+  }
+
+  /** Forces the running turn and stores its end. The prompts that wait stay in the session, unsent. */
+  close(): Promise<void> {
+    return this.#inOrder(() => this.#runtime.close())
+  }
+
+  #start(text: string): Promise<Run> {
+    this.#starting++
+    return this.#prompt(text, { whenBusy: 'reject' }).finally(() => this.#starting--)
+  }
+
+  async #prompt(text: string, options: PromptOptions): Promise<Run> {
+    const { run } = await this.#inOrder(async () => {
+      this.#session ??= await this.#runtime.createSession({ worktree: this.#worktree })
+      const session = this.#session
+      if (options.whenBusy === 'reject') await takeUp(session, this.#mode)
+      // Wrapped, so that a stop does not wait in line for the prompt to be stored.
+      return { run: session.prompt(text, options) }
+    })
+    return run.catch((error: BelayError) => Promise.reject(error.code === 'busy' ? busy(this.#session) : error))
+  }
+
+  /** `typed` is handed back if the session has nothing, as when a stop from elsewhere took the prompts first. */
+  #stop(mode: StopMode, typed: string[]): void {
+    const known = [...this.waiting.values()].map(({ text }) => text)
+    this.waiting.clear()
+    void this.#inOrder(async () => {
+      // The run is told before the store is, and reports a failing store itself.
+      const stopped = await this.#session?.stop(mode, { wait: false }).catch(() => ({ unsent: known }))
+      const unsent = stopped?.unsent.length ? stopped.unsent.map(promptText) : typed
+      if (unsent.length > 0) this.emit('unsent', unsent)
+    })
+  }
+
+  #hear(event: RunEvent, sessionId: string): void {
+    if (event.type === 'run-start' || event.type === 'finish') this.#running = event.type === 'run-start'
+    if (event.type === 'run-start') this.waiting.delete(event.messageId)
+    if (event.type === 'message') this.waiting.delete(event.message.id)
+    this.emit('event', event, sessionId)
+    if (event.type !== 'finish' || exitCodeOf(event.status) === EXIT.done || event.cause?.source === 'shutdown') return
+    // What was queued counted on this turn's work.
+    const typed = [...this.waiting.values()].map(({ text }) => text)
+    if (typed.length > 0) this.#stop('graceful', typed)
+  }
+
+  /** Keys are acted on in the order in which they were pressed, even while the session is being created. */
+  #inOrder<T>(job: () => Promise<T>): Promise<T> {
+    const done = this.#line.then(job)
+    this.#line = done.catch(() => {})
+    return done
+  }
+}
+
+/** Readies a session for this command's turn. One that runs elsewhere is refused, and its mode left alone. */
+export async function takeUp(session: Session, mode: Mode): Promise<void> {
+  if ((await session.status()).type !== 'idle') throw busy(session)
+  await mode.applyTo(session)
+}
+
+function busy(session: Session | undefined): BelayError {
+  const advice = `Wait for it, or end it with: belay stop --session ${session?.id}`
+  return new BelayError('busy', `The session is busy with a turn in another process. ${advice}`)
 }

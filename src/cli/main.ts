@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module'
-import { Command, CommanderError } from 'commander'
-import { messageOf } from '../messages/index.ts'
+import { Command, CommanderError, Option } from 'commander'
+import { messageOf, STOP_MODES } from '../messages/index.ts'
 import { EXIT, exit, UsageError } from './exit.ts'
 import { type AgentFlags, addAgentFlags } from './setup/flags.ts'
 import { clean } from './terminal/clean.ts'
@@ -24,6 +24,23 @@ export async function main(args: string[]): Promise<never> {
     .option('--json', 'print one event a line')
     .action(async (words: string[], _, command: Command) => {
       code = await (await import('./commands/run.ts')).run(words.join(' '), command.optsWithGlobals())
+    })
+
+  program
+    .command('sessions')
+    .description("list the folder's sessions, the latest first")
+    .option('--all', 'of every folder')
+    .option('--json', 'print one session a line')
+    .action(async (_, command: Command) => {
+      code = await (await import('./commands/sessions.ts')).sessions(command.optsWithGlobals())
+    })
+
+  program
+    .command('stop')
+    .description('stop a turn, in whichever process it runs')
+    .addOption(new Option('--mode <mode>', 'how to stop').choices(STOP_MODES).default('auto'))
+    .action(async (_, command: Command) => {
+      code = await (await import('./commands/stop.ts')).stop(command.optsWithGlobals())
     })
 
   program

@@ -6,7 +6,7 @@ type Reason = 'SIGINT' | 'SIGTERM' | 'SIGHUP' | 'SIGPIPE'
 /** How long a repeated Ctrl+C waits for the run. Exiting at once would orphan a process that ignores SIGTERM. */
 const LAST_WAIT_MS = 1_000
 
-/** Turns signals and a closed pipe into a forced stop, so that the command can report before it exits. */
+/** Turns signals and a closed pipe into a forced stop, so that the command can report and store before it exits. */
 export class Shutdown {
   /** Set once the process has been told to end. */
   exitCode: number | undefined
@@ -23,7 +23,9 @@ export class Shutdown {
   begin(reason: Reason): void {
     if (this.exitCode !== undefined && reason === 'SIGINT') setTimeout(() => process.exit(this.exitCode), LAST_WAIT_MS)
     this.exitCode ??= EXIT[reason]
-    this.#conversation.stop('force', reason === 'SIGINT' ? { source: 'user' } : { source: 'shutdown', reason })
+    if (reason === 'SIGINT') this.#conversation.stop('force')
+    // The command awaits the same closing, and reports its failure.
+    else this.#conversation.close().catch(() => {})
     this.#controller.abort()
   }
 }

@@ -1,20 +1,27 @@
+import { checkOneOf, PERMISSION_MODES } from '../messages/index.ts'
 import type { Conversation } from './conversation.ts'
+import { BREAKER_IS_OPEN } from './render/recap.ts'
 import type { Output } from './terminal/index.ts'
 
 /** What a slash command can reach. */
 export interface ChatControls {
   conversation: Conversation
   output: Output
+  steer(text: string): void
   leave(): void
 }
 
 interface SlashCommand {
   about: string
-  run(chat: ChatControls): void | Promise<void>
+  /** Names what may follow it. */
+  argument?: string
+  betweenTurns?: true
+  run(chat: ChatControls, argument: string): void | Promise<void>
 }
 
 const KEYS = {
   Enter: 'send; during a turn, queue',
+  'Ctrl+S': 'send; during a turn, steer it at its next step',
   'Ctrl+J': 'new line (Alt+Enter too)',
   Up: 'an earlier prompt',
   Esc: 'stop; running tools finish',
@@ -23,25 +30,66 @@ const KEYS = {
 }
 
 const COMMANDS: Record<string, SlashCommand> = {
+  '/steer': {
+    about: 'as Ctrl+S',
+    argument: 'TEXT',
+    run: ({ steer, output }, text) => (text ? steer(text) : output.print('Say what to change: /steer TEXT')),
+  },
+  '/mode': {
+    about: `show the permission mode, or set it: ${PERMISSION_MODES.join(', ')}`,
+    argument: '[MODE]',
+    async run({ conversation, output }, word) {
+      if (word) await conversation.setMode(checkOneOf('The mode', word, PERMISSION_MODES))
+      const { mode, breakerOpen } = await conversation.permissions()
+      output.print(`The permission mode is ${mode}.`)
+      if (breakerOpen) output.print(`${BREAKER_IS_OPEN} /mode ${mode} closes it.`)
+    },
+  },
+  '/compact': {
+    about: 'summarise the conversation, to make room for the model',
+    betweenTurns: true,
+    run: ({ conversation, output }) =>
+      conversation.session ? conversation.compact() : output.print('There is nothing to compact.'),
+  },
+  '/new': {
+    about: 'begin a new session',
+    betweenTurns: true,
+    run({ conversation, output }) {
+      const id = conversation.session?.id
+      conversation.renew()
+      output.print(`This is a new session.${id ? ` To go back:\n  belay --session ${id}` : ''}`)
+    },
+  },
   '/help': {
     about: 'this list',
     run({ output }) {
-      const commands = Object.entries(COMMANDS).map(([name, { about }]) => [name, about] as const)
-      for (const [name, about] of [...Object.entries(KEYS), ...commands]) output.print(`${name.padEnd(9)}${about}`)
+      const commands = Object.entries(COMMANDS).map(
+        ([name, { about, argument = '' }]) => [`${name} ${argument}`, about] as const,
+      )
+      for (const [name, about] of [...Object.entries(KEYS), ...commands]) output.print(`${name.padEnd(14)}${about}`)
     },
   },
   '/exit': { about: 'exit', run: (chat) => chat.leave() },
 }
 
+function parse(line: string): { name: string; argument: string } {
+  const [, name = '', argument = ''] = /^(\/[a-z]+)(?:\s+(.*))?$/s.exec(line.trim()) ?? []
+  return { name, argument }
+}
+
 /** Whether a line is a command, and not a prompt that begins with a path. */
 export function isSlashCommand(line: string): boolean {
-  return /^\/[a-z]+$/.test(line.trim())
+  const { name, argument } = parse(line)
+  return argument ? name in COMMANDS : name !== ''
 }
 
 export async function runSlashCommand(line: string, chat: ChatControls): Promise<void> {
-  const name = line.trim()
+  const { name, argument } = parse(line)
+  const { conversation, output } = chat
   const command = COMMANDS[name]
-  if (command) await command.run(chat)
-  else chat.output.print(`There is no command ${name}. /help lists them.`)
-  chat.output.gap()
+  if (!command) output.print(`There is no command ${name}. /help lists them.`)
+  else if (argument && !command.argument) output.print(`${name} takes nothing after it.`)
+  else if (command.betweenTurns && conversation.busy) output.print(`${name} works between turns. Wait, or press Esc.`)
+  else await command.run(chat, argument)
+  output.gap()
 }

@@ -10,7 +10,7 @@ const fix = (cwd, ...flags) => runCli(['run', 'fix the failing test', '--model',
 describe('the demo', () => {
   it('tours the stop modes for npm start without a terminal, and leaves no files', async () => {
     const TMPDIR = scratchDir()
-    const { code, stdout } = await runCli([], { entry: START, env: { TMPDIR } })
+    const { code, stdout } = await runCli([], { entry: START, env: { TMPDIR, BELAY_DATA_DIR: TMPDIR } })
     expect(code).toBe(0)
     expect(stdout).toContain('and the test passes')
     expect(stdout).toContain('■ Stopped\n  cut       the reply; its text is kept')

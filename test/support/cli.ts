@@ -3,13 +3,14 @@ import { once } from 'node:events'
 import { fileURLToPath } from 'node:url'
 import { onTestFinished } from 'vitest'
 import type { Mock, Provider } from './mock/index.ts'
+import { scratchDir } from './scratch.ts'
 
 export const BIN = fileURLToPath(new URL('../../dist/cli/bin.js', import.meta.url))
 export const START = fileURLToPath(new URL('../../dist/cli/start.js', import.meta.url))
 
 export interface CliOptions {
   cwd?: string
-  /** The whole environment, but for PATH: the developer's own keys and settings never reach the command. */
+  /** The whole environment, but for PATH and a scratch data folder: the developer's own keys and sessions never reach the command. */
   env?: Record<string, string>
   input?: string
   entry?: string
@@ -22,9 +23,13 @@ export interface Cli {
   ended: Promise<{ code: number | null; stdout: string; stderr: string }>
 }
 
+export function environment(env: CliOptions['env']): NodeJS.ProcessEnv {
+  return { PATH: process.env.PATH, BELAY_DATA_DIR: scratchDir(), ...env }
+}
+
 /** Starts the built command, with pipes for all three streams. */
 export function startCli(args: string[], { cwd, env, input = '', entry = BIN }: CliOptions = {}): Cli {
-  const child = spawn(process.execPath, [entry, ...args], { cwd, env: { PATH: process.env.PATH, ...env } })
+  const child = spawn(process.execPath, [entry, ...args], { cwd, env: environment(env) })
   const seen = { stdout: '', stderr: '' }
   for (const name of ['stdout', 'stderr'] as const) {
     child[name].setEncoding('utf8').on('data', (text) => {

@@ -1,7 +1,7 @@
 import { execFileSync, spawnSync } from 'node:child_process'
 import { join } from 'node:path'
 import { onTestFinished, vi } from 'vitest'
-import { BIN, type CliOptions } from './cli.ts'
+import { BIN, type CliOptions, environment } from './cli.ts'
 import { scratchDir } from './scratch.ts'
 
 export const hasTmux = spawnSync('tmux', ['-V']).status === 0
@@ -24,7 +24,7 @@ export interface Pane {
 /** Runs the built command in a real terminal of 80 by 24, on a tmux server that ends with the test. */
 export function startPane(args: string[], { cwd = scratchDir(), env, entry = BIN }: CliOptions = {}): Pane {
   const server = ['-u', '-f', '/dev/null', '-S', join(scratchDir(), 'tmux')]
-  const options = { cwd, encoding: 'utf8', env: { PATH: process.env.PATH, ...env } } as const
+  const options = { cwd, encoding: 'utf8', env: environment(env) } as const
   const tmux = (...command: string[]) => execFileSync('tmux', [...server, ...command], options)
   const script = '"$@"; echo "[exit $?]"; exec cat'
   tmux('new-session', '-d', '-x', '80', '-y', '24', 'sh', '-c', script, 'sh', process.execPath, entry, ...args)

@@ -1,8 +1,8 @@
 import type { RunEvent, RunStatus, StopMode } from '../../messages/index.ts'
-import { printPrompt } from '../chat.ts'
 import { EXIT } from '../exit.ts'
+import { printPrompt } from '../render/prompts.ts'
 import { renderTurn } from '../render/turn.ts'
-import { setUp } from '../setup/index.ts'
+import { type Setup, withSetup } from '../setup/index.ts'
 import { hasScreen, PlainOutput, Screen, style } from '../terminal/index.ts'
 
 interface Scene {
@@ -48,8 +48,11 @@ const SCENES: Scene[] = [
 ]
 
 /** `belay demo`: real turns in a scratch project, each stopped in another way. */
-export async function demo(): Promise<number> {
-  const { conversation, shutdown } = await setUp({ model: 'demo', yes: true, deny: ['shell(* secret.txt)'] }, undefined)
+export function demo(): Promise<number> {
+  return withSetup({ model: 'demo', yes: true, deny: ['shell(* secret.txt)'] }, undefined, tour)
+}
+
+async function tour({ conversation, shutdown }: Setup): Promise<number> {
   const output = hasScreen() ? new Screen() : new PlainOutput(process.stdout)
   output.print('A tour of Belay. The model is a rule-based demo; the tools, files, processes and stops are real.')
 

@@ -3,8 +3,9 @@ import { applyEvent, type Message, type RunEvent } from '../../messages/index.ts
 import { exitCodeOf, UsageError } from '../exit.ts'
 import { renderTurn } from '../render/turn.ts'
 import { adviceOnUnasked } from '../render/unasked.ts'
-import { type AgentFlags, setUp } from '../setup/index.ts'
+import { type AgentFlags, withSetup } from '../setup/index.ts'
 import { hasScreen, isInteractive, PlainOutput, Screen, Terminal, visible } from '../terminal/index.ts'
+import { warnOfLeftovers } from './leftovers.ts'
 
 /** `belay run`: one turn. */
 export async function run(argument: string, flags: AgentFlags & { json?: boolean }): Promise<number> {
@@ -13,15 +14,15 @@ export async function run(argument: string, flags: AgentFlags & { json?: boolean
   if (!prompt.trim()) throw new UsageError('The prompt is empty. Say what to do: belay run "fix the failing test"')
 
   const terminal = isInteractive() && !flags.json && !piped ? new Terminal() : undefined
-  const { conversation, shutdown } = await setUp(flags, terminal)
-  terminal
-    ?.listen()
-    .on('escape', () => conversation.stop('auto'))
-    .on('interrupt', () => shutdown.begin('SIGINT'))
-
-  const watch = flags.json ? jsonLines(conversation.id) : render(terminal)
-  const status = await conversation.turn(prompt, watch)
-  return shutdown.exitCode ?? exitCodeOf(status)
+  return withSetup(flags, terminal, async ({ conversation, shutdown }) => {
+    await warnOfLeftovers(conversation)
+    if (shutdown.exitCode !== undefined) return shutdown.exitCode
+    terminal
+      ?.listen()
+      .on('escape', () => conversation.stop('auto'))
+      .on('interrupt', () => shutdown.begin('SIGINT'))
+    return exitCodeOf(await conversation.turn(prompt, flags.json ? jsonLines() : render(terminal)))
+  })
 }
 
 function render(terminal: Terminal | undefined): (event: RunEvent) => void {
@@ -29,9 +30,9 @@ function render(terminal: Terminal | undefined): (event: RunEvent) => void {
   return renderTurn(hasScreen() ? new Screen() : new PlainOutput(), 'no-keys')
 }
 
-function jsonLines(sessionId: string): (event: RunEvent) => void {
+function jsonLines(): (event: RunEvent, sessionId: string) => void {
   let messages: Message[] = []
-  return (event) => {
+  return (event, sessionId) => {
     // JSON leaves some control characters unescaped.
     process.stdout.write(`${visible(JSON.stringify({ ...event, sessionId }))}\n`)
     messages = applyEvent(messages, event)

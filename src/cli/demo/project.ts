@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
+import { mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 
@@ -29,10 +29,16 @@ for (let part = 1; part <= 8; part++) {
 `,
 }
 
-/** A small project with one failing test and a slow build. It is removed when the process exits. */
-export function createDemoProject(): string {
-  const folder = mkdtempSync(join(tmpdir(), 'belay-demo-'))
+/** A folder that is removed when the process exits. */
+export function scratchFolder(prefix: string): string {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), prefix)))
   process.on('exit', () => rmSync(folder, { recursive: true, force: true }))
+  return folder
+}
+
+/** A small project with one failing test and a slow build. */
+export function createDemoProject(): string {
+  const folder = scratchFolder('belay-demo-')
   for (const [name, text] of Object.entries(DEMO_FILES)) writeFileSync(join(folder, name), text)
   return folder
 }

@@ -26,7 +26,9 @@ const SOURCES: Record<Cause['source'], string> = {
 export function stopAccount(messages: Message[], { status, cause }: TurnOutcome): string[] {
   const reason = cause?.reason && cause.source !== 'permission-breaker' ? ` (${oneLine(cause.reason)})` : ''
   const title = `■ ${status === 'aborted' ? 'Aborted' : 'Stopped'}${SOURCES[cause?.source ?? 'user']}${reason}`
-  const steps = messages.filter(({ role }) => role === 'assistant')
+  const steps = messages.filter(
+    (message) => message.role === 'assistant' && partsOf(message, 'compaction').length === 0,
+  )
   const last = steps.pop()
   const calls = last ? partsOf(last, 'tool') : []
   const earlier = steps.flatMap((step) => partsOf(step, 'tool')).length

@@ -6,14 +6,10 @@ import { oneLine, stringAt } from './calls.ts'
 
 const DIFF_COLOURS: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'dim', '\\': 'dim' }
 
-export function commandOf(args: unknown): string | undefined {
-  return stringAt(args, 'command')
-}
-
 /** All that a call would do, with nothing hidden or cut, and the question to put under it. */
 export async function questionAbout(request: PermissionRequest): Promise<{ subject: string; text: string }> {
   const { name, args } = request
-  const command = commandOf(args)
+  const command = stringAt(args, 'command')
   if (name === 'shell' && command !== undefined) {
     const subject = `${style('yellow', '$')} ${visible(command).replaceAll('\n', '\n  ')}`
     return { subject, text: Object(args).background ? 'Run this command in the background?' : 'Run this command?' }

@@ -3,14 +3,18 @@ import {
   type EventOf,
   isOpen,
   type Message,
+  partsOf,
   type RunEvent,
   type StopMode,
   type ToolPart,
+  textOf,
 } from '../../messages/index.ts'
 import { clean, type Output, type Style, style } from '../terminal/index.ts'
 import { stopAccount } from './account.ts'
 import { callsIn, endedCallLines, oneLine, openCallLines } from './calls.ts'
+import { printPrompt } from './prompts.ts'
 import { adviceOnUnasked } from './unasked.ts'
+import { usageLine } from './usage.ts'
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'
 
@@ -19,6 +23,9 @@ export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (even
   const began = Date.now()
   let messages: Message[] = []
   let stopping: StopMode | undefined
+  let compacting = false
+  /** The run has no prompt: it is a compaction that the user asked for. */
+  let onlyCompacts = false
   /** The text part that is being written, if the last thing shown was prose. */
   let prosePart: string | undefined
   /** The names of the calls that wait for approval, by request. */
@@ -45,21 +52,33 @@ export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (even
     output.prose(clean(text))
   }
 
+  function activity(thinking: boolean): string {
+    if (stopping) return 'Stopping'
+    if (questions.size > 0) return 'Waiting for approval'
+    if (compacting) return 'Compacting'
+    return thinking ? 'Thinking' : 'Working'
+  }
+
+  function showMessage(message: Message): void {
+    endProse()
+    if (message.steered) printPrompt(output, textOf(message))
+    for (const { summary } of partsOf(message, 'compaction')) {
+      compacting = false
+      output.printClipped([
+        `${style('green', '✓')} Compacted. The model now reads a summary of the older messages:`,
+        style('dim', `  ${oneLine(summary)}`),
+      ])
+    }
+  }
+
   function liveLines(asking: boolean): string[] {
     const elapsed = Date.now() - began
     const spinner = SPINNER.charAt(Math.floor(elapsed / 100) % SPINNER.length)
     const open = calls().filter((call) => (asking ? call.status === 'running' : isOpen(call)))
     const part = messages.at(-1)?.parts.at(-1)
     const thinking = part?.type === 'reasoning'
-    const doing = stopping
-      ? 'Stopping'
-      : questions.size > 0
-        ? 'Waiting for approval'
-        : thinking
-          ? 'Thinking'
-          : 'Working'
     const hint = stopping === 'force' ? 'Ctrl+C exits' : stopping ? 'Esc again forces' : 'Esc stops · Ctrl+C forces'
-    const status = `${spinner} ${doing} ${Math.floor(elapsed / 1000)}s${keys === 'with-keys' ? ` · ${hint}` : ''}`
+    const status = `${spinner} ${activity(thinking)} ${Math.floor(elapsed / 1000)}s${keys === 'with-keys' ? ` · ${hint}` : ''}`
     return [
       ...(prosePart && open.length > 0 ? [''] : []),
       ...open.flatMap((call) => openCallLines(call, spinner)),
@@ -75,17 +94,34 @@ export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (even
     if (event.status === 'failed') note('red', `✗ ${event.error?.message ?? 'The run failed.'}`)
     if (event.status === 'max-steps') note('yellow', '■ The turn reached its limit of steps.')
     output.gap()
-    if (event.status === 'stopped' || event.status === 'aborted') output.printClipped(stopAccount(messages, event))
+    if (event.status === 'stopped' || event.status === 'aborted') {
+      if (onlyCompacts && messages.length === 0) note('yellow', '■ Stopped. The conversation is as it was.')
+      else if (!onlyCompacts) output.printClipped(stopAccount(messages, event))
+    }
+    if (onlyCompacts && event.status === 'completed' && messages.length === 0)
+      note('dim', 'There is nothing to compact.')
+    else if (keys === 'with-keys') note('dim', usageLine(event.usage))
     output.gap()
     const advice = adviceOnUnasked(messages)
     if (advice) note('yellow', advice)
     output.gap()
   }
 
-  output.live(liveLines)
   return (event) => {
     messages = applyEvent(messages, event)
     switch (event.type) {
+      case 'run-start':
+        onlyCompacts = !event.message
+        return output.live(liveLines)
+      case 'compacting':
+        compacting = true
+        return
+      case 'message':
+        return showMessage(event.message)
+      case 'step-start':
+        if (compacting) note('yellow', 'The summary failed, so the conversation goes on in full.')
+        compacting = false
+        return
       case 'text-delta':
         return write(event)
       case 'tool-end': {
@@ -114,7 +150,7 @@ export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (even
         )
       }
       case 'breaker-open':
-        return note('yellow', `! ${event.denials} denials in a row: automatic approval is off for this turn.`)
+        return note('yellow', `! ${event.denials} denials in a row: automatic approval is off until a mode is set.`)
       case 'stopping':
         stopping = event.mode
         return

@@ -1,8 +1,15 @@
-import { type Command, Option } from 'commander'
+import { type Command, InvalidArgumentError, Option } from 'commander'
 import { PERMISSION_MODES, type PermissionMode } from '../../messages/index.ts'
 
-export interface AgentFlags {
+export interface SessionFlags {
   cwd?: string
+  dataDir?: string
+  session?: string
+  continue?: boolean
+}
+
+export interface AgentFlags extends SessionFlags {
+  contextWindow?: number
   model?: string
   baseUrl?: string
   agent?: string
@@ -14,12 +21,21 @@ export interface AgentFlags {
 
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value]
 
+function tokens(value: string): number {
+  if (/^[1-9]\d{0,11}$/.test(value)) return Number(value)
+  throw new InvalidArgumentError('Give a whole number of tokens, such as 200000.')
+}
+
 export function addAgentFlags(command: Command): Command {
   const models = 'anthropic/ID, openai/ID, google/ID, openai-compatible/ID, or demo (rule-based, needs no key)'
   return command
     .addOption(new Option('-m, --model <provider/id>', models).env('BELAY_MODEL'))
     .option('--base-url <url>', "the provider's address; openai-compatible needs it")
     .option('-C, --cwd <folder>', 'the folder to work in (default: this one)')
+    .addOption(new Option('-c, --continue', "go on with the folder's latest session").conflicts('session'))
+    .option('-s, --session <id>', 'the session to go on with, or to stop')
+    .option('--data-dir <folder>', 'where sessions are kept (default: BELAY_DATA_DIR, or the XDG data folder)')
+    .option('--context-window <tokens>', "the model's limit; older turns are summarised before it is reached", tokens)
     .option('--agent <module>', 'a module whose default export is your own Agent')
     .addOption(
       new Option('--permission-mode <mode>', 'what needs approval; accept-edits by default').choices(PERMISSION_MODES),

@@ -1,14 +1,15 @@
-import { statSync } from 'node:fs'
-import { resolve } from 'node:path'
-import { Approvals } from '../approval.ts'
-import { Conversation } from '../conversation.ts'
-import { createDemoProject } from '../demo/project.ts'
-import { UsageError } from '../exit.ts'
+import type { Agent } from '../../agent/index.ts'
+import { createRuntime } from '../../session/index.ts'
+import { askAt } from '../approval.ts'
+import { Conversation, takeUp } from '../conversation.ts'
+import { createDemoProject, scratchFolder } from '../demo/project.ts'
+import { Mode } from '../mode.ts'
 import { Shutdown } from '../shutdown.ts'
 import type { Terminal } from '../terminal/index.ts'
 import { loadAgent } from './agent.ts'
 import type { AgentFlags } from './flags.ts'
 import { permissionsOf } from './permissions.ts'
+import { findSession, folderOf, worktreeOf } from './sessions.ts'
 
 export type { AgentFlags }
 
@@ -19,18 +20,36 @@ export interface Setup {
   modelId: string
 }
 
-/** Turns the flags into a conversation that is ready for a prompt. */
-export async function setUp(flags: AgentFlags, terminal: Terminal | undefined): Promise<Setup> {
-  const worktree = flags.model === 'demo' && flags.cwd === undefined ? createDemoProject() : folder(flags.cwd ?? '.')
-  const agent = await loadAgent(flags, worktree)
-  const permissions = permissionsOf(agent, flags)
-  const approvals = terminal && new Approvals(terminal, permissions.rules ?? [])
-  const guarded = agent.with({ permissions: { ...permissions, ask: permissions.ask ?? approvals?.ask ?? false } })
-  const conversation = new Conversation(guarded, worktree, (event) => approvals?.watch(event))
-  return { conversation, shutdown: new Shutdown(conversation), worktree, modelId: agent.options.model.modelId }
-}
+/** Turns the flags into a conversation for `work`, and stores all of it before giving the exit code. */
+export async function withSetup(
+  flags: AgentFlags,
+  terminal: Terminal | undefined,
+  work: (setup: Setup) => Promise<number>,
+): Promise<number> {
+  const continues = flags.continue || flags.session !== undefined
+  const scratch = flags.model === 'demo' && flags.cwd === undefined && !continues
+  const dataDir = flags.dataDir ?? (scratch ? scratchFolder('belay-data-') : undefined)
+  // The agent is made for a folder, which only the stored session may know.
+  let agent: Agent
+  const runtime = await createRuntime({ dataDir, agent: () => agent })
+  try {
+    const session = continues ? await findSession(runtime, flags) : undefined
+    const worktree = session ? await worktreeOf(session, flags) : scratch ? createDemoProject() : folderOf(flags)
+    const loaded = await loadAgent(flags, worktree)
+    const permissions = permissionsOf(loaded, flags)
+    const ask = permissions.ask ?? (terminal ? askAt(terminal) : false)
+    agent = loaded.with({
+      permissions: { ...permissions, ask },
+      contextWindow: flags.contextWindow ?? loaded.options.contextWindow,
+    })
 
-function folder(path: string): string {
-  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return resolve(path)
-  throw new UsageError(`--cwd names "${path}", which is not a folder.`)
+    const mode = new Mode(permissions.mode, flags.yes ? 'auto' : flags.permissionMode)
+    if (session) await takeUp(session, mode)
+    const conversation = new Conversation(runtime, worktree, mode, session)
+    const shutdown = new Shutdown(conversation)
+    const code = await work({ conversation, shutdown, worktree, modelId: agent.options.model.modelId })
+    return shutdown.exitCode ?? code
+  } finally {
+    await runtime.close()
+  }
 }

@@ -1,11 +1,11 @@
 import type { Agent } from '../../agent/index.ts'
-import { messageOf } from '../../messages/index.ts'
+import { messageOf, type PermissionMode } from '../../messages/index.ts'
 import { namesTool, type PermissionRule, type Permissions, parseRule } from '../../permissions/index.ts'
 import { UsageError } from '../exit.ts'
 import type { AgentFlags } from './flags.ts'
 
-/** The agent's own permissions, with the mode and the rules of the command line. */
-export function permissionsOf(agent: Agent, flags: AgentFlags): Permissions {
+/** The agent's own permissions, with the rules of the command line. */
+export function permissionsOf(agent: Agent, flags: AgentFlags): Permissions & { mode: PermissionMode } {
   const { permissions: own, tools = [] } = agent.options
   const names = tools.map(({ name }) => name)
   // The tools of a module's sub-agents cannot be seen from here, and must still be open to rules.
@@ -13,7 +13,7 @@ export function permissionsOf(agent: Agent, flags: AgentFlags): Permissions {
   const rules = (['allow', 'deny'] as const).flatMap((action) =>
     (flags[action] ?? []).map((text) => ruleOf(action, text, known)),
   )
-  const mode = flags.yes ? 'auto' : (flags.permissionMode ?? own?.mode ?? 'accept-edits')
+  const mode = own?.mode ?? 'accept-edits'
   return { ...own, mode, rules: [...(own?.rules ?? []), ...rules] }
 }
 

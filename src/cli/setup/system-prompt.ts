@@ -14,7 +14,7 @@ Working
 - Check your work with the project's own tests or build. Never weaken a test to make it pass.
 - Put independent calls in one reply. When one fails, the others may be aborted or skipped.
 - Shell commands get no input, so pass the flags that make them non-interactive.
-- Start a server or watcher with shell's background option, never with &. Read it with shell_output and end it with shell_kill. It ends with your turn.
+- Start a server or watcher with shell's background option, never with &. Read it with shell_output and end it with shell_kill. It outlasts your turn and ends when Belay exits, so one from an earlier sitting is gone.
 
 Care
 - Changes that you did not make are the user's: keep them. Do not commit, push, or delete what cannot be restored, unless asked.

@@ -23,6 +23,8 @@ interface Question {
 
 interface TerminalEvents {
   submit: [text: string]
+  /** Ctrl+S, in place of Enter. */
+  steer: [text: string]
   escape: []
   /** Ctrl+C. `again` when the key before it was Ctrl+C too. */
   interrupt: [again: boolean]
@@ -105,7 +107,8 @@ export class Terminal extends EventEmitter<TerminalEvents> {
     else if (chord === 'ctrl+c') this.emit('interrupt', again)
     else if (chord === 'ctrl+d' && !this.#editor.text) this.emit('end')
     else if (chord === 'ctrl+l') this.screen.clear()
-    else if (chord === 'return') this.#enter()
+    else if (chord === 'return') this.#enter('submit')
+    else if (chord === 'ctrl+s') this.#enter('steer')
     // Node calls Ctrl+J "enter".
     else if (chord === 'enter' || chord === 'alt+return') this.#editor.insert('\n')
     // Suspending would leave the tools running with nobody to stop them.
@@ -114,7 +117,7 @@ export class Terminal extends EventEmitter<TerminalEvents> {
     else this.#editor.insert(key.sequence ?? '')
   }
 
-  #enter(): void {
+  #enter(as: 'submit' | 'steer'): void {
     if (this.#question) {
       const line = this.#question.editor.take()
       if (!line.trim() || this.#question.offer(line)) return
@@ -122,7 +125,7 @@ export class Terminal extends EventEmitter<TerminalEvents> {
       this.draft.insert(line)
     }
     const text = this.draft.submit()
-    if (text.trim()) this.emit('submit', text)
+    if (text.trim()) this.emit(as, text)
   }
 
   #footer(columns: number): Footer | undefined {

@@ -1,0 +1,34 @@
+import type { StopMode } from '../../messages/index.ts'
+import type { Runtime, Session } from '../../session/index.ts'
+import { EXIT } from '../exit.ts'
+import { notSent, promptText } from '../render/prompts.ts'
+import type { SessionFlags } from '../setup/flags.ts'
+import { findSession, folderOf, withSessions } from '../setup/sessions.ts'
+import { clean } from '../terminal/index.ts'
+
+/** `belay stop`: ends a turn in whichever process runs it. */
+export function stop(flags: SessionFlags & { mode: StopMode }): Promise<number> {
+  return withSessions(flags, async (runtime) => {
+    const session = (await latestRunning(runtime, flags)) ?? (await findSession(runtime, flags))
+    const running = (await session.status()).type !== 'idle'
+    // The prompts are printed before the wait, which a slow tool can make long enough to be given up.
+    const { unsent } = await session.stop(flags.mode, { wait: false })
+    for (const prompt of unsent) console.log(notSent(promptText(prompt)))
+    if (running) await untilIdle(session)
+    console.log(running ? `Stopped ${clean(session.id)}.` : `Nothing is running in ${clean(session.id)}.`)
+    return EXIT.done
+  })
+}
+
+async function latestRunning(runtime: Runtime, flags: SessionFlags): Promise<Session | undefined> {
+  if (flags.session !== undefined) return undefined
+  const { sessions } = await runtime.listSessions({ worktree: folderOf(flags) })
+  const running = sessions.find(({ status }) => status.type !== 'idle')
+  return running && runtime.openSession(running.id)
+}
+
+async function untilIdle(session: Session): Promise<void> {
+  for await (const event of session.events()) {
+    if ((event.type === 'session.messages' || event.type === 'session.status') && event.status.type === 'idle') return
+  }
+}

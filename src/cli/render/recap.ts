@@ -1,0 +1,37 @@
+import { beginsTurn, type Message, textOf } from '../../messages/index.ts'
+import { style } from '../terminal/index.ts'
+import { stopAccount } from './account.ts'
+import { callsIn, oneLine } from './calls.ts'
+
+const TURNS = 3
+
+export const BREAKER_IS_OPEN = 'The breaker is open: every call but a read needs approval.'
+
+/** The last turns of a conversation in a few lines, with the account of a stop that ended the very last. */
+export function recap(messages: Message[]): string[] {
+  const starts = messages.flatMap((message, index) => (beginsTurn(message) ? [index] : []))
+  const turns = starts.slice(-TURNS).map((start, index, shown) => messages.slice(start, shown[index + 1]))
+  const earlier = starts.length - turns.length
+  const last = turns.at(-1) ?? []
+  const outcome = last[0]?.outcome
+  return [
+    ...(earlier > 0 ? [style('dim', `… ${count(earlier, 'earlier turn')}`)] : []),
+    ...turns.flatMap(turnLines),
+    ...(outcome?.status === 'stopped' || outcome?.status === 'aborted' ? stopAccount(last, outcome) : []),
+    ...(outcome?.error ? [style('red', `✗ ${oneLine(outcome.error.message)}`)] : []),
+  ]
+}
+
+function turnLines([prompt, ...rest]: Message[]): string[] {
+  const calls = callsIn(rest).length
+  const reply = rest.flatMap((message) => (message.role === 'assistant' && oneLine(textOf(message))) || []).at(-1)
+  const answer = [calls > 0 && `(${count(calls, 'call')})`, reply].filter(Boolean).join(' ')
+  return [
+    `${style('cyan', '›')} ${oneLine(textOf(prompt as Message))}`,
+    ...(answer ? [style('dim', `  ${answer}`)] : []),
+  ]
+}
+
+function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? '' : 's'}`
+}

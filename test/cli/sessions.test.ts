@@ -1,0 +1,249 @@
+import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { describe, expect, it, onTestFinished } from 'vitest'
+import { createRuntime } from '../../src/session/index.ts'
+import { modelFlags, runCli, shellCalls, startCli } from '../support/cli.ts'
+import { startMock } from '../support/mock/index.ts'
+import { isRunning, scratchDir } from '../support/scratch.ts'
+import { hasTmux, startPane } from '../support/tmux.ts'
+
+const WAIT = 'echo $((6*7)); until [ -e go ]; do sleep 0.05; done'
+const linesOf = (stdout) => (stdout.match(/.+/g) ?? []).map((line) => JSON.parse(line))
+
+/** A folder, a data folder and a model, which several commands share. */
+async function project(replies) {
+  const [cwd, dataDir] = [scratchDir(), scratchDir()]
+  const mock = await startMock('openai-compatible', replies)
+  const options = { cwd, env: { BELAY_DATA_DIR: dataDir } }
+  const belay = (...args) => runCli(args, options)
+  const start = (...args) => startCli(['run', ...args, ...modelFlags(mock)], options)
+  const list = async (...args) => linesOf((await belay('sessions', '--json', ...args)).stdout)
+  return {
+    ...{ cwd, dataDir, mock, belay, start, list },
+    run: (...args) => start(...args).ended,
+    async chat(...args) {
+      const pane = startPane([...args, ...modelFlags(mock)], options)
+      await pane.shows('›')
+      return pane
+    },
+    /** The latest session, as another program sees it. */
+    async open() {
+      const runtime = await createRuntime({ dataDir, agent: () => Promise.reject(new Error('no turn runs here')) })
+      onTestFinished(() => runtime.close())
+      return runtime.openSession((await runtime.listSessions()).sessions[0].id)
+    },
+  }
+}
+
+describe('sessions on the command line', () => {
+  it('continues the latest session of the folder, or a named one from anywhere', async () => {
+    const { cwd, dataDir, mock, run, list, belay } = await project(['A1', 'B1', 'B2', shellCalls('touch here'), 'A2'])
+    const [{ sessionId }] = linesOf((await run('apples', '--json')).stdout)
+    await run('berries')
+    await run('more', '--continue')
+    expect(mock.requests[2].text).toContain('berries')
+    expect(mock.requests[2].text).not.toContain('apples')
+
+    const elsewhere = ['--session', sessionId, '--data-dir', dataDir, '-y', ...modelFlags(mock)]
+    await runCli(['run', 'again', ...elsewhere], { cwd: scratchDir() })
+    expect(mock.requests[3].text).toContain('apples')
+    expect(readdirSync(cwd)).toEqual(['here'])
+
+    const link = join(scratchDir(), 'link')
+    symlinkSync(cwd, link)
+    expect(await list('--cwd', link)).toMatchObject([{ id: sessionId, title: 'apples' }, { title: 'berries' }])
+    expect(await list('--cwd', dataDir)).toEqual([])
+    expect((await belay('sessions', '--all', '--cwd', dataDir)).stdout).toContain(`idle  apples\n  ${cwd}\n`)
+  })
+
+  it.each([
+    [['run', 'go', '-m', 'demo', '--continue'], 1, 'There is no session in'],
+    [['stop', '--session', 'nope'], 1, 'There is no session "nope"'],
+    [['stop', '--mode', 'hard'], 2, 'force'],
+    [['--continue', '--session', 'a'], 2, 'cannot be used with'],
+    [['--context-window', '200k'], 2, 'a whole number of tokens'],
+  ])('refuses %j with %i', async (args, code, message) => {
+    expect(await runCli(args)).toEqual({ code, stdout: '', stderr: expect.stringContaining(message) })
+  })
+
+  it('refuses a busy session without touching its mode, and stops it with no model', async () => {
+    const { start, run, belay, open } = await project([{ text: 'So far', hold: true }])
+    const first = start('go')
+    await first.printed('So far')
+    const session = await open()
+    const second = await run('me too', '--continue', '--yes')
+    expect(second).toEqual({ code: 1, stdout: '', stderr: expect.stringMatching(/busy.*belay stop --session ses/) })
+    expect((await session.state()).permissions.mode).toBeUndefined()
+
+    expect(await belay('stop')).toEqual({ code: 0, stdout: `Stopped ${session.id}.\n`, stderr: '' })
+    expect(await first.ended).toMatchObject({ code: 1, stderr: expect.stringContaining('■ Stopped') })
+    expect((await belay('stop')).stdout).toContain('Nothing is running')
+  })
+
+  it.each([
+    ['SIGTERM', 143],
+    ['SIGHUP', 129],
+  ])('stores the cut reply at %s', async (signal, code) => {
+    const { start, open } = await project([{ text: 'So far', hold: true }])
+    const cli = start('go')
+    await cli.printed('So far')
+    cli.child.kill(signal)
+    expect((await cli.ended).code).toBe(code)
+    const [prompt, reply] = await (await open()).messages()
+    // Recovery after a crash would have given a reason.
+    expect(prompt.outcome).toEqual({ status: 'aborted', cause: { source: 'shutdown' } })
+    expect(reply.parts).toContainEqual(expect.objectContaining({ text: 'So far' }))
+  })
+
+  it('never inherits --yes, but keeps a stricter mode', async () => {
+    const write = (path) => ({ calls: [{ name: 'write', args: { path, content: '' } }] })
+    const calls = [shellCalls('touch a'), shellCalls('touch b'), shellCalls('touch c'), write('d'), write('e')]
+    const { cwd, run } = await project(calls.flatMap((call) => [call, 'Done']))
+    for (const flags of [['-y'], ['-c'], ['-c', '-y'], ['-c', '--permission-mode', 'ask'], ['-c']]) {
+      expect((await run('go', ...flags)).stdout).toBe('Done\n')
+    }
+    expect(readdirSync(cwd)).toEqual(['a', 'c'])
+  })
+
+  it('summarises near --context-window', async () => {
+    const { mock, run } = await project(['word '.repeat(2000), 'The gist', 'Done'])
+    await run('talk')
+    expect((await run('more', '-c', '--context-window', '10')).stderr).toMatch(/Compacted.*\n {2}The gist/)
+    expect(mock.requests[2].text).not.toContain('word word')
+  })
+
+  it('keeps a background command from turn to turn, and ends it at exit', async () => {
+    const command = 'echo $$ > pid; exec sleep 60'
+    const check = shellCalls('until [ -s pid ]; do sleep 0.05; done; kill -0 $(cat pid) && echo alive $(cat pid)')
+    const replies = [{ calls: [{ name: 'shell', args: { command, background: true } }] }, 'Up', check, 'Done']
+    const mock = await startMock('openai-compatible', replies)
+    const { stderr } = await runCli(['-y', ...modelFlags(mock)], { cwd: scratchDir(), input: 'start\ncheck\n' })
+    expect(isRunning(/alive (\d+)/.exec(stderr)[1])).toBe(false)
+  })
+})
+
+describe.skipIf(!hasTmux)('sessions in the chat', () => {
+  it('stores no session without a prompt, and one for each /new that has some', async () => {
+    const { chat, list, mock } = await project(['One', 'Two'])
+    const pane = await chat()
+    pane.send('/mode ask')
+    await pane.shows('The permission mode is ask.')
+    expect(await list()).toEqual([])
+    pane.send('apples')
+    expect(await pane.shows('Tokens:')).toMatch(/One\n\nTokens: \d+ in.*, \d+ out/)
+    pane.send('/new')
+    pane.send('berries')
+    await pane.shows('Two\n\nTokens')
+    pane.send('/new')
+    pane.send('/exit')
+    await pane.shows('[exit 0]')
+    expect(mock.requests[1].text).not.toContain('apples')
+    expect(await list()).toMatchObject([{ title: 'berries' }, { title: 'apples' }])
+  })
+
+  it('steers the running turn, and runs a queued prompt after it', async () => {
+    const { cwd, chat, mock } = await project([shellCalls(WAIT), 'Steered', 'Next'])
+    const pane = await chat('-y')
+    pane.send('work')
+    await pane.shows('\n  42')
+    pane.send('later')
+    pane.type('go left')
+    pane.press('C-s')
+    pane.send('/steer and up')
+    await pane.shows('queued: later\nsteering: go left\nsteering: and up')
+    writeFileSync(join(cwd, 'go'), '')
+    const screen = await pane.shows('Next')
+    expect(screen).toMatch(/› go left\n\n› and up\n\nSteered\n.*› later\n\nNext/s)
+    expect(screen).not.toMatch(/queued|steering/)
+    expect(mock.requests[1].text).toContain('go left')
+    expect(mock.requests[1].text).not.toContain('later"')
+    mock.assertAppendOnly()
+  })
+
+  it('hands a queued prompt back when the turn fails', async () => {
+    const { cwd, chat, mock } = await project([shellCalls(WAIT), { error: { status: 401 } }])
+    const pane = await chat('-y')
+    pane.send('work')
+    await pane.shows('\n  42')
+    pane.send('later')
+    await pane.shows('queued: later')
+    writeFileSync(join(cwd, 'go'), '')
+    expect(await pane.shows('› later')).toMatch(/HTTP 401.*› later$/s)
+    expect(mock.requests).toHaveLength(2)
+  })
+
+  it('is stopped from a second terminal, and both get the queued prompt', async () => {
+    const { chat, belay, open } = await project([shellCalls(WAIT)])
+    const pane = await chat('-y')
+    pane.send('work')
+    await pane.shows('\n  42')
+    pane.send('later')
+    const session = await open()
+    await expect.poll(async () => (await session.state()).waiting).toHaveLength(1)
+    expect((await belay('stop', '--mode', 'force')).stdout).toBe(`Not sent: later\nStopped ${session.id}.\n`)
+    expect(await pane.shows('› later')).toContain(`■ Aborted\n  cut       shell ${WAIT}`)
+  })
+
+  it('goes on after kill -9, with a recap and the unsent prompt', async () => {
+    const { cwd, chat, mock, open } = await project([shellCalls(`echo $PPID $$ > pids; ${WAIT}`), 'Back'])
+    const first = await chat('-y')
+    first.send('work')
+    await first.shows('\n  42')
+    first.send('later')
+    const session = await open()
+    await expect.poll(async () => (await session.state()).waiting).toHaveLength(1)
+    const [belay, command] = readFileSync(join(cwd, 'pids'), 'utf8').split(' ').map(Number)
+    process.kill(belay, 'SIGKILL')
+    await first.shows('[exit 137]')
+
+    const second = await chat('--continue')
+    expect(await second.shows('› later')).toMatch(/accept-edits.*› work\n.*■ Aborted for shutdown.*cut +shell echo/s)
+    expect(isRunning(command)).toBe(false)
+    second.press('Enter')
+    await second.shows('Back')
+    mock.assertAppendOnly()
+  })
+
+  it('compacts on request, and changes nothing if that is stopped', async () => {
+    const { chat, mock } = await project(['Long answer', { text: 'Half', hold: true }, 'The gist', 'Fine'])
+    const pane = await chat()
+    pane.send('talk')
+    await pane.shows('Tokens')
+    pane.send('/compact')
+    await pane.shows('Compacting')
+    await expect.poll(() => mock.requests).toHaveLength(2)
+    pane.press('Escape')
+    await pane.shows('■ Stopped. The conversation is as it was.\nTokens: incomplete')
+    pane.send('/compact')
+    await pane.shows('  The gist\n\nTokens')
+    pane.send('more')
+    await pane.shows('Fine')
+    expect(mock.requests[2].text).toContain('Long answer')
+    expect(mock.requests[3].text).not.toContain('Long answer')
+  })
+
+  it('withdraws a question that another process answers, and remembers its always in a later command', async () => {
+    const { cwd, chat, run, open } = await project([shellCalls('touch a'), 'Done', shellCalls('touch a'), 'Again'])
+    const pane = await chat()
+    pane.send('work')
+    await pane.shows('Run this command?')
+    const session = await open()
+    await expect.poll(() => session.pendingPermissions()).toHaveLength(1)
+    await session.replyPermission((await session.pendingPermissions())[0].requestId, 'always')
+    expect(await pane.shows('Tokens')).not.toContain('Run this command?')
+    expect(existsSync(join(cwd, 'a'))).toBe(true)
+    expect((await run('again', '-c')).stderr).toContain('✓ shell touch a')
+  })
+
+  it('finds the breaker of an earlier command open, and closes it with /mode', async () => {
+    const touches = ['a', 'b', 'c', 'd'].map((name) => shellCalls(`touch ${name}`))
+    const { cwd, chat, run } = await project([...touches, 'Done'])
+    await run('go')
+    const pane = await chat('-c')
+    await pane.shows('The breaker is open')
+    pane.send('/mode auto')
+    pane.send('go on')
+    await pane.shows('Done')
+    expect(readdirSync(cwd)).toEqual(['d'])
+  })
+})
