@@ -34,6 +34,13 @@ describe('the demo', () => {
     expect((await fix(cwd, '--yes')).stdout).toContain('needs a real model')
   })
 
+  it('admits that it cannot summarise', async () => {
+    const flags = ['--model', 'demo', '--cwd', scratchDir(), '--data-dir', scratchDir()]
+    await runCli(['run', 'hello', ...flags])
+    const { stderr } = await runCli(['run', 'what happened?', '--continue', '--context-window', '10', ...flags])
+    expect(stderr).toContain('It takes a real model to summarise')
+  })
+
   it('gives up when its command is denied', async () => {
     expect((await fix(scratchDir(DEMO_FILES))).stdout).toContain('I could not run the test')
   })

@@ -124,7 +124,7 @@ describe('sessions on the command line', () => {
 
 describe.skipIf(!hasTmux)('sessions in the chat', () => {
   it('stores no session without a prompt, and one for each /new that has some', async () => {
-    const { chat, list, mock } = await project(['One', 'Two'])
+    const { cwd, dataDir, chat, list, mock } = await project(['One', 'Two'])
     const pane = await chat()
     pane.send('/mode ask')
     await pane.shows('The permission mode is ask.')
@@ -139,6 +139,10 @@ describe.skipIf(!hasTmux)('sessions in the chat', () => {
     await pane.shows('[exit 0]')
     expect(mock.requests[1].text).not.toContain('apples')
     expect(await list()).toMatchObject([{ title: 'berries' }, { title: 'apples' }])
+    const listing = startPane(['sessions', '--data-dir', dataDir], { cwd })
+    expect(await listing.shows('[exit 0]')).toMatch(
+      /^berries\n {2}ses_\S+ {2}\d{4}-\d\d-\d\d \d\d:\d\d {2}idle\napples/,
+    )
   })
 
   it('steers the running turn, and runs a queued prompt after it', async () => {

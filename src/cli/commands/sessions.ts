@@ -3,7 +3,7 @@ import { EXIT } from '../exit.ts'
 import { oneLine } from '../render/calls.ts'
 import type { SessionFlags } from '../setup/flags.ts'
 import { folderOf, withSessions } from '../setup/sessions.ts'
-import { clean, clip, hasScreen, visible } from '../terminal/index.ts'
+import { clean, hasScreen, style, visible } from '../terminal/index.ts'
 
 type Listed = Awaited<ReturnType<Runtime['listSessions']>>['sessions'][number]
 
@@ -37,10 +37,10 @@ function table(listed: Listed[], withFolders: boolean): string[] {
   return listed.flatMap(({ id, updatedAt, status, title, worktree }) => {
     // Swedish dates are ISO dates in local time.
     const time = new Date(updatedAt).toLocaleString('sv-SE', { dateStyle: 'short', timeStyle: 'short' })
-    const row = `${clean(id)}  ${time}  ${status.type.padEnd(width)}  ${oneLine(title)}`
-    return [
-      hasScreen() ? clip(row, Math.max(process.stdout.columns, 80)) : row,
-      ...(withFolders && worktree ? [`  ${oneLine(worktree)}`] : []),
-    ]
+    const facts = `${clean(id)}  ${time}  ${status.type.padEnd(width)}`
+    const folder = withFolders && worktree ? [`  ${oneLine(worktree)}`] : []
+    if (!hasScreen()) return [`${facts}  ${oneLine(title)}`, ...folder]
+    // Beside the id, a screen has no room for the title.
+    return [style('bold', oneLine(title)), `  ${facts.trimEnd()}`, ...folder]
   })
 }

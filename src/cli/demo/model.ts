@@ -4,6 +4,7 @@ import { SCENARIOS, type Step } from './scenarios.ts'
 import { turnsOf } from './transcript.ts'
 
 const LABEL = '[demo model]'
+const NO_SUMMARY = 'It takes a real model to summarise, so I have simply forgotten.'
 const WORD_MS = 30
 
 /** A stand-in for a model that needs no key. Rules choose its replies; the calls that it makes are real. */
@@ -31,6 +32,7 @@ function menu(): string {
 function nextStep(request: LanguageModelV3Prompt): Step {
   const earlier = turnsOf(request)
   const { prompt = '', batches = [] } = earlier.pop() ?? {}
+  if (prompt.endsWith('</conversation>')) return { say: NO_SUMMARY, calls: [] }
   const script = SCENARIOS.find(({ match }) => match.test(prompt))?.play(earlier) ?? menu()
   if (typeof script === 'string') return { say: script, calls: [] }
 
