@@ -1,0 +1,75 @@
+import { createHash } from 'node:crypto'
+import { closeSync, openSync, readFileSync, rmSync, unlinkSync } from 'node:fs'
+import { hostname } from 'node:os'
+import { join } from 'node:path'
+import { codeOf, ifPresent, namesIn } from './paths.ts'
+
+/** Any number of threads may `use` a repository at once. One that is to `prune` it has to be alone. */
+type Purpose = 'use' | 'prune'
+
+/** A process on another machine cannot be asked, so its claim lasts this long. */
+const FOREIGN_MS = 10 * 60_000
+const RETRY_MS = 10
+
+let self: { host: string; birth: string } | undefined
+
+/** A name that says who made a file, so that others can tell when it is left over. */
+export function signature(thread: string): string {
+  const { host, birth } = identity()
+  return [host, process.pid, birth, Date.now(), thread].join('_')
+}
+
+export function isLeftOver(name: string): boolean {
+  const [host, pid, birth, time] = name.split('_')
+  if (host !== identity().host) return !(Date.now() - Number(time) < FOREIGN_MS)
+  try {
+    process.kill(Number(pid), 0)
+  } catch (error) {
+    return codeOf(error) !== 'EPERM'
+  }
+  return birthOf(Number(pid)) !== birth
+}
+
+/** Does `work` under a claim. A claim counts only while its process lives, so a crash leaves no lock. */
+export function claimed<T>(repository: string, thread: string, purpose: Purpose, work: () => T): T {
+  const folder = join(repository, 'claims')
+  for (;;) {
+    const mine = `${signature(thread)}.${purpose}`
+    const isRival = (name: string): boolean => name !== mine && (purpose === 'prune' || name.endsWith('.prune'))
+    closeSync(openSync(join(folder, mine), 'w', 0o600))
+    try {
+      const rivals = namesIn(folder).filter(isRival)
+      const dead = rivals.filter(isLeftOver)
+      for (const name of dead) rmSync(join(folder, name), { force: true })
+      if (dead.length === rivals.length) return work()
+    } finally {
+      ifPresent(() => unlinkSync(join(folder, mine)))
+    }
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, RETRY_MS * (0.5 + Math.random()))
+  }
+}
+
+/** For a thread that has ended in a process that goes on. */
+export function dropClaims(repository: string, thread: string): void {
+  for (const folder of [join(repository, 'claims'), join(repository, 'packing')]) {
+    for (const name of namesIn(folder)) {
+      if (name.includes(thread)) rmSync(join(folder, name), { recursive: true, force: true })
+    }
+  }
+}
+
+function identity(): { host: string; birth: string } {
+  self ??= { host: createHash('sha1').update(hostname()).digest('hex').slice(0, 8), birth: birthOf(process.pid) }
+  return self
+}
+
+/** Tells a process from a later one with the same id, where the system has /proc. */
+function birthOf(pid: number): string {
+  try {
+    const stat = readFileSync(`/proc/${pid}/stat`, 'latin1')
+    const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ')
+    return fields[0] === 'Z' ? 'ended' : (fields[19] ?? '')
+  } catch {
+    return ''
+  }
+}

@@ -1,0 +1,61 @@
+import type { Entry, FileDiff, PathChange } from '../messages/index.ts'
+// biome-ignore lint/style/noRestrictedImports: the entry file would load every tool, and zod, into the worker
+import { unifiedDiff } from '../tools/diff.ts'
+import { isBinary, mergeEntries } from './merge.ts'
+import type { Objects } from './objects.ts'
+import { isFolder } from './trees.ts'
+import { same } from './worktree.ts'
+
+type Span = Pick<PathChange, 'before' | 'after'>
+
+/** A diff of larger files is of no use to a reader, and would swell the session. */
+const MAX_TEXT_BYTES = 4 * 2 ** 20
+
+/** The net effect of patches on each file, oldest patch first. */
+export function diffChanges(objects: Objects, patches: readonly (readonly PathChange[])[]): FileDiff[] {
+  const files = new Map<string, Span[]>()
+  for (const change of patches.flat()) {
+    const next = { before: fileOf(change.before), after: fileOf(change.after) }
+    if (!next.before && !next.after) continue
+    const spans = files.get(change.path) ?? []
+    const last = spans.pop()
+    files.set(change.path, [...spans, ...(last ? joined(objects, last, next) : [next])])
+  }
+  return [...files.keys()].sort().flatMap((file): FileDiff[] => {
+    const spans = (files.get(file) ?? []).filter(({ before, after }) => !same(before, after))
+    const [before, after] = [spans[0]?.before, spans.at(-1)?.after]
+    if (!before && !after) return []
+    const texts = spans.map((span) => textOf(objects, file, span))
+    const lines = texts.flatMap((text) => (text.includes('\n@@ ') ? text.slice(text.indexOf('\n@@ ')).split('\n') : []))
+    const count = (mark: string): number => lines.filter((line) => line.startsWith(mark)).length
+    const status = before ? (after ? 'modified' : 'deleted') : 'added'
+    return [{ file, patch: texts.join(''), additions: count('+'), deletions: count('-'), status }]
+  })
+}
+
+/** What someone else changed between two spans goes on both sides. Where it cannot, they are shown one by one. */
+function joined(objects: Objects, first: Span, second: Span): Span[] {
+  if (same(first.before, first.after)) return [second]
+  if (same(first.after, second.before)) return [{ before: first.before, after: second.after }]
+  const before = mergeEntries(objects, first.after, second.before, first.before)
+  if (before) return [{ before, after: second.after }]
+  const after = mergeEntries(objects, second.before, first.after, second.after)
+  return after ? [{ before: first.before, after }] : [first, second]
+}
+
+function textOf(objects: Objects, file: string, { before, after }: Span): string {
+  const [from, to] = [before ? `a/${file}` : '/dev/null', after ? `b/${file}` : '/dev/null']
+  const header = unifiedDiff(from, to, '', '')
+  if (before && after && before.hash === after.hash) {
+    return `old mode ${before.mode.toString(8)}\nnew mode ${after.mode.toString(8)}\n${header}`
+  }
+  const read = (entry: Entry | undefined): Buffer => (entry?.hash ? objects.read('blob', entry.hash) : Buffer.alloc(0))
+  const [old, fresh] = [read(before), read(after)]
+  if (isBinary(old) || isBinary(fresh)) return `${header}Binary files differ\n`
+  if (Math.max(old.length, fresh.length) > MAX_TEXT_BYTES) return `${header}Large files differ\n`
+  return unifiedDiff(from, to, old.toString(), fresh.toString())
+}
+
+function fileOf(entry: Entry | undefined): Entry | undefined {
+  return isFolder(entry) ? undefined : entry
+}

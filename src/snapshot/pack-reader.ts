@@ -1,0 +1,138 @@
+import { closeSync, openSync, readFileSync, readSync } from 'node:fs'
+import { inflateSync } from 'node:zlib'
+
+export const TYPE_CODES = { tree: 2, blob: 3 } as const
+export const INDEX_HEADER = Buffer.from('ff744f6300000002', 'hex')
+const [OFFSET_DELTA, HASH_DELTA] = [6, 7]
+const HASHES_AT = 8 + 256 * 4
+
+export type ObjectType = keyof typeof TYPE_CODES
+
+/** A git pack, read through its index (version 2, SHA-1). See gitformat-pack(5). */
+export class Pack {
+  readonly #path: string
+  readonly #index: Buffer
+  readonly #count: number
+
+  private constructor(path: string, index: Buffer, count: number) {
+    this.#path = path
+    this.#index = index
+    this.#count = count
+  }
+
+  /** `base` is the path without its extension. Gives nothing for a pack that is cut short or of another kind. */
+  static open(base: string): Pack | undefined {
+    try {
+      const index = readFileSync(`${base}.idx`)
+      const count = index.readUInt32BE(HASHES_AT - 4)
+      const whole = index.subarray(0, 8).equals(INDEX_HEADER) && index.length >= HASHES_AT + count * 28 + 40
+      return whole ? new Pack(`${base}.pack`, index, count) : undefined
+    } catch {
+      return undefined
+    }
+  }
+
+  /** The checksum that the pack has to end with. */
+  get checksum(): Buffer {
+    return this.#index.subarray(-40, -20)
+  }
+
+  offsetOf(hash: Buffer): number | undefined {
+    const index = this.#index
+    const [first, prefix] = [hash.readUInt8(0), hash.readUInt32BE(0)]
+    let low = first === 0 ? 0 : index.readUInt32BE(4 + first * 4)
+    let high = index.readUInt32BE(8 + first * 4)
+    while (low < high) {
+      const middle = (low + high) >>> 1
+      const at = HASHES_AT + middle * 20
+      const order = prefix - index.readUInt32BE(at) || hash.compare(index, at, at + 20)
+      if (order < 0) high = middle
+      else if (order > 0) low = middle + 1
+      else {
+        const offset = index.readUInt32BE(HASHES_AT + this.#count * 24 + middle * 4)
+        if (offset < 2 ** 31) return offset
+        return Number(index.readBigUInt64BE(HASHES_AT + this.#count * 28 + (offset - 2 ** 31) * 8))
+      }
+    }
+    return undefined
+  }
+
+  read(offset: number): Buffer {
+    const file = openSync(this.#path, 'r')
+    try {
+      return this.#readAt(file, offset)
+    } finally {
+      closeSync(file)
+    }
+  }
+
+  #readAt(file: number, offset: number): Buffer {
+    const head = new Cursor(bytesAt(file, offset, 40))
+    const first = head.byte()
+    const type = (first >> 4) & 7
+    const size = (first & 15) + (first & 128 ? head.number() * 16 : 0)
+    let base: number | undefined
+    if (type === OFFSET_DELTA) base = offset - head.distance()
+    if (type === HASH_DELTA) base = this.offsetOf(head.take(20))
+    // Deflating never makes data much longer, and inflating stops where the stream ends.
+    const data = inflateSync(bytesAt(file, offset + head.at, size + Math.ceil(size / 7) + 128))
+    return base === undefined ? data : applyDelta(this.#readAt(file, base), data)
+  }
+}
+
+export function bytesAt(file: number, position: number, length: number): Buffer {
+  const bytes = Buffer.allocUnsafe(length)
+  return bytes.subarray(0, readSync(file, bytes, 0, length, position))
+}
+
+function applyDelta(base: Buffer, bytes: Buffer): Buffer {
+  const delta = new Cursor(bytes)
+  delta.number()
+  const size = delta.number()
+  const parts: Buffer[] = []
+  while (delta.at < bytes.length) {
+    const command = delta.byte()
+    if (command & 128) {
+      const start = delta.sparse(command & 15)
+      parts.push(base.subarray(start, start + (delta.sparse((command >> 4) & 7) || 0x10000)))
+    } else parts.push(delta.take(command))
+  }
+  return Buffer.concat(parts, size)
+}
+
+/** Reads the three ways in which a pack writes numbers. */
+class Cursor {
+  readonly #bytes: Buffer
+  at = 0
+
+  constructor(bytes: Buffer) {
+    this.#bytes = bytes
+  }
+
+  byte(): number {
+    return this.#bytes.readUInt8(this.at++)
+  }
+
+  take(length: number): Buffer {
+    this.at += length
+    return this.#bytes.subarray(this.at - length, this.at)
+  }
+
+  number(): number {
+    const byte = this.byte()
+    return (byte & 127) + (byte & 128 ? this.number() * 128 : 0)
+  }
+
+  distance(high = 0): number {
+    const byte = this.byte()
+    const value = high * 128 + (byte & 127)
+    return byte & 128 ? this.distance(value + 1) : value
+  }
+
+  /** Only the bytes that `mask` names are written. */
+  sparse(mask: number): number {
+    let value = 0
+    for (let place = 0; place < 4; place++) if (mask & (1 << place)) value += this.byte() * 256 ** place
+    return value
+  }
+}

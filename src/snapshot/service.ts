@@ -1,0 +1,76 @@
+import type { SnapshotPatch, SnapshotTracker } from '../agent/index.ts'
+import type { FileDiff } from '../messages/index.ts'
+import type { DiskUse, FileSystemRuntime, SnapshotState } from './port.ts'
+
+/** The owner of snapshots that are taken outside any session. */
+const NO_SESSION = ''
+
+/**
+ * Snapshots of worktrees.
+ *
+ * @example
+ * const fileSystem = new LocalFileSystemRuntime({ root: '/var/lib/my-agent' })
+ * const snapshots = new SnapshotService(fileSystem)
+ * const state = fileSystem.snapshotState({ worktree: '.' })
+ * const hash = await snapshots.track(state)
+ * await snapshots.restore(state, hash)
+ */
+export class SnapshotService {
+  readonly fileSystem: FileSystemRuntime
+
+  constructor(fileSystem: FileSystemRuntime) {
+    this.fileSystem = fileSystem
+  }
+
+  /** All operations on one worktree. What they store is kept for `sessionId`. */
+  tracker(state: SnapshotState, sessionId: string = NO_SESSION): SnapshotTracker {
+    const { fileSystem } = this
+    const target = { ...state, owner: sessionId }
+    return {
+      worktree: state.worktree,
+      track: () => fileSystem.run(target, 'track'),
+      patch: (hash) => fileSystem.run(target, 'patch', hash),
+      restore: (hash) => fileSystem.run(target, 'restore', hash),
+      revert: (patches) => fileSystem.run(target, 'revert', patches),
+      diff: (hash) => fileSystem.run(target, 'diff', hash),
+      diffFull: (from, to) => fileSystem.run(target, 'diffFull', from, to),
+      lastTree: () => fileSystem.run(target, 'lastTree'),
+      baseline: (paths) => fileSystem.run(target, 'baseline', paths),
+      changesSince: (baselines) => fileSystem.run(target, 'changesSince', baselines),
+      diffChanges: (patches) => fileSystem.run(target, 'diffChanges', patches),
+      planUndo: (patches, onConflict) => fileSystem.run(target, 'planUndo', patches, onConflict),
+      apply: (changes) => fileSystem.run(target, 'apply', changes),
+      share: (other) => fileSystem.run(target, 'share', other),
+      release: () => fileSystem.run(target, 'release'),
+    }
+  }
+
+  track(state: SnapshotState): Promise<string> {
+    return this.tracker(state).track()
+  }
+
+  patch(state: SnapshotState, hash: string): Promise<SnapshotPatch> {
+    return this.tracker(state).patch(hash)
+  }
+
+  restore(state: SnapshotState, hash: string): Promise<void> {
+    return this.tracker(state).restore(hash)
+  }
+
+  revert(state: SnapshotState, patches: readonly SnapshotPatch[]): Promise<void> {
+    return this.tracker(state).revert(patches)
+  }
+
+  diff(state: SnapshotState, hash: string): Promise<string> {
+    return this.tracker(state).diff(hash)
+  }
+
+  diffFull(state: SnapshotState, from: string, to: string): Promise<FileDiff[]> {
+    return this.tracker(state).diffFull(from, to)
+  }
+
+  /** Packs the snapshots of every worktree, and deletes what no session keeps. */
+  gc(): Promise<DiskUse> {
+    return this.fileSystem.gc()
+  }
+}

@@ -1,0 +1,140 @@
+import { closeSync, constants, openSync, readlinkSync, readSync, type Stats } from 'node:fs'
+import { join } from 'node:path'
+import { BelayError, type Entry, type Uncovered } from '../messages/index.ts'
+import type { Settings } from './lane.ts'
+import { hashOf, type Objects } from './objects.ts'
+import { ancestorsOf, codeOf, isAbsence, isUnder, statOf, within } from './paths.ts'
+import type { SnapshotLimits } from './port.ts'
+import { FILE, FOLDER, type Gap, LINK, typeOf } from './trees.ts'
+
+/** What is at a path now. With a `gap`, something is there whose content is not known. */
+export type Found = (Entry & { gap?: Gap }) | undefined
+
+/** Never follows a link, or waits on a pipe, that took a file's place a moment ago. */
+const READING = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK
+const scratch = Buffer.allocUnsafe(2 ** 18)
+
+/** Reads a worktree, never through a link. */
+export class Worktree {
+  readonly path: string
+  readonly limits: SnapshotLimits
+  readonly objects: Objects
+  /** Belay's own data, where it lies in the worktree. */
+  readonly #data: string | undefined
+
+  constructor(path: string, objects: Objects, { root, limits }: Settings) {
+    this.path = path
+    this.limits = limits
+    this.objects = objects
+    this.#data = within(path, root) || within(path, join(root, 'snapshots'))
+  }
+
+  /** Whether a path is in a `.git` or in Belay's data. Those are neither read nor written. */
+  isOffLimits(path: string): boolean {
+    return /(^|\/)\.git(\/|$)/i.test(path) || (this.#data !== undefined && isUnder(this.#data, path))
+  }
+
+  absolute(path: string): string {
+    return path ? `${this.path}/${path}` : this.path
+  }
+
+  assertPresent(): void {
+    if (statOf(this.path)?.isDirectory()) return
+    throw new BelayError('worktree-missing', `The worktree ${this.path} is not a folder. Was it moved or deleted?`)
+  }
+
+  /** Paths come back from a database or from a caller, so they are checked before they are used. */
+  assertWritable(path: string): void {
+    const plain = path.split('/').every((name) => name && name !== '.' && name !== '..' && !name.includes('\0'))
+    if (plain && !this.isOffLimits(path)) return
+    throw new BelayError('invalid-path', `${JSON.stringify(path)} is not a path that undo may change in ${this.path}.`)
+  }
+
+  /** Behind a link or a file there is nothing. Unless `store` is false, the content is stored. */
+  look(path: string, store = true): Found {
+    let stats: Stats | undefined
+    try {
+      const reachable = ancestorsOf(path).every((folder) => statOf(this.absolute(folder))?.isDirectory())
+      stats = reachable ? statOf(this.absolute(path)) : undefined
+    } catch (error) {
+      if (codeOf(error) === 'ENAMETOOLONG') return undefined
+      return { mode: 0, gap: { reason: 'unreadable', stamp: '' } }
+    }
+    if (!stats) return undefined
+    const { mode } = stats
+    if (typeOf(mode) === FOLDER) return { mode }
+    const content = this.hash(this.absolute(path), stats, store)
+    if (typeof content === 'string') return { mode, hash: content }
+    return content && { mode, gap: { reason: content.reason, stamp: stampOf(stats) } }
+  }
+
+  /** The blob of a file or link, or why it has none. Gives nothing if it has just gone. */
+  hash(absolute: string, stats: Pick<Stats, 'mode' | 'size'>, store = true): string | Pick<Gap, 'reason'> | undefined {
+    const type = typeOf(stats.mode)
+    if (type !== FILE && type !== LINK) return { reason: 'unreadable' }
+    if (type === FILE && stats.size > this.limits.maxFileBytes) return { reason: 'too-large' }
+    let data: Buffer
+    try {
+      data = type === LINK ? readlinkSync(absolute, 'buffer') : readBytes(absolute, stats.size)
+    } catch (error) {
+      return isAbsence(error) ? undefined : { reason: 'unreadable' }
+    }
+    return store ? this.objects.put('blob', data) : hashOf('blob', data)
+  }
+
+  uncovered(path: string, reason: Uncovered['reason']): Uncovered {
+    const why: Partial<Record<Uncovered['reason'], string>> = {
+      ignored: 'is ignored',
+      'too-large': `is over ${this.limits.maxFileBytes} bytes`,
+      'too-many-files': 'holds too much to snapshot',
+      'outside-worktree': 'is outside the worktree',
+    }
+    return { path, reason, message: `${path} ${why[reason] ?? 'cannot be read'}, so changes to it cannot be undone.` }
+  }
+}
+
+/** Counts files and bytes against the limits. */
+export class Budget {
+  readonly #worktree: Worktree
+  #files = 0
+  #bytes = 0
+
+  constructor(worktree: Worktree) {
+    this.#worktree = worktree
+  }
+
+  spend(files: number, bytes: number): void {
+    const { limits, path } = this.#worktree
+    this.#files += files
+    if (bytes <= limits.maxFileBytes) this.#bytes += bytes
+    if (this.#files <= limits.maxFiles && this.#bytes <= limits.maxTotalBytes) return
+    const limit = this.#files > limits.maxFiles ? `${limits.maxFiles} files` : `${limits.maxTotalBytes} bytes`
+    const advice = 'Edits can be undone, but shell commands cannot. Work in a smaller folder, or ignore more.'
+    throw new BelayError('too-many-files', `${path} holds over ${limit}, too much to snapshot. ${advice}`)
+  }
+}
+
+export function stampOf({ size, mtimeMs, ctimeMs }: Pick<Stats, 'size' | 'mtimeMs' | 'ctimeMs'>): string {
+  return `${size} ${mtimeMs} ${ctimeMs}`
+}
+
+export function same(a: Found, b: Found): boolean {
+  return a?.mode === b?.mode && a?.hash === b?.hash && a?.gap?.stamp === b?.gap?.stamp
+}
+
+/** The bytes are good until the next call. */
+function readBytes(path: string, size: number): Buffer {
+  const bytes = size <= scratch.length ? scratch : Buffer.allocUnsafe(size)
+  const file = openSync(path, READING)
+  try {
+    let length = 0
+    while (length < size) {
+      const read = readSync(file, bytes, length, size - length, length)
+      if (read === 0) break
+      length += read
+    }
+    return bytes.subarray(0, length)
+  } finally {
+    closeSync(file)
+  }
+}
