@@ -1,4 +1,5 @@
 import { defineTool, type Tool } from '../executor/index.ts'
+import { contentText, partsOf } from '../messages/index.ts'
 import type { Agent } from './agent.ts'
 
 export interface AgentToolOptions {
@@ -42,10 +43,18 @@ export function agentTool<Context>(
     siblingAbort,
     delegates: true,
     async execute({ prompt }) {
-      const { status, text, error, usage } = await agent.run(prompt).result
-      if (status !== 'failed' && status !== 'max-steps') return { content: text, details: { usage } }
-      const problem = `The sub-agent failed: ${error?.message ?? 'it used up its steps.'}`
-      return { content: text ? `${problem}\nIts last words:\n${text}` : problem, details: { usage }, isError: true }
+      const { status, text, error, cause, usage, messages } = await agent.run(prompt).result
+      const details = { usage }
+      // Where its caller was stopped, the executor records the call as aborted.
+      if (status === 'completed' || cause?.source === 'parent') return { content: text, details }
+      if (status === 'terminated') {
+        const results = messages
+          .slice(-1)
+          .flatMap((step) => partsOf(step, 'tool').map(({ content }) => contentText(content)))
+        return { content: [text, ...results].filter(Boolean).join('\n'), details }
+      }
+      const problem = `The sub-agent failed: ${error?.message ?? cause?.reason ?? 'it used up its steps'}`
+      return { content: text ? `${problem}\nIts last words:\n${text}` : problem, details, isError: true }
     },
   })
 }

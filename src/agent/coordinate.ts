@@ -1,5 +1,6 @@
 import { BelayError, type Cause } from '../messages/index.ts'
 import { currentScope, GAVE_UP, runIn, Scope, withinGrace } from '../scope/index.ts'
+import { addStarter } from './ownership.ts'
 
 export interface Phase {
   name: string
@@ -43,6 +44,10 @@ export interface CoordinateOptions {
 export async function coordinate(phases: readonly Phase[], options: CoordinateOptions = {}): Promise<Coordination> {
   const twice = phases.find(({ name }, index) => phases.findIndex((phase) => phase.name === name) < index)
   if (twice) throw new BelayError('invalid-option', `Two phases are named "${twice.name}". Rename one.`)
+  for (const { timeoutMs } of [options, ...phases]) {
+    if (!((timeoutMs ?? 0) >= 0))
+      throw new BelayError('invalid-option', `timeoutMs must be 0 or more, not ${timeoutMs}.`)
+  }
   const scope = new Scope({ parent: currentScope(), signal: options.signal, graceMs: options.graceMs })
   scope.stopAfter(options.timeoutMs)
   const done = runPhases(phases, scope).finally(() => scope.close())
@@ -69,6 +74,7 @@ async function runPhase(phase: Phase, outputs: Record<string, unknown>, parent: 
     name,
     status: scope.stopped?.cause.source === 'timeout' ? 'timed-out' : 'aborted',
   })
+  addStarter(scope)
   scope.stopAfter(phase.timeoutMs)
   try {
     const running = runIn(scope, async () => phase.run({ signal: scope.signal, outputs }))
@@ -77,7 +83,9 @@ async function runPhase(phase: Phase, outputs: Record<string, unknown>, parent: 
     if (output === GAVE_UP || scope.forced) return cutOff()
     return { name, status: scope.stopped ? 'aborted' : 'completed', output }
   } catch (error) {
-    return scope.forced ? cutOff() : { name, status: 'failed', error }
+    if (scope.forced) return cutOff()
+    scope.stop('force', { source: 'parent', reason: `the phase ${name} failed` })
+    return { name, status: 'failed', error }
   } finally {
     await scope.close()
   }

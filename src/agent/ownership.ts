@@ -1,11 +1,19 @@
 import { type Scope, ScopeKey } from '../scope/index.ts'
 
-/** Whose work this is. Set by the outermost run, so its sub-agents see the same. */
+/** Whose work this is. */
 export interface Ownership {
+  /** The outermost run's, as is `run`. */
   runId: string
   run: Scope
+  /** The runs and phases that the work is inside. Forcing any of them ends all that was started under it. */
+  starters: readonly Scope[]
   /** Owns what outlives a call, such as a background command: the session's scope, or without one the run's. */
   owner: Scope
 }
 
 export const OWNERSHIP = new ScopeKey<Ownership>()
+
+export function addStarter(scope: Scope): void {
+  const ownership = OWNERSHIP.get(scope)
+  if (ownership) OWNERSHIP.set(scope, { ...ownership, starters: [...ownership.starters, scope] })
+}

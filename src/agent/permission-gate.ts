@@ -1,6 +1,12 @@
 import { denied, skipped, toJson, type Wrapper } from '../executor/index.ts'
 import { newId } from '../messages/index.ts'
-import { Guard, type PermissionMemory, type PermissionState, type Permissions } from '../permissions/index.ts'
+import {
+  Guard,
+  type PermissionMemory,
+  type PermissionRule,
+  type PermissionState,
+  type Permissions,
+} from '../permissions/index.ts'
 import { currentScope } from '../scope/index.ts'
 import type { Lease } from './lease.ts'
 import type { Turn } from './turn.ts'
@@ -15,6 +21,12 @@ function guardOf(turn: Turn): Guard | undefined {
   const ask = root.host && root.recorder ? askThroughStore(root.recorder.lease, permissions.ask) : permissions.ask
   turn.guard ??= new Guard({ ...permissions, ask }, scope, root.emit, recorder && storedMemory(recorder.lease))
   return turn.guard
+}
+
+/** The rules of each sub-agent on the way down from the guard's run, so that delegating gets round none of them. */
+function rulesBelow(guard: Guard, turn: Turn | undefined): PermissionRule[] {
+  if (!turn || turn.guard === guard) return []
+  return [...(turn.settings.permissions?.rules ?? []), ...rulesBelow(guard, turn.parent)]
 }
 
 function storedMemory(lease: Lease): PermissionMemory {
@@ -44,11 +56,11 @@ function askThroughStore(lease: Lease, ask: Permissions['ask']): Permissions['as
 }
 
 export function permissionGate(turn: Turn): Wrapper {
-  const { worktree, sessionId, context, settings } = turn
+  const { worktree, sessionId, context } = turn
   return async ({ callId, name, args, readOnly, writes, scope, tool }, next) => {
     const guard = guardOf(turn)
     if (!guard) return next()
-    const ownRules = (guard !== turn.guard && settings.permissions?.rules) || []
+    const ownRules = rulesBelow(guard, turn)
     const request = {
       requestId: newId('req'),
       callId,

@@ -20,6 +20,9 @@ interface BlockChunk {
   providerMetadata?: ProviderMetadata
 }
 
+/** By conversation, which is one array for a whole run, so that no step has to read the history. */
+const usedCallIds = new WeakMap<readonly Message[], Set<string>>()
+
 /** One attempt at a reply: turns the provider's chunks into events. */
 export class Draft {
   /** The parts that a retry discards. */
@@ -34,7 +37,6 @@ export class Draft {
    * breaks, so we believe it only once something else has followed.
    */
   #held: (Block | LanguageModelV3ToolCall)[] = []
-  #callIds: Set<string> | undefined
 
   constructor(messages: readonly Message[], messageId: string, emit: Emit) {
     this.#messages = messages
@@ -140,10 +142,12 @@ export class Draft {
 
   /** Some servers leave ids out, or count from zero in every reply. */
   #uniqueCallId(given: string): string {
-    this.#callIds ??= new Set(this.#messages.flatMap((message) => partsOf(message, 'tool').map((call) => call.callId)))
+    const used =
+      usedCallIds.get(this.#messages) ??
+      new Set(this.#messages.flatMap((message) => partsOf(message, 'tool').map((call) => call.callId)))
     // Without dashes it fits OpenAI's limit of 40 characters.
-    const id = given && !this.#callIds.has(given) ? given : newId('call').replaceAll('-', '')
-    this.#callIds.add(id)
+    const id = given && !used.has(given) ? given : newId('call').replaceAll('-', '')
+    usedCallIds.set(this.#messages, used.add(id))
     return id
   }
 

@@ -27,7 +27,7 @@ export function freshMemory(): PermissionMemory {
 }
 
 /** Setting the mode also closes the breaker. */
-export function withMode(state: PermissionState, mode: PermissionMode): PermissionState {
+export function withMode(state: PermissionState, mode: PermissionMode | undefined): PermissionState {
   return { ...state, mode, denials: 0, breakerOpen: false }
 }
 

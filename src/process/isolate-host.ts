@@ -1,8 +1,11 @@
 // The program that runs one call of an isolated tool.
+import { writeFileSync } from 'node:fs'
 import { fromResult, type Tool, type ToolContext, toJson, withNote } from '../executor/index.ts'
 import { BelayError, messageOf } from '../messages/index.ts'
 import { runIn, Scope } from '../scope/index.ts'
-import type { Answer, IsolatedCall, Report } from './isolate.ts'
+import type { Answer, IsolatedCall } from './isolate.ts'
+
+const UPDATES_FD = 4
 
 process.once('message', async (call: IsolatedCall) => {
   const scope = new Scope({ graceMs: call.graceMs })
@@ -18,7 +21,7 @@ process.once('message', async (call: IsolatedCall) => {
   const notes = (await scope.close()).map((error) => `[A cleanup failed: ${messageOf(error)}]`)
   if (answer.type === 'result') answer.result.content = notes.reduce(withNote, answer.result.content)
   else answer.message = [answer.message, ...notes].join('\n')
-  report(answer, () => process.exit())
+  process.send?.(answer, () => process.exit())
 })
 
 async function execute(call: IsolatedCall, scope: Scope): Promise<Answer> {
@@ -36,15 +39,12 @@ function contextOf({ callId, worktree, sessionId, context }: IsolatedCall, scope
     sessionId,
     signal: scope.signal,
     defer: (cleanup) => scope.defer(cleanup),
-    update: (progress) => report({ type: 'update', progress: toJson(progress) }),
+    // A blocking write: in a busy loop, messages would pile up unsent.
+    update: (progress) => writeFileSync(UPDATES_FD, `${JSON.stringify(toJson(progress) ?? null)}\t\n`),
     get context(): unknown {
       if ('value' in context) return context.value
       const message = `The run's context cannot be copied to an isolated tool (${context.problem}). Use plain data.`
       throw new BelayError('isolate-failed', message)
     },
   }
-}
-
-function report(message: Report, onSent: () => void = () => {}): void {
-  process.send?.(message, onSent)
 }

@@ -1,5 +1,7 @@
 import { createRequire } from 'node:module'
 import { isAbsolute } from 'node:path'
+import { createInterface } from 'node:readline'
+import type { Readable } from 'node:stream'
 import { pathToFileURL } from 'node:url'
 import { serialize } from 'node:v8'
 import { defineTool, type Tool, type ToolContext, type ToolResult } from '../executor/index.ts'
@@ -16,8 +18,6 @@ export interface IsolatedCall extends Pick<ToolContext, 'callId' | 'worktree' | 
 }
 
 export type Answer = { type: 'result'; result: ToolResult } | { type: 'error'; message: string }
-
-export type Report = Answer | { type: 'update'; progress: unknown }
 
 /**
  * Loads the tool that a module exports by default, and runs each of its calls in a new Node process,
@@ -56,16 +56,17 @@ async function callInChild(url: string, args: unknown, ctx: ToolContext): Promis
   const entry = createRequire(import.meta.url).resolve('#isolate-host')
   const child = spawn(process.execPath, [...loaderFlags(process.execArgv, NODE_OPTIONS), entry], {
     env,
-    stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
+    stdio: ['ignore', 'inherit', 'inherit', 'ipc', 'pipe'],
     serialization: 'advanced',
   })
   if (child.pid === undefined) await child.ended
 
   let answer: Answer | undefined
-  child.on('message', (report: Report | null) => {
-    if (report?.type === 'update') ctx.update(report.progress)
-    else if (report?.type === 'result' || report?.type === 'error') answer ??= report
+  child.on('message', (report: Answer | null) => {
+    if (report?.type === 'result' || report?.type === 'error') answer ??= report
   })
+  // A kill can cut the last line short, and only a whole one ends in a tab.
+  createInterface(child.stdio[4] as Readable).on('line', (line) => line.endsWith('\t') && ctx.update(JSON.parse(line)))
   // The last message may be read after the exit.
   const closed = new Promise((resolve) => child.once('close', resolve))
   const context = portable(ctx.context)

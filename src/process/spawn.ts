@@ -8,8 +8,8 @@ import { marked, markerOf } from './marker.ts'
 import { HAS_TABLE, statOf } from './table.ts'
 import { ensureWatchdog, HOST_MARKER, watchGroup } from './watchdog.ts'
 
-/** Node's options, less those that would compete with the scope. */
-export type SpawnOptions = Omit<NodeSpawnOptions, 'detached' | 'signal' | 'timeout' | 'killSignal'>
+/** Node's options. `signal` and `timeout` end the whole tree, as a stop does. */
+export type SpawnOptions = Omit<NodeSpawnOptions, 'detached' | 'killSignal'>
 
 export interface ProcessEnd {
   exitCode: number | null
@@ -45,7 +45,12 @@ const ADVICE: Record<string, string> = {
  * const build = spawn('make', ['all'], { cwd: ctx.worktree, stdio: 'ignore' })
  * const { exitCode } = await build.ended
  */
-export function spawn(command: string, args: readonly string[] = [], options: SpawnOptions = {}): OwnedProcess {
+export function spawn(command: string, options?: SpawnOptions): OwnedProcess
+export function spawn(command: string, args?: readonly string[], options?: SpawnOptions): OwnedProcess
+export function spawn(command: string, second?: readonly string[] | SpawnOptions, third?: SpawnOptions): OwnedProcess {
+  const args = Array.isArray(second) ? second : []
+  const { signal, timeout, ...options }: SpawnOptions =
+    third ?? (Array.isArray(second) ? {} : { ...(second as SpawnOptions) })
   const parent = currentScope()
   parent?.assertOpen()
   parent?.signal.throwIfAborted()
@@ -62,7 +67,7 @@ export function spawn(command: string, args: readonly string[] = [], options: Sp
   const ended =
     child.pid === undefined
       ? failure(child, command, options)
-      : supervise(child, child.pid, marker, new Scope({ parent }))
+      : supervise(child, child.pid, marker, new Scope({ parent, signal }), timeout)
   // Callers may use the child's events instead.
   ended.catch(() => {})
   return Object.assign(child, { ended })
@@ -80,7 +85,14 @@ function startError(command: string, { cwd = '.' }: SpawnOptions, cause: unknown
   return new BelayError('spawn-failed', message.trim(), { cause })
 }
 
-async function supervise(child: ChildProcess, pid: number, marker: string, scope: Scope): Promise<ProcessEnd> {
+async function supervise(
+  child: ChildProcess,
+  pid: number,
+  marker: string,
+  scope: Scope,
+  timeout?: number,
+): Promise<ProcessEnd> {
+  scope.stopAfter(timeout || undefined)
   const tree = new ProcessTree(marker, pid)
   const unwatch = watchGroup(pid)
   let sigtermTold = false

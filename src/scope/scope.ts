@@ -94,8 +94,8 @@ export class Scope {
   }
 
   /** Forces the scope if it is still not closed in `ms`. */
-  stopAfter(ms = Number.POSITIVE_INFINITY): void {
-    if (ms > MAX_TIMER_MS || !this.open) return
+  stopAfter(ms: number | null | undefined): void {
+    if (ms === null || ms === undefined || ms > MAX_TIMER_MS || !this.open) return
     clearTimeout(this.#deadline)
     this.#deadline = setTimeout(() => this.stop('force', { source: 'timeout', reason: `timed out after ${ms} ms` }), ms)
   }

@@ -34,6 +34,14 @@ export async function pause(scope: Scope, ms: number): Promise<void> {
   clearTimeout(timer)
 }
 
+/** Waits for `work`, but for `ms` at most. */
+export function atMost<T>(ms: number, work: T): Wait<T> {
+  return race(work, (giveUp) => {
+    const timer = setTimeout(giveUp, ms)
+    return () => clearTimeout(timer)
+  })
+}
+
 /** Unlike `Promise.race`, leaves nothing behind on the scope. A late rejection of `work` is swallowed. */
 function race<T>(work: T, arm: (giveUp: () => void) => () => void): Wait<T> {
   let disarm: () => void

@@ -9,7 +9,7 @@ import { type BashOptions, startBash } from './bash.ts'
 /** By owner, so that a session's later runs find what its earlier ones started, and nobody else does. */
 const commands = new WeakMap<Scope, Map<string, BackgroundCommand>>()
 
-/** A command that outlives its call. It ends with its owner, or at a forced stop of the run that started it. */
+/** A command that outlives its call. It ends with its owner, or at a forced stop of a run or phase that started it. */
 export class BackgroundCommand {
   /** Random, so that an id in the history of a restarted host never names a new command. */
   readonly id: string = `bg-${randomBytes(4).toString('hex')}`
@@ -50,7 +50,7 @@ export class BackgroundCommand {
   }
 
   private constructor(command: string, options: BashOptions, ownership: Ownership) {
-    const { run, owner } = ownership
+    const { run, starters, owner } = ownership
     const scope = new Scope({ parent: owner, graceMs: run.graceMs })
     OWNERSHIP.set(scope, ownership)
     const started = runIn(scope, () => startBash(command, options, (text) => this.#append(text)))
@@ -60,13 +60,15 @@ export class BackgroundCommand {
     this.#gone = this.#follow(started.then(({ ended }) => ended))
     scope.closedBy(this.#gone)
 
-    const unsubscribe = run.onStop(({ mode, cause }) => {
-      if (mode === 'force' && run.open) scope.stop('force', { ...cause, source: 'parent' })
-    })
-    run.defer(() => {
-      unsubscribe()
-      return scope.forced && this.#gone
-    })
+    for (const starter of starters) {
+      const unsubscribe = starter.onStop(({ mode, cause }) => {
+        if (mode === 'force' && starter.open) scope.stop('force', { ...cause, source: 'parent' })
+      })
+      starter.defer(() => {
+        unsubscribe()
+        return scope.forced && this.#gone
+      })
+    }
   }
 
   /** Undefined while it runs. */

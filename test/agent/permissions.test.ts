@@ -147,6 +147,21 @@ describe('the breaker', () => {
   })
 })
 
+test("a sub-agent's deny rule also binds the agents that it delegates to", async () => {
+  const delegate = steps({ name: 'agent', args: { prompt: 'work' } })
+  const asTool = (replies, options) => agentTool(agentWith([...replies, 'done'], options), { description: '' })
+  const permissions = { rules: [{ action: 'deny', tool: 'shell' }] }
+  const child = asTool(delegate, { tools: [asTool(steps('shell'), { tools })], permissions })
+  const { messages } = await outcome(delegate, { mode: 'auto' }, { tools: [child] })
+  expect(callsOf(callsOf(callsOf(messages)[0].transcript)[0].transcript)).toMatchObject([{ status: 'denied' }])
+})
+
+test('a sub-agent that its own breaker ends fails its call', async () => {
+  const child = agentTool(agentWith(steps('shell', 'shell', 'shell'), { tools, permissions: {} }), { description: '' })
+  const result = await outcome(steps({ name: 'agent', args: { prompt: 'work' } }), undefined, { tools: [child] })
+  expect(result).toMatchObject({ status: 'completed', statuses: ['failed'] })
+})
+
 test("a sub-agent's own permissions can tighten its parent's, but not loosen them", async () => {
   const permissions = {
     mode: 'auto',

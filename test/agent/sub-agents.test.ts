@@ -125,6 +125,13 @@ describe('sub-agents', () => {
     expect((await agent.run('go').result).text).toBe('too-deep')
   })
 
+  test('a child that ends through a tool answers with its result', async () => {
+    const tools = [tool('answer', () => ({ content: '42', terminate: true }))]
+    expect(callOf(await parentOf(agentWith([calling('answer')], { tools })).run('go').result, 'child').content).toBe(
+      '42',
+    )
+  })
+
   test('agentTool is exclusive unless all its tools only read', () => {
     const reads = tool('reads', () => '', { readOnly: true })
     expect(asTool(agentWith([], { tools: [reads] })).exclusive).toBe(false)
