@@ -17,6 +17,18 @@ const EXPECTED = {
     'verification: skipped',
     'Kept: Ropes stretch to absorb a fall.',
   ],
+  'sessions-by-hand.ts': [
+    'busy',
+    'stopping',
+    'idle',
+    'aborted: Once upon',
+    'busy',
+    'idle',
+    'completed: The end.',
+    '4 messages are stored',
+  ],
+  'undo.ts': ['added draft.txt', 'modified notes.txt', 'notes.txt: ROPE,harness,chalk'],
+  'undo-by-hand.ts': ['after the turn: [hello.txt]', 'after revert: []', 'after unrevert: [hello.txt]'],
   'sibling-abort.ts': [
     'lint succeeded: ok',
     'compile failed: Type error in app.ts',

@@ -19,7 +19,7 @@ export class Broadcast {
 
   send(event: RunEvent): void {
     if (event.type === 'run-start') this.#claimStatus(event.runId)
-    this.#publish(event)
+    this.publish(event)
     const status = this.#status.changeBy(event)
     if (!status || (status === 'idle' && !this.#ownsStatus)) return
     if (this.#tracked() !== 'idle') this.#setStatus(status, event.runId)
@@ -38,11 +38,11 @@ export class Broadcast {
     const tracker = this.#ports.statusTracker
     if (!tracker) return
     guarded('The status tracker', () => tracker.set(this.#sessionId, { type }))
-    this.#publish({ type: 'session.status', status: { type }, runId })
+    this.publish({ type: 'session.status', status: { type }, runId })
   }
 
   /** A publisher may stop the run, which is an event too. Queueing keeps the order the same for all of them. */
-  #publish(event: AgentEvent): void {
+  publish(event: AgentEvent): void {
     const publishers = this.#ports.eventPublishers
     if (!publishers || this.#queue.push(event) > 1) return
     for (const event of this.#queue) {
@@ -66,6 +66,6 @@ export function guarded<T>(who: string, listener: () => T): T | undefined {
   }
 }
 
-function warn(who: string, error: unknown): void {
+export function warn(who: string, error: unknown): void {
   process.emitWarning(`${who} failed: ${messageOf(error)}`, 'BelayWarning')
 }

@@ -1,7 +1,14 @@
 import { markUndone } from '../executor/index.ts'
 import type { BelayError, EventBody, RunEvent } from '../messages/index.ts'
+import { withinGrace } from '../scope/index.ts'
+import { warn } from './broadcast.ts'
+import { storeUnder } from './leased-store.ts'
+import type { PatchRecorder } from './patches.ts'
 import type { RunResult } from './run.ts'
 import type { Ending, Turn } from './turn.ts'
+
+/** How long a forced run still waits for its last patch and its summary. */
+const SNAPSHOT_PATIENCE_MS = 2_500
 
 type Outcome = Pick<RunResult, 'status' | 'cause' | 'error'>
 
@@ -11,6 +18,7 @@ export async function closeTurn(turn: Turn, ending: Ending): Promise<Outcome> {
   let outcome = outcomeOf(turn, ending)
   if (outcome.cause?.source === 'parent') markUndone(scope.parent)
   await scope.unwind()
+  if (turn.patches) await settleChanges(turn, turn.patches)
 
   recorder?.lease.beginEnding()
   let events = recordEnd(turn, outcome, ending)
@@ -21,6 +29,25 @@ export async function closeTurn(turn: Turn, ending: Ending): Promise<Outcome> {
   await scope.close()
   for (const event of events) turn.deliver(event)
   return outcome
+}
+
+/** Waits for the last patch, and has the turn summarised. A patch that is given up on becomes an uncertain one later. */
+async function settleChanges(turn: Turn, patches: PatchRecorder): Promise<void> {
+  const { recorder, ports, messageId, scope } = turn
+  let waiting = true
+  const work = async (): Promise<void> => {
+    await patches.settled()
+    if (!waiting || !recorder || !ports.sessionRevert || turn.host?.compact) return
+    const { summaryService } = ports.sessionRevert
+    const input = { sessionId: recorder.lease.sessionId, messageId, store: storeUnder(recorder.lease) }
+    turn.announce({ type: 'session.diff', messageId, files: [] })
+    await summaryService.summarize({ ...input, snapshot: patches.tracker })
+    const files = await summaryService.diff(input)
+    if (waiting) turn.announce({ type: 'session.diff', messageId, files })
+  }
+  await withinGrace(scope, work(), SNAPSHOT_PATIENCE_MS).catch((error: unknown) => warn('Summarising a turn', error))
+  waiting = false
+  patches.close()
 }
 
 function outcomeOf({ failure, scope: { stopped } }: Turn, ending: Ending): Outcome {

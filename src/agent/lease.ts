@@ -139,7 +139,7 @@ export class Lease {
 
   /** Lets go without a write. The session then looks as it would after a crash, and is recovered likewise. */
   abandon(): void {
-    this.#released ??= Promise.resolve()
+    this.#released = Promise.resolve()
     clearInterval(this.#renewal)
     this.#unwatch()
     dropHolder(this.#holder)

@@ -49,7 +49,12 @@ async function takeStep(
   const { maxRetries, retryDelayMs, stallTimeoutMs } = turn.settings
   const messageId = newId('msg')
 
-  const start = { id: newId('prt'), type: 'step-start', prefix: prefixOf(request, messages) } as const
+  const start = {
+    id: newId('prt'),
+    type: 'step-start',
+    prefix: prefixOf(request, messages),
+    ...turn.patches?.lastKnown,
+  } as const
   emit({ type: 'step-start', messageId, createdAt: Date.now(), step, part: start })
   // The last step's results are durable before the model acts on them. The first step has only the prompt.
   if (turn.recorder && step > 1) await turn.recorder.save()
@@ -65,7 +70,13 @@ async function takeStep(
   turn.addUsage(reply.usage)
 
   const calls = await answerCalls(turn, messageId, reply, executor)
-  const finish = { id: newId('prt'), type: 'step-finish', reason: reply.reason, usage: reply.usage } as const
+  const finish = {
+    id: newId('prt'),
+    type: 'step-finish',
+    reason: reply.reason,
+    usage: reply.usage,
+    ...turn.patches?.lastKnown,
+  } as const
   emit({ type: 'step-finish', messageId, step, part: finish })
   return { reply, calls }
 }

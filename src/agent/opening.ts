@@ -3,11 +3,14 @@ import { BelayError, type Message } from '../messages/index.ts'
 import { GAVE_UP, withinGrace } from '../scope/index.ts'
 import { fromHistory, type Input, userMessage } from './input.ts'
 import { Lease, storeError } from './lease.ts'
+import { storeUnder } from './leased-store.ts'
 import type { RunOptions } from './options.ts'
+import { PatchRecorder } from './patches.ts'
 import { Recorder, STORE_PATIENCE_MS } from './recorder.ts'
 import { newRecord } from './records.ts'
 import { recover } from './recovery.ts'
 import { lastPrompt } from './resume.ts'
+import type { SnapshotTracker } from './snapshots.ts'
 import type { SessionStore } from './store.ts'
 import type { Turn } from './turn.ts'
 
@@ -25,19 +28,37 @@ export async function openTurn(
   }
   turn.messages = fromHistory(options.history ?? [])
   const message = input === undefined ? undefined : userMessage(turn.messageId, input)
-  if (ports.store && sessionId !== undefined) await openSession(turn, ports.store, sessionId, options)
+  const tracker = trackerOf(turn)
+  if (tracker && options.worktree === undefined) turn.worktree = tracker.worktree
+  if (ports.store && sessionId !== undefined) await openSession(turn, ports.store, sessionId, options, tracker)
   if (!message && !host?.compact) turn.messageId = lastPrompt(turn.messages).id
+  turn.patches = tracker && new PatchRecorder(tracker, turn)
   return message
 }
 
-async function openSession(turn: Turn, store: SessionStore, sessionId: string, options: RunOptions): Promise<void> {
+function trackerOf({ ports: { sessionRevert }, sessionId, runId }: Turn): SnapshotTracker | undefined {
+  const served = sessionRevert?.sessionId ?? sessionId
+  if (served === sessionId) return sessionRevert?.snapshotTracker(sessionId ?? runId)
+  throw new BelayError(
+    'invalid-option',
+    `This sessionRevert serves the session ${served}, not ${sessionId}. Make one for each.`,
+  )
+}
+
+async function openSession(
+  turn: Turn,
+  store: SessionStore,
+  sessionId: string,
+  options: RunOptions,
+  tracker: SnapshotTracker | undefined,
+): Promise<void> {
   if (options.history) {
     throw new BelayError(
       'invalid-history',
       'An agent with a store takes its history from the session. Leave history out.',
     )
   }
-  const loading = load(turn, store, sessionId).catch((error) => Promise.reject(storeError(error)))
+  const loading = load(turn, store, sessionId, tracker).catch((error) => Promise.reject(storeError(error)))
   const loaded = await withinGrace(turn.scope, loading, STORE_PATIENCE_MS)
   if (loaded === GAVE_UP) {
     loading.then(({ lease }) => lease.release()).catch(() => {})
@@ -48,7 +69,7 @@ async function openSession(turn: Turn, store: SessionStore, sessionId: string, o
   lease.onFailure = (error) => turn.fail(error, error.code === 'lease-lost' ? 'force' : 'auto')
   turn.messages = messages
   turn.context ??= metadata
-  turn.worktree = resolve(options.worktree ?? worktree ?? turn.worktree)
+  turn.worktree = resolve(options.worktree ?? (tracker ? turn.worktree : (worktree ?? '.')))
   turn.recorder = new Recorder(lease, turn.scope)
 }
 
@@ -56,10 +77,18 @@ async function load(
   turn: Turn,
   store: SessionStore,
   sessionId: string,
+  tracker: SnapshotTracker | undefined,
 ): Promise<{ lease: Lease; messages: Message[] }> {
   const lease = turn.host?.lease ?? (await leaseOrCreate(store, sessionId, turn.worktree))
   try {
-    if (!turn.host) await recover(lease)
+    if (!turn.host) await recover(lease, tracker)
+    await turn.ports.sessionRevert?.revertRuntime.cleanup({ sessionId }, storeUnder(lease))
+    if (lease.record.info.revert) {
+      throw new BelayError(
+        'revert-pending',
+        'The session has a pending revert. Give the agent a sessionRevert port to settle it.',
+      )
+    }
     return { lease, messages: await store.messages(sessionId) }
   } catch (error) {
     await lease.release().catch(() => {})

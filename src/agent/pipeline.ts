@@ -12,11 +12,13 @@ const adoptSubAgents: Wrapper = (call, next) => {
 export function executorOf(turn: Turn): ExecutorOptions {
   const { settings, scope, emit, context, worktree, sessionId } = turn
   const { tools, siblingAbort = true, maxConcurrentTools, toolTimeoutMs, beforeToolCall, afterToolCall } = settings
-  const { recorder } = turn.root
+  const { recorder, patches } = turn.root
   return {
     ...{ scope, emit, context, worktree, sessionId, tools, siblingAbort, maxConcurrentTools, toolTimeoutMs },
     gates: [...(beforeToolCall ? [beforeHook(beforeToolCall, context)] : []), permissionGate(turn)],
-    recorders: [...(recorder ? [recorder.durableStart] : []), adoptSubAgents],
+    recorders: [patches?.wrapperFor(turn), recorder?.durableStart, adoptSubAgents].filter(
+      (stage) => stage !== undefined,
+    ),
     review: afterToolCall && afterHook(afterToolCall, context, scope),
   }
 }

@@ -57,7 +57,7 @@ export class Recorder {
 
   /** A call is on record before it starts, so that after a crash nobody is told that it never ran. */
   readonly durableStart: Wrapper = async ({ partId, scope }, next) => {
-    this.lease.edit((record) => withTurn(record, ({ started }) => ({ started: { [partId]: null, ...started } })))
+    this.lease.edit((record) => withTurn(record, ({ started }) => ({ started: [...new Set([...started, partId])] })))
     await this.save(scope)
     return scope.stopped ? skipped(scope) : next()
   }
@@ -108,7 +108,7 @@ export class Recorder {
           }
         }
       case 'step-finish':
-        return (record) => withTurn(record, () => ({ started: {} }))
+        return (record) => withTurn(record, () => ({ started: [] }))
       case 'permission-asked': {
         const { type: _, runId: __, ...question } = event
         return (record) =>

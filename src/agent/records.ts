@@ -1,4 +1,4 @@
-import { BelayError, type SessionInfo } from '../messages/index.ts'
+import { BelayError, NO_CHANGES, type SessionInfo } from '../messages/index.ts'
 import { FRESH_PERMISSIONS } from '../permissions/index.ts'
 import type { SessionRecord, SessionStore, TurnRecord } from './store.ts'
 
@@ -8,9 +8,16 @@ export function newRecord(info: Pick<SessionInfo, 'id'> & Partial<SessionInfo>):
   if (typeof id !== 'string' || !/^[^\p{C}]{1,200}$/u.test(id)) {
     throw new BelayError('invalid-input', `A session id is 1 to 200 printable characters, not ${JSON.stringify(id)}.`)
   }
-  const summary = { additions: 0, deletions: 0, files: 0 }
   return {
-    info: { id, title, ...(worktree !== undefined && { worktree }), metadata, createdAt, updatedAt, summary },
+    info: {
+      id,
+      title,
+      ...(worktree !== undefined && { worktree }),
+      metadata,
+      createdAt,
+      updatedAt,
+      summary: NO_CHANGES,
+    },
     revision: 0,
     epoch: 0,
     log: { after: 0, start: 0, last: 0 },
@@ -34,7 +41,7 @@ export async function requireRecord(store: SessionStore, sessionId: string): Pro
 }
 
 export function newTurn(runId: string, messageId: string): TurnRecord {
-  return { runId, messageId, status: 'busy', questions: [], started: {} }
+  return { runId, messageId, status: 'busy', questions: [], started: [] }
 }
 
 export function withTurn(record: SessionRecord, change: (turn: TurnRecord) => Partial<TurnRecord>): SessionRecord {

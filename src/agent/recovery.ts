@@ -8,18 +8,45 @@ import {
   type Message,
   NO_USAGE,
   newId,
+  type PatchPart,
   partsOf,
   type RunEvent,
   type ToolPart,
   type Usage,
 } from '../messages/index.ts'
+import { warn } from './broadcast.ts'
+import { carryOutJournal } from './journal.ts'
 import type { Lease } from './lease.ts'
 import { withUnsent } from './records.ts'
+import { isEmpty, type SnapshotTracker, snapshotFailed } from './snapshots.ts'
 
 const REASON = 'the process that ran it ended'
 
-/** Closes a turn that a crash cut off, as a forced stop would have. It runs nothing again. */
-export async function recover(lease: Lease): Promise<void> {
+/** Puts right whatever an earlier holder of the session left half done. */
+export async function recover(lease: Lease, tracker: SnapshotTracker | undefined): Promise<void> {
+  if (tracker) {
+    await carryOutJournal(lease, tracker).catch((error: unknown) => warn('Finishing a revert', error))
+    await takeUncertainPatches(lease, tracker)
+  }
+  await closeCutOffTurn(lease)
+}
+
+/** Days may have passed, so what differs now need not be the call's doing. */
+async function takeUncertainPatches(lease: Lease, tracker: SnapshotTracker): Promise<void> {
+  const left = Object.values(lease.record.baselines ?? {})
+  const first = left[0]
+  if (!first) return
+  const changes = await tracker.changesSince(left.map(({ baseline }) => baseline)).catch(snapshotFailed)
+  const calls = [...new Set(left.flatMap(({ calls }) => calls))]
+  const part: PatchPart = { id: newId('prt'), type: 'patch', calls, ...changes, uncertain: true }
+  const event: RunEvent = { type: 'part', runId: lease.record.turn?.runId ?? '', messageId: first.messageId, part }
+  if (!isEmpty(changes)) lease.log(event, foldEvent(await lease.store.messages(lease.sessionId), event))
+  lease.edit(({ baselines: _, ...record }) => record)
+  await lease.flush()
+}
+
+/** Closes it as a forced stop would have, and runs nothing again. */
+async function closeCutOffTurn(lease: Lease): Promise<void> {
   const { turn } = lease.record
   if (!turn) return
   const { runId, messageId, started } = turn
@@ -30,7 +57,8 @@ export async function recover(lease: Lease): Promise<void> {
   }
   // Followers may have seen text that was never stored.
   lease.resetLog()
-  for (const body of closeSteps(messages, { runId, reason: REASON, hasStarted: ({ id }) => id in started })) log(body)
+  for (const body of closeSteps(messages, { runId, reason: REASON, hasStarted: ({ id }) => started.includes(id) }))
+    log(body)
   log({ type: 'error', reason: 'aborted', code: 'aborted', message: `The run was cut off: ${REASON}.` })
   const usage = { ...usageOfTurn(messages, messageId), incomplete: true }
   log({ type: 'finish', messageId, status: 'aborted', cause: { source: 'shutdown', reason: REASON }, usage })

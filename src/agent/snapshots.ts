@@ -1,4 +1,12 @@
-import type { Changes, FileDiff, Json, OnConflict, PathChange, RevertPreview } from '../messages/index.ts'
+import {
+  type Changes,
+  type FileDiff,
+  type Json,
+  messageOf,
+  type OnConflict,
+  type PathChange,
+  type RevertPreview,
+} from '../messages/index.ts'
 
 /** How things stood before a call. It is small, and stays usable in a later process. */
 export type Baseline = NonNullable<Json>
@@ -55,4 +63,12 @@ export interface SnapshotTracker {
   share(sessionId: string): Promise<void>
   /** Lets go of all that this session has stored, and frees the disk that no other session needs. */
   release(): Promise<void>
+}
+
+export function isEmpty({ changes, uncovered }: Changes): boolean {
+  return changes.length === 0 && uncovered.length === 0
+}
+
+export function snapshotFailed(error: unknown): Changes {
+  return { changes: [], uncovered: [{ reason: 'snapshot-failed', message: messageOf(error) }] }
 }

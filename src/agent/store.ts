@@ -1,16 +1,19 @@
 import type {
   AgentEvent,
   Cause,
-  Json,
+  ChangeSummary,
   Message,
+  PathChange,
   PendingPermission,
   PermissionReply,
+  RevertMark,
   SessionInfo,
   SessionStatus,
   StopMode,
   WaitingPrompt,
 } from '../messages/index.ts'
 import type { PermissionState } from '../permissions/index.ts'
+import type { Baseline } from './snapshots.ts'
 
 /**
  * Where sessions are kept. It needs to understand none of what it keeps: leases, stops and approvals are all built on
@@ -78,6 +81,12 @@ export interface SessionRecord {
   log: { after: number; start: number; last: number }
   waiting: WaitingPrompt[]
   permissions: PermissionState
+  /** By the part id of a call whose patch is not yet written: how things stood before it. */
+  baselines?: Record<string, { baseline: Baseline; messageId: string; calls: string[] }>
+  /** What the pending revert did to files, oldest first: moving its boundary adds one. */
+  reverts?: PathChange[][]
+  /** A revert or unrevert that is being carried out, and what is to be recorded once it is. */
+  journal?: { changes: PathChange[]; revert?: RevertMark; summary: ChangeSummary }
 }
 
 /** The process that holds a lease. */
@@ -97,6 +106,6 @@ export interface TurnRecord {
   /** A stop that any process has asked for. */
   stop?: { mode: StopMode; cause: Cause }
   questions: (PendingPermission & { reply?: PermissionReply })[]
-  /** By part id, the unfinished calls that may have begun, each with what undo needs to know. */
-  started: Record<string, Json>
+  /** The part ids of this step's calls that may have begun. */
+  started: string[]
 }

@@ -12,6 +12,7 @@ import {
   NO_USAGE,
   newId,
   type RunEvent,
+  type SessionEvent,
   type Usage,
 } from '../messages/index.ts'
 import type { Guard } from '../permissions/index.ts'
@@ -19,7 +20,8 @@ import { Scope, ScopeKey } from '../scope/index.ts'
 import { Broadcast } from './broadcast.ts'
 import { Feed } from './feed.ts'
 import type { Host, RunOptions, Settings } from './options.ts'
-import { OWNERSHIP } from './ownership.ts'
+import { addStarter, OWNERSHIP } from './ownership.ts'
+import type { PatchRecorder } from './patches.ts'
 import type { Ports } from './ports.ts'
 import type { Recorder } from './recorder.ts'
 
@@ -44,6 +46,8 @@ export class Turn {
   readonly scope: Scope
   /** The run that this one is a sub-agent of. */
   readonly parent: Turn | undefined
+  /** The parent's call that started it. A run that a hook started has none. */
+  readonly call: Call | undefined
   readonly depth: number
   readonly ports: Ports
   readonly host: Host | undefined
@@ -56,10 +60,11 @@ export class Turn {
   messages: Message[] = []
   usage: Usage = { ...NO_USAGE }
   recorder: Recorder | undefined
+  patches: PatchRecorder | undefined
   guard: Guard | undefined
   /** What went wrong outside the loop. It outranks a stop. */
   failure: BelayError | undefined
-  #forward: ((event: RunEvent) => void) | undefined
+  #broadcast: Broadcast | undefined
 
   constructor(settings: Settings<unknown>, options: RunOptions, within: Scope | undefined) {
     const { host, signal } = options
@@ -76,10 +81,17 @@ export class Turn {
     this.host = host
     this.context = options.context ?? parent?.context
     this.worktree = resolve(options.worktree ?? parent?.worktree ?? '.')
-    this.sessionId = parent ? parent.sessionId : (options.sessionId ?? (this.ports.store && newId('ses')))
-    this.#forward = parent ? parent.#asUpdates(CALL.get(within)) : this.#toPorts()
+    const { store, sessionRevert } = this.ports
+    this.sessionId = parent
+      ? parent.sessionId
+      : (options.sessionId ?? sessionRevert?.sessionId ?? (store && newId('ses')))
+    const call = CALL.get(within)
+    this.call = call && TURN.get(call.scope) === parent ? call : undefined
+    this.#broadcast =
+      !parent && settings.ports ? new Broadcast(settings.ports, this.sessionId ?? this.runId) : undefined
     TURN.set(scope, this)
-    if (!parent) OWNERSHIP.set(scope, { runId: this.runId, run: scope, owner: host?.owner ?? scope })
+    if (!parent) OWNERSHIP.set(scope, { runId: this.runId, run: scope, starters: [], owner: host?.owner ?? scope })
+    addStarter(scope)
   }
 
   get root(): Turn {
@@ -99,14 +111,24 @@ export class Turn {
   /** The second half: tells everyone. */
   deliver(event: RunEvent): void {
     this.feed.push(event)
-    this.#forward?.(event)
+    this.#broadcast?.send(event)
+    if (!this.call) return
+    const { messageId, partId, callId, name } = this.call
+    this.parent?.emit({ type: 'tool-update', messageId, partId, callId, name, progress: event, subAgent: true })
+  }
+
+  /** Like `emit`, for what concerns the session and not the run's readers. */
+  announce(event: SessionEvent): void {
+    const changed = foldEvent(this.messages, event)
+    this.recorder?.lease.log(event, changed)
+    this.#broadcast?.publish(event)
   }
 
   /** Ends the run as failed. Running tools get to finish, unless it is `force`. */
   fail(error: BelayError, mode: 'auto' | 'force' = 'auto'): void {
     this.failure ??= error
     // The session's listeners follow another run, and would take this one's finish for that one's.
-    if (error instanceof BusyError) this.#forward = undefined
+    if (error instanceof BusyError) this.#broadcast = undefined
     this.scope.stop(mode, { source: 'shutdown', reason: error.message })
   }
 
@@ -118,17 +140,5 @@ export class Turn {
   addAbandoned(call: CallSummary): void {
     this.abandoned.push(call)
     this.parent?.addAbandoned(call)
-  }
-
-  #toPorts(): ((event: RunEvent) => void) | undefined {
-    const broadcast = this.settings.ports && new Broadcast(this.settings.ports, this.sessionId ?? this.runId)
-    return broadcast && ((event) => broadcast.send(event))
-  }
-
-  #asUpdates(call: Call | undefined): ((event: RunEvent) => void) | undefined {
-    // A run that a hook started belongs to no call of this turn.
-    if (!call || TURN.get(call.scope) !== this) return undefined
-    const { messageId, partId, callId, name } = call
-    return (progress) => this.emit({ type: 'tool-update', messageId, partId, callId, name, progress, subAgent: true })
   }
 }

@@ -39,6 +39,7 @@ export type {
   FilePart,
   Message,
   Part,
+  PatchPart,
   PendingPermission,
   PermissionMode,
   PermissionReply,

@@ -9,6 +9,7 @@ import type {
   StopMode,
   TurnOutcome,
 } from './outcome.ts'
+import type { FileDiff } from './patch.ts'
 import type { SessionState } from './session.ts'
 import type { Usage } from './usage.ts'
 
@@ -57,6 +58,8 @@ export type EventBody =
   | { type: 'breaker-open'; denials: number; mode: PermissionMode }
   /** Older messages are being summarised. A `message` with the summary follows, unless that fails or is stopped. */
   | { type: 'compacting' }
+  /** The turn goes on, but undo will not cover all that it changes. */
+  | { type: 'snapshot-failed'; message: string }
   | { type: 'stopping'; mode: StopMode }
   | { type: 'error'; reason: 'aborted' | 'failed'; code: string; message: string }
   | ({ type: 'finish'; messageId: string; usage: Usage } & TurnOutcome)
@@ -68,6 +71,8 @@ export type SessionEvent = { runId?: string } & (
   | { type: 'session.status'; status: SessionStatus }
   /** The whole conversation, in place of what a follower had. */
   | { type: 'session.messages'; messages: Message[]; status: SessionStatus }
+  /** What the turn of `messageId` changed, or with `revert`, what a revert to it took back. */
+  | { type: 'session.diff'; messageId: string; files: FileDiff[]; revert?: true }
   | ({ type: 'session.updated' } & SessionState)
 )
 

@@ -1,3 +1,4 @@
+export * from './boundary.ts'
 export * from './content.ts'
 export * from './errors.ts'
 export * from './events.ts'

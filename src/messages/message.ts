@@ -1,5 +1,6 @@
 import type { Content, Json } from './content.ts'
 import type { CallStatus, TurnOutcome } from './outcome.ts'
+import type { FileDiff, PatchPart } from './patch.ts'
 import type { Usage } from './usage.ts'
 
 /** Signatures, item ids and the like, by provider. They go back to the provider as they came. */
@@ -60,6 +61,8 @@ export interface StepStartPart {
   type: 'step-start'
   /** Names the model, system prompt and tools of the request. Reasoning goes back only under the same ones. */
   prefix?: string
+  /** With undo, the last known tree of the worktree. */
+  snapshot?: string
 }
 
 export interface StepFinishPart {
@@ -68,6 +71,7 @@ export interface StepFinishPart {
   /** The provider's finish reason, or `interrupted` for a reply that a stop or a failure cut off. */
   reason: 'stop' | 'length' | 'content-filter' | 'tool-calls' | 'other' | 'interrupted'
   usage: Usage
+  snapshot?: string
 }
 
 /** Stands in for the messages before it, except those in `kept`. They all stay in the conversation. */
@@ -79,7 +83,8 @@ export interface CompactionPart {
   kept: string[]
 }
 
-export type Part = TextPart | ReasoningPart | FilePart | ToolPart | StepStartPart | StepFinishPart | CompactionPart
+export type Part =
+  TextPart | ReasoningPart | FilePart | ToolPart | StepStartPart | StepFinishPart | PatchPart | CompactionPart
 
 /** A user's prompt, or one step: a reply of the model with the results of its calls. */
 export interface Message {
@@ -92,6 +97,8 @@ export interface Message {
   steered?: true
   /** On the user message that began a turn: how that turn ended. */
   outcome?: TurnOutcome
+  /** On the same message: what that turn changed. */
+  summary?: { diffs: FileDiff[] }
 }
 
 export function partsOf<T extends Part['type']>(message: Message, type: T): Extract<Part, { type: T }>[] {

@@ -18,7 +18,14 @@ export interface PathChange {
 export interface Uncovered {
   /** Absent where it is about the whole call. */
   path?: string
-  reason: 'ignored' | 'too-large' | 'too-many-files' | 'outside-worktree' | 'unreadable' | 'snapshot-failed'
+  reason:
+    | 'ignored'
+    | 'too-large'
+    | 'too-many-files'
+    | 'outside-worktree'
+    | 'unreadable'
+    | 'snapshot-failed'
+    | 'abandoned'
   message: string
 }
 

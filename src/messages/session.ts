@@ -1,11 +1,27 @@
 import type { Json } from './content.ts'
 import type { PermissionMode } from './outcome.ts'
+import type { FileDiff } from './patch.ts'
 
 /** How much a set of changes comes to. */
 export interface ChangeSummary {
   additions: number
   deletions: number
   files: number
+}
+
+/** The first message, or part of one, that is undone. */
+export interface RevertMark {
+  messageId: string
+  partId?: string
+  /** Both by default. */
+  only?: 'files' | 'conversation'
+}
+
+export const NO_CHANGES: ChangeSummary = Object.freeze({ additions: 0, deletions: 0, files: 0 })
+
+export function summaryOf(diffs: readonly FileDiff[]): ChangeSummary {
+  const total = (key: 'additions' | 'deletions'): number => diffs.reduce((sum, diff) => sum + diff[key], 0)
+  return { additions: total('additions'), deletions: total('deletions'), files: diffs.length }
 }
 
 export interface SessionInfo {
@@ -19,7 +35,10 @@ export interface SessionInfo {
   /** Milliseconds since the epoch, as is `updatedAt`. */
   createdAt: number
   updatedAt: number
+  /** What the pending revert took back. Zero without one. */
   summary: ChangeSummary
+  /** A revert that can still be taken back. The next prompt makes it final. */
+  revert?: RevertMark
 }
 
 /** A prompt as JSON: text, or text and file parts. */

@@ -82,8 +82,8 @@ export async function reply(
   })
 }
 
-export async function setMode(store: SessionStore, sessionId: string, mode: PermissionMode): Promise<void> {
-  checkOneOf('The permission mode', mode, PERMISSION_MODES)
+export async function setMode(store: SessionStore, sessionId: string, mode: PermissionMode | undefined): Promise<void> {
+  if (mode !== undefined) checkOneOf('The permission mode', mode, PERMISSION_MODES)
   await store.update(sessionId, (record) => ({
     record: { ...record, permissions: withMode(record.permissions, mode) },
   }))

@@ -115,7 +115,8 @@ export class Follower implements AsyncIterableIterator<FollowedEvent> {
   /** The messages may be newer than `record`. That is safe, as events that they already show change nothing. */
   async #snapshot({ log, turn }: SessionRecord): Promise<AgentEvent & { id: number }> {
     const messages = await this.#services.store.messages(this.#sessionId)
-    const id = turn ? Math.max(log.start, log.after) : log.last
+    // Whoever was following before must not miss the end of the last run.
+    const id = turn || this.#cursor !== undefined ? Math.max(log.start, log.after) : log.last
     this.#cursor = id
     return { type: 'session.messages', id, messages, status: { type: turn?.status ?? 'idle' } }
   }

@@ -1,5 +1,5 @@
 import { closeSteps } from '../agent/index.ts'
-import { BelayError, foldEvent, type Message } from '../messages/index.ts'
+import { foldEvent, indexOfMessage, type Message } from '../messages/index.ts'
 
 /** What a fork begins with: the messages before a prompt, or up to and including a reply. */
 export function forkedMessages(all: readonly Message[], messageId: string | undefined): Message[] {
@@ -9,10 +9,4 @@ export function forkedMessages(all: readonly Message[], messageId: string | unde
   const cut = { runId: '', reason: 'the conversation was forked while it ran', hasStarted: () => true }
   for (const body of closeSteps(messages, cut)) foldEvent(messages, { ...body, runId: cut.runId })
   return messages
-}
-
-export function indexOfMessage(messages: readonly Message[], messageId: string): number {
-  const index = messages.findIndex(({ id }) => id === messageId)
-  if (index >= 0) return index
-  throw new BelayError('message-not-found', `The session has no message ${JSON.stringify(messageId)}. Check the id.`)
 }

@@ -2,25 +2,24 @@ import {
   isLive,
   Lease,
   type LoggedEvent,
-  recover,
   requireRecord,
   type SessionRecord,
   type SessionStore,
   sessionNotFound,
 } from '../agent/index.ts'
 import { BusyError } from '../messages/index.ts'
-import { killProcessesOf } from '../process/index.ts'
 import { detached, type Scope, untilStopped } from '../scope/index.ts'
 import type { SessionRunnerManager } from './runners.ts'
 
 /** A dead holder writes nothing, so those who wait for one have to look. */
 const LIVENESS_CHECK_MS = 250
-const KILL_GRACE_MS = 1_000
 
 export interface OccupancyOptions {
   store: SessionStore
   runners: SessionRunnerManager
   leaseMs: number | undefined
+  /** Puts right what an earlier holder left half done. */
+  recover(lease: Lease): Promise<void>
 }
 
 interface Tenancy {
@@ -141,14 +140,11 @@ export class Occupancy {
   }
 
   async #withLease<T>(id: string, tenancy: Tenancy, work: (lease: Lease) => Promise<T>): Promise<T> {
-    const { store, leaseMs } = this.#options
+    const { store, leaseMs, recover } = this.#options
     const onLog = (event: LoggedEvent): void => this.#listeners.get(id)?.forEach((listener) => void listener(event))
     const lease = await Lease.acquire(store, id, { leaseMs, onLog })
     tenancy.lease = lease
     try {
-      const cutOff = lease.record.turn
-      // First, so that nothing is still changing files when undo looks at them.
-      if (cutOff) await killProcessesOf(cutOff.runId, KILL_GRACE_MS)
       await recover(lease)
       return await work(lease)
     } finally {

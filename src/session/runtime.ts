@@ -1,20 +1,17 @@
 import { stat } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import { type Agent, newRecord, type SessionQuery, type SessionStore } from '../agent/index.ts'
+import { type Agent, newRecord, type SessionQuery, type SessionStore, warn } from '../agent/index.ts'
 import { BelayError, newId, type SessionInfo, type SessionStatus } from '../messages/index.ts'
-import { Scope } from '../scope/index.ts'
+import { type FileSystemRuntime, LocalFileSystemRuntime, SnapshotService } from '../snapshot/index.ts'
 import { SqliteStore } from '../store/index.ts'
 import { dataDirOf } from './data-dir.ts'
-import { EventHub } from './hub.ts'
-import { StatusRunnerObserver } from './observers.ts'
-import { isAbandoned, Occupancy } from './occupancy.ts'
+import type { EventHub } from './hub.ts'
+import { isAbandoned } from './occupancy.ts'
 import { Prompts } from './prompts.ts'
-import { SessionRunnerLifecycle, SessionRunnerManager } from './runners.ts'
-import type { Services } from './services.ts'
+import { assemble } from './services.ts'
 import { Session, statusOf } from './session.ts'
 import { closeOnSigterm } from './sigterm.ts'
-import { SessionStatusManager } from './status.ts'
 import { Turns } from './turns.ts'
 
 export interface RuntimeOptions<Context = unknown> {
@@ -24,6 +21,8 @@ export interface RuntimeOptions<Context = unknown> {
   dataDir?: string
   /** By default SQLite, in `dataDir`. One that you pass is yours to close. */
   store?: SessionStore
+  /** Where snapshots are kept and files are reached. By default this machine, under `dataDir`. */
+  fileSystem?: FileSystemRuntime
   /** How long a process on another host, or a frozen one, may be silent before its session is taken over. */
   leaseMs?: number
 }
@@ -41,6 +40,8 @@ export interface Runtime extends AsyncDisposable {
   ): Promise<{ sessions: (SessionInfo & { status: SessionStatus })[]; cursor?: string }>
   /** Rejects with `BusyError` while it runs. */
   deleteSession(id: string): Promise<void>
+  /** Frees the disk that no session needs any more. */
+  gc(): ReturnType<SnapshotService['gc']>
   /** Forces this process's runs, stores their ends, and ends background commands and `session.events()`. */
   close(): Promise<void>
 }
@@ -54,8 +55,17 @@ export interface Runtime extends AsyncDisposable {
  * await (await session.prompt('Fix the failing test')).result
  */
 export async function createRuntime<Context>(options: RuntimeOptions<Context>): Promise<Runtime> {
-  const services = assemble(options)
-  const { store, hub, occupancy, lifetime } = services
+  const { agent } = options
+  if (typeof agent !== 'function' && typeof agent?.run !== 'function') {
+    throw new BelayError('invalid-option', 'createRuntime needs an agent: an Agent, or a function that returns one.')
+  }
+  const root = dataDirOf(options.dataDir)
+  const store = options.store ?? new SqliteStore(join(root, 'sessions.db'))
+  const fileSystem = options.fileSystem ?? new LocalFileSystemRuntime({ root })
+  const agentFor = async (info: SessionInfo): Promise<Agent> =>
+    (typeof agent === 'function' ? await agent(info) : agent) as Agent
+  const services = assemble({ store, fileSystem, agentFor, leaseMs: options.leaseMs })
+  const { hub, occupancy, lifetime, undoFor } = services
   // Opens the store now, so that a bad one is refused here.
   await store.list({ limit: 1 })
   const turns = new Turns(services)
@@ -71,12 +81,14 @@ export async function createRuntime<Context>(options: RuntimeOptions<Context>): 
     // Followers that keep up get to read the last events.
     await nextTurn()
     if (!options.store) await store.close()
+    if (!options.fileSystem) await fileSystem.close?.()
     forgetSigterm()
   }
 
   return {
     events: hub,
     close,
+    gc: () => new SnapshotService(fileSystem).gc(),
     [Symbol.asyncDispose]: close,
     async createSession({ id = newId('ses'), worktree, title, metadata } = {}) {
       await store.create(
@@ -99,29 +111,14 @@ export async function createRuntime<Context>(options: RuntimeOptions<Context>): 
       }
     },
     deleteSession: (id) =>
-      occupancy.exclusive(id, async () => {
+      occupancy.exclusive(id, async ({ record: { info } }) => {
         await turns.endBackgroundCommands(id)
         await store.delete(id)
+        await undoFor(info)
+          .snapshotTracker(id)
+          ?.release()
+          .catch((error: unknown) => warn('Freeing snapshots', error))
       }),
-  }
-}
-
-function assemble<Context>({ agent, dataDir, store: given, leaseMs }: RuntimeOptions<Context>): Services {
-  if (typeof agent !== 'function' && typeof agent?.run !== 'function') {
-    throw new BelayError('invalid-option', 'createRuntime needs an agent: an Agent, or a function that returns one.')
-  }
-  const store = given ?? new SqliteStore(join(dataDirOf(dataDir), 'sessions.db'))
-  const hub = new EventHub()
-  const statuses = new SessionStatusManager()
-  const lifecycle = new SessionRunnerLifecycle([new StatusRunnerObserver({ statuses, eventPublisher: hub })])
-  const runners = new SessionRunnerManager({ lifecycle })
-  return {
-    store,
-    hub,
-    statuses,
-    occupancy: new Occupancy({ store, runners, leaseMs }),
-    lifetime: new Scope(),
-    agentFor: async (info) => (typeof agent === 'function' ? await agent(info) : agent) as Agent,
   }
 }
 

@@ -1,24 +1,42 @@
-import { type Input, newRecord, type Run, type RunResult, type SessionRecord } from '../agent/index.ts'
 import {
+  type Input,
+  newRecord,
+  type RevertRuntime,
+  type Run,
+  type RunResult,
+  type SessionRecord,
+  type SessionStore,
+  storeUnder,
+} from '../agent/index.ts'
+import {
+  appliedPatches,
   type Cause,
   checkOneOf,
+  type FileDiff,
+  indexOfMessage,
   type Message,
   newId,
+  type OnConflict,
   type PendingPermission,
   type PermissionMode,
   type PermissionReply,
   type PromptInput,
+  type RevertMark,
+  type RevertPreview,
   type SessionInfo,
   type SessionState,
   type SessionStatus,
   STOP_MODES,
   type StopMode,
+  splitAt,
+  turnAround,
 } from '../messages/index.ts'
 import { reply, requestStop, setMode } from './control.ts'
 import { type FollowedEvent, Follower, type FollowOptions, stateOf } from './follower.ts'
 import { forkedMessages } from './fork.ts'
 import type { PromptOptions, Prompts } from './prompts.ts'
 import type { Services } from './services.ts'
+import { netDiff } from './summary.ts'
 import type { Turns } from './turns.ts'
 
 export interface SessionParts extends Services {
@@ -98,7 +116,11 @@ export class Session {
     const { info, permissions } = await this.#read()
     const { title, worktree, metadata } = info
     const record = { ...newRecord({ id: newId('ses'), title, worktree, metadata }), permissions }
-    await store.create(record, forkedMessages(await store.messages(this.id), messageId))
+    const all = await store.messages(this.id)
+    const messages = forkedMessages(messageId === undefined ? withoutReverted(all, info, 'files') : all, messageId)
+    if (appliedPatches(messages).length > 0)
+      await this.#parts.undoFor(info).snapshotTracker(this.id)?.share(record.info.id)
+    await store.create(record, messages)
     return new Session(record.info.id, this.#parts)
   }
 
@@ -112,6 +134,36 @@ export class Session {
     return result
   }
 
+  /** What a turn changed, or without `messageId`, what the whole conversation has. */
+  async diff(messageId?: string): Promise<FileDiff[]> {
+    const { info } = await this.#read()
+    const messages = await this.#parts.store.messages(this.id)
+    const tracker = this.#parts.undoFor(info).snapshotTracker(this.id)
+    if (messageId === undefined) return tracker ? netDiff(withoutReverted(messages, info, 'conversation'), tracker) : []
+    indexOfMessage(messages, messageId)
+    const turn = turnAround(messages, messageId)
+    // A turn that is running, or that a crash cut off, has no summary.
+    return turn[0]?.summary?.diffs ?? (tracker ? netDiff(turn, tracker) : [])
+  }
+
+  /** What `revert` would do to each file, or without a target, `unrevert`. */
+  async previewRevert(target: Partial<RevertMark> = {}): Promise<RevertPreview> {
+    const { revertRuntime } = this.#parts.undoFor((await this.#read()).info)
+    return revertRuntime.preview({ ...target, sessionId: this.id }, this.#parts.store)
+  }
+
+  /**
+   * Takes back what the agent did from a turn on, or from a part. Other people's changes stay; where they are in the
+   * way, it changes nothing and rejects with `RevertConflictError`. The next prompt makes it final.
+   */
+  revert(target: RevertMark & { onConflict?: OnConflict }): Promise<SessionInfo> {
+    return this.#undo((runtime, store) => runtime.revert({ ...target, sessionId: this.id }, store))
+  }
+
+  unrevert({ onConflict }: { onConflict?: OnConflict } = {}): Promise<SessionInfo> {
+    return this.#undo((runtime, store) => runtime.unrevert({ sessionId: this.id, onConflict }, store))
+  }
+
   async pendingPermissions(): Promise<PendingPermission[]> {
     return (await this.#read()).turn?.questions.filter((question) => !question.reply) ?? []
   }
@@ -121,15 +173,25 @@ export class Session {
     await reply(this.#parts.store, this.id, requestId, answer)
   }
 
-  /** Holds from the next call on, also in a running turn, and closes the breaker. */
-  async setPermissionMode(mode: PermissionMode): Promise<void> {
+  /** Holds from the next call on, also in a running turn, and closes the breaker. `undefined`: the agent's own. */
+  async setPermissionMode(mode: PermissionMode | undefined): Promise<void> {
     await this.#read()
     await setMode(this.#parts.store, this.id, mode)
+  }
+
+  #undo<T>(work: (runtime: RevertRuntime, store: SessionStore) => Promise<T>): Promise<T> {
+    const { occupancy, undoFor } = this.#parts
+    return occupancy.exclusive(this.id, (lease) => work(undoFor(lease.record.info).revertRuntime, storeUnder(lease)))
   }
 
   #read(): Promise<SessionRecord> {
     return this.#parts.occupancy.read(this.id)
   }
+}
+
+/** The messages that a pending revert leaves, unless it is `only` about the other half. */
+function withoutReverted(messages: Message[], { revert }: SessionInfo, unlessOnly: RevertMark['only']): Message[] {
+  return revert && revert.only !== unlessOnly ? splitAt(messages, revert).kept : messages
 }
 
 export function statusOf({ turn, lease }: SessionRecord): SessionStatus {

@@ -75,7 +75,7 @@ export class Turns {
   }
 
   async #run(ticket: Ticket, task: Task, lease: Lease, signal: AbortSignal, onAccepted: () => void): Promise<Run> {
-    const { store, hub, statuses, agentFor } = this.#services
+    const { store, hub, statuses, agentFor, undoFor } = this.#services
     const { sessionId, id: runId, messageId } = ticket
     const agent = await agentFor(lease.record.info)
     const eventPublishers = [hub, ...(agent.options.ports?.eventPublishers ?? [])]
@@ -83,7 +83,7 @@ export class Turns {
     this.#owners.set(sessionId, owner)
     const host = { lease, runId, messageId, owner, onAccepted, compact: task.type === 'compact' }
     return agent
-      .with({ ports: { eventPublishers, statusTracker: statuses, store } })
+      .with({ ports: { eventPublishers, statusTracker: statuses, store, sessionRevert: undoFor(lease.record.info) } })
       .run('input' in task ? task.input : undefined, { sessionId, signal, host })
   }
 }

@@ -1,0 +1,76 @@
+import { expect, test } from 'vitest'
+import { Agent } from '../../src/exports/core.ts'
+import { PROVIDERS, startMock } from '../support/mock/index.ts'
+import { agentWith, calling, eventsOf, tool, until } from '../support/runs.ts'
+import { startSession } from '../support/sessions.ts'
+
+const TOO_LONG = { error: { status: 400, message: 'prompt is too long' } }
+const isSummary = ({ text }) => text.includes('Summarise the conversation')
+const compactions = (messages) => messages.flatMap(({ parts }) => parts.filter(({ type }) => type === 'compaction'))
+const history = ['user', 'assistant', 'user', 'assistant'].map((role, n) => ({ role, content: `old${n} `.repeat(200) }))
+
+test.each(PROVIDERS)(
+  'on overflow, %s gets a summary in place of older turns, and the originals stay',
+  async (provider) => {
+    const step = { reasoning: 'thought', calls: [{ name: 'look' }] }
+    const mock = await startMock(provider, [step, TOO_LONG, 'The gist', step, 'Done'])
+    const result = await new Agent({ model: mock.model, tools: [tool('look', () => 'seen')] }).run('The task', {
+      history,
+    }).result
+    expect(result).toMatchObject({ status: 'completed', text: 'Done' })
+    expect(mock.requests[2].text).toContain('old0')
+    expect(mock.requests[3].text).toMatch(/The gist.*The task.*seen/)
+    // Reasoning is bound to what came before it, which has changed.
+    expect(mock.requests[3].text).not.toMatch(/old0|"thought"[,}]/)
+    expect(JSON.stringify(result.messages)).toContain('old0')
+  },
+)
+
+test('near the limit, a long turn is compacted again and again, and keeps its prompt', async () => {
+  const sizes = []
+  const script = ({ prompt, tools }) => {
+    if (!tools) return 'The gist'
+    sizes.push(JSON.stringify(prompt).length / 4)
+    expect(JSON.stringify(prompt)).toContain('The task')
+    return sizes.length < 12 ? calling('read') : 'Done'
+  }
+  const agent = agentWith(script, { tools: [tool('read', () => 'x'.repeat(4_000))], contextWindow: 1_200 })
+  const { status, messages } = await agent.run('The task').result
+  expect([status, compactions(messages).length > 3]).toEqual(['completed', true])
+  expect(Math.max(...sizes)).toBeLessThan(1_200)
+})
+
+test('an overflow that a summary does not cure fails the run, after one try', async () => {
+  const mock = await startMock('anthropic', (request) => (isSummary(request) ? 'The gist' : TOO_LONG))
+  expect((await new Agent({ model: mock.model }).run('Go', { history }).result).error.code).toBe('context-overflow')
+  expect(mock.requests.map(isSummary)).toEqual([false, true, false])
+})
+
+test('a stop at the moment of an overflow starts no compaction', async () => {
+  const mock = await startMock('anthropic', () => run.stop('graceful') ?? TOO_LONG)
+  const run = new Agent({ model: mock.model }).run('Go', { history })
+  expect((await eventsOf(run)).map(({ type }) => type)).not.toContain('compacting')
+  expect([(await run.result).status, mock.requests.length]).toEqual(['stopped', 1])
+})
+
+test.each(['graceful', 'auto', 'force'])(
+  'a %s stop ends a compaction, and leaves the history as it was',
+  async (mode) => {
+    const mock = await startMock('anthropic', ['Hello', { text: 'The gi', hold: true }, 'The gist', 'Hello again'])
+    const { session } = await startSession(new Agent({ model: mock.model }))
+    const { messages } = await (await session.prompt('First words')).result
+    const compacting = session.compact()
+    await until(session.events(), 'compacting')
+    await (await mock.request(1)).held
+    await session.stop(mode)
+    expect([(await compacting).status, await session.messages()]).toEqual([
+      mode === 'force' ? 'aborted' : 'stopped',
+      messages,
+    ])
+
+    await session.compact()
+    await (await session.prompt('Next')).result
+    expect(mock.requests[3].text).toContain('The gist')
+    expect(mock.requests[3].text).not.toContain('First words')
+  },
+)

@@ -1,0 +1,31 @@
+import { expect, test } from 'vitest'
+import { startHost } from '../support/sessions.ts'
+import { shell, startProject } from './support.ts'
+
+const HOST = 'test/undo/fixtures/host.mjs'
+
+test('what a crashed call changed becomes an uncertain patch, whose paths are conflicts', async () => {
+  const { session, dataDir, tree, read } = await startProject({ a: 'old' })
+  const before = tree()
+  await startHost(HOST, { dataDir, command: 'echo new > a; mkdir d; echo started; sleep 60' }).closed
+  const [{ id: messageId }, step] = await session.messages()
+  expect(step.parts.find(({ type }) => type === 'patch')).toMatchObject({ uncertain: true })
+  await expect(session.revert({ messageId })).rejects.toMatchObject({ files: expect.arrayContaining(['a']) })
+  expect(read('a')).toBe('new\n')
+  await session.revert({ messageId, onConflict: 'overwrite' })
+  expect(tree()).toEqual(before)
+})
+
+test('after kill -9 in the middle of a revert, the next open finishes it', async () => {
+  const files = Object.fromEntries(Array.from({ length: 1_500 }, (_, n) => [`f${n}`, `old ${n}`]))
+  const { session, dataDir, turn, tree } = await startProject(files)
+  const before = tree()
+  const { messageId } = await turn(shell('for f in f*; do echo new >> $f; done'))
+  const after = tree()
+  expect((await startHost(HOST, { dataDir, messageId }).closed)[1]).toBe('SIGKILL')
+  expect([before, after]).not.toContainEqual(tree())
+
+  expect([(await session.info()).revert, tree()]).toEqual([{ messageId }, before])
+  await session.unrevert()
+  expect(tree()).toEqual(after)
+})

@@ -1,0 +1,50 @@
+import { lstatSync, readdirSync, readFileSync, readlinkSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { workspaceTools } from '../../src/exports/tools.ts'
+import { agentWith } from '../support/runs.ts'
+import { scratchDir } from '../support/scratch.ts'
+import { startSession } from '../support/sessions.ts'
+
+export const shell = (command, more = {}) => ({ name: 'shell', args: { command, ...more } })
+export const write = (path, content) => ({ name: 'write', args: { path, content } })
+export const edit = (path, oldText, newText) => ({ name: 'edit', args: { path, oldText, newText } })
+
+/** A model whose prompt is the JSON of its steps, each a list of calls. */
+export function obey({ prompt }) {
+  const at = prompt.findLastIndex(({ role }) => role === 'user')
+  const calls = JSON.parse(prompt[at].content.at(-1).text)[
+    prompt.slice(at).filter(({ role }) => role === 'tool').length
+  ]
+  return calls ? { calls } : 'done'
+}
+
+/** Every path with its mode and its bytes, read without any of Belay's code. */
+export function treeOf(root, folder = '') {
+  const entries = readdirSync(join(root, folder)).flatMap((name) => {
+    const path = join(folder, name)
+    const stats = lstatSync(join(root, path))
+    const mode = stats.mode.toString(8)
+    if (stats.isDirectory()) return [[path, mode], ...Object.entries(treeOf(root, path))]
+    const content = stats.isSymbolicLink() ? readlinkSync(join(root, path)) : readFileSync(join(root, path), 'latin1')
+    return [[path, `${mode} ${content}`]]
+  })
+  return Object.fromEntries(entries)
+}
+
+export async function startProject(files = {}, { tools = [], agent = {}, ...options } = {}) {
+  const worktree = scratchDir(files)
+  const dataDir = scratchDir()
+  const obedient = agentWith(obey, { tools: [...workspaceTools(), ...tools], ...agent })
+  const { runtime, session } = await startSession(obedient, { dataDir, ...options }, { id: 's', worktree })
+  const start = (...steps) => session.prompt(JSON.stringify(steps.map((step) => [step].flat())))
+  async function turn(...steps) {
+    const run = await start(...steps)
+    return { messageId: run.messageId, run, ...(await run.result) }
+  }
+  return {
+    ...{ runtime, session, worktree, dataDir, start, turn },
+    tree: () => treeOf(worktree),
+    read: (path) => readFileSync(join(worktree, path), 'utf8'),
+    byHand: (path, content) => writeFileSync(join(worktree, path), content),
+  }
+}
