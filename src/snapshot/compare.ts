@@ -1,6 +1,6 @@
 import type { Changes, Entry, PathChange } from '../messages/index.ts'
 import type { Objects } from './objects.ts'
-import { childOf, statOf } from './paths.ts'
+import { childOf, namesIn, statOf } from './paths.ts'
 import { type Item, inside, isFolder, readFolder, type Snapshot } from './trees.ts'
 import { type Found, same, stampOf, type Worktree } from './worktree.ts'
 
@@ -28,9 +28,12 @@ export function compare(worktree: Worktree, from: Snapshot, to: Snapshot, live: 
   const result: Changes = { changes: [], uncovered: [] }
 
   const follow = (path: string, old: Item): void => {
-    record(worktree, result, path, foundOf(old), worktree.look(path))
-    for (const item of readFolder(worktree.objects, inside(old)).values()) {
-      if (!item.gap) follow(childOf(path, item.name), item)
+    const now = worktree.look(path)
+    record(worktree, result, path, foundOf(old), now)
+    const items = readFolder(worktree.objects, inside(old))
+    for (const item of items.values()) if (!item.gap) follow(childOf(path, item.name), item)
+    for (const name of isFolder(now) ? namesIn(worktree.absolute(path)) : []) {
+      if (!items.has(name)) result.uncovered.push(worktree.uncovered(childOf(path, name), 'ignored'))
     }
   }
 

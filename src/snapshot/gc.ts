@@ -1,7 +1,7 @@
 import { mkdirSync, renameSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { isLeftOver, signature } from './claims.ts'
-import { git } from './git.ts'
+import { git, textOf } from './git.ts'
 import { isHash } from './objects.ts'
 import { codeOf, namesIn, statOf } from './paths.ts'
 import type { DiskUse } from './port.ts'
@@ -15,7 +15,7 @@ const WHOLLY = { recursive: true, force: true } as const
  * was pinned meanwhile and deletes, has the repository to itself.
  */
 export function collect(repository: Repository): DiskUse {
-  const { path } = repository
+  const { path, objects } = repository
   const before = sizeOf(path)
   const staging = join(path, 'packing', signature(repository.thread))
   const packed = new Set<string>()
@@ -24,7 +24,11 @@ export function collect(repository: Repository): DiskUse {
     repository.use(() => {
       pack(repository, packed, staging)
       replaceObjects(join(path, 'objects'), staging)
-      for (const { ref, hash } of repository.pins()) if (!packed.has(hash)) rmSync(ref, WHOLLY)
+      for (const { ref, hash } of repository.pins()) {
+        if (!packed.has(hash)) rmSync(ref, WHOLLY)
+        else if (textOf(ref) !== `${hash}\n`) objects.writeFile(ref, `${hash}\n`)
+      }
+      if (objects.suspect) objects.markSound()
       removeFrom(join(path, 'drafts'), () => true)
       removeFrom(join(path, 'packing'), isLeftOver)
     }, 'prune')
@@ -47,7 +51,9 @@ function pack(repository: Repository, packed: Set<string>, staging: string): voi
     lines.push(`${hash} ${name.replace(/\s/g, '_')}\n`)
     for (const entry of entries) visit(entry.hash, entry.name, isFolder(entry))
   }
-  const tips = [...new Set(repository.pins().map(({ hash }) => hash))].filter((tip) => isHash(tip) && !packed.has(tip))
+  const tips = [...new Set(repository.pins().map(({ hash }) => hash))].filter(
+    (tip) => isHash(tip) && !packed.has(tip) && objects.has(tip),
+  )
   if (tips.length === 0) return
   const types = git(['--git-dir', path, 'cat-file', '--batch-check'], { input: `${tips.join('\n')}\n` })
   for (const [hash = '', type] of types.split('\n').map((line) => line.split(' '))) {

@@ -1,8 +1,19 @@
-import { createHash } from 'node:crypto'
-import { closeSync, linkSync, mkdirSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs'
+import { createHash, randomUUID } from 'node:crypto'
+import {
+  appendFileSync,
+  closeSync,
+  linkSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs'
 import { dirname, join } from 'node:path'
 import { inflateSync } from 'node:zlib'
 import { BelayError } from '../messages/index.ts'
+import { textOf } from './git.ts'
 import { bytesAt, type ObjectType, Pack } from './pack-reader.ts'
 import { compress, PackWriter } from './pack-writer.ts'
 import { codeOf, ifPresent, namesIn, statOf } from './paths.ts'
@@ -23,12 +34,16 @@ export function isHash(text: unknown): text is string {
 
 /** The objects of a snapshot repository, in git's own formats. */
 export class Objects {
+  /** It changes whenever a stored object turns out to be gone, so that no thread goes on trusting its last pass. */
+  damage = ''
   readonly #repository: string
   readonly #folder: string
   readonly #thread: string
   #packs = new Map<string, Pack>()
   #writer: PackWriter | undefined
   #lender: string | undefined
+  /** From the first loss until the next packing, an object counts only if it can be read. */
+  suspect = false
   #added = 0
   #drafts = 0
 
@@ -43,11 +58,14 @@ export class Objects {
     this.#writer = undefined
     this.#lender = undefined
     this.#added = 0
+    this.damage = textOf(`${this.#repository}/damage`)
+    this.suspect = this.damage.includes('\n')
     this.#loadPacks()
   }
 
   has(hash: string): boolean {
     if (this.#writer?.has(hash)) return true
+    if (this.suspect) return Boolean(this.#find('blob', hash) ?? this.#find('tree', hash))
     const bytes = Buffer.from(hash, 'hex')
     for (const pack of this.#packs.values()) if (pack.offsetOf(bytes) !== undefined) return true
     // A power cut can leave an empty file.
@@ -56,7 +74,7 @@ export class Objects {
 
   put(type: ObjectType, data: Buffer): string {
     const hash = hashOf(type, data)
-    if (this.has(hash) || this.#borrow(hash)) return hash
+    if (this.has(hash) || (!this.suspect && this.#borrow(hash))) return hash
     if (++this.#added <= MAX_LOOSE) {
       const whole = Buffer.concat([Buffer.from(`${type} ${data.length}\0`), data])
       this.writeFile(loosePath(this.#folder, hash), compress(whole))
@@ -73,8 +91,7 @@ export class Objects {
     if (this.#writer?.has(hash)) this.flush()
     const data = isHash(hash) ? this.#find(type, hash) : undefined
     if (data) return data
-    // Tells every thread that what it remembers as stored may not be.
-    this.writeFile(join(this.#repository, 'damage'), `${Date.now()} ${Math.random()}`)
+    if (isHash(hash)) appendFileSync(join(this.#repository, 'damage'), `\n${hash}`, { mode: 0o600 })
     throw missing(this.#repository, hash)
   }
 
@@ -89,13 +106,18 @@ export class Objects {
   /** Until the operation ends, takes hard links to the objects of the user's repository in place of copies. */
   borrowFrom(lender: string): void {
     this.#lender = lender
-    if (this.#packs.size > 0) return
+    if (this.#packs.size > 0 || this.suspect) return
     for (const name of packsIn(lender)) {
       const [from, to] = [join(lender, 'pack', name), join(this.#folder, 'pack', name)]
       const suits = /^pack-.{40}$/.test(name) && (statOf(`${from}.idx`)?.size ?? 0) < MAX_BORROWED_INDEX_BYTES
       if (suits && this.#link(`${from}.pack`, `${to}.pack`)) this.#link(`${from}.idx`, `${to}.idx`)
     }
     this.#loadPacks()
+  }
+
+  /** For a store that is new, or has just been packed anew. */
+  markSound(): void {
+    this.writeFile(join(this.#repository, 'damage'), randomUUID())
   }
 
   /** Writes a file of the repository whole or not at all. */

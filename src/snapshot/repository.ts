@@ -2,7 +2,6 @@ import { createHash } from 'node:crypto'
 import { chmodSync, existsSync, mkdirSync, rmSync, utimesSync } from 'node:fs'
 import { join } from 'node:path'
 import { claimed } from './claims.ts'
-import { textOf } from './git.ts'
 import { isHash, missing, Objects } from './objects.ts'
 import { namesIn, statOf } from './paths.ts'
 import { FILE, type Snapshot, writeTree } from './trees.ts'
@@ -32,11 +31,6 @@ export class Repository {
       this.objects.flush()
       return result
     })
-  }
-
-  /** It changes whenever a stored object turns out to be gone. */
-  get damage(): string {
-    return textOf(`${this.path}/damage`)
   }
 
   keepBlobs(owner: string, blobs: Iterable<string | undefined>): void {
@@ -104,7 +98,7 @@ export class Repository {
     chmodSync(this.path, 0o700)
     claimed(this.path, this.thread, 'use', () => {
       this.objects.writeFile(join(this.path, 'config'), CONFIG)
-      this.objects.writeFile(join(this.path, 'damage'), `${Date.now()} ${Math.random()}`)
+      this.objects.markSound()
       this.objects.writeFile(join(this.path, 'HEAD'), 'ref: refs/heads/main\n')
     })
   }

@@ -10,6 +10,9 @@ const QUIETLY = { throwIfNoEntry: false } as const
 /** A worktree that was over the limits is not walked again for this long. */
 const REFUSAL_MS = 5 * 60_000
 
+/** Only that it is there is noted, so that making or deleting a repository is reported. */
+const DOT_GIT: Item = { name: '.git', mode: 0, gap: { reason: 'ignored', stamp: '' } }
+
 /** What the last pass saw at a path. A `mode` of 0 means nothing. */
 class Node implements Item {
   readonly name: string
@@ -161,7 +164,7 @@ export class Scanner {
       const items = node.folder.children.filter((child) => child.hash ?? child.shape ?? child.gap)
       const files = items.filter((item): item is Node & TreeEntry => item.hash !== undefined)
       if (files.length > 0) node.hash = writeTree(objects, files)
-      node.shape = writeShape(objects, items)
+      node.shape = writeShape(objects, node.folder.hasGit ? [...items, DOT_GIT] : items)
     } else if (node.mode !== 0 && !node.gap) {
       const content = this.#worktree.hash(node.absolute, node)
       if (typeof content === 'string') node.hash = content

@@ -42,7 +42,7 @@ function perform({ operation, target, args, touched }: Job): unknown {
   const place = placeOf(target)
   const run = operations[operation] as (context: Context, ...args: unknown[]) => unknown
   return place.repository.use(() => {
-    const { damage } = place.repository
+    const { damage } = place.repository.objects
     if (damage !== place.damage) place.scanner.forget()
     place.damage = damage
     return run({ ...place, owner: target.owner, touched }, ...args)

@@ -1,5 +1,4 @@
 import { closeSync, constants, openSync, readlinkSync, readSync, type Stats } from 'node:fs'
-import { join } from 'node:path'
 import { BelayError, type Entry, type Uncovered } from '../messages/index.ts'
 import type { Settings } from './lane.ts'
 import { hashOf, type Objects } from './objects.ts'
@@ -12,6 +11,8 @@ export type Found = (Entry & { gap?: Gap }) | undefined
 
 /** Never follows a link, or waits on a pipe, that took a file's place a moment ago. */
 const READING = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK
+/** What is left out where the worktree is the data folder itself. */
+const DATA_NAMES = ['snapshots', 'sessions.db', 'sessions.db-wal', 'sessions.db-shm']
 const scratch = Buffer.allocUnsafe(2 ** 18)
 
 /** Reads a worktree, never through a link. */
@@ -20,18 +21,19 @@ export class Worktree {
   readonly limits: SnapshotLimits
   readonly objects: Objects
   /** Belay's own data, where it lies in the worktree. */
-  readonly #data: string | undefined
+  readonly #data: string[]
 
   constructor(path: string, objects: Objects, { root, limits }: Settings) {
     this.path = path
     this.limits = limits
     this.objects = objects
-    this.#data = within(path, root) || within(path, join(root, 'snapshots'))
+    const data = within(path, root)
+    this.#data = data === '' ? DATA_NAMES : data ? [data] : []
   }
 
   /** Whether a path is in a `.git` or in Belay's data. Those are neither read nor written. */
   isOffLimits(path: string): boolean {
-    return /(^|\/)\.git(\/|$)/i.test(path) || (this.#data !== undefined && isUnder(this.#data, path))
+    return /(^|\/)\.git(\/|$)/i.test(path) || this.#data.some((data) => isUnder(data, path))
   }
 
   absolute(path: string): string {
