@@ -1,0 +1,132 @@
+import type {
+  FileDiff,
+  Message,
+  OnConflict,
+  PendingPermission,
+  PermissionMode,
+  PermissionReply,
+  PromptInput,
+  RevertMark,
+  RevertPreview,
+  RunStatus,
+  StopMode,
+  Usage,
+} from '../messages/index.ts'
+import { refusal, unreachable } from './error.ts'
+import { type EventsOptions, follow } from './events.ts'
+import type {
+  ListedSession,
+  PageQuery,
+  PromptRequest,
+  RevertRequest,
+  ServerConfig,
+  SessionDetail,
+  StreamedEvent,
+} from './types.ts'
+
+export interface ClientOptions {
+  /** Where the app is, without `/api`. In a browser it may be relative. */
+  baseUrl: string | URL
+  /** Leave it out where the server's `authorize` goes by cookies. */
+  token?: string
+  /** Such as `app.request`, in a test. */
+  fetch?(url: string, init: RequestInit): Response | Promise<Response>
+}
+
+/** Every method rejects with `ApiError`. `id` is a session's. */
+export interface Client {
+  config(): Promise<ServerConfig>
+  /** The latest first. */
+  listSessions(query?: PageQuery): Promise<{ sessions: ListedSession[]; cursor?: string }>
+  createSession(options?: { worktree?: string; title?: string }): Promise<SessionDetail>
+  getSession(id: string): Promise<SessionDetail>
+  deleteSession(id: string): Promise<void>
+  /** The whole conversation. */
+  messages(id: string): Promise<Message[]>
+  /** The latest `limit` messages, in order. The `cursor` leads to those before them. */
+  messagePage(id: string, query: PageQuery): Promise<{ messages: Message[]; cursor?: string }>
+  /** What a turn changed, or without `messageId`, what the whole conversation has. */
+  diff(id: string, messageId?: string): Promise<FileDiff[]>
+  /** Resolves once the prompt is stored. */
+  prompt(id: string, request: PromptRequest): Promise<{ runId: string; messageId: string }>
+  /** Resolves once the stop is on record, with the prompts that waited. */
+  stop(id: string, mode?: StopMode): Promise<{ unsent: PromptInput[] }>
+  revert(id: string, request: RevertRequest): Promise<SessionDetail>
+  previewRevert(id: string, target: RevertMark): Promise<RevertPreview>
+  unrevert(id: string, options?: { onConflict?: OnConflict }): Promise<SessionDetail>
+  previewUnrevert(id: string): Promise<RevertPreview>
+  fork(id: string, options?: { messageId?: string }): Promise<SessionDetail>
+  /** Resolves once the summary is written, or has been stopped. */
+  compact(id: string): Promise<{ status: RunStatus; usage: Usage }>
+  pendingPermissions(id: string): Promise<PendingPermission[]>
+  replyPermission(id: string, requestId: string, reply: PermissionReply): Promise<void>
+  /** Also closes the breaker. */
+  setPermissionMode(id: string, mode: PermissionMode): Promise<void>
+  /**
+   * Catches up, then follows, and reconnects with no gap and nothing twice. Ends with `signal`, or by throwing a
+   * refusal that would only be repeated, such as 401 or 404.
+   */
+  events(id: string, options?: EventsOptions): AsyncIterableIterator<StreamedEvent>
+}
+
+/**
+ * The HTTP API, for browsers and Node.
+ *
+ * @example
+ * const client = createClient({ baseUrl: 'http://127.0.0.1:4747', token })
+ * const { id } = await client.createSession()
+ * await client.prompt(id, { text: 'Fix the failing test' })
+ * for await (const event of client.events(id)) messages = applyEvent(messages, event)
+ */
+export function createClient({ baseUrl, token, fetch = globalThis.fetch }: ClientOptions): Client {
+  const api = `${String(baseUrl).replace(/\/*([?#].*)?$/, '')}/api`
+
+  async function send(path: string, init: RequestInit & { headers: Record<string, string> }): Promise<Response> {
+    const headers = { ...init.headers, ...(token && { Authorization: `Bearer ${token}` }) }
+    let response: Response
+    try {
+      response = await fetch(api + path, { ...init, headers })
+    } catch (error) {
+      throw unreachable(error)
+    }
+    if (!response.ok) throw await refusal(response)
+    return response
+  }
+
+  async function call<T>(method: string, path: string, body?: object): Promise<T> {
+    const headers: Record<string, string> = body ? { 'Content-Type': 'application/json' } : {}
+    const response = await send(path, { method, headers, body: body && JSON.stringify(body) })
+    if (response.status === 204) return undefined as T
+    return response.json().catch((error: unknown) => Promise.reject(unreachable(error))) as Promise<T>
+  }
+
+  function get<T>(path: string, query: object = {}): Promise<T> {
+    const given = Object.entries(query).filter(([, value]) => value !== undefined)
+    return call('GET', given.length > 0 ? `${path}?${new URLSearchParams(given)}` : path)
+  }
+
+  const at = (id: string, ...rest: string[]): string => `/sessions/${[id, ...rest].map(encodeURIComponent).join('/')}`
+
+  return {
+    config: () => get('/config'),
+    listSessions: (query) => get('/sessions', query),
+    createSession: (options) => call('POST', '/sessions', options),
+    getSession: (id) => get(at(id)),
+    deleteSession: (id) => call('DELETE', at(id)),
+    messages: async (id) => (await get<{ messages: Message[] }>(at(id, 'messages'))).messages,
+    messagePage: (id, query) => get(at(id, 'messages'), query),
+    diff: async (id, messageId) => (await get<{ files: FileDiff[] }>(at(id, 'diff'), { messageId })).files,
+    prompt: (id, request) => call('POST', at(id, 'prompt'), request),
+    stop: (id, mode) => call('POST', at(id, 'stop'), { mode }),
+    revert: (id, request) => call('POST', at(id, 'revert'), request),
+    previewRevert: (id, target) => call('POST', at(id, 'revert'), { ...target, dryRun: true }),
+    unrevert: (id, options) => call('POST', at(id, 'unrevert'), options),
+    previewUnrevert: (id) => call('POST', at(id, 'unrevert'), { dryRun: true }),
+    fork: (id, options) => call('POST', at(id, 'fork'), options),
+    compact: (id) => call('POST', at(id, 'compact')),
+    pendingPermissions: async (id) => (await get<{ pending: PendingPermission[] }>(at(id, 'permissions'))).pending,
+    replyPermission: (id, requestId, reply) => call('POST', at(id, 'permissions', requestId), { reply }),
+    setPermissionMode: (id, mode) => call('PUT', at(id, 'permissions'), { mode }),
+    events: (id, options) => follow((headers, signal) => send(at(id, 'events'), { headers, signal }), options),
+  }
+}

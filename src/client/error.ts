@@ -1,0 +1,30 @@
+import { BelayError, messageOf } from '../messages/index.ts'
+
+/** The server refused a request, or with `status` 0 and the code `unreachable`, did not answer. */
+export class ApiError extends BelayError {
+  override name = 'ApiError'
+  readonly status: number
+  /** For `revert-conflict`, the files that are in the way. */
+  readonly files: string[] | undefined
+
+  constructor(status: number, code: string, message: string, options: ErrorOptions & { files?: string[] } = {}) {
+    super(code, message, options)
+    this.status = status
+    this.files = options.files
+  }
+}
+
+export async function refusal(response: Response): Promise<ApiError> {
+  // A proxy on the way may answer with anything.
+  const problem = (await response.json().catch(() => null)) as {
+    code?: string
+    detail?: string
+    files?: string[]
+  } | null
+  const message = problem?.detail ?? `The server answered ${response.status} ${response.statusText}`.trim()
+  return new ApiError(response.status, problem?.code ?? 'http-error', message, { files: problem?.files })
+}
+
+export function unreachable(cause: unknown): ApiError {
+  return new ApiError(0, 'unreachable', `The server did not answer (${messageOf(cause)}). Is it running?`, { cause })
+}

@@ -1,0 +1,40 @@
+import type {
+  AgentEvent,
+  OnConflict,
+  PermissionMode,
+  PromptInput,
+  RevertMark,
+  SessionInfo,
+  SessionState,
+  SessionStatus,
+} from '../messages/index.ts'
+
+/** What a front end needs to know before its first session. */
+export interface ServerConfig {
+  model?: string
+  demo: boolean
+  /** The agent's own. It holds until a session sets another. */
+  permissionMode: PermissionMode
+  root: string
+  suggestions: { prompt: string; about: string }[]
+}
+
+export type ListedSession = SessionInfo & { status: SessionStatus }
+
+export type SessionDetail = ListedSession & Pick<SessionState, 'waiting' | 'permissions'>
+
+/** `id` is absent on `session.updated`. */
+export type StreamedEvent = AgentEvent & { sessionId: string; id?: number }
+
+export interface PageQuery {
+  limit?: number
+  cursor?: string
+}
+
+export type PromptRequest = ({ text: string } | { parts: Exclude<PromptInput, string> }) & {
+  whenBusy?: 'reject' | 'queue' | 'steer'
+  /** The id of its message. Sending one again starts nothing twice. */
+  id?: string
+}
+
+export type RevertRequest = RevertMark & { onConflict?: OnConflict }
