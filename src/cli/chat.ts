@@ -1,13 +1,15 @@
-import { messageOf, type RunEvent, textOf } from '../messages/index.ts'
+import { messageOf, textOf } from '../messages/index.ts'
 import type { Session } from '../session/index.ts'
 import type { WhenBusy } from './conversation.ts'
 import { oneLine } from './render/calls.ts'
 import { notSent, printPrompt } from './render/prompts.ts'
 import { BREAKER_IS_OPEN, recap } from './render/recap.ts'
-import { renderTurn } from './render/turn.ts'
+import { renderTurn, type TurnEvent } from './render/turn.ts'
+import { pendingUndo } from './render/undo.ts'
 import type { Setup } from './setup/index.ts'
 import { isSlashCommand, runSlashCommand } from './slash.ts'
 import { clean, style, type Terminal } from './terminal/index.ts'
+import { historyOf } from './undo.ts'
 
 const LABELS = { queue: 'queued', steer: 'steering' } as const
 
@@ -15,8 +17,10 @@ const LABELS = { queue: 'queued', steer: 'steering' } as const
 export class Chat {
   readonly #terminal: Terminal
   readonly #setup: Setup
-  #render: (event: RunEvent) => void = () => {}
+  #render: (event: TurnEvent) => void = () => {}
   #leave = (): void => {}
+  /** Withdraws a command's question, once the user does anything but answer it. */
+  #question = new AbortController()
 
   constructor(terminal: Terminal, setup: Setup) {
     this.#terminal = terminal
@@ -43,6 +47,9 @@ export class Chat {
       .on('interrupt', (again) => this.#interrupt(again))
       .on('end', this.#leave)
       .screen.refresh()
+    for (const key of ['submit', 'steer', 'escape', 'interrupt', 'end'] as const) {
+      terminal.prependListener(key, () => this.#question.abort())
+    }
 
     if (!shutdown.signal.aborted) await left
     await conversation.close()
@@ -52,8 +59,12 @@ export class Chat {
 
   async #recap(session: Session): Promise<void> {
     const { screen } = this.#terminal
-    const { waiting, permissions } = await session.state()
-    screen.printClipped([style('dim', `Continuing ${clean(session.id)}`), ...recap(await session.messages())])
+    const { info, waiting, permissions } = await session.state()
+    const { kept, undone } = await historyOf(session)
+    const messages = info.revert?.only === 'files' ? await session.messages() : kept
+    screen.printClipped([style('dim', `Continuing ${clean(session.id)}`), ...recap(messages)])
+    if (info.revert)
+      screen.print(style('yellow', `${pendingUndo(undone.length)} /redo takes it back; a prompt makes it final.`))
     if (permissions.breakerOpen) screen.print(style('yellow', `${BREAKER_IS_OPEN} /mode MODE closes it.`))
     if (waiting.length > 0) {
       screen.print(style('yellow', 'What was left unsent is back in the input.'))
@@ -75,6 +86,12 @@ export class Chat {
       conversation,
       output,
       steer: (text) => this.#send(text, 'steer'),
+      offer: (text) => this.#terminal.offer(text),
+      ask: (subject, text, answers) => {
+        this.#question.abort()
+        this.#question = new AbortController()
+        return this.#terminal.ask(subject, text, answers, this.#question.signal)
+      },
       leave: this.#leave,
     }).catch((error: unknown) => this.#complain(error))
   }
@@ -86,7 +103,7 @@ export class Chat {
     })
   }
 
-  #show(event: RunEvent): void {
+  #show(event: TurnEvent): void {
     const { screen } = this.#terminal
     if (event.type === 'run-start') {
       if (event.message) printPrompt(screen, textOf(event.message))

@@ -1,7 +1,8 @@
 import { EventEmitter } from 'node:events'
 import type { Run } from '../agent/index.ts'
 import {
-  BelayError,
+  type BelayError,
+  type EventOf,
   newId,
   type PermissionMode,
   type RunEvent,
@@ -9,15 +10,17 @@ import {
   type StopMode,
 } from '../messages/index.ts'
 import type { PromptOptions, Runtime, Session } from '../session/index.ts'
+import { assertIdle, busy } from './busy.ts'
 import { EXIT, exitCodeOf } from './exit.ts'
 import type { Mode } from './mode.ts'
 import { promptText } from './render/prompts.ts'
+import type { TurnEvent } from './render/turn.ts'
 
 export type WhenBusy = 'queue' | 'steer'
 
 interface ConversationEvents {
   /** Of every turn that this process runs, the queued ones too. */
-  event: [event: RunEvent, sessionId: string]
+  event: [event: TurnEvent, sessionId: string]
   /** Prompts that will not run, and are the user's again. */
   unsent: [prompts: string[]]
 }
@@ -34,6 +37,8 @@ export class Conversation extends EventEmitter<ConversationEvents> {
   /** The requests whose turns have yet to begin. */
   #starting = 0
   #running = false
+  /** What the latest turn to change files changed. A run's own events leave that out. */
+  #changes: EventOf<'session.diff'> | undefined
 
   constructor(runtime: Runtime, worktree: string, mode: Mode, session: Session | undefined) {
     super()
@@ -43,6 +48,10 @@ export class Conversation extends EventEmitter<ConversationEvents> {
     this.#session = session
     runtime.events.subscribeAllCallback(({ event, sessionId }) => {
       if (!event.type.startsWith('session.')) this.#hear(event as RunEvent, sessionId)
+      else if (event.type === 'session.diff' && !event.revert && event.files.length > 0) {
+        this.#changes = event
+        this.emit('event', event, sessionId)
+      }
     })
   }
 
@@ -56,9 +65,13 @@ export class Conversation extends EventEmitter<ConversationEvents> {
   }
 
   /** Runs one turn to its end, handing each event to `watch`. */
-  async turn(prompt: string, watch: (event: RunEvent, sessionId: string) => void): Promise<RunStatus> {
+  async turn(prompt: string, watch: (event: TurnEvent, sessionId: string) => void): Promise<RunStatus> {
     const run = await this.#start(prompt)
-    for await (const event of run) watch(event, run.sessionId as string)
+    const sessionId = run.sessionId as string
+    for await (const event of run) {
+      if (event.type === 'finish' && this.#changes?.messageId === event.messageId) watch(this.#changes, sessionId)
+      watch(event, sessionId)
+    }
     return (await run.result).status
   }
 
@@ -104,6 +117,15 @@ export class Conversation extends EventEmitter<ConversationEvents> {
   /** The next prompt begins a new session. */
   renew(): void {
     this.#session = undefined
+  }
+
+  /** Runs `job` in its turn among the keys pressed. Gives `undefined` before the first prompt. */
+  withSession<T>(job: (session: Session) => Promise<T>): Promise<T | undefined> {
+    return this.#inOrder(async () => this.#session && job(this.#session))
+  }
+
+  gc(): ReturnType<Runtime['gc']> {
+    return this.#runtime.gc()
   }
 
   permissions(): ReturnType<Mode['of']> {
@@ -171,11 +193,6 @@ export class Conversation extends EventEmitter<ConversationEvents> {
 
 /** Readies a session for this command's turn. One that runs elsewhere is refused, and its mode left alone. */
 export async function takeUp(session: Session, mode: Mode): Promise<void> {
-  if ((await session.status()).type !== 'idle') throw busy(session)
+  await assertIdle(session)
   await mode.applyTo(session)
-}
-
-function busy(session: Session | undefined): BelayError {
-  const advice = `Wait for it, or end it with: belay stop --session ${session?.id}`
-  return new BelayError('busy', `The session is busy with a turn in another process. ${advice}`)
 }

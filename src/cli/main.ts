@@ -44,8 +44,39 @@ export async function main(args: string[]): Promise<never> {
     })
 
   program
+    .command('diff')
+    .description('show what the last turn changed')
+    .option('--all', 'what the whole session changed')
+    .action(async (_, command: Command) => {
+      code = await (await import('./commands/diff.ts')).diff(command.optsWithGlobals())
+    })
+
+  for (const [name, description] of [
+    ['undo', 'take back the last turn; again, the one before'],
+    ['redo', 'bring back all that is undone'],
+  ] as const) {
+    program
+      .command(name)
+      .description(description)
+      .option('--dry-run', 'list what would happen to each file, and change nothing')
+      .addOption(
+        new Option('--on-conflict <choice>', 'for files with later changes in the way').choices(['skip', 'overwrite']),
+      )
+      .action(async (_, command: Command) => {
+        code = await (await import('./commands/undo.ts')).undo(name, command.optsWithGlobals())
+      })
+  }
+
+  program
+    .command('gc')
+    .description('free the snapshots that no session needs')
+    .action(async (_, command: Command) => {
+      code = await (await import('./commands/gc.ts')).gc(command.optsWithGlobals())
+    })
+
+  program
     .command('demo')
-    .description('tour the stop modes in a scratch project; needs no key')
+    .description('tour stops and undo in a scratch project; needs no key')
     .action(async () => {
       code = await (await import('./commands/demo.ts')).demo()
     })

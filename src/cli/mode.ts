@@ -1,16 +1,20 @@
 import type { PermissionMode, SessionState } from '../messages/index.ts'
 import type { Session } from '../session/index.ts'
 
-/** The permission mode that this command runs under. A session keeps its mode, but `auto` is never inherited. */
+/**
+ * The permission mode that this command runs under. A flag's mode is the agent's, so no other client gets it.
+ * One chosen with `/mode` is stored, as it must reach a running turn; a stored `auto` is never inherited.
+ */
 export class Mode {
-  readonly #byDefault: PermissionMode
+  readonly #agents: PermissionMode
+  readonly #byFlag: boolean
   #chosen: PermissionMode | undefined
   /** The session that has been given the choice. Giving it again would close the breaker. */
   #givenTo: Session | undefined
 
-  constructor(byDefault: PermissionMode, chosen: PermissionMode | undefined) {
-    this.#byDefault = byDefault
-    this.#chosen = chosen
+  constructor(agents: PermissionMode, byFlag: boolean) {
+    this.#agents = agents
+    this.#byFlag = byFlag
   }
 
   choose(mode: PermissionMode): void {
@@ -19,21 +23,20 @@ export class Mode {
   }
 
   async applyTo(session: Session): Promise<void> {
-    const mode = this.#givenTo === session || !this.#chosen ? await this.#insteadOfAuto(session) : this.#chosen
-    if (mode) await session.setPermissionMode(mode)
+    if (this.#givenTo !== session && (this.#chosen || this.#byFlag)) await session.setPermissionMode(this.#chosen)
+    else await this.#dropAuto(session)
     this.#givenTo = session
   }
 
   async of(session: Session | undefined): Promise<Required<SessionState['permissions']>> {
     const stored = (await session?.state())?.permissions
-    return { mode: stored?.mode ?? this.#chosen ?? this.#byDefault, breakerOpen: stored?.breakerOpen ?? false }
+    return { mode: stored?.mode ?? this.#chosen ?? this.#agents, breakerOpen: stored?.breakerOpen ?? false }
   }
 
-  async #insteadOfAuto(session: Session): Promise<PermissionMode | undefined> {
-    const own = this.#chosen ?? this.#byDefault
+  async #dropAuto(session: Session): Promise<void> {
     const { mode, breakerOpen } = (await session.state()).permissions
-    if (mode !== 'auto' || own === 'auto') return undefined
+    if (mode !== 'auto' || (this.#chosen ?? this.#agents) === 'auto') return
     // Setting a mode closes the breaker, which nobody has asked for here.
-    return breakerOpen ? 'ask' : own
+    await session.setPermissionMode(breakerOpen ? 'ask' : this.#chosen)
   }
 }

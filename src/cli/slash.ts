@@ -1,6 +1,9 @@
 import { checkOneOf, PERMISSION_MODES } from '../messages/index.ts'
 import type { Conversation } from './conversation.ts'
+import { UsageError } from './exit.ts'
 import { BREAKER_IS_OPEN } from './render/recap.ts'
+import { diskLine } from './render/undo.ts'
+import { showDiff, undoInChat } from './slash-undo.ts'
 import type { Output } from './terminal/index.ts'
 
 /** What a slash command can reach. */
@@ -8,6 +11,10 @@ export interface ChatControls {
   conversation: Conversation
   output: Output
   steer(text: string): void
+  /** Puts text in the input. */
+  offer(text: string): void
+  /** Gives `undefined` if the user does something else. */
+  ask<Answer extends string>(subject: string, text: string, answers: readonly Answer[]): Promise<Answer | undefined>
   leave(): void
 }
 
@@ -36,7 +43,7 @@ const COMMANDS: Record<string, SlashCommand> = {
     run: ({ steer, output }, text) => (text ? steer(text) : output.print('Say what to change: /steer TEXT')),
   },
   '/mode': {
-    about: `show the permission mode, or set it: ${PERMISSION_MODES.join(', ')}`,
+    about: `show or set the permission mode: ${PERMISSION_MODES.join(', ')}`,
     argument: '[MODE]',
     async run({ conversation, output }, word) {
       if (word) await conversation.setMode(checkOneOf('The mode', word, PERMISSION_MODES))
@@ -44,6 +51,27 @@ const COMMANDS: Record<string, SlashCommand> = {
       output.print(`The permission mode is ${mode}.`)
       if (breakerOpen) output.print(`${BREAKER_IS_OPEN} /mode ${mode} closes it.`)
     },
+  },
+  '/diff': {
+    about: 'show what the last turn changed, or the whole session',
+    argument: '[--all]',
+    run: (chat, word) => showDiff(chat, isGiven('--all', word)),
+  },
+  '/undo': {
+    about: 'take back the last turn; again, the one before',
+    argument: '[--dry-run]',
+    betweenTurns: true,
+    run: (chat, word) => undoInChat(chat, 'undo', isGiven('--dry-run', word)),
+  },
+  '/redo': {
+    about: 'bring back all that is undone',
+    argument: '[--dry-run]',
+    betweenTurns: true,
+    run: (chat, word) => undoInChat(chat, 'redo', isGiven('--dry-run', word)),
+  },
+  '/gc': {
+    about: 'free the snapshots that no session needs',
+    run: async ({ conversation, output }) => output.print(diskLine(await conversation.gc())),
   },
   '/compact': {
     about: 'summarise the conversation, to make room for the model',
@@ -66,10 +94,15 @@ const COMMANDS: Record<string, SlashCommand> = {
       const commands = Object.entries(COMMANDS).map(
         ([name, { about, argument = '' }]) => [`${name} ${argument}`, about] as const,
       )
-      for (const [name, about] of [...Object.entries(KEYS), ...commands]) output.print(`${name.padEnd(14)}${about}`)
+      for (const [name, about] of [...Object.entries(KEYS), ...commands]) output.print(`${name.padEnd(19)}${about}`)
     },
   },
   '/exit': { about: 'exit', run: (chat) => chat.leave() },
+}
+
+function isGiven(flag: string, word: string): boolean {
+  if (word && word !== flag) throw new UsageError(`Only ${flag} can follow this command.`)
+  return word === flag
 }
 
 function parse(line: string): { name: string; argument: string } {

@@ -8,7 +8,7 @@ import { scratchDir } from '../support/scratch.ts'
 const fix = (cwd, ...flags) => runCli(['run', 'fix the failing test', '--model', 'demo', '--cwd', cwd, ...flags])
 
 describe('the demo', () => {
-  it('tours the stop modes for npm start without a terminal, and leaves no files', async () => {
+  it('tours the stop modes and undo for npm start without a terminal, and leaves no files', async () => {
     const TMPDIR = scratchDir()
     const { code, stdout } = await runCli([], { entry: START, env: { TMPDIR, BELAY_DATA_DIR: TMPDIR } })
     expect(code).toBe(0)
@@ -18,6 +18,8 @@ describe('the demo', () => {
     expect(stdout).toContain('■ Aborted\n  cut       shell node build.mjs\n  skipped   shell wc -l build.log')
     expect(stdout).toContain('cut       task run the slow build\n  cut         shell node build.mjs')
     expect(stdout).toContain('■ Aborted after too many denials\n')
+    expect(stdout).toMatch(/cut {7}shell node migrate.mjs.*\d files, \+\d+ -\d+.*merged {4}cart.mjs/s)
+    expect(stdout).toMatch(/after the undo:\n {2}export function total.*My own note.*the hand edit survived/s)
     expect(readdirSync(TMPDIR)).toEqual([])
   })
 

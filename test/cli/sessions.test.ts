@@ -1,39 +1,13 @@
 import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { describe, expect, it, onTestFinished } from 'vitest'
-import { createRuntime } from '../../src/session/index.ts'
-import { modelFlags, runCli, shellCalls, startCli } from '../support/cli.ts'
+import { describe, expect, it } from 'vitest'
+import { modelFlags, runCli, shellCalls } from '../support/cli.ts'
 import { startMock } from '../support/mock/index.ts'
 import { isRunning, scratchDir } from '../support/scratch.ts'
 import { hasTmux, startPane } from '../support/tmux.ts'
+import { linesOf, project } from './project.ts'
 
 const WAIT = 'echo $((6*7)); until [ -e go ]; do sleep 0.05; done'
-const linesOf = (stdout) => (stdout.match(/.+/g) ?? []).map((line) => JSON.parse(line))
-
-/** A folder, a data folder and a model, which several commands share. */
-async function project(replies) {
-  const [cwd, dataDir] = [scratchDir(), scratchDir()]
-  const mock = await startMock('openai-compatible', replies)
-  const options = { cwd, env: { BELAY_DATA_DIR: dataDir } }
-  const belay = (...args) => runCli(args, options)
-  const start = (...args) => startCli(['run', ...args, ...modelFlags(mock)], options)
-  const list = async (...args) => linesOf((await belay('sessions', '--json', ...args)).stdout)
-  return {
-    ...{ cwd, dataDir, mock, belay, start, list },
-    run: (...args) => start(...args).ended,
-    async chat(...args) {
-      const pane = startPane([...args, ...modelFlags(mock)], options)
-      await pane.shows('›')
-      return pane
-    },
-    /** The latest session, as another program sees it. */
-    async open() {
-      const runtime = await createRuntime({ dataDir, agent: () => Promise.reject(new Error('no turn runs here')) })
-      onTestFinished(() => runtime.close())
-      return runtime.openSession((await runtime.listSessions()).sessions[0].id)
-    },
-  }
-}
 
 describe('sessions on the command line', () => {
   it('continues the latest session of the folder, or a named one from anywhere', async () => {
@@ -95,14 +69,23 @@ describe('sessions on the command line', () => {
     expect(reply.parts).toContainEqual(expect.objectContaining({ text: 'So far' }))
   })
 
-  it('never inherits --yes, but keeps a stricter mode', async () => {
+  it('stores no mode that a flag gave, and lets a flag replace a stored one', async () => {
     const write = (path) => ({ calls: [{ name: 'write', args: { path, content: '' } }] })
-    const calls = [shellCalls('touch a'), shellCalls('touch b'), shellCalls('touch c'), write('d'), write('e')]
-    const { cwd, run } = await project(calls.flatMap((call) => [call, 'Done']))
-    for (const flags of [['-y'], ['-c'], ['-c', '-y'], ['-c', '--permission-mode', 'ask'], ['-c']]) {
-      expect((await run('go', ...flags)).stdout).toBe('Done\n')
+    const calls = [shellCalls('touch a'), shellCalls('touch b'), write('c'), shellCalls('touch d')]
+    const { cwd, run, open } = await project(calls.flatMap((call) => [call, 'Done']))
+    await run('go', '-y')
+    const session = await open()
+    expect((await session.state()).permissions.mode).toBeUndefined()
+    for (const [stored, flags, left] of [
+      ['auto', [], undefined],
+      ['ask', [], 'ask'],
+      ['ask', ['-y'], undefined],
+    ]) {
+      await session.setPermissionMode(stored)
+      expect((await run('go', '-c', ...flags)).stdout).toBe('Done\n')
+      expect((await session.state()).permissions.mode).toBe(left)
     }
-    expect(readdirSync(cwd)).toEqual(['a', 'c'])
+    expect(readdirSync(cwd)).toEqual(['a', 'd'])
   })
 
   it('summarises near --context-window', async () => {

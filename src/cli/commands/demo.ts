@@ -1,18 +1,19 @@
-import type { RunEvent, RunStatus, StopMode } from '../../messages/index.ts'
+import type { RunStatus, StopMode } from '../../messages/index.ts'
+import { editAndUndo, type Tree, treeOf } from '../demo/undo.ts'
 import { EXIT } from '../exit.ts'
 import { printPrompt } from '../render/prompts.ts'
-import { renderTurn } from '../render/turn.ts'
+import { renderTurn, type TurnEvent } from '../render/turn.ts'
 import { type Setup, withSetup } from '../setup/index.ts'
 import { hasScreen, PlainOutput, Screen, style } from '../terminal/index.ts'
 
 interface Scene {
   title: string
   prompt: string
-  stop?: { mode: StopMode; when(event: RunEvent): boolean }
+  stop?: { mode: StopMode; when(event: TurnEvent): boolean }
   ends: RunStatus
 }
 
-function buildIsUnderWay(event: RunEvent): boolean {
+function buildIsUnderWay(event: TurnEvent): boolean {
   if (event.type !== 'tool-update') return false
   return event.subAgent ? buildIsUnderWay(event.progress) : String(event.progress).includes('2/')
 }
@@ -45,22 +46,32 @@ const SCENES: Scene[] = [
     ends: 'aborted',
   },
   { title: 'Three denials in a row open the breaker; a rule denies these', prompt: 'read the secret', ends: 'aborted' },
+  {
+    title: 'Undo takes back a half-run command, and keeps your own edit',
+    prompt: 'migrate the project',
+    stop: { mode: 'force', when: (event) => event.type === 'tool-update' && String(event.progress).includes('3/') },
+    ends: 'aborted',
+  },
 ]
 
-/** `belay demo`: real turns in a scratch project, each stopped in another way. */
+/** `belay demo`: real turns in a scratch project, each stopped in another way. The last is undone. */
 export function demo(): Promise<number> {
   return withSetup({ model: 'demo', yes: true, deny: ['shell(* secret.txt)'] }, undefined, tour)
 }
 
-async function tour({ conversation, shutdown }: Setup): Promise<number> {
+async function tour({ conversation, shutdown, worktree }: Setup): Promise<number> {
   const output = hasScreen() ? new Screen() : new PlainOutput(process.stdout)
   output.print('A tour of Belay. The model is a rule-based demo; the tools, files, processes and stops are real.')
 
+  let before: Tree = {}
   for (const [index, { title, prompt, stop, ends }] of SCENES.entries()) {
     output.gap()
     output.print(style('cyan', `── ${index + 1}/${SCENES.length} ${title}`))
     printPrompt(output, prompt)
     const render = renderTurn(output, 'no-keys')
+    // Closes the breaker, which one scene opens.
+    await conversation.setMode('auto')
+    before = treeOf(worktree)
     let due = stop
     const status = await conversation.turn(prompt, (event) => {
       render(event)
@@ -74,6 +85,12 @@ async function tour({ conversation, shutdown }: Setup): Promise<number> {
       return EXIT.failed
     }
   }
+  if (!(await conversation.withSession((session) => editAndUndo(output, session, worktree, before)))) {
+    output.print(style('red', 'The undo should have left the folder as it was, but for the hand edit, and did not.'))
+    return EXIT.failed
+  }
+  output.print(`${style('green', '✓')} Every file is as it was before the command, and the hand edit survived.`)
+  output.gap()
   output.print('Stop it yourself: belay --model demo\nUse a real model: belay --model PROVIDER/ID')
   return EXIT.done
 }

@@ -1,7 +1,7 @@
 import { text } from 'node:stream/consumers'
-import { applyEvent, type Message, type RunEvent } from '../../messages/index.ts'
+import { applyEvent, type Message } from '../../messages/index.ts'
 import { exitCodeOf, UsageError } from '../exit.ts'
-import { renderTurn } from '../render/turn.ts'
+import { renderTurn, type TurnEvent } from '../render/turn.ts'
 import { adviceOnUnasked } from '../render/unasked.ts'
 import { type AgentFlags, withSetup } from '../setup/index.ts'
 import { hasScreen, isInteractive, PlainOutput, Screen, Terminal, visible } from '../terminal/index.ts'
@@ -25,12 +25,12 @@ export async function run(argument: string, flags: AgentFlags & { json?: boolean
   })
 }
 
-function render(terminal: Terminal | undefined): (event: RunEvent) => void {
+function render(terminal: Terminal | undefined): (event: TurnEvent) => void {
   if (terminal) return renderTurn(terminal.screen, 'with-keys')
   return renderTurn(hasScreen() ? new Screen() : new PlainOutput(), 'no-keys')
 }
 
-function jsonLines(): (event: RunEvent, sessionId: string) => void {
+function jsonLines(): (event: TurnEvent, sessionId: string) => void {
   let messages: Message[] = []
   return (event, sessionId) => {
     // JSON leaves some control characters unescaped.

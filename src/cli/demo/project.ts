@@ -17,6 +17,28 @@ else {
 }
 `,
   'secret.txt': 'The demo has no secrets.\n',
+  'notes.txt': 'Prices are in euros.\n',
+  'migrate.mjs': `import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
+import { setTimeout } from 'node:timers/promises'
+
+const rename = (file) => writeFileSync(file, readFileSync(file, 'utf8').replace(/\\btotal\\b/g, 'cartTotal'))
+const steps = Object.entries({
+  'cart.mjs': rename,
+  'cart.test.mjs': rename,
+  'docs/notes.md': (file) => {
+    mkdirSync('docs', { recursive: true })
+    if (existsSync('notes.txt')) renameSync('notes.txt', file)
+  },
+  'docs/api.md': (file) => writeFileSync(file, 'cartTotal(items) adds up a cart.\\n'),
+  'CHANGELOG.md': (file) => writeFileSync(file, '2.0: total() is now cartTotal().\\n'),
+  VERSION: (file) => writeFileSync(file, '2.0\\n'),
+})
+for (const [index, [file, step]] of steps.entries()) {
+  step(file)
+  console.log(\`migrated \${index + 1}/\${steps.length}: \${file}\`)
+  await setTimeout(450)
+}
+`,
   'build.mjs': `import { appendFileSync, writeFileSync } from 'node:fs'
 import { setTimeout } from 'node:timers/promises'
 
@@ -36,7 +58,7 @@ export function scratchFolder(prefix: string): string {
   return folder
 }
 
-/** A small project with one failing test and a slow build. */
+/** A small project with one failing test, a slow build and a slow migration. */
 export function createDemoProject(): string {
   const folder = scratchFolder('belay-demo-')
   for (const [name, text] of Object.entries(DEMO_FILES)) writeFileSync(join(folder, name), text)

@@ -27,6 +27,7 @@ export const SCENARIOS: Scenario[] = [
   { example: 'fix the failing test', about: 'a whole turn, on real files', match: /\bfix/i, play: fixTest },
   { example: 'explain the stop modes', about: 'a long reply to cut short', match: /\bexplain/i, play: explain },
   { example: 'run the slow build', about: 'a slow tool to stop or force', match: /\bbuild/i, play: slowBuild },
+  { example: 'migrate the project', about: 'changes to several files, to undo', match: /\bmigrat/i, play: migrate },
   { example: 'check in parallel', about: 'one failure aborts its sibling', match: /\bparallel/i, play: siblings },
   { example: 'read the secret', about: 'say no three times: the breaker', match: /\bsecret/i, play: insist },
   { example: 'what happened?', about: 'what the model was told', match: /\bhappened/i, play: recount },
@@ -73,6 +74,13 @@ function* slowBuild(): Script {
     calls: [BUILD, 'wc -l build.log'].map((command) => ({ name: 'shell', args: { command } })),
   }
   return `The build is over.\n${list(results)}`
+}
+
+function* migrate(): Script {
+  const result = yield* call('A script does this, file by file.', 'shell', { command: 'node migrate.mjs' })
+  return result.ok
+    ? 'The project is migrated: total() is now cartTotal().'
+    : `The migration did not finish. ${result.text}`
 }
 
 function* siblings(): Script {

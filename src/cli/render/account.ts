@@ -1,6 +1,7 @@
 import { type Cause, type Message, partsOf, type ToolPart, type TurnOutcome, textOf } from '../../messages/index.ts'
 import { style } from '../terminal/index.ts'
 import { callsIn, callTitle, oneLine } from './calls.ts'
+import { row } from './words.ts'
 
 const FATES: Record<ToolPart['status'], string> = {
   succeeded: 'finished',
@@ -58,8 +59,4 @@ function replyRow(step: Message): string | undefined {
     return partsOf(step, 'tool').length > 0 ? undefined : row('finished', 'the reply')
   }
   return row('cut', textOf(step).trim() ? 'the reply; its text is kept' : 'the reply, before any text')
-}
-
-function row(fate: string, subject: string): string {
-  return `  ${fate.padEnd(9)} ${subject}`
 }

@@ -1,10 +1,9 @@
 import { messageOf } from '../../messages/index.ts'
 import type { PermissionRequest } from '../../permissions/index.ts'
 import { type FileChange, patchOf, planEdit, planWrite } from '../../tools/index.ts'
-import { type Style, style, visible } from '../terminal/index.ts'
+import { style, visible } from '../terminal/index.ts'
 import { oneLine, stringAt } from './calls.ts'
-
-const DIFF_COLOURS: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'dim', '\\': 'dim' }
+import { diffLine } from './diff.ts'
 
 /** All that a call would do, with nothing hidden or cut, and the question to put under it. */
 export async function questionAbout(request: PermissionRequest): Promise<{ subject: string; text: string }> {
@@ -33,9 +32,5 @@ function changeOf({ name, args, writes, worktree }: PermissionRequest): Promise<
 function diffOf(change: FileChange): string {
   const title = `${style('bold', change.before === undefined ? 'Create' : 'Change')} ${visible(change.path)}`
   const lines = patchOf(change).split(/\r?\n/).slice(2, -1)
-  const coloured = lines.map((line) => {
-    const colour = DIFF_COLOURS[line.charAt(0)]
-    return `  ${colour ? style(colour, visible(line)) : visible(line)}`
-  })
-  return [title, ...coloured].join('\n')
+  return [title, ...lines.map((line) => `  ${diffLine(line)}`)].join('\n')
 }

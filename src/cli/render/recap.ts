@@ -2,6 +2,7 @@ import { beginsTurn, type Message, textOf } from '../../messages/index.ts'
 import { style } from '../terminal/index.ts'
 import { stopAccount } from './account.ts'
 import { callsIn, oneLine } from './calls.ts'
+import { count } from './words.ts'
 
 const TURNS = 3
 
@@ -30,8 +31,4 @@ function turnLines([prompt, ...rest]: Message[]): string[] {
     `${style('cyan', '›')} ${oneLine(textOf(prompt as Message))}`,
     ...(answer ? [style('dim', `  ${answer}`)] : []),
   ]
-}
-
-function count(amount: number, noun: string): string {
-  return `${amount} ${noun}${amount === 1 ? '' : 's'}`
 }

@@ -1,6 +1,7 @@
 import {
   applyEvent,
   type EventOf,
+  type FileDiff,
   isOpen,
   type Message,
   partsOf,
@@ -12,16 +13,20 @@ import {
 import { clean, type Output, type Style, style } from '../terminal/index.ts'
 import { stopAccount } from './account.ts'
 import { callsIn, endedCallLines, oneLine, openCallLines } from './calls.ts'
+import { changesLine } from './diff.ts'
 import { printPrompt } from './prompts.ts'
 import { adviceOnUnasked } from './unasked.ts'
 import { usageLine } from './usage.ts'
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'
 
+export type TurnEvent = RunEvent | EventOf<'session.diff'>
+
 /** Shows one turn. It knows nothing but the events, so it can show a run from anywhere. */
-export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (event: RunEvent) => void {
+export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (event: TurnEvent) => void {
   const began = Date.now()
   let messages: Message[] = []
+  let changes: FileDiff[] = []
   let stopping: StopMode | undefined
   let compacting = false
   /** The run has no prompt: it is a compaction that the user asked for. */
@@ -98,6 +103,7 @@ export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (even
       if (onlyCompacts && messages.length === 0) note('yellow', '■ Stopped. The conversation is as it was.')
       else if (!onlyCompacts) output.printClipped(stopAccount(messages, event))
     }
+    if (changes.length > 0) output.print(changesLine(changes))
     if (onlyCompacts && event.status === 'completed' && messages.length === 0)
       note('dim', 'There is nothing to compact.')
     else if (keys === 'with-keys') note('dim', usageLine(event.usage))
@@ -108,6 +114,10 @@ export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (even
   }
 
   return (event) => {
+    if (event.type === 'session.diff') {
+      changes = event.files
+      return
+    }
     messages = applyEvent(messages, event)
     switch (event.type) {
       case 'run-start':
@@ -151,6 +161,8 @@ export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (even
       }
       case 'breaker-open':
         return note('yellow', `! ${event.denials} denials in a row: automatic approval is off until a mode is set.`)
+      case 'snapshot-failed':
+        return note('yellow', `! Undo will not cover all of this turn. ${event.message}`)
       case 'stopping':
         stopping = event.mode
         return

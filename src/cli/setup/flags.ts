@@ -33,7 +33,7 @@ export function addAgentFlags(command: Command): Command {
     .option('--base-url <url>', "the provider's address; openai-compatible needs it")
     .option('-C, --cwd <folder>', 'the folder to work in (default: this one)')
     .addOption(new Option('-c, --continue', "go on with the folder's latest session").conflicts('session'))
-    .option('-s, --session <id>', 'the session to go on with, or to stop')
+    .option('-s, --session <id>', 'the session to go on with, or to act on')
     .option('--data-dir <folder>', 'where sessions are kept (default: BELAY_DATA_DIR, or the XDG data folder)')
     .option('--context-window <tokens>', "the model's limit; older turns are summarised before it is reached", tokens)
     .option('--agent <module>', 'a module whose default export is your own Agent')

@@ -38,12 +38,14 @@ export async function withSetup(
     const loaded = await loadAgent(flags, worktree)
     const permissions = permissionsOf(loaded, flags)
     const ask = permissions.ask ?? (terminal ? askAt(terminal) : false)
+    const flagged = flags.yes ? 'auto' : flags.permissionMode
+    const own = flagged ?? permissions.mode
     agent = loaded.with({
-      permissions: { ...permissions, ask },
+      permissions: { ...permissions, mode: own, ask },
       contextWindow: flags.contextWindow ?? loaded.options.contextWindow,
     })
 
-    const mode = new Mode(permissions.mode, flags.yes ? 'auto' : flags.permissionMode)
+    const mode = new Mode(own, flagged !== undefined)
     if (session) await takeUp(session, mode)
     const conversation = new Conversation(runtime, worktree, mode, session)
     const shutdown = new Shutdown(conversation)

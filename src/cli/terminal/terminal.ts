@@ -40,6 +40,8 @@ export class Terminal extends EventEmitter<TerminalEvents> {
   header: (() => string[]) | undefined
   #question: Question | undefined
   #lastChord = ''
+  /** The draft holds an offer that the user has not touched. */
+  #offered = false
 
   listen(): this {
     this.screen.footer = (columns) => this.#footer(columns)
@@ -49,6 +51,7 @@ export class Terminal extends EventEmitter<TerminalEvents> {
         this.screen.refresh()
       },
       paste: (text) => {
+        this.#offered = false
         this.#editor.insert(text)
         this.screen.refresh()
       },
@@ -94,6 +97,14 @@ export class Terminal extends EventEmitter<TerminalEvents> {
     })
   }
 
+  /** Puts text before the draft. If it is alone there, a `/` as the next key makes way for a command. */
+  offer(text: string): void {
+    const typed = this.draft.take()
+    this.draft.insert([text, typed].filter(Boolean).join('\n'))
+    this.#offered = !typed
+    this.screen.refresh()
+  }
+
   get #editor(): Editor {
     return this.#question?.editor ?? this.draft
   }
@@ -102,6 +113,9 @@ export class Terminal extends EventEmitter<TerminalEvents> {
     const chord = key.name === 'escape' ? key.name : `${key.ctrl ? 'ctrl+' : ''}${key.meta ? 'alt+' : ''}${key.name}`
     const again = chord === this.#lastChord
     this.#lastChord = chord
+    // Submitted to nobody, so that Up brings it back.
+    if (this.#offered && key.sequence === '/') this.draft.submit()
+    this.#offered = false
 
     if (chord === 'escape') this.emit('escape')
     else if (chord === 'ctrl+c') this.emit('interrupt', again)

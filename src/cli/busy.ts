@@ -1,0 +1,11 @@
+import { BelayError } from '../messages/index.ts'
+import type { Session } from '../session/index.ts'
+
+export async function assertIdle(session: Session): Promise<void> {
+  if ((await session.status()).type !== 'idle') throw busy(session)
+}
+
+export function busy(session: Session | undefined): BelayError {
+  const advice = `Wait for it, or end it with: belay stop --session ${session?.id}`
+  return new BelayError('busy', `The session is busy with a turn in another process. ${advice}`)
+}

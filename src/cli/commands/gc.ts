@@ -1,0 +1,10 @@
+import { EXIT } from '../exit.ts'
+import { diskLine } from '../render/undo.ts'
+import type { SessionFlags } from '../setup/flags.ts'
+import { withSessions } from '../setup/sessions.ts'
+
+/** `belay gc`: frees the snapshots that no session needs, of every folder. */
+export async function gc(flags: SessionFlags): Promise<number> {
+  console.log(diskLine(await withSessions(flags, (runtime) => runtime.gc())))
+  return EXIT.done
+}

@@ -1,0 +1,39 @@
+import { appendFileSync, readdirSync, readFileSync, statSync } from 'node:fs'
+import { join } from 'node:path'
+import { isDeepStrictEqual } from 'node:util'
+import type { Session } from '../../session/index.ts'
+import { undoLines } from '../render/undo.ts'
+import { type Output, style } from '../terminal/index.ts'
+import { planUndo } from '../undo.ts'
+
+const FILE = 'cart.mjs'
+const HAND_EDIT = '// My own note: add shipping.\n'
+
+/** Each path's text, or `null` for a folder. */
+export type Tree = Record<string, string | null>
+
+export function treeOf(folder: string): Tree {
+  const read = (path: string) => (statSync(path).isDirectory() ? null : readFileSync(path, 'utf8'))
+  const paths = readdirSync(folder, { recursive: true, encoding: 'utf8' })
+  return Object.fromEntries(paths.map((path) => [path, read(join(folder, path))]))
+}
+
+/** Edits a file as a person would, and undoes the last turn. Tells whether the folder is `before` plus that edit. */
+export async function editAndUndo(output: Output, session: Session, worktree: string, before: Tree): Promise<boolean> {
+  const show = (title: string): void => {
+    output.print(title)
+    output.print(readFileSync(join(worktree, FILE), 'utf8').trimEnd().replace(/^/gm, '  '))
+    output.gap()
+  }
+  appendFileSync(join(worktree, FILE), HAND_EDIT)
+  show(`The project is half migrated. Now a line is added to ${FILE} by hand:`)
+
+  output.print(style('bold', '$ belay undo'))
+  const plan = await planUndo(session, 'undo')
+  if (!plan) return false
+  await plan.carryOut()
+  output.print(undoLines(plan, 'done').join('\n'))
+  output.gap()
+  show(`${FILE} after the undo:`)
+  return isDeepStrictEqual(treeOf(worktree), { ...before, [FILE]: before[FILE] + HAND_EDIT })
+}

@@ -1,0 +1,33 @@
+import { onTestFinished } from 'vitest'
+import { createRuntime } from '../../src/session/index.ts'
+import { modelFlags, runCli, startCli } from '../support/cli.ts'
+import { startMock } from '../support/mock/index.ts'
+import { scratchDir } from '../support/scratch.ts'
+import { startPane } from '../support/tmux.ts'
+
+export const linesOf = (stdout) => (stdout.match(/.+/g) ?? []).map((line) => JSON.parse(line))
+
+/** A folder, a data folder and a model, which several commands share. */
+export async function project(replies, files = {}) {
+  const [cwd, dataDir] = [scratchDir(files), scratchDir()]
+  const mock = await startMock('openai-compatible', replies)
+  const options = { cwd, env: { BELAY_DATA_DIR: dataDir } }
+  const belay = (...args) => runCli(args, options)
+  const start = (...args) => startCli(['run', ...args, ...modelFlags(mock)], options)
+  const list = async (...args) => linesOf((await belay('sessions', '--json', ...args)).stdout)
+  return {
+    ...{ cwd, dataDir, mock, belay, start, list },
+    run: (...args) => start(...args).ended,
+    async chat(...args) {
+      const pane = startPane([...args, ...modelFlags(mock)], options)
+      await pane.shows('›')
+      return pane
+    },
+    /** The latest session, as another program sees it. */
+    async open() {
+      const runtime = await createRuntime({ dataDir, agent: () => Promise.reject(new Error('no turn runs here')) })
+      onTestFinished(() => runtime.close())
+      return runtime.openSession((await runtime.listSessions()).sessions[0].id)
+    },
+  }
+}
