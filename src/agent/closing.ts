@@ -16,11 +16,13 @@ type Outcome = Pick<RunResult, 'status' | 'cause' | 'error'>
 export async function closeTurn(turn: Turn, ending: Ending): Promise<Outcome> {
   const { scope, recorder } = turn
   let outcome = outcomeOf(turn, ending)
+  const handsOver = outcome.cause?.source === 'shutdown' && recorder?.awaitsWorker
   if (outcome.cause?.source === 'parent') markUndone(scope.parent)
   await scope.unwind()
   if (turn.patches) await settleChanges(turn, turn.patches)
 
   recorder?.lease.beginEnding()
+  if (handsOver) recorder.handOver()
   let events = recordEnd(turn, outcome, ending)
   await recorder?.close().catch((error: BelayError) => {
     outcome = { status: 'failed', error: turn.failure ?? error }
@@ -53,6 +55,7 @@ async function settleChanges(turn: Turn, patches: PatchRecorder): Promise<void> 
 function outcomeOf({ failure, scope: { stopped } }: Turn, ending: Ending): Outcome {
   if (failure) return { status: 'failed', error: failure }
   if (stopped) return { status: stopped.mode === 'force' ? 'aborted' : 'stopped', cause: stopped.cause }
+  if (ending.status === 'handed-over') return { status: 'stopped', cause: { source: 'shutdown' } }
   return ending.status === 'failed' ? ending : { status: ending.status }
 }
 

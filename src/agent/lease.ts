@@ -2,11 +2,14 @@ import { type AgentEvent, BelayError, BusyError, type Message, messageOf } from 
 import { detached } from '../scope/index.ts'
 import { EventLog } from './event-log.ts'
 import { dropHolder, isLive, newHolder } from './holder.ts'
+import { awaitsWorker } from './records.ts'
 import type { Change, Holder, LoggedEvent, SessionRecord, SessionStore } from './store.ts'
 
 export interface LeaseOptions {
   /** How long a holder on another host, or a frozen one, may be silent before it counts as dead. 15 s by default. */
   leaseMs?: number
+  /** Only a worker may take a session whose turn waits for one. */
+  isWorker?: boolean
   /** Hears each event as it is logged, before it is stored. */
   onLog?: (event: LoggedEvent) => void
 }
@@ -42,16 +45,16 @@ export class Lease {
   static async acquire(
     store: SessionStore,
     sessionId: string,
-    { leaseMs = 15_000, onLog }: LeaseOptions = {},
+    { leaseMs = 15_000, onLog, isWorker }: LeaseOptions = {},
   ): Promise<Lease> {
     const holder = newHolder()
     try {
       const record = await store.update(sessionId, (record, now) => {
         if (record.lease?.holder.token === holder.token) return undefined
-        if (isLive(record.lease, now)) throw new BusyError(sessionId)
+        if (isLive(record.lease, now) || (awaitsWorker(record) && !isWorker)) throw new BusyError(sessionId)
         const { after, start, last } = record.log
         // The last lease's events stay, for followers that are a moment behind.
-        const log = last > start ? { after: Math.max(after, start), start: last, last } : record.log
+        const log = last > start && !record.turn ? { after: Math.max(after, start), start: last, last } : record.log
         return { record: { ...record, epoch: record.epoch + 1, lease: { holder, expiresAt: now + leaseMs }, log } }
       })
       return detached(() => new Lease(store, record, holder, { leaseMs, onLog }))

@@ -14,6 +14,7 @@ export async function loop(turn: Turn): Promise<Ending> {
 
   await steer(turn)
   for (let step = 1; !scope.stopped; step++) {
+    if (turn.host?.isLeaving?.()) return { status: 'handed-over' }
     if (step > settings.maxSteps) return { status: 'max-steps' }
     if (nearLimit(turn) && (await compact(turn)).end === 'stopped') break
 

@@ -8,7 +8,7 @@ import type { RunOptions } from './options.ts'
 import { PatchRecorder } from './patches.ts'
 import { Recorder, STORE_PATIENCE_MS } from './recorder.ts'
 import { newRecord } from './records.ts'
-import { recover } from './recovery.ts'
+import { recover, usageOfTurn } from './recovery.ts'
 import { lastPrompt } from './resume.ts'
 import type { SnapshotTracker } from './snapshots.ts'
 import type { SessionStore } from './store.ts'
@@ -32,6 +32,8 @@ export async function openTurn(
   if (tracker && options.worktree === undefined) turn.worktree = tracker.worktree
   if (ports.store && sessionId !== undefined) await openSession(turn, ports.store, sessionId, options, tracker)
   if (!message && !host?.compact) turn.messageId = lastPrompt(turn.messages).id
+  // A worker goes on where another left off.
+  if (!message && host?.isLeaving) turn.usage = usageOfTurn(turn.messages, turn.messageId)
   turn.patches = tracker && new PatchRecorder(tracker, turn)
   return message
 }

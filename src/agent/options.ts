@@ -66,6 +66,8 @@ export interface Host {
   owner: Scope
   /** Compacts the conversation, in place of taking a turn. */
   compact?: boolean
+  /** For a worker: whether to leave the rest of the turn to another. */
+  isLeaving?(): boolean
   /** The prompt is stored. */
   onAccepted(): void
 }

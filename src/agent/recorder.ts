@@ -3,7 +3,7 @@ import { type Message, type RunEvent, strongerStop, textOf } from '../messages/i
 import { GAVE_UP, type Scope, untilStopped, withinGrace } from '../scope/index.ts'
 import { userMessage } from './input.ts'
 import type { Lease } from './lease.ts'
-import { newTurn, withoutWaiting, withTurn, withUnsent } from './records.ts'
+import { awaitsWorker, newTurn, withoutWaiting, withTurn, withUnsent } from './records.ts'
 import { RunStatusWatch } from './status-watch.ts'
 import type { SessionRecord } from './store.ts'
 
@@ -21,6 +21,7 @@ export class Recorder {
   readonly lease: Lease
   readonly #scope: Scope
   readonly #status = new RunStatusWatch()
+  #handedOver = false
   #timer: { handle: NodeJS.Timeout; ms: number } | undefined
 
   constructor(lease: Lease, scope: Scope) {
@@ -31,9 +32,31 @@ export class Recorder {
     obey(lease.record)
   }
 
+  /** Whether another worker would go on with the turn, were this one to let go. */
+  get awaitsWorker(): boolean {
+    return awaitsWorker(this.lease.record)
+  }
+
+  /** Leaves the turn open. To the session, this run's end is then no event at all. */
+  handOver(): void {
+    this.#handedOver = true
+    this.lease.edit((record) =>
+      withTurn(record, ({ pooled }) => ({
+        status: 'busy',
+        pooled: pooled && { task: pooled.task, crashes: pooled.crashes },
+      })),
+    )
+  }
+
   note(event: RunEvent, changed: Message | undefined): void {
     const { lease } = this
-    if (event.type === 'run-start') lease.log({ type: 'session.status', status: { type: 'busy' }, runId: event.runId })
+    if (this.#handedOver) return
+    if (event.type === 'stopping' && this.#scope.stopped?.cause.source === 'shutdown' && this.awaitsWorker) return
+    if (event.type === 'run-start') {
+      // The session has heard of this turn's start already.
+      if (lease.record.turn?.pooled && !event.message) return
+      lease.log({ type: 'session.status', status: { type: 'busy' }, runId: event.runId })
+    }
     lease.log(event, changed)
     const edit = this.#editFor(event)
     if (edit) lease.edit(edit)

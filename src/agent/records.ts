@@ -4,7 +4,7 @@ import type { SessionRecord, SessionStore, TurnRecord } from './store.ts'
 
 export function newRecord(info: Pick<SessionInfo, 'id'> & Partial<SessionInfo>): SessionRecord {
   const now = Date.now()
-  const { id, title = '', worktree, metadata = {}, createdAt = now, updatedAt = now } = info
+  const { id, title = '', worktree, home, metadata = {}, createdAt = now, updatedAt = now } = info
   if (typeof id !== 'string' || !/^[^\p{C}]{1,200}$/u.test(id)) {
     throw new BelayError('invalid-input', `A session id is 1 to 200 printable characters, not ${JSON.stringify(id)}.`)
   }
@@ -13,6 +13,7 @@ export function newRecord(info: Pick<SessionInfo, 'id'> & Partial<SessionInfo>):
       id,
       title,
       ...(worktree !== undefined && { worktree }),
+      ...(home && { home }),
       metadata,
       createdAt,
       updatedAt,
@@ -44,6 +45,11 @@ export function newTurn(runId: string, messageId: string): TurnRecord {
   return { runId, messageId, status: 'busy', questions: [], started: [] }
 }
 
+/** Whether the turn is a worker's to go on with, and nobody else's to close. */
+export function awaitsWorker({ turn }: SessionRecord): boolean {
+  return turn?.pooled !== undefined && !turn.stop
+}
+
 export function withTurn(record: SessionRecord, change: (turn: TurnRecord) => Partial<TurnRecord>): SessionRecord {
   return record.turn ? { ...record, turn: { ...record.turn, ...change(record.turn) } } : record
 }
@@ -55,4 +61,8 @@ export function withUnsent(record: SessionRecord): SessionRecord {
 
 export function withoutWaiting(record: SessionRecord, ...ids: string[]): SessionRecord {
   return { ...record, waiting: record.waiting.filter(({ id }) => !ids.includes(id)) }
+}
+
+export function isWaiting({ waiting }: SessionRecord, messageId: string): boolean {
+  return waiting.some(({ id, state }) => id === messageId && state !== 'unsent')
 }

@@ -2,6 +2,7 @@ import { interrupted, neverStarted } from '../executor/index.ts'
 import {
   addUsage,
   contentText,
+  type Emit,
   type EventBody,
   foldEvent,
   isOpen,
@@ -12,15 +13,18 @@ import {
   partsOf,
   type RunEvent,
   type ToolPart,
+  type TurnOutcome,
   type Usage,
 } from '../messages/index.ts'
 import { warn } from './broadcast.ts'
 import { carryOutJournal } from './journal.ts'
 import type { Lease } from './lease.ts'
-import { withUnsent } from './records.ts'
+import { awaitsWorker, isWaiting, newTurn, withTurn, withUnsent } from './records.ts'
 import { isEmpty, type SnapshotTracker, snapshotFailed } from './snapshots.ts'
+import type { TurnRecord } from './store.ts'
 
 const REASON = 'the process that ran it ended'
+const MAX_CRASHES = 5
 
 /** Puts right whatever an earlier holder of the session left half done. */
 export async function recover(lease: Lease, tracker: SnapshotTracker | undefined): Promise<void> {
@@ -28,7 +32,9 @@ export async function recover(lease: Lease, tracker: SnapshotTracker | undefined
     await carryOutJournal(lease, tracker).catch((error: unknown) => warn('Finishing a revert', error))
     await takeUncertainPatches(lease, tracker)
   }
-  await closeCutOffTurn(lease)
+  const { turn } = lease.record
+  if (turn && !(awaitsWorker(lease.record) && (await readyToGoOn(lease, turn))))
+    await endCutOffTurn(lease, outcomeOf(turn))
 }
 
 /** Days may have passed, so what differs now need not be the call's doing. */
@@ -45,26 +51,52 @@ async function takeUncertainPatches(lease: Lease, tracker: SnapshotTracker): Pro
   await lease.flush()
 }
 
-/** Closes it as a forced stop would have, and runs nothing again. */
-async function closeCutOffTurn(lease: Lease): Promise<void> {
+/** Closes the step that a worker's death cut off. False for a turn that has killed too many. */
+async function readyToGoOn(lease: Lease, turn: TurnRecord): Promise<boolean> {
+  const { pooled, runId } = turn
+  if (!pooled?.running) return true
+  if (pooled.crashes >= MAX_CRASHES) return false
+  await closeCutOffStep(lease, turn)
+  lease.log({ type: 'session.status', status: { type: 'busy' } })
+  const fresh = { ...newTurn(runId, turn.messageId), pooled: { task: pooled.task, crashes: pooled.crashes + 1 } }
+  lease.edit((record) => withTurn(record, () => fresh))
+  await lease.flush()
+  return true
+}
+
+function outcomeOf({ stop }: TurnRecord): TurnOutcome {
+  const cause = stop?.cause ?? { source: 'shutdown', reason: REASON }
+  return { status: stop && stop.mode !== 'force' ? 'stopped' : 'aborted', cause }
+}
+
+/** Ends a turn that nobody runs, as a stop would have. It runs nothing again. */
+export async function endCutOffTurn(lease: Lease, outcome: TurnOutcome): Promise<void> {
   const { turn } = lease.record
   if (!turn) return
-  const { runId, messageId, started } = turn
+  const { messageId } = turn
+  const { messages, log } = await closeCutOffStep(lease, turn)
+  const aborted = { reason: 'aborted', code: 'aborted', message: 'The run was cut off.' } as const
+  log({ type: 'error', ...(outcome.error ? { reason: 'failed', ...outcome.error } : aborted) })
+  log({ type: 'finish', messageId, ...outcome, usage: usageOfTurn(messages, messageId) })
+  lease.log({ type: 'session.status', status: { type: 'idle' } })
+  // A stop has dealt with the prompts that came before it.
+  lease.edit(({ turn: _, ...record }) => (turn.stop && !isWaiting(record, messageId) ? record : withUnsent(record)))
+  await lease.flush()
+}
+
+async function closeCutOffStep(lease: Lease, turn: TurnRecord): Promise<{ messages: Message[]; log: Emit }> {
+  const { runId, started, questions } = turn
   const messages = await lease.store.messages(lease.sessionId)
-  const log = (body: EventBody): void => {
+  const log: Emit = (body) => {
     const event = { ...body, runId }
     lease.log(event, foldEvent(messages, event))
   }
   // Followers may have seen text that was never stored.
   lease.resetLog()
-  for (const body of closeSteps(messages, { runId, reason: REASON, hasStarted: ({ id }) => started.includes(id) }))
-    log(body)
-  log({ type: 'error', reason: 'aborted', code: 'aborted', message: `The run was cut off: ${REASON}.` })
-  const usage = { ...usageOfTurn(messages, messageId), incomplete: true }
-  log({ type: 'finish', messageId, status: 'aborted', cause: { source: 'shutdown', reason: REASON }, usage })
-  lease.log({ type: 'session.status', status: { type: 'idle' } })
-  lease.edit(({ turn: _, ...record }) => withUnsent(record))
-  await lease.flush()
+  for (const { requestId, callId } of questions)
+    log({ type: 'permission-replied', requestId, callId, reply: 'cancelled' })
+  closeSteps(messages, { runId, reason: REASON, hasStarted: ({ id }) => started.includes(id) }).forEach(log)
+  return { messages, log }
 }
 
 /** What the steps from a prompt on have used. */

@@ -103,6 +103,8 @@ export interface TurnRecord {
   runId: string
   messageId: string
   status: SessionStatus['type']
+  /** Workers run it. When one lets go or dies, another goes on, unless there is a `stop`. `running`: one has begun and not let go. */
+  pooled?: { task: 'turn' | 'compact'; crashes: number; running?: true }
   /** A stop that any process has asked for. */
   stop?: { mode: StopMode; cause: Cause }
   questions: (PendingPermission & { reply?: PermissionReply })[]

@@ -28,6 +28,7 @@ import type { Recorder } from './recorder.ts'
 /** Why the loop ended. A stop outranks each of these. */
 export type Ending =
   | { status: 'completed' | 'terminated' | 'max-steps' }
+  | { status: 'handed-over' }
   | { status: 'stopped'; streamCut: boolean }
   | { status: 'failed'; error: BelayError }
 

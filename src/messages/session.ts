@@ -30,6 +30,8 @@ export interface SessionInfo {
   title: string
   /** An absolute path. */
   worktree?: string
+  /** In a cluster, the host that has the worktree. Its turns run there. */
+  home?: string
   /** Your own data. Each run gets it as its `context`. */
   metadata: { [key: string]: Json | undefined }
   /** Milliseconds since the epoch, as is `updatedAt`. */

@@ -8,6 +8,7 @@ import {
   PERMISSION_MODES,
   type PermissionMode,
   type PermissionReply,
+  type SessionInfo,
   type StopMode,
   strongerStop,
   type WaitingPrompt,
@@ -19,6 +20,8 @@ export interface StopRequest {
   cause: Cause
   /** The runs that have been told already, in this process. For them, this is not a second stop. */
   told: readonly string[]
+  /** Nobody is there to take the waiting prompts, so they stay for a later stop to hand back. */
+  leaveUnsent?: boolean
 }
 
 export interface StopReceipt {
@@ -26,11 +29,13 @@ export interface StopReceipt {
   unsent: WaitingPrompt[]
   /** The run that is being stopped, if any. */
   runId: string | undefined
+  info: SessionInfo
 }
 
 export async function requestStop(store: SessionStore, sessionId: string, request: StopRequest): Promise<StopReceipt> {
   let unsent: WaitingPrompt[] = []
-  const { turn } = await store.update(sessionId, (record) => {
+  const { turn, info } = await store.update(sessionId, (record) => {
+    if (request.leaveUnsent) return { record: withStop(withUnsent(record), request) }
     // The prompt of a turn that is just beginning still counts as waiting, but will be in the conversation.
     unsent = record.waiting.filter(({ id }) => id !== record.turn?.messageId)
     if (!record.turn && unsent.length === 0) return undefined
@@ -38,7 +43,7 @@ export async function requestStop(store: SessionStore, sessionId: string, reques
       record: { ...withStop(record, request), waiting: record.waiting.filter((prompt) => !unsent.includes(prompt)) },
     }
   })
-  return { unsent, runId: turn?.runId }
+  return { unsent, runId: turn?.runId, info }
 }
 
 /** Stops one prompt, whether it runs or still waits. */

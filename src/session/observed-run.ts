@@ -1,4 +1,4 @@
-import { Feed, lastText, type Run, type RunResult, type SessionRecord, usageOfTurn } from '../agent/index.ts'
+import { Feed, isWaiting, lastText, type Run, type RunResult, type SessionRecord, usageOfTurn } from '../agent/index.ts'
 import {
   BelayError,
   beginsTurn,
@@ -19,6 +19,8 @@ export interface RunIds {
   sessionId: string
   runId: string
   messageId: string
+  /** An event id from before its start, where one is known. */
+  after?: number
 }
 
 const NEVER_SENT: TurnOutcome = { status: 'stopped', cause: { source: 'user', reason: 'the prompt was never sent' } }
@@ -28,20 +30,29 @@ export class ObservedRun implements Run {
   readonly id: string
   readonly messageId: string
   readonly sessionId: string
-  readonly result: Promise<RunResult>
+  readonly #services: Services
+  readonly #after: number | undefined
   readonly #feed = new Feed()
   readonly #stop: (mode: StopMode, cause?: Cause) => void
+  #result: Promise<RunResult> | undefined
   #started = false
 
   constructor(services: Services, ids: RunIds, stop: (mode: StopMode, cause?: Cause) => void) {
     this.id = ids.runId
     this.messageId = ids.messageId
     this.sessionId = ids.sessionId
+    this.#after = ids.after
     this.#stop = stop
-    this.result = this.#observe(services).catch((cause: unknown) => {
+    this.#services = services
+  }
+
+  /** Nothing is read until someone asks, as a server starts many runs and looks at few. */
+  get result(): Promise<RunResult> {
+    this.#result ??= this.#observe(this.#services).catch((cause: unknown) => {
       const { code, message } = toBelayError(cause, 'store-failed')
       return this.#finish([], { status: 'failed', error: { code, message } })
     })
+    return this.#result
   }
 
   stop(mode: StopMode = 'auto', cause?: Cause): void {
@@ -49,6 +60,7 @@ export class ObservedRun implements Run {
   }
 
   [Symbol.asyncIterator](): AsyncIterableIterator<RunEvent> {
+    void this.result
     return this.#feed.read()
   }
 
@@ -58,7 +70,7 @@ export class ObservedRun implements Run {
   }
 
   async #observe(services: Services): Promise<RunResult> {
-    const finish = await this.#relay(new Follower(services, this.sessionId))
+    const finish = await this.#relay(new Follower(services, this.sessionId, { after: this.#after }))
     const messages = await services.store.messages(this.sessionId)
     const prompt = messages.find(({ id }) => id === this.messageId)
     return this.#finish(messages, finish ?? prompt?.outcome ?? NEVER_SENT)
@@ -69,6 +81,7 @@ export class ObservedRun implements Run {
     for await (const { id: _, sessionId: __, ...event } of follower) {
       if (event.runId === this.id && !event.type.startsWith('session.')) {
         if (event.type === 'finish') return event
+        if (event.type !== 'run-start') this.#start()
         this.#started = true
         this.#feed.push(event as RunEvent)
       }
@@ -77,10 +90,12 @@ export class ObservedRun implements Run {
     throw new BelayError('not-observable', 'The runtime was closed, or the session deleted, before the run ended.')
   }
 
-  #isAhead({ turn, waiting }: SessionRecord): boolean {
-    return (
-      turn?.messageId === this.messageId || waiting.some(({ id, state }) => id === this.messageId && state !== 'unsent')
-    )
+  #start(): void {
+    if (!this.#started) this.#feed.push({ type: 'run-start', runId: this.id, messageId: this.messageId })
+  }
+
+  #isAhead(record: SessionRecord): boolean {
+    return record.turn?.messageId === this.messageId || isWaiting(record, this.messageId)
   }
 
   #finish(
@@ -97,7 +112,7 @@ export class ObservedRun implements Run {
       ...(cause && { cause }),
       usage: told ?? (start < 0 ? NO_USAGE : usageOfTurn(own, messageId)),
     }
-    if (!this.#started) this.#feed.push({ type: 'run-start', runId, messageId })
+    this.#start()
     this.#feed.push({ type: 'finish', runId, messageId, ...outcome, ...(error && { error }) })
     const abandoned = own
       .flatMap((message) => partsOf(message, 'tool'))

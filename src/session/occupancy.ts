@@ -1,4 +1,5 @@
 import {
+  awaitsWorker,
   isLive,
   Lease,
   type LoggedEvent,
@@ -13,11 +14,15 @@ import type { SessionRunnerManager } from './runners.ts'
 
 /** A dead holder writes nothing, so those who wait for one have to look. */
 const LIVENESS_CHECK_MS = 250
+const UNATTENDED_MS = 5_000
 
 export interface OccupancyOptions {
   store: SessionStore
   runners: SessionRunnerManager
   leaseMs: number | undefined
+  isWorker: boolean
+  /** Hears of a session that has waited long for a worker: the call for one may have died with its node. */
+  onUnattended?(record: SessionRecord): void
   /** Puts right what an earlier holder left half done. */
   recover(lease: Lease): Promise<void>
 }
@@ -51,6 +56,7 @@ export class Occupancy {
     // What this process has told its own listeners must be there for them to act on.
     await this.#tenancies.get(id)?.lease?.catchUp()
     const record = await requireRecord(store, id)
+    if (isUnattended(record)) this.#options.onUnattended?.(record)
     if (!isAbandoned(record) && !this.#tenancies.get(id)?.housekeeping) return record
     await this.#occupy(id, true, async () => {}).catch(unlessBusy)
     return requireRecord(store, id)
@@ -100,6 +106,11 @@ export class Occupancy {
     }
   }
 
+  /** Has this process's lease on the session, if any, read and renew its record. */
+  async refresh(id: string): Promise<void> {
+    await this.#tenancies.get(id)?.lease?.flush()
+  }
+
   /** Resolves when this process has let go of the session. */
   async vacated(id: string): Promise<void> {
     await this.#tenancies.get(id)?.over
@@ -140,9 +151,9 @@ export class Occupancy {
   }
 
   async #withLease<T>(id: string, tenancy: Tenancy, work: (lease: Lease) => Promise<T>): Promise<T> {
-    const { store, leaseMs, recover } = this.#options
+    const { store, leaseMs, recover, isWorker } = this.#options
     const onLog = (event: LoggedEvent): void => this.#listeners.get(id)?.forEach((listener) => void listener(event))
-    const lease = await Lease.acquire(store, id, { leaseMs, onLog })
+    const lease = await Lease.acquire(store, id, { leaseMs, onLog, isWorker })
     tenancy.lease = lease
     try {
       await recover(lease)
@@ -154,8 +165,13 @@ export class Occupancy {
   }
 }
 
-export function isAbandoned({ lease, turn }: SessionRecord): boolean {
-  return (lease ?? turn) !== undefined && !isLive(lease)
+export function isAbandoned(record: SessionRecord): boolean {
+  return (record.lease ?? record.turn) !== undefined && !isLive(record.lease) && !awaitsWorker(record)
+}
+
+function isUnattended(record: SessionRecord): boolean {
+  const hasWork = awaitsWorker(record) || record.waiting.some(({ state }) => state !== 'unsent')
+  return hasWork && !record.lease && Date.now() - record.info.updatedAt > UNATTENDED_MS
 }
 
 export function unlessBusy(error: unknown): undefined {

@@ -1,19 +1,30 @@
-import { type Input, type Run, type SessionRecord, toPromptInput, withoutWaiting } from '../agent/index.ts'
+import {
+  type Input,
+  isWaiting,
+  type Run,
+  type SessionRecord,
+  toPromptInput,
+  warn,
+  withoutWaiting,
+} from '../agent/index.ts'
 import {
   BelayError,
   BusyError,
   type Cause,
   checkOneOf,
+  messageOf,
   newId,
   type PromptInput,
   type StopMode,
   toBelayError,
 } from '../messages/index.ts'
-import { untilStopped } from '../scope/index.ts'
+import { Scope, untilStopped } from '../scope/index.ts'
 import { stopPrompt } from './control.ts'
+import { handOver } from './hand-over.ts'
 import { Lines } from './lines.ts'
 import { ObservedRun, type RunIds } from './observed-run.ts'
 import { unlessBusy } from './occupancy.ts'
+import type { Pool } from './pool.ts'
 import type { Services } from './services.ts'
 import type { Ticket } from './ticket.ts'
 import type { Turns } from './turns.ts'
@@ -26,6 +37,8 @@ export interface PromptOptions {
   /** Forces a stop of its run. */
   signal?: AbortSignal
 }
+
+type WhenBusy = NonNullable<PromptOptions['whenBusy']>
 
 const MAX_WAITING = 100
 
@@ -52,12 +65,27 @@ export class Prompts {
     const admit = async (): Promise<Run> => {
       const first = id === undefined ? undefined : await this.#earlier(ticket)
       if (first) ticket.end([])
-      return first ?? (await this.#admit(ticket, input, whenBusy))
+      const { pool } = this.#services
+      return (
+        first ??
+        (await (pool ? this.#admitToPool(pool, ticket, input, whenBusy, signal) : this.#admit(ticket, input, whenBusy)))
+      )
     }
     return this.#admissions.join(sessionId, admit).catch((error: unknown) => {
       ticket.end([])
       throw error
     })
+  }
+
+  async compact(sessionId: string): Promise<Run> {
+    const { pool } = this.#services
+    const ticket = this.#turns.issue(sessionId, newId('msg'))
+    const start = async (): Promise<Run> => {
+      if (pool) return this.#admitToPool(pool, ticket, undefined, 'reject')
+      await this.#turns.start(ticket, { type: 'compact' })
+      return ticket
+    }
+    return this.inOrder(sessionId, start).finally(() => ticket.end([]))
   }
 
   /** Runs `job` after the prompts so far have been stored or refused, and before any later one. */
@@ -75,23 +103,56 @@ export class Prompts {
     return stored ? this.#find({ sessionId, runId: newId('run'), messageId }) : undefined
   }
 
-  async #admit(ticket: Ticket, input: PromptInput, whenBusy: PromptOptions['whenBusy'] = 'reject'): Promise<Run> {
+  async #admit(ticket: Ticket, input: PromptInput, whenBusy: WhenBusy): Promise<Run> {
     const { sessionId } = ticket
     if (!this.#waits.has(sessionId)) await this.#turns.start(ticket, { type: 'prompt', input }).catch(unlessBusy)
     if (ticket.started) return ticket
     if (whenBusy === 'reject') throw new BusyError(sessionId)
 
-    const { turn } = await this.#services.store.update(sessionId, (record) => {
-      if (record.waiting.length >= MAX_WAITING) {
-        throw new BelayError('queue-full', `${MAX_WAITING} prompts are waiting already. Try again after this turn.`)
-      }
-      if (record.turn?.messageId === ticket.messageId || isWaiting(record, ticket)) throw new BusyError(sessionId)
-      const prompt = { id: ticket.messageId, runId: ticket.id, input, state: whenBusy }
-      return { record: { ...record, waiting: [...record.waiting, prompt] } }
-    })
+    const { turn } = await this.#enqueue(ticket, input, whenBusy)
     void this.#wait(ticket, input).catch((error: unknown) => ticket.end([], toBelayError(error, 'run-failed')))
     // A turn that is being stopped takes no more prompts, so this one will be the next turn.
     return whenBusy === 'steer' && turn && !turn.stop ? this.#find({ sessionId, ...turn }) : ticket
+  }
+
+  /** A worker runs it, so all that is left here is a view of the run. Without input, it is a compaction. */
+  async #admitToPool(
+    pool: Pool,
+    ticket: Ticket,
+    input: PromptInput | undefined,
+    whenBusy: WhenBusy,
+    signal?: AbortSignal,
+  ): Promise<Run> {
+    const { sessionId, id: runId, messageId } = ticket
+    const begun = await handOver(this.#services, ticket, input).catch(unlessBusy)
+    const waiting = begun || !input || whenBusy === 'reject' ? undefined : await this.#enqueue(ticket, input, whenBusy)
+    const record = begun ?? waiting
+    if (!record) throw new BusyError(sessionId)
+    const own = this.#observe({ sessionId, runId, messageId, after: begun ? record.log.start : record.log.last })
+    await pool.wake(record.info).catch(async (error: unknown) => {
+      own.stop('force', { source: 'shutdown', reason: messageOf(error) })
+      await own.result
+      throw error
+    })
+    if (signal) {
+      const scope = new Scope({ signal })
+      scope.onStop(({ cause }) => own.stop('force', cause))
+      void own.result.then(() => scope.close())
+    }
+    ticket.end([])
+    const steered = whenBusy === 'steer' && waiting?.turn
+    return steered && !steered.stop ? this.#observe({ sessionId, ...steered }) : own
+  }
+
+  #enqueue(ticket: Ticket, input: PromptInput, state: 'queue' | 'steer'): Promise<SessionRecord> {
+    const { sessionId, id: runId, messageId: id } = ticket
+    return this.#services.store.update(sessionId, (record) => {
+      if (record.waiting.length >= MAX_WAITING) {
+        throw new BelayError('queue-full', `${MAX_WAITING} prompts are waiting already. Try again after this turn.`)
+      }
+      if (record.turn?.messageId === id || isWaiting(record, id)) throw new BusyError(sessionId)
+      return { record: { ...record, waiting: [...record.waiting, { id, runId, input, state }] } }
+    })
   }
 
   /** A steering prompt waits too, in case the running turn ends before it can take it. */
@@ -100,7 +161,11 @@ export class Prompts {
     const { sessionId, scope } = ticket
     let claiming = false
     const takenAway = (): unknown => claiming || scope.stop('graceful', { source: 'user' })
-    const unwatch = occupancy.watch(sessionId, (record) => isWaiting(record, ticket) || takenAway(), takenAway)
+    const unwatch = occupancy.watch(
+      sessionId,
+      (record) => isWaiting(record, ticket.messageId) || takenAway(),
+      takenAway,
+    )
     const takeTurn = async (): Promise<void> => {
       while (!scope.stopped && !ticket.started) {
         await occupancy.until(sessionId, scope, (record) => !record.lease && !record.turn)
@@ -108,7 +173,7 @@ export class Prompts {
         claiming = true
         await this.#turns.start(ticket, { type: 'waited', input }).catch(unlessBusy)
         claiming = false
-        if (!ticket.started && !isWaiting(await occupancy.read(sessionId), ticket)) return
+        if (!ticket.started && !isWaiting(await occupancy.read(sessionId), ticket.messageId)) return
       }
     }
     const turnTaken = this.#waits.join(sessionId, takeTurn).finally(unwatch)
@@ -123,19 +188,20 @@ export class Prompts {
       const waiting = record.waiting.map((prompt) =>
         prompt.id === ticket.messageId ? { ...prompt, state: 'unsent' as const } : prompt,
       )
-      return isWaiting(record, ticket) ? { record: { ...record, waiting } } : undefined
+      return isWaiting(record, ticket.messageId) ? { record: { ...record, waiting } } : undefined
     })
     ticket.end(await store.messages(sessionId))
   }
 
   #find(ids: RunIds): Run {
-    const { sessionId, runId, messageId } = ids
-    const stop = (mode: StopMode, cause: Cause = { source: 'user' }): void =>
-      void stopPrompt(this.#services.store, sessionId, messageId, { mode, cause, told: [] }).catch(() => {})
-    return this.#turns.of(sessionId).find(({ id }) => id === runId) ?? new ObservedRun(this.#services, ids, stop)
+    return this.#turns.of(ids.sessionId).find(({ id }) => id === ids.runId) ?? this.#observe(ids)
   }
-}
 
-function isWaiting({ waiting }: SessionRecord, { messageId }: Ticket): boolean {
-  return waiting.some(({ id, state }) => id === messageId && state !== 'unsent')
+  #observe(ids: RunIds): Run {
+    const stop = (mode: StopMode, cause: Cause = { source: 'user' }): void =>
+      void stopPrompt(this.#services.store, ids.sessionId, ids.messageId, { mode, cause, told: [] }).catch(
+        (error: unknown) => warn('Stopping a run', error),
+      )
+    return new ObservedRun(this.#services, ids, stop)
+  }
 }

@@ -164,7 +164,11 @@ export class SessionRevertRuntime implements RevertRuntime {
   }
 
   #exclusive<T>(sessionId: string, store: SessionStore, work: (lease: Lease) => Promise<T>): Promise<T> {
-    const leased = (): Promise<T> => this.#withLease(sessionId, store, work)
+    const leased = (): Promise<T> =>
+      this.#withLease(sessionId, store, async (lease) => {
+        await recover(lease, this.#options.snapshots.tracker(sessionId))
+        return work(lease)
+      })
     return leaseOf(store) ? leased() : this.#options.runners.runExclusive(sessionId, leased)
   }
 
@@ -173,7 +177,6 @@ export class SessionRevertRuntime implements RevertRuntime {
     if (held) return work(held)
     const lease = await Lease.acquire(store, sessionId)
     try {
-      await recover(lease, this.#options.snapshots.tracker(sessionId))
       return await work(lease)
     } finally {
       await lease.release()

@@ -1,33 +1,20 @@
 import { stat } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import { type Agent, newRecord, type SessionQuery, type SessionStore, warn } from '../agent/index.ts'
+import { newRecord, type SessionQuery, warn } from '../agent/index.ts'
 import { BelayError, newId, type SessionInfo, type SessionStatus } from '../messages/index.ts'
-import { type FileSystemRuntime, LocalFileSystemRuntime, SnapshotService } from '../snapshot/index.ts'
+import { LocalFileSystemRuntime, SnapshotService } from '../snapshot/index.ts'
 import { SqliteStore } from '../store/index.ts'
 import { dataDirOf } from './data-dir.ts'
 import type { EventHub } from './hub.ts'
 import { isAbandoned } from './occupancy.ts'
 import { Prompts } from './prompts.ts'
-import { assemble } from './services.ts'
+import { agentSource, assemble, type PooledRuntimeOptions, type RuntimeOptions } from './services.ts'
 import { Session, statusOf } from './session.ts'
 import { closeOnSigterm } from './sigterm.ts'
 import { Turns } from './turns.ts'
 
-export interface RuntimeOptions<Context = unknown> {
-  /** A function is called for each turn, so keys and prompts can differ by user. */
-  agent: Agent<Context> | ((info: SessionInfo) => Agent<Context> | Promise<Agent<Context>>)
-  /** By default `BELAY_DATA_DIR`, or else `belay` in the XDG data folder. */
-  dataDir?: string
-  /** By default SQLite, in `dataDir`. One that you pass is yours to close. */
-  store?: SessionStore
-  /** Where snapshots are kept and files are reached. By default this machine, under `dataDir`. */
-  fileSystem?: FileSystemRuntime
-  /** How long a process on another host, or a frozen one, may be silent before its session is taken over. */
-  leaseMs?: number
-}
-
-export type NewSession = Partial<Pick<SessionInfo, 'id' | 'worktree' | 'title' | 'metadata'>>
+export type NewSession = Partial<Pick<SessionInfo, 'id' | 'worktree' | 'home' | 'title' | 'metadata'>>
 
 export interface Runtime extends AsyncDisposable {
   /** What happens in this process, for all sessions. */
@@ -54,17 +41,16 @@ export interface Runtime extends AsyncDisposable {
  * const session = await runtime.createSession({ worktree: '.' })
  * await (await session.prompt('Fix the failing test')).result
  */
-export async function createRuntime<Context>(options: RuntimeOptions<Context>): Promise<Runtime> {
-  const { agent } = options
-  if (typeof agent !== 'function' && typeof agent?.run !== 'function') {
-    throw new BelayError('invalid-option', 'createRuntime needs an agent: an Agent, or a function that returns one.')
-  }
+export function createRuntime<Context>(options: RuntimeOptions<Context>): Promise<Runtime>
+/** A runtime whose turns are run by a pool's workers. */
+export function createRuntime(options: PooledRuntimeOptions): Promise<Runtime>
+export async function createRuntime(options: Partial<RuntimeOptions & PooledRuntimeOptions>): Promise<Runtime> {
+  const { agent, pool, leaseMs } = options
+  const agentFor = pool ? undefined : agentSource(agent)
   const root = dataDirOf(options.dataDir)
   const store = options.store ?? new SqliteStore(join(root, 'sessions.db'))
   const fileSystem = options.fileSystem ?? new LocalFileSystemRuntime({ root })
-  const agentFor = async (info: SessionInfo): Promise<Agent> =>
-    (typeof agent === 'function' ? await agent(info) : agent) as Agent
-  const services = assemble({ store, fileSystem, agentFor, leaseMs: options.leaseMs })
+  const services = assemble({ store, fileSystem, agentFor, leaseMs, pool })
   const { hub, occupancy, lifetime, undoFor } = services
   // Opens the store now, so that a bad one is refused here.
   await store.list({ limit: 1 })
@@ -90,10 +76,8 @@ export async function createRuntime<Context>(options: RuntimeOptions<Context>): 
     close,
     gc: () => new SnapshotService(fileSystem).gc(),
     [Symbol.asyncDispose]: close,
-    async createSession({ id = newId('ses'), worktree, title, metadata } = {}) {
-      await store.create(
-        newRecord({ id, title, metadata, worktree: worktree === undefined ? undefined : await folder(worktree) }),
-      )
+    async createSession({ id = newId('ses'), title, metadata, ...place } = {}) {
+      await store.create(newRecord({ id, title, metadata, ...(await locate(place, pool?.home)) }))
       return new Session(id, parts)
     },
     async openSession(id) {
@@ -122,7 +106,10 @@ export async function createRuntime<Context>(options: RuntimeOptions<Context>): 
   }
 }
 
-async function folder(path: string): Promise<string> {
-  if ((await stat(path).catch(() => undefined))?.isDirectory()) return resolve(path)
-  throw new BelayError('invalid-worktree', `The worktree ${path} is not a folder. Create it first.`)
+/** A folder on another host cannot be checked from here. */
+async function locate({ worktree, home }: NewSession, here: string | undefined): Promise<NewSession> {
+  if (worktree === undefined) return { home }
+  if (home && home !== here) return { worktree, home }
+  if ((await stat(worktree).catch(() => undefined))?.isDirectory()) return { worktree: resolve(worktree), home: here }
+  throw new BelayError('invalid-worktree', `The worktree ${worktree} is not a folder. Create it first.`)
 }

@@ -1,11 +1,19 @@
-import { type Agent, type Lease, recover, type SessionRevertCapability, type SessionStore } from '../agent/index.ts'
-import type { SessionInfo } from '../messages/index.ts'
+import {
+  type Agent,
+  type Lease,
+  recover,
+  type SessionRecord,
+  type SessionRevertCapability,
+  type SessionStore,
+} from '../agent/index.ts'
+import { BelayError, type SessionInfo } from '../messages/index.ts'
 import { killProcessesOf } from '../process/index.ts'
 import { Scope } from '../scope/index.ts'
 import type { FileSystemRuntime } from '../snapshot/index.ts'
 import { EventHub } from './hub.ts'
 import { StatusRunnerObserver } from './observers.ts'
 import { Occupancy } from './occupancy.ts'
+import type { Pool } from './pool.ts'
 import { SessionRevertRuntime } from './revert.ts'
 import { SessionRevertService } from './revert-service.ts'
 import { SessionRunnerLifecycle, SessionRunnerManager } from './runners.ts'
@@ -16,6 +24,25 @@ const KILL_GRACE_MS = 1_000
 
 export type Undo = SessionRevertCapability & { revertRuntime: SessionRevertRuntime }
 
+export interface RuntimeOptions<Context = unknown> {
+  /** A function is called for each turn, so keys and prompts can differ by user. */
+  agent: Agent<Context> | ((info: SessionInfo) => Agent<Context> | Promise<Agent<Context>>)
+  /** By default `BELAY_DATA_DIR`, or else `belay` in the XDG data folder. */
+  dataDir?: string
+  /** By default SQLite, in `dataDir`. One that you pass is yours to close. */
+  store?: SessionStore
+  /** Where snapshots are kept and files are reached. By default this machine, under `dataDir`. */
+  fileSystem?: FileSystemRuntime
+  /** How long a process on another host, or a frozen one, may be silent before its session is taken over. */
+  leaseMs?: number
+}
+
+export interface PooledRuntimeOptions extends Pick<RuntimeOptions, 'leaseMs'> {
+  /** The one that the workers use. */
+  store: SessionStore
+  pool: Pool
+}
+
 /** What a runtime's sessions share. */
 export interface Services {
   store: SessionStore
@@ -25,12 +52,26 @@ export interface Services {
   /** Stopped when the runtime has closed. */
   lifetime: Scope
   undoFor(info: SessionInfo): Undo
-  agentFor(info: SessionInfo): Promise<Agent>
+  /** Absent where a pool runs the turns. */
+  agentFor: ((info: SessionInfo) => Promise<Agent>) | undefined
+  pool: Pool | undefined
+  isWorker: boolean
 }
 
-type Given = Pick<Services, 'store' | 'agentFor'> & { fileSystem: FileSystemRuntime; leaseMs: number | undefined }
+export function agentSource<Context>(agent: RuntimeOptions<Context>['agent'] | undefined): Services['agentFor'] {
+  if (typeof agent === 'function') return async (info) => (await agent(info)) as Agent
+  if (typeof agent?.run === 'function') return async () => agent as Agent
+  throw new BelayError('invalid-option', 'A runtime needs an agent: an Agent, or a function that returns one.')
+}
 
-export function assemble({ store, fileSystem, agentFor, leaseMs }: Given): Services {
+interface Given extends Pick<Services, 'store' | 'agentFor'> {
+  fileSystem: FileSystemRuntime
+  leaseMs: number | undefined
+  pool?: Pool
+  isWorker?: boolean
+}
+
+export function assemble({ store, fileSystem: local, agentFor, leaseMs, pool, isWorker = false }: Given): Services {
   const hub = new EventHub()
   const statuses = new SessionStatusManager()
   const lifecycle = new SessionRunnerLifecycle([new StatusRunnerObserver({ statuses, eventPublisher: hub })])
@@ -44,18 +85,22 @@ export function assemble({ store, fileSystem, agentFor, leaseMs }: Given): Servi
     summaryService: summaries,
     revertRuntime: new SessionRevertRuntime({ runners, snapshots, summaries, eventPublisher: hub }),
   }
-  const undoFor = ({ id: sessionId, worktree }: SessionInfo): Undo =>
-    worktree
-      ? new SessionRevertService({ sessionId, fileSystem, worktree, eventPublisher: hub, runners })
-      : conversationOnly
-
-  async function clearUp(lease: Lease): Promise<void> {
-    const { turn, info } = lease.record
-    // First, so that nothing is still changing files when they are looked at.
-    if (turn) await killProcessesOf(turn.runId, KILL_GRACE_MS)
-    await recover(lease, undoFor(info).snapshotTracker(info.id))
+  function undoFor(info: SessionInfo): Undo {
+    const { id: sessionId, worktree } = info
+    if (!worktree) return conversationOnly
+    const fileSystem = pool?.fileSystemFor(info) ?? local
+    return new SessionRevertService({ sessionId, fileSystem, worktree, eventPublisher: hub, runners })
   }
 
-  const occupancy = new Occupancy({ store, runners, leaseMs, recover: clearUp })
-  return { store, hub, statuses, occupancy, lifetime: new Scope(), undoFor, agentFor }
+  async function clearUp(lease: Lease): Promise<void> {
+    const { turn, info, journal } = lease.record
+    // First, so that nothing is still changing files when they are looked at.
+    if (turn) await killProcessesOf(turn.runId, KILL_GRACE_MS)
+    // A stop must work while the session's host is down. Its next turn or revert looks at the files.
+    await recover(lease, pool && !journal ? undefined : undoFor(info).snapshotTracker(info.id))
+  }
+
+  const onUnattended = pool && (({ info }: SessionRecord): void => void pool.wake(info).catch(() => {}))
+  const occupancy = new Occupancy({ store, runners, leaseMs, isWorker, onUnattended, recover: clearUp })
+  return { store, hub, statuses, occupancy, lifetime: new Scope(), undoFor, agentFor, pool, isWorker }
 }

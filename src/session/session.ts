@@ -78,7 +78,10 @@ export class Session {
     const { store, turns, prompts, occupancy, lifetime } = this.#parts
     const told = turns.halt(this.id, checkOneOf('A stop mode', mode, STOP_MODES), cause)
     const local = turns.of(this.id)
-    const { unsent, runId } = await prompts.inOrder(this.id, () => requestStop(store, this.id, { mode, cause, told }))
+    const { unsent, runId, info } = await prompts.inOrder(this.id, () =>
+      requestStop(store, this.id, { mode, cause, told }),
+    )
+    if (runId) this.#parts.pool?.nudge(info)
     if (wait) {
       await Promise.all(local.map(({ result }) => result))
       await occupancy.until(this.id, lifetime, ({ turn }) => !turn || turn.runId !== runId)
@@ -114,8 +117,8 @@ export class Session {
   async fork({ messageId }: { messageId?: string } = {}): Promise<Session> {
     const { store } = this.#parts
     const { info, permissions } = await this.#read()
-    const { title, worktree, metadata } = info
-    const record = { ...newRecord({ id: newId('ses'), title, worktree, metadata }), permissions }
+    const { title, worktree, home, metadata } = info
+    const record = { ...newRecord({ id: newId('ses'), title, worktree, home, metadata }), permissions }
     const all = await store.messages(this.id)
     const messages = forkedMessages(messageId === undefined ? withoutReverted(all, info, 'files') : all, messageId)
     if (appliedPatches(messages).length > 0)
@@ -126,10 +129,7 @@ export class Session {
 
   /** Summarises the conversation for the model. The messages stay. `stop` ends it, and changes nothing. */
   async compact(): Promise<RunResult> {
-    const { turns } = this.#parts
-    const ticket = turns.issue(this.id, newId('msg'))
-    await turns.start(ticket, { type: 'compact' }).finally(() => ticket.end([]))
-    const result = await ticket.result
+    const result = await (await this.#parts.prompts.compact(this.id)).result
     if (result.error) throw result.error
     return result
   }

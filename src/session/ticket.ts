@@ -17,7 +17,7 @@ type Outcome = Pick<Run, 'result' | typeof Symbol.asyncIterator>
 
 /** Stands for a run from the instant of its prompt, so that a stop holds even before there is a run to stop. */
 export class Ticket implements Run {
-  readonly id = newId('run')
+  readonly id: string
   readonly messageId: string
   readonly sessionId: string
   /** Holds the stops so far. */
@@ -29,7 +29,8 @@ export class Ticket implements Run {
   #settle: (outcome: Outcome) => void = () => {}
   readonly #outcome = new Promise<Outcome>((resolve) => (this.#settle = resolve))
 
-  constructor(sessionId: string, messageId: string, signal: AbortSignal | undefined) {
+  constructor(sessionId: string, messageId: string, signal: AbortSignal | undefined, runId: string = newId('run')) {
+    this.id = runId
     this.sessionId = sessionId
     this.messageId = messageId
     this.scope = new Scope({ signal })

@@ -1,4 +1,4 @@
-import { type Lease, newTurn, type Run } from '../agent/index.ts'
+import { isWaiting, type Lease, newTurn, type Run } from '../agent/index.ts'
 import { BelayError, type Cause, type PromptInput, type StopMode } from '../messages/index.ts'
 import { Scope } from '../scope/index.ts'
 import type { Services } from './services.ts'
@@ -9,6 +9,8 @@ export type Task = { type: 'prompt' | 'waited'; input: PromptInput } | { type: '
 
 /** The turns that this process runs, or is about to. */
 export class Turns {
+  /** A worker's turns end at their next step, for another to go on with. */
+  leaving = false
   readonly #services: Services
   readonly #tickets = new Map<string, Set<Ticket>>()
   /** Each owns a session's background commands, and is kept only while there are some. */
@@ -19,9 +21,9 @@ export class Turns {
     this.#services = services
   }
 
-  issue(sessionId: string, messageId: string, signal?: AbortSignal): Ticket {
+  issue(sessionId: string, messageId: string, signal?: AbortSignal, runId?: string): Ticket {
     if (this.#closing) throw new BelayError('runtime-closed', 'The runtime is closed. Create another.')
-    const ticket = new Ticket(sessionId, messageId, signal)
+    const ticket = new Ticket(sessionId, messageId, signal, runId)
     const tickets = this.#tickets.get(sessionId) ?? new Set()
     this.#tickets.set(sessionId, tickets.add(ticket))
     ticket.scope.defer(() => tickets.delete(ticket) && tickets.size === 0 && this.#tickets.delete(sessionId))
@@ -43,7 +45,8 @@ export class Turns {
   start(ticket: Ticket, task: Task): Promise<void> {
     return new Promise((resolve, reject) => {
       const work = async (lease: Lease, signal: AbortSignal): Promise<void> => {
-        if (task.type === 'waited' && !(await claim(lease, ticket))) return
+        const { isWorker } = this.#services
+        if ((isWorker || task.type === 'waited') && !(await claim(lease, ticket, isWorker))) return
         const run = await this.#run(ticket, task, lease, signal, resolve)
         ticket.become(run)
         const { error } = await run.result
@@ -77,22 +80,26 @@ export class Turns {
   async #run(ticket: Ticket, task: Task, lease: Lease, signal: AbortSignal, onAccepted: () => void): Promise<Run> {
     const { store, hub, statuses, agentFor, undoFor } = this.#services
     const { sessionId, id: runId, messageId } = ticket
-    const agent = await agentFor(lease.record.info)
+    const agent = await agentFor?.(lease.record.info)
+    if (!agent) throw new BelayError('invalid-option', 'The agent function must return an Agent.')
     const eventPublishers = [hub, ...(agent.options.ports?.eventPublishers ?? [])]
     const owner = this.#owners.get(sessionId) ?? new Scope()
     this.#owners.set(sessionId, owner)
-    const host = { lease, runId, messageId, owner, onAccepted, compact: task.type === 'compact' }
+    const isLeaving = this.#services.isWorker ? (): boolean => this.leaving : undefined
+    const host = { lease, runId, messageId, owner, onAccepted, compact: task.type === 'compact', isLeaving }
     return agent
       .with({ ports: { eventPublishers, statusTracker: statuses, store, sessionRevert: undoFor(lease.record.info) } })
       .run('input' in task ? task.input : undefined, { sessionId, signal, host })
   }
 }
 
-/** Makes a waiting prompt the turn, unless a stop has taken it back first. */
-async function claim(lease: Lease, { id: runId, messageId }: Ticket): Promise<boolean> {
+/** Makes a waiting prompt the turn, or takes up a turn that waits for a worker, unless a stop has come first. */
+async function claim(lease: Lease, { id: runId, messageId }: Ticket, isWorker: boolean): Promise<boolean> {
   const { turn } = await lease.flush((record) => {
-    const waits = record.waiting.some(({ id, state }) => id === messageId && state !== 'unsent')
-    return waits ? { record: { ...record, turn: newTurn(runId, messageId) } } : undefined
+    const turn = record.turn ?? (isWaiting(record, messageId) ? newTurn(runId, messageId) : undefined)
+    if (turn?.runId !== runId) return undefined
+    const pooled = isWorker ? ({ task: 'turn', crashes: 0, ...turn.pooled, running: true } as const) : undefined
+    return { record: { ...record, turn: { ...turn, pooled } } }
   })
-  return turn !== undefined
+  return turn?.runId === runId
 }

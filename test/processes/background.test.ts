@@ -21,7 +21,7 @@ function session() {
 function runOf(owner) {
   const scope = new Scope({ parent: owner })
   const id = crypto.randomUUID()
-  OWNERSHIP.set(scope, { runId: id, run: scope, owner })
+  OWNERSHIP.set(scope, { runId: id, run: scope, starters: [scope], owner })
   const call = (name, args, cwd = '.') => callTool(tools[name], cwd, args, { scope: new Scope({ parent: scope }) })
   const start = async (command, args) => (await call('shell', { command, background: true, ...args })).details.id
   async function readUntil(id, done) {

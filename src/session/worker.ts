@@ -1,0 +1,108 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { awaitsWorker, endCutOffTurn, type SessionStore } from '../agent/index.ts'
+import { type BelayError, BusyError, toBelayError } from '../messages/index.ts'
+import { atMost } from '../scope/index.ts'
+import { type FileSystemRuntime, LocalFileSystemRuntime } from '../snapshot/index.ts'
+import { requestStop } from './control.ts'
+import { dataDirOf } from './data-dir.ts'
+import type { EventHub } from './hub.ts'
+import { agentSource, assemble, type RuntimeOptions, type Services } from './services.ts'
+import { type Task, Turns } from './turns.ts'
+
+export type TurnWorkerOptions<Context> = Omit<RuntimeOptions<Context>, 'pool' | 'store'> & { store: SessionStore }
+
+const RETRY_MS = 100
+
+/** The worker's side of a `Pool`: runs the turns that other nodes have stored, and goes on with those that were cut off. */
+export class TurnWorker<Context = unknown> {
+  readonly fileSystem: FileSystemRuntime
+  readonly #services: Services
+  readonly #turns: Turns
+
+  constructor({ agent, store, dataDir, leaseMs, fileSystem }: TurnWorkerOptions<Context>) {
+    this.fileSystem = fileSystem ?? new LocalFileSystemRuntime({ root: dataDirOf(dataDir) })
+    this.#services = assemble({
+      store,
+      leaseMs,
+      fileSystem: this.fileSystem,
+      agentFor: agentSource(agent),
+      isWorker: true,
+    })
+    this.#turns = new Turns(this.#services)
+  }
+
+  get events(): EventHub {
+    return this.#services.hub
+  }
+
+  /**
+   * Runs the session's next turn, once any earlier holder has let go or lapsed. `again`: there may be more to do,
+   * here or on another worker. Rejects if the store fails, and can then simply be repeated.
+   */
+  async runNext(sessionId: string): Promise<'idle' | 'again'> {
+    for (; !this.#turns.leaving; await sleep(RETRY_MS)) {
+      const next = await this.#next(sessionId)
+      if (!next) return 'idle'
+      const ticket = this.#turns.issue(sessionId, next.messageId, undefined, next.runId)
+      const refusal: unknown = await this.#turns.start(ticket, next.task).then(
+        () => undefined,
+        (error: unknown) => error,
+      )
+      ticket.end([])
+      await ticket.result
+      await this.#services.occupancy.vacated(sessionId)
+      if (refusal instanceof BusyError) continue
+      if (refusal) await this.#giveUp(sessionId, next.runId, toBelayError(refusal, 'run-failed'))
+      break
+    }
+    return 'again'
+  }
+
+  /** Has the session's run read its record now. */
+  async recheck(sessionId: string): Promise<void> {
+    await this.#services.occupancy.refresh(sessionId)
+  }
+
+  /** Forces the session's turn, wherever it runs. */
+  async forceStop(sessionId: string, reason: string): Promise<void> {
+    await requestStop(this.#services.store, sessionId, {
+      mode: 'force',
+      cause: { source: 'user', reason },
+      told: [],
+      leaveUnsent: true,
+    })
+    await this.#services.occupancy.read(sessionId)
+  }
+
+  /** Hands each turn over as its step ends. A step that takes longer than `patienceMs` is cut off, and handed over too. */
+  async close(patienceMs: number): Promise<void> {
+    this.#turns.leaving = true
+    await atMost(patienceMs, this.#services.occupancy.allVacated())
+    await this.#turns.close()
+    await this.fileSystem.close?.()
+  }
+
+  async #next(sessionId: string): Promise<{ runId: string; messageId: string; task: Task } | undefined> {
+    if (!(await this.#services.store.get(sessionId))) return undefined
+    const record = await this.#services.occupancy.read(sessionId)
+    const { turn, waiting } = record
+    const prompt = waiting.find(({ id, state }) => (turn?.pooled ? id === turn.messageId : state !== 'unsent'))
+    if (prompt) return { runId: prompt.runId, messageId: prompt.id, task: { type: 'waited', input: prompt.input } }
+    // A turn that is being stopped may yet be followed by a prompt that came after the stop.
+    if (!turn?.pooled || (!awaitsWorker(record) && !record.lease)) return undefined
+    return {
+      runId: turn.runId,
+      messageId: turn.messageId,
+      task: { type: turn.pooled.task === 'compact' ? 'compact' : 'resume' },
+    }
+  }
+
+  /** A turn that cannot even begin, as when the agent function throws, must end and not be tried for ever. */
+  async #giveUp(sessionId: string, runId: string, error: BelayError): Promise<void> {
+    if (error.code === 'store-failed' || error.code === 'lease-lost') throw error
+    await this.#services.occupancy.exclusive(sessionId, async (lease) => {
+      if (lease.record.turn?.runId !== runId) return
+      await endCutOffTurn(lease, { status: 'failed', error: { code: error.code, message: error.message } })
+    })
+  }
+}
