@@ -96,6 +96,7 @@ export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (even
 
   function finish(event: EventOf<'finish'>): void {
     output.live(undefined)
+    endProse()
     if (event.status === 'failed') note('red', `✗ ${event.error?.message ?? 'The run failed.'}`)
     if (event.status === 'max-steps') note('yellow', '■ The turn reached its limit of steps.')
     output.gap()
