@@ -1,0 +1,3 @@
+// All that the page takes from the package.
+export * from '../src/client/index.ts'
+export * from '../src/messages/index.ts'

@@ -1,0 +1,56 @@
+import { type ReactNode, useMemo, useState } from 'react'
+import { createClient } from '../belay.ts'
+import { useSessionId, useToken } from '../hooks/use-address.ts'
+import { useEscape } from '../hooks/use-escape.ts'
+import { useServer } from '../hooks/use-server.ts'
+import { Chat } from './chat.tsx'
+import { Fallback } from './fallback.tsx'
+import { Sidebar } from './sidebar.tsx'
+import { SignIn } from './sign-in.tsx'
+import { Splash } from './splash.tsx'
+
+export function App(): ReactNode {
+  const token = useToken()
+  return (
+    <Fallback instead={<Trouble title="The page has failed">Reload it. Your sessions are on the server.</Trouble>}>
+      <Workspace key={token} token={token} />
+    </Fallback>
+  )
+}
+
+/** It tries without a token too, as a server's `authorize` may go by cookies. */
+function Workspace({ token }: { token: string | undefined }): ReactNode {
+  const client = useMemo(() => createClient({ baseUrl: new URL('.', location.href), token }), [token])
+  const server = useServer(client)
+  const sessionId = useSessionId()
+  const [drawerOpen, setDrawerOpen] = useState(false)
+  useEscape(drawerOpen, () => setDrawerOpen(false))
+
+  const { config, problem } = server
+  if (problem?.type === 'signed-out') return <SignIn refused={token !== undefined} />
+  if (!config) return problem && <Trouble title="Belay cannot be reached">{problem.message} Trying again…</Trouble>
+  return (
+    <div className="workspace" data-drawer={drawerOpen || undefined}>
+      <Sidebar client={client} server={server} sessionId={sessionId} onLeave={() => setDrawerOpen(false)} />
+      <Chat
+        client={client}
+        config={config}
+        sessionId={sessionId}
+        offline={problem?.type === 'offline'}
+        covered={drawerOpen}
+        onChange={server.refresh}
+        onMenu={() => setDrawerOpen(true)}
+      />
+    </div>
+  )
+}
+
+function Trouble({ title, children }: { title: string; children: ReactNode }): ReactNode {
+  return (
+    <main className="page">
+      <Splash title={title}>
+        <p role="alert">{children}</p>
+      </Splash>
+    </main>
+  )
+}

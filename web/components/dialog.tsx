@@ -1,0 +1,26 @@
+import { type ReactNode, useEffect, useId, useRef } from 'react'
+import { Button } from './button.tsx'
+
+interface DialogProps {
+  title: string
+  /** The button that goes ahead. */
+  confirm: ReactNode
+  onClose(): void
+  children: ReactNode
+}
+
+export function Dialog({ title, confirm, onClose, children }: DialogProps): ReactNode {
+  const dialog = useRef<HTMLDialogElement>(null)
+  const titleId = useId()
+  useEffect(() => dialog.current?.showModal(), [])
+  return (
+    <dialog ref={dialog} aria-labelledby={titleId} onClose={onClose}>
+      <h2 id={titleId}>{title}</h2>
+      {children}
+      <footer>
+        <Button onClick={() => dialog.current?.close()}>Cancel</Button>
+        {confirm}
+      </footer>
+    </dialog>
+  )
+}

@@ -1,0 +1,35 @@
+import { type ReactNode, useMemo, useState } from 'react'
+import { diffRows } from '../state/diff.ts'
+import { count, revealed } from '../state/format.ts'
+import { Button } from './button.tsx'
+
+const PAGE_ROWS = 400
+const SIGNS = { added: '+', removed: '−', context: '', note: '' }
+
+export function DiffView({ patch }: { patch: string }): ReactNode {
+  const rows = useMemo(() => diffRows(patch), [patch])
+  const [limit, setLimit] = useState(PAGE_ROWS)
+  if (rows.length === 0) return <p className="diff-empty">No lines changed.</p>
+  return (
+    <div className="diff">
+      <table>
+        <tbody>
+          {rows.slice(0, limit).map(({ kind, text, before, after }, at) => (
+            // biome-ignore lint/suspicious/noArrayIndexKey: rows never move
+            <tr key={at} className={kind}>
+              <td className="gutter">{before}</td>
+              <td className="gutter">{after}</td>
+              <td className="gutter sign">{SIGNS[kind]}</td>
+              <td>{revealed(text)}</td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+      {rows.length > limit && (
+        <Button look="quiet" onClick={() => setLimit(limit + PAGE_ROWS)}>
+          Show more ({count(rows.length - limit, 'line')} left)
+        </Button>
+      )}
+    </div>
+  )
+}

@@ -1,0 +1,111 @@
+import { Undo2 } from 'lucide-react'
+import { memo, type ReactNode, use, useMemo } from 'react'
+import { isOpen, type Message, type Part, type ToolPart } from '../belay.ts'
+import { NOTHING_UNDONE } from '../state/turns.ts'
+import { Attachment } from './attachment.tsx'
+import { IconButton } from './button.tsx'
+import { Fold } from './fold.tsx'
+import { Markdown } from './markdown.tsx'
+import { SceneContext } from './scene.ts'
+import { ToolCard } from './tool-card.tsx'
+
+export const MessageView = memo(({ message }: { message: Message }): ReactNode => {
+  if (message.role === 'user' && message.parts.some(isTyped)) return <Prompt message={message} />
+  const last = message.parts.at(-1)
+  return message.parts.map((part) => <PartView key={part.id} part={part} messageId={message.id} last={part === last} />)
+})
+
+function isTyped(part: Part): boolean {
+  return part.type === 'file' || (part.type === 'text' && !part.synthetic)
+}
+
+function Prompt({ message }: { message: Message }): ReactNode {
+  const { undone, onUndo } = use(SceneContext)
+  const parts = message.parts.filter(isTyped)
+  const isUndone = parts.some(({ id }) => undone.has(id))
+  return (
+    <div className="prompt" data-undone={isUndone || undefined}>
+      {onUndo && !isUndone && (
+        <IconButton label="Undo from here" icon={Undo2} onClick={() => onUndo({ messageId: message.id })} />
+      )}
+      <div className="bubble">
+        <span className="visually-hidden">{isUndone ? 'Undone prompt: ' : 'Prompt: '}</span>
+        {parts.map((part) =>
+          part.type === 'file' ? (
+            <Attachment key={part.id} {...part} />
+          ) : (
+            'text' in part && <p key={part.id}>{part.text}</p>
+          ),
+        )}
+      </div>
+    </div>
+  )
+}
+
+interface PartProps {
+  part: Part
+  messageId: string
+  /** Nothing follows it yet, so it may still be streaming. */
+  last: boolean
+}
+
+const PartView = memo((props: PartProps): ReactNode => {
+  const { undone } = use(SceneContext)
+  const content = contentOf(props)
+  return (
+    content && (
+      <div className={`part part-${props.part.type}`} data-undone={undone.has(props.part.id) || undefined}>
+        {content}
+      </div>
+    )
+  )
+})
+
+function contentOf({ part, messageId, last }: PartProps): ReactNode {
+  switch (part.type) {
+    case 'text':
+      if (part.synthetic) return <Aside title="Note to the model" text={part.text} />
+      return part.text.trim() && <Markdown text={part.text} />
+    case 'reasoning':
+      return (
+        part.text.trim() && <Aside title={last && !part.interrupted ? 'Thinking…' : 'Reasoning'} text={part.text} />
+      )
+    case 'compaction':
+      return <Aside title="Earlier messages were summarised" text={part.summary} />
+    case 'file':
+      return <Attachment {...part} />
+    case 'tool':
+      return (
+        <ToolCard call={part} messageId={messageId}>
+          {part.transcript && <SubAgent call={part} />}
+        </ToolCard>
+      )
+    default:
+      return null
+  }
+}
+
+function Aside({ title, text }: { title: string; text: string }): ReactNode {
+  return (
+    <div className="aside">
+      <Fold summary={title}>
+        <Markdown text={text} />
+      </Fold>
+    </div>
+  )
+}
+
+function SubAgent({ call }: { call: ToolPart }): ReactNode {
+  const { questions, orphaned: outerEnded } = use(SceneContext)
+  const orphaned = outerEnded || !isOpen(call)
+  const scene = useMemo(() => ({ questions, undone: NOTHING_UNDONE, orphaned }), [questions, orphaned])
+  return (
+    <SceneContext value={scene}>
+      <section className="sub-agent flow" aria-label="Sub-agent">
+        {call.transcript?.map((message) => (
+          <MessageView key={message.id} message={message} />
+        ))}
+      </section>
+    </SceneContext>
+  )
+}

@@ -1,0 +1,24 @@
+import type { LucideIcon } from 'lucide-react'
+import type { ReactNode } from 'react'
+
+interface NoticeProps {
+  tone?: 'plain' | 'warning' | 'error'
+  icon: LucideIcon
+  spin?: boolean
+  title: string
+  detail?: string
+  /** Its buttons. */
+  children?: ReactNode
+}
+
+export function Notice({ tone = 'plain', icon: Icon, spin, title, detail, children }: NoticeProps): ReactNode {
+  return (
+    <div className={`notice ${tone}`} role={tone === 'error' ? 'alert' : 'status'}>
+      <Icon aria-hidden className={spin ? 'spin' : undefined} />
+      <p>
+        <strong>{title}.</strong> {detail}
+      </p>
+      {children}
+    </div>
+  )
+}

@@ -1,0 +1,104 @@
+import {
+  Ban,
+  Check,
+  CircleDashed,
+  Hand,
+  LoaderCircle,
+  type LucideIcon,
+  OctagonPause,
+  SkipForward,
+  TriangleAlert,
+  Undo2,
+  X,
+} from 'lucide-react'
+import { type ReactNode, use } from 'react'
+import type { ToolPart } from '../belay.ts'
+import { argumentRows, type CallState, outputOf, stateOf, stringAt, subjectOf } from '../state/calls.ts'
+import { revealed } from '../state/format.ts'
+import { Arguments } from './arguments.tsx'
+import { Attachment } from './attachment.tsx'
+import { IconButton } from './button.tsx'
+import { DiffView } from './diff-view.tsx'
+import { Fold } from './fold.tsx'
+import { SceneContext } from './scene.ts'
+
+const STATES: Record<CallState, { label: string; icon: LucideIcon; open?: true }> = {
+  pending: { label: 'Queued', icon: CircleDashed },
+  asking: { label: 'Needs approval', icon: Hand },
+  running: { label: 'Running', icon: LoaderCircle },
+  succeeded: { label: 'Succeeded', icon: Check },
+  failed: { label: 'Failed', icon: X, open: true },
+  denied: { label: 'Denied', icon: Ban },
+  aborted: { label: 'Aborted', icon: OctagonPause, open: true },
+  skipped: { label: 'Skipped', icon: SkipForward },
+  abandoned: { label: 'Abandoned', icon: TriangleAlert, open: true },
+}
+
+/** About what a card's heading can show of an argument at phone width. */
+const HEADING_CHARACTERS = 24
+
+interface ToolCardProps {
+  call: ToolPart
+  messageId: string
+  /** Its sub-agent's conversation. */
+  children?: ReactNode
+}
+
+export function ToolCard({ call, messageId, children }: ToolCardProps): ReactNode {
+  const { questions, undone, onUndo, orphaned = false } = use(SceneContext)
+  const asking = questions.some(({ callId }) => callId === call.callId)
+  const state = stateOf(call, asking, orphaned)
+  const { label, icon: Icon, open } = STATES[state]
+  const subject = revealed(subjectOf(call.args))
+  const hasNews = state === 'running' && Boolean(call.content || call.progress || children)
+  return (
+    <section className="card tool" data-state={state} aria-label={`${call.name} call`}>
+      <Fold
+        open={open || hasNews}
+        summary={
+          <>
+            <strong>{call.name}</strong> <code className="clip">{subject}</code>{' '}
+            <span className="tool-state">
+              <Icon aria-hidden className={state === 'running' ? 'spin' : undefined} />
+              {label}
+            </span>
+          </>
+        }
+        action={
+          onUndo &&
+          !undone.has(call.id) && (
+            <IconButton label="Undo from here" icon={Undo2} onClick={() => onUndo({ messageId, partId: call.id })} />
+          )
+        }
+      >
+        {children}
+        <CallDetail call={call} nested={Boolean(children)} />
+      </Fold>
+    </section>
+  )
+}
+
+function CallDetail({ call, nested }: { call: ToolPart; nested: boolean }): ReactNode {
+  const patch = call.status === 'succeeded' && stringAt(call.details, 'patch')
+  if (patch) return <DiffView patch={patch} />
+  // The sub-agent's last words are the result.
+  if (nested && call.status === 'succeeded') return null
+
+  const output = outputOf(call)
+  const headingSaysAll = argumentRows(call.args).length === 1 && subjectOf(call.args).length <= HEADING_CHARACTERS
+  const images = typeof call.content === 'string' ? [] : call.content.filter((item) => item.type === 'image')
+  return (
+    <>
+      {!nested && !(headingSaysAll && output) && <Arguments args={call.args} />}
+      {output && (
+        <div className="output" data-follow={call.status === 'running' || undefined}>
+          <pre>{output}</pre>
+        </div>
+      )}
+      {images.map((image, at) => (
+        // biome-ignore lint/suspicious/noArrayIndexKey: a result never changes
+        <Attachment key={at} {...image} />
+      ))}
+    </>
+  )
+}

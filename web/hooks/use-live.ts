@@ -1,0 +1,56 @@
+import { useEffect, useRef, useState } from 'react'
+import { type Client, messageOf } from '../belay.ts'
+import { applyLive, type Live, NOT_LOADED } from '../state/live.ts'
+import { useVisible } from './use-visible.ts'
+
+export interface Followed {
+  id: string | undefined
+  live: Live
+  /** The id of the last event. */
+  after?: number
+  reconnecting?: boolean
+  /** Why the stream has ended for good. */
+  failure?: string
+}
+
+/** Follows a session, and renders at most once a frame. */
+export function useLive(client: Client, id: string | undefined): Followed {
+  const [shown, setShown] = useState<Followed>({ id, live: NOT_LOADED })
+  const latest = useRef(shown)
+  // A browser opens six connections to a server. If hidden tabs held them all, Stop could not be sent.
+  const visible = useVisible()
+
+  useEffect(() => {
+    if (latest.current.id !== id) latest.current = { id, live: NOT_LOADED }
+    setShown(latest.current)
+    if (!id || !visible) return
+    const controller = new AbortController()
+    const { signal } = controller
+    let frame = 0
+    function update(changes: Partial<Followed>): void {
+      if (signal.aborted) return
+      latest.current = { ...latest.current, ...changes }
+      frame ||= requestAnimationFrame(() => {
+        frame = 0
+        setShown(latest.current)
+      })
+    }
+    async function follow(sessionId: string): Promise<void> {
+      const events = client.events(sessionId, {
+        signal,
+        after: latest.current.after,
+        onConnection: (state) => update({ reconnecting: state === 'reconnecting' }),
+      })
+      for await (const event of events) {
+        update({ live: applyLive(latest.current.live, event), after: event.id ?? latest.current.after })
+      }
+    }
+    follow(id).catch((error: unknown) => update({ failure: messageOf(error), reconnecting: false }))
+    return () => {
+      controller.abort()
+      cancelAnimationFrame(frame)
+    }
+  }, [client, id, visible])
+
+  return shown.id === id ? shown : { id, live: NOT_LOADED }
+}

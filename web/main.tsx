@@ -1,0 +1,22 @@
+import '@fontsource-variable/inter/wght.css'
+import './styles/base.css'
+import './styles/layout.css'
+import './styles/sidebar.css'
+import './styles/dialog.css'
+import './styles/conversation.css'
+import './styles/cards.css'
+import './styles/markdown.css'
+import './styles/dock.css'
+import { StrictMode } from 'react'
+import { createRoot } from 'react-dom/client'
+import { App } from './components/app.tsx'
+import { applyTheme } from './components/theme-switch.tsx'
+import { takeToken } from './hooks/use-address.ts'
+
+takeToken()
+applyTheme()
+createRoot(document.getElementById('root') as HTMLElement).render(
+  <StrictMode>
+    <App />
+  </StrictMode>,
+)

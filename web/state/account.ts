@@ -1,0 +1,76 @@
+// The words for what a run is doing, and for how it ended.
+import { type Cause, type Message, partsOf, type ToolPart, type TurnOutcome } from '../belay.ts'
+import { callsIn, subjectOf } from './calls.ts'
+import { count } from './format.ts'
+import type { Live } from './live.ts'
+
+export interface Account {
+  title: string
+  detail: string
+}
+
+const SOURCES: Record<Cause['source'], string> = {
+  user: '',
+  'abort-signal': ' by an abort signal',
+  parent: ' by its parent',
+  timeout: ' by a timeout',
+  'permission-breaker': ' after too many denials',
+  shutdown: ' by a shutdown',
+}
+
+/** Nothing is said of a turn that simply came to its end. */
+export function endingOf(messages: Message[], { status, cause, error }: TurnOutcome): Account | undefined {
+  const step = messages.findLast(({ role }) => role === 'assistant')
+  const reason = step && partsOf(step, 'step-finish')[0]?.reason
+  switch (status) {
+    case 'failed':
+      return { title: 'Failed', detail: error?.message ?? '' }
+    case 'max-steps':
+      return { title: 'Step limit reached', detail: 'Send a message to go on.' }
+    case 'stopped':
+    case 'aborted': {
+      const title = (status === 'stopped' ? 'Stopped' : 'Force stopped') + SOURCES[cause?.source ?? 'user']
+      const reply = step ? reason === 'interrupted' && 'The reply was cut short.' : 'The model had not yet replied.'
+      return { title, detail: [reply, ...fates(callsIn(messages))].filter(Boolean).join(' ') }
+    }
+    default:
+      if (reason === 'length') return { title: 'Cut short', detail: "The reply reached the model's output limit." }
+      if (reason === 'content-filter') return { title: 'Cut short', detail: "The provider's filter ended the reply." }
+      return undefined
+  }
+}
+
+function fates(calls: ToolPart[]): string[] {
+  const fate = (words: string, ...statuses: ToolPart['status'][]): string => {
+    const { length } = calls.filter(({ status }) => statuses.includes(status))
+    return length > 0 ? `${count(length, 'call')} ${words}.` : ''
+  }
+  return [
+    fate('finished', 'succeeded', 'failed'),
+    fate('may have partly run', 'aborted'),
+    fate('ignored the stop and may still be running', 'abandoned'),
+    fate('never started', 'skipped'),
+  ]
+}
+
+/** What holds a run up, where its messages do not show that. */
+export function delayOf({ status, run, messages }: Live): Account | undefined {
+  if (status === 'stopping') {
+    const running = runningIn(messages).map(({ name, args }) => `${name} ${subjectOf(args)}`.trim())
+    if (run.stop === 'force') return { title: 'Force stopping', detail: running.join(', ') }
+    return { title: 'Stopping', detail: running.length > 0 ? `Still finishing: ${running.join(', ')}` : '' }
+  }
+  if (run.delay?.type === 'retry') return { title: `Retrying (${run.delay.attempt})`, detail: run.delay.message }
+  return run.delay && { title: 'Summarising', detail: 'Older messages are being condensed for the model.' }
+}
+
+/** A sub-agent is named by the calls that it waits for, if there are any. */
+function runningIn(messages: Message[] = []): ToolPart[] {
+  const step = messages.findLast(({ role }) => role === 'assistant')
+  return callsIn(step && [step])
+    .filter(({ status }) => status === 'running')
+    .flatMap((call) => {
+      const inner = runningIn(call.transcript)
+      return inner.length > 0 ? inner : [call]
+    })
+}

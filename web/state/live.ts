@@ -1,0 +1,73 @@
+import {
+  type AgentEvent,
+  applyEvent,
+  type Message,
+  type PendingPermission,
+  type SessionState,
+  type SessionStatus,
+  type StopMode,
+} from '../belay.ts'
+
+/** What is true of the running turn only, and is in none of its messages. */
+export interface RunState {
+  questions: PendingPermission[]
+  stop?: StopMode
+  delay?: { type: 'retry'; attempt: number; message: string } | { type: 'compacting' }
+  snapshotFailure?: string
+}
+
+/** A session, as its event stream tells it. */
+export interface Live extends Partial<SessionState> {
+  loaded: boolean
+  messages: Message[]
+  status: SessionStatus['type']
+  run: RunState
+}
+
+const NO_RUN: RunState = { questions: [] }
+
+export const NOT_LOADED: Live = { loaded: false, messages: [], status: 'idle', run: NO_RUN }
+
+export function applyLive(before: Live, event: AgentEvent): Live {
+  const live = { ...before, messages: applyEvent(before.messages, event), run: applyRun(before.run, event) }
+  switch (event.type) {
+    case 'session.messages':
+    case 'session.status':
+      return { ...live, loaded: true, status: event.status.type, ...(event.status.type === 'idle' && { run: NO_RUN }) }
+    case 'session.updated':
+      return { ...live, info: event.info, waiting: event.waiting, permissions: event.permissions }
+    default:
+      return live
+  }
+}
+
+function applyRun(run: RunState, event: AgentEvent): RunState {
+  switch (event.type) {
+    case 'session.messages':
+    case 'finish':
+      return NO_RUN
+    case 'permission-asked':
+      return { ...run, questions: [...without(run.questions, event.requestId), event] }
+    case 'permission-replied':
+      return { ...run, questions: without(run.questions, event.requestId) }
+    case 'stopping':
+      return { ...run, stop: event.mode }
+    case 'snapshot-failed':
+      return { ...run, snapshotFailure: event.message }
+    case 'retry':
+    case 'compacting':
+      return { ...run, delay: event }
+    case 'message':
+    case 'step-start':
+    case 'text-delta':
+    case 'reasoning-delta':
+    case 'tool-call':
+      return run.delay ? { ...run, delay: undefined } : run
+    default:
+      return run
+  }
+}
+
+function without(questions: PendingPermission[], id: string): PendingPermission[] {
+  return questions.filter(({ requestId }) => requestId !== id)
+}
