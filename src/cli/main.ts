@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module'
 import { Command, CommanderError, Option } from 'commander'
 import { messageOf, STOP_MODES } from '../messages/index.ts'
+import { addServeFlags } from './commands/serve-flags.ts'
 import { EXIT, exit, UsageError } from './exit.ts'
 import { type AgentFlags, addAgentFlags } from './setup/flags.ts'
 import { clean } from './terminal/clean.ts'
@@ -72,6 +73,12 @@ export async function main(args: string[]): Promise<never> {
     .description('free the snapshots that no session needs')
     .action(async (_, command: Command) => {
       code = await (await import('./commands/gc.ts')).gc(command.optsWithGlobals())
+    })
+
+  addServeFlags(program.command('serve'))
+    .description('serve the HTTP API and the web chat')
+    .action(async (_, command: Command) => {
+      code = await (await import('./commands/serve.ts')).serve(command.optsWithGlobals())
     })
 
   program

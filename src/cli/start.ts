@@ -1,7 +1,10 @@
-// `npm start`: something to try that needs no key.
+// `npm start`: the web chat, with the demo model unless another is named. `npm start -- COMMAND` runs that instead.
 import { main } from './main.ts'
-import { isInteractive } from './terminal/index.ts'
 
 const args = process.argv.slice(2)
-const demo = isInteractive() ? ['--model', 'demo'] : ['demo']
-await main(args.length > 0 ? args : demo)
+const { BELAY_MODEL, PORT } = process.env
+const isCommand = args[0] !== undefined && !args[0].startsWith('-')
+const hasModel = BELAY_MODEL || args.some((arg) => /^--agent\b/.test(arg))
+// Of a repeated flag the last one counts, so these give way to the user's.
+const defaults = [...(hasModel ? [] : ['--model', 'demo']), ...(PORT ? ['--port', PORT] : [])]
+await main(isCommand ? args : ['serve', ...defaults, ...args])

@@ -15,7 +15,8 @@ export interface ServerConfig {
   demo: boolean
   /** The agent's own. It holds until a session sets another. */
   permissionMode: PermissionMode
-  root: string
+  /** Absent where sessions have no worktree. */
+  root?: string
   suggestions: { prompt: string; about: string }[]
 }
 

@@ -1,0 +1,1 @@
+export { type AppOptions, createApp, type Grant, type Limits } from '../server/index.ts'

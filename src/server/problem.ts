@@ -1,0 +1,32 @@
+import { STATUS_CODES } from 'node:http'
+import type { Context } from 'hono'
+import type { ContentfulStatusCode } from 'hono/utils/http-status'
+import { BelayError } from '../messages/index.ts'
+import { RevertConflictError } from '../session/index.ts'
+
+const CODES: Record<number, string[]> = {
+  400: ['invalid-input', 'invalid-worktree'],
+  401: ['unauthorized'],
+  403: ['forbidden-host', 'forbidden-origin', 'outside-root'],
+  404: ['route-not-found', 'session-not-found', 'message-not-found', 'part-not-found', 'request-not-found'],
+  409: ['busy', 'revert-conflict', 'revert-pending', 'worktree-missing', 'snapshot-missing'],
+  413: ['body-too-large'],
+  429: ['queue-full', 'too-many-runs', 'too-many-streams'],
+  503: ['runtime-closed', 'store-closed', 'page-missing'],
+}
+const STATUSES = new Map(Object.entries(CODES).flatMap(([status, codes]) => codes.map((code) => [code, +status])))
+
+/** An error as `application/problem+json`. The text of one that is not Belay's goes to the log alone. */
+export function problem(error: unknown, c: Context): Response {
+  const { code, message: detail } =
+    error instanceof BelayError ? error : { code: 'internal', message: 'The server failed. Its log says why.' }
+  const status = STATUSES.get(code) ?? 500
+  if (status === 500) console.error(error)
+  const files = error instanceof RevertConflictError ? error.files : undefined
+  const headers = {
+    'Content-Type': 'application/problem+json',
+    ...(status === 401 && { 'WWW-Authenticate': 'Bearer' }),
+    ...((status === 429 || status === 503) && { 'Retry-After': '1' }),
+  }
+  return c.json({ title: STATUS_CODES[status], status, code, detail, files }, status as ContentfulStatusCode, headers)
+}

@@ -1,0 +1,28 @@
+import { BelayError } from '../messages/index.ts'
+
+/** A limit on how many things go on at once. Those with the same key share a slot. */
+export class Slots {
+  readonly #holders = new Map<unknown, number>()
+  readonly #what: 'runs' | 'streams'
+  readonly #limit: number
+
+  constructor(what: 'runs' | 'streams', limit: number) {
+    this.#what = what
+    this.#limit = limit
+  }
+
+  /** Returns the way to give it back. */
+  take(key: unknown = Symbol()): () => void {
+    const holders = this.#holders
+    if (!holders.has(key) && holders.size >= this.#limit) {
+      const message = `The server is at its limit of ${this.#limit} ${this.#what} at once. Try again when one has ended.`
+      throw new BelayError(`too-many-${this.#what}`, message)
+    }
+    holders.set(key, (holders.get(key) ?? 0) + 1)
+    return () => {
+      const left = (holders.get(key) ?? 0) - 1
+      if (left > 0) holders.set(key, left)
+      else holders.delete(key)
+    }
+  }
+}

@@ -1,0 +1,87 @@
+import { BelayError } from '../messages/index.ts'
+import type { FollowedEvent } from '../session/index.ts'
+
+const HEARTBEAT_MS = 10_000
+const HEARTBEAT = ':\n\n'
+const CHUNK_BYTES = 64 * 1024
+/** With this much unread, no more events are taken. They wait in the store. */
+const BUFFER_BYTES = 256 * 1024
+
+export const SSE_HEADERS = {
+  'Content-Type': 'text/event-stream',
+  'Cache-Control': 'no-store, no-transform',
+  // Tells nginx not to hold events back.
+  'X-Accel-Buffering': 'no',
+}
+
+/** Events as a response body. Those of one turn of the event loop go out in one write. */
+export function eventStream(
+  events: AsyncIterableIterator<FollowedEvent>,
+  { stallMs, onEnd }: { stallMs: number; onEnd(): void },
+): ReadableStream<Uint8Array> {
+  let body: ReadableStreamDefaultController<Uint8Array>
+  let open = true
+  let batch = ''
+  let wake = (): void => {}
+  const room = (): number => body.desiredSize ?? 0
+
+  function write(text: string): void {
+    if (batch === '') setImmediate(flush)
+    batch += text
+    if (batch.length >= CHUNK_BYTES) flush()
+  }
+
+  function flush(): void {
+    const bytes = Buffer.from(batch)
+    batch = ''
+    // In pieces, so that a slow reader of a long conversation is seen to make progress.
+    for (let at = 0; open && at < bytes.length; at += CHUNK_BYTES) body.enqueue(bytes.subarray(at, at + CHUNK_BYTES))
+  }
+
+  async function waitForReader(): Promise<void> {
+    const before = room()
+    let timer: NodeJS.Timeout | undefined
+    await new Promise<void>((resolve) => {
+      wake = resolve
+      timer = setTimeout(resolve, stallMs)
+    })
+    clearTimeout(timer)
+    if (open && room() <= before) throw new BelayError('stream-stalled', `Dropped a stream unread for ${stallMs} ms.`)
+  }
+
+  async function pump(): Promise<void> {
+    const heartbeat = setInterval(() => room() > 0 && write(HEARTBEAT), HEARTBEAT_MS).unref()
+    try {
+      for await (const event of events) {
+        write(`${event.id === undefined ? '' : `id: ${event.id}\n`}data: ${JSON.stringify(event)}\n\n`)
+        while (open && room() <= 0) await waitForReader()
+      }
+      flush()
+      if (open) body.close()
+    } catch (error) {
+      body.error(error)
+    } finally {
+      open = false
+      clearInterval(heartbeat)
+      onEnd()
+    }
+  }
+
+  let pumping: Promise<void>
+  return new ReadableStream<Uint8Array>(
+    {
+      start(controller) {
+        body = controller
+        pumping = pump()
+      },
+      pull: () => wake(),
+      async cancel() {
+        open = false
+        wake()
+        await events.return?.()
+        await pumping
+      },
+    },
+    new ByteLengthQueuingStrategy({ highWaterMark: BUFFER_BYTES }),
+  )
+}
