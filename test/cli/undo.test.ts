@@ -98,7 +98,7 @@ describe.skipIf(!hasTmux)('undo in the chat', () => {
     await pane.shows('1 file, +1 -1\nTokens')
     pane.send('/diff')
     await pane.shows('a modified, +1 -1\n@@ -1,1 +1,1 @@\n-old\n+new')
-    expect(pane.text('styled')).toContain('\x1b[31m-old')
+    expect(pane.text('styled')).toMatch(/\[31m\S*-old\n\S*\[32m\S*\+new/)
     pane.send('second')
     await pane.shows('1 file, +1 -0\nTokens')
     pane.send('/undo')
