@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto'
-import { closeSync, openSync, readFileSync, rmSync, unlinkSync } from 'node:fs'
+import { readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs'
 import { hostname } from 'node:os'
 import { join } from 'node:path'
 import { codeOf, ifPresent, namesIn } from './paths.ts'
@@ -33,17 +33,19 @@ export function isLeftOver(name: string): boolean {
 /** Does `work` under a claim. A claim counts only while its process lives, so a crash leaves no lock. */
 export function claimed<T>(repository: string, thread: string, purpose: Purpose, work: () => T): T {
   const folder = join(repository, 'claims')
+  // Renaming one file back and forth is cheaper than making a new one for each claim.
+  const idle = join(repository, 'drafts', thread)
   for (;;) {
     const mine = `${signature(thread)}.${purpose}`
     const isRival = (name: string): boolean => name !== mine && (purpose === 'prune' || name.endsWith('.prune'))
-    closeSync(openSync(join(folder, mine), 'w', 0o600))
+    if (!moved(idle, join(folder, mine))) writeFileSync(join(folder, mine), '', { mode: 0o600 })
     try {
       const rivals = namesIn(folder).filter(isRival)
       const dead = rivals.filter(isLeftOver)
       for (const name of dead) rmSync(join(folder, name), { force: true })
       if (dead.length === rivals.length) return work()
     } finally {
-      ifPresent(() => unlinkSync(join(folder, mine)))
+      if (purpose === 'prune' || !moved(join(folder, mine), idle)) rmSync(join(folder, mine), { force: true })
     }
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, RETRY_MS * (0.5 + Math.random()))
   }
@@ -56,6 +58,14 @@ export function dropClaims(repository: string, thread: string): void {
       if (name.includes(thread)) rmSync(join(folder, name), { recursive: true, force: true })
     }
   }
+}
+
+function moved(from: string, to: string): boolean {
+  const done = ifPresent(() => {
+    renameSync(from, to)
+    return true
+  })
+  return done ?? false
 }
 
 function identity(): { host: string; birth: string } {

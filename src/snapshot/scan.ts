@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { checkoutAt, textOf } from './git.ts'
 import { ancestorsOf, childOf, codeOf, isAbsence } from './paths.ts'
 import { checkoutAround, Rules, rulesAbove, versionOf } from './rules.ts'
-import { FOLDER, type Item, type Snapshot, type TreeEntry, typeOf, writeShape, writeTree } from './trees.ts'
+import { FOLDER, type Item, listingOf, type Snapshot, type TreeEntry, typeOf, writeShape, writeTree } from './trees.ts'
 import { Budget, stampOf, type Worktree } from './worktree.ts'
 
 const QUIETLY = { throwIfNoEntry: false } as const
@@ -44,6 +44,7 @@ interface Folder {
   children: Node[]
   hasGit: boolean
   hasIgnoreFile: boolean
+  shape?: { listing: string; hash: string }
   rules?: { outer: Rules; version: string; own: Rules }
 }
 
@@ -151,7 +152,7 @@ export class Scanner {
       .filter((name) => known.has(name) || !this.#worktree.isOffLimits(childOf(path, name)))
       .map((name) => known.get(name) ?? new Node(name, `${node.absolute}/${name}`))
     const [hasGit, hasIgnoreFile] = [names.includes('.git'), names.includes('.gitignore')]
-    node.folder = { children, hasGit, hasIgnoreFile, rules: node.folder?.rules }
+    node.folder = { ...node.folder, children, hasGit, hasIgnoreFile }
   }
 
   #store(node: Node): void {
@@ -164,7 +165,10 @@ export class Scanner {
       const items = node.folder.children.filter((child) => child.hash ?? child.shape ?? child.gap)
       const files = items.filter((item): item is Node & TreeEntry => item.hash !== undefined)
       if (files.length > 0) node.hash = writeTree(objects, files)
-      node.shape = writeShape(objects, node.folder.hasGit ? [...items, DOT_GIT] : items)
+      const listing = listingOf(node.folder.hasGit ? [...items, DOT_GIT] : items)
+      if (node.folder.shape?.listing !== listing)
+        node.folder.shape = { listing, hash: writeShape(objects, listing, items) }
+      node.shape = node.folder.shape.hash
     } else if (node.mode !== 0 && !node.gap) {
       const content = this.#worktree.hash(node.absolute, node)
       if (typeof content === 'string') node.hash = content

@@ -68,15 +68,20 @@ export function readTree(objects: Objects, hash: string): TreeEntry[] {
   return entries
 }
 
-/** It names no content, so an edit leaves it as it is. Subfolders' shapes are linked, for git to keep them. */
-export function writeShape(objects: Objects, items: readonly Item[]): string {
+/** It names no content, so an edit leaves it as it is. */
+export function listingOf(items: readonly Item[]): string {
   const rows = items.map(({ name, mode, shape, gap }): Row => {
     const more = gap ?? shape
     return more ? [name, mode, more] : [name, mode]
   })
-  const listing = { name: 'listing', mode: FILE, hash: objects.put('blob', Buffer.from(JSON.stringify(rows))) }
-  const shapes = new Set(rows.flatMap(([, , more]) => (typeof more === 'string' ? [more] : [])))
-  return writeTree(objects, [listing, ...[...shapes].map((hash) => ({ name: hash, mode: FOLDER, hash }))])
+  return JSON.stringify(rows)
+}
+
+/** Subfolders' shapes are linked beside the listing, for git to keep them. */
+export function writeShape(objects: Objects, listing: string, items: readonly Item[]): string {
+  const own = { name: 'listing', mode: FILE, hash: objects.put('blob', Buffer.from(listing)) }
+  const shapes = new Set(items.flatMap(({ shape }) => shape ?? []))
+  return writeTree(objects, [own, ...[...shapes].map((hash) => ({ name: hash, mode: FOLDER, hash }))])
 }
 
 export function readFolder(objects: Objects, snapshot: Snapshot | undefined): Map<string, Item> {
