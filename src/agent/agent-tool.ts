@@ -43,8 +43,9 @@ export function agentTool<Context>(
     siblingAbort,
     delegates: true,
     async execute({ prompt }) {
-      const { status, text, error, cause, usage, messages } = await agent.run(prompt).result
+      const { status, text, error, cause, usage, messages, output } = await agent.run(prompt).result
       const details = { usage }
+      if (output !== undefined) return { content: JSON.stringify(output), details }
       // Where its caller was stopped, the executor records the call as aborted.
       if (status === 'completed' || cause?.source === 'parent') return { content: text, details }
       if (status === 'terminated') {

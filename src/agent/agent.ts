@@ -11,22 +11,22 @@ import type { Run } from './run.ts'
  * stopButton.onclick = () => run.stop()
  * const { status, text, messages } = await run.result
  */
-export class Agent<Context = unknown> {
-  readonly options: Readonly<AgentOptions<Context>>
+export class Agent<Context = unknown, Output = unknown> {
+  readonly options: Readonly<AgentOptions<Context, Output>>
   readonly #settings: Settings<Context>
 
-  constructor(options: AgentOptions<Context>) {
+  constructor(options: AgentOptions<Context, Output>) {
     this.#settings = settle(options)
     this.options = { ...options }
   }
 
   /** Starts a turn. Without input, it goes on with the turn that the history ends in. */
-  run(input?: Input, options: RunOptions<Context> = {}): Run {
-    return new LocalRun(this.#settings as Settings<unknown>, input, options)
+  run(input?: Input, options: RunOptions<Context> = {}): Run<Output> {
+    return new LocalRun(this.#settings as Settings<unknown>, input, options) as Run<Output>
   }
 
   /** A copy with some options replaced. */
-  with(overrides: Partial<AgentOptions<Context>>): Agent<Context> {
+  with(overrides: Partial<AgentOptions<Context, Output>>): Agent<Context, Output> {
     return new Agent({ ...this.options, ...overrides })
   }
 }

@@ -24,10 +24,14 @@ export async function closeTurn(turn: Turn, ending: Ending): Promise<Outcome> {
   recorder?.lease.beginEnding()
   if (handsOver) recorder.handOver()
   let events = recordEnd(turn, outcome, ending)
-  await recorder?.close().catch((error: BelayError) => {
-    outcome = { status: 'failed', error: turn.failure ?? error }
-    events = recordEnd(turn, outcome, ending)
-  })
+  // Even if its first write failed, the prompt is stored by this one.
+  await recorder?.close().then(
+    (stored) => stored && turn.host?.onAccepted(),
+    (error: BelayError) => {
+      outcome = { status: 'failed', error: turn.failure ?? error }
+      events = recordEnd(turn, outcome, ending)
+    },
+  )
   await scope.close()
   for (const event of events) turn.deliver(event)
   return outcome

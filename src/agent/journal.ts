@@ -1,3 +1,4 @@
+import type { PathChange } from '../messages/index.ts'
 import type { Lease } from './lease.ts'
 import type { SnapshotTracker } from './snapshots.ts'
 
@@ -8,9 +9,10 @@ import type { SnapshotTracker } from './snapshots.ts'
 export async function carryOutJournal(lease: Lease, tracker: SnapshotTracker | undefined): Promise<void> {
   const { journal } = lease.record
   if (!journal) return
-  const { changes, revert, summary } = journal
+  const { changes, overwritten, summary } = journal
+  let skipped: string[] = []
   try {
-    if (changes.length > 0) await tracker?.apply(changes)
+    if (tracker && changes.length > 0) ({ skipped } = await tracker.apply(changes))
   } catch (error) {
     await tracker
       ?.apply(changes.map(({ path, before, after }) => ({ path, before: after, after: before })))
@@ -18,11 +20,21 @@ export async function carryOutJournal(lease: Lease, tracker: SnapshotTracker | u
     await lease.flush(({ journal: _, ...record }) => ({ record }))
     throw error
   }
+  const allSkipped = [...(journal.revert?.skipped ?? []), ...skipped]
+  const revert = journal.revert && { ...journal.revert, ...(allSkipped.length > 0 && { skipped: allSkipped }) }
+  const done = changes.filter(({ path }) => !skipped.includes(path))
   await lease.flush(({ journal: _, reverts = [], info: { revert: __, ...info }, ...record }) => ({
     record: {
       ...record,
       info: { ...info, summary, updatedAt: Date.now(), ...(revert && { revert }) },
-      ...(revert && { reverts: [...reverts, changes] }),
+      ...(revert && { reverts: [...superseded(reverts, done, overwritten), done] }),
     },
   }))
+}
+
+/** Where a hand edit made since an earlier revert was overwritten, an unrevert must stop at that edit. */
+function superseded(reverts: PathChange[][], latest: PathChange[], overwritten: string[]): PathChange[][] {
+  const left = new Map(reverts.flat().map(({ path, after }) => [path, after?.hash]))
+  const edited = latest.filter(({ path, before }) => overwritten.includes(path) && left.get(path) !== before?.hash)
+  return reverts.map((changes) => changes.filter(({ path }) => !edited.some((change) => change.path === path)))
 }

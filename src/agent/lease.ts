@@ -10,6 +10,8 @@ export interface LeaseOptions {
   leaseMs?: number
   /** Only a worker may take a session whose turn waits for one. */
   isWorker?: boolean
+  /** Takes the session from a run that was forced and has yet to end. */
+  evictsForced?: boolean
   /** Hears each event as it is logged, before it is stored. */
   onLog?: (event: LoggedEvent) => void
 }
@@ -45,13 +47,15 @@ export class Lease {
   static async acquire(
     store: SessionStore,
     sessionId: string,
-    { leaseMs = 15_000, onLog, isWorker }: LeaseOptions = {},
+    { leaseMs = 15_000, onLog, isWorker, evictsForced }: LeaseOptions = {},
   ): Promise<Lease> {
     const holder = newHolder()
     try {
       const record = await store.update(sessionId, (record, now) => {
         if (record.lease?.holder.token === holder.token) return undefined
-        if (isLive(record.lease, now) || (awaitsWorker(record) && !isWorker)) throw new BusyError(sessionId)
+        const evicts = evictsForced && record.turn?.stop?.mode === 'force'
+        if ((isLive(record.lease, now) && !evicts) || (awaitsWorker(record) && !isWorker))
+          throw new BusyError(sessionId)
         const { after, start, last } = record.log
         // The last lease's events stay, for followers that are a moment behind.
         const log = last > start && !record.turn ? { after: Math.max(after, start), start: last, last } : record.log

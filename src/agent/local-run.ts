@@ -77,7 +77,7 @@ export class LocalRun implements Run {
 
     const outcome = await closeTurn(turn, ending)
     const { messages, usage, abandoned } = turn
-    return { ...outcome, text: lastText(messages.slice(earlier)), usage, messages, abandoned }
+    return { ...outcome, ...turn.answer, text: lastText(messages.slice(earlier)), usage, messages, abandoned }
   }
 
   async #work(prompt: Message | undefined): Promise<Ending> {

@@ -1,9 +1,13 @@
 import { Batch, type ExecutorOptions, type FinishedCall } from '../executor/index.ts'
-import { isOpen, newId, partsOf } from '../messages/index.ts'
+import { BelayError, isOpen, newId, partsOf } from '../messages/index.ts'
 import { type ModelRequest, prefixOf, type Reply, streamReply } from '../model/index.ts'
 import { compact, nearLimit } from './compaction.ts'
+import { syntheticMessage } from './input.ts'
+import { OUTPUT_REMINDER, OUTPUT_TOOL } from './output.ts'
 import { executorOf } from './pipeline.ts'
 import type { Ending, Turn } from './turn.ts'
+
+const MAX_REMINDERS = 2
 
 /** Asks the model and runs its calls, until one of them or a stop ends the turn. */
 export async function loop(turn: Turn): Promise<Ending> {
@@ -11,6 +15,7 @@ export async function loop(turn: Turn): Promise<Ending> {
   const request = requestOf(turn)
   const executor = executorOf(turn)
   let overflowed = false
+  let reminders = 0
 
   await steer(turn)
   for (let step = 1; !scope.stopped; step++) {
@@ -28,9 +33,16 @@ export async function loop(turn: Turn): Promise<Ending> {
     overflowed = false
     if (reply.end !== 'finished') return { status: 'stopped', streamCut: reply.end === 'cut' }
     if (calls.length > 0 && calls.every((call) => call.terminate)) return { status: 'terminated' }
-    if (!(await steer(turn)) && calls.length === 0) return { status: 'completed' }
+    if ((await steer(turn)) || calls.length > 0 || scope.stopped) continue
+    if (!settings.output || 'output' in turn.answer) return { status: 'completed' }
+    if (++reminders > MAX_REMINDERS) return { status: 'failed', error: noOutput() }
+    turn.emit({ type: 'message', message: syntheticMessage(OUTPUT_REMINDER) })
   }
   return { status: 'stopped', streamCut: false }
+}
+
+function noOutput(): BelayError {
+  return new BelayError('no-output', `The model would not call ${OUTPUT_TOOL}. Try a model that is good with tools.`)
 }
 
 /** Adds the prompts that came for this turn meanwhile, and tells whether there were any. */

@@ -1,6 +1,9 @@
-import { resolve } from 'node:path'
+import { realpath } from 'node:fs/promises'
+import { relative, resolve, sep } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { BelayError, type Message } from '../messages/index.ts'
 import { GAVE_UP, withinGrace } from '../scope/index.ts'
+import { isLive } from './holder.ts'
 import { fromHistory, type Input, userMessage } from './input.ts'
 import { Lease, storeError } from './lease.ts'
 import { storeUnder } from './leased-store.ts'
@@ -11,10 +14,11 @@ import { newRecord } from './records.ts'
 import { recover, usageOfTurn } from './recovery.ts'
 import { lastPrompt } from './resume.ts'
 import type { SnapshotTracker } from './snapshots.ts'
-import type { SessionStore } from './store.ts'
+import type { SessionRecord, SessionStore } from './store.ts'
 import type { Turn } from './turn.ts'
 
 const MAX_DEPTH = 8
+const FORCED_RUN_PATIENCE_MS = 1_000
 
 /** Gives a turn its history, and returns its prompt if it has a new one. */
 export async function openTurn(
@@ -30,12 +34,23 @@ export async function openTurn(
   const message = input === undefined ? undefined : userMessage(turn.messageId, input)
   const tracker = trackerOf(turn)
   if (tracker && options.worktree === undefined) turn.worktree = tracker.worktree
+  if (tracker && turn.worktree !== tracker.worktree) await assertCovered(turn.worktree, tracker)
   if (ports.store && sessionId !== undefined) await openSession(turn, ports.store, sessionId, options, tracker)
   if (!message && !host?.compact) turn.messageId = lastPrompt(turn.messages).id
   // A worker goes on where another left off.
   if (!message && host?.isLeaving) turn.usage = usageOfTurn(turn.messages, turn.messageId)
   turn.patches = tracker && new PatchRecorder(tracker, turn)
   return message
+}
+
+async function assertCovered(worktree: string, tracker: SnapshotTracker): Promise<void> {
+  const [inner, outer] = await Promise.all([realpath(worktree), realpath(tracker.worktree)])
+  if (relative(outer, inner).split(sep)[0] !== '..') return
+  const advice = 'Give both the same worktree.'
+  throw new BelayError(
+    'invalid-option',
+    `sessionRevert records ${outer}, but the run would work in ${inner}. ${advice}`,
+  )
 }
 
 function trackerOf({ ports: { sessionRevert }, sessionId, runId }: Turn): SnapshotTracker | undefined {
@@ -98,11 +113,18 @@ async function load(
   }
 }
 
+function isForced(record: SessionRecord | undefined): boolean {
+  return record?.turn?.stop?.mode === 'force' && isLive(record.lease)
+}
+
 async function leaseOrCreate(store: SessionStore, id: string, worktree: string): Promise<Lease> {
   if (!(await store.get(id))) {
     await store.create(newRecord({ id, worktree })).catch((error: BelayError) => {
       if (error.code !== 'session-exists') throw error
     })
   }
-  return Lease.acquire(store, id)
+  // A runner may have given up on the last run. That one gets a moment to store its own end.
+  const deadline = performance.now() + FORCED_RUN_PATIENCE_MS
+  while (isForced(await store.get(id)) && performance.now() < deadline) await sleep(10)
+  return Lease.acquire(store, id, { evictsForced: true })
 }

@@ -1,10 +1,18 @@
-import { type AfterToolCall, type BeforeToolCall, defineTool, type Tool, toJsonSchema } from '../executor/index.ts'
+import {
+  type AfterToolCall,
+  type BeforeToolCall,
+  defineTool,
+  type Schema,
+  type Tool,
+  toJsonSchema,
+} from '../executor/index.ts'
 import { BelayError } from '../messages/index.ts'
 import { assertModel, type LanguageModel, type ModelOptions, type ToolSpec } from '../model/index.ts'
 import { checkPermissions, type Permissions } from '../permissions/index.ts'
 import type { Scope } from '../scope/index.ts'
 import type { HistoryMessage } from './input.ts'
 import type { Lease } from './lease.ts'
+import { outputTool } from './output.ts'
 import type { Ports } from './ports.ts'
 
 interface Limits {
@@ -26,12 +34,14 @@ interface Limits {
   contextWindow: number
 }
 
-export interface AgentOptions<Context = unknown> extends Partial<Limits> {
+export interface AgentOptions<Context = unknown, Output = unknown> extends Partial<Limits> {
   /** Any AI SDK language model, of provider spec v3 or v4. */
   model: LanguageModel
   name?: string
   system?: string | ((context: Context) => string)
   tools?: readonly Tool<unknown, Context>[]
+  /** Has the model end its turn with a value of this shape, which becomes `result.output`. */
+  output?: Schema<Output>
   modelOptions?: ModelOptions
   beforeToolCall?: BeforeToolCall<Context>
   afterToolCall?: AfterToolCall<Context>
@@ -92,7 +102,7 @@ const LIMITS: Record<keyof Limits, { least: number; most?: number; byDefault: nu
 export function settle<Context>(options: AgentOptions<Context>): Settings<Context> {
   assertModel(options?.model)
   if (options.permissions) checkPermissions(options.permissions)
-  const tools = toolsByName((options.tools ?? []) as readonly Tool[])
+  const tools = toolsByName((options.tools ?? []) as readonly Tool[], options.output && outputTool(options.output))
   const toolSpecs = [...tools.values()].map(({ name, description, parameters }) => ({
     name,
     description,
@@ -110,11 +120,11 @@ function limitsOf(options: Partial<Limits>): Limits {
   return Object.fromEntries(entries)
 }
 
-function toolsByName(tools: readonly Tool[]): Map<string, Tool> {
+function toolsByName(tools: readonly Tool[], last: Tool | undefined): Map<string, Tool> {
   if (!Array.isArray(tools))
     throw new BelayError('invalid-option', 'tools must be an array of tools from defineTool().')
   const byName = new Map<string, Tool>()
-  for (const tool of tools) {
+  for (const tool of last ? [...tools, last] : tools) {
     if (byName.has(tool.name)) throw new BelayError('invalid-tool', `Two tools are named "${tool.name}". Rename one.`)
     byName.set(tool.name, defineTool(tool))
   }

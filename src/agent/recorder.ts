@@ -65,7 +65,9 @@ export class Recorder {
       lease.log({ type: 'session.status', status: { type: status }, runId: event.runId })
       lease.edit((record) => withTurn(record, () => ({ status })))
     }
-    this.#flushWithin('offset' in event || event.type === 'tool-update' ? STREAM_FLUSH_MS : EVENT_FLUSH_MS)
+    // Whoever prompts next must find the stop on record.
+    if (event.type === 'stopping') void this.#flush()
+    else this.#flushWithin('offset' in event || event.type === 'tool-update' ? STREAM_FLUSH_MS : EVENT_FLUSH_MS)
   }
 
   /** Stores everything so far. A failure ends the run through the lease, and a stop ends the wait. */
@@ -97,10 +99,12 @@ export class Recorder {
     return (await withinGrace(this.#scope, taking, STORE_PATIENCE_MS)) === GAVE_UP ? [] : messages
   }
 
-  /** Stores the end of the turn and frees the session. */
-  async close(): Promise<void> {
+  /** Stores the end of the turn and frees the session. False if the store would not answer a forced run. */
+  async close(): Promise<boolean> {
     clearTimeout(this.#timer?.handle)
-    if ((await withinGrace(this.#scope, this.lease.release(), STORE_PATIENCE_MS)) === GAVE_UP) this.lease.abandon()
+    const stored = (await withinGrace(this.#scope, this.lease.release(), STORE_PATIENCE_MS)) !== GAVE_UP
+    if (!stored) this.lease.abandon()
+    return stored
   }
 
   #flush(): Promise<boolean> {

@@ -10,7 +10,7 @@ import {
   type Usage,
 } from '../messages/index.ts'
 
-export interface RunResult {
+export interface RunResult<Output = unknown> {
   status: RunStatus
   /** Why it was stopped or aborted. */
   cause?: Cause
@@ -18,6 +18,8 @@ export interface RunResult {
   error?: BelayError
   /** The run's last assistant text, partial or whole. */
   text: string
+  /** The model's checked answer, for an agent with an `output` schema. */
+  output?: Output
   usage: Usage
   /** The whole conversation, fit to pass as `history`. */
   messages: Message[]
@@ -32,13 +34,13 @@ export interface RunResult {
  * await using run = agent.run('Explain this project')
  * for await (const event of run) if (event.type === 'text-delta') process.stdout.write(event.text)
  */
-export interface Run extends AsyncIterable<RunEvent>, AsyncDisposable {
+export interface Run<Output = unknown> extends AsyncIterable<RunEvent>, AsyncDisposable {
   readonly id: string
   /** The id of the user message that began the turn. */
   readonly messageId: string
   readonly sessionId: string | undefined
   /** Never rejects. Settles when nothing of the run is left running. */
-  readonly result: Promise<RunResult>
+  readonly result: Promise<RunResult<Output>>
   /**
    * `graceful` lets the reply and running tools finish. `auto`, the default, cuts the reply but lets running tools
    * finish, and forces when repeated. `force` fires every signal now.

@@ -86,7 +86,7 @@ export interface SessionRecord {
   /** What the pending revert did to files, oldest first: moving its boundary adds one. */
   reverts?: PathChange[][]
   /** A revert or unrevert that is being carried out, and what is to be recorded once it is. */
-  journal?: { changes: PathChange[]; revert?: RevertMark; summary: ChangeSummary }
+  journal?: { changes: PathChange[]; overwritten: string[]; revert?: RevertMark; summary: ChangeSummary }
 }
 
 /** The process that holds a lease. */

@@ -20,6 +20,7 @@ import { Scope, ScopeKey } from '../scope/index.ts'
 import { Broadcast } from './broadcast.ts'
 import { Feed } from './feed.ts'
 import type { Host, RunOptions, Settings } from './options.ts'
+import { ANSWER } from './output.ts'
 import { addStarter, OWNERSHIP } from './ownership.ts'
 import type { PatchRecorder } from './patches.ts'
 import type { Ports } from './ports.ts'
@@ -53,6 +54,7 @@ export class Turn {
   readonly ports: Ports
   readonly host: Host | undefined
   readonly sessionId: string | undefined
+  readonly answer: { output?: unknown } = {}
   readonly feed = new Feed()
   readonly abandoned: CallSummary[] = []
   messageId: string
@@ -91,6 +93,7 @@ export class Turn {
     this.#broadcast =
       !parent && settings.ports ? new Broadcast(settings.ports, this.sessionId ?? this.runId) : undefined
     TURN.set(scope, this)
+    ANSWER.set(scope, this.answer)
     if (!parent) OWNERSHIP.set(scope, { runId: this.runId, run: scope, starters: [], owner: host?.owner ?? scope })
     addStarter(scope)
   }

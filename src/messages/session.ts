@@ -15,6 +15,8 @@ export interface RevertMark {
   partId?: string
   /** Both by default. */
   only?: 'files' | 'conversation'
+  /** Set by the revert: the paths that it left as they were, as other changes were in the way. */
+  skipped?: string[]
 }
 
 export const NO_CHANGES: ChangeSummary = Object.freeze({ additions: 0, deletions: 0, files: 0 })

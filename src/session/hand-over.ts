@@ -1,5 +1,7 @@
 import { Recorder, type SessionRecord, storeUnder, userMessage, withTurn } from '../agent/index.ts'
 import { BusyError, type PromptInput } from '../messages/index.ts'
+import { hasWaiting } from './occupancy.ts'
+import { assertNoRevert } from './revert-cleanup.ts'
 import type { Services } from './services.ts'
 import type { Ticket } from './ticket.ts'
 
@@ -8,7 +10,8 @@ export function handOver(services: Services, ticket: Ticket, input: PromptInput 
   const { id: runId, messageId, sessionId } = ticket
   return services.occupancy.exclusive(sessionId, async (lease) => {
     // Between two turns, what waits comes first.
-    if (lease.record.waiting.some(({ state }) => state !== 'unsent')) throw new BusyError(sessionId)
+    if (hasWaiting(lease.record)) throw new BusyError(sessionId)
+    if (input === undefined) assertNoRevert(lease.record.info)
     await services.undoFor(lease.record.info).revertRuntime.cleanup({ sessionId }, storeUnder(lease))
     const message = input === undefined ? undefined : userMessage(messageId, input)
     lease.beginEnding()

@@ -21,8 +21,8 @@ export interface OccupancyOptions {
   runners: SessionRunnerManager
   leaseMs: number | undefined
   isWorker: boolean
-  /** Hears of a session that has waited long for a worker: the call for one may have died with its node. */
-  onUnattended?(record: SessionRecord): void
+  /** Deals with work that has waited long in a free session: whoever was to start it has died. */
+  onUnattended(record: SessionRecord): unknown
   /** Puts right what an earlier holder left half done. */
   recover(lease: Lease): Promise<void>
 }
@@ -56,7 +56,10 @@ export class Occupancy {
     // What this process has told its own listeners must be there for them to act on.
     await this.#tenancies.get(id)?.lease?.catchUp()
     const record = await requireRecord(store, id)
-    if (isUnattended(record)) this.#options.onUnattended?.(record)
+    if (isUnattended(record)) {
+      await this.#options.onUnattended(record)
+      return requireRecord(store, id)
+    }
     if (!isAbandoned(record) && !this.#tenancies.get(id)?.housekeeping) return record
     await this.#occupy(id, true, async () => {}).catch(unlessBusy)
     return requireRecord(store, id)
@@ -68,14 +71,15 @@ export class Occupancy {
     let timer: NodeJS.Timeout | undefined
     let watching = true
     const refresh = (): unknown => detached(() => this.read(id).then(see, (error) => watching && onError(error)))
-    const check = (): unknown => (latest && isAbandoned(latest) ? refresh() : see(latest))
+    const check = (): unknown =>
+      latest && (isAbandoned(latest) || (isUnattended(latest) && !latest.turn)) ? refresh() : see(latest)
     const see = (record: SessionRecord | undefined): void => {
       if (watching && !record) onError(sessionNotFound(id))
       if (!watching || !record) return
       const isNews = !latest || record.revision > latest.revision
       if (isNews) latest = record
       clearTimeout(timer)
-      if (latest?.lease || latest?.turn) timer = setTimeout(check, LIVENESS_CHECK_MS)
+      if (latest && (latest.lease || latest.turn || hasWaiting(latest))) timer = setTimeout(check, LIVENESS_CHECK_MS)
       if (isNews) listener(record)
     }
     const unwatch = this.#options.store.watch(id, see)
@@ -169,9 +173,13 @@ export function isAbandoned(record: SessionRecord): boolean {
   return (record.lease ?? record.turn) !== undefined && !isLive(record.lease) && !awaitsWorker(record)
 }
 
-function isUnattended(record: SessionRecord): boolean {
-  const hasWork = awaitsWorker(record) || record.waiting.some(({ state }) => state !== 'unsent')
+export function isUnattended(record: SessionRecord): boolean {
+  const hasWork = record.turn ? awaitsWorker(record) : hasWaiting(record)
   return hasWork && !record.lease && Date.now() - record.info.updatedAt > UNATTENDED_MS
+}
+
+export function hasWaiting({ waiting }: SessionRecord): boolean {
+  return waiting.some(({ state }) => state !== 'unsent')
 }
 
 export function unlessBusy(error: unknown): undefined {

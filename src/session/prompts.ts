@@ -18,7 +18,7 @@ import {
   type StopMode,
   toBelayError,
 } from '../messages/index.ts'
-import { Scope, untilStopped } from '../scope/index.ts'
+import { GAVE_UP, Scope, untilStopped, withinGrace } from '../scope/index.ts'
 import { stopPrompt } from './control.ts'
 import { handOver } from './hand-over.ts'
 import { Lines } from './lines.ts'
@@ -40,7 +40,9 @@ export interface PromptOptions {
 
 type WhenBusy = NonNullable<PromptOptions['whenBusy']>
 
+/** Waiting prompts are part of the record, which every write of the running turn rewrites. */
 const MAX_WAITING = 100
+const MAX_WAITING_CHARS = 4_000_000
 
 /** Lets prompts into their sessions in the order in which they came: at once, or after a wait in the store. */
 export class Prompts {
@@ -96,7 +98,9 @@ export class Prompts {
   /** The run that a repeated id belongs to. */
   async #earlier(ticket: Ticket): Promise<Run | undefined> {
     const { sessionId, messageId } = ticket
-    const { turn, waiting } = await this.#services.occupancy.read(sessionId)
+    const { turn, waiting: all } = await this.#services.occupancy.read(sessionId)
+    // One that was never sent may be sent again.
+    const waiting = all.filter(({ state }) => state !== 'unsent')
     const runId = turn?.messageId === messageId ? turn.runId : waiting.find(({ id }) => id === messageId)?.runId
     if (runId) return this.#find({ sessionId, runId, messageId })
     const stored = (await this.#services.store.messages(sessionId)).some(({ id }) => id === messageId)
@@ -147,11 +151,13 @@ export class Prompts {
   #enqueue(ticket: Ticket, input: PromptInput, state: 'queue' | 'steer'): Promise<SessionRecord> {
     const { sessionId, id: runId, messageId: id } = ticket
     return this.#services.store.update(sessionId, (record) => {
-      if (record.waiting.length >= MAX_WAITING) {
-        throw new BelayError('queue-full', `${MAX_WAITING} prompts are waiting already. Try again after this turn.`)
+      const waiting = [...withoutWaiting(record, id).waiting, { id, runId, input, state }]
+      if (waiting.length > MAX_WAITING || JSON.stringify(waiting).length > MAX_WAITING_CHARS) {
+        const limits = `${MAX_WAITING} prompts or ${MAX_WAITING_CHARS / 1e6} MB`
+        throw new BelayError('queue-full', `No more than ${limits} may wait. Try again after this turn.`)
       }
       if (record.turn?.messageId === id || isWaiting(record, id)) throw new BusyError(sessionId)
-      return { record: { ...record, waiting: [...record.waiting, { id, runId, input, state }] } }
+      return { record: { ...record, info: { ...record.info, updatedAt: Date.now() }, waiting } }
     })
   }
 
@@ -183,14 +189,18 @@ export class Prompts {
     if (ticket.started) return
 
     const byItself = ticket.withdrawn || scope.stopped?.cause.source === 'abort-signal'
-    await store.update(sessionId, (record) => {
+    const leaving = store.update(sessionId, (record) => {
       if (byItself) return { record: withoutWaiting(record, ticket.messageId) }
       const waiting = record.waiting.map((prompt) =>
         prompt.id === ticket.messageId ? { ...prompt, state: 'unsent' as const } : prompt,
       )
       return isWaiting(record, ticket.messageId) ? { record: { ...record, waiting } } : undefined
     })
-    ticket.end(await store.messages(sessionId))
+    const messages = await withinGrace(
+      scope,
+      leaving.then(() => store.messages(sessionId)),
+    )
+    ticket.end(messages === GAVE_UP ? [] : messages)
   }
 
   #find(ids: RunIds): Run {

@@ -1,5 +1,14 @@
 import { type Change, syntheticMessage } from '../agent/index.ts'
-import { appliedPatches, type Message, type Part, type RevertMark, splitAt } from '../messages/index.ts'
+import {
+  appliedPatches,
+  BelayError,
+  type Message,
+  type Part,
+  type PathChange,
+  type RevertMark,
+  type SessionInfo,
+  splitAt,
+} from '../messages/index.ts'
 
 const MAX_NAMED_FILES = 50
 
@@ -9,15 +18,19 @@ export function cleanupOf(messages: readonly Message[], mark: RevertMark): Pick<
   const patches = appliedPatches(undone)
   if (mark.only === 'files') {
     const isUndone = (part: Part): boolean => patches.some(({ id }) => id === part.id)
-    const marked = messages
-      .filter(({ parts }) => parts.some(isUndone))
-      .map((message) => ({
-        ...message,
-        parts: message.parts.map((part) => (isUndone(part) ? { ...part, reverted: true as const } : part)),
-      }))
-    const paths = patches.flatMap(({ changes }) =>
-      changes.flatMap(({ path, before, after }) => (before?.hash || after?.hash ? path : [])),
+    const isSkipped = ({ path }: PathChange): boolean => mark.skipped?.includes(path) === true
+    const settle = (part: Part): Part => {
+      if (part.type !== 'patch' || !isUndone(part)) return part
+      return part.changes.some(isSkipped)
+        ? { ...part, changes: part.changes.filter(isSkipped) }
+        : { ...part, reverted: true }
+    }
+    const marked = messages.flatMap((message) =>
+      message.parts.some(isUndone) ? { ...message, parts: message.parts.map(settle) } : [],
     )
+    const paths = patches
+      .flatMap(({ changes }) => changes)
+      .flatMap((change) => (!isSkipped(change) && (change.before?.hash || change.after?.hash) ? change.path : []))
     return { messages: paths.length > 0 ? [...marked, syntheticMessage(notice([...new Set(paths)]))] : marked }
   }
 
@@ -28,6 +41,19 @@ export function cleanupOf(messages: readonly Message[], mark: RevertMark): Pick<
     messages: last ? [{ ...last, parts: [...last.parts, ...moved] }] : [],
     remove: undone.flatMap(({ id }) => (id === last?.id ? [] : id)),
   }
+}
+
+/** A compaction would have to make the revert final, and nobody who asks for one means that. */
+export function assertNoRevert({ revert }: SessionInfo): void {
+  if (revert)
+    throw new BelayError('revert-pending', 'A revert is pending. Send a prompt or unrevert, and then compact.')
+}
+
+/** The messages as the next prompt would find them. */
+export function afterCleanup(messages: Message[], mark: RevertMark | undefined): Message[] {
+  const { messages: changed = [], remove = [] } = mark ? cleanupOf(messages, mark) : {}
+  const byId = new Map([...messages, ...changed].map((message) => [message.id, message]))
+  return [...byId.values()].filter(({ id }) => !remove.includes(id))
 }
 
 function notice(paths: string[]): string {

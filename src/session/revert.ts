@@ -75,11 +75,11 @@ export class SessionRevertRuntime implements RevertRuntime {
     return this.#exclusive(input.sessionId, store, async (lease) => {
       const { mark, patches } = await aim(input, store)
       const plan = await this.#plan(lease.record, patches, input.onConflict)
-      const files =
-        patches.length > 0
-          ? await this.#tracker(input.sessionId).diffChanges(patches.map(({ changes }) => changes))
-          : []
-      await this.#carryOut(lease, plan, input.onConflict, { revert: mark, summary: summaryOf(files) })
+      const skipped = input.onConflict === 'skip' ? plan.conflicts : []
+      const undone = patches.map(({ changes }) => changes.filter(({ path }) => !skipped.includes(path)))
+      const files = undone.length > 0 ? await this.#tracker(input.sessionId).diffChanges(undone) : []
+      const revert = { ...mark, ...(skipped.length > 0 && { skipped }) }
+      await this.#carryOut(lease, plan, input.onConflict, { revert, summary: summaryOf(files) })
       return this.#announce(lease, mark.messageId, files)
     })
   }
@@ -143,10 +143,11 @@ export class SessionRevertRuntime implements RevertRuntime {
     lease: Lease,
     plan: UndoPlan,
     onConflict: OnConflict | undefined,
-    then: Omit<NonNullable<SessionRecord['journal']>, 'changes'>,
+    then: Omit<NonNullable<SessionRecord['journal']>, 'changes' | 'overwritten'>,
   ): Promise<void> {
     if (plan.conflicts.length > 0 && !onConflict) throw new RevertConflictError(plan.conflicts)
-    await lease.flush((record) => ({ record: { ...record, journal: { changes: plan.changes, ...then } } }))
+    const overwritten = onConflict === 'overwrite' ? plan.conflicts : []
+    await lease.flush((record) => ({ record: { ...record, journal: { changes: plan.changes, overwritten, ...then } } }))
     await carryOutJournal(lease, this.#options.snapshots.tracker(lease.sessionId))
   }
 

@@ -5,6 +5,7 @@ import {
   type SessionRecord,
   type SessionRevertCapability,
   type SessionStore,
+  withUnsent,
 } from '../agent/index.ts'
 import { BelayError, type SessionInfo } from '../messages/index.ts'
 import { killProcessesOf } from '../process/index.ts'
@@ -100,7 +101,12 @@ export function assemble({ store, fileSystem: local, agentFor, leaseMs, pool, is
     await recover(lease, pool && !journal ? undefined : undoFor(info).snapshotTracker(info.id))
   }
 
-  const onUnattended = pool && (({ info }: SessionRecord): void => void pool.wake(info).catch(() => {}))
+  async function onUnattended({ info, turn, revision }: SessionRecord): Promise<void> {
+    if (pool) void pool.wake(info).catch(() => {})
+    if (pool || isWorker || turn) return
+    await store.update(info.id, (record) => (record.revision === revision ? { record: withUnsent(record) } : undefined))
+  }
+
   const occupancy = new Occupancy({ store, runners, leaseMs, isWorker, onUnattended, recover: clearUp })
   return { store, hub, statuses, occupancy, lifetime: new Scope(), undoFor, agentFor, pool, isWorker }
 }

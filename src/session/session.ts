@@ -28,13 +28,13 @@ import {
   type SessionStatus,
   STOP_MODES,
   type StopMode,
-  splitAt,
   turnAround,
 } from '../messages/index.ts'
 import { reply, requestStop, setMode } from './control.ts'
 import { type FollowedEvent, Follower, type FollowOptions, stateOf } from './follower.ts'
 import { forkedMessages } from './fork.ts'
 import type { PromptOptions, Prompts } from './prompts.ts'
+import { afterCleanup } from './revert-cleanup.ts'
 import type { Services } from './services.ts'
 import { netDiff } from './summary.ts'
 import type { Turns } from './turns.ts'
@@ -84,7 +84,7 @@ export class Session {
     if (runId) this.#parts.pool?.nudge(info)
     if (wait) {
       await Promise.all(local.map(({ result }) => result))
-      await occupancy.until(this.id, lifetime, ({ turn }) => !turn || turn.runId !== runId)
+      await occupancy.until(this.id, lifetime, ({ turn, lease }) => (turn ? turn.runId !== runId : !lease))
     }
     return { unsent: unsent.map(({ input }) => input) }
   }
@@ -120,7 +120,7 @@ export class Session {
     const { title, worktree, home, metadata } = info
     const record = { ...newRecord({ id: newId('ses'), title, worktree, home, metadata }), permissions }
     const all = await store.messages(this.id)
-    const messages = forkedMessages(messageId === undefined ? withoutReverted(all, info, 'files') : all, messageId)
+    const messages = forkedMessages(messageId === undefined ? afterCleanup(all, info.revert) : all, messageId)
     if (appliedPatches(messages).length > 0)
       await this.#parts.undoFor(info).snapshotTracker(this.id)?.share(record.info.id)
     await store.create(record, messages)
@@ -139,7 +139,7 @@ export class Session {
     const { info } = await this.#read()
     const messages = await this.#parts.store.messages(this.id)
     const tracker = this.#parts.undoFor(info).snapshotTracker(this.id)
-    if (messageId === undefined) return tracker ? netDiff(withoutReverted(messages, info, 'conversation'), tracker) : []
+    if (messageId === undefined) return tracker ? netDiff(afterCleanup(messages, info.revert), tracker) : []
     indexOfMessage(messages, messageId)
     const turn = turnAround(messages, messageId)
     // A turn that is running, or that a crash cut off, has no summary.
@@ -187,11 +187,6 @@ export class Session {
   #read(): Promise<SessionRecord> {
     return this.#parts.occupancy.read(this.id)
   }
-}
-
-/** The messages that a pending revert leaves, unless it is `only` about the other half. */
-function withoutReverted(messages: Message[], { revert }: SessionInfo, unlessOnly: RevertMark['only']): Message[] {
-  return revert && revert.only !== unlessOnly ? splitAt(messages, revert).kept : messages
 }
 
 export function statusOf({ turn, lease }: SessionRecord): SessionStatus {

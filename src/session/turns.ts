@@ -1,6 +1,7 @@
-import { isWaiting, type Lease, newTurn, type Run } from '../agent/index.ts'
-import { BelayError, type Cause, type PromptInput, type StopMode } from '../messages/index.ts'
-import { Scope } from '../scope/index.ts'
+import { endCutOffTurn, isWaiting, type Lease, newTurn, type Run } from '../agent/index.ts'
+import { BelayError, type Cause, type PromptInput, type StopMode, toBelayError } from '../messages/index.ts'
+import { GAVE_UP, Scope, withinGrace } from '../scope/index.ts'
+import { assertNoRevert } from './revert-cleanup.ts'
 import type { Services } from './services.ts'
 import { Ticket } from './ticket.ts'
 
@@ -47,7 +48,13 @@ export class Turns {
       const work = async (lease: Lease, signal: AbortSignal): Promise<void> => {
         const { isWorker } = this.#services
         if ((isWorker || task.type === 'waited') && !(await claim(lease, ticket, isWorker))) return
-        const run = await this.#run(ticket, task, lease, signal, resolve)
+        if (task.type === 'compact') assertNoRevert(lease.record.info)
+        const run = await this.#run(ticket, task, lease, signal, resolve).catch(async (thrown: unknown) => {
+          // Others may be waiting for a turn that was claimed, so it gets an end like any other.
+          const { code, message } = toBelayError(thrown, 'run-failed')
+          await endCutOffTurn(lease, { status: 'failed', error: { code, message } })
+          throw thrown
+        })
         ticket.become(run)
         const { error } = await run.result
         if (this.#owners.get(ticket.sessionId)?.empty) this.#owners.delete(ticket.sessionId)
@@ -80,7 +87,8 @@ export class Turns {
   async #run(ticket: Ticket, task: Task, lease: Lease, signal: AbortSignal, onAccepted: () => void): Promise<Run> {
     const { store, hub, statuses, agentFor, undoFor } = this.#services
     const { sessionId, id: runId, messageId } = ticket
-    const agent = await agentFor?.(lease.record.info)
+    const agent = await withinGrace(ticket.scope, agentFor?.(lease.record.info))
+    if (agent === GAVE_UP) throw new BelayError('agent-timeout', 'The turn was stopped while its agent function hung.')
     if (!agent) throw new BelayError('invalid-option', 'The agent function must return an Agent.')
     const eventPublishers = [hub, ...(agent.options.ports?.eventPublishers ?? [])]
     const owner = this.#owners.get(sessionId) ?? new Scope()

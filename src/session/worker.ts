@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { awaitsWorker, endCutOffTurn, type SessionStore } from '../agent/index.ts'
-import { type BelayError, BusyError, toBelayError } from '../messages/index.ts'
+import { awaitsWorker, type SessionStore } from '../agent/index.ts'
+import { BelayError, BusyError } from '../messages/index.ts'
 import { atMost } from '../scope/index.ts'
 import { type FileSystemRuntime, LocalFileSystemRuntime } from '../snapshot/index.ts'
 import { requestStop } from './control.ts'
@@ -52,7 +52,8 @@ export class TurnWorker<Context = unknown> {
       await ticket.result
       await this.#services.occupancy.vacated(sessionId)
       if (refusal instanceof BusyError) continue
-      if (refusal) await this.#giveUp(sessionId, next.runId, toBelayError(refusal, 'run-failed'))
+      // Any other failure has ended the turn.
+      if (refusal instanceof BelayError && ['store-failed', 'lease-lost'].includes(refusal.code)) throw refusal
       break
     }
     return 'again'
@@ -95,14 +96,5 @@ export class TurnWorker<Context = unknown> {
       messageId: turn.messageId,
       task: { type: turn.pooled.task === 'compact' ? 'compact' : 'resume' },
     }
-  }
-
-  /** A turn that cannot even begin, as when the agent function throws, must end and not be tried for ever. */
-  async #giveUp(sessionId: string, runId: string, error: BelayError): Promise<void> {
-    if (error.code === 'store-failed' || error.code === 'lease-lost') throw error
-    await this.#services.occupancy.exclusive(sessionId, async (lease) => {
-      if (lease.record.turn?.runId !== runId) return
-      await endCutOffTurn(lease, { status: 'failed', error: { code: error.code, message: error.message } })
-    })
   }
 }

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test, vi } from 'vitest'
-import { BusyError, createRuntime, MemoryStore } from '../../src/exports/session.ts'
+import { BusyError, createRuntime, MemoryStore, SessionRunnerManager } from '../../src/exports/session.ts'
 import { workspaceTools } from '../../src/exports/tools.ts'
 import { agentWith, calling, callsOf, latch, never, tool, until } from '../support/runs.ts'
 import { isRunning, scratchDir } from '../support/scratch.ts'
@@ -65,6 +65,45 @@ describe('sessions', () => {
     const { session } = await startSession(() => Promise.reject(new Error('no key for this user')))
     await expect(session.prompt('hi')).rejects.toThrow('no key')
     expect([await session.status(), await session.messages()]).toEqual([{ type: 'idle' }, []])
+  })
+
+  test('an agent function that hangs cannot hold up a forced stop', async () => {
+    const { session } = await startSession(never)
+    const refused = expect(session.prompt('hi')).rejects.toMatchObject({ code: 'agent-timeout' })
+    await Promise.all([session.stop('force'), refused])
+  })
+
+  test('assembled by hand, a session takes a prompt after its runner gave a run up', async () => {
+    const runners = new SessionRunnerManager({ giveUpMs: 5 })
+    const agent = echo(
+      { work: calling('deaf') },
+      { tools: [tool('deaf', never)], graceMs: 3_000, ports: { store: new MemoryStore() } },
+    )
+    const runs = []
+    const start = (prompt) =>
+      runners.ensureRunning('s', {
+        onInterrupt() {},
+        work: (signal) => runs[runs.push(agent.run(prompt, { sessionId: 's', signal })) - 1].result,
+      })
+    void start('work')
+    await until(runs[0], 'tool-start')
+    await runners.cancel('s')
+    await until(runs[0], 'stopping')
+    const { text, messages } = await start('next')
+    await runs[0].result
+    expect([text, await agent.options.ports.store.messages('s')]).toEqual(['re next', messages])
+  })
+
+  test('a prompt whose process died while it waited turns unsent, and can be sent again', async () => {
+    const store = new MemoryStore()
+    const { session } = await startSession(echo(), { store })
+    const waiting = [{ id: 'q', runId: 'r', input: 'orphan', state: 'queue' }]
+    await store.update(session.id, (record) => ({
+      record: { ...record, waiting, info: { ...record.info, updatedAt: 0 } },
+    }))
+    expect((await session.state()).waiting).toMatchObject([{ state: 'unsent' }])
+    expect((await (await session.prompt('orphan', { id: 'q' })).result).text).toBe('re orphan')
+    expect(await session.stop()).toEqual({ unsent: [] })
   })
 
   test('a fork has the messages before a prompt or up to a reply, and goes its own way', async () => {

@@ -165,6 +165,27 @@ describe("other people's work", () => {
     expect(tree()).toEqual(before)
   })
 
+  test.each([0, 1])('a hand edit that a move of the boundary to turn %d overwrites comes back too', async (to) => {
+    const { session, turn, read, byHand } = await startProject({ a: LINES })
+    const turns = [await turn(edit('a', 'two', '2')), await turn(edit('a', '2', 'II'))]
+    await session.revert({ messageId: turns[1 - to].messageId })
+    byHand('a', 'all mine')
+    await session.revert({ messageId: turns[to].messageId, onConflict: 'overwrite' })
+    expect(read('a')).toContain('three')
+    await session.unrevert()
+    expect(read('a')).toBe('all mine')
+  })
+
+  test('a skipped file is not counted, and neither the model nor a fork is told that it was undone', async () => {
+    const { session, turn, byHand } = await startProject()
+    const { messageId } = await turn([write('skipped', '1'), write('undone', '2')])
+    byHand('skipped', 'mine')
+    const { summary, revert } = await session.revert({ messageId, only: 'files', onConflict: 'skip' })
+    expect([summary.files, revert.skipped]).toEqual([1, ['skipped']])
+    expect(linesOf(await (await session.fork()).messages()).at(-1)).toMatch(/reverted: "undone"\./)
+    await expect(session.compact()).rejects.toMatchObject({ code: 'revert-pending' })
+  })
+
   test('two sessions in one worktree each take back only their own', async () => {
     const { runtime, session, turn, read, worktree } = await startProject({ a: LINES })
     const other = await runtime.createSession({ worktree })

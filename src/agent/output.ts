@@ -1,0 +1,32 @@
+import { check, type Schema, type Tool, toJsonSchema } from '../executor/index.ts'
+import { currentScope, ScopeKey } from '../scope/index.ts'
+
+export const OUTPUT_TOOL = 'final_answer'
+
+export const OUTPUT_REMINDER = `Now call ${OUTPUT_TOOL} with your answer. A reply in text does not count.`
+
+/** Where a run keeps its answer. One tool serves all of an agent's runs, so it finds this through the scope. */
+export const ANSWER = new ScopeKey<{ output?: unknown }>()
+
+/** The tool through which the model gives a checked answer, and so ends the run. */
+export function outputTool(schema: Schema<unknown>): Tool {
+  const { $schema: _, ...described } = toJsonSchema(schema, 'The option output') as Record<string, unknown>
+  // A tool's arguments are always an object.
+  const wrapped = described.type !== 'object'
+  const parameters = wrapped ? { type: 'object', properties: { value: described }, required: ['value'] } : described
+  const validate = async (args: unknown): Promise<{ value: unknown } | { issues: { message: string }[] }> => {
+    const checked = await check(schema, wrapped ? Object(args).value : args)
+    return checked.problems ? { issues: checked.problems.map((message) => ({ message })) } : checked
+  }
+  const jsonSchema = { input: () => parameters, output: () => parameters }
+  return {
+    name: OUTPUT_TOOL,
+    description: 'Give your final answer. Call this by itself, once the work is done: it ends your turn.',
+    parameters: { '~standard': { version: 1, vendor: 'belay', validate, jsonSchema } },
+    readOnly: true,
+    execute(output) {
+      Object.assign(ANSWER.get(currentScope()) ?? {}, { output })
+      return { content: 'The answer was accepted.', terminate: true }
+    },
+  }
+}
