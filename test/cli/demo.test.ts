@@ -2,15 +2,15 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
 import { DEMO_FILES } from '../../src/cli/demo/project.ts'
-import { runCli, START } from '../support/cli.ts'
+import { runCli } from '../support/cli.ts'
 import { scratchDir } from '../support/scratch.ts'
 
 const fix = (cwd, ...flags) => runCli(['run', 'fix the failing test', '--model', 'demo', '--cwd', cwd, ...flags])
 
 describe('the demo', () => {
-  it('tours the stop modes and undo for npm start without a terminal, and leaves no files', async () => {
+  it('tours the stop modes and undo without a terminal, and leaves no files', async () => {
     const TMPDIR = scratchDir()
-    const { code, stdout } = await runCli([], { entry: START, env: { TMPDIR, BELAY_DATA_DIR: TMPDIR } })
+    const { code, stdout } = await runCli(['demo'], { env: { TMPDIR, BELAY_DATA_DIR: TMPDIR } })
     expect(code).toBe(0)
     expect(stdout).toContain('and the test passes')
     expect(stdout).toContain('■ Stopped\n  cut       the reply; its text is kept')

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it, vi } from 'vitest'
-import { modelFlags, START, shellCalls } from '../support/cli.ts'
+import { modelFlags, shellCalls } from '../support/cli.ts'
 import { startMock } from '../support/mock/index.ts'
 import { scratchDir } from '../support/scratch.ts'
 import { hasTmux, startPane } from '../support/tmux.ts'
@@ -137,8 +137,8 @@ describe.skipIf(!hasTmux)('the chat in a terminal', () => {
     expect(await pane.shows('[exit 130]')).toContain(`■ Aborted\n  cut       shell ${WAIT}`)
   })
 
-  it('opens with the demo model for npm start', async () => {
-    const pane = startPane([], { entry: START })
+  it('opens with the demo model in a scratch project', async () => {
+    const pane = startPane(['--model', 'demo'])
     expect(await pane.shows('›')).toMatch(/belay-demo-.*\[demo model\].*fix the failing test/s)
   })
 })
