@@ -1,5 +1,5 @@
 // 500 sessions stream at once from one server process, on SQLite, and are stopped one by one over HTTP.
-// Usage: tsx bench/server.ts [SESSIONS] [ROUNDS]
+// Usage, after a build: npx tsx bench/server.ts [SESSIONS] [ROUNDS]
 import { fork } from 'node:child_process'
 import { once } from 'node:events'
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs'
@@ -7,12 +7,12 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { isDeepStrictEqual } from 'node:util'
-import { serve } from '@hono/node-server'
 import { Agent } from 'belay-agent'
 import { applyEvent, type Client, createClient, type Message } from 'belay-agent/client'
 import { createApp } from 'belay-agent/server'
 import { createRuntime } from 'belay-agent/session'
 import { scriptedModel } from 'belay-agent/testing'
+import { listen } from '../dist/server/index.js'
 import { printTable, printTarget, printTimings, quantile, time } from './support.ts'
 
 const TOKEN = 'bench'
@@ -29,8 +29,8 @@ async function server(folder: string): Promise<void> {
   const text = Array.from({ length: 20_000 }, (_, index) => `w${index} `)
   const agent = new Agent({ model: scriptedModel(() => ({ text, everyMs: DELTA_MS, hold: true })) })
   const runtime = await createRuntime({ agent, dataDir: join(folder, 'data') })
-  const { fetch } = createApp({ runtime, token: TOKEN, root: join(folder, 'root') })
-  serve({ fetch, hostname: '127.0.0.1', port: 0, overrideGlobalObjects: false }, ({ port }) => process.send?.(port))
+  const app = createApp({ runtime, token: TOKEN, root: join(folder, 'root') })
+  process.send?.((await listen(app, '127.0.0.1', 0)).port)
   process.on('disconnect', () => runtime.close().then(() => process.exit()))
   process.on('message', async (collect) => {
     // What finalizers hold is freed only by a later collection.
