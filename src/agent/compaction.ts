@@ -7,7 +7,7 @@ import {
   newId,
   textOf,
 } from '../messages/index.ts'
-import { compactionOf, inWindow, streamReply } from '../model/index.ts'
+import { compactionOf, inWindow } from '../model/index.ts'
 import { Scope } from '../scope/index.ts'
 import { syntheticMessage } from './input.ts'
 import { CHARS_PER_TOKEN, tokensInWindow, tokensOf, transcriptOf } from './tokens.ts'
@@ -77,22 +77,21 @@ async function summarise(turn: Turn, keep: readonly Message[]): Promise<Compacti
 }
 
 async function askForSummary(turn: Turn, transcript: string): Promise<string | Compaction> {
-  const { model, modelOptions, maxRetries, retryDelayMs, stallTimeoutMs } = turn.settings
+  const { model, modelOptions } = turn.settings
   const { headers, providerOptions } = modelOptions ?? {}
   const reply: Message = { id: newId('msg'), role: 'assistant', createdAt: Date.now(), parts: [] }
   const messages = [syntheticMessage(`${INSTRUCTIONS}\n\n<conversation>\n${transcript}\n</conversation>`), reply]
   // To the run this is a wait, which a stop of any mode ends.
   const scope = new Scope({ parent: turn.scope })
   scope.onStop(({ cause }) => scope.stop('force', cause))
-  const result = await streamReply(
+  const result = await turn.ask(
     { model, tools: [], options: { headers, providerOptions } },
     {
-      ...{ messages, messageId: reply.id, scope, maxRetries, retryDelayMs, stallTimeoutMs },
+      ...{ messages, messageId: reply.id, scope },
       emit: (body) => foldEvent(messages, { ...body, runId: turn.runId }),
     },
   )
   await scope.close()
-  turn.addUsage(result.usage)
   if (turn.scope.stopped) return { end: 'stopped' }
   if (result.end === 'failed') return result
   return (

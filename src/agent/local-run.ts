@@ -77,7 +77,9 @@ export class LocalRun implements Run {
 
     const outcome = await closeTurn(turn, ending)
     const { messages, usage, abandoned } = turn
-    return { ...outcome, ...turn.answer, text: lastText(messages.slice(earlier)), usage, messages, abandoned }
+    const result = { ...outcome, ...turn.answer, text: lastText(messages.slice(earlier)), usage, messages, abandoned }
+    turn.trace?.end(result)
+    return result
   }
 
   async #work(prompt: Message | undefined): Promise<Ending> {

@@ -1,6 +1,6 @@
 import { Batch, type ExecutorOptions, type FinishedCall } from '../executor/index.ts'
 import { BelayError, isOpen, newId, partsOf } from '../messages/index.ts'
-import { type ModelRequest, prefixOf, type Reply, streamReply } from '../model/index.ts'
+import { type ModelRequest, prefixOf, type Reply } from '../model/index.ts'
 import { compact, nearLimit } from './compaction.ts'
 import { syntheticMessage } from './input.ts'
 import { OUTPUT_REMINDER, OUTPUT_TOOL } from './output.ts'
@@ -59,7 +59,6 @@ async function takeStep(
   executor: ExecutorOptions,
 ): Promise<{ reply: Reply; calls: FinishedCall[] }> {
   const { scope, emit, messages } = turn
-  const { maxRetries, retryDelayMs, stallTimeoutMs } = turn.settings
   const messageId = newId('msg')
 
   const start = {
@@ -71,16 +70,7 @@ async function takeStep(
   emit({ type: 'step-start', messageId, createdAt: Date.now(), step, part: start })
   // The last step's results are durable before the model acts on them. The first step has only the prompt.
   if (turn.recorder && step > 1) await turn.recorder.save()
-  const reply = await streamReply(request, {
-    messages,
-    messageId,
-    scope,
-    emit,
-    maxRetries,
-    retryDelayMs,
-    stallTimeoutMs,
-  })
-  turn.addUsage(reply.usage)
+  const reply = await turn.ask(request, { messages, messageId, scope, emit })
 
   const calls = await answerCalls(turn, messageId, reply, executor)
   const finish = {

@@ -14,6 +14,7 @@ import type { HistoryMessage } from './input.ts'
 import type { Lease } from './lease.ts'
 import { outputTool } from './output.ts'
 import type { Ports } from './ports.ts'
+import type { Tracer } from './tracer.ts'
 
 interface Limits {
   /** For tools that set no timeout of their own. 30 s by default. */
@@ -50,6 +51,8 @@ export interface AgentOptions<Context = unknown, Output = unknown> extends Parti
   /** Which calls may run. Without it, all may. */
   permissions?: Permissions<Context>
   ports?: Ports
+  /** From `belay-agent/otel`. Sub-agents inherit it. */
+  tracer?: Tracer
 }
 
 export interface RunOptions<Context = unknown> {

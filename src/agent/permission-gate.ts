@@ -7,7 +7,7 @@ import {
   type PermissionState,
   type Permissions,
 } from '../permissions/index.ts'
-import { currentScope } from '../scope/index.ts'
+import { currentScope, GAVE_UP, interruptible } from '../scope/index.ts'
 import type { Lease } from './lease.ts'
 import type { Turn } from './turn.ts'
 
@@ -59,8 +59,15 @@ export function permissionGate(turn: Turn): Wrapper {
   const { worktree, sessionId, context } = turn
   return async ({ callId, name, args, readOnly, writes, scope, tool }, next) => {
     const guard = guardOf(turn)
-    if (!guard) return next()
+    const { needsApproval } = tool
+    const mustAsk =
+      typeof needsApproval === 'function'
+        ? await interruptible(scope, async () => needsApproval(args, { callId, context }))
+        : needsApproval
+    if (mustAsk === GAVE_UP) return skipped(scope)
+    if (!guard) return mustAsk ? denied('it needs approval, and the agent has no permissions.ask.') : next()
     const ownRules = rulesBelow(guard, turn)
+    if (mustAsk) ownRules.push({ action: 'ask', tool: name })
     const request = {
       requestId: newId('req'),
       callId,

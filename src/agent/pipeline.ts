@@ -13,10 +13,11 @@ export function executorOf(turn: Turn): ExecutorOptions {
   const { settings, scope, emit, context, worktree, sessionId } = turn
   const { tools, siblingAbort = true, maxConcurrentTools, toolTimeoutMs, beforeToolCall, afterToolCall } = settings
   const { recorder, patches } = turn.root
+  const traced: Wrapper | undefined = turn.trace?.toolCall.bind(turn.trace)
   return {
     ...{ scope, emit, context, worktree, sessionId, tools, siblingAbort, maxConcurrentTools, toolTimeoutMs },
     gates: [...(beforeToolCall ? [beforeHook(beforeToolCall, context)] : []), permissionGate(turn)],
-    recorders: [patches?.wrapperFor(turn), recorder?.durableStart, adoptSubAgents].filter(
+    recorders: [patches?.wrapperFor(turn), recorder?.durableStart, adoptSubAgents, traced].filter(
       (stage) => stage !== undefined,
     ),
     review: afterToolCall && afterHook(afterToolCall, context, scope),

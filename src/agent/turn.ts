@@ -15,6 +15,7 @@ import {
   type SessionEvent,
   type Usage,
 } from '../messages/index.ts'
+import { type ModelRequest, type Reply, type ReplyOptions, streamReply } from '../model/index.ts'
 import type { Guard } from '../permissions/index.ts'
 import { Scope, ScopeKey } from '../scope/index.ts'
 import { Broadcast } from './broadcast.ts'
@@ -25,6 +26,7 @@ import { addStarter, OWNERSHIP } from './ownership.ts'
 import type { PatchRecorder } from './patches.ts'
 import type { Ports } from './ports.ts'
 import type { Recorder } from './recorder.ts'
+import type { RunTrace, Tracer } from './tracer.ts'
 
 /** Why the loop ended. A stop outranks each of these. */
 export type Ending =
@@ -55,6 +57,8 @@ export class Turn {
   readonly host: Host | undefined
   readonly sessionId: string | undefined
   readonly answer: { output?: unknown } = {}
+  readonly tracer: Tracer | undefined
+  readonly trace: RunTrace | undefined
   readonly feed = new Feed()
   readonly abandoned: CallSummary[] = []
   messageId: string
@@ -92,6 +96,11 @@ export class Turn {
     this.call = call && TURN.get(call.scope) === parent ? call : undefined
     this.#broadcast =
       !parent && settings.ports ? new Broadcast(settings.ports, this.sessionId ?? this.runId) : undefined
+    this.tracer = settings.tracer ?? parent?.tracer
+    this.trace = this.tracer?.startRun({
+      ...{ runId: this.runId, sessionId: this.sessionId, name: settings.name, model: settings.model },
+      parent: parent && { trace: parent.trace, partId: this.call?.partId },
+    })
     TURN.set(scope, this)
     ANSWER.set(scope, this.answer)
     if (!parent) OWNERSHIP.set(scope, { runId: this.runId, run: scope, starters: [], owner: host?.owner ?? scope })
@@ -115,6 +124,7 @@ export class Turn {
   /** The second half: tells everyone. */
   deliver(event: RunEvent): void {
     this.feed.push(event)
+    this.trace?.event(event)
     this.#broadcast?.send(event)
     if (!this.call) return
     const { messageId, partId, callId, name } = this.call
@@ -134,6 +144,18 @@ export class Turn {
     // The session's listeners follow another run, and would take this one's finish for that one's.
     if (error instanceof BusyError) this.#broadcast = undefined
     this.scope.stop(mode, { source: 'shutdown', reason: error.message })
+  }
+
+  /** Streams one reply of the model, and counts its usage. */
+  async ask(
+    request: ModelRequest,
+    place: Pick<ReplyOptions, 'messages' | 'messageId' | 'scope' | 'emit'>,
+  ): Promise<Reply> {
+    const { maxRetries, retryDelayMs, stallTimeoutMs } = this.settings
+    const send = (): Promise<Reply> => streamReply(request, { ...place, maxRetries, retryDelayMs, stallTimeoutMs })
+    const reply = await (this.trace?.modelCall(request, place.messages, send) ?? send())
+    this.addUsage(reply.usage)
+    return reply
   }
 
   addUsage(usage: Usage): void {

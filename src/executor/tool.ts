@@ -34,6 +34,8 @@ export type JsonSchema = ({ readonly [keyword: string]: unknown } | JSONSchema7)
 // The method syntax makes the argument bivariant, so that tools with different arguments fit in one array.
 type OfArgs<Args, Value> = { get(args: Args): Value }['get']
 
+type OfCall<Args, Context, Value> = { get(args: Args, call: { callId: string; context: Context }): Value }['get']
+
 export interface Tool<Args = unknown, Context = unknown> {
   name: string
   description: string
@@ -48,6 +50,8 @@ export interface Tool<Args = unknown, Context = unknown> {
   timeoutMs?: number | OfArgs<Args, number>
   /** With `false`, no sibling's failure stops this tool. */
   siblingAbort?: boolean
+  /** A person must approve the call, whatever the mode and the allow rules. With nobody to ask, it is denied. */
+  needsApproval?: boolean | OfCall<Args, Context, boolean | PromiseLike<boolean>>
   /** @internal It only runs an agent, whose own calls are checked and recorded, and which keeps to the grace time. */
   delegates?: true
   execute(args: Args, ctx: ToolContext<Context>): ToolResult | string | Promise<ToolResult | string>

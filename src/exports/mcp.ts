@@ -1,0 +1,7 @@
+export {
+  connectMcp,
+  type McpConnection,
+  type McpFailure,
+  type McpOptions,
+  type McpServerConfig,
+} from '../integrations/mcp/index.ts'

@@ -1,0 +1,1 @@
+export { type OtelOptions, otelTracer } from '../integrations/otel/index.ts'

@@ -1,0 +1,89 @@
+import { defineTool, type Tool, type ToolContext } from '../../executor/index.ts'
+import { BelayError } from '../../messages/index.ts'
+import { type ModelOutput, resultOf } from './output.ts'
+import { parametersOf } from './schema.ts'
+
+interface CallOptions {
+  toolCallId: string
+  messages: never[]
+  abortSignal?: AbortSignal
+  experimental_context: unknown
+}
+
+/** What the AI SDK's `tool()` returns. Described by its shape, so that Belay needs no copy of `ai`. */
+export interface AiTool {
+  type?: string
+  description?: string
+  inputSchema?: unknown
+  needsApproval?: boolean | ((input: never, options: CallOptions) => boolean | PromiseLike<boolean>)
+  onInputAvailable?(options: CallOptions & { input: never }): unknown
+  execute?(input: never, options: CallOptions): unknown
+  toModelOutput?(options: { toolCallId: string; input: never; output: never }): ModelOutput | PromiseLike<ModelOutput>
+}
+
+/** What Belay can know about a tool, and the AI SDK has no field for. */
+export type AiToolTraits = Pick<Tool, 'readOnly' | 'exclusive' | 'writes' | 'timeoutMs' | 'siblingAbort'>
+
+/**
+ * Makes Belay tools of tools that were written for the AI SDK.
+ *
+ * @example
+ * const agent = new Agent({ model, tools: fromAiTools({ weather, deploy }, { weather: { readOnly: true } }) })
+ */
+export function fromAiTools<Name extends string>(
+  tools: Record<Name, AiTool>,
+  traits: Partial<Record<NoInfer<Name>, AiToolTraits>> = {},
+): Tool[] {
+  if (typeof tools !== 'object' || !tools || Array.isArray(tools) || 'inputSchema' in tools) {
+    throw new BelayError('invalid-tool', 'fromAiTools takes tools by name, as in fromAiTools({ weather }).')
+  }
+  return Object.entries<AiTool>(tools).map(([name, tool]) => ({ ...adapt(name, tool), ...traits[name as Name] }))
+}
+
+function adapt(name: string, tool: AiTool): Tool {
+  if (tool?.type === 'provider') {
+    throw new BelayError(
+      'invalid-tool',
+      `The tool "${name}" is a provider's own, which Belay cannot use. Leave it out.`,
+    )
+  }
+  if (typeof tool?.execute !== 'function') {
+    throw new BelayError('invalid-tool', `The tool "${name}" has no execute function. Add one: Belay runs every call.`)
+  }
+  const { description = '', needsApproval } = tool
+  return defineTool<unknown>({
+    name,
+    description,
+    parameters: parametersOf(name, tool.inputSchema),
+    needsApproval:
+      typeof needsApproval === 'function'
+        ? (args, call) => needsApproval.call(tool, args as never, optionsOf(call))
+        : needsApproval,
+    async execute(args, ctx) {
+      const input = args as never
+      const options = { ...optionsOf(ctx), abortSignal: ctx.signal }
+      await tool.onInputAvailable?.({ ...options, input })
+      ctx.signal.throwIfAborted()
+      const output = await lastOf(tool.execute?.(input, options), ctx)
+      const shown = await tool.toModelOutput?.({ toolCallId: ctx.callId, input, output: output as never })
+      if (!shown && typeof output === 'string') return output
+      return { ...resultOf(shown ?? { type: 'json', value: output }), details: output }
+    },
+  })
+}
+
+function optionsOf({ callId, context }: Pick<ToolContext, 'callId' | 'context'>): CallOptions {
+  return { toolCallId: callId, messages: [], experimental_context: context }
+}
+
+/** A generator's values are progress, and the last one is also the output. */
+async function lastOf(returned: unknown, { signal, update }: ToolContext): Promise<unknown> {
+  if (!(Symbol.asyncIterator in Object(returned))) return returned
+  let last: unknown
+  for await (last of returned as AsyncIterable<unknown>) {
+    // Each value replaces the one before, while a bare string would be appended.
+    update(typeof last === 'string' ? { message: last } : last)
+    signal.throwIfAborted()
+  }
+  return last
+}

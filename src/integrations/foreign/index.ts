@@ -1,0 +1,3 @@
+// What the adapters for other systems' tools have in common.
+export * from './media.ts'
+export * from './schema.ts'

@@ -1,0 +1,2 @@
+export type { McpServerConfig } from './config.ts'
+export * from './connect.ts'

@@ -1,0 +1,107 @@
+import { once } from 'node:events'
+import { createRequire } from 'node:module'
+import {
+  type CallToolResult,
+  Client,
+  type Tool as Definition,
+  ProtocolError,
+  StreamableHTTPClientTransport,
+} from '@modelcontextprotocol/client'
+import type { ToolContext } from '../../executor/index.ts'
+import { BelayError, messageOf } from '../../messages/index.ts'
+import { GAVE_UP, Scope, untilStopped } from '../../scope/index.ts'
+import type { McpServerConfig } from './config.ts'
+import { ProcessTransport } from './stdio.ts'
+
+const { version } = createRequire(import.meta.url)('belay-agent/package.json')
+
+const STARTUP_MS = 30_000
+/** How long a remote server gets to acknowledge the end of its session. */
+const GOODBYE_MS = 1_000
+/** Scopes keep the time, so the SDK's own limit of a minute is lifted. */
+const timeout = 2 ** 31 - 1
+
+/** The connection to one server. */
+export class Server {
+  readonly name: string
+  readonly config: McpServerConfig
+  readonly #client: Client
+  readonly #transport: ProcessTransport | StreamableHTTPClientTransport
+  #closing: Promise<void> | undefined
+
+  constructor(name: string, config: McpServerConfig, cwd: string) {
+    this.name = name
+    this.config = config
+    // Asking for the newest protocol first can crash an older stdio server. Over HTTP it costs one request.
+    const mode = 'url' in config ? 'auto' : 'legacy'
+    this.#client = new Client({ name: 'belay', version }, { versionNegotiation: { mode } })
+    this.#transport =
+      'url' in config
+        ? new StreamableHTTPClientTransport(new URL(config.url), { requestInit: { headers: config.headers } })
+        : new ProcessTransport(config, cwd)
+  }
+
+  /** Connects, and lists the tools. A server that fails at this is closed. */
+  async open(signal: AbortSignal | undefined): Promise<Definition[]> {
+    const { startupTimeoutMs = STARTUP_MS } = this.config
+    const scope = new Scope({ signal })
+    scope.stopAfter(startupTimeoutMs)
+    try {
+      const tools = await untilStopped(scope, this.#list())
+      if (tools !== GAVE_UP) return tools
+      throw new Error(`it gave no answer in ${startupTimeoutMs} ms. If it is only slow, raise its startupTimeoutMs`)
+    } catch (cause) {
+      await this.close()
+      throw new BelayError('mcp-unavailable', `is not available: ${this.#explain(cause)}`, { cause })
+    } finally {
+      await scope.close()
+    }
+  }
+
+  async call(tool: Definition, args: unknown, { signal, update }: ToolContext): Promise<CallToolResult> {
+    try {
+      if (this.#closing) throw new Error('its connection has been closed')
+      const params = { name: tool.name, arguments: args as Record<string, unknown> }
+      return await this.#client.callTool(params, { signal, timeout, onprogress: update, toolDefinition: tool })
+    } catch (cause) {
+      const what = cause instanceof ProtocolError ? `reported: ${cause.message}` : `failed: ${this.#explain(cause)}`
+      throw new BelayError('mcp-call-failed', `The MCP server "${this.name}" ${what}`, { cause })
+    }
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= this.#close()
+    return this.#closing
+  }
+
+  async #list(): Promise<Definition[]> {
+    await this.#client.connect(this.#transport, { timeout })
+    // Without this check the SDK logs to standard output, which may be carrying a protocol.
+    if (!this.#client.getServerCapabilities()?.tools) return []
+    return (await this.#client.listTools(undefined, { timeout })).tools
+  }
+
+  async #close(): Promise<void> {
+    const transport = this.#transport
+    if (transport instanceof StreamableHTTPClientTransport) {
+      // A server that cannot be told will expire the session by itself.
+      const told = transport.terminateSession().catch(() => {})
+      await Promise.race([told, once(AbortSignal.timeout(GOODBYE_MS), 'abort')])
+    }
+    await transport.close()
+  }
+
+  #explain(error: unknown): string {
+    const { fault, stderr = '' } = this.#transport instanceof ProcessTransport ? this.#transport : {}
+    const { cause, status } = Object(error)
+    // Node's "fetch failed" has the reason in its cause.
+    const detail = error instanceof BelayError ? undefined : status ? `HTTP ${status}` : cause && innermost(cause)
+    const why = fault ?? `${messageOf(error).slice(0, 500)}${detail ? ` (${detail})` : ''}`
+    return `${why.replace(/\.?$/, '.')}${stderr.trim() && `\nIts last output:\n${stderr.trim()}`}`
+  }
+}
+
+function innermost(error: unknown): string {
+  const { cause, code, message } = Object(error)
+  return cause ? innermost(cause) : message || code || messageOf(error)
+}
