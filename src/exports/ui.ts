@@ -1,0 +1,6 @@
+export {
+  fromUIMessages,
+  isDiscarded,
+  type ResponseOptions,
+  toUIMessageStreamResponse,
+} from '../integrations/ui/index.ts'

@@ -1,0 +1,2 @@
+export { agUiEvents } from './events.ts'
+export { agUiInput, promptOfAgUiMessage } from './input.ts'

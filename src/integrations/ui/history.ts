@@ -1,0 +1,159 @@
+import { z } from 'zod'
+import {
+  BelayError,
+  type Content,
+  type Json,
+  type Message,
+  NO_USAGE,
+  newId,
+  type Part,
+  type PromptInput,
+  type ProviderMetadata,
+  type ToolPart,
+} from '../../messages/index.ts'
+import { isDiscarded, marksOf } from './marks.ts'
+
+const metadata = z.record(z.string(), z.record(z.string(), z.custom<Json>())).optional()
+const uiMessage = z.object({
+  id: z.string().optional(),
+  role: z.enum(['user', 'assistant'], 'must be user or assistant. A system prompt belongs to the Agent'),
+  metadata: z.unknown().optional(),
+  parts: z.array(z.looseObject({ type: z.string() })),
+})
+const textPart = z.object({ text: z.string(), state: z.string().optional(), providerMetadata: metadata })
+const filePart = z.object({
+  mediaType: z.string().min(1),
+  url: z.string().regex(/^(https?:\/\/|data:[^,]*;base64,)/i, 'must be an http(s) URL, or a data URL in base64'),
+  filename: z.string().optional(),
+  providerMetadata: metadata,
+})
+const toolPart = z.object({
+  toolCallId: z.string().min(1),
+  toolName: z.string().min(1),
+  state: z.string(),
+  input: z.unknown().optional(),
+  output: z.unknown().optional(),
+  errorText: z.string().optional(),
+  preliminary: z.boolean().optional(),
+  providerExecuted: z.boolean().optional(),
+  callProviderMetadata: metadata,
+  resultProviderMetadata: metadata,
+})
+const toolContent = z.union([
+  z.string(),
+  z
+    .array(
+      z.discriminatedUnion('type', [
+        z.object({ type: z.literal('text'), text: z.string() }),
+        z.object({ type: z.literal('image'), mediaType: z.string(), data: z.string() }),
+      ]),
+    )
+    .min(1),
+])
+const failure = z.enum(['failed', 'denied', 'aborted', 'skipped', 'abandoned']).catch('failed')
+
+type UIPart = z.infer<typeof uiMessage>['parts'][number]
+
+/**
+ * The `messages` that `useChat` posts, as a `history`. Every call in it has a result, wherever a Stop fell.
+ * Throws a `BelayError` with the code `invalid-input` for anything else.
+ */
+export function fromUIMessages(messages: unknown): Message[] {
+  return parse(z.array(uiMessage), messages, 'messages').flatMap((message, index) => {
+    const where = `messages.${index}`
+    return message.role === 'user' ? userOf(message, where) : stepsOf(message, where)
+  })
+}
+
+/** The message that the user has just sent, for a session that has the others already. */
+export function promptOfUIMessage(given: unknown, where: string): { id?: string; input: PromptInput } {
+  const message = parse(uiMessage, given, where)
+  if (message.role !== 'user') throw new BelayError('invalid-input', `${where}: the last message must be the user's.`)
+  const parts = userOf(message, where).parts.filter((part) => part.type === 'text' || part.type === 'file')
+  return { id: message.id, input: parts }
+}
+
+function userOf({ id = newId('msg'), parts }: z.infer<typeof uiMessage>, where: string): Message {
+  const own = parts.flatMap((part, index) =>
+    part.type === 'text' || part.type === 'file' ? (toPart(part, `${where}.parts.${index}`) ?? []) : [],
+  )
+  return { id, role: 'user', createdAt: Date.now(), parts: own }
+}
+
+/** A UI message holds a whole turn. Belay has a message for each step. */
+function stepsOf(message: z.infer<typeof uiMessage>, where: string): Message[] {
+  const steps: { prefix?: string; parts: Part[] }[] = []
+  for (const [index, given] of message.parts.entries()) {
+    if (given.type === 'step-start' || steps.length === 0) steps.push({ parts: [] })
+    const part = isDiscarded(given) ? undefined : toPart(given, `${where}.parts.${index}`)
+    const step = steps.at(-1)
+    if (!step || !part) continue
+    step.parts.push(part)
+    step.prefix ??= marksOf(given).prefix
+  }
+  const ended = ['completed', 'terminated', 'max-steps'].includes(Object(message.metadata).status)
+  return steps.flatMap(({ prefix, parts }, index): Message[] => {
+    if (parts.length === 0) return []
+    const whole = parts.some(({ type }) => type === 'tool') ? 'tool-calls' : 'stop'
+    const reason = ended || index < steps.length - 1 ? whole : 'interrupted'
+    const start: Part = { id: newId('prt'), type: 'step-start', prefix }
+    const finish: Part = { id: newId('prt'), type: 'step-finish', reason, usage: NO_USAGE }
+    return [{ id: newId('msg'), role: 'assistant', createdAt: Date.now(), parts: [start, ...parts, finish] }]
+  })
+}
+
+/** Nothing for the parts that are only for show, such as sources and data. */
+function toPart(part: UIPart, where: string): Part | undefined {
+  const { type } = part
+  const id = newId('prt')
+  if (type === 'text' || type === 'reasoning') {
+    const { text, state, providerMetadata } = parse(textPart, part, where)
+    const mark = marksOf(part).state
+    const interrupted = mark ? mark !== 'whole' : state === 'streaming'
+    return { id, type, text, ...(interrupted && { interrupted }), ...unmarked(providerMetadata) }
+  }
+  if (type === 'file') {
+    const { url, providerMetadata, ...file } = parse(filePart, part, where)
+    return { id, type, ...file, data: url.replace(/^data:[^,]*,/i, ''), ...unmarked(providerMetadata) }
+  }
+  if (type !== 'dynamic-tool' && !type.startsWith('tool-')) return undefined
+  const call = parse(toolPart, type === 'dynamic-tool' ? part : { ...part, toolName: type.slice(5) }, where)
+  const outcome = outcomeOf(call)
+  const { toolCallId: callId, toolName: name, input: args = {} } = call
+  return outcome && { id, type: 'tool', callId, name, args, ...outcome, ...unmarked(call.callProviderMetadata) }
+}
+
+type Outcome = Pick<ToolPart, 'status' | 'content' | 'details' | 'providerResult'>
+
+/** Never `pending`: a run would take that up, and a browser could then choose the calls. */
+function outcomeOf(call: z.infer<typeof toolPart>): Outcome | undefined {
+  const { state, output, preliminary, resultProviderMetadata } = call
+  const told = resultProviderMetadata?.belay?.status
+  const done = state === 'output-available' && !preliminary
+  if (state === 'input-streaming' || (call.providerExecuted && !done)) return undefined
+  if (call.providerExecuted) {
+    const status = told === 'failed' ? told : 'succeeded'
+    return { status, content: '', details: output, providerResult: unmarked(resultProviderMetadata) }
+  }
+  if (done) return { status: 'succeeded', content: contentOf(output) }
+  if (state === 'output-error') return { status: failure.parse(told), content: call.errorText ?? '' }
+  if (state === 'output-denied') return { status: 'denied', content: 'The user refused this call.' }
+  const soFar = typeof output === 'string' && output ? ` Its output so far:\n${output}` : ''
+  return { status: 'aborted', content: `This call was interrupted, and may have partly run.${soFar}` }
+}
+
+/** A chat that began on another back end has any JSON here. */
+function contentOf(output: unknown): Content {
+  return toolContent.safeParse(output).data ?? JSON.stringify(output) ?? ''
+}
+
+function unmarked({ belay: _, ...own }: ProviderMetadata = {}): { providerMetadata?: ProviderMetadata } {
+  return Object.keys(own).length > 0 ? { providerMetadata: own } : {}
+}
+
+function parse<T>(schema: z.ZodType<T>, value: unknown, where: string): T {
+  const { data, error } = schema.safeParse(value)
+  const [issue] = error?.issues ?? []
+  if (!issue) return data as T
+  throw new BelayError('invalid-input', `${[where, ...issue.path].join('.')}: ${issue.message}.`)
+}

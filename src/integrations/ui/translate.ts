@@ -1,0 +1,20 @@
+import type { RunEvent } from '../../messages/index.ts'
+
+/** A run's events in another protocol. Unlike a bare generator, it can be left while it waits for the next one. */
+export function translate<T>(run: AsyncIterable<RunEvent>, encode: (event: RunEvent) => T[]): AsyncIterableIterator<T> {
+  const events = run[Symbol.asyncIterator]()
+  async function* read(): AsyncGenerator<T> {
+    for await (const event of { [Symbol.asyncIterator]: () => events }) yield* encode(event)
+  }
+  const output = read()
+  return {
+    next: () => output.next(),
+    async return() {
+      await events.return?.()
+      return output.return(undefined)
+    },
+    [Symbol.asyncIterator]() {
+      return this
+    },
+  }
+}
