@@ -1,0 +1,96 @@
+// Private Postgres and Temporal servers on loopback, for the try-out cluster, the tests and the benchmark.
+import { execFile, execFileSync, spawn } from 'node:child_process'
+import { randomBytes } from 'node:crypto'
+import { once } from 'node:events'
+import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
+import { createServer } from 'node:net'
+import { tmpdir } from 'node:os'
+import { delimiter, join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { promisify } from 'node:util'
+
+const run = promisify(execFile)
+const PATH = (process.env.PATH ?? '').split(delimiter)
+const DEBIAN = '/usr/lib/postgresql'
+const versions = existsSync(DEBIAN) ? readdirSync(DEBIAN).sort((a, b) => b - a) : []
+const postgresBin = [...versions.map((version) => join(DEBIAN, version, 'bin')), ...PATH].find((folder) =>
+  existsSync(join(folder, 'initdb')),
+)
+
+export const hasPostgres = postgresBin !== undefined
+export const hasTemporal = PATH.some((folder) => existsSync(join(folder, 'temporal')))
+
+export async function freePort() {
+  const server = createServer().listen(0, '127.0.0.1')
+  await once(server, 'listening')
+  const { port } = server.address()
+  await once(server.close(), 'close')
+  return port
+}
+
+/** Starts a program, and resolves once `isReady` does. Gives the way to end it. */
+async function launch(program, args, options, isReady) {
+  // Detached, so that Ctrl+C reaches it only after those who need it have gone.
+  const child = spawn(program, args, { ...options, detached: true, stdio: ['ignore', 'ignore', 'pipe'] })
+  let log = ''
+  child.stderr.on('data', (text) => {
+    log = (log + text).slice(-2_000)
+  })
+  const ended = once(child, 'exit')
+  const lastResort = () => child.kill('SIGINT')
+  process.on('exit', lastResort)
+  while (!(await isReady().catch(() => false))) {
+    if (child.exitCode !== null || child.signalCode) throw new Error(`${program} did not start:\n${log}`)
+    await sleep(100)
+  }
+  return async (signal) => {
+    process.off('exit', lastResort)
+    child.kill(signal)
+    await ended
+  }
+}
+
+/** Postgres refuses to run as root. */
+function postgresUser() {
+  if (process.getuid() !== 0) return {}
+  const [uid, gid] = ['-u', '-g'].map((flag) => Number(execFileSync('id', [flag, 'nobody'], { encoding: 'utf8' })))
+  return { uid, gid }
+}
+
+export async function startPostgres() {
+  const cwd = mkdtempSync(join(tmpdir(), 'belay-postgres-'))
+  const options = { cwd, ...postgresUser() }
+  const [port, password] = [await freePort(), randomBytes(16).toString('hex')]
+  writeFileSync(join(cwd, 'password'), password)
+  if (options.uid) for (const path of [cwd, join(cwd, 'password')]) chownSync(path, options.uid, options.gid)
+  const setup = '-D data -U belay --pwfile password -A scram-sha-256 -E UTF8 --no-locale --no-sync'
+  await run(join(postgresBin, 'initdb'), setup.split(' '), options)
+
+  const address = ['-h', '127.0.0.1', '-p', String(port)]
+  const isReady = () => run(join(postgresBin, 'pg_isready'), address)
+  let end
+  const postgres = {
+    url: `postgres://belay:${password}@127.0.0.1:${port}/postgres`,
+    async start() {
+      end = await launch(join(postgresBin, 'postgres'), ['-D', 'data', '-k', '', ...address], options, isReady)
+    },
+    /** As in a crash: no checkpoint, and recovery at the next start. */
+    crash: () => end('SIGQUIT'),
+    async close() {
+      await postgres.crash()
+      rmSync(cwd, { recursive: true, force: true })
+    },
+  }
+  await postgres.start()
+  return postgres
+}
+
+/** Its state is in memory. */
+export async function startTemporal({ ui = false } = {}) {
+  const [port, uiPort] = [await freePort(), await freePort()]
+  const address = `127.0.0.1:${port}`
+  const args = ['server', 'start-dev', '--ip', '127.0.0.1', '--port', String(port), '--log-level', 'error']
+  const isReady = () => run('temporal', ['operator', 'namespace', 'describe', '-n', 'default', '--address', address])
+  const end = await launch('temporal', [...args, ...(ui ? ['--ui-port', String(uiPort)] : ['--headless'])], {}, isReady)
+  return { address, ui: ui ? `http://127.0.0.1:${uiPort}` : undefined, close: () => end('SIGKILL') }
+}

@@ -1,0 +1,7 @@
+export {
+  type ClusterOptions,
+  type ClusterWorker,
+  connectRuntime,
+  startWorker,
+  type WorkerOptions,
+} from '../integrations/temporal/index.ts'

@@ -1,0 +1,35 @@
+import { Context } from '@temporalio/activity'
+import type { TurnWorker } from '../../session/index.ts'
+import type { Relay } from '../../store/index.ts'
+import { runFileJob } from './files.ts'
+
+export const HEARTBEAT_MS = 1_000
+
+export interface Activities {
+  runNext(sessionId: string): Promise<'idle' | 'again'>
+  forceStop(sessionId: string): Promise<void>
+  runFileJob(jobId: string): Promise<void>
+}
+
+export function activitiesOf<AgentContext>(turns: TurnWorker<AgentContext>, relay: Relay): Activities {
+  return {
+    async runNext(sessionId) {
+      const context = Context.current()
+      const { cancellationSignal } = context
+      // A cancellation only says to look: whether and how to stop is in the record. The run hears of a failed read.
+      const recheck = (): void => void turns.recheck(sessionId).catch(() => {})
+      cancellationSignal.addEventListener('abort', recheck)
+      const beat = setInterval(() => {
+        context.heartbeat()
+        // An activity is cancelled only once, and a stronger stop may follow.
+        if (cancellationSignal.aborted) recheck()
+      }, HEARTBEAT_MS)
+      return turns.runNext(sessionId).finally(() => clearInterval(beat))
+    },
+    forceStop: (sessionId) =>
+      turns.forceStop(sessionId, 'its workflow was cancelled').catch((error: { code?: string }) => {
+        if (error.code !== 'session-not-found') throw error
+      }),
+    runFileJob: (jobId) => runFileJob(relay, turns.fileSystem, jobId),
+  }
+}

@@ -1,0 +1,77 @@
+// Both ends of a job on another host's files. Jobs and answers hold file contents, so they go through Postgres.
+import { BelayError, newId, toBelayError } from '../../messages/index.ts'
+import { atMost } from '../../scope/index.ts'
+import type { DiskUse, FileSystemRuntime, SnapshotOperations, SnapshotTarget } from '../../snapshot/index.ts'
+import type { Relay } from '../../store/index.ts'
+
+const LOOK_MS = 1_000
+const SILENT_MS = 5_000
+
+type Job =
+  | { type: 'run'; worktree: string; owner: string; operation: keyof SnapshotOperations; args: unknown[] }
+  | { type: 'gc' }
+
+type Answer = { type: 'done'; value: unknown } | { type: 'failed'; code: string; message: string }
+
+/** Has a worker call `runFileJob`. Resolves once that is arranged. */
+export type Dispatch = (jobId: string) => Promise<{ result(): Promise<unknown> }>
+
+/** The files of `home`, or without one those that all workers share. */
+export function remoteFileSystem(relay: Relay, home: string | undefined, dispatch: Dispatch): FileSystemRuntime {
+  async function send(job: Job): Promise<unknown> {
+    const id = newId('job')
+    await relay.put(id, JSON.stringify(job))
+    try {
+      let ended = false
+      const result = (await dispatch(id)).result().finally(() => {
+        ended = true
+      })
+      while (!ended) {
+        await atMost(LOOK_MS, result)
+        // Once it is dropped, a worker that comes later cannot do it behind the caller's back.
+        if (!ended && (await relay.drop(id, SILENT_MS))) throw noWorker(home)
+      }
+      await result
+      const answer: Answer | Job | null = JSON.parse((await relay.read(id)) ?? 'null')
+      if (answer?.type === 'done') return answer.value
+      throw answer?.type === 'failed' ? new BelayError(answer.code, answer.message) : noWorker(home)
+    } finally {
+      await relay.drop(id)
+    }
+  }
+  const run = ({ worktree, owner }: SnapshotTarget, operation: keyof SnapshotOperations, ...args: unknown[]) =>
+    send({ type: 'run', worktree, owner, operation, args })
+  return {
+    // Only the worker knows where it keeps the snapshots.
+    snapshotState: ({ worktree = '.' } = {}) => ({ worktree, repository: '' }),
+    run: run as FileSystemRuntime['run'],
+    gc: () => send({ type: 'gc' }) as Promise<DiskUse>,
+  }
+}
+
+export async function runFileJob(relay: Relay, fileSystem: FileSystemRuntime, jobId: string): Promise<void> {
+  const job: Job | Answer | null = JSON.parse((await relay.read(jobId)) ?? 'null')
+  if (job?.type !== 'run' && job?.type !== 'gc') return
+  const alive = setInterval(() => relay.touch(jobId).catch(() => {}), LOOK_MS)
+  const answer = await perform(fileSystem, job).then(
+    (value): Answer => ({ type: 'done', value }),
+    (thrown: unknown): Answer => {
+      const { code, message } = toBelayError(thrown, 'snapshot-failed')
+      return { type: 'failed', code, message }
+    },
+  )
+  await relay.touch(jobId, JSON.stringify(answer)).finally(() => clearInterval(alive))
+}
+
+async function perform(fileSystem: FileSystemRuntime, job: Job): Promise<unknown> {
+  if (job.type === 'gc') return fileSystem.gc()
+  const { worktree, owner, operation } = job
+  // JSON has made null of each argument that was left out.
+  const args = job.args.map((arg) => arg ?? undefined) as Parameters<SnapshotOperations[typeof operation]>
+  return fileSystem.run({ ...fileSystem.snapshotState({ worktree }), owner }, operation, ...args)
+}
+
+function noWorker(home: string | undefined): BelayError {
+  const what = home === undefined ? 'No worker' : `This session's files are on ${home}, and no worker there`
+  return new BelayError('no-worker', `${what} has answered for ${SILENT_MS / 1000} s. Start one, and try again.`)
+}

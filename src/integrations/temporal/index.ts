@@ -1,0 +1,39 @@
+import { importPeer } from '../../messages/index.ts'
+import { createRuntime, type Runtime } from '../../session/index.ts'
+import { type ClusterOptions, type ClusterWorker, settle, type WorkerOptions } from './options.ts'
+
+export type { ClusterOptions, ClusterWorker, WorkerOptions }
+
+const WORKER_PACKAGES = '@temporalio/worker @temporalio/workflow @temporalio/activity'
+
+/**
+ * A runtime for an API node: its sessions are like any others, and workers run their turns.
+ *
+ * @example
+ * const runtime = await connectRuntime({ store: new PostgresStore(url), address: 'localhost:7233' })
+ */
+export async function connectRuntime(options: ClusterOptions): Promise<Runtime> {
+  const cluster = settle(options)
+  const { TemporalPool } = await importPeer('Temporal', '@temporalio/client', () => import('./pool.ts'))
+  const pool = await TemporalPool.connect(cluster)
+  const runtime = await createRuntime({ store: cluster.store, leaseMs: options.leaseMs, pool }).catch(async (error) => {
+    await pool.close()
+    throw error
+  })
+  let closing: Promise<void> | undefined
+  const close = (): Promise<void> => (closing ??= runtime.close().finally(() => pool.close()))
+  return { ...runtime, close, [Symbol.asyncDispose]: close }
+}
+
+/**
+ * Runs the turns that API nodes hand over, until it is closed. SIGTERM closes it.
+ *
+ * @example
+ * const worker = await startWorker({ agent, store: new PostgresStore(url), address: 'localhost:7233' })
+ * await worker.closed
+ */
+export async function startWorker<Context>(options: WorkerOptions<Context>): Promise<ClusterWorker> {
+  const cluster = settle(options)
+  const { runWorker } = await importPeer('A worker', WORKER_PACKAGES, () => import('./worker.ts'))
+  return runWorker(cluster, options)
+}

@@ -1,0 +1,77 @@
+import { hostname } from 'node:os'
+import { BelayError, messageOf } from '../../messages/index.ts'
+import type { EventHub, RuntimeOptions } from '../../session/index.ts'
+import { PostgresStore } from '../../store/index.ts'
+
+export interface ClusterOptions extends Pick<RuntimeOptions, 'leaseMs'> {
+  /** On the same database for every node. It is yours to close. */
+  store: PostgresStore
+  /** Temporal's, as `host:port`. */
+  address: string
+  /** `default` by default. */
+  namespace?: string
+  /** The queue that all workers share, `belay` by default. A host's own is this, `@` and its name. */
+  taskQueue?: string
+  /** Nodes with the same one have the same folders. By default the machine's name. */
+  hostName?: string
+  /** Every node has the worktrees and the data folder at the same paths, so sessions need no home. */
+  sharedStorage?: boolean
+  apiKey?: string
+  tls?: boolean | { serverRootCACertificate?: Uint8Array; clientCertPair?: { crt: Uint8Array; key: Uint8Array } }
+}
+
+export interface WorkerOptions<Context = unknown> extends ClusterOptions, Omit<RuntimeOptions<Context>, 'store'> {
+  /** The most turns at once from each of its queues. 100 by default. */
+  concurrency?: number
+  /** How long a step may go on after `close()` before it is cut off. 25 s by default. */
+  patienceMs?: number
+}
+
+export interface ClusterWorker extends AsyncDisposable {
+  /** What happens in this worker, for all sessions. */
+  readonly events: EventHub
+  readonly taskQueues: readonly string[]
+  /** Resolves once it has closed, and rejects if it fails. */
+  readonly closed: Promise<void>
+  /** Takes no more turns, and hands each of its own over as its step ends. */
+  close(): Promise<void>
+}
+
+/** The options, checked and with their defaults. */
+export interface Cluster {
+  store: PostgresStore
+  connection: Pick<ClusterOptions, 'address' | 'apiKey' | 'tls'>
+  namespace: string
+  home: string | undefined
+  queueOf(home: string | undefined): string
+}
+
+export function settle(options: ClusterOptions): Cluster {
+  const { store, address, apiKey, tls, namespace = 'default', taskQueue = 'belay', hostName = hostname() } = options
+  if (!(store instanceof PostgresStore)) {
+    throw new BelayError('invalid-option', 'A cluster needs a PostgresStore, from belay-agent/postgres, as its store.')
+  }
+  if (typeof address !== 'string' || !/^(\[[\da-f:]+\]|[\w.-]+)(:\d{1,5})?$/i.test(address)) {
+    throw new BelayError('invalid-option', "Give Temporal's address as host:port, such as localhost:7233.")
+  }
+  for (const [name, value] of Object.entries({ namespace, taskQueue, hostName })) {
+    if (typeof value !== 'string' || !/^[^\p{C}\s]{1,255}$/u.test(value)) {
+      throw new BelayError('invalid-option', `${name} must be 1 to 255 printable characters, without spaces.`)
+    }
+  }
+  return {
+    store,
+    connection: { address, apiKey, tls },
+    namespace,
+    home: options.sharedStorage ? undefined : hostName,
+    queueOf: (home) => (home === undefined ? taskQueue : `${taskQueue}@${home}`),
+  }
+}
+
+export function temporalFailed({ connection, namespace }: Cluster, cause: unknown): BelayError {
+  const why = messageOf((cause as Error).cause ?? cause)
+  const advice = `Check that it is running and has the namespace ${namespace}. To try one: temporal server start-dev`
+  return new BelayError('temporal-failed', `Cannot use Temporal at ${connection.address} (${why}). ${advice}`, {
+    cause,
+  })
+}

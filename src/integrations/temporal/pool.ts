@@ -1,0 +1,74 @@
+import { Connection, WorkflowClient } from '@temporalio/client'
+import type { SessionInfo } from '../../messages/index.ts'
+import type { Pool } from '../../session/index.ts'
+import type { FileSystemRuntime } from '../../snapshot/index.ts'
+import type { Relay } from '../../store/index.ts'
+import { remoteFileSystem } from './files.ts'
+import { type Cluster, temporalFailed } from './options.ts'
+
+const CALL_MS = 5_000
+
+/** How long a task is lost to a worker that took it and froze. */
+const workflowTaskTimeout = '4s'
+
+/** The API node's side: a workflow for each busy session, on the queue of its home. */
+export class TemporalPool implements Pool {
+  readonly home: string | undefined
+  readonly #cluster: Cluster
+  readonly #relay: Relay
+  readonly #connection: Connection
+  readonly #client: WorkflowClient
+
+  static async connect(cluster: Cluster): Promise<TemporalPool> {
+    const pool = new TemporalPool(cluster, await cluster.store.relay())
+    const { namespace } = cluster
+    try {
+      await pool.#call(() => pool.#connection.workflowService.describeNamespace({ namespace }))
+    } catch (error) {
+      await pool.close()
+      throw error
+    }
+    return pool
+  }
+
+  private constructor(cluster: Cluster, relay: Relay) {
+    this.home = cluster.home
+    this.#cluster = cluster
+    this.#relay = relay
+    this.#connection = Connection.lazy(cluster.connection)
+    this.#client = new WorkflowClient({ connection: this.#connection, namespace: cluster.namespace })
+  }
+
+  async wake({ id, home }: SessionInfo): Promise<void> {
+    const options = { workflowId: id, taskQueue: this.#cluster.queueOf(home), workflowTaskTimeout } as const
+    await this.#call(() => this.#client.signalWithStart('belaySession', { ...options, args: [id], signal: 'wake' }))
+  }
+
+  nudge({ id }: SessionInfo): void {
+    // The workflow may have ended, and the stop is on record in any case.
+    this.#call(() => this.#client.getHandle(id).signal('nudge')).catch(() => {})
+  }
+
+  fileSystemFor({ home }: SessionInfo): FileSystemRuntime {
+    const options = {
+      taskQueue: this.#cluster.queueOf(home),
+      workflowTaskTimeout,
+      workflowExecutionTimeout: '1 hour',
+    } as const
+    return remoteFileSystem(this.#relay, home, (jobId) =>
+      this.#call(() => this.#client.start('belayFiles', { ...options, workflowId: jobId, args: [jobId] })),
+    )
+  }
+
+  close(): Promise<void> {
+    return this.#connection.close()
+  }
+
+  async #call<T>(call: () => Promise<T>): Promise<T> {
+    try {
+      return await this.#connection.withDeadline(Date.now() + CALL_MS, call)
+    } catch (error) {
+      throw temporalFailed(this.#cluster, error)
+    }
+  }
+}

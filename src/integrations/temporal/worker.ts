@@ -1,0 +1,82 @@
+import { createRequire } from 'node:module'
+import {
+  bundleWorkflowCode,
+  DefaultLogger,
+  IllegalStateError,
+  makeTelemetryFilterString,
+  NativeConnection,
+  Runtime,
+  Worker,
+} from '@temporalio/worker'
+import { BelayError } from '../../messages/index.ts'
+import { closeOnSigterm, TurnWorker } from '../../session/index.ts'
+import { activitiesOf, HEARTBEAT_MS } from './activities.ts'
+import { type Cluster, type ClusterWorker, temporalFailed, type WorkerOptions } from './options.ts'
+
+/** A frozen worker's open polls each swallow a task until that times out, so there are few. */
+const POLLS = 2
+
+export async function runWorker<Context>(cluster: Cluster, options: WorkerOptions<Context>): Promise<ClusterWorker> {
+  const { concurrency = 100, patienceMs = 25_000 } = options
+  if (!Number.isInteger(concurrency) || concurrency < 1 || !(patienceMs >= 0)) {
+    throw new BelayError('invalid-option', 'concurrency must be a whole number above 0, and patienceMs at least 0.')
+  }
+  const turns = new TurnWorker(options)
+  const activities = activitiesOf(turns, await cluster.store.relay())
+  const taskQueues = [...new Set([undefined, cluster.home].map(cluster.queueOf))]
+  const fail = (error: unknown): Promise<never> => Promise.reject(temporalFailed(cluster, error))
+
+  installRuntime()
+  const connection = await NativeConnection.connect(cluster.connection).catch(fail)
+  const workers: Worker[] = []
+  try {
+    const workflowsPath = createRequire(import.meta.url).resolve('#temporal-workflows')
+    const workflowBundle = await bundleWorkflowCode({ workflowsPath, logger: Runtime.instance().logger })
+    for (const taskQueue of taskQueues) {
+      const creating = Worker.create({
+        connection,
+        namespace: cluster.namespace,
+        taskQueue,
+        workflowBundle,
+        activities,
+        maxConcurrentActivityTaskExecutions: concurrency,
+        maxConcurrentActivityTaskPolls: Math.min(POLLS, concurrency),
+        maxConcurrentWorkflowTaskPolls: POLLS,
+        // Histories are a few events long. Uncached, a session is tied to no worker that may have died.
+        maxCachedWorkflows: 0,
+        maxHeartbeatThrottleInterval: HEARTBEAT_MS,
+      })
+      workers.push(await creating.catch(fail))
+    }
+  } catch (error) {
+    // A worker lets go of its connection only by running.
+    await Promise.allSettled(workers.map((worker) => worker.runUntil(async () => {})))
+    await connection.close()
+    throw error
+  }
+
+  const running = workers.map((worker) => worker.run())
+  let closing: Promise<void> | undefined
+  const close = (): Promise<void> => (closing ??= shutDown())
+  const forgetSigterm = closeOnSigterm(close)
+  async function shutDown(): Promise<void> {
+    for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown()
+    await turns.close(patienceMs)
+    await Promise.allSettled(running)
+    await connection.close()
+    forgetSigterm()
+  }
+  const closed = Promise.race(running).catch(fail).finally(close)
+  return { events: turns.events, taskQueues, closed, close, [Symbol.asyncDispose]: close }
+}
+
+/** Temporal's default runtime logs each step, and answers SIGTERM by waiting for whole turns. */
+function installRuntime(): void {
+  const logging = { filter: makeTelemetryFilterString({ core: 'ERROR', other: 'ERROR' }), forward: {} }
+  try {
+    Runtime.install({ logger: new DefaultLogger('WARN'), shutdownSignals: [], telemetryOptions: { logging } })
+  } catch (error) {
+    // The program has one already.
+    if (!(error instanceof IllegalStateError)) throw error
+  }
+}

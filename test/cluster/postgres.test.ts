@@ -1,0 +1,143 @@
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { connect, createServer } from 'node:net'
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest'
+import { newRecord } from '../../src/agent/index.ts'
+import { PostgresStore } from '../../src/exports/postgres.ts'
+import { storeSuite } from '../../src/exports/testing.ts'
+import { emptySchema, freePort, hasPostgres, openStore, query, startPostgres } from '../support/postgres.ts'
+
+/** A write that shows if it is made twice. */
+const append = (record) => ({ record: { ...record, info: { ...record.info, title: `${record.info.title}x` } } })
+
+const heard = (store, title) =>
+  new Promise((resolve) => store.watch('s', (record) => record?.info.title === title && resolve(record)))
+
+/** Stands between a store and the server. `cutAtCommit` breaks the connection once, before or after the server has it. */
+async function startProxy(target) {
+  const url = new URL(target)
+  const { port } = url
+  const proxy = { url: '', cutAtCommit: undefined, deaf: false }
+  const server = createServer((client) => {
+    const upstream = connect(Number(port), '127.0.0.1')
+    for (const socket of [client, upstream]) socket.on('error', () => {})
+    client.on('close', () => upstream.end())
+    upstream.on('close', () => client.destroy())
+    upstream.on('data', (data) => (proxy.deaf && data[0] === 'A'.charCodeAt(0)) || client.write(data))
+    client.on('data', (data) => {
+      const cut = data.includes('commit\0') && proxy.cutAtCommit
+      if (cut !== 'before') upstream.write(data)
+      if (!cut) return
+      proxy.cutAtCommit = undefined
+      client.destroy()
+    })
+  })
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  onTestFinished(() => void server.close())
+  url.port = String(server.address().port)
+  proxy.url = url.href
+  return proxy
+}
+
+function startScript(url, body) {
+  const script = `import { PostgresStore } from 'belay-agent/postgres'
+    const store = new PostgresStore(${JSON.stringify(url)})
+    ${body}`
+  const child = spawn(process.execPath, ['--input-type=module', '-e', script], { stdio: ['ignore', 'pipe', 'inherit'] })
+  onTestFinished(() => void child.kill('SIGKILL'))
+  return child
+}
+
+test.each([undefined, '', 'mysql://u:secret@127.0.0.1/d', 'postgres://u:1/secret@h/d', 'postgres://u:1?secret@h/d'])(
+  'the URL %j is refused, and not repeated',
+  (url) => expect(() => new PostgresStore(url)).toThrow(/^A database URL looks like (?!.*secret)/),
+)
+
+test('a server that is not there is named at once, without the password', async () => {
+  const port = await freePort()
+  const error = await openStore(`postgres://u:secret@127.0.0.1:${port}/d`)
+    .get('s')
+    .catch((error) => error)
+  expect(error.message).toMatch(`Postgres at 127.0.0.1:${port}/d cannot be reached`)
+  expect([error.code, error.message.includes('secret')]).toEqual(['store-failed', false])
+})
+
+describe.skipIf(!hasPostgres)('PostgresStore', () => {
+  let postgres
+  beforeAll(async () => {
+    postgres = await startPostgres()
+  })
+  afterAll(() => postgres.close())
+
+  async function withSession() {
+    const url = await emptySchema(postgres.url)
+    const store = openStore(url)
+    await store.create(newRecord({ id: 's' }))
+    return { url, store }
+  }
+
+  for (const { name, run } of storeSuite(async () => new PostgresStore(await emptySchema(postgres.url))))
+    test(name, run)
+
+  test('stores that start together migrate once, and lose none of each other’s writes', async () => {
+    const url = await emptySchema(postgres.url)
+    const stores = Array.from({ length: 5 }, () => openStore(url))
+    await Promise.all(stores.map((store, n) => store.create(newRecord({ id: `s${n}` }))))
+    await Promise.all(stores.flatMap((store) => [store.update('s0', append), store.update('s0', append)]))
+    expect((await stores[4].get('s0')).info.title).toBe('x'.repeat(10))
+    expect(await query(url, 'select version from belay_schema')).toEqual([{ version: 1 }])
+  })
+
+  test('a newer format and a wrong password are refused', async () => {
+    const { url } = await withSession()
+    await query(url, 'update belay_schema set version = 99')
+    await expect(openStore(url).get('s')).rejects.toMatchObject({ code: 'store-newer' })
+    await expect(openStore(url.replace('@', 'x@')).get('s')).rejects.toThrow('password authentication failed')
+  })
+
+  test.each(['before', 'after'])('a write is made once if the connection breaks just %s its commit', async (when) => {
+    const { url, store } = await withSession()
+    const proxy = await startProxy(url)
+    const cutOff = openStore(proxy.url)
+    await cutOff.update('s', append)
+    proxy.cutAtCommit = when
+    const change = vi.fn(append)
+    expect((await cutOff.update('s', change)).info.title).toBe('xx')
+    expect([(await store.get('s')).info.title, proxy.cutAtCommit]).toEqual(['xx', undefined])
+    expect(change).toHaveBeenCalledTimes(when === 'before' ? 2 : 1)
+  })
+
+  test('a watcher hears of a write whose notification was lost', async () => {
+    const { url, store } = await withSession()
+    const proxy = await startProxy(url)
+    const watcher = openStore(proxy.url)
+    await heard(watcher, '')
+    proxy.deaf = true
+    const [record] = await Promise.all([heard(watcher, 'x'), store.update('s', append)])
+    expect(record.revision).toBe(1)
+  })
+
+  test('calls and watches ride out a crash of the server, for as long as retryMs', async () => {
+    const { url, store } = await withSession()
+    const [watcher, impatient] = [openStore(url), openStore(url, { retryMs: 50 })]
+    await Promise.all([heard(watcher, ''), impatient.get('s')])
+    await postgres.crash()
+    const both = Promise.all([heard(watcher, 'x'), store.update('s', append)])
+    await expect(impatient.get('s')).rejects.toThrow('cannot be reached')
+    await postgres.start()
+    expect(await both).toMatchObject([{ revision: 1 }, { revision: 1 }])
+  })
+
+  test('a process that froze in mid-write does not keep the session locked', async () => {
+    const { url, store } = await withSession()
+    const freeze = `() => { console.log('locked'); process.kill(process.pid, 'SIGSTOP') }`
+    await once(startScript(url, `await store.update('s', ${freeze})`).stdout, 'data')
+    expect((await store.update('s', append)).info.title).toBe('x')
+  })
+
+  test('a store that is left open keeps no process alive', async () => {
+    const { url } = await withSession()
+    const child = startScript(url, `const stop = store.watch('s', () => stop())`)
+    expect(await once(child, 'exit')).toEqual([0, null])
+  })
+})
