@@ -1,5 +1,6 @@
 // 500 sessions stream at once from one server process, on SQLite, and are stopped one by one over HTTP.
-// Usage, after a build: npx tsx bench/server.ts [SESSIONS] [ROUNDS]
+// Usage, after a build: npx tsx bench/server.ts [SESSIONS] [ROUNDS] [memory]
+// With "memory" it runs on a MemoryStore, which shows how much of the cost is the database's.
 import { fork } from 'node:child_process'
 import { once } from 'node:events'
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs'
@@ -10,7 +11,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { Agent } from 'belay-agent'
 import { applyEvent, type Client, createClient, type Message } from 'belay-agent/client'
 import { createApp } from 'belay-agent/server'
-import { createRuntime } from 'belay-agent/session'
+import { createRuntime, MemoryStore } from 'belay-agent/session'
 import { scriptedModel } from 'belay-agent/testing'
 import { listen } from '../dist/server/index.js'
 import { printTable, printTarget, printTimings, quantile, time } from './support.ts'
@@ -25,10 +26,11 @@ interface Vitals {
   cpuMs: number
 }
 
-async function server(folder: string): Promise<void> {
+async function server(folder: string, storage: string): Promise<void> {
   const text = Array.from({ length: 20_000 }, (_, index) => `w${index} `)
   const agent = new Agent({ model: scriptedModel(() => ({ text, everyMs: DELTA_MS, hold: true })) })
-  const runtime = await createRuntime({ agent, dataDir: join(folder, 'data') })
+  const store = storage === 'memory' ? new MemoryStore() : undefined
+  const runtime = await createRuntime({ agent, store, dataDir: join(folder, 'data') })
   const app = createApp({ runtime, token: TOKEN, root: join(folder, 'root') })
   process.send?.((await listen(app, '127.0.0.1', 0)).port)
   process.on('disconnect', () => runtime.close().then(() => process.exit()))
@@ -78,11 +80,13 @@ async function watched(client: Client) {
   }
 }
 
-async function bench(count: number, rounds: number): Promise<void> {
+async function bench(count: number, rounds: number, storage: string): Promise<void> {
   const folder = mkdtempSync(join(tmpdir(), 'belay-bench-'))
   process.on('exit', () => rmSync(folder, { recursive: true, force: true }))
   mkdirSync(join(folder, 'root'))
-  const child = fork(process.argv[1] ?? '', ['--server', folder], { execArgv: [...process.execArgv, '--expose-gc'] })
+  const child = fork(process.argv[1] ?? '', ['--server', folder, storage], {
+    execArgv: [...process.execArgv, '--expose-gc'],
+  })
   const baseUrl = `http://127.0.0.1:${(await once(child, 'message'))[0]}`
   const client = createClient({ baseUrl, token: TOKEN })
   const vitals = async (collect: boolean): Promise<Vitals> => {
@@ -95,6 +99,8 @@ async function bench(count: number, rounds: number): Promise<void> {
   let wrong = 0
   for (let round = 0; round <= rounds; round++) {
     const sessions = await Promise.all(Array.from({ length: count }, () => watched(client)))
+    // As in a browser, each session has connections at hand. A busy Node accepts only one new one per loop turn.
+    await Promise.all([...sessions, ...sessions].map(() => client.config()))
     await Promise.all(sessions.map((session) => session.start()))
     const events = (): number => sessions.reduce((sum, { seen }) => sum + seen.events, 0)
     const [before, eventsBefore, start] = [await vitals(false), events(), performance.now()]
@@ -122,6 +128,12 @@ async function bench(count: number, rounds: number): Promise<void> {
       'heap MB after': heapMb.toFixed(1),
       'RSS MB after': rssMb.toFixed(0),
     })
+    console.error(
+      `Round ${round} of ${rounds}: ${Object.entries(rows.at(-1) ?? {})
+        .slice(1)
+        .map((cell) => cell.join(' '))
+        .join(', ')}`,
+    )
     if (round === 0) continue
     stops.push(...times)
     pings.push(...samples.flatMap(({ ping }) => ping ?? []))
@@ -131,7 +143,7 @@ async function bench(count: number, rounds: number): Promise<void> {
   child.disconnect()
   await once(child, 'exit')
 
-  const title = `${count} sessions, each with a delta every ${DELTA_MS} ms`
+  const title = `${count} sessions in ${storage}, each with a delta every ${DELTA_MS} ms`
   printTimings(title, { 'GET /healthz': pings, 'stop to idle': stops, 'stop to idle, all at once': bursts })
   console.log()
   printTable(rows)
@@ -142,5 +154,5 @@ async function bench(count: number, rounds: number): Promise<void> {
   printTarget('the heap grows by under 5% from the first round to the last', `${growth.toFixed(3)}×`, growth < 1.05)
 }
 
-const [first = '500', second = '4'] = process.argv.slice(2)
-await (first === '--server' ? server(second) : bench(Number(first), Number(second)))
+const [first = '500', second = '4', storage = 'sqlite'] = process.argv.slice(2)
+await (first === '--server' ? server(second, storage) : bench(Number(first), Number(second), storage))
