@@ -100,8 +100,8 @@ export function Chat({ client, config, sessionId, offline, covered, onChange, on
     if (busy || !sessionId) return { questions: run.questions, undone }
     const onFork = (messageId: string): Promise<void> =>
       attempt(async () => openSession((await client.fork(sessionId, { messageId })).id))
-    return { questions: run.questions, undone, onUndo: setUndoing, onFork }
-  }, [run.questions, undone, busy, client, sessionId, attempt])
+    return { questions: run.questions, undone, skipped: info?.revert?.skipped, onUndo: setUndoing, onFork }
+  }, [run.questions, undone, info?.revert, busy, client, sessionId, attempt])
 
   if (failure) {
     return (

@@ -6,6 +6,8 @@ import { NOTHING_UNDONE } from '../state/turns.ts'
 export interface Scene {
   questions: PendingPermission[]
   undone: ReadonlySet<string>
+  /** The paths that the pending undo left alone. */
+  skipped?: string[]
   /** Absent while the session is busy, and inside a sub-agent. */
   onUndo?(target: RevertMark): void
   onFork?(messageId: string): void

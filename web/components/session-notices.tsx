@@ -2,7 +2,7 @@ import { Clock, LoaderCircle, Redo2, ShieldAlert, TriangleAlert, Undo2 } from 'l
 import type { ReactNode } from 'react'
 import type { SessionInfo } from '../belay.ts'
 import { delayOf } from '../state/account.ts'
-import { count, inputText } from '../state/format.ts'
+import { count, inputText, revealed } from '../state/format.ts'
 import type { Live } from '../state/live.ts'
 import { Button } from './button.tsx'
 import { Notice } from './notice.tsx'
@@ -64,9 +64,11 @@ export function SessionNotices({ live, onRedo, onTakeBack, onCloseBreaker }: Ses
   )
 }
 
-/** The summary counts files that were skipped too, so it is the span of the undo that it gives. */
 function undoneText({ revert, summary }: SessionInfo): string {
   if (revert?.only === 'conversation') return 'Files were left as they are.'
-  if (summary.files === 0) return 'That part changed no files.'
-  return `That part changed ${count(summary.files, 'file')}.`
+  const skipped = revert?.skipped ?? []
+  const left =
+    skipped.length > 0 && `Left as ${skipped.length > 1 ? 'they were' : 'it was'}: ${skipped.map(revealed).join(', ')}.`
+  const back = summary.files > 0 ? `${count(summary.files, 'file')} went back.` : 'No file was changed.'
+  return left ? `${back} ${left}` : back
 }

@@ -22,7 +22,7 @@ export const TurnView = memo(
 )
 
 function TurnEnd({ turn: { head, messages } }: { turn: Turn }): ReactNode {
-  const { undone, onUndo, onFork } = use(SceneContext)
+  const { undone, skipped, onUndo, onFork } = use(SceneContext)
   const ending = head.outcome && endingOf(messages, head.outcome)
   const failed = head.outcome?.status === 'failed'
   const diffs = head.summary?.diffs ?? []
@@ -39,7 +39,7 @@ function TurnEnd({ turn: { head, messages } }: { turn: Turn }): ReactNode {
           </span>
         </p>
       )}
-      {diffs.length > 0 && <ChangedFiles diffs={diffs} undone={filesUndone(messages, undone)} />}
+      {diffs.length > 0 && <ChangedFiles diffs={diffs} undone={filesUndone(messages, undone, skipped)} />}
       {!isUndone && (
         <footer className="turn-actions">
           <Button look="quiet" icon={Undo2} disabled={!onUndo} onClick={() => onUndo?.({ messageId: head.id })}>

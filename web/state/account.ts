@@ -1,6 +1,6 @@
 // The words for what a run is doing, and for how it ended.
 import { type Cause, type Message, partsOf, type ToolPart, type TurnOutcome } from '../belay.ts'
-import { callsIn, subjectOf } from './calls.ts'
+import { type CallState, callsIn, stateOf, subjectOf } from './calls.ts'
 import { count } from './format.ts'
 import type { Live } from './live.ts'
 
@@ -31,7 +31,7 @@ export function endingOf(messages: Message[], { status, cause, error }: TurnOutc
     case 'aborted': {
       const title = (status === 'stopped' ? 'Stopped' : 'Force stopped') + SOURCES[cause?.source ?? 'user']
       const reply = step ? reason === 'interrupted' && 'The reply was cut short.' : 'The model had not yet replied.'
-      return { title, detail: [reply, ...fates(callsIn(messages))].filter(Boolean).join(' ') }
+      return { title, detail: [reply, ...fates(statesIn(messages))].filter(Boolean).join(' ') }
     }
     default:
       if (reason === 'length') return { title: 'Cut short', detail: "The reply reached the model's output limit." }
@@ -40,9 +40,17 @@ export function endingOf(messages: Message[], { status, cause, error }: TurnOutc
   }
 }
 
-function fates(calls: ToolPart[]): string[] {
-  const fate = (words: string, ...statuses: ToolPart['status'][]): string => {
-    const { length } = calls.filter(({ status }) => statuses.includes(status))
+/** A sub-agent that was cut short also gives the calls of its last step, so that one left running is not missed. */
+function statesIn(messages: Message[] | undefined): CallState[] {
+  return callsIn(messages).flatMap((call) => [
+    stateOf(call, false, true),
+    ...(call.status === 'succeeded' ? [] : statesIn(call.transcript?.slice(-1))),
+  ])
+}
+
+function fates(states: CallState[]): string[] {
+  const fate = (words: string, ...wanted: CallState[]): string => {
+    const { length } = states.filter((state) => wanted.includes(state))
     return length > 0 ? `${count(length, 'call')} ${words}.` : ''
   }
   return [

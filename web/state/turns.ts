@@ -49,12 +49,19 @@ export function undoneParts(messages: Message[], mark: RevertMark | undefined): 
   return new Set(parts.filter(({ type }) => !mark.only || mark.only === kind(type)).map(({ id }) => id))
 }
 
-/** How much of what a turn did to files has been taken back. */
-export function filesUndone(messages: Message[], undone: ReadonlySet<string>): 'none' | 'some' | 'all' {
-  const patches = messages.flatMap((message) => partsOf(message, 'patch')).filter(({ changes }) => changes.length > 0)
-  const count = patches.filter(({ id, reverted }) => reverted || undone.has(id)).length
-  if (count === 0) return 'none'
-  return count === patches.length ? 'all' : 'some'
+/** How much of what a turn did to files has been taken back. An undo leaves the paths in `skipped` alone. */
+export function filesUndone(
+  messages: Message[],
+  undone: ReadonlySet<string>,
+  skipped: string[] = [],
+): 'none' | 'some' | 'all' {
+  const isBack = messages
+    .flatMap((message) => partsOf(message, 'patch'))
+    .flatMap(({ id, reverted, changes }) =>
+      changes.map(({ path }) => reverted || (undone.has(id) && !skipped.includes(path))),
+    )
+  if (!isBack.includes(true)) return 'none'
+  return isBack.includes(false) ? 'some' : 'all'
 }
 
 /** Sub-agents' tokens count too. */

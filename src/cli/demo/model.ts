@@ -11,8 +11,8 @@ const WORD_MS = 30
 export function demoModel(): LanguageModelV3 {
   return scriptedModel(
     ({ prompt }) => {
-      const { say, calls } = nextStep(prompt)
-      return { text: `${LABEL} ${say}`.split(/(?<=\S)(?=\s)/), calls, everyMs: WORD_MS }
+      const { think, say, calls } = nextStep(prompt)
+      return { reasoning: think, text: `${LABEL} ${say}`.split(/(?<=\S)(?=\s)/), calls, everyMs: WORD_MS }
     },
     { provider: 'belay', modelId: 'demo' },
   )

@@ -6,6 +6,8 @@ interface Call {
 }
 
 export interface Step {
+  /** Streamed as reasoning. */
+  think?: string
   say: string
   calls: Call[]
 }
@@ -28,6 +30,7 @@ export const SCENARIOS: Scenario[] = [
   { example: 'explain the stop modes', about: 'a long reply to cut short', match: /\bexplain/i, play: explain },
   { example: 'run the slow build', about: 'a slow tool to stop or force', match: /\bbuild/i, play: slowBuild },
   { example: 'migrate the project', about: 'changes to several files, to undo', match: /\bmigrat/i, play: migrate },
+  { example: 'review the cart', about: 'reasoning, Markdown and code', match: /\breview/i, play: review },
   { example: 'check in parallel', about: 'one failure aborts its sibling', match: /\bparallel/i, play: siblings },
   { example: 'read the secret', about: 'say no three times: the breaker', match: /\bsecret/i, play: insist },
   { example: 'what happened?', about: 'what the model was told', match: /\bhappened/i, play: recount },
@@ -54,6 +57,29 @@ function* fixTest(): Script {
   return again.ok
     ? `I fixed total() in ${path}, and the test passes.`
     : `I changed ${path}, with no pass: ${again.text}`
+}
+
+function* review(): Script {
+  const [source] = yield {
+    think: 'A cart has prices and quantities. The usual slip is to add up the one without the other.',
+    say: 'I will read it first.',
+    calls: [{ name: 'read', args: { path: 'cart.mjs' } }],
+  }
+  if (!source?.ok) return `I could not read cart.mjs. ${source?.text}`
+  if (!/sum \+ item\.price(?! \*)/.test(source.text)) return 'I know only one bug, and `cart.mjs` does not have it.'
+  return `The sum in \`cart.mjs\` **leaves out the quantity**.
+
+| Cart | Gives | Should give |
+|---|---|---|
+| 1 × €4 | 4 | 4 |
+| 2 × €3 | 3 | 6 |
+
+\`\`\`js
+// Each item counts as often as it was bought.
+return items.reduce((sum, item) => sum + item.price * item.quantity, 0)
+\`\`\`
+
+Say *fix the failing test*, and I will make that change.`
 }
 
 function explain(): string {

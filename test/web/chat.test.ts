@@ -1,0 +1,356 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { describe, expect, it } from 'vitest'
+import { newId, textOf } from '../../src/messages/index.ts'
+import { startCli } from '../support/cli.ts'
+import { isRunning } from '../support/scratch.ts'
+import { CHROMIUM, call, eventually, openTab, PAUSE, startServer, useBrowser } from './support.ts'
+
+const shell = (command) => call('shell', { command })
+const write = (path, content) => call('write', { path, content })
+const edit = (path, oldText, newText) => call('edit', { path, oldText, newText })
+const read = (server, path) => readFileSync(join(server.root, path), 'utf8')
+const exists = (server, path) => existsSync(join(server.root, path))
+
+async function stored({ client }) {
+  const { sessions } = await client.listSessions()
+  return (await client.messages(sessions[0].id)).map(textOf)
+}
+
+describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
+  const open = useBrowser()
+
+  async function chat(replies, options) {
+    const server = await startServer(replies, options)
+    return { server, ...(await open(server.link)) }
+  }
+
+  describe('signing in', () => {
+    it('follows the link that belay serve prints, cleans the address, and plays a suggestion', async () => {
+      const cli = startCli(['serve', '--model', 'demo', '--port', '0'])
+      const link = await new Promise((resolve) => cli.child.stdout.once('data', (line) => resolve(line.trim())))
+      const { page, sees, button } = await open(link)
+      await sees('What shall we work on?')
+      expect(page.url()).toBe(link.split('#')[0])
+      await page.getByRole('button', { name: /review the cart/i }).click()
+      await button('Reasoning').waitFor()
+      await page.getByRole('columnheader', { name: 'Should give' }).waitFor()
+    })
+
+    it('asks for a token that is missing, refuses a wrong one, and takes a pasted link', async () => {
+      const server = await startServer([])
+      const { page, sees, box } = await open(server.url)
+      await sees('Sign in to Belay')
+      await page.goto(`${server.url}#token=wrong`)
+      await sees('That token was not accepted')
+      await page.getByLabel('Link or token').fill(server.link)
+      await page.keyboard.press('Enter')
+      await box.waitFor()
+      expect(page.url()).toBe(server.url)
+    })
+  })
+
+  describe('stopping', () => {
+    it('keeps the text so far, and puts queued prompts back into the box', async () => {
+      const { server, page, say, sees, button, box } = await chat([{ text: 'Once upon a', hold: true }])
+      await say('A story')
+      await sees('Once upon a')
+      await say('And another')
+      await page.getByRole('list', { name: 'Queued messages' }).getByText('And another').waitFor()
+      await box.fill('half typed')
+      await button('Stop').click()
+      await sees('Stopped. The reply was cut short.')
+      await eventually(() => box.inputValue()).toBe('And another\n\nhalf typed')
+      expect(await stored(server)).toEqual(['A story', 'Once upon a'])
+    })
+
+    it('says what is still finishing, and kills it when forced, by Esc and across a reload', async () => {
+      const calls = [shell('echo $$ > pid; echo begun; exec sleep 600'), shell('touch late')]
+      const { server, page, say, sees, button, outcomes } = await chat([{ calls }])
+      await say('Go')
+      await sees(/^begun$/)
+      await page.keyboard.press('Escape')
+      await sees(/Still finishing: shell echo .*sleep 600$/)
+      const pid = read(server, 'pid').trim()
+      expect(isRunning(pid)).toBe(true)
+      await page.reload()
+      await button('Force stop').click()
+      await sees('Force stopped. 1 call may have partly run. 1 call never started.')
+      expect(await outcomes()).toEqual(['Aborted', 'Skipped'])
+      expect([isRunning(pid), exists(server, 'late')]).toEqual([false, false])
+    })
+
+    it("nests a sub-agent's calls, and shows one that ignores its signal as abandoned", async () => {
+      const replies = [{ calls: [call('task', { prompt: 'Dig in' })] }, { calls: [call('stubborn')] }]
+      const { page, say, sees, button, outcomes } = await chat(replies)
+      await say('Go')
+      await page.getByRole('region', { name: 'Sub-agent' }).getByText('Running').waitFor()
+      await button('Stop').click()
+      await sees('Still finishing: stubborn')
+      await button('Force stop').click()
+      await sees(/Force stopped.*ignored the stop and may still be running/)
+      expect((await outcomes()).at(-1)).toBe('Abandoned')
+    })
+  })
+
+  describe('approvals', () => {
+    it('runs what is allowed, and not what is denied', async () => {
+      const replies = [{ calls: [shell('touch yes')] }, { calls: [shell('touch no')] }, 'Done']
+      const { server, page, say, sees, button, outcomes } = await chat(replies, { mode: 'ask' })
+      const approval = page.getByRole('region', { name: 'Approval' })
+      await say('Go')
+      await page.getByRole('link', { name: 'Go Needs you' }).waitFor()
+      expect(exists(server, 'yes')).toBe(false)
+      await button('Allow').click()
+      await approval.getByText('touch no').waitFor()
+      await page.reload()
+      await button('Deny').click()
+      await sees('Done')
+      expect(await outcomes()).toEqual(['Succeeded', 'Denied'])
+      expect([exists(server, 'yes'), exists(server, 'no')]).toEqual([true, false])
+    })
+
+    it('gives notice of the breaker until a mode is chosen, which then holds', async () => {
+      const tries = ['a', 'b', 'c'].map((name) => ({ calls: [shell(`touch ${name}`)] }))
+      const replies = [...tries, 'I give up', { calls: [shell('touch d; false')] }, 'Done']
+      const { page, say, sees, button, outcomes } = await chat(replies, { mode: 'ask' })
+      await say('Go')
+      for (const name of ['a', 'b', 'c']) {
+        await page.getByRole('region', { name: 'Approval' }).getByText(`touch ${name}`).waitFor()
+        await button('Deny').click()
+      }
+      await sees('The breaker is open')
+      await page.getByLabel('Permission mode').selectOption('auto')
+      await page.getByText('The breaker is open').waitFor({ state: 'detached' })
+      await say('Again')
+      await sees('Done')
+      expect(await outcomes()).toEqual(['Denied', 'Denied', 'Denied', 'Failed'])
+    })
+  })
+
+  describe('undo', () => {
+    const files = { 'a.txt': 'one\n' }
+    const replies = [{ calls: [edit('a.txt', 'one', 'two')] }, { calls: [write('b.txt', 'new\n')] }, 'Done']
+
+    it('shows diffs, previews, takes a turn back on disk, dims it, and redoes it', async () => {
+      const { server, page, say, sees, button, dialog } = await chat(replies, { files })
+      const opacity = () =>
+        page.locator('.part', { hasText: 'Done' }).evaluate((part) => getComputedStyle(part).opacity)
+      await say('Go')
+      const changes = page.getByRole('region', { name: 'Changed files' })
+      await changes.getByRole('button', { name: 'a.txt' }).click()
+      expect(await changes.getByRole('row').allTextContents()).toEqual(['1−one', '1+two'])
+
+      await button('Undo').click()
+      await eventually(() => dialog.getByRole('listitem').allTextContents()).toEqual([
+        'a.txt Restored',
+        'b.txt Restored',
+      ])
+      expect(read(server, 'a.txt')).toBe('two\n')
+      await button('Undo', dialog).click()
+      await sees('Your next message makes this final')
+      expect([read(server, 'a.txt'), exists(server, 'b.txt'), await opacity()]).toEqual(['one\n', false, '0.45'])
+
+      await button('Redo').click()
+      await eventually(opacity).toBe('1')
+      expect([read(server, 'a.txt'), read(server, 'b.txt')]).toEqual(['two\n', 'new\n'])
+    })
+
+    it('takes back from a tool card on, for good at the next prompt', async () => {
+      const { server, page, say, sees, button, dialog, outcomes } = await chat([...replies, 'Next'], { files })
+      await say('Go')
+      await button('Undo from here', page.getByRole('region', { name: 'write call' })).click()
+      await button('Undo', dialog).click()
+      await sees('Partly undone')
+      expect([read(server, 'a.txt'), exists(server, 'b.txt')]).toEqual(['two\n', false])
+      await say('On')
+      await sees(/^Next$/)
+      expect(await outcomes()).toEqual(['Succeeded'])
+      expect(await page.locator('[data-undone]').count()).toBe(0)
+    })
+
+    // Followers are sent the messages before the runtime has summarised the cut turn anew, and never that summary.
+    it.skip('lists only the files that a turn kept, once an undo inside it is final', async () => {
+      const { page, say, sees, button, dialog } = await chat([...replies, 'Next'], { files })
+      await say('Go')
+      await button('Undo from here', page.getByRole('region', { name: 'write call' })).click()
+      await button('Undo', dialog).click()
+      await sees('Partly undone')
+      await say('On')
+      await sees('1 file changed')
+    })
+
+    it('wants a choice for a conflict, in an undo and in a redo', async () => {
+      const { server, say, sees, button, dialog } = await chat(replies, { files })
+      await say('Go')
+      await sees('2 files changed')
+      writeFileSync(join(server.root, 'a.txt'), 'mine\n')
+      await button('Undo').click()
+      await dialog.getByText('a.txt Conflict').waitFor()
+      expect(await button('Undo', dialog).isDisabled()).toBe(true)
+      await dialog.getByLabel('Leave as is').check()
+      await button('Undo', dialog).click()
+      await sees('Left as it was: a.txt.')
+      await sees('Partly undone')
+      expect([read(server, 'a.txt'), exists(server, 'b.txt')]).toEqual(['mine\n', false])
+
+      writeFileSync(join(server.root, 'b.txt'), 'also mine\n')
+      await button('Redo').click()
+      await dialog.getByLabel('Overwrite').check()
+      await button('Redo', dialog).click()
+      await dialog.waitFor({ state: 'detached' })
+      expect([read(server, 'a.txt'), read(server, 'b.txt')]).toEqual(['mine\n', 'new\n'])
+    })
+  })
+
+  describe('following', () => {
+    const halves = [{ text: ['one ', 'two ', PAUSE, 'three ', 'four'] }]
+
+    it('goes on after a reload in mid-reply, with nothing lost and nothing twice', async () => {
+      const { server, page, say, sees, box } = await chat(halves)
+      await say('Count')
+      await sees('one two')
+      await box.fill('a draft')
+      await page.reload()
+      await sees('one two')
+      server.resume()
+      await sees('tokens in')
+      expect(await page.locator('.markdown').allInnerTexts()).toEqual(['one two three four'])
+      expect(await box.inputValue()).toBe('a draft')
+    })
+
+    it('says that it is offline, keeps a prompt that could not be sent, and catches up', async () => {
+      const { server, page, say, sees, box } = await chat(halves)
+      await say('Count')
+      await sees('one two')
+      await server.unplug()
+      await sees('Reconnecting')
+      server.resume()
+      await say('Hello?')
+      await sees('The server did not answer')
+      expect(await box.inputValue()).toBe('Hello?')
+      await server.replug()
+      await sees('tokens in')
+      await page.getByText('Reconnecting').waitFor({ state: 'detached' })
+      expect(await page.locator('.markdown').allInnerTexts()).toEqual(['one two three four'])
+    })
+
+    it('shows two tabs the same, whichever of them answers, stops or undoes', async () => {
+      const one = await chat([{ calls: [write('a.txt', 'a\n')] }, { text: 'And so', hold: true }], { mode: 'ask' })
+      await one.say('Go')
+      await one.button('Allow').waitFor()
+      const two = await openTab(one.page.context(), one.page.url())
+      await two.button('Allow').click()
+      await one.sees('And so')
+      await one.button('Stop').click()
+      await two.button('Undo').click()
+      await two.button('Undo', two.dialog).click()
+      for (const tab of [one, two]) await tab.button('Redo').waitFor()
+      const [first, second] = await Promise.all([one, two].map(({ page }) => page.getByRole('main').innerText()))
+      expect(first).toMatch(/Succeeded.*And so.*Stopped.*1 file changed.*Undone/s)
+      expect(second).toBe(first)
+    })
+
+    it('shows why a turn failed, forks, deletes, and says when a session is gone', async () => {
+      const { server, page, say, sees, button, dialog } = await chat(['Hello', { error: new Error('No credit left') }])
+      await say('Hi')
+      await sees('tokens in')
+      await say('More')
+      await sees(/Failed\..*No credit left/)
+      const original = page.url()
+      await button('Fork from here').first().click()
+      await page.getByText('No credit left').waitFor({ state: 'detached' })
+      await sees('Hello')
+      const row = page.locator('.session', { has: page.locator(`[href="${new URL(original).hash}"]`) })
+      await row.hover()
+      await row.getByRole('button').click()
+      await button('Delete', dialog).click()
+      await row.waitFor({ state: 'detached' })
+      expect(await stored(server)).toEqual(['Hi', 'Hello'])
+      await page.goto(original)
+      await sees('This session cannot be shown')
+    })
+  })
+
+  it('renders Markdown, but leaves markup as text and loads no image', async () => {
+    const markup = '<img src=x onerror=document.title=1>'
+    const text = `${markup} **bold** ![chart](/beacon.png) [link](javascript:void(0))\n\n<b>raw</b>\n\n\`\`\`js\nconst a = 1\n\`\`\``
+    const calls = [write(markup, markup), shell(`echo '${markup}'; false`)]
+    const { page, say, sees, button, dialog, conversation } = await chat([{ calls }, { reasoning: 'Mulling', text }])
+    const requests = []
+    page.on('request', (request) => requests.push(request.url()))
+    await say(markup)
+    await page.getByRole('region', { name: 'Changed files' }).getByRole('button', { name: markup }).click()
+    expect(await page.locator('.markdown').innerText()).toMatch(
+      /^<img src=x onerror=document.title=1> bold.*<b>raw<\/b>/s,
+    )
+    expect(await page.locator('.markdown strong, .hljs-keyword').allInnerTexts()).toEqual(['bold', 'const'])
+    expect(await conversation.innerText()).not.toContain('Mulling')
+    await button('Reasoning').click()
+    await sees('Mulling')
+    await button('Undo').click()
+    await dialog.getByText(markup).waitFor()
+    expect(await page.locator('main :is(img, b, a), nav img').count()).toBe(0)
+    expect(requests.filter((url) => !/\/(api|assets)\//.test(url))).toEqual([])
+  })
+
+  it('fits a phone, in the dark, with the sessions in a drawer', async () => {
+    const wide = 'x'.repeat(300)
+    const server = await startServer([{ calls: [write(`${wide.slice(100)}.txt`, wide)] }, `${wide}\n\n    ${wide}`])
+    const phone = { viewport: { width: 360, height: 700 }, hasTouch: true, colorScheme: 'dark' }
+    const { page, box, sees, button, conversation } = await open(server.link, phone)
+    await box.fill(wide)
+    await button('Send').tap()
+    await sees('1 file changed')
+    for (const area of [page.locator('html'), page.getByRole('main'), conversation]) {
+      expect(await area.evaluate((element) => element.scrollWidth - element.clientWidth)).toBe(0)
+    }
+    const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor)
+    expect(await background()).toBe('rgb(23, 26, 25)')
+    await button('Sessions').tap()
+    await button('Light theme').tap()
+    expect(await background()).toBe('rgb(252, 252, 250)')
+    await button('New chat').tap()
+    await sees('What shall we work on?')
+    expect(await page.getByRole('navigation').isVisible()).toBe(false)
+  })
+
+  it('shows 1,000 messages a page at a time, and a streaming reply touches none of them', async () => {
+    const history = Array.from({ length: 1_000 }, (_, at) => ({
+      id: newId('msg'),
+      role: at % 2 ? 'assistant' : 'user',
+      createdAt: at,
+      parts: [{ id: newId('prt'), type: 'text', text: `Message ${at}.` }],
+    }))
+    const words = Array.from({ length: 500 }, (_, at) => `w${at} `)
+    const reply = { text: ['First ', PAUSE, ...words, 'last'], hold: true }
+    const { server, page, say, sees, conversation } = await chat([reply], { history })
+    const inView = (text) =>
+      conversation.getByText(text).evaluate((element) => {
+        const { bottom } = element.getBoundingClientRect()
+        return bottom > 0 && bottom < innerHeight
+      })
+    await page.getByRole('link', { name: 'An old session' }).click()
+    await eventually(() => inView('Message 999.')).toBe(true)
+    expect(await page.getByRole('article').count()).toBe(30)
+    await page.getByRole('button', { name: 'Show earlier messages (940)' }).click()
+    expect([await page.getByRole('article').count(), await inView('Message 940.')]).toEqual([60, true])
+
+    await say('More')
+    await sees('First')
+    await conversation.evaluate((element) => {
+      window.changes = { running: 0, old: 0 }
+      const running = element.querySelector('[aria-busy=true]')
+      new MutationObserver((records) => {
+        for (const { target } of records) window.changes[running.contains(target) ? 'running' : 'old']++
+      }).observe(element, { subtree: true, childList: true, characterData: true, attributes: true })
+    })
+    server.resume()
+    await sees('w499 last')
+    const changes = await page.evaluate(() => window.changes)
+    expect(changes.old).toBe(0)
+    expect(changes.running).toBeGreaterThan(0)
+    expect(changes.running).toBeLessThan(words.length / 2)
+    await eventually(() => inView('w499 last')).toBe(true)
+  })
+})

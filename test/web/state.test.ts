@@ -1,0 +1,86 @@
+import { createTwoFilesPatch } from 'diff'
+import fc from 'fast-check'
+import { createElement } from 'react'
+import { renderToStaticMarkup } from 'react-dom/server'
+import ReactMarkdown from 'react-markdown'
+import remarkGfm from 'remark-gfm'
+import { describe, expect, it } from 'vitest'
+import { delayOf } from '../../web/state/account.ts'
+import { markdownBlocks } from '../../web/state/blocks.ts'
+import { outputOf } from '../../web/state/calls.ts'
+import { diffRows } from '../../web/state/diff.ts'
+import { revealed } from '../../web/state/format.ts'
+import { applyLive, NOT_LOADED } from '../../web/state/live.ts'
+import { turnsFrom, undoneParts } from '../../web/state/turns.ts'
+
+const SEEDED = { seed: 7, numRuns: 200 }
+const linesOf = (...choices) => fc.array(fc.constantFrom(...choices), { maxLength: 12, size: 'max' })
+const message = (role, at) => ({ id: `m${at}`, role, parts: [{ id: `p${at}`, type: 'text', text: 'x' }] })
+
+describe("the web chat's state", () => {
+  it('cuts Markdown into blocks that render as the whole does', () => {
+    const html = (text) =>
+      renderToStaticMarkup(createElement(ReactMarkdown, { remarkPlugins: [remarkGfm] }, text)).replace(/\n+(?=<)/g, '')
+    const lines = linesOf('', '', '', 'text', '- item', '1. item', '  more', '```', '````', '~~~', '> quote', '# title')
+    fc.assert(
+      fc.property(lines, (all) => {
+        const text = all.join('\n')
+        expect(markdownBlocks(text).map(html).join('')).toBe(html(text))
+      }),
+      SEEDED,
+    )
+    expect(markdownBlocks('a\n\n```\nb\n\nc\n```\n\nd')).toHaveLength(3)
+    expect(markdownBlocks('[a]\n\n[a]: /b')).toHaveLength(1)
+  })
+
+  it('numbers the rows of a diff as the files are, even rows that look like headers', () => {
+    const lines = linesOf('a', 'b', '', '-- comment', '++ more', '@@ -1 +1 @@')
+    fc.assert(
+      fc.property(lines, lines, (before, after) => {
+        const [from, to] = [before, after].map((all) => all.map((line) => `${line}\n`).join(''))
+        const rows = diffRows(createTwoFilesPatch('a', 'b', from, to, '', '', { context: 1 }))
+        for (const row of rows) {
+          if (row.before) expect(row.text).toBe(before[row.before - 1])
+          if (row.after) expect(row.text).toBe(after[row.after - 1])
+        }
+        const total = (kind) => rows.filter((row) => row.kind === kind).length
+        expect(total('added') - total('removed')).toBe(after.length - before.length)
+      }),
+      SEEDED,
+    )
+  })
+
+  it('pages from any message, also inside a turn', () => {
+    fc.assert(
+      fc.property(linesOf('user', 'assistant'), fc.nat(), (roles, at) => {
+        const messages = roles.map(message)
+        const from = at % (messages.length || 1)
+        const shown = turnsFrom(messages, from).flatMap((turn) => turn.messages.slice(turn.hidden))
+        expect(shown).toEqual(messages.slice(from))
+      }),
+      SEEDED,
+    )
+  })
+
+  it('dims only what an undo takes back, and nothing for a mark whose messages are gone', () => {
+    const messages = ['user', 'assistant'].map(message)
+    messages[1].parts.push({ id: 'patch', type: 'patch', calls: [], changes: [] })
+    const undone = (mark) => [...undoneParts(messages, { messageId: 'm0', ...mark })]
+    expect(undone({})).toEqual(['p0', 'p1', 'patch'])
+    expect(undone({ only: 'files' })).toEqual(['patch'])
+    expect(undone({ only: 'conversation' })).toEqual(['p0', 'p1'])
+    expect(undone({ messageId: 'gone' })).toEqual([])
+    expect(undone({ messageId: 'm1', partId: 'gone' })).toEqual([])
+  })
+
+  it('tells of a retry until the reply begins', () => {
+    const retrying = applyLive(NOT_LOADED, { type: 'retry', attempt: 2, message: 'Overloaded', discarded: [] })
+    expect(delayOf(retrying)).toEqual({ title: 'Retrying (2)', detail: 'Overloaded' })
+    expect(delayOf(applyLive(retrying, { type: 'text-delta' }))).toBeUndefined()
+  })
+
+  it('shows output as a terminal leaves it, and spells out what could disguise a command', () => {
+    expect(outputOf({ content: '\x1b[32mok\x1b[0m\r\n10%\r100%\r\n' })).toBe('ok\n100%')
+    expect(revealed('ls\u202e\r\tx\r\n')).toBe('ls\\u202e\\u000d\tx\r\n')
+  })
+})

@@ -1,0 +1,116 @@
+import { spawnSync } from 'node:child_process'
+import { chromium } from 'playwright-core'
+import { afterAll, beforeAll, expect, onTestFinished } from 'vitest'
+import { createClient } from '../../src/client/index.ts'
+import { Agent, agentTool, defineTool } from '../../src/exports/core.ts'
+import { workspaceTools } from '../../src/exports/tools.ts'
+import { createApp, listen } from '../../src/server/index.ts'
+import { MemoryStore } from '../../src/store/index.ts'
+import { scriptedModel } from '../../src/testing/index.ts'
+import { scratchDir } from '../support/scratch.ts'
+import { startRuntime } from '../support/sessions.ts'
+
+const WAIT_MS = 20_000
+const TOKEN = 'a-token-for-the-web-tests'
+
+export const CHROMIUM = spawnSync('which', ['chromium'], { encoding: 'utf8' }).stdout?.trim()
+
+/** As a delta, it holds a reply up until `resume()`. */
+export const PAUSE = '<pause>'
+
+export const call = (name, args = {}) => ({ name, args })
+
+export const eventually = (read) => expect.poll(read, { timeout: WAIT_MS })
+
+const stubborn = defineTool({
+  name: 'stubborn',
+  description: 'Ignores its signal',
+  parameters: { type: 'object' },
+  readOnly: true,
+  execute: () => new Promise(() => {}),
+})
+
+function pausable(model) {
+  let resume
+  const resumed = new Promise((resolve) => (resume = resolve))
+  async function doStream(request) {
+    const { stream } = await model.doStream(request)
+    const transform = (part, out) => (part.delta === PAUSE ? resumed : out.enqueue(part))
+    return { stream: stream.pipeThrough(new TransformStream({ transform })) }
+  }
+  return { model: { ...model, doStream }, resume }
+}
+
+/** The real app on a real port, with real tools in a scratch folder, and a model that gives `replies`. */
+export async function startServer(replies, { files, mode = 'auto', history } = {}) {
+  const root = scratchDir(files)
+  const { model, resume } = pausable(scriptedModel(replies))
+  const tools = [...workspaceTools(), stubborn]
+  const task = agentTool(new Agent({ model, tools }), { name: 'task', description: 'Delegates' })
+  const agent = new Agent({ model, tools: [...tools, task], permissions: { mode }, graceMs: 300, maxRetries: 0 })
+  const store = history && new MemoryStore()
+  const runtime = await startRuntime(agent, { store })
+  const app = createApp({ runtime, token: TOKEN, root, config: { permissionMode: mode } })
+  let listener = await listen(app, '127.0.0.1', 0)
+  const url = `http://127.0.0.1:${listener.port}/`
+  onTestFinished(() => listener.drain(() => runtime.close()))
+  if (history) {
+    const { id } = await runtime.createSession({ worktree: root, title: 'An old session' })
+    await store.update(id, (record) => ({ record, messages: history }))
+  }
+  return {
+    root,
+    url,
+    link: `${url}#token=${TOKEN}`,
+    client: createClient({ baseUrl: url, token: TOKEN }),
+    resume,
+    /** Cuts every connection, and leaves the runs alone. */
+    unplug: () => listener.drain(async () => {}),
+    replug: async () => (listener = await listen(app, '127.0.0.1', listener.port)),
+  }
+}
+
+/** One browser for a suite. Each `open` is a new profile, and fails its test on a page error or a blocked resource. */
+export function useBrowser() {
+  let browser
+  beforeAll(async () => {
+    const args = ['--disable-background-networking', '--disable-component-update', '--disable-sync', '--disable-quic']
+    browser = await chromium.launch({ executablePath: CHROMIUM, args })
+  })
+  afterAll(() => browser?.close())
+
+  return async function open(url, options = {}) {
+    const context = await browser.newContext({ reducedMotion: 'reduce', ...options })
+    context.setDefaultTimeout(WAIT_MS)
+    const faults = []
+    context.on('weberror', (error) => faults.push(error.error().message))
+    context.on('console', (line) => /Content Security Policy/i.test(line.text()) && faults.push(line.text()))
+    onTestFinished(async () => {
+      await context.close()
+      expect(faults).toEqual([])
+    })
+    return openTab(context, url)
+  }
+}
+
+export async function openTab(context, url) {
+  const page = await context.newPage()
+  await page.goto(url)
+  const box = page.getByRole('textbox', { name: 'Message' })
+  const button = (name, within = page) => within.getByRole('button', { name, exact: true })
+  const conversation = page.getByRole('region', { name: 'Conversation' })
+  return {
+    page,
+    box,
+    button,
+    conversation,
+    dialog: page.getByRole('dialog'),
+    sees: (text) => page.getByRole('main').getByText(text).first().waitFor(),
+    /** The outcome on each tool card, in order. */
+    outcomes: () => conversation.locator('.tool-state').allInnerTexts(),
+    async say(text) {
+      await box.fill(text)
+      await box.press('Enter')
+    },
+  }
+}
