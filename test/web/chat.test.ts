@@ -219,6 +219,17 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       expect(await box.inputValue()).toBe('a draft')
     })
 
+    it('keeps what is typed while the first prompt is still on its way', async () => {
+      const { page, say, sees, box } = await chat(['Hello'])
+      await page.route('**/api/sessions', async (route) => {
+        await box.fill('and also')
+        await route.continue()
+      })
+      await say('Hi')
+      await sees('Hello')
+      expect(await box.inputValue()).toBe('and also')
+    })
+
     it('says that it is offline, keeps a prompt that could not be sent, and catches up', async () => {
       const { server, page, say, sees, box } = await chat(halves)
       await say('Count')

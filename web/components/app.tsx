@@ -31,7 +31,13 @@ function Workspace({ token }: { token: string | undefined }): ReactNode {
   if (!config) return problem && <Trouble title="Belay cannot be reached">{problem.message} Trying again…</Trouble>
   return (
     <div className="workspace" data-drawer={drawerOpen || undefined}>
-      <Sidebar client={client} server={server} sessionId={sessionId} onLeave={() => setDrawerOpen(false)} />
+      <Sidebar
+        client={client}
+        server={server}
+        sessionId={sessionId}
+        asDrawer={drawerOpen}
+        onLeave={() => setDrawerOpen(false)}
+      />
       <Chat
         client={client}
         config={config}

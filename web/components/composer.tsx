@@ -47,6 +47,9 @@ export function Composer({ box, draft, status, mode, breakerOpen, ...on }: Compo
         onChange={(event) => on.onDraft(event.target.value)}
         onKeyDown={onKeyDown}
       />
+      <span className="visually-hidden" role="status">
+        {busy ? 'The agent is working' : 'The agent is ready'}
+      </span>
       <div className="composer-row">
         <label className="mode">
           <Shield aria-hidden />

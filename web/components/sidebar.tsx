@@ -1,5 +1,5 @@
 import { SquarePen, Trash2 } from 'lucide-react'
-import { Fragment, type MouseEvent, type ReactNode, useState } from 'react'
+import { Fragment, type MouseEvent, type ReactNode, useEffect, useRef, useState } from 'react'
 import type { Client, ListedSession } from '../belay.ts'
 import { openSession, sessionLink } from '../hooks/use-address.ts'
 import { useAttempt } from '../hooks/use-attempt.ts'
@@ -16,12 +16,17 @@ interface SidebarProps {
   client: Client
   server: Server
   sessionId: string | undefined
-  /** At phone width, where it is a drawer. */
+  /** At phone width, it opens over the chat. */
+  asDrawer: boolean
   onLeave(): void
 }
 
-export function Sidebar({ client, server, sessionId, onLeave }: SidebarProps): ReactNode {
+export function Sidebar({ client, server, sessionId, asDrawer, onLeave }: SidebarProps): ReactNode {
   const [deleting, setDeleting] = useState<ListedSession>()
+  const newChat = useRef<HTMLButtonElement>(null)
+  useEffect(() => {
+    if (asDrawer) newChat.current?.focus()
+  }, [asDrawer])
   const days = server.sessions.map(({ updatedAt }) => dayOf(updatedAt, Date.now()))
 
   function open(event: MouseEvent, id?: string): void {
@@ -44,10 +49,11 @@ export function Sidebar({ client, server, sessionId, onLeave }: SidebarProps): R
         <div className="brand">
           <img src={icon} alt="" width={24} height={24} /> Belay
         </div>
-        <Button className="new-chat" icon={SquarePen} onClick={open}>
+        <Button ref={newChat} className="new-chat" icon={SquarePen} onClick={open}>
           New chat
         </Button>
         <nav aria-label="Sessions">
+          {server.problem?.type === 'refused' && <p role="alert">{server.problem.message}</p>}
           {server.sessions.length === 0 && <p>No sessions yet.</p>}
           {server.sessions.map((session, at) => {
             const { id, status } = session

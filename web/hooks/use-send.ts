@@ -22,6 +22,7 @@ export function useSend({ client, sessionId, mode, draft }: SendOptions): (text:
     try {
       const { id } = await client.createSession()
       if (mode) await client.setPermissionMode(id, mode)
+      draft.carryTo(id)
       openSession(id)
       return id
     } finally {
