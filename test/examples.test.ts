@@ -11,6 +11,13 @@ const EXPECTED = {
     'flag, late: completed (succeeded, succeeded)',
     "stop('graceful'), late: stopped (succeeded, succeeded)",
   ],
+  'mcp.ts': ['winch__haul: aborted', 'winch__state: halted by a cancellation'],
+  'ai-sdk-tools.ts': [
+    'succeeded: {"state":"sent","metres":60}',
+    'asked: {"metres":6000}',
+    'denied: This call was denied and did not run: the user refused it.',
+  ],
+  'tracing.ts': ['chat scripted: tool_calls', 'execute_tool climb: aborted', 'invoke_agent guide: aborted, user'],
   'phases.ts': [
     'research: completed',
     'synthesis: timed-out',
@@ -27,6 +34,8 @@ const EXPECTED = {
     'completed: The end.',
     '4 messages are stored',
   ],
+  'editor.ts': ['allowed: shell node build.mjs', 'run the slow build: cancelled', 'what happened?: end_turn'],
+  'use-chat.ts': ['the tool was stopped', 'We got half-way.'],
   'undo.ts': ['added draft.txt', 'modified notes.txt', 'notes.txt: ROPE,harness,chalk'],
   'undo-by-hand.ts': ['after the turn: [hello.txt]', 'after revert: []', 'after unrevert: [hello.txt]'],
   'sibling-abort.ts': [

@@ -82,6 +82,13 @@ export async function main(args: string[]): Promise<never> {
     })
 
   program
+    .command('acp')
+    .description('serve an editor by the Agent Client Protocol, on standard input and output')
+    .action(async (_, command: Command) => {
+      code = await (await import('./commands/acp.ts')).acp(command.optsWithGlobals(), version)
+    })
+
+  program
     .command('demo')
     .description('tour stops and undo in a scratch project; needs no key')
     .action(async () => {

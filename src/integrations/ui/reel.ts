@@ -44,13 +44,18 @@ export class Reel {
     return this.#out.splice(0)
   }
 
+  holds(callId: string): boolean {
+    return this.#held.some((event) => event.type === 'tool-call' && event.callId === callId)
+  }
+
   #play(event: RunEvent): void {
     if (event.type === 'text-delta' || event.type === 'reasoning-delta') {
       this.#write(event.partId, event.type === 'text-delta' ? 'text' : 'reasoning', event.offset, event.text)
     } else if (event.type === 'part' && (event.part.type === 'text' || event.part.type === 'reasoning')) {
       this.#complete(event.part)
     } else {
-      if (event.type === 'tool-call' || event.type === 'part') this.#diverge()
+      const shown = event.type === 'part' && (event.part.type === 'tool' || event.part.type === 'file')
+      if (shown || event.type === 'tool-call') this.#diverge()
       this.#out.push(event)
     }
   }

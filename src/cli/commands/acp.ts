@@ -1,0 +1,80 @@
+import { Readable, Writable } from 'node:stream'
+import { ndJsonStream } from '@agentclientprotocol/sdk'
+import type { Tool } from '../../executor/index.ts'
+import { type AcpHost, serveAcp } from '../../integrations/acp/index.ts'
+import type { McpConnection, McpOptions } from '../../integrations/mcp/index.ts'
+import { type Ask, FRESH_PERMISSIONS, modeInForce } from '../../permissions/index.ts'
+import { createRuntime } from '../../session/index.ts'
+import { EXIT, UsageError } from '../exit.ts'
+import { Mode } from '../mode.ts'
+import type { AgentFlags } from '../setup/flags.ts'
+import { folderOf } from '../setup/sessions.ts'
+import { clean } from '../terminal/clean.ts'
+import { agentsOf } from './serve-agent.ts'
+
+/** `belay acp`: serves an editor on standard input and output, until it closes them. */
+export async function acp(flags: AgentFlags, version: string): Promise<number> {
+  if (flags.continue || flags.session !== undefined) {
+    throw new UsageError('With belay acp, the editor chooses the session. Leave out --session and --continue.')
+  }
+  // Before the user's own agent is loaded, since it may print.
+  const output = takeStdout()
+  const { agent, config } = await agentsOf(flags, folderOf(flags))
+  const editors = new Map<string, { tools: Tool[]; ask: Ask }>()
+  const runtime = await createRuntime({
+    dataDir: flags.dataDir,
+    async agent(info) {
+      const base = await agent(info)
+      const { tools = [], permissions } = base.options
+      const editor = editors.get(info.id)
+      // A server that both the editor and the flags name keeps the flags' settings.
+      const added = editor?.tools.filter((tool) => !tools.some(({ name }) => name === tool.name)) ?? []
+      const ask = permissions?.ask ?? editor?.ask
+      return base.with({ tools: [...tools, ...added], permissions: { ...permissions, ask } })
+    },
+  })
+
+  const attach: AcpHost['attach'] = async (session, { mcpServers, ask, signal }) => {
+    const own = config.permissionMode ?? 'accept-edits'
+    await new Mode(own, Boolean(flags.yes || flags.permissionMode)).applyTo(session)
+    const { info, permissions } = await session.state()
+    const mcp = await connect({ mcpServers, cwd: info.worktree, signal })
+    const editor = { tools: mcp.tools, ask }
+    editors.set(session.id, editor)
+    return {
+      mode: modeInForce({ ...FRESH_PERMISSIONS, ...permissions }, { mode: own }),
+      async close() {
+        if (editors.get(session.id) === editor) editors.delete(session.id)
+        await mcp.close()
+      },
+    }
+  }
+
+  const input = Readable.toWeb(process.stdin) as ReadableStream<Uint8Array>
+  const connection = serveAcp(ndJsonStream(Writable.toWeb(output), input), { runtime, version, attach })
+  try {
+    return await new Promise<number>((resolve) => {
+      for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(signal, () => resolve(EXIT[signal]))
+      void connection.closed.then(() => resolve(EXIT.done))
+    })
+  } finally {
+    await connection.close().finally(() => runtime.close())
+  }
+}
+
+/** Loads the MCP client only for an editor that has servers. */
+async function connect(options: McpOptions): Promise<Pick<McpConnection, 'tools' | 'close'>> {
+  if (Object.keys(options.mcpServers).length === 0) return { tools: [], close: async () => {} }
+  const mcp = await (await import('../../integrations/mcp/index.ts')).connectMcp(options)
+  for (const { error } of mcp.failed) console.error(`belay: ${clean(error.message)}`)
+  return mcp
+}
+
+/** Keeps standard output for the protocol. Whatever else is printed there goes to standard error. */
+function takeStdout(): Writable {
+  const write = process.stdout.write.bind(process.stdout)
+  process.stdout.write = process.stderr.write.bind(process.stderr)
+  // A failed write reaches the connection through its callback.
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {})
+  return new Writable({ write: (chunk: Buffer, _, done) => void write(chunk, done) })
+}

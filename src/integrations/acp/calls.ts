@@ -1,0 +1,94 @@
+import { resolve } from 'node:path'
+import type { ToolCall, ToolCallContent, ToolKind } from '@agentclientprotocol/sdk'
+import { parsePatch } from 'diff'
+import { type Content, messageOf, type ToolPart } from '../../messages/index.ts'
+import type { PermissionRequest } from '../../permissions/index.ts'
+import { planEdit, planWrite } from '../../tools/index.ts'
+import { toBlock } from './content.ts'
+
+const KINDS = new Map<string, ToolKind>([
+  ['read', 'read'],
+  ['write', 'edit'],
+  ['edit', 'edit'],
+  ['glob', 'search'],
+  ['grep', 'search'],
+  ['shell', 'execute'],
+  ['task', 'think'],
+])
+const TITLE_CHARS = 120
+
+/** What an editor shows of a call before it has run. */
+export function describeCall(toolCallId: string, name: string, args: unknown, worktree: string): ToolCall {
+  const { command, pattern, path, prompt } = Object(args)
+  const subject = [command, pattern, path, prompt].find((value) => typeof value === 'string') ?? ''
+  const line = `${name} ${subject}`.trim().replace(/\s+/g, ' ')
+  return {
+    toolCallId,
+    title: line.length > TITLE_CHARS ? `${line.slice(0, TITLE_CHARS - 1)}…`.toWellFormed() : line,
+    kind: KINDS.get(name) ?? 'other',
+    rawInput: args,
+    ...(KINDS.has(name) && typeof path === 'string' && { locations: [{ path: resolve(worktree, path) }] }),
+  }
+}
+
+export function outcomeOf(
+  { name, status, content, details }: Pick<ToolPart, 'name' | 'status' | 'content' | 'details'>,
+  worktree: string,
+): Pick<ToolCall, 'status' | 'content' | 'rawOutput'> {
+  const diffs = status === 'succeeded' && KINDS.get(name) === 'edit' ? diffsOf(details, worktree) : []
+  return {
+    status: status === 'succeeded' ? 'completed' : 'failed',
+    content: diffs.length > 0 ? diffs : outputOf(content),
+    rawOutput: { status },
+  }
+}
+
+/** Editors render Markdown, which a tool's output is not. */
+export function outputOf(content: Content): ToolCallContent[] {
+  const items = typeof content === 'string' ? [{ type: 'text', text: content } as const] : content
+  return items
+    .filter((item) => item.type !== 'text' || item.text !== '')
+    .map((item) => ({
+      type: 'content',
+      content: toBlock(item.type === 'text' ? { ...item, text: fenced(item.text) } : item),
+    }))
+}
+
+function fenced(text: string): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, { length }) => Math.max(most, length), 2)
+  const fence = '`'.repeat(longest + 1)
+  return `${fence}\n${text.replace(/\n$/, '')}\n${fence}`
+}
+
+/** One for each hunk of the stored patch, so that a loaded session shows the same as a live one. */
+function diffsOf(details: unknown, worktree: string): ToolCallContent[] {
+  const { path, patch } = Object(details)
+  if (typeof path !== 'string' || typeof patch !== 'string') return []
+  return parsePatch(patch).flatMap(({ oldFileName, hunks }) =>
+    hunks.map(({ lines }) => ({
+      type: 'diff' as const,
+      path: resolve(worktree, path),
+      oldText: oldFileName === '/dev/null' ? null : sideOf(lines, '-'),
+      newText: sideOf(lines, '+'),
+    })),
+  )
+}
+
+function sideOf(lines: string[], mark: '+' | '-'): string {
+  const withEnd = (line: string, index: number): string => line.slice(1) + (lines[index + 1]?.[0] === '\\' ? '' : '\n')
+  return lines.map((line, index) => (line[0] === mark || line[0] === ' ' ? withEnd(line, index) : '')).join('')
+}
+
+/** All that a call would do, for the person who is asked about it. The title may be cut; this is not. */
+export async function previewOf({ name, args, writes, worktree }: PermissionRequest): Promise<ToolCallContent[]> {
+  const { command } = Object(args)
+  if (name === 'shell' && typeof command === 'string') return outputOf(command)
+  const call = JSON.stringify(args, null, 2) ?? ''
+  if (!writes || KINDS.get(name) !== 'edit') return outputOf(call)
+  try {
+    const { path, before, after } = await (name === 'edit' ? planEdit : planWrite)(worktree, Object(args))
+    return [{ type: 'diff', path: resolve(worktree, path), oldText: before ?? null, newText: after }]
+  } catch (error) {
+    return outputOf(`${call}\nNo diff: ${messageOf(error)}`)
+  }
+}

@@ -1,0 +1,37 @@
+import { fileURLToPath } from 'node:url'
+import type { ContentBlock } from '@agentclientprotocol/sdk'
+import type { InputPart } from '../../agent/index.ts'
+import type { FilePart, ImageContent, TextContent } from '../../messages/index.ts'
+
+export function toInputPart(block: ContentBlock): InputPart {
+  switch (block.type) {
+    case 'text':
+      return { type: 'text', text: block.text }
+    case 'image':
+    case 'audio':
+      return { type: 'file', mediaType: block.mimeType, data: block.data }
+    case 'resource_link':
+      return { type: 'text', text: `@${placeOf(block.uri)}` }
+    case 'resource': {
+      const { resource } = block
+      if ('blob' in resource) {
+        return { type: 'file', mediaType: resource.mimeType ?? 'application/octet-stream', data: resource.blob }
+      }
+      return { type: 'text', text: `<file path=${JSON.stringify(placeOf(resource.uri))}>\n${resource.text}\n</file>` }
+    }
+  }
+}
+
+/** Tools take paths. A selection's lines are in the fragment. */
+function placeOf(uri: string): string {
+  return uri.startsWith('file:///') ? fileURLToPath(uri) + new URL(uri).hash : uri
+}
+
+export function toBlock(item: TextContent | ImageContent | FilePart): ContentBlock {
+  if (item.type === 'text') return { type: 'text', text: item.text }
+  const { mediaType: mimeType, data } = item
+  const name = ('filename' in item && item.filename) || 'attachment'
+  if (/^https?:\/\//i.test(data)) return { type: 'resource_link', uri: data, name, mimeType }
+  if (mimeType.startsWith('image/')) return { type: 'image', mimeType, data }
+  return { type: 'resource', resource: { uri: `attachment:${encodeURIComponent(name)}`, mimeType, blob: data } }
+}

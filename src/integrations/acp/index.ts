@@ -1,0 +1,1 @@
+export { type AcpHost, type Attachment, serveAcp } from './serve.ts'

@@ -1,0 +1,184 @@
+import { realpath } from 'node:fs/promises'
+import { isAbsolute } from 'node:path'
+import {
+  type AgentContext,
+  agent,
+  type McpServer,
+  type NewSessionRequest,
+  PROTOCOL_VERSION,
+  RequestError,
+  type SessionMode,
+  type SessionModeState,
+  type Stream,
+} from '@agentclientprotocol/sdk'
+import { BelayError, checkOneOf, PERMISSION_MODES, type PermissionMode, toBelayError } from '../../messages/index.ts'
+import type { Ask } from '../../permissions/index.ts'
+import type { Runtime, Session } from '../../session/index.ts'
+import type { McpServerConfig } from '../mcp/index.ts'
+import { Thread } from './thread.ts'
+
+/** What the host keeps for a session while an editor has it open. */
+export interface Attachment {
+  /** The permission mode in force. */
+  mode: PermissionMode
+  close(): Promise<void>
+}
+
+export interface AcpHost {
+  runtime: Runtime
+  version: string
+  /** From now on, the session's agent is to have these servers' tools, and to put its questions through `ask`. */
+  attach(
+    session: Session,
+    editor: { mcpServers: Record<string, McpServerConfig>; ask: Ask; signal: AbortSignal },
+  ): Promise<Attachment>
+}
+
+export interface AcpConnection {
+  /** Resolves when the editor has hung up. */
+  closed: Promise<void>
+  /** Hangs up, stops the turns and closes the attachments. */
+  close(): Promise<void>
+}
+
+const MODES: (SessionMode & { id: PermissionMode })[] = [
+  { id: 'ask', name: 'Ask', description: 'Ask before anything but reading' },
+  { id: 'accept-edits', name: 'Accept edits', description: 'Edit the project without asking' },
+  { id: 'auto', name: 'Auto', description: 'Run every call without asking' },
+]
+
+const CAPABILITIES = {
+  loadSession: true,
+  promptCapabilities: { image: true, embeddedContext: true },
+  mcpCapabilities: { http: true },
+  sessionCapabilities: { list: {}, close: {} },
+}
+
+const INVALID_PARAMS = -32602
+const RPC_CODES: Record<string, number> = {
+  'invalid-input': INVALID_PARAMS,
+  'invalid-option': INVALID_PARAMS,
+  'invalid-worktree': INVALID_PARAMS,
+  'session-not-found': -32002,
+}
+
+/** Speaks the Agent Client Protocol on a stream. */
+export function serveAcp(stream: Stream, { runtime, version, attach }: AcpHost): AcpConnection {
+  const threads = new Map<string, { thread: Thread; attachment: Attachment }>()
+  const opening = new Set<Promise<unknown>>()
+
+  async function open(
+    session: Session,
+    { cwd, mcpServers }: NewSessionRequest,
+    client: AgentContext,
+    signal: AbortSignal,
+  ): Promise<SessionModeState> {
+    await close(session.id)
+    // The editor knows files by its own path to the folder, which may go through a link.
+    const thread = new Thread(session, cwd, client)
+    const servers = Object.fromEntries(mcpServers.map((server) => [server.name, configOf(server)]))
+    const attaching = attach(session, { mcpServers: servers, ask: thread.ask, signal })
+    opening.add(attaching)
+    const attachment = await attaching.finally(() => opening.delete(attaching))
+    const replaced = close(session.id)
+    threads.set(session.id, { thread, attachment })
+    await replaced
+    return { currentModeId: attachment.mode, availableModes: MODES }
+  }
+
+  async function close(sessionId: string): Promise<void> {
+    const entry = threads.get(sessionId)
+    threads.delete(sessionId)
+    await entry?.thread.close()
+    await entry?.attachment.close()
+  }
+
+  function threadOf({ sessionId }: { sessionId: string }): Thread {
+    const entry = threads.get(sessionId)
+    if (entry) return entry.thread
+    throw new BelayError('session-not-found', `The session ${sessionId} is not open. Load it first.`)
+  }
+
+  const connection = agent({ name: 'belay' })
+    .onRequest('initialize', () => ({
+      protocolVersion: PROTOCOL_VERSION,
+      agentInfo: { name: 'belay', title: 'Belay', version },
+      agentCapabilities: CAPABILITIES,
+    }))
+    .onRequest('session/new', ({ params, client, signal }) =>
+      explained(async () => {
+        const session = await runtime.createSession({ worktree: await folderOf(params.cwd) })
+        return { sessionId: session.id, modes: await open(session, params, client, signal) }
+      }),
+    )
+    .onRequest('session/load', ({ params, client, signal }) =>
+      explained(async () => {
+        const session = await runtime.openSession(params.sessionId)
+        const { worktree } = await session.info()
+        if (!worktree || (await folderOf(worktree)) !== (await folderOf(params.cwd))) {
+          throw new BelayError(
+            'invalid-worktree',
+            `The session works in ${worktree ?? 'no folder'}, not ${params.cwd}.`,
+          )
+        }
+        const modes = await open(session, params, client, signal)
+        await threadOf(params).replay()
+        return { modes }
+      }),
+    )
+    .onRequest('session/list', ({ params: { cwd, cursor } }) =>
+      explained(async () => {
+        const worktree = cwd ? await folderOf(cwd) : undefined
+        const page = await runtime.listSessions({ worktree, cursor: cursor ?? undefined })
+        const sessions = page.sessions.flatMap(({ id: sessionId, worktree, title, updatedAt }) =>
+          worktree ? { sessionId, cwd: cwd ?? worktree, title, updatedAt: new Date(updatedAt).toISOString() } : [],
+        )
+        return { sessions, nextCursor: page.cursor }
+      }),
+    )
+    .onRequest('session/close', ({ params }) => explained(() => close(params.sessionId).then(() => ({}))))
+    .onRequest('session/set_mode', ({ params }) =>
+      explained(async () => {
+        await threadOf(params).session.setPermissionMode(checkOneOf('The mode', params.modeId, PERMISSION_MODES))
+        return {}
+      }),
+    )
+    .onRequest('session/prompt', ({ params, signal }) =>
+      explained(async () => ({ stopReason: await threadOf(params).prompt(params.prompt, signal) })),
+    )
+    // The SDK does not fire the prompt's signal for this.
+    .onNotification('session/cancel', ({ params }) => threads.get(params.sessionId)?.thread.cancel())
+    .connect(stream)
+
+  return {
+    closed: connection.closed,
+    async close() {
+      connection.close()
+      await Promise.allSettled(opening)
+      await Promise.all([...threads.keys()].map(close))
+    },
+  }
+}
+
+/** The SDK would call any other error "Internal error", which is all that editors show. */
+function explained<T>(work: () => Promise<T>): Promise<T> {
+  return work().catch((thrown: unknown) => {
+    const { code, message } = toBelayError(thrown, 'internal')
+    throw new RequestError(RPC_CODES[code] ?? -32603, message, { code })
+  })
+}
+
+/** Without links, so that the command line finds the same sessions. */
+async function folderOf(cwd: string): Promise<string> {
+  const real = isAbsolute(cwd) && (await realpath(cwd).catch(() => undefined))
+  if (real) return real
+  throw new BelayError('invalid-worktree', `cwd must be the absolute path of a folder, which ${cwd} is not.`)
+}
+
+function configOf(server: McpServer): McpServerConfig {
+  const record = (pairs: { name: string; value: string }[]): Record<string, string> =>
+    Object.fromEntries(pairs.map(({ name, value }) => [name, value]))
+  if ('command' in server) return { command: server.command, args: server.args, env: record(server.env) }
+  // `connectMcp` says why it cannot use the type `sse`.
+  return { type: server.type as 'http', url: server.url, headers: record(server.headers) }
+}

@@ -1,0 +1,117 @@
+import type {
+  AgentContext,
+  ContentBlock,
+  PermissionOption,
+  RequestPermissionRequest,
+  SessionUpdate,
+  StopReason,
+} from '@agentclientprotocol/sdk'
+import type { Run, RunResult } from '../../agent/index.ts'
+import { BusyError, type PermissionReply, partsOf, splitAt } from '../../messages/index.ts'
+import type { Ask, PermissionRequest } from '../../permissions/index.ts'
+import type { Session } from '../../session/index.ts'
+import { describeCall, previewOf } from './calls.ts'
+import { toInputPart } from './content.ts'
+import { replay, Updates } from './updates.ts'
+
+const OPTIONS: (PermissionOption & { optionId: PermissionReply })[] = [
+  { optionId: 'allow', kind: 'allow_once', name: 'Allow' },
+  { optionId: 'always', kind: 'allow_always', name: 'Always allow in this session' },
+  { optionId: 'deny', kind: 'reject_once', name: 'Reject' },
+]
+
+/** A session that an editor has open. */
+export class Thread {
+  readonly session: Session
+  readonly #worktree: string
+  readonly #client: AgentContext
+  /** The prompt in progress. Its run is missing until the prompt is stored. */
+  #turn: { cancelled: boolean; run?: Run } | undefined
+  /** By request id. Each is put once the editor has been shown all that came before it. */
+  readonly #questions = new Map<string, (toolCallId: string) => void>()
+
+  constructor(session: Session, worktree: string, client: AgentContext) {
+    this.session = session
+    this.#worktree = worktree
+    this.#client = client
+  }
+
+  readonly ask: Ask = (request, signal) =>
+    new Promise((resolve, reject) => {
+      this.#questions.set(request.requestId, (id) => this.#put(id, request, signal).then(resolve, reject))
+    })
+
+  /** Resolves once nothing of the turn is left running, and every update has been sent. */
+  async prompt(blocks: ContentBlock[], signal: AbortSignal): Promise<StopReason> {
+    if (this.#turn) throw new BusyError(this.session.id)
+    const turn: { cancelled: boolean; run?: Run } = { cancelled: false }
+    this.#turn = turn
+    try {
+      turn.run = await this.session.prompt(blocks.map(toInputPart), { signal })
+      if (turn.cancelled) this.cancel()
+      await this.#relay(turn.run)
+      const result = await turn.run.result
+      return turn.cancelled ? 'cancelled' : stopReasonOf(result)
+    } finally {
+      // Where the editor could not be written to, the run is still going.
+      await turn.run?.[Symbol.asyncDispose]()
+      this.#turn = undefined
+      this.#questions.clear()
+    }
+  }
+
+  /** An editor has one Stop, with no second press, so it forces. */
+  cancel(): void {
+    if (!this.#turn) return
+    this.#turn.cancelled = true
+    this.#turn.run?.stop('force')
+  }
+
+  async close(): Promise<void> {
+    this.cancel()
+    await this.#turn?.run?.result
+  }
+
+  /** Shows the conversation, without what has been undone. */
+  async replay(): Promise<void> {
+    const [{ revert }, all] = await Promise.all([this.session.info(), this.session.messages()])
+    await this.#send(replay(revert && revert.only !== 'files' ? splitAt(all, revert).kept : all, this.#worktree))
+  }
+
+  async #relay(run: Run): Promise<void> {
+    const updates = new Updates(this.#worktree)
+    for await (const event of run) {
+      await this.#send(updates.push(event))
+      if (event.type === 'permission-asked') this.#questions.get(event.requestId)?.(updates.idOf(event.callId))
+    }
+  }
+
+  async #send(updates: SessionUpdate[]): Promise<void> {
+    for (const update of updates) await this.#client.notify('session/update', { sessionId: this.session.id, update })
+  }
+
+  async #put(toolCallId: string, request: PermissionRequest, signal: AbortSignal): Promise<PermissionReply> {
+    const call = describeCall(toolCallId, request.name, request.args, request.worktree)
+    const toolCall = { ...call, content: await previewOf(request) }
+    signal.throwIfAborted()
+    const question: RequestPermissionRequest = { sessionId: this.session.id, toolCall, options: OPTIONS }
+    const { outcome } = await this.#client.request('session/request_permission', question, {
+      cancellationSignal: signal,
+      stopWaitingOnCancel: true,
+    })
+    if (outcome.outcome === 'selected') {
+      return OPTIONS.find(({ optionId }) => optionId === outcome.optionId)?.optionId ?? 'deny'
+    }
+    this.cancel()
+    return 'deny'
+  }
+}
+
+function stopReasonOf({ status, error, cause, messages }: RunResult): StopReason {
+  if (error) throw error
+  if (cause) return 'cancelled'
+  if (status === 'max-steps') return 'max_turn_requests'
+  const reason = messages.slice(-1).flatMap((message) => partsOf(message, 'step-finish'))[0]?.reason
+  if (reason === 'length') return 'max_tokens'
+  return reason === 'content-filter' ? 'refusal' : 'end_turn'
+}
