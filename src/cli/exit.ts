@@ -15,8 +15,16 @@ export function exitCodeOf(status: RunStatus): number {
   return status === 'completed' || status === 'terminated' ? EXIT.done : EXIT.failed
 }
 
+const closers: (() => Promise<void>)[] = []
+
+/** For what lasts as long as the command, whichever command it is. */
+export function beforeExit(close: () => Promise<void>): void {
+  closers.push(close)
+}
+
 /** Ends the process once its output is written. An abandoned tool would otherwise keep it alive. */
 export async function exit(code: number): Promise<never> {
+  await Promise.allSettled(closers.map((close) => close()))
   const flushed = (stream: NodeJS.WriteStream) => new Promise((resolve) => stream.write('', resolve))
   await Promise.all([process.stdout, process.stderr].map((stream) => flushed(stream.on('error', () => {}))))
   process.exit(code)

@@ -7,6 +7,7 @@ import { BelayError, messageOf } from '../../messages/index.ts'
 import { workspaceTools } from '../../tools/index.ts'
 import { UsageError } from '../exit.ts'
 import type { AgentFlags } from './flags.ts'
+import { mcpTools } from './mcp.ts'
 import { loadModel } from './models.ts'
 import { SUB_AGENT_GUIDANCE, systemPrompt } from './system-prompt.ts'
 
@@ -21,12 +22,14 @@ export async function loadAgent(flags: AgentFlags, worktree: string): Promise<Ag
   if (flags.agent !== undefined) {
     if (flags.baseUrl && !model) throw new UsageError("--base-url needs --model: it cannot move an agent's own model.")
     const agent = await importAgent(resolve(flags.agent))
-    return model ? agent.with({ model }) : agent
+    const tools = [...(agent.options.tools ?? []), ...(await mcpTools(flags, worktree))]
+    return agent.with({ tools, ...(model && { model }) })
   }
   if (!model) {
     throw new UsageError('Choose a model with --model PROVIDER/ID or BELAY_MODEL. With no key, try --model demo.')
   }
-  const [tools, system] = [workspaceTools(), await systemPrompt(worktree)]
+  const system = await systemPrompt(worktree)
+  const tools = [...workspaceTools(), ...(await mcpTools(flags, worktree))]
   const helper = new Agent({ model, tools, system: `${system}\n\n${SUB_AGENT_GUIDANCE}` })
   const task = agentTool(helper, { name: 'task', description: TASK, siblingAbort: false })
   return new Agent({ name: 'belay', model, tools: [...tools, task], system })

@@ -13,6 +13,7 @@ export interface AgentFlags extends SessionFlags {
   model?: string
   baseUrl?: string
   agent?: string
+  mcpConfig?: string
   yes?: boolean
   permissionMode?: PermissionMode
   allow?: string[]
@@ -37,6 +38,7 @@ export function addAgentFlags(command: Command): Command {
     .option('--data-dir <folder>', 'where sessions are kept (default: BELAY_DATA_DIR, or the XDG data folder)')
     .option('--context-window <tokens>', "the model's limit; older turns are summarised before it is reached", tokens)
     .option('--agent <module>', 'a module whose default export is your own Agent')
+    .option('--mcp-config <file>', 'JSON whose "mcpServers" give the agent more tools')
     .addOption(
       new Option('--permission-mode <mode>', 'what needs approval; accept-edits by default').choices(PERMISSION_MODES),
     )

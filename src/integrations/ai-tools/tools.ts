@@ -50,6 +50,9 @@ function adapt(name: string, tool: AiTool): Tool {
   if (typeof tool?.execute !== 'function') {
     throw new BelayError('invalid-tool', `The tool "${name}" has no execute function. Add one: Belay runs every call.`)
   }
+  if ('parameters' in tool && !tool.inputSchema) {
+    throw new BelayError('invalid-tool', `The tool "${name}" has parameters, as in AI SDK 4. Rename it to inputSchema.`)
+  }
   const { description = '', needsApproval } = tool
   return defineTool<unknown>({
     name,

@@ -1,16 +1,11 @@
 import { once } from 'node:events'
 import { createRequire } from 'node:module'
-import {
-  type CallToolResult,
-  Client,
-  type Tool as Definition,
-  ProtocolError,
-  StreamableHTTPClientTransport,
-} from '@modelcontextprotocol/client'
+import { type CallToolResult, Client, type Tool as Definition, ProtocolError } from '@modelcontextprotocol/client'
 import type { ToolContext } from '../../executor/index.ts'
 import { BelayError, messageOf } from '../../messages/index.ts'
 import { GAVE_UP, Scope, untilStopped } from '../../scope/index.ts'
 import type { McpServerConfig } from './config.ts'
+import { HttpTransport } from './http.ts'
 import { ProcessTransport } from './stdio.ts'
 
 const { version } = createRequire(import.meta.url)('belay-agent/package.json')
@@ -26,7 +21,7 @@ export class Server {
   readonly name: string
   readonly config: McpServerConfig
   readonly #client: Client
-  readonly #transport: ProcessTransport | StreamableHTTPClientTransport
+  readonly #transport: ProcessTransport | HttpTransport
   #closing: Promise<void> | undefined
 
   constructor(name: string, config: McpServerConfig, cwd: string) {
@@ -37,7 +32,7 @@ export class Server {
     this.#client = new Client({ name: 'belay', version }, { versionNegotiation: { mode } })
     this.#transport =
       'url' in config
-        ? new StreamableHTTPClientTransport(new URL(config.url), { requestInit: { headers: config.headers } })
+        ? new HttpTransport(new URL(config.url), { requestInit: { headers: config.headers } })
         : new ProcessTransport(config, cwd)
   }
 
@@ -64,8 +59,8 @@ export class Server {
       const params = { name: tool.name, arguments: args as Record<string, unknown> }
       return await this.#client.callTool(params, { signal, timeout, onprogress: update, toolDefinition: tool })
     } catch (cause) {
-      const what = cause instanceof ProtocolError ? `reported: ${cause.message}` : `failed: ${this.#explain(cause)}`
-      throw new BelayError('mcp-call-failed', `The MCP server "${this.name}" ${what}`, { cause })
+      const what = cause instanceof ProtocolError ? cause.message : this.#explain(cause)
+      throw new BelayError('mcp-call-failed', `The MCP server "${this.name}" failed: ${what}`, { cause })
     }
   }
 
@@ -83,7 +78,7 @@ export class Server {
 
   async #close(): Promise<void> {
     const transport = this.#transport
-    if (transport instanceof StreamableHTTPClientTransport) {
+    if (transport instanceof HttpTransport) {
       // A server that cannot be told will expire the session by itself.
       const told = transport.terminateSession().catch(() => {})
       await Promise.race([told, once(AbortSignal.timeout(GOODBYE_MS), 'abort')])

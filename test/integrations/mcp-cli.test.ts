@@ -1,0 +1,45 @@
+import { existsSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { project } from '../cli/project.ts'
+import { modelFlags, startCli } from '../support/cli.ts'
+
+const s = { command: process.execPath, args: [join(import.meta.dirname, 'mcp-server.mjs')], env: { FAREWELL: 'bye' } }
+const FLAGS = ['--mcp-config', '.mcp.json']
+
+test("a server's tools run and can be undone, and a broken server is only named", async () => {
+  const config = `\ufeff${JSON.stringify({ mcpServers: { s, gone: { command: 'belay-no-such-server' } } })}\r\n`
+  const replies = [{ calls: [{ name: 's__write', args: {} }] }, 'Done.']
+  const { run, belay, cwd } = await project(replies, { '.mcp.json': config, 'note.txt': 'mine' })
+  const { code, stdout, stderr } = await run('go', '--yes', ...FLAGS)
+  expect({ code, stdout }).toEqual({ code: 0, stdout: 'Done.\n' })
+  expect(stderr).toContain('belay: The MCP server "gone" is not available')
+  expect(readFileSync(join(cwd, 'note.txt'), 'utf8')).toBe('from the server')
+  expect(existsSync(join(cwd, 'bye'))).toBe(true)
+  await belay('undo')
+  expect(readFileSync(join(cwd, 'note.txt'), 'utf8')).toBe('mine')
+})
+
+test('a config file in the worktree is not run unasked', async () => {
+  const config = JSON.stringify({ mcpServers: { s: { command: 'touch', args: ['ran'] } } })
+  const { run, cwd } = await project(['Hi'], { '.mcp.json': config })
+  expect([(await run('go', '--yes')).code, existsSync(join(cwd, 'ran'))]).toEqual([0, false])
+})
+
+test.each(['serve', 'acp'])('belay %s closes its servers before it exits', async (command) => {
+  const { cwd, mock } = await project([], { '.mcp.json': JSON.stringify({ servers: { s } }) })
+  const cli = startCli([command, ...FLAGS, ...modelFlags(mock), ...(command === 'serve' ? ['--port', '0'] : [])], {
+    cwd,
+  })
+  if (command === 'serve') await cli.printed('http://').then(() => cli.child.kill('SIGTERM'))
+  expect([(await cli.ended).code, existsSync(join(cwd, 'bye'))]).toEqual([command === 'serve' ? 143 : 0, true])
+})
+
+test.each([
+  [{}, /cannot be read as JSON: ENOENT/],
+  [{ '.mcp.json': '{ "mcpServers": ' }, /cannot be read as JSON/],
+  [{ '.mcp.json': '[]' }, /names no servers/],
+])('a bad config file is a usage error (%#)', async (files, message) => {
+  const { code, stderr } = await (await project([], files)).run('go', ...FLAGS)
+  expect({ code, stderr }).toEqual({ code: 2, stderr: expect.stringMatching(message) })
+})
