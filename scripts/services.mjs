@@ -1,4 +1,4 @@
-// Private Postgres and Temporal servers on loopback, for the try-out cluster, the tests and the benchmark.
+// Private Postgres, Temporal and Belay processes on loopback, for the try-out cluster, the tests and the benchmark.
 import { execFile, execFileSync, spawn } from 'node:child_process'
 import { randomBytes } from 'node:crypto'
 import { once } from 'node:events'
@@ -6,7 +6,9 @@ import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync 
 import { createServer } from 'node:net'
 import { tmpdir } from 'node:os'
 import { delimiter, join } from 'node:path'
+import { createInterface } from 'node:readline'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { fileURLToPath } from 'node:url'
 import { promisify } from 'node:util'
 
 const run = promisify(execFile)
@@ -93,4 +95,20 @@ export async function startTemporal({ ui = false } = {}) {
   const isReady = () => run('temporal', ['operator', 'namespace', 'describe', '-n', 'default', '--address', address])
   const end = await launch('temporal', [...args, ...(ui ? ['--ui-port', String(uiPort)] : ['--headless'])], {}, isReady)
   return { address, ui: ui ? `http://127.0.0.1:${uiPort}` : undefined, close: () => end('SIGKILL') }
+}
+
+/** Starts `belay serve` or `belay worker`, and resolves with the line that it prints once it is ready. */
+export async function startBelay(args, env) {
+  const bin = fileURLToPath(new URL('../dist/cli/bin.js', import.meta.url))
+  const child = spawn(process.execPath, [bin, ...args], { env, stdio: ['ignore', 'pipe', 'pipe'] })
+  const lastResort = () => child.kill('SIGKILL')
+  process.on('exit', lastResort)
+  const ended = once(child, 'exit').finally(() => process.off('exit', lastResort))
+  const node = { child, ended, line: '', log: '' }
+  child.stderr.on('data', (text) => {
+    node.log = (node.log + text).slice(-20_000)
+  })
+  const [line] = await Promise.race([once(createInterface(child.stdout), 'line'), once(child, 'close')])
+  if (typeof line !== 'string') throw new Error(`belay ${args[0]} did not start:\n${node.log}`)
+  return Object.assign(node, { line })
 }

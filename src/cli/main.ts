@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module'
 import { Command, CommanderError, Option } from 'commander'
 import { messageOf, STOP_MODES } from '../messages/index.ts'
+import { addClusterFlags, addWorkerFlags } from './commands/cluster-flags.ts'
 import { addServeFlags } from './commands/serve-flags.ts'
 import { EXIT, exit, UsageError } from './exit.ts'
 import { type AgentFlags, addAgentFlags } from './setup/flags.ts'
@@ -16,6 +17,8 @@ export async function main(args: string[]): Promise<never> {
     .version(version)
     .configureHelp({ showGlobalOptions: true })
     .exitOverride()
+    // It holds a password, which no process of any tool should inherit.
+    .hook('preAction', () => void delete process.env.BELAY_DATABASE_URL)
 
   // Each command is loaded when it is chosen, so that none pays for the others.
   program
@@ -75,7 +78,7 @@ export async function main(args: string[]): Promise<never> {
       code = await (await import('./commands/gc.ts')).gc(command.optsWithGlobals())
     })
 
-  addServeFlags(program.command('serve'))
+  addClusterFlags(addServeFlags(program.command('serve')))
     .description('serve the HTTP API and the web chat')
     .action(async (_, command: Command) => {
       code = await (await import('./commands/serve.ts')).serve(command.optsWithGlobals())
@@ -86,6 +89,12 @@ export async function main(args: string[]): Promise<never> {
     .description('serve an editor by the Agent Client Protocol, on standard input and output')
     .action(async (_, command: Command) => {
       code = await (await import('./commands/acp.ts')).acp(command.optsWithGlobals(), version)
+    })
+
+  addWorkerFlags(program.command('worker'))
+    .description('run the turns that belay serve --temporal hands over')
+    .action(async (_, command: Command) => {
+      code = await (await import('./commands/worker.ts')).worker(command.optsWithGlobals())
     })
 
   program

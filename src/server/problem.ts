@@ -12,7 +12,7 @@ const CODES: Record<number, string[]> = {
   409: ['busy', 'revert-conflict', 'revert-pending', 'worktree-missing', 'snapshot-missing'],
   413: ['body-too-large'],
   429: ['queue-full', 'too-many-runs', 'too-many-streams'],
-  503: ['runtime-closed', 'store-closed', 'page-missing'],
+  503: ['runtime-closed', 'store-closed', 'page-missing', 'no-worker', 'temporal-failed'],
 }
 const STATUSES = new Map(Object.entries(CODES).flatMap(([status, codes]) => codes.map((code) => [code, +status])))
 

@@ -9,6 +9,7 @@ import { EXIT, UsageError } from '../exit.ts'
 import { Mode } from '../mode.ts'
 import type { AgentFlags } from '../setup/flags.ts'
 import { folderOf } from '../setup/sessions.ts'
+import { storeOf } from '../setup/storage.ts'
 import { clean } from '../terminal/clean.ts'
 import { agentsOf } from './serve-agent.ts'
 
@@ -23,6 +24,7 @@ export async function acp(flags: AgentFlags, version: string): Promise<number> {
   const editors = new Map<string, { tools: Tool[]; ask: Ask }>()
   const runtime = await createRuntime({
     dataDir: flags.dataDir,
+    store: storeOf(flags),
     async agent(info) {
       const base = await agent(info)
       const { tools = [], permissions } = base.options

@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
-import type { AgentFlags } from '../setup/flags.ts'
+import type { ClusterFlags } from './cluster-flags.ts'
 
 export const DEFAULT_PORT = 4747
 
-export interface ServeFlags extends AgentFlags {
+export interface ServeFlags extends ClusterFlags {
   port?: number
   host: string
   token?: string

@@ -3,13 +3,13 @@ import { isIP } from 'node:net'
 import type { Hono } from 'hono'
 import { BelayError, messageOf } from '../../messages/index.ts'
 import { createApp, type Listener, listen } from '../../server/index.ts'
-import { createRuntime } from '../../session/index.ts'
 import { scratchFolder } from '../demo/project.ts'
 import { EXIT, UsageError } from '../exit.ts'
 import { folderOf } from '../setup/sessions.ts'
 import { clean } from '../terminal/clean.ts'
-import { agentsOf, freshDemoProject } from './serve-agent.ts'
+import { freshDemoProject } from './serve-agent.ts'
 import { DEFAULT_PORT, type ServeFlags } from './serve-flags.ts'
+import { runtimeOf } from './serve-runtime.ts'
 
 /** `belay serve`: the HTTP API and the web chat, until a signal. */
 export async function serve(flags: ServeFlags): Promise<number> {
@@ -22,9 +22,8 @@ export async function serve(flags: ServeFlags): Promise<number> {
 
   const scratch = flags.model === 'demo' && flags.cwd === undefined
   const root = scratch ? scratchFolder('belay-demo-') : folderOf(flags)
-  const { agent, config } = await agentsOf(flags, root)
   const dataDir = flags.dataDir ?? (scratch ? scratchFolder('belay-data-') : undefined)
-  const runtime = await createRuntime({ agent, dataDir })
+  const { runtime, config, summary } = await runtimeOf({ ...flags, dataDir }, root)
   try {
     const app = createApp({
       runtime,
@@ -37,7 +36,7 @@ export async function serve(flags: ServeFlags): Promise<number> {
     })
     const signalled = firstSignal()
     const listener = await bind(app, flags)
-    console.error(clean(`Belay · ${config.model} · ${config.permissionMode} · ${root}`))
+    console.error(clean(`Belay · ${summary} · ${root}`))
     if (!/^(127\.|::1$|localhost$)/.test(flags.host)) {
       console.error('Other machines can reach this server, and its traffic is not encrypted. Put TLS in front of it.')
     }

@@ -4,6 +4,7 @@ import { PERMISSION_MODES, type PermissionMode } from '../../messages/index.ts'
 export interface SessionFlags {
   cwd?: string
   dataDir?: string
+  databaseUrl?: string
   session?: string
   continue?: boolean
 }
@@ -36,6 +37,7 @@ export function addAgentFlags(command: Command): Command {
     .addOption(new Option('-c, --continue', "go on with the folder's latest session").conflicts('session'))
     .option('-s, --session <id>', 'the session to go on with, or to act on')
     .option('--data-dir <folder>', 'where sessions are kept (default: BELAY_DATA_DIR, or the XDG data folder)')
+    .addOption(new Option('--database-url <url>', 'keep sessions in Postgres instead').env('BELAY_DATABASE_URL'))
     .option('--context-window <tokens>', "the model's limit; older turns are summarised before it is reached", tokens)
     .option('--agent <module>', 'a module whose default export is your own Agent')
     .option('--mcp-config <file>', 'JSON whose "mcpServers" give the agent more tools')

@@ -10,6 +10,7 @@ import { loadAgent } from './agent.ts'
 import type { AgentFlags } from './flags.ts'
 import { permissionsOf } from './permissions.ts'
 import { findSession, folderOf, worktreeOf } from './sessions.ts'
+import { storeOf } from './storage.ts'
 
 export type { AgentFlags }
 
@@ -31,7 +32,7 @@ export async function withSetup(
   const dataDir = flags.dataDir ?? (scratch ? scratchFolder('belay-data-') : undefined)
   // The agent is made for a folder, which only the stored session may know.
   let agent: Agent
-  const runtime = await createRuntime({ dataDir, agent: () => agent })
+  const runtime = await createRuntime({ dataDir, store: storeOf(flags), agent: () => agent })
   try {
     const session = continues ? await findSession(runtime, flags) : undefined
     const worktree = session ? await worktreeOf(session, flags) : scratch ? createDemoProject() : folderOf(flags)

@@ -3,6 +3,7 @@ import { BelayError } from '../../messages/index.ts'
 import { createRuntime, type Runtime, type Session } from '../../session/index.ts'
 import { UsageError } from '../exit.ts'
 import type { SessionFlags } from './flags.ts'
+import { storeOf } from './storage.ts'
 
 /** Without links, so that a folder has the same sessions by whichever path it is reached. */
 export function folderOf({ cwd = '.' }: SessionFlags): string {
@@ -30,9 +31,9 @@ export async function worktreeOf(session: Session, flags: SessionFlags): Promise
 }
 
 /** For commands that run no turn, and so need no model. */
-export async function withSessions<T>({ dataDir }: SessionFlags, work: (runtime: Runtime) => Promise<T>): Promise<T> {
+export async function withSessions<T>(flags: SessionFlags, work: (runtime: Runtime) => Promise<T>): Promise<T> {
   const agent = () => Promise.reject(new BelayError('no-agent', 'This command runs no turn.'))
-  const runtime = await createRuntime({ dataDir, agent })
+  const runtime = await createRuntime({ dataDir: flags.dataDir, store: storeOf(flags), agent })
   return work(runtime).finally(() => runtime.close())
 }
 

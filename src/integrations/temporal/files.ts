@@ -1,6 +1,6 @@
 // Both ends of a job on another host's files. Jobs and answers hold file contents, so they go through Postgres.
 import { BelayError, newId, toBelayError } from '../../messages/index.ts'
-import { atMost } from '../../scope/index.ts'
+import { atMost, GAVE_UP } from '../../scope/index.ts'
 import type { DiskUse, FileSystemRuntime, SnapshotOperations, SnapshotTarget } from '../../snapshot/index.ts'
 import type { Relay } from '../../store/index.ts'
 
@@ -14,7 +14,7 @@ type Job =
 type Answer = { type: 'done'; value: unknown } | { type: 'failed'; code: string; message: string }
 
 /** Has a worker call `runFileJob`. Resolves once that is arranged. */
-export type Dispatch = (jobId: string) => Promise<{ result(): Promise<unknown> }>
+export type Dispatch = (jobId: string) => Promise<{ done: Promise<unknown>; giveUp(): void }>
 
 /** The files of `home`, or without one those that all workers share. */
 export function remoteFileSystem(relay: Relay, home: string | undefined, dispatch: Dispatch): FileSystemRuntime {
@@ -22,16 +22,13 @@ export function remoteFileSystem(relay: Relay, home: string | undefined, dispatc
     const id = newId('job')
     await relay.put(id, JSON.stringify(job))
     try {
-      let ended = false
-      const result = (await dispatch(id)).result().finally(() => {
-        ended = true
-      })
-      while (!ended) {
-        await atMost(LOOK_MS, result)
+      const { done, giveUp } = await dispatch(id)
+      while ((await atMost(LOOK_MS, done)) === GAVE_UP) {
         // Once it is dropped, a worker that comes later cannot do it behind the caller's back.
-        if (!ended && (await relay.drop(id, SILENT_MS))) throw noWorker(home)
+        if (!(await relay.drop(id, SILENT_MS))) continue
+        giveUp()
+        throw noWorker(home)
       }
-      await result
       const answer: Answer | Job | null = JSON.parse((await relay.read(id)) ?? 'null')
       if (answer?.type === 'done') return answer.value
       throw answer?.type === 'failed' ? new BelayError(answer.code, answer.message) : noWorker(home)

@@ -55,9 +55,14 @@ export class TemporalPool implements Pool {
       workflowTaskTimeout,
       workflowExecutionTimeout: '1 hour',
     } as const
-    return remoteFileSystem(this.#relay, home, (jobId) =>
-      this.#call(() => this.#client.start('belayFiles', { ...options, workflowId: jobId, args: [jobId] })),
-    )
+    return remoteFileSystem(this.#relay, home, async (jobId) => {
+      const start = () => this.#client.start('belayFiles', { ...options, workflowId: jobId, args: [jobId] })
+      const handle = await this.#call(start)
+      return {
+        done: handle.result().catch((error: unknown) => Promise.reject(temporalFailed(this.#cluster, error))),
+        giveUp: () => void this.#call(() => handle.terminate('No worker answered.')).catch(() => {}),
+      }
+    })
   }
 
   close(): Promise<void> {
