@@ -1,6 +1,6 @@
 // The soak test's random agent, and an independent record of what its tools did.
 import { ok } from 'node:assert'
-import { existsSync } from 'node:fs'
+import { existsSync, readFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Agent, agentTool, defineTool, type Message, type Tool, type ToolContext } from 'belay-agent'
 import { type ScriptedReply, type ScriptedRequest, scriptedModel } from 'belay-agent/testing'
@@ -34,6 +34,11 @@ interface Notes {
   pids: number[]
 }
 
+/** One that has ended and is yet to be reaped has no command line. */
+function isRunning(pid: number): boolean {
+  return existsSync(`/proc/${pid}`) && readFileSync(`/proc/${pid}/cmdline`).length > 0
+}
+
 class Ledger {
   spawned = 0
   leaked = 0
@@ -50,7 +55,7 @@ class Ledger {
     const { started, open, pids } = this.of(sessionId)
     this.#bySession.delete(sessionId)
     this.spawned += pids.length
-    this.leaked += pids.filter((pid) => existsSync(`/proc/${pid}`)).length
+    this.leaked += pids.filter(isRunning).length
     ok(open === 0, 'every cleanup has run')
     for (const part of messages.flatMap(({ parts }) => parts)) {
       if (part.type !== 'tool') continue

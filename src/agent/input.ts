@@ -33,8 +33,7 @@ export function fromHistory(history: readonly HistoryMessage[]): Message[] {
   if (!Array.isArray(history)) throw new BelayError('invalid-history', 'history must be an array of messages.')
   return history.map((entry: HistoryMessage, index): Message => {
     if (entry?.role === 'user' || entry?.role === 'assistant') {
-      // A new object, since prompts are cached by message and the caller may have edited this one.
-      if ('parts' in entry && Array.isArray(entry.parts)) return { ...entry }
+      if ('parts' in entry && Array.isArray(entry.parts)) return entry
       if ('content' in entry && typeof entry.content === 'string') {
         const parts: Part[] = [{ id: newId('prt'), type: 'text', text: entry.content }]
         return { id: newId('msg'), role: entry.role, createdAt: Date.now(), parts }

@@ -1,3 +1,4 @@
+import type { Validator } from '@cfworker/json-schema'
 import type { StandardSchemaV1 } from '@standard-schema/spec'
 import { BelayError, messageOf } from '../messages/index.ts'
 import type { JsonSchema, Schema } from './tool.ts'
@@ -35,9 +36,17 @@ function describeIssue({ path = [], message }: StandardSchemaV1.Issue): string {
   return keys.length > 0 ? `${keys.join('.')}: ${message}` : message
 }
 
-async function checkJsonSchema<Value>(schema: JsonSchema, value: Value): Promise<Checked<Value>> {
+const validators = new WeakMap<JsonSchema, Validator>()
+
+async function validatorFor(schema: JsonSchema): Promise<Validator> {
   const { Validator } = await import('@cfworker/json-schema')
   // A copy, since the validator writes to the schema that it is given.
-  const { valid, errors } = new Validator(structuredClone(schema) as object, '2020-12', false).validate(value)
+  const validator = new Validator(structuredClone(schema) as object, '2020-12', false)
+  validators.set(schema, validator)
+  return validator
+}
+
+async function checkJsonSchema<Value>(schema: JsonSchema, value: Value): Promise<Checked<Value>> {
+  const { valid, errors } = (validators.get(schema) ?? (await validatorFor(schema))).validate(value)
   return valid ? { value } : { problems: errors.map((error) => `${error.instanceLocation}: ${error.error}`) }
 }

@@ -14,12 +14,15 @@ export function applyEvent(messages: Message[], event: AgentEvent): Message[] {
   return changed ? upsert(messages, changed) : messages
 }
 
-/** Like `applyEvent`, but in place, so that its cost does not grow with the conversation. Returns what changed. */
+/**
+ * Like `applyEvent`, but in place and for events that are never repeated, so that its cost does not grow with the
+ * conversation. Returns what changed.
+ */
 export function foldEvent(messages: Message[], event: AgentEvent): Message | undefined {
-  const changed = changedMessage(messages, event)
+  const adds = event.type === 'run-start' || event.type === 'message' || event.type === 'step-start'
+  const changed = changedMessage(adds ? [] : messages, event)
   if (!changed) return undefined
-  const index = messages.findLastIndex(({ id }) => id === changed.id)
-  messages[index < 0 ? messages.length : index] = changed
+  messages[adds ? messages.length : messages.findLastIndex(({ id }) => id === changed.id)] = changed
   return changed
 }
 

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest'
 import { toPrompt } from './prompt.ts'
+import { callOptions } from './request.ts'
 
 const V3 = { prefix: 'p', version: 'v3', textOnlyResults: false }
 const message = (role, ...parts) => ({ id: 'm', role, createdAt: 0, parts })
@@ -40,9 +41,14 @@ test('files take the form that the specification asks for', () => {
   ])
 })
 
-test('a message is converted once', () => {
-  const messages = [message('user', { type: 'text', text: 'Hi' })]
-  expect(toPrompt(messages, V3)[0]).toBe(toPrompt([...messages], { ...V3 })[0])
+test('each step converts only the messages that are new, and gives what a fresh conversion would', () => {
+  const request = { model: { provider: 'p', modelId: 'm', specificationVersion: 'v3' }, tools: [] }
+  const messages = [message('user', { type: 'text', text: 'Hi' }), message('assistant')]
+  const first = callOptions(request, messages).prompt
+  messages.splice(1, 1, message('assistant', { type: 'text', text: 'Hello' }), message('assistant'))
+  const second = callOptions(request, messages).prompt
+  expect(second[0]).toBe(first[0])
+  expect([first.length, second]).toEqual([1, callOptions(request, [...messages]).prompt])
 })
 
 test('a reply never follows a reply, and what stands between them stays there', () => {

@@ -15,24 +15,24 @@ type AssistantContent = Extract<LanguageModelV3Message, { role: 'assistant' }>['
 /** Stands between a reply and the next one where the user said nothing: a request cannot end on a reply. */
 const GO_ON: LanguageModelV3Message = { role: 'user', content: [{ type: 'text', text: 'Continue.' }] }
 
-const converted = new WeakMap<Message, { key: string; prompt: LanguageModelV3Prompt }>()
-
 /**
  * Turns a conversation, however it was stopped, into a prompt that every provider accepts.
  * A message's form never depends on later ones, so each request begins with the one before it.
  */
 export function toPrompt(messages: readonly Message[], target: PromptTarget): LanguageModelV3Prompt {
-  const { system = '', prefix, version, textOnlyResults } = target
-  const key = `${prefix} ${version} ${textOnlyResults}`
-  const prompt: LanguageModelV3Prompt = isBlank(system) ? [] : [{ role: 'system', content: system.toWellFormed() }]
+  const { system = '' } = target
+  return extendPrompt(isBlank(system) ? [] : [{ role: 'system', content: system.toWellFormed() }], messages, target)
+}
+
+/** Adds later messages to a prompt, in place. */
+export function extendPrompt(
+  prompt: LanguageModelV3Prompt,
+  messages: readonly Message[],
+  target: PromptTarget,
+): LanguageModelV3Prompt {
   for (const message of messages) {
     if (message.role === 'assistant' && prompt.at(-1)?.role === 'assistant') prompt.push(GO_ON)
-    let entry = converted.get(message)
-    if (entry?.key !== key) {
-      entry = { key, prompt: message.role === 'user' ? fromUser(message, target) : fromStep(message, target) }
-      converted.set(message, entry)
-    }
-    prompt.push(...entry.prompt)
+    prompt.push(...(message.role === 'user' ? fromUser(message, target) : fromStep(message, target)))
   }
   return prompt
 }

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto'
-import type { LanguageModelV3CallOptions } from '@ai-sdk/provider'
+import type { LanguageModelV3CallOptions, LanguageModelV3Prompt } from '@ai-sdk/provider'
 import type { Message, ProviderMetadata } from '../messages/index.ts'
 import { mergeMetadata } from './metadata.ts'
 import type { LanguageModel, ModelOptions, ToolSpec } from './model.ts'
-import { toPrompt } from './prompt.ts'
+import { extendPrompt, type PromptTarget, toPrompt } from './prompt.ts'
 import { compactionOf, inWindow } from './window.ts'
 
 /** All of a request but its messages. */
@@ -14,14 +14,45 @@ export interface ModelRequest {
   options?: ModelOptions
 }
 
+/** What is known of a conversation, which is one growing array for a whole run, so that no step reads all of it. */
+interface Progress {
+  read: number
+  /** The id of the latest summary. */
+  compaction?: string
+  /** The prompt for the first `count` messages. Nothing that the model sees of a message changes after its step. */
+  built?: { prefix: string; count: number; prompt: LanguageModelV3Prompt }
+}
+
+const conversations = new WeakMap<readonly Message[], Progress>()
 const fingerprints = new WeakMap<ModelRequest, string>()
 
 /** A fingerprint of what stands before the messages, a summary included. Providers bind reasoning to it. */
 export function prefixOf(request: ModelRequest, messages: readonly Message[] = []): string {
   const fingerprint = fingerprints.get(request) ?? fingerprintOf(request)
   fingerprints.set(request, fingerprint)
-  const compaction = messages.findLast(compactionOf)
-  return compaction ? `${fingerprint} ${compaction.id}` : fingerprint
+  const { compaction } = progressOf(messages)
+  return compaction ? `${fingerprint} ${compaction}` : fingerprint
+}
+
+function progressOf(messages: readonly Message[]): Progress {
+  const progress = conversations.get(messages) ?? { read: 0 }
+  conversations.set(messages, progress)
+  progress.compaction = messages.slice(progress.read).findLast(compactionOf)?.id ?? progress.compaction
+  progress.read = messages.length
+  return progress
+}
+
+function promptOf(messages: readonly Message[], target: PromptTarget): LanguageModelV3Prompt {
+  const progress = progressOf(messages)
+  const { built } = progress
+  // The last message is the step that is yet to be filled.
+  const count = messages.length - 1
+  const prompt =
+    built?.prefix === target.prefix
+      ? extendPrompt(built.prompt, messages.slice(built.count, count), target)
+      : toPrompt(inWindow(messages.slice(0, count)), target)
+  progress.built = { prefix: target.prefix, count, prompt }
+  return extendPrompt([...prompt], messages.slice(count), target)
 }
 
 function fingerprintOf({ model, system = '', tools }: ModelRequest): string {
@@ -32,7 +63,7 @@ function fingerprintOf({ model, system = '', tools }: ModelRequest): string {
 
 export function callOptions(request: ModelRequest, messages: readonly Message[]): LanguageModelV3CallOptions {
   const { model, system, tools, options: { toolChoice, providerOptions, ...settings } = {} } = request
-  const prompt = toPrompt(inWindow(messages), {
+  const prompt = promptOf(messages, {
     system,
     prefix: prefixOf(request, messages),
     version: model.specificationVersion,

@@ -19,6 +19,8 @@ export interface SqlDatabase {
   db: Db
   /** False where a transaction locks the whole database. */
   rowLocks: boolean
+  /** Runs `work` so that all of it is written or none. A transaction of its own, by default. */
+  write?<T>(work: (transaction: Db) => Promise<T>): Promise<T>
   /** The clock that all users of the database share. */
   now(transaction: Db): number | Promise<number>
   /** Lets other connections know that the session has changed, if the transaction commits. */
@@ -149,7 +151,10 @@ export class SqlStore implements SessionStore {
   }
 
   #write<T>(work: (open: Open, transaction: Db) => Promise<T>): Promise<T> {
-    return this.#use((open) => open.db.transaction().execute((trx) => work(open, trx)))
+    return this.#use((open) => {
+      const inTransaction = (trx: Db): Promise<T> => work(open, trx)
+      return open.write?.(inTransaction) ?? open.db.transaction().execute(inTransaction)
+    })
   }
 
   #listen(): () => void {

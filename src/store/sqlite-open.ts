@@ -3,6 +3,7 @@ import { dirname } from 'node:path'
 import { sql } from 'kysely'
 import { BelayError } from '../messages/index.ts'
 import { storeCorrupt } from './errors.ts'
+import { GroupCommit } from './group-commit.ts'
 import type { SqlDatabase } from './sql.ts'
 import { type Db, migrate, SCHEMA_VERSION, versionOf } from './sql-schema.ts'
 import { ChangeLog } from './sqlite-changes.ts'
@@ -30,8 +31,10 @@ export async function openSqlite(path: string, { syncEachWrite }: { syncEachWrit
     throw explain(error, path)
   }
   const changes = new ChangeLog(db)
+  const commits = new GroupCommit(db)
   return {
     db,
+    write: (work) => commits.write(work),
     rowLocks: false,
     now: () => Date.now(),
     announce: (trx, sessionId) => changes.announce(trx, sessionId),
