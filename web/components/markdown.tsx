@@ -10,6 +10,9 @@ import { Fallback } from './fallback.tsx'
 // Making the plugin registers every grammar, so that is done once and not for each block.
 const highlight = rehypeHighlight()
 
+/** A block that is still growing is highlighted anew in each frame, so a long one waits for its end. */
+const HIGHLIGHT_CHARACTERS = { growing: 2_000, whole: 100_000 }
+
 const COMPONENTS: Components = {
   pre: CodeBlock,
   a: ({ href, children }) => <Link href={href}>{children}</Link>,
@@ -22,21 +25,24 @@ const COMPONENTS: Components = {
 }
 
 /** A model's text. HTML in it is shown as text. */
-export function Markdown({ text }: { text: string }): ReactNode {
+export function Markdown({ text, streaming }: { text: string; streaming?: boolean }): ReactNode {
+  const blocks = markdownBlocks(text)
+  const limitAt = (at: number): number =>
+    HIGHLIGHT_CHARACTERS[streaming && at === blocks.length - 1 ? 'growing' : 'whole']
   return (
     <div className="markdown">
       <Fallback instead={<p>{text}</p>}>
-        {markdownBlocks(text).map((block, at) => (
+        {blocks.map((block, at) => (
           // biome-ignore lint/suspicious/noArrayIndexKey: blocks are only ever appended
-          <Block key={at} text={block} />
+          <Block key={at} text={block} coloured={block.length <= limitAt(at)} />
         ))}
       </Fallback>
     </div>
   )
 }
 
-const Block = memo(({ text }: { text: string }) => (
-  <ReactMarkdown remarkPlugins={[remarkGfm]} rehypePlugins={[() => highlight]} components={COMPONENTS}>
+const Block = memo(({ text, coloured }: { text: string; coloured: boolean }) => (
+  <ReactMarkdown remarkPlugins={[remarkGfm]} rehypePlugins={coloured ? [() => highlight] : []} components={COMPONENTS}>
     {text}
   </ReactMarkdown>
 ))

@@ -65,7 +65,7 @@ function contentOf({ part, messageId, last }: PartProps): ReactNode {
   switch (part.type) {
     case 'text':
       if (part.synthetic) return <Aside title="Note to the model" text={part.text} />
-      return part.text.trim() && <Markdown text={part.text} />
+      return part.text.trim() && <Markdown text={part.text} streaming={last} />
     case 'reasoning':
       return (
         part.text.trim() && <Aside title={last && !part.interrupted ? 'Thinking…' : 'Reasoning'} text={part.text} />

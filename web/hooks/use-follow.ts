@@ -61,6 +61,7 @@ export function useFollow(trigger: unknown): Follow {
   function keepingPlace(change: () => void): void {
     const element = scroller.current
     if (!element) return
+    pinned.current = false
     const below = element.scrollHeight - element.scrollTop
     change()
     element.scrollTop = element.scrollHeight - below
