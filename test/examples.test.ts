@@ -36,6 +36,7 @@ const EXPECTED = {
   ],
   'editor.ts': ['allowed: shell node build.mjs', 'run the slow build: cancelled', 'what happened?: end_turn'],
   'use-chat.ts': ['the tool was stopped', 'We got half-way.'],
+  'ag-ui.ts': ['the tool was stopped', 'cancelled', 'success', 'We got half-way.'],
   'undo.ts': ['added draft.txt', 'modified notes.txt', 'notes.txt: ROPE,harness,chalk'],
   'undo-by-hand.ts': ['after the turn: [hello.txt]', 'after revert: []', 'after unrevert: [hello.txt]'],
   'sibling-abort.ts': [

@@ -6,12 +6,13 @@ import { type AppOptions, limitsOf } from './options.ts'
 import { ownSiteOnly, PREFLIGHT_HEADERS } from './origin.ts'
 import { addPage } from './page.ts'
 import { problem } from './problem.ts'
+import { chatRoutes } from './routes-chat.ts'
 import { sessionRoutes } from './routes-sessions.ts'
 import { turnRoutes } from './routes-turns.ts'
 import { undoRoutes } from './routes-undo.ts'
 import { Slots } from './slots.ts'
 
-const ROUTES = [...sessionRoutes, ...turnRoutes, ...undoRoutes]
+const ROUTES = [...sessionRoutes, ...turnRoutes, ...undoRoutes, ...chatRoutes]
 
 /**
  * The HTTP API and the web chat, as a Hono app. Closing the runtime ends its runs and its event streams.

@@ -1,5 +1,10 @@
 import { AbstractChat, DefaultChatTransport } from 'ai'
+import { onTestFinished } from 'vitest'
+import { createApp } from '../../src/exports/server.ts'
+import { listen } from '../../src/server/index.ts'
+import { AUTH, TOKEN } from '../server/support.ts'
 import { latch, tool, untilAborted } from '../support/runs.ts'
+import { startSession } from '../support/sessions.ts'
 
 /** The class under `useChat`, with its state in a plain object. */
 export function chatWith(transport) {
@@ -35,4 +40,14 @@ export function climbing() {
     return untilAborted(signal)
   })
   return { climb, reached: reached.opened }
+}
+
+/** A session behind Belay's server, on a real socket. */
+export async function servedSession(agent, options = {}) {
+  const { runtime, session } = await startSession(agent)
+  const listener = await listen(createApp({ runtime, token: TOKEN, ...options }), '127.0.0.1', 0)
+  onTestFinished(() => listener.drain(() => runtime.close()))
+  const url = `http://127.0.0.1:${listener.port}/api/sessions/${session.id}`
+  const post = (path, body) => fetch(url + path, { method: 'POST', headers: AUTH, body: JSON.stringify(body) })
+  return { session, url, post }
 }

@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process'
 import { once } from 'node:events'
 import { serve } from '@hono/node-server'
 import { readUIMessageStream, validateUIMessages } from 'ai'
@@ -168,4 +169,15 @@ test.each([
   [[{ role: 'user', parts: [{ type: 'file', mediaType: 'image/png', url: 'blob:1' }] }], 'messages.0.parts.0.url: '],
 ])('bad messages are refused by name: %j', (messages, message) => {
   expect(() => fromUIMessages(messages)).toThrow(message)
+})
+
+test('the entry loads nothing of Node or of the AI SDK, so a page can import isDiscarded', () => {
+  const hook = `export function resolve(name, context, next) { process._rawDebug(name); return next(name, context) }`
+  const program = `
+    import { register } from 'node:module'
+    register(${JSON.stringify(`data:text/javascript,${hook}`)})
+    await import('belay-agent/ui')`
+  const { stderr } = spawnSync(process.execPath, ['--input-type=module', '-e', program], { encoding: 'utf8' })
+  const packages = stderr.split('\n').filter((name) => name && !name.startsWith('.'))
+  expect(new Set(packages)).toEqual(new Set(['belay-agent/ui', 'uuidv7', 'zod']))
 })

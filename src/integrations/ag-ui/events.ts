@@ -110,8 +110,10 @@ class Encoder {
   #end({ status, cause, error, usage }: EventOf<'finish'>): Wire {
     if (error) return { type: 'RUN_ERROR', ...error }
     const { threadId, runId } = this.#input
-    const outcome = { type: cause ? 'cancelled' : 'success' } as const
-    return { type: 'RUN_FINISHED', threadId, runId, outcome, result: { status, cause, usage } }
+    const end = { type: 'RUN_FINISHED', threadId, runId } as const
+    // Only a success has a result.
+    if (cause) return { ...end, outcome: { type: 'cancelled' }, metadata: { status, cause, usage } }
+    return { ...end, outcome: { type: 'success' }, result: { status, usage } }
   }
 }
 
