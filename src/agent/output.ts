@@ -1,4 +1,4 @@
-import { check, type Schema, type Tool, toJsonSchema } from '../executor/index.ts'
+import { check, describedBy, type Schema, type Tool, toJsonSchema } from '../executor/index.ts'
 import { currentScope, ScopeKey } from '../scope/index.ts'
 
 export const OUTPUT_TOOL = 'final_answer'
@@ -18,11 +18,10 @@ export function outputTool(schema: Schema<unknown>): Tool {
     const checked = await check(schema, wrapped ? Object(args).value : args)
     return checked.problems ? { issues: checked.problems.map((message) => ({ message })) } : checked
   }
-  const jsonSchema = { input: () => parameters, output: () => parameters }
   return {
     name: OUTPUT_TOOL,
     description: 'Give your final answer. Call this by itself, once the work is done: it ends your turn.',
-    parameters: { '~standard': { version: 1, vendor: 'belay', validate, jsonSchema } },
+    parameters: describedBy(parameters, validate),
     readOnly: true,
     execute(output) {
       Object.assign(ANSWER.get(currentScope()) ?? {}, { output })

@@ -50,3 +50,12 @@ async function checkJsonSchema<Value>(schema: JsonSchema, value: Value): Promise
   const { valid, errors } = (validators.get(schema) ?? (await validatorFor(schema))).validate(value)
   return valid ? { value } : { problems: errors.map((error) => `${error.instanceLocation}: ${error.error}`) }
 }
+
+/** Shows the model `jsonSchema`, and leaves checking to `validate`, or to the tool itself. */
+export function describedBy(
+  jsonSchema: object,
+  validate: StandardSchemaV1['~standard']['validate'] = (value) => ({ value }),
+): Schema<unknown> {
+  const describe = (): Record<string, unknown> => ({ ...jsonSchema })
+  return { '~standard': { version: 1, vendor: 'belay', validate, jsonSchema: { input: describe, output: describe } } }
+}

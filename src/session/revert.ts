@@ -13,6 +13,7 @@ import {
   type SummaryService,
   storeUnder,
   type UndoPlan,
+  warn,
 } from '../agent/index.ts'
 import {
   appliedPatches,
@@ -117,10 +118,11 @@ export class SessionRevertRuntime implements RevertRuntime {
       // A turn that lost calls or gained patches no longer comes to what its summary says.
       const changed = revert.only === 'files' || !(revert.partId || revert.only) ? undefined : change.messages?.[0]
       const snapshot = this.#options.snapshots.tracker(sessionId)
-      if (changed)
-        await this.#options.summaries
-          .summarize({ sessionId, messageId: changed.id, store: storeUnder(lease), snapshot })
-          .catch(() => {})
+      if (!changed) return
+      await this.#options.summaries
+        .summarize({ sessionId, messageId: changed.id, store: storeUnder(lease), snapshot })
+        .catch((error: unknown) => warn('Summarising a turn', error))
+      lease.resetLog()
     })
   }
 

@@ -1,4 +1,5 @@
 export { type FileChange, patchOf } from './change.ts'
 export { planEdit } from './edit.ts'
+export { checkImage } from './image.ts'
 export * from './workspace.ts'
 export { planWrite } from './write.ts'

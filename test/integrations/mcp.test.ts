@@ -85,7 +85,7 @@ test('a timeout cancels the call too', async () => {
 test('images arrive with their true type, and those that a provider would refuse become a note', async () => {
   expect((await call(await connect({ s: await overHttp('session') }), 's__picture')).content).toEqual([
     { type: 'image', mediaType: 'image/png', data: PNG },
-    { type: 'text', text: '[Left out: image/svg+xml, as it is not PNG, JPEG, GIF or WebP.]' },
+    { type: 'text', text: '[Left out: image/svg+xml does not hold a PNG, JPEG, GIF or WebP image.]' },
   ])
 })
 

@@ -170,7 +170,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
     })
 
     // Followers are sent the messages before the runtime has summarised the cut turn anew, and never that summary.
-    it.skip('lists only the files that a turn kept, once an undo inside it is final', async () => {
+    it('lists only the files that a turn kept, once an undo inside it is final', async () => {
       const { page, say, sees, button, dialog } = await chat([...replies, 'Next'], { files })
       await say('Go')
       await button('Undo from here', page.getByRole('region', { name: 'write call' })).click()
