@@ -6,6 +6,7 @@ import { build } from 'vite'
 rmSync('dist', { recursive: true, force: true })
 execSync('npm run --silent build', { stdio: ['ignore', process.stderr, 'inherit'] })
 chmodSync('dist/cli/bin.js', 0o755)
+await import('./bundle-core.mjs')
 
 // A shell's own NODE_ENV would put React's development build into the package.
 process.env.NODE_ENV = 'production'

@@ -169,7 +169,6 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       expect(await page.locator('[data-undone]').count()).toBe(0)
     })
 
-    // Followers are sent the messages before the runtime has summarised the cut turn anew, and never that summary.
     it('lists only the files that a turn kept, once an undo inside it is final', async () => {
       const { page, say, sees, button, dialog } = await chat([...replies, 'Next'], { files })
       await say('Go')
