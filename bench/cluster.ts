@@ -14,11 +14,14 @@ import { type MockRequest, serveMock } from '../test/support/mock/server.ts'
 import { median, printTable, printTarget, printTimings, quantile, time } from './support.ts'
 
 const STOPS = 200
-const TURNS = 200
+const TURNS = 100
 const AT_ONCE = 16
 const OPEN_RUNS = 100
 
 type Node = Awaited<ReturnType<typeof startBelay>>
+
+// The services end with the process only if it exits by itself.
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1))
 
 const arrivals = new EventEmitter()
 const mock = await serveMock('openai-compatible', (request) => {

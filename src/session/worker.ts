@@ -54,7 +54,7 @@ export class TurnWorker<Context = unknown> {
       if (refusal instanceof BusyError) continue
       // Any other failure has ended the turn.
       if (refusal instanceof BelayError && ['store-failed', 'lease-lost'].includes(refusal.code)) throw refusal
-      break
+      return (await this.#next(sessionId)) ? 'again' : 'idle'
     }
     return 'again'
   }

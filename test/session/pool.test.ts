@@ -45,6 +45,13 @@ test('a prompt is stored and the session busy before any worker has it, and queu
   ])
 })
 
+test('a worker asks to be called again only while a turn is left', async () => {
+  const { session, worker } = await setUp(echo())
+  await session.prompt('one')
+  await session.prompt('two', { whenBusy: 'queue' })
+  expect([await worker.runNext('s'), await worker.runNext('s')]).toEqual(['again', 'idle'])
+})
+
 test('a stop works with no worker at all, also before the prompt has resolved', async () => {
   const agent = agentWith([])
   const { session, drain } = await setUp(agent)

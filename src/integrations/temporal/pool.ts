@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { Connection, WorkflowClient } from '@temporalio/client'
 import type { SessionInfo } from '../../messages/index.ts'
 import type { Pool } from '../../session/index.ts'
@@ -7,6 +8,9 @@ import { remoteFileSystem } from './files.ts'
 import { type Cluster, temporalFailed } from './options.ts'
 
 const CALL_MS = 5_000
+
+/** The notification goes first: a nudge makes work for the very worker that should be stopping. */
+const NUDGE_DELAY_MS = 50
 
 /** How long a task is lost to a worker that took it and froze. */
 const workflowTaskTimeout = '4s'
@@ -18,6 +22,7 @@ export class TemporalPool implements Pool {
   readonly #relay: Relay
   readonly #connection: Connection
   readonly #client: WorkflowClient
+  readonly #nudges = new Set<Promise<unknown>>()
 
   static async connect(cluster: Cluster): Promise<TemporalPool> {
     const pool = new TemporalPool(cluster, await cluster.store.relay())
@@ -45,8 +50,12 @@ export class TemporalPool implements Pool {
   }
 
   nudge({ id }: SessionInfo): void {
-    // The workflow may have ended, and the stop is on record in any case.
-    this.#call(() => this.#client.getHandle(id).signal('nudge')).catch(() => {})
+    const nudging = sleep(NUDGE_DELAY_MS)
+      .then(() => this.#call(() => this.#client.getHandle(id).signal('nudge')))
+      // The workflow may have ended, and the stop is on record in any case.
+      .catch(() => {})
+      .finally(() => this.#nudges.delete(nudging))
+    this.#nudges.add(nudging)
   }
 
   fileSystemFor({ home }: SessionInfo): FileSystemRuntime {
@@ -65,8 +74,9 @@ export class TemporalPool implements Pool {
     })
   }
 
-  close(): Promise<void> {
-    return this.#connection.close()
+  async close(): Promise<void> {
+    await Promise.all(this.#nudges)
+    await this.#connection.close()
   }
 
   async #call<T>(call: () => Promise<T>): Promise<T> {

@@ -41,9 +41,11 @@ export async function runWorker<Context>(cluster: Cluster, options: WorkerOption
         activities,
         maxConcurrentActivityTaskExecutions: concurrency,
         maxConcurrentActivityTaskPolls: Math.min(POLLS, concurrency),
-        maxConcurrentWorkflowTaskPolls: POLLS,
-        // Histories are a few events long. Uncached, a session is tied to no worker that may have died.
-        maxCachedWorkflows: 0,
+        maxConcurrentWorkflowTaskPolls: 2 * POLLS,
+        nonStickyToStickyPollRatio: 0.5,
+        maxCachedWorkflows: Math.max(2 * concurrency, 50),
+        // How long a workflow waits for the worker that has it cached, which may have died.
+        stickyQueueScheduleToStartTimeout: '1s',
         maxHeartbeatThrottleInterval: HEARTBEAT_MS,
       })
       workers.push(await creating.catch(fail))
