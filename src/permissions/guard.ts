@@ -2,13 +2,13 @@ import { checkOneOf, type Emit, type PermissionReply } from '../messages/index.t
 import { GAVE_UP, interruptible, type Scope, untilStopped } from '../scope/index.ts'
 import type { Ask, Permissions } from './options.ts'
 import type { PermissionRequest, PermissionRule } from './request.ts'
-import { editsInsideWorktree, ruleFor } from './rules.ts'
+import { ruleFor } from './rules.ts'
 import { freshMemory, modeInForce, type PermissionMemory } from './state.ts'
+import { editsInsideWorktree } from './subjects-paths.ts'
 
-export type Verdict =
-  { type: 'allowed'; by: 'policy' | 'person' } | { type: 'denied'; reason: string } | { type: 'stopped' }
+type Verdict = { type: 'allowed'; by: 'policy' | 'person' } | { type: 'denied'; reason: string } | { type: 'stopped' }
 
-export interface Candidate {
+interface Candidate {
   request: PermissionRequest
   /** The call's. */
   scope: Scope

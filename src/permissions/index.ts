@@ -1,4 +1,5 @@
 export * from './guard.ts'
+export { followLinks } from './links.ts'
 export * from './options.ts'
 export * from './request.ts'
 export * from './rules.ts'

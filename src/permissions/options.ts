@@ -8,7 +8,7 @@ import {
 import type { PermissionRequest, PermissionRule } from './request.ts'
 import { checkRules } from './rules.ts'
 
-export type Decision = PermissionRule['action']
+type Decision = PermissionRule['action']
 
 export type Ask<Context = unknown> = (
   request: PermissionRequest<Context>,

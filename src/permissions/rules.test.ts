@@ -4,7 +4,8 @@ import { join } from 'node:path'
 import fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
 import { scratchDir } from '../../test/support/scratch.ts'
-import { checkRules, editsInsideWorktree, parseRule, ruleFor } from './rules.ts'
+import { checkRules, parseRule, ruleFor } from './rules.ts'
+import { editsInsideWorktree } from './subjects-paths.ts'
 
 const rulesOf = (texts) =>
   Object.entries(texts).flatMap(([action, list]) => list.map((text) => parseRule(action, text)))

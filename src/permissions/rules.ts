@@ -4,8 +4,6 @@ import type { PermissionRequest, PermissionRule } from './request.ts'
 import { subjectOf } from './subjects.ts'
 import { matchesWildcard } from './wildcard.ts'
 
-export { editsInsideWorktree } from './subjects-paths.ts'
-
 type Action = PermissionRule['action']
 
 const ACTIONS: readonly unknown[] = ['allow', 'deny', 'ask'] satisfies Action[]
@@ -53,7 +51,8 @@ export async function ruleFor(
 ): Promise<Action | undefined> {
   const own = rules.filter((rule) => namesTool(rule, request.name))
   const subject = own.some(({ pattern = '*' }) => pattern !== '*') ? await subjectOf(request) : undefined
-  const patternsOf = (action: Action) => own.filter((rule) => rule.action === action).map((rule) => rule.pattern ?? '*')
+  const patternsOf = (action: Action): string[] =>
+    own.filter((rule) => rule.action === action).map((rule) => rule.pattern ?? '*')
 
   for (const action of ['deny', 'ask'] as const) {
     if (patternsOf(action).some((pattern) => pattern === '*' || subject?.touches(pattern))) return action

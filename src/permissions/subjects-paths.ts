@@ -1,11 +1,8 @@
-import { readlink, realpath } from 'node:fs/promises'
 import { homedir } from 'node:os'
-import { basename, dirname, isAbsolute, join, posix, relative, resolve, sep } from 'node:path'
+import { isAbsolute, posix, relative, resolve, sep } from 'node:path'
+import { below, followLinks } from './links.ts'
 import type { PermissionRequest } from './request.ts'
 import type { Subject } from './subjects.ts'
-
-/** As many links as Linux follows. */
-const MAX_LINKS = 40
 
 /** One place that a path may mean, with forward slashes. */
 interface Place {
@@ -23,7 +20,7 @@ export async function editsInsideWorktree({ writes, worktree }: PermissionReques
 
 export async function pathSubject(worktree: string, paths: readonly string[]): Promise<Subject> {
   const [{ default: picomatch }, places] = await Promise.all([import('picomatch'), placesOf(worktree, paths)])
-  const matches = (pattern: string, place: Place, nocase: boolean) => {
+  const matches = (pattern: string, place: Place, nocase: boolean): boolean => {
     const glob = posix.normalize(slashed(withHome(pattern))).replace(/\/$/, '/**')
     const fits = picomatch(glob, { dot: true, nonegate: true, nocase })
     if (!isAbsolute(glob)) return fits(place.relative)
@@ -47,24 +44,15 @@ async function placesOf(worktree: string, paths: readonly string[]): Promise<Pla
     const inWorktree = placeIn(worktree, resolve(worktree, path))
     const written = resolve(root, isInside(inWorktree) ? inWorktree.relative : path)
     // `link/..` is one folder to a tool that normalises the path first, and another to one that does not.
-    const real = await Promise.all([written, from(root, path)].map((spelling) => follow(spelling)))
+    const real = await Promise.all([written, below(root, path)].map(follow))
     places.push(...[written, ...real].map((absolute) => placeIn(root, absolute)))
   }
   return places
 }
 
-/** Like `realpath`, but also for a file that is yet to be made, or a link to one. It never fails: the tool will. */
-async function follow(path: string, budget = { links: MAX_LINKS }): Promise<string> {
-  const real = await realpath(path).catch(() => undefined)
-  if (real || dirname(path) === path) return real ?? path
-  const folder = await follow(dirname(path), budget)
-  const entry = join(folder, basename(path))
-  const target = await readlink(entry).catch(() => undefined)
-  return target === undefined || budget.links-- <= 0 ? entry : follow(from(folder, target), budget)
-}
-
-function from(folder: string, path: string): string {
-  return isAbsolute(path) ? path : `${folder}${sep}${path}`
+/** A loop of links leads nowhere, so it stands for itself. The tool will fail on it. */
+async function follow(path: string): Promise<string> {
+  return (await followLinks(path)) ?? resolve(path)
 }
 
 function placeIn(root: string, absolute: string): Place {

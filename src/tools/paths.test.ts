@@ -12,7 +12,7 @@ const args = { content: 'x', oldText: 'outside', newText: 'x', pattern: '.*' }
 function linkedTree() {
   const dir = scratchDir({ 'tree/f': 'inside', 'tree/..dots': 'dots', 'tree-2/f': 'outside' })
   const links = { file: '../tree-2/f', folder: '../tree-2', dangling: '../tree-2/new', chain: 'dangling' }
-  for (const [name, target] of Object.entries({ ...links, near: 'f', loop: 'loop' })) {
+  for (const [name, target] of Object.entries({ ...links, near: 'f', loop: 'loop', detour: 'missing/../detour' })) {
     symlinkSync(target, join(dir, 'tree', name))
   }
   return { dir, tree: join(dir, 'tree'), other: join(dir, 'tree-2') }
@@ -31,6 +31,7 @@ describe.each(tools)('$name', (tool) => {
 
   test.each([
     ['loop', 'symlink-loop'],
+    ['detour/under', 'symlink-loop'],
     ['f/under', 'not-a-folder'],
   ])('explains the path %s', async (path, code) => {
     await expect(callTool(tool, linkedTree().tree, { ...args, path })).rejects.toMatchObject({ code })
@@ -48,6 +49,15 @@ test('an edit through a link inside the worktree changes its target and keeps th
   await callTool(edit, tree, { path: 'near', oldText: 'in', newText: 'be' })
   expect(readlinkSync(join(tree, 'near'))).toBe('f')
   expect(readFileSync(join(tree, 'f'), 'utf8')).toBe('beside')
+})
+
+test('a write through a dangling link lands where the system would put it', async () => {
+  const dir = scratchDir({ 'deep/er/f': '', new: 'bystander' })
+  symlinkSync('deep/er', join(dir, 'short'))
+  symlinkSync('short/../new', join(dir, 'link'))
+  await callTool(write, dir, { path: 'link', content: 'x' })
+  expect(readFileSync(join(dir, 'new'), 'utf8')).toBe('bystander')
+  expect(readFileSync(join(dir, 'link'), 'utf8')).toBe('x')
 })
 
 test('a worktree that is itself a link takes absolute paths, and names that start with dots', async () => {
