@@ -47,6 +47,11 @@ test('a call that has ended can start no process', async () => {
   expect(() => runIn(scope, () => spawn('true'))).toThrow('has ended')
 })
 
+test('a signal that is none is refused before anything starts', () => {
+  // Had it tried, it would have failed for the NUL.
+  expect(() => spawn('no\0program', { signal: new AbortController() })).toThrow('must be an AbortSignal')
+})
+
 test('a failure to start names the program and the folder', async () => {
   await expect(spawn('no-such-program').ended).rejects.toThrow('Could not start no-such-program')
   const cwd = join(scratchDir({ file: '' }), 'file')

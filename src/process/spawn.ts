@@ -57,17 +57,20 @@ export function spawn(command: string, second?: readonly string[] | SpawnOptions
   const marker = markerOf()
   const runId = OWNERSHIP.get(parent)?.runId
   const env = marked(options.env ?? process.env, [HOST_MARKER, marker, ...(runId ? [markerOf(runId)] : [])])
+  // Made first, as it may refuse the signal, and no process must be left without an owner.
+  const scope = new Scope({ parent, signal })
   let child: ChildProcess
   try {
     ensureWatchdog()
     child = nodeSpawn(command, args, { ...options, env, detached: HAS_GROUPS })
   } catch (cause) {
+    void scope.close()
     throw startError(command, options, cause)
   }
   const ended =
     child.pid === undefined
-      ? failure(child, command, options)
-      : supervise(child, child.pid, marker, new Scope({ parent, signal }), timeout)
+      ? failure(child, command, options).finally(() => scope.close())
+      : supervise(child, child.pid, marker, scope, timeout)
   // Callers may use the child's events instead.
   ended.catch(() => {})
   return Object.assign(child, { ended })
