@@ -1,7 +1,16 @@
 import { contentText, type Emit, messageOf } from '../messages/index.ts'
 import { GAVE_UP, runIn, Scope, withinGrace } from '../scope/index.ts'
 import type { Call } from './call.ts'
-import { fromResult, interrupted, type Outcome, skipped, toJson, whyStopped, withNote } from './outcome.ts'
+import {
+  closeWithNotes,
+  fromResult,
+  interrupted,
+  type Outcome,
+  skipped,
+  toJson,
+  whyStopped,
+  withNote,
+} from './outcome.ts'
 import { CappedOutput, capContent } from './output.ts'
 import type { ToolContext } from './tool.ts'
 
@@ -51,7 +60,7 @@ export async function invoke(call: Call, options: InvokeOptions): Promise<Outcom
 
   scope.stopAfter(call.timeoutMs ?? options.toolTimeoutMs)
   const outcome = await execute(call, ctx, scope, output)
-  const notes = (await scope.close()).map((error) => `[A cleanup failed: ${messageOf(error)}]`)
+  const notes = await closeWithNotes(scope)
   return { ...outcome, content: notes.reduce(withNote, outcome.content) }
 }
 

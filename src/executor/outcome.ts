@@ -64,6 +64,11 @@ export function withNote(content: Content, note: string): Content {
   return content ? `${content}\n${note}` : note
 }
 
+/** Closes a call's scope, and gives a note for the model about each cleanup that failed. */
+export async function closeWithNotes(scope: Scope): Promise<string[]> {
+  return (await scope.close()).map((error) => `[A cleanup failed: ${messageOf(error)}]`)
+}
+
 /** A copy that later changes to the original cannot reach, and that any store or socket can carry. */
 export function toJson(value: unknown): unknown {
   try {

@@ -3,7 +3,7 @@ import type { StandardSchemaV1 } from '@standard-schema/spec'
 import { BelayError, messageOf } from '../messages/index.ts'
 import type { JsonSchema, Schema } from './tool.ts'
 
-export type Checked<Value> = { value: Value; problems?: undefined } | { problems: string[] }
+type Checked<Value> = { value: Value; problems?: undefined } | { problems: string[] }
 
 /** The JSON Schema that the model is shown. `owner` names the schema in an error. */
 export function toJsonSchema(schema: Schema<unknown>, owner: string): JsonSchema {

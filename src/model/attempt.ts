@@ -5,7 +5,7 @@ import type {
   LanguageModelV3StreamPart,
 } from '@ai-sdk/provider'
 import { NO_USAGE, type StepFinishPart, type Usage } from '../messages/index.ts'
-import type { Scope } from '../scope/index.ts'
+import { MAX_TIMER_MS, type Scope } from '../scope/index.ts'
 import type { Draft } from './draft.ts'
 import { classify, type Failure, stalled, truncated } from './failure.ts'
 import type { LanguageModel } from './model.ts'
@@ -98,9 +98,6 @@ function cleanReason({ unified, raw }: LanguageModelV3FinishReason): StepFinishP
   if (unified === 'other') return raw === undefined ? undefined : unified
   return (['stop', 'length', 'content-filter', 'tool-calls'] as const).find((reason) => reason === unified)
 }
-
-/** The longest delay that a timer takes. */
-const MAX_TIMER_MS = 2 ** 31 - 1
 
 /** Calls `onSilence` once `ms` have passed with no `reset`. */
 function watchSilence(ms: number, onSilence: () => void): { reset(): void; end(): void } {

@@ -28,7 +28,7 @@ export function textPart(text: string): LanguageModelV3TextPart {
 
 export function filePart(file: FilePart | ImageContent, { version }: Format): LanguageModelV3FilePart {
   const url = /^https?:\/\//i.test(file.data) ? new URL(file.data) : undefined
-  // The one place where v4 differs from v3, whose types stand for both.
+  // v4 differs from v3 only in its files, so v3's types stand for both.
   const tagged: unknown = url ? { type: 'url', url } : { type: 'data', data: file.data }
   const data = version === 'v4' ? (tagged as LanguageModelV3FilePart['data']) : (url ?? file.data)
   return { type: 'file', data, mediaType: file.mediaType, ...('filename' in file && { filename: file.filename }) }

@@ -6,7 +6,7 @@ import { pidCursor, StartTimes } from './start-times.ts'
 import { environmentOf, type ProcessStat, statOf } from './table.ts'
 
 /** The live processes, indexed so that each of many trees finds its own without a search. */
-export interface Census {
+interface Census {
   byPid: Map<number, ProcessStat>
   byGroup: Map<number, ProcessStat[]>
   byMarker: Map<string, ProcessStat[]>

@@ -1,6 +1,6 @@
 // The program that runs one call of an isolated tool.
 import { writeFileSync } from 'node:fs'
-import { fromResult, type Tool, type ToolContext, toJson, withNote } from '../executor/index.ts'
+import { closeWithNotes, fromResult, type Tool, type ToolContext, toJson, withNote } from '../executor/index.ts'
 import { BelayError, messageOf } from '../messages/index.ts'
 import { runIn, Scope } from '../scope/index.ts'
 import type { Answer, IsolatedCall } from './isolate.ts'
@@ -18,7 +18,7 @@ process.once('message', async (call: IsolatedCall) => {
   const answer = await Promise.race([execute(call, scope), crashed]).catch(
     (error: unknown): Answer => ({ type: 'error', message: messageOf(error) }),
   )
-  const notes = (await scope.close()).map((error) => `[A cleanup failed: ${messageOf(error)}]`)
+  const notes = await closeWithNotes(scope)
   if (answer.type === 'result') answer.result.content = notes.reduce(withNote, answer.result.content)
   else answer.message = [answer.message, ...notes].join('\n')
   process.send?.(answer, () => process.exit())

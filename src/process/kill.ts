@@ -12,7 +12,7 @@ const AFTER_SIGKILL_MS = 5_000
 /** While known members live, only they are polled, and the whole table is scanned this often. */
 const RESCAN_MS = 100
 
-export type Member = Pick<ProcessStat, 'pid' | 'name' | 'group' | 'startedAt'>
+type Member = Pick<ProcessStat, 'pid' | 'name' | 'group' | 'startedAt'>
 
 /** The processes that carry a marker, and those in the group that `leader` leads. */
 export class ProcessTree {

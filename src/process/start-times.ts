@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs'
 
 /** Where the kernel is in handing out pids, which it does in a circle. */
-export interface PidCursor {
+interface PidCursor {
   lastPid: number
   forks: number
 }

@@ -10,7 +10,7 @@ export interface Stop {
   at: number
 }
 
-export interface ScopeOptions {
+interface ScopeOptions {
   parent?: Scope
   /** Forces the scope when it fires. */
   signal?: AbortSignal
@@ -20,8 +20,8 @@ export interface ScopeOptions {
 
 export type Cleanup = () => unknown
 
-/** The longest delay that a timer takes. Past it there is no deadline. */
-const MAX_TIMER_MS = 2 ** 31 - 1
+/** The longest delay that a timer takes. */
+export const MAX_TIMER_MS = 2 ** 31 - 1
 
 /**
  * A lifetime. Runs, calls, processes and phases are all scopes in one tree:
@@ -93,7 +93,7 @@ export class Scope {
     this.#raise({ mode, cause, at: performance.now() })
   }
 
-  /** Forces the scope if it is still not closed in `ms`. */
+  /** Forces the scope if it is still not closed in `ms`. Past `MAX_TIMER_MS` there is no deadline. */
   stopAfter(ms: number | null | undefined): void {
     if (ms === null || ms === undefined || ms > MAX_TIMER_MS || !this.open) return
     clearTimeout(this.#deadline)

@@ -7,7 +7,7 @@ import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { newId } from '../messages/index.ts'
 
-export interface Pipe {
+interface Pipe {
   reader: Socket
   /** A file descriptor, for the caller to close. */
   writer: number

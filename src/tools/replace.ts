@@ -1,7 +1,7 @@
 import { BelayError } from '../messages/index.ts'
 import { splitBom, toLf } from './text.ts'
 
-export interface Replacement {
+interface Replacement {
   /** For error messages. */
   path: string
   oldText: string

@@ -11,7 +11,7 @@ import type { Place } from './paths.ts'
 const COMMON_FLAGS = ['--no-config', '--hidden', '--glob=!.git', '--null', '--path-separator=/']
 const MAX_COMPLAINT_LENGTH = 2_000
 
-export interface Search {
+interface Search {
   place: Place
   flags: string[]
   /** Matches one record of the output, and captures its path and then the rest. Must be sticky and global. */
