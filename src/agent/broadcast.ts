@@ -1,5 +1,5 @@
-import { type AgentEvent, messageOf, type RunEvent, type SessionStatus } from '../messages/index.ts'
-import { detached } from '../scope/index.ts'
+import type { AgentEvent, RunEvent, SessionStatus } from '../messages/index.ts'
+import { guarded } from './guarded.ts'
 import type { Ports } from './ports.ts'
 import { RunStatusWatch } from './status-watch.ts'
 
@@ -52,20 +52,4 @@ export class Broadcast {
     }
     this.#queue.length = 0
   }
-}
-
-/** Calls a user's listener outside the run's scope, and turns its failure into a warning. */
-export function guarded<T>(who: string, listener: () => T): T | undefined {
-  try {
-    const value = detached(listener)
-    if (value instanceof Promise) value.catch((error) => warn(who, error))
-    return value
-  } catch (error) {
-    warn(who, error)
-    return undefined
-  }
-}
-
-export function warn(who: string, error: unknown): void {
-  process.emitWarning(`${who} failed: ${messageOf(error)}`, 'BelayWarning')
 }

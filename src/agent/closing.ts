@@ -1,7 +1,7 @@
 import { markUndone } from '../executor/index.ts'
 import type { BelayError, EventBody, RunEvent } from '../messages/index.ts'
 import { withinGrace } from '../scope/index.ts'
-import { warn } from './broadcast.ts'
+import { warn } from './guarded.ts'
 import { storeUnder } from './leased-store.ts'
 import type { PatchRecorder } from './patches.ts'
 import type { RunResult } from './run.ts'

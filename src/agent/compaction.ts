@@ -10,7 +10,8 @@ import {
 import { compactionOf, inWindow } from '../model/index.ts'
 import { Scope } from '../scope/index.ts'
 import { syntheticMessage } from './input.ts'
-import { CHARS_PER_TOKEN, tokensInWindow, tokensOf, transcriptOf } from './tokens.ts'
+import { CHARS_PER_TOKEN, tokensInWindow, tokensOf } from './tokens.ts'
+import { shortened, transcriptOf } from './transcript.ts'
 import type { Ending, Turn } from './turn.ts'
 
 /** Compaction begins at this share of the context window, and leaves this share of the conversation as it is. */
@@ -100,10 +101,4 @@ async function askForSummary(turn: Turn, transcript: string): Promise<string | C
       error: new BelayError('empty-summary', 'The model gave no summary. Try again.'),
     }
   )
-}
-
-/** The start has the task and the end has the state of the work, so it is the middle that goes. */
-function shortened(text: string, length: number): string {
-  if (text.length <= length) return text
-  return `${text.slice(0, length / 4)}\n[... left out ...]\n${text.slice((-length * 3) / 4)}`
 }

@@ -55,9 +55,9 @@ export class EventLog {
 }
 
 function weightOf(event: AgentEvent): number {
-  if (event.type !== 'tool-update') return EVENT_WEIGHT
-  if (event.subAgent) return EVENT_WEIGHT + weightOf(event.progress)
-  return EVENT_WEIGHT + (typeof event.progress === 'string' ? event.progress.length : 0)
+  // Deltas are many and small, and not worth measuring.
+  if (event.type === 'tool-update' && event.subAgent) return EVENT_WEIGHT + weightOf(event.progress)
+  return 'offset' in event ? EVENT_WEIGHT : JSON.stringify(event).length
 }
 
 /** The epoch of the lease that logged an event. */

@@ -1,10 +1,10 @@
 export type { LanguageModel, ModelOptions } from '../model/index.ts'
 export * from './agent.ts'
 export * from './agent-tool.ts'
-export { guarded, warn } from './broadcast.ts'
 export * from './coordinate.ts'
 export { epochOf } from './event-log.ts'
 export { Feed } from './feed.ts'
+export { guarded, warn } from './guarded.ts'
 export { isLive } from './holder.ts'
 export {
   type HistoryMessage,

@@ -12,9 +12,10 @@ export const ANSWER = new ScopeKey<{ output?: unknown }>()
 export function outputTool(schema: Schema<unknown>): Tool {
   const { $schema: _, ...described } = toJsonSchema(schema, 'The option output') as Record<string, unknown>
   // A tool's arguments are always an object.
-  const wrapped = described.type !== 'object'
-  const parameters = wrapped ? { type: 'object', properties: { value: described }, required: ['value'] } : described
+  const wrapped = (described.type ?? (described.properties && 'object')) !== 'object'
+  const parameters = wrapped ? asValue(described) : { ...described, type: 'object' }
   const validate = async (args: unknown): Promise<{ value: unknown } | { issues: { message: string }[] }> => {
+    if (wrapped && !('value' in Object(args))) return { issues: [{ message: 'Put the answer in the field "value".' }] }
     const checked = await check(schema, wrapped ? Object(args).value : args)
     return checked.problems ? { issues: checked.problems.map((message) => ({ message })) } : checked
   }
@@ -28,4 +29,16 @@ export function outputTool(schema: Schema<unknown>): Tool {
       return { content: 'The answer was accepted.', terminate: true }
     },
   }
+}
+
+/** References count from the root, so definitions stay there, and the other ones follow the schema down. */
+function asValue(schema: object): object {
+  const moved = JSON.stringify(schema, (key, target: unknown) =>
+    key === '$ref' && typeof target === 'string'
+      ? target.replace(/^#(?!\/(?:definitions|\$defs)\/)(?=\/|$)/, '#/properties/value')
+      : target,
+  )
+  const { definitions, $defs, ...value } = JSON.parse(moved)
+  const root = { ...(definitions && { definitions }), ...($defs && { $defs }) }
+  return { type: 'object', properties: { value }, required: ['value'], ...root }
 }

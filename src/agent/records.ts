@@ -5,9 +5,7 @@ import type { SessionRecord, SessionStore, TurnRecord } from './store.ts'
 export function newRecord(info: Pick<SessionInfo, 'id'> & Partial<SessionInfo>): SessionRecord {
   const now = Date.now()
   const { id, title = '', worktree, home, metadata = {}, createdAt = now, updatedAt = now } = info
-  if (typeof id !== 'string' || !/^[^\p{C}]{1,200}$/u.test(id)) {
-    throw new BelayError('invalid-input', `A session id is 1 to 200 printable characters, not ${JSON.stringify(id)}.`)
-  }
+  checkId('A session id', id)
   return {
     info: {
       id,
@@ -25,6 +23,14 @@ export function newRecord(info: Pick<SessionInfo, 'id'> & Partial<SessionInfo>):
     waiting: [],
     permissions: FRESH_PERMISSIONS,
   }
+}
+
+export function checkId(what: string, id: string): void {
+  if (typeof id === 'string' && /^[^\p{C}]{1,200}$/u.test(id)) return
+  throw new BelayError(
+    'invalid-input',
+    `${what} is 1 to 200 printable characters, not ${JSON.stringify(id)?.slice(0, 220)}.`,
+  )
 }
 
 export function sessionNotFound(sessionId: string): BelayError {

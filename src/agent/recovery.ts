@@ -16,7 +16,7 @@ import {
   type TurnOutcome,
   type Usage,
 } from '../messages/index.ts'
-import { warn } from './broadcast.ts'
+import { warn } from './guarded.ts'
 import { carryOutJournal } from './journal.ts'
 import type { Lease } from './lease.ts'
 import { awaitsWorker, isWaiting, newTurn, withTurn, withUnsent } from './records.ts'

@@ -13,6 +13,7 @@ import type {
   WaitingPrompt,
 } from '../messages/index.ts'
 import type { PermissionState } from '../permissions/index.ts'
+import type { ProcessIdentity } from '../scope/index.ts'
 import type { Baseline } from './snapshots.ts'
 
 /**
@@ -90,12 +91,7 @@ export interface SessionRecord {
 }
 
 /** The process that holds a lease. */
-export interface Holder {
-  /** The same for processes that can see each other's ids. */
-  host: string
-  pid: number
-  /** Tells the process from a later one with its id. */
-  startedAt: string
+export interface Holder extends ProcessIdentity {
   token: string
 }
 

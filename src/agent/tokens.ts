@@ -6,9 +6,6 @@ export const CHARS_PER_TOKEN = 4
 /** About what providers charge for an image, in characters. */
 const FILE_CHARS = 6_000
 
-/** How much of a call's arguments or result a summary is written from. */
-const EXCERPT_CHARS = 2_000
-
 /** The size of the next request: the provider's last count, and an estimate for what has been added since. */
 export function tokensInWindow(messages: readonly Message[]): number {
   const counted = (message: Message): number => {
@@ -30,23 +27,4 @@ function charsOf(part: Part): number {
   if (part.type !== 'tool') return 'text' in part ? part.text.length : 0
   const images = Array.isArray(part.content) ? part.content.filter(({ type }) => type === 'image').length : 0
   return JSON.stringify(part.args).length + contentText(part.content).length + images * FILE_CHARS
-}
-
-/** Messages as plain text, which any model takes without the tools or signatures that they were made with. */
-export function transcriptOf(messages: readonly Message[]): string {
-  const lines = messages.flatMap(({ role, parts }) =>
-    parts.flatMap((part) => {
-      if (part.type === 'text') return `[${role}] ${part.text}`
-      if (part.type === 'file') return `[${role}] (a file: ${part.filename ?? part.mediaType})`
-      if (part.type !== 'tool') return []
-      return `[call] ${part.name} ${excerpt(JSON.stringify(part.args))}\n[${part.status}] ${excerpt(contentText(part.content))}`
-    }),
-  )
-  return lines.join('\n\n')
-}
-
-function excerpt(text: string): string {
-  return text.length > EXCERPT_CHARS
-    ? `${text.slice(0, EXCERPT_CHARS / 2)} [...] ${text.slice(-EXCERPT_CHARS / 2)}`
-    : text
 }

@@ -16,6 +16,7 @@ export type {
   RunOptions,
   RunResult,
   StatusTracker,
+  Tracer,
 } from '../agent/index.ts'
 export { Agent, agentTool, coordinate } from '../agent/index.ts'
 export type {

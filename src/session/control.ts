@@ -54,7 +54,8 @@ export async function stopPrompt(
   request: StopRequest,
 ): Promise<void> {
   await store.update(sessionId, (record) => {
-    if (record.turn?.messageId === messageId) return { record: withStop(withUnsent(record), request) }
+    if (record.turn?.messageId === messageId)
+      return { record: withStop(record.turn.stop ? record : withUnsent(record), request) }
     return { record: { ...record, waiting: record.waiting.filter(({ id }) => id !== messageId) } }
   })
 }

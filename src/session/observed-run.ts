@@ -3,11 +3,13 @@ import {
   BelayError,
   beginsTurn,
   type Cause,
+  checkOneOf,
   type EventOf,
   type Message,
   NO_USAGE,
   partsOf,
   type RunEvent,
+  STOP_MODES,
   type StopMode,
   type TurnOutcome,
   toBelayError,
@@ -56,7 +58,7 @@ export class ObservedRun implements Run {
   }
 
   stop(mode: StopMode = 'auto', cause?: Cause): void {
-    this.#stop(mode, cause)
+    this.#stop(checkOneOf('A stop mode', mode, STOP_MODES), cause)
   }
 
   [Symbol.asyncIterator](): AsyncIterableIterator<RunEvent> {

@@ -173,7 +173,7 @@ export function isAbandoned(record: SessionRecord): boolean {
   return (record.lease ?? record.turn) !== undefined && !isLive(record.lease) && !awaitsWorker(record)
 }
 
-export function isUnattended(record: SessionRecord): boolean {
+function isUnattended(record: SessionRecord): boolean {
   const hasWork = record.turn ? awaitsWorker(record) : hasWaiting(record)
   return hasWork && !record.lease && Date.now() - record.info.updatedAt > UNATTENDED_MS
 }

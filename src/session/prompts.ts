@@ -1,4 +1,5 @@
 import {
+  checkId,
   type Input,
   isWaiting,
   type Run,
@@ -59,9 +60,7 @@ export class Prompts {
 
   async submit(sessionId: string, given: Input, { id, whenBusy = 'reject', signal }: PromptOptions = {}): Promise<Run> {
     checkOneOf('whenBusy', whenBusy, ['reject', 'queue', 'steer'])
-    if (id !== undefined && !/^[^\p{C}]{1,200}$/u.test(id)) {
-      throw new BelayError('invalid-input', 'The id of a prompt is 1 to 200 printable characters.')
-    }
+    if (id !== undefined) checkId('The id of a prompt', id)
     const input = toPromptInput(given)
     const ticket = this.#turns.issue(sessionId, id ?? newId('msg'), signal)
     const admit = async (): Promise<Run> => {

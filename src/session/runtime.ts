@@ -41,10 +41,16 @@ export interface Runtime extends AsyncDisposable {
  * const session = await runtime.createSession({ worktree: '.' })
  * await (await session.prompt('Fix the failing test')).result
  */
-export function createRuntime<Context>(options: RuntimeOptions<Context>): Promise<Runtime>
+export function createRuntime<Context>(options: RuntimeOptions<Context>): Promise<Runtime> {
+  return start(options as RuntimeOptions)
+}
+
 /** A runtime whose turns are run by a pool's workers. */
-export function createRuntime(options: PooledRuntimeOptions): Promise<Runtime>
-export async function createRuntime(options: Partial<RuntimeOptions & PooledRuntimeOptions>): Promise<Runtime> {
+export function createPooledRuntime(options: PooledRuntimeOptions): Promise<Runtime> {
+  return start(options)
+}
+
+async function start(options: Partial<RuntimeOptions & PooledRuntimeOptions>): Promise<Runtime> {
   const { agent, pool, leaseMs } = options
   const agentFor = pool ? undefined : agentSource(agent)
   const root = dataDirOf(options.dataDir)
@@ -87,7 +93,7 @@ export async function createRuntime(options: Partial<RuntimeOptions & PooledRunt
     async listSessions(query) {
       const { records, cursor } = await store.list(query)
       const settled = await Promise.all(
-        records.map((record) => (isAbandoned(record) ? occupancy.read(record.info.id) : record)),
+        records.map((record) => (isAbandoned(record) ? occupancy.read(record.info.id).catch(() => record) : record)),
       )
       return {
         sessions: settled.map((record) => ({ ...record.info, status: statusOf(record) })),

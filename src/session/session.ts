@@ -142,8 +142,9 @@ export class Session {
     if (messageId === undefined) return tracker ? netDiff(afterCleanup(messages, info.revert), tracker) : []
     indexOfMessage(messages, messageId)
     const turn = turnAround(messages, messageId)
-    // A turn that is running, or that a crash cut off, has no summary.
-    return turn[0]?.summary?.diffs ?? (tracker ? netDiff(turn, tracker) : [])
+    // A turn that is running, or whose summary failed or was cut off, has none or an empty one.
+    const stored = turn[0]?.summary?.diffs ?? []
+    return stored.length === 0 && tracker ? netDiff(turn, tracker) : stored
   }
 
   /** What `revert` would do to each file, or without a target, `unrevert`. */

@@ -16,10 +16,12 @@ const RETRY_MS = 100
 /** The worker's side of a `Pool`: runs the turns that other nodes have stored, and goes on with those that were cut off. */
 export class TurnWorker<Context = unknown> {
   readonly fileSystem: FileSystemRuntime
+  readonly #ownsFileSystem: boolean
   readonly #services: Services
   readonly #turns: Turns
 
   constructor({ agent, store, dataDir, leaseMs, fileSystem }: TurnWorkerOptions<Context>) {
+    this.#ownsFileSystem = !fileSystem
     this.fileSystem = fileSystem ?? new LocalFileSystemRuntime({ root: dataDirOf(dataDir) })
     this.#services = assemble({
       store,
@@ -80,7 +82,7 @@ export class TurnWorker<Context = unknown> {
     this.#turns.leaving = true
     await atMost(patienceMs, this.#services.occupancy.allVacated())
     await this.#turns.close()
-    await this.fileSystem.close?.()
+    if (this.#ownsFileSystem) await this.fileSystem.close?.()
   }
 
   async #next(sessionId: string): Promise<{ runId: string; messageId: string; task: Task } | undefined> {

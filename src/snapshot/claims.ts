@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto'
-import { readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs'
-import { hostname } from 'node:os'
+import { renameSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { codeOf, ifPresent, namesIn } from './paths.ts'
+import { isRunning, thisProcess } from '../scope/index.ts'
+import { ifPresent, namesIn } from './paths.ts'
 
 /** Any number of threads may `use` a repository at once. One that is to `prune` it has to be alone. */
 type Purpose = 'use' | 'prune'
@@ -11,23 +11,18 @@ type Purpose = 'use' | 'prune'
 const FOREIGN_MS = 10 * 60_000
 const RETRY_MS = 10
 
-let self: { host: string; birth: string } | undefined
+let hostDigest: string | undefined
 
 /** A name that says who made a file, so that others can tell when it is left over. */
 export function signature(thread: string): string {
-  const { host, birth } = identity()
-  return [host, process.pid, birth, Date.now(), thread].join('_')
+  const { pid, startedAt } = thisProcess()
+  return [thisHost(), pid, startedAt, Date.now(), thread].join('_')
 }
 
 export function isLeftOver(name: string): boolean {
   const [host, pid, birth, time] = name.split('_')
-  if (host !== identity().host) return !(Date.now() - Number(time) < FOREIGN_MS)
-  try {
-    process.kill(Number(pid), 0)
-  } catch (error) {
-    return codeOf(error) !== 'EPERM'
-  }
-  return birthOf(Number(pid)) !== birth
+  if (host !== thisHost()) return !(Date.now() - Number(time) < FOREIGN_MS)
+  return !isRunning(Number(pid), birth)
 }
 
 /** Does `work` under a claim. A claim counts only while its process lives, so a crash leaves no lock. */
@@ -68,18 +63,7 @@ function moved(from: string, to: string): boolean {
   return done ?? false
 }
 
-function identity(): { host: string; birth: string } {
-  self ??= { host: createHash('sha1').update(hostname()).digest('hex').slice(0, 8), birth: birthOf(process.pid) }
-  return self
-}
-
-/** Tells a process from a later one with the same id, where the system has /proc. */
-function birthOf(pid: number): string {
-  try {
-    const stat = readFileSync(`/proc/${pid}/stat`, 'latin1')
-    const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ')
-    return fields[0] === 'Z' ? 'ended' : (fields[19] ?? '')
-  } catch {
-    return ''
-  }
+function thisHost(): string {
+  hostDigest ??= createHash('sha1').update(thisProcess().host).digest('hex').slice(0, 8)
+  return hostDigest
 }

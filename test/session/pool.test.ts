@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { createRuntime, MemoryStore } from '../../src/exports/session.ts'
+import { MemoryStore } from '../../src/exports/session.ts'
 import { workspaceTools } from '../../src/exports/tools.ts'
-import { TurnWorker } from '../../src/session/index.ts'
+import { createPooledRuntime, TurnWorker } from '../../src/session/index.ts'
 import { agentWith, calling, callsOf, eventsOf, latch, tool, until, untilAborted } from '../support/runs.ts'
 import { scratchDir } from '../support/scratch.ts'
 import { byPrompt, linesOf } from '../support/sessions.ts'
@@ -19,7 +19,7 @@ async function setUp(agent, place = {}) {
   }
   const worker = newWorker()
   const pool = { home: 'here', wake: vi.fn(async () => {}), nudge() {}, fileSystemFor: () => worker.fileSystem }
-  const runtime = await createRuntime({ store, pool })
+  const runtime = await createPooledRuntime({ store, pool })
   onTestFinished(() => runtime.close())
   const session = await runtime.createSession({ id: 's', ...place })
   const drain = async (by = worker) => {

@@ -1,7 +1,7 @@
 import wrapAnsi from 'wrap-ansi'
 
 /** A tab's width depends on where it lands, which would put every count of columns off. */
-export function expandTabs(text: string): string {
+function expandTabs(text: string): string {
   return text.replaceAll('\t', '    ')
 }
 

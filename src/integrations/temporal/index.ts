@@ -1,5 +1,5 @@
 import { importPeer } from '../../messages/index.ts'
-import { createRuntime, type Runtime } from '../../session/index.ts'
+import { createPooledRuntime, type Runtime } from '../../session/index.ts'
 import { type ClusterOptions, type ClusterWorker, settle, type WorkerOptions } from './options.ts'
 
 export type { ClusterOptions, ClusterWorker, WorkerOptions }
@@ -16,10 +16,12 @@ export async function connectRuntime(options: ClusterOptions): Promise<Runtime> 
   const cluster = settle(options)
   const { TemporalPool } = await importPeer('Temporal', '@temporalio/client', () => import('./pool.ts'))
   const pool = await TemporalPool.connect(cluster)
-  const runtime = await createRuntime({ store: cluster.store, leaseMs: options.leaseMs, pool }).catch(async (error) => {
-    await pool.close()
-    throw error
-  })
+  const runtime = await createPooledRuntime({ store: cluster.store, leaseMs: options.leaseMs, pool }).catch(
+    async (error) => {
+      await pool.close()
+      throw error
+    },
+  )
   let closing: Promise<void> | undefined
   const close = (): Promise<void> => (closing ??= runtime.close().finally(() => pool.close()))
   return { ...runtime, close, [Symbol.asyncDispose]: close }
