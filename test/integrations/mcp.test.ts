@@ -119,6 +119,7 @@ test('servers that are missing, hang, crash or are set up wrongly are named, and
     locked: { url: good.url },
     empty: null,
     off: { command: 'belay-no-such-server', disabled: true },
+    notOn: { command: 'belay-no-such-server', enabled: false },
     good,
   })
   expect(mcp.failed.map(({ error }) => error.message)).toEqual([
@@ -126,11 +127,31 @@ test('servers that are missing, hang, crash or are set up wrongly are named, and
     expect.stringMatching(/"hangs" is not available: it gave no answer in 100 ms/),
     'The MCP server "crashes" is not available: it exited with code 2.\nIts last output:\nno key',
     expect.stringMatching(/"unset" .* env.KEY: the environment variable BELAY_NOT_SET is not set/),
-    expect.stringMatching(/"locked" .*401/),
+    expect.stringMatching(/"locked" [^(]*\(HTTP 401\)\. Give it a valid token/),
     expect.stringMatching(/"empty" .* needs a "command" or a "url"/),
   ])
   expect((await call(mcp, 'good__echo', { text: 'hi' })).content).toBe('hi')
   expect((await call(mcp, 'good__echo', { text: 1 })).status).toBe('failed')
+})
+
+test("an editor's config works as it is saved, with its folder variable and null keys", async () => {
+  const s = { command: process.execPath, args: ['${workspaceFolder}/mcp-server.mjs'], env: null, cwd: null }
+  const mcp = await connect({ s }, { cwd: import.meta.dirname })
+  expect((await call(mcp, 's__echo', { text: 'hi' })).content).toBe('hi')
+})
+
+test('settings that cannot work are refused, without quoting a secret', async () => {
+  const { url } = await overHttp('stateless')
+  const { failed } = await connect({
+    password: { url: url.replace('//', '//me:hunter2@') },
+    pasted: { url, headers: { Authorization: 'Bearer hunter2…' } },
+    asked: { ...STDIO, env: { KEY: '${input:key}' } },
+  })
+  expect(failed.map(({ error }) => error.message.split('correctly: ')[1])).toEqual([
+    'url: put the user and password in an Authorization header.',
+    'headers.Authorization: expected one line of Latin-1 text.',
+    'env.KEY: only VS Code can fill in ${input:key}. Use an environment variable.',
+  ])
 })
 
 test('a signal gives up on connecting', async () => {
@@ -190,7 +211,8 @@ test.skipIf(!existsSync('/proc/self'))('a server and its daemons die with a host
   const program = `
     const { connectMcp } = await import('belay-agent/mcp')
     const { tools } = await connectMcp({ mcpServers: { s: ${JSON.stringify(STDIO)} } })
-    console.log((await tools.find(({ name }) => name === 's__pids').execute({}, {})).content)`
+    console.log((await tools.find(({ name }) => name === 's__pids').execute({}, {})).content)
+    process.stdin.resume()`
   const host = spawn(process.execPath, ['--input-type=module', '-e', program])
   onTestFinished(() => void host.kill('SIGKILL'))
   const pids = String(await once(host.stdout, 'data'))
@@ -199,4 +221,18 @@ test.skipIf(!existsSync('/proc/self'))('a server and its daemons die with a host
   expect(pids.map(alive)).toEqual([true, true])
   host.kill('SIGKILL')
   await expect.poll(() => pids.map(alive), { timeout: 10_000 }).toEqual([false, false])
+})
+
+test.each(['', 'await close()'])('a finished program exits, and its servers end (%s)', async (ending) => {
+  const program = `
+    const { connectMcp } = await import('belay-agent/mcp')
+    const { tools, close } = await connectMcp({ mcpServers: { s: ${JSON.stringify(STDIO)} } })
+    const { content } = await tools.find(({ name }) => name === 's__pids').execute({}, {})
+    ${ending}
+    console.log(content)`
+  const host = spawn(process.execPath, ['--input-type=module', '-e', program])
+  onTestFinished(() => void host.kill('SIGKILL'))
+  const [[printed], [code]] = await Promise.all([once(host.stdout, 'data'), once(host, 'exit')])
+  expect(code).toBe(0)
+  await expect.poll(() => String(printed).trim().split(',').map(alive), { timeout: 10_000 }).toEqual([false, false])
 })

@@ -1,8 +1,14 @@
+import { homedir } from 'node:os'
+import { resolve } from 'node:path'
 import { z } from 'zod'
 import { BelayError } from '../../messages/index.ts'
 
 interface CommonConfig {
+  /** A `command` or a `url` says which transport it is. Any string, so that an imported JSON file fits. */
+  type?: string
   disabled?: boolean
+  /** `false` is how some clients write `disabled`. */
+  enabled?: boolean
   /** Believe the server where it says that a tool only reads. Such calls need no approval, and are not recorded. */
   trustReadOnlyHints?: boolean
   /** For each call. The agent's `toolTimeoutMs` by default. */
@@ -12,7 +18,6 @@ interface CommonConfig {
 }
 
 export interface StdioConfig extends CommonConfig {
-  type?: 'stdio'
   command: string
   args?: string[]
   env?: Record<string, string>
@@ -20,7 +25,6 @@ export interface StdioConfig extends CommonConfig {
 }
 
 export interface HttpConfig extends CommonConfig {
-  type?: 'http' | 'streamable-http' | 'streamableHttp'
   url: string
   headers?: Record<string, string>
 }
@@ -29,15 +33,8 @@ export interface HttpConfig extends CommonConfig {
 export type McpServerConfig = StdioConfig | HttpConfig
 
 const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g
-
-// People write ports and flags without quotes.
-const text = z.union([z.string(), z.number(), z.boolean()], 'expected a string').transform((value, ctx) =>
-  String(value).replace(VARIABLE, (_, name: string, fallback: string | undefined) => {
-    const found = fallback === undefined ? process.env[name] : process.env[name] || fallback
-    if (found === undefined) ctx.addIssue(`the environment variable ${name} is not set`)
-    return found ?? ''
-  }),
-)
+/** VS Code asks its user for these. */
+const INPUT = /\$\{input:[^}]*\}/
 
 const common = z.object({
   trustReadOnlyHints: z.boolean().optional(),
@@ -45,37 +42,49 @@ const common = z.object({
   startupTimeoutMs: z.number().positive().optional(),
 })
 
-const stdio = common.extend({
-  command: text.pipe(z.string().min(1)),
-  args: z.array(text).optional(),
-  env: z.record(z.string(), text).optional(),
-  cwd: text.optional(),
-})
+// These two are checked here, since fetch would quote the value, which is often a secret, in its error.
+const address = z
+  .url({ protocol: /^https?$/, error: 'expected an http or https address' })
+  .refine((url) => !/^\w+:\/\/[^/?#]*@/.test(url), 'put the user and password in an Authorization header')
+const headerValue = z
+  .string()
+  .trim()
+  .regex(/^[\t\x20-\x7e\x80-\xff]*$/, 'expected one line of Latin-1 text')
 
-const http = common.extend({
-  url: text.pipe(z.url({ protocol: /^https?$/, error: 'expected an http or https address' })),
-  // Checked here, since fetch would quote the value, which is often a secret, in its error.
-  headers: z
-    .record(
-      z.string(),
-      text.pipe(
-        z
-          .string()
-          .trim()
-          .regex(/^[^\r\n\0]*$/, 'expected one line'),
-      ),
-    )
-    .optional(),
-})
-
-/** Checks an entry and expands its variables. Keys that other clients have added are ignored. */
-export function parseServer(entry: unknown): McpServerConfig {
-  const { type, command, url } = Object(entry)
+/** Checks an entry and expands its variables. Keys that other clients have added, or left null, are ignored. */
+export function parseServer(entry: unknown, cwd: string): McpServerConfig {
+  const given = Object.fromEntries(Object.entries(Object(entry)).filter(([, value]) => value !== null))
+  const { type, command, url } = given
   if (type === 'sse') throw invalid('the old SSE transport is not supported. Use its streamable HTTP address')
   if (command === undefined && url === undefined) throw invalid('it needs a "command" or a "url"')
-  const parsed = (command === undefined ? http : stdio).safeParse(entry)
+  const text = textWith({ workspaceFolder: resolve(cwd), userHome: homedir() })
+  const http = common.extend({
+    url: text.pipe(address),
+    headers: z.record(z.string(), text.pipe(headerValue)).optional(),
+  })
+  const stdio = common.extend({
+    command: text.pipe(z.string().min(1)),
+    args: z.array(text).optional(),
+    env: z.record(z.string(), text).optional(),
+    cwd: text.optional(),
+  })
+  const parsed = (command === undefined ? http : stdio).safeParse(given)
   if (parsed.success) return parsed.data
   throw invalid(parsed.error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('; '))
+}
+
+function textWith(folders: Record<string, string>): z.ZodType<string> {
+  // People write ports and flags without quotes.
+  return z.union([z.string(), z.number(), z.boolean()], 'expected a string').transform((value, ctx) => {
+    const [input] = INPUT.exec(String(value)) ?? []
+    if (input) ctx.addIssue(`only VS Code can fill in ${input}. Use an environment variable`)
+    return String(value).replace(VARIABLE, (_, name: string, fallback: string | undefined) => {
+      const set = Object.hasOwn(folders, name) ? folders[name] : process.env[name]
+      const found = fallback === undefined ? set : set || fallback
+      if (found === undefined) ctx.addIssue(`the environment variable ${name} is not set`)
+      return found ?? ''
+    })
+  })
 }
 
 function invalid(why: string): BelayError {

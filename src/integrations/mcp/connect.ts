@@ -42,7 +42,7 @@ export async function connectMcp(options: McpOptions): Promise<McpConnection> {
     throw new BelayError('mcp-config', '"mcpServers" must be an object, with an entry for each server by its name.')
   }
   signal?.throwIfAborted()
-  const entries = Object.entries(mcpServers).filter(([, entry]) => entry?.disabled !== true)
+  const entries = Object.entries(mcpServers).filter(([, entry]) => entry?.disabled !== true && entry?.enabled !== false)
   const results = await detached(() => Promise.all(entries.map(([name, entry]) => open(name, entry, options))))
   const opened = results.filter((result) => 'definitions' in result)
   const close = async (): Promise<void> => {
@@ -65,7 +65,7 @@ async function open(
   { cwd = '.', signal }: McpOptions,
 ): Promise<{ server: Server; definitions: Definition[] } | McpFailure> {
   try {
-    const server = new Server(name, parseServer(entry), cwd)
+    const server = new Server(name, parseServer(entry, cwd), cwd)
     return { server, definitions: await server.open(signal) }
   } catch (thrown) {
     const { code, message, cause } = toBelayError(thrown, 'mcp-unavailable')

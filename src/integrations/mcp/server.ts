@@ -23,6 +23,7 @@ export class Server {
   readonly #client: Client
   readonly #transport: ProcessTransport | HttpTransport
   #closing: Promise<void> | undefined
+  #awaited = 0
 
   constructor(name: string, config: McpServerConfig, cwd: string) {
     this.name = name
@@ -42,7 +43,7 @@ export class Server {
     const scope = new Scope({ signal })
     scope.stopAfter(startupTimeoutMs)
     try {
-      const tools = await untilStopped(scope, this.#list())
+      const tools = await untilStopped(scope, this.#whileAwaited(this.#list()))
       if (tools !== GAVE_UP) return tools
       throw new Error(`it gave no answer in ${startupTimeoutMs} ms. If it is only slow, raise its startupTimeoutMs`)
     } catch (cause) {
@@ -57,7 +58,8 @@ export class Server {
     try {
       if (this.#closing) throw new Error('its connection has been closed')
       const params = { name: tool.name, arguments: args as Record<string, unknown> }
-      return await this.#client.callTool(params, { signal, timeout, onprogress: update, toolDefinition: tool })
+      const options = { signal, timeout, onprogress: update, toolDefinition: tool }
+      return await this.#whileAwaited(this.#client.callTool(params, options))
     } catch (cause) {
       const what = cause instanceof ProtocolError ? cause.message : this.#explain(cause)
       throw new BelayError('mcp-call-failed', `The MCP server "${this.name}" failed: ${what}`, { cause })
@@ -67,6 +69,15 @@ export class Server {
   close(): Promise<void> {
     this.#closing ??= this.#close()
     return this.#closing
+  }
+
+  async #whileAwaited<T>(answer: Promise<T>): Promise<T> {
+    const count = (change: number): void => {
+      this.#awaited += change
+      if (this.#transport instanceof ProcessTransport) this.#transport.keepHostAlive(this.#awaited > 0)
+    }
+    count(1)
+    return answer.finally(() => count(-1))
   }
 
   async #list(): Promise<Definition[]> {
@@ -91,8 +102,10 @@ export class Server {
     const { cause, status } = Object(error)
     // Node's "fetch failed" has the reason in its cause.
     const detail = error instanceof BelayError ? undefined : status ? `HTTP ${status}` : cause && innermost(cause)
-    const why = fault ?? `${messageOf(error).slice(0, 500)}${detail ? ` (${detail})` : ''}`
-    return `${why.replace(/\.?$/, '.')}${stderr.trim() && `\nIts last output:\n${stderr.trim()}`}`
+    const message = messageOf(error).slice(0, 500)
+    const why = fault ?? `${message}${detail && !message.includes(detail) ? ` (${detail})` : ''}`
+    const advice = status === 401 ? ' Give it a valid token in "headers": there is no OAuth sign-in.' : ''
+    return `${why.replace(/\.?$/, '.')}${advice}${stderr.trim() && `\nIts last output:\n${stderr.trim()}`}`
   }
 }
 

@@ -1,4 +1,5 @@
 import { once } from 'node:events'
+import type { Socket } from 'node:net'
 import { resolve } from 'node:path'
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client'
 import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio'
@@ -58,10 +59,18 @@ export class ProcessTransport implements Transport {
   async close(): Promise<void> {
     if (this.#child && !this.#closing) {
       this.#closing = true
+      this.keepHostAlive(true)
       this.#child.stdin?.end()
       this.#scope.stopAfter(LEAVE_MS)
     }
     await this.#gone
+  }
+
+  /** An idle server must not keep a finished program running. The watchdog ends it with the host. */
+  keepHostAlive(keep: boolean): void {
+    if (!this.#child) return
+    const pipes = (this.#child.stdio as unknown as Socket[]).filter((pipe) => !pipe.destroyed)
+    for (const handle of [this.#child, ...pipes]) handle[keep || this.#closing ? 'ref' : 'unref']()
   }
 
   #read(chunk: Buffer): void {
