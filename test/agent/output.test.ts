@@ -1,3 +1,4 @@
+import { Validator } from '@cfworker/json-schema'
 import { expect, test } from 'vitest'
 import { z } from 'zod'
 import { agentTool } from '../../src/exports/core.ts'
@@ -23,6 +24,34 @@ test.each([z.array(z.number()), { type: 'array', items: { type: 'number' } }])(
     })
   },
 )
+
+const Tree = z.object({ kids: z.array(z.lazy(() => Tree)) })
+const Nested = z.lazy(() => z.union([z.string(), z.array(Nested)]))
+
+test.each([
+  [z.array(Tree), [{ kids: [{ kids: [] }] }], [{ kids: [1] }]],
+  [Nested, ['a', ['b']], ['a', [1]]],
+  [z.object({ n: z.number() }).meta({ id: 'Named' }), { n: 1 }, { n: 'x' }],
+])('the references in the schema that the model is shown lead where they should (%#)', async (output, good, bad) => {
+  const agent = agentWith([answer({ value: good })], { output })
+  expect((await agent.run('go').result).output).toEqual(good)
+  const shown = new Validator(agent.options.model.requests[0].tools[0].inputSchema, '7')
+  expect([good, bad].map((value) => shown.validate({ value }).valid)).toEqual([true, false])
+})
+
+test.each([z.array(z.number()).optional(), { type: 'array' }])(
+  'an answer that is not in "value" is sent back with that advice (%#)',
+  async (output) => {
+    const result = await agentWith([answer({ items: [1] }), answer({ value: [1] })], { output }).run('go').result
+    expect(callsOf(result.messages)[0].content).toMatch(/Put the answer in the field "value"/)
+    expect(result.output).toEqual([1])
+  },
+)
+
+test('a JSON Schema with properties and no type is an object', async () => {
+  const output = { properties: { n: { type: 'number' } }, required: ['n'] }
+  expect((await agentWith([answer({ n: 1 })], { output }).run('go').result).output).toEqual({ n: 1 })
+})
 
 test('a model that answers in text is reminded twice, and then the run fails', async () => {
   expect((await agentWith(['a', 'b', answer({ count: '1' })], { output }).run('go').result).output).toEqual({
