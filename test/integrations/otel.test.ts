@@ -1,4 +1,4 @@
-import { context, SpanKind, SpanStatusCode } from '@opentelemetry/api'
+import { context, DiagLogLevel, diag, SpanKind, SpanStatusCode } from '@opentelemetry/api'
 import { AsyncLocalStorageContextManager } from '@opentelemetry/context-async-hooks'
 import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-base'
 import { expect, onTestFinished, test } from 'vitest'
@@ -128,4 +128,18 @@ test("in a session, each prompt's run belongs to the span that sent it, even fro
     'second > invoke_agent',
   ])
   expect(named('chat scripted').attributes['gen_ai.conversation.id']).toBe(session.id)
+})
+
+test.each(['onStart', 'onEnd'])('a span processor that throws in %s does not break the run', async (hook) => {
+  const logged = []
+  diag.setLogger({ error: (_, error) => logged.push(error.message) }, DiagLogLevel.ERROR)
+  onTestFinished(() => diag.disable())
+  const fail = () => {
+    throw new Error('broken processor')
+  }
+  const tracerProvider = new BasicTracerProvider({ spanProcessors: [{ onStart() {}, onEnd() {}, [hook]: fail }] })
+  const tracer = otelTracer({ tracerProvider })
+  const agent = agentWith([calling('dig'), 'Done.'], { tools: [tool('dig', () => 'gold')], tracer })
+  expect(await agent.run('go').result).toMatchObject({ status: 'completed', text: 'Done.' })
+  expect(logged).toEqual(Array(4).fill('broken processor'))
 })

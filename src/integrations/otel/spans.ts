@@ -2,6 +2,8 @@ import {
   type Attributes,
   type Context,
   context,
+  diag,
+  INVALID_SPAN_CONTEXT,
   type Span,
   SpanKind,
   SpanStatusCode,
@@ -53,7 +55,7 @@ export class RunSpans implements RunTrace {
       return { 'gen_ai.output.messages': JSON.stringify(output.map((each) => ({ ...each, finish_reason: reason }))) }
     })
     if (reply.end === 'failed') this.#fail(span, reply.error.code, reply.error.message)
-    span.end()
+    this.#end(span)
     return reply
   }
 
@@ -80,7 +82,7 @@ export class RunSpans implements RunTrace {
     // The reason of an abort is the caller's own text.
     this.#content(span, () => ({ 'belay.stop.reason': cause?.reason }))
     if (error) this.#fail(span, error.code, error.message)
-    span.end()
+    this.#end(span)
   }
 
   #startCall({ callId, name }: { callId: string; name: string }): Span {
@@ -98,7 +100,7 @@ export class RunSpans implements RunTrace {
       'gen_ai.tool.call.result': contentText(event.content),
     }))
     if (status === 'failed' || status === 'abandoned') this.#fail(span, `tool-${status}`, contentText(event.content))
-    span.end()
+    this.#end(span)
     this.#calls.delete(partId)
     this.#args.delete(partId)
   }
@@ -110,7 +112,13 @@ export class RunSpans implements RunTrace {
   #start(operation: string, subject: string | undefined, own: Attributes, parent: Context = this.#context): Span {
     const attributes = { 'gen_ai.operation.name': operation, 'gen_ai.conversation.id': this.#sessionId, ...own }
     const kind = operation === 'chat' ? SpanKind.CLIENT : SpanKind.INTERNAL
-    return this.#tracer.startSpan(subject ? `${operation} ${subject}` : operation, { kind, attributes }, parent)
+    const name = subject ? `${operation} ${subject}` : operation
+    const span = reported(() => this.#tracer.startSpan(name, { kind, attributes }, parent))
+    return span ?? trace.wrapSpanContext(INVALID_SPAN_CONTEXT)
+  }
+
+  #end(span: Span): void {
+    reported(() => span.end())
   }
 
   #content(span: Span, attributes: () => Attributes): void {
@@ -120,5 +128,15 @@ export class RunSpans implements RunTrace {
   #fail(span: Span, code: string, message: string): void {
     span.setAttribute('error.type', code)
     span.setStatus({ code: SpanStatusCode.ERROR, message: this.#recordContent ? message : code })
+  }
+}
+
+/** The SDK lets a sampler's or a processor's exception through, which must not break the run. */
+function reported<T>(work: () => T): T | undefined {
+  try {
+    return work()
+  } catch (error) {
+    diag.error('belay-agent could not record a span', error)
+    return undefined
   }
 }
