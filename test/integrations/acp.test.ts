@@ -5,6 +5,7 @@ import { join } from 'node:path'
 import { PassThrough, Readable, Writable } from 'node:stream'
 import { client, ndJsonStream, PROTOCOL_VERSION } from '@agentclientprotocol/sdk'
 import { expect, onTestFinished, test } from 'vitest'
+import { toInputPart } from '../../src/integrations/acp/content.ts'
 import { BIN, environment, modelFlags, shellCalls } from '../support/cli.ts'
 import { startMock } from '../support/mock/index.ts'
 import { latch, never } from '../support/runs.ts'
@@ -203,4 +204,31 @@ test("what the user's own agent prints goes to stderr", async () => {
   const { stdout, stderr } = await editor.quit()
   expect(stderr).toBe('loading\nworking')
   for (const line of stdout.trim().split('\n')) expect(JSON.parse(line).jsonrpc).toBe('2.0')
+})
+
+test("a command's colours are left out of its output, but nothing is left out of the question", async () => {
+  const command = 'echo "\u001b[31mred\u001b[0m" | cat'
+  const mock = await startMock('anthropic', [{ calls: [{ name: 'shell', args: { command } }] }, 'Done.'])
+  const editor = await startEditor([...modelFlags(mock, 'anthropic'), '--permission-mode', 'ask'])
+  await (await editor.open()).prompt('go')
+  expect(editor.questions[0].content[0].content.text).toContain(command)
+  expect(editor.calls()[0].content[0].content.text).toBe('```\nred\n```')
+})
+
+test('an editor that fails to ask is named as the cause, and the call does not run', async () => {
+  const mock = await startMock('anthropic', [EDIT, 'Sorry.'])
+  const answer = () => Promise.reject(new Error('no window'))
+  const editor = await startEditor([...modelFlags(mock, 'anthropic'), '--permission-mode', 'ask'], { answer })
+  const { cwd, prompt } = await editor.open()
+  await prompt('go')
+  expect(editor.calls()[0].content[0].content.text).toMatch(/The editor could not ask for approval/)
+  expect(readFileSync(join(cwd, 'kit.txt'), 'utf8')).toBe('rope\nchalk')
+})
+
+test.each([
+  ['file:///notes/100%.txt', '@file:///notes/100%.txt'],
+  ['file://localhost/notes/a%20b.txt#L1', '@/notes/a b.txt#L1'],
+  ['https://example.com/a%20b', '@https://example.com/a%20b'],
+])('a mention of %s is %s', (uri, text) => {
+  expect(toInputPart({ type: 'resource_link', name: 'note', uri })).toEqual({ type: 'text', text })
 })

@@ -1,4 +1,5 @@
 import { resolve } from 'node:path'
+import { stripVTControlCharacters } from 'node:util'
 import type { ToolCall, ToolCallContent, ToolKind } from '@agentclientprotocol/sdk'
 import { parsePatch } from 'diff'
 import { type Content, messageOf, type ToolPart } from '../../messages/index.ts'
@@ -43,15 +44,17 @@ export function outcomeOf(
   }
 }
 
-/** Editors render Markdown, which a tool's output is not. */
+/** An editor would show a command's colour codes as noise. */
 export function outputOf(content: Content): ToolCallContent[] {
   const items = typeof content === 'string' ? [{ type: 'text', text: content } as const] : content
-  return items
-    .filter((item) => item.type !== 'text' || item.text !== '')
-    .map((item) => ({
-      type: 'content',
-      content: toBlock(item.type === 'text' ? { ...item, text: fenced(item.text) } : item),
-    }))
+  return items.flatMap((item) =>
+    item.type === 'text' ? verbatim(stripVTControlCharacters(item.text)) : { type: 'content', content: toBlock(item) },
+  )
+}
+
+/** Editors render Markdown, which a tool's input and output are not. */
+function verbatim(text: string): ToolCallContent[] {
+  return text ? [{ type: 'content', content: { type: 'text', text: fenced(text) } }] : []
 }
 
 function fenced(text: string): string {
@@ -82,13 +85,13 @@ function sideOf(lines: string[], mark: '+' | '-'): string {
 /** All that a call would do, for the person who is asked about it. The title may be cut; this is not. */
 export async function previewOf({ name, args, writes, worktree }: PermissionRequest): Promise<ToolCallContent[]> {
   const { command } = Object(args)
-  if (name === 'shell' && typeof command === 'string') return outputOf(command)
+  if (name === 'shell' && typeof command === 'string') return verbatim(command)
   const call = JSON.stringify(args, null, 2) ?? ''
-  if (!writes || KINDS.get(name) !== 'edit') return outputOf(call)
+  if (!writes || KINDS.get(name) !== 'edit') return verbatim(call)
   try {
     const { path, before, after } = await (name === 'edit' ? planEdit : planWrite)(worktree, Object(args))
     return [{ type: 'diff', path: resolve(worktree, path), oldText: before ?? null, newText: after }]
   } catch (error) {
-    return outputOf(`${call}\nNo diff: ${messageOf(error)}`)
+    return verbatim(`${call}\nNo diff: ${messageOf(error)}`)
   }
 }

@@ -24,7 +24,12 @@ export function toInputPart(block: ContentBlock): InputPart {
 
 /** Tools take paths. A selection's lines are in the fragment. */
 function placeOf(uri: string): string {
-  return uri.startsWith('file:///') ? fileURLToPath(uri) + new URL(uri).hash : uri
+  try {
+    return fileURLToPath(uri) + new URL(uri).hash
+  } catch {
+    // Another scheme, or a name such as 100%.txt that the editor did not escape.
+    return uri
+  }
 }
 
 export function toBlock(item: TextContent | ImageContent | FilePart): ContentBlock {

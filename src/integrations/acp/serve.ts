@@ -180,5 +180,5 @@ function configOf(server: McpServer): McpServerConfig {
     Object.fromEntries(pairs.map(({ name, value }) => [name, value]))
   if ('command' in server) return { command: server.command, args: server.args, env: record(server.env) }
   // `connectMcp` says why it cannot use the type `sse`.
-  return { type: server.type as 'http', url: server.url, headers: record(server.headers) }
+  return { type: server.type, url: server.url, headers: record(server.headers) }
 }

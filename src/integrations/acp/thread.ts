@@ -7,7 +7,7 @@ import type {
   StopReason,
 } from '@agentclientprotocol/sdk'
 import type { Run, RunResult } from '../../agent/index.ts'
-import { BusyError, type PermissionReply, partsOf, splitAt } from '../../messages/index.ts'
+import { BusyError, messageOf, type PermissionReply, partsOf, splitAt } from '../../messages/index.ts'
 import type { Ask, PermissionRequest } from '../../permissions/index.ts'
 import type { Session } from '../../session/index.ts'
 import { describeCall, previewOf } from './calls.ts'
@@ -38,7 +38,9 @@ export class Thread {
 
   readonly ask: Ask = (request, signal) =>
     new Promise((resolve, reject) => {
-      this.#questions.set(request.requestId, (id) => this.#put(id, request, signal).then(resolve, reject))
+      const fail = (cause: unknown): void =>
+        reject(new Error(`The editor could not ask for approval: ${messageOf(cause)}`, { cause }))
+      this.#questions.set(request.requestId, (id) => this.#put(id, request, signal).then(resolve, fail))
     })
 
   /** Resolves once nothing of the turn is left running, and every update has been sent. */
