@@ -45,7 +45,10 @@ export function createApp(options: AppOptions): Hono {
   }
 
   let document: object | undefined
-  app.get('/openapi.json', guard, (c) => c.json((document ??= openApiDocument(ROUTES))))
+  app.get('/openapi.json', guard, (c) => {
+    document ??= openApiDocument(ROUTES)
+    return c.json(document)
+  })
   // Load balancers ask by whatever name they have.
   app.get('/healthz', (c) => c.json({ status: 'ok' }))
   addPage(app, guard)
