@@ -4,6 +4,7 @@ import { z } from 'zod'
 import { z as z3 } from 'zod/v3'
 import { fromAiTools } from '../../src/exports/tools.ts'
 import { agentWith, calling, callsOf, eventsOf, latch, never, until, untilAborted } from '../support/runs.ts'
+import { PNG } from './mcp-server.mjs'
 
 const inputSchema = z.object({ n: z.number().default(1) })
 const JSON_SCHEMA = { type: 'object', properties: { n: { type: 'number' } } }
@@ -111,8 +112,39 @@ test.each([
   [{ t: { type: 'provider', id: 'a.b', args: {}, inputSchema } }, /provider's own/],
   [{ t: tool({ inputSchema: z3.object({}), execute() {} }) }, /zodSchema\(\)/],
   [{ t: tool({ inputSchema: jsonSchema(Promise.resolve(JSON_SCHEMA)), execute() {} }) }, /Await it/],
+  [{ t: { description: () => 'later', inputSchema, execute() {} } }, /computes its description/],
   [{ t: { parameters: inputSchema, execute() {} } }, /Rename it to inputSchema/],
   [tool({ inputSchema, execute() {} }), /tools by name/],
 ])('what cannot work is refused at once (%#)', (tools, message) => {
   expect(() => fromAiTools(tools)).toThrow(message)
+})
+
+test('traits under a misspelt name are refused', () => {
+  const tools = { deploy: tool({ inputSchema, execute() {} }) }
+  expect(() => fromAiTools(tools, { depoly: { exclusive: true } })).toThrow(/traits for "depoly"/)
+})
+
+test("a tool for AI SDK 7 gets the run's context, and its files reach the model", async () => {
+  const file = (mediaType, data) => ({ type: 'file', mediaType, data })
+  const t = {
+    inputSchema: z.object({}),
+    execute: (_, { context }) => context.user,
+    toModelOutput: ({ output }) => ({
+      type: 'content',
+      value: [
+        file('text/plain', { type: 'text', text: output }),
+        file('image', { type: 'data', data: PNG }),
+        file('image/png', { type: 'data', data: new Uint8Array(Buffer.from(PNG, 'base64')) }),
+        file('image', { type: 'url', url: new URL('https://example.com/a.png') }),
+      ],
+    }),
+  }
+  const agent = agentWith([{ calls: [{ name: 't' }] }, 'ok'], { tools: fromAiTools({ t }) })
+  const image = { type: 'image', mediaType: 'image/png', data: PNG }
+  expect(callsOf((await agent.run('go', { context: { user: 'ada' } }).result).messages)[0].content).toEqual([
+    { type: 'text', text: 'ada' },
+    image,
+    image,
+    { type: 'text', text: 'https://example.com/a.png' },
+  ])
 })

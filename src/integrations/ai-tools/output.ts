@@ -23,8 +23,14 @@ export function resultOf(output: ModelOutput): ToolResult {
   return { content, isError: type.startsWith('error') }
 }
 
-function partOf({ type, text, data, mediaType, url }: OutputItem): ContentPart {
+function partOf(item: OutputItem): ContentPart {
+  // AI SDK 7 puts a file's data, URL or text one level down.
+  const { text, data, url } = item.type === 'file' ? Object(item.data) : item
+  const { type, mediaType } = item
   if (text !== undefined) return { type: 'text', text }
-  if (typeof data === 'string' && mediaType) return mediaPart(mediaType, data)
-  return url ? { type: 'text', text: url } : leftOut(`a ${type} part`, 'a result holds only text and images')
+  if (data !== undefined && mediaType) {
+    const base64 = typeof data === 'string' ? data : Buffer.from(data).toString('base64')
+    return mediaPart(mediaType === 'image' ? 'image/*' : mediaType, base64)
+  }
+  return url ? { type: 'text', text: String(url) } : leftOut(`a ${type} part`, 'a result holds only text and images')
 }

@@ -8,12 +8,14 @@ interface CallOptions {
   messages: never[]
   abortSignal?: AbortSignal
   experimental_context: unknown
+  /** AI SDK 7's name for it. Each tool declares its own type. */
+  context: never
 }
 
 /** What the AI SDK's `tool()` returns. Described by its shape, so that Belay needs no copy of `ai`. */
 export interface AiTool {
   type?: string
-  description?: string
+  description?: string | ((options: never) => string)
   inputSchema?: unknown
   needsApproval?: boolean | ((input: never, options: CallOptions) => boolean | PromiseLike<boolean>)
   onInputAvailable?(options: CallOptions & { input: never }): unknown
@@ -37,6 +39,8 @@ export function fromAiTools<Name extends string>(
   if (typeof tools !== 'object' || !tools || Array.isArray(tools) || 'inputSchema' in tools) {
     throw new BelayError('invalid-tool', 'fromAiTools takes tools by name, as in fromAiTools({ weather }).')
   }
+  const stray = Object.keys(traits).find((name) => !Object.hasOwn(tools, name))
+  if (stray) throw new BelayError('invalid-tool', `fromAiTools has traits for "${stray}", but no tool of that name.`)
   return Object.entries<AiTool>(tools).map(([name, tool]) => ({ ...adapt(name, tool), ...traits[name as Name] }))
 }
 
@@ -54,6 +58,9 @@ function adapt(name: string, tool: AiTool): Tool {
     throw new BelayError('invalid-tool', `The tool "${name}" has parameters, as in AI SDK 4. Rename it to inputSchema.`)
   }
   const { description = '', needsApproval } = tool
+  if (typeof description !== 'string') {
+    throw new BelayError('invalid-tool', `The tool "${name}" computes its description. Give it a string.`)
+  }
   return defineTool<unknown>({
     name,
     description,
@@ -76,7 +83,7 @@ function adapt(name: string, tool: AiTool): Tool {
 }
 
 function optionsOf({ callId, context }: Pick<ToolContext, 'callId' | 'context'>): CallOptions {
-  return { toolCallId: callId, messages: [], experimental_context: context }
+  return { toolCallId: callId, messages: [], experimental_context: context, context: context as never }
 }
 
 /** A generator's values are progress, and the last one is also the output. */
