@@ -18,8 +18,9 @@ async function readBytes(request: HonoRequest, limit: number): Promise<Uint8Arra
     if (size > limit) throw new BelayError('body-too-large', `The body is over the limit of ${limit} bytes. Send less.`)
   }
   const declared = request.header('content-length')
-  if (declared !== undefined) {
-    within(Number(declared))
+  // Middleware of an outer app may have read it, and then only Hono's copy is left.
+  if (declared !== undefined || request.raw.bodyUsed) {
+    within(Number(declared ?? 0))
     const bytes = new Uint8Array(await request.arrayBuffer())
     within(bytes.length)
     return bytes

@@ -12,6 +12,23 @@ const CODES: Record<number, string[]> = {
   409: ['busy', 'revert-conflict', 'revert-pending', 'worktree-missing', 'snapshot-missing'],
   413: ['body-too-large'],
   429: ['queue-full', 'too-many-runs', 'too-many-streams'],
+  // The model's failures, which a summary waits for.
+  502: [
+    'model-auth',
+    'model-not-found',
+    'quota-exceeded',
+    'context-overflow',
+    'model-rejected',
+    'model-error',
+    'rate-limited',
+    'model-unavailable',
+    'model-unreachable',
+    'stream-truncated',
+    'stream-malformed',
+    'reply-failed',
+    'stream-stalled',
+    'empty-summary',
+  ],
   503: ['runtime-closed', 'store-closed', 'page-missing', 'no-worker', 'temporal-failed'],
 }
 const STATUSES = new Map(Object.entries(CODES).flatMap(([status, codes]) => codes.map((code) => [code, +status])))

@@ -1,5 +1,5 @@
 import { z } from '@hono/zod-openapi'
-import { indexOfMessage } from '../messages/index.ts'
+import { BusyError, indexOfMessage } from '../messages/index.ts'
 import type { Session } from '../session/index.ts'
 import { type Route, route } from './route.ts'
 import * as schemas from './schemas.ts'
@@ -103,10 +103,13 @@ export const sessionRoutes: Route[] = [
     method: 'post',
     path: '/sessions/{sessionId}/fork',
     name: 'fork',
-    summary: 'A new session with the messages before a prompt, up to a reply, or with all',
+    summary: 'Copy an idle session: the messages before a prompt, up to a reply, or all',
     body: z.strictObject({ messageId: schemas.id.optional() }),
     status: 201,
     answer: schemas.session,
-    handle: async ({ session, body }) => detailOf(await session.fork(body)),
+    async handle({ session, body }) {
+      if ((await session.status()).type !== 'idle') throw new BusyError(session.id)
+      return detailOf(await session.fork(body))
+    },
   }),
 ]

@@ -3,7 +3,12 @@ import { join } from 'node:path'
 import { Hono } from 'hono'
 import { describe, expect, it } from 'vitest'
 import { ApiError, createClient } from '../../src/exports/client.ts'
-import { linesOf } from '../support/sessions.ts'
+import { Agent } from '../../src/exports/core.ts'
+import { scriptedModel } from '../../src/exports/testing.ts'
+import { BelayError } from '../../src/messages/index.ts'
+import { FAILURES } from '../../src/model/failure.ts'
+import { problem } from '../../src/server/problem.ts'
+import { linesOf, startRuntime } from '../support/sessions.ts'
 import { AUTH, openSession, startServer, TOKEN } from './support.ts'
 
 describe('sessions over HTTP', () => {
@@ -44,6 +49,43 @@ describe('sessions over HTTP', () => {
     expect((await client.messages(id)).at(-1).parts[0].type).toBe('compaction')
   })
 
+  it('refuse file data that no provider could read, and take base64 as tools write it', async () => {
+    const { client } = await startServer()
+    const { id } = await client.createSession()
+    const send = (data, to = id) => client.prompt(to, { parts: [{ type: 'file', mediaType: 'image/png', data }] })
+    for (const data of ['./photo.png', 'plain text', 'file:///photo.png']) {
+      await expect(send(data)).rejects.toMatchObject({ status: 400, message: expect.stringContaining('base64') })
+    }
+    expect(await client.messages(id)).toEqual([])
+    for (const data of ['aGk=', 'aGVs\nbG8=\n', 'data:image/png;base64,aGk=', 'A'.repeat(7e6)]) {
+      await send(data, (await client.createSession()).id)
+    }
+  })
+
+  it('answer 502 when the model fails to summarise', async () => {
+    const model = scriptedModel(['Hello', { error: new Error('No credit left') }])
+    const { client } = await startServer({ runtime: await startRuntime(new Agent({ model })) })
+    const { id, seen } = await openSession(client)
+    await client.prompt(id, { text: 'Hi' })
+    await seen.until('idle')
+    await expect(client.compact(id)).rejects.toMatchObject({ status: 502, code: 'model-error' })
+    for (const code of Object.keys(FAILURES)) {
+      const failing = new Hono().get('/', (c) => problem(new BelayError(code, ''), c))
+      expect([code, (await failing.request('/')).status]).toEqual([code, 502])
+    }
+  })
+
+  it('take a body without a length that an outer app has already read', async () => {
+    const { app } = await startServer()
+    const outer = new Hono().use((c, next) => c.req.json().then(next)).route('/agent', app)
+    const response = await outer.request('/agent/api/sessions', {
+      method: 'POST',
+      headers: AUTH,
+      body: '{"title":"Read"}',
+    })
+    expect(await response.json()).toMatchObject({ title: 'Read' })
+  })
+
   it('answer 409 while busy, and hand queued prompts back on a stop', async () => {
     const { client, send } = await startServer()
     const { id, seen } = await openSession(client)
@@ -54,6 +96,7 @@ describe('sessions over HTTP', () => {
       () => client.prompt(id, { text: 'more' }),
       () => client.revert(id, { messageId }),
       () => client.unrevert(id),
+      () => client.fork(id),
       () => client.compact(id),
       () => client.deleteSession(id),
     ]) {
