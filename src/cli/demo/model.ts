@@ -5,6 +5,7 @@ import { turnsOf } from './transcript.ts'
 
 const LABEL = '[demo model]'
 const NO_SUMMARY = 'It takes a real model to summarise, so I have simply forgotten.'
+const GREETING = 'I am a few rules, not an AI, but the tools I call are real. Try:'
 const WORD_MS = 30
 
 /** A stand-in for a model that needs no key. Rules choose its replies; the calls that it makes are real. */
@@ -19,13 +20,14 @@ export function demoModel(): LanguageModelV3 {
 }
 
 export function introduction(): string {
-  return `${LABEL} ${menu()}`
-}
-
-function menu(): string {
   const width = Math.max(...SCENARIOS.map(({ example }) => example.length))
   const rows = SCENARIOS.map(({ example, about }) => `  ${example.padEnd(width)}   ${about}`)
-  return ['I am a few rules, not an AI, but the tools I call are real. Try:', ...rows].join('\n')
+  return [`${LABEL} ${GREETING}`, ...rows].join('\n')
+}
+
+/** A reply is Markdown, where columns made of spaces fall apart. */
+function menu(): string {
+  return [GREETING, ...SCENARIOS.map(({ example, about }) => `- ${example} (${about})`)].join('\n')
 }
 
 /** Plays the turn's scenario from its start, against the results so far. */

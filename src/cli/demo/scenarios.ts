@@ -32,6 +32,7 @@ export const SCENARIOS: Scenario[] = [
   { example: 'migrate the project', about: 'changes to several files, to undo', match: /\bmigrat/i, play: migrate },
   { example: 'review the cart', about: 'reasoning, Markdown and code', match: /\breview/i, play: review },
   { example: 'check in parallel', about: 'one failure aborts its sibling', match: /\bparallel/i, play: siblings },
+  { example: 'call the supplier', about: 'force it: the tool is abandoned', match: /\bsupplier/i, play: supplier },
   { example: 'read the secret', about: 'say no three times: the breaker', match: /\bsecret/i, play: insist },
   { example: 'what happened?', about: 'what the model was told', match: /\bhappened/i, play: recount },
 ]
@@ -118,6 +119,11 @@ function* siblings(): Script {
     })),
   }
   return `This is what came back.\n${list(results)}`
+}
+
+function* supplier(): Script {
+  const result = yield* call('This tool ignores its signal, so a forced stop must leave it behind.', 'supplier', {})
+  return result.ok ? `The supplier says: ${result.text}` : `The supplier did not answer. ${result.text}`
 }
 
 function* delegate(): Script {

@@ -5,6 +5,7 @@ import { pathToFileURL } from 'node:url'
 import { Agent, agentTool } from '../../agent/index.ts'
 import { BelayError, messageOf } from '../../messages/index.ts'
 import { workspaceTools } from '../../tools/index.ts'
+import { DEMO_TOOLS } from '../demo/tools.ts'
 import { UsageError } from '../exit.ts'
 import type { AgentFlags } from './flags.ts'
 import { mcpTools } from './mcp.ts'
@@ -29,7 +30,11 @@ export async function loadAgent(flags: AgentFlags, worktree: string): Promise<Ag
     throw new UsageError('Choose a model with --model PROVIDER/ID or BELAY_MODEL. With no key, try --model demo.')
   }
   const system = await systemPrompt(worktree)
-  const tools = [...workspaceTools(), ...(await mcpTools(flags, worktree))]
+  const tools = [
+    ...workspaceTools(),
+    ...(flags.model === 'demo' ? DEMO_TOOLS : []),
+    ...(await mcpTools(flags, worktree)),
+  ]
   const helper = new Agent({ model, tools, system: `${system}\n\n${SUB_AGENT_GUIDANCE}` })
   const task = agentTool(helper, { name: 'task', description: TASK, siblingAbort: false })
   return new Agent({ name: 'belay', model, tools: [...tools, task], system })
