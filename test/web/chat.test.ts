@@ -37,6 +37,34 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       await page.getByRole('columnheader', { name: 'Should give' }).waitFor()
     })
 
+    it('has a demo prompt that shows an abandoned tool, and answers any other with a list', async () => {
+      const cli = startCli(['serve', '--model', 'demo', '--port', '0'])
+      const link = await new Promise((resolve) => cli.child.stdout.once('data', (line) => resolve(line.trim())))
+      const { page, say, sees, button, outcomes, conversation } = await open(link)
+      await page.getByRole('button', { name: /call the supplier/i }).click()
+      await sees('deaf to its signal')
+      await button('Stop').click()
+      await button('Force stop').click()
+      await eventually(outcomes).toEqual(['Abandoned'])
+      await button('Undo').waitFor()
+      await say('hello')
+      await conversation.getByRole('listitem').getByText('delegate the build').waitFor()
+    })
+
+    it('comes back to the same session and draft when it must sign in again', async () => {
+      const { server, page, say, sees, box } = await chat(['Hello'])
+      await say('Hi')
+      await sees('Hello')
+      await box.fill('a draft')
+      const address = page.url()
+      await page.evaluate(() => localStorage.clear())
+      await page.reload()
+      await page.getByLabel('Link or token').fill(server.link)
+      await page.keyboard.press('Enter')
+      await sees('Hello')
+      expect([page.url(), await box.inputValue()]).toEqual([address, 'a draft'])
+    })
+
     it('asks for a token that is missing, refuses a wrong one, and takes a pasted link', async () => {
       const server = await startServer([])
       const { page, sees, box } = await open(server.url)
@@ -304,6 +332,27 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
     expect(requests.filter((url) => !/\/(api|assets)\//.test(url))).toEqual([])
   })
 
+  it('highlights long code as it streams, and leaves the earlier lines alone', async () => {
+    const lines = Array.from({ length: 500 }, (_, at) => (at % 10 ? `const line${at} = ${at}\n` : '\n'))
+    const text = ['Here:\n```js\n', ...lines.slice(0, 400), PAUSE, ...lines.slice(400)]
+    const { server, page, say, sees, button } = await chat([{ text, hold: true }])
+    const code = page.locator('.code-block pre')
+    await say('Go')
+    await sees('line399')
+    expect(await code.locator('.hljs-keyword').count()).toBe(360)
+    await code.evaluate((pre) => {
+      window.touched = 0
+      const all = { subtree: true, childList: true, characterData: true }
+      new MutationObserver(() => window.touched++).observe(pre.firstElementChild, all)
+    })
+    server.resume()
+    await sees('line499')
+    expect(await page.evaluate(() => window.touched)).toBe(0)
+    await button('Stop').click()
+    await sees('Stopped.')
+    expect(await code.textContent()).toBe(lines.join(''))
+  })
+
   it('fits a phone, in the dark, with the sessions in a drawer', async () => {
     const wide = 'x'.repeat(300)
     const server = await startServer([{ calls: [write(`${wide.slice(100)}.txt`, wide)] }, `${wide}\n\n    ${wide}`])
@@ -317,6 +366,9 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
     }
     const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor)
     expect(await background()).toBe('rgb(23, 26, 25)')
+    await button('Sessions').press('Enter')
+    await page.keyboard.press('Escape')
+    await eventually(() => page.evaluate(() => document.activeElement.ariaLabel)).toBe('Sessions')
     await button('Sessions').tap()
     await button('Light theme').tap()
     expect(await background()).toBe('rgb(252, 252, 250)')

@@ -6,7 +6,7 @@ import ReactMarkdown from 'react-markdown'
 import remarkGfm from 'remark-gfm'
 import { describe, expect, it } from 'vitest'
 import { delayOf } from '../../web/state/account.ts'
-import { markdownBlocks } from '../../web/state/blocks.ts'
+import { markdownBlocks, openCode } from '../../web/state/blocks.ts'
 import { outputOf } from '../../web/state/calls.ts'
 import { diffRows } from '../../web/state/diff.ts'
 import { revealed } from '../../web/state/format.ts'
@@ -31,6 +31,29 @@ describe("the web chat's state", () => {
     )
     expect(markdownBlocks('a\n\n```\nb\n\nc\n```\n\nd')).toHaveLength(3)
     expect(markdownBlocks('[a]\n\n[a]: /b')).toHaveLength(1)
+    expect(markdownBlocks('```ts\n  [key: string]: unknown\n```\nafter')).toHaveLength(2)
+  })
+
+  it('finds the code that a text ends in, and loses none of its lines', () => {
+    const lines = fc.array(fc.constantFrom('', 'code', '  more', '```', '~~~'), {
+      minLength: 1,
+      maxLength: 70,
+      size: 'max',
+    })
+    fc.assert(
+      fc.property(lines, fc.constantFrom('', '   '), (all, indent) => {
+        const text = ['1. Run:', ...['````js title', ...all].map((line) => indent + line)].join('\n')
+        const { pieces, ...rest } = openCode(text)
+        expect(rest).toEqual({ before: '1. Run:', opening: '````js', language: 'js' })
+        expect(pieces.join('\n')).toBe(all.join('\n'))
+        expect(openCode(`${text}\n${indent}\`\`\`\``)).toBeUndefined()
+      }),
+      SEEDED,
+    )
+    expect(openCode('1. ```js\n   a\n   ```\n2. Next')).toBeUndefined()
+    expect(openCode('- a\n  - b\n    ```js\n    c').pieces).toEqual(['c'])
+    expect(openCode('```md\n- ```\n    ```').pieces).toEqual(['- ```\n    ```'])
+    expect(openCode('```inline``` code')).toBeUndefined()
   })
 
   it('numbers the rows of a diff as the files are, even rows that look like headers', () => {

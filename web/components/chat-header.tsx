@@ -1,20 +1,25 @@
 import { Folder, FoldVertical, Menu } from 'lucide-react'
-import type { ReactNode } from 'react'
+import { type ReactNode, useEffect, useRef } from 'react'
 import type { Live } from '../state/live.ts'
 import { IconButton } from './button.tsx'
 
 interface ChatHeaderProps {
   live: Live
   root: string | undefined
+  menuOpen: boolean
   onMenu(): void
   onCompact(): void
 }
 
-export function ChatHeader({ live: { info, messages, status }, root, onMenu, onCompact }: ChatHeaderProps): ReactNode {
+export function ChatHeader({ live, root, menuOpen, onMenu, onCompact }: ChatHeaderProps): ReactNode {
+  const { info, messages, status } = live
+  const menu = useRef<HTMLButtonElement>(null)
+  // The drawer takes the focus, and would drop it on closing.
+  useEffect(() => (menuOpen ? () => menu.current?.focus() : undefined), [menuOpen])
   const worktree = info?.worktree ?? root
   return (
     <header className="chat-header">
-      <IconButton className="menu" label="Sessions" icon={Menu} onClick={onMenu} />
+      <IconButton ref={menu} className="menu" label="Sessions" icon={Menu} onClick={onMenu} />
       <h1 className="clip">{info?.title || 'New chat'}</h1>
       {worktree && (
         <span className="worktree" title={worktree}>

@@ -118,7 +118,13 @@ export function Chat({ client, config, sessionId, offline, covered, onChange, on
   return (
     <main className="chat" inert={covered}>
       <title>{info?.title ? `${info.title} · Belay` : 'Belay'}</title>
-      <ChatHeader live={live} root={config.root} onMenu={onMenu} onCompact={() => act(client.compact)} />
+      <ChatHeader
+        live={live}
+        root={config.root}
+        menuOpen={covered}
+        onMenu={onMenu}
+        onCompact={() => act(client.compact)}
+      />
       {messages.length > 0 ? (
         <SceneContext value={scene}>
           <Transcript key={sessionId} messages={messages} busy={busy} sent={sent} />

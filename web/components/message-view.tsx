@@ -62,13 +62,16 @@ const PartView = memo((props: PartProps): ReactNode => {
 })
 
 function contentOf({ part, messageId, last }: PartProps): ReactNode {
+  const streaming = last && !('interrupted' in part && part.interrupted)
   switch (part.type) {
     case 'text':
       if (part.synthetic) return <Aside title="Note to the model" text={part.text} />
-      return part.text.trim() && <Markdown text={part.text} streaming={last} />
+      return part.text.trim() && <Markdown text={part.text} streaming={streaming} />
     case 'reasoning':
       return (
-        part.text.trim() && <Aside title={last && !part.interrupted ? 'Thinking…' : 'Reasoning'} text={part.text} />
+        part.text.trim() && (
+          <Aside title={streaming ? 'Thinking…' : 'Reasoning'} text={part.text} streaming={streaming} />
+        )
       )
     case 'compaction':
       return <Aside title="Earlier messages were summarised" text={part.summary} />
@@ -85,11 +88,11 @@ function contentOf({ part, messageId, last }: PartProps): ReactNode {
   }
 }
 
-function Aside({ title, text }: { title: string; text: string }): ReactNode {
+function Aside({ title, text, streaming }: { title: string; text: string; streaming?: boolean }): ReactNode {
   return (
     <div className="aside">
       <Fold summary={title}>
-        <Markdown text={text} />
+        <Markdown text={text} streaming={streaming} />
       </Fold>
     </div>
   )

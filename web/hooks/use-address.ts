@@ -11,20 +11,24 @@ export function takeToken(): void {
   const token = fromHash('token')
   if (!token) return
   localStorage.setItem(TOKEN_KEY, token)
-  history.replaceState(null, '', location.pathname + location.search)
+  history.replaceState(null, '', addressOf(fromHash('session')))
 }
 
-/** Takes a sign-in link, or the token alone. */
+/** Takes a sign-in link, or the token alone, and stays in the session that was open. */
 export function signIn(pasted: string): void {
-  location.replace(`#token=${pasted.trim().replace(/^.*#token=/, '')}`)
+  location.replace(`${sessionLink(fromHash('session'))}&token=${pasted.trim().replace(/^.*#token=/, '')}`)
 }
 
 export function sessionLink(id: string | undefined): string {
   return id ? `#${new URLSearchParams({ session: id })}` : '#'
 }
 
+function addressOf(id: string | undefined): string {
+  return id ? sessionLink(id) : location.pathname + location.search
+}
+
 export function openSession(id: string | undefined): void {
-  history.pushState(null, '', id ? sessionLink(id) : location.pathname + location.search)
+  history.pushState(null, '', addressOf(id))
   dispatchEvent(new Event('hashchange'))
 }
 
