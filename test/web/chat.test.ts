@@ -353,6 +353,17 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
     expect(await code.textContent()).toBe(lines.join(''))
   })
 
+  it("shows a call's outcome and a file's own name on a phone, however long the names are", async () => {
+    const calls = [write(`${'folder/'.repeat(20)}last.txt`, 'a'), call('long_name'.repeat(7))]
+    const server = await startServer([{ calls }, 'Done'])
+    const { page, say, sees } = await open(server.link, { viewport: { width: 360, height: 700 } })
+    await say('Go')
+    await sees('1 file changed')
+    for (const end of [page.locator('.tool-state').last(), page.locator('.changes bdi')]) {
+      expect(await end.evaluate((element) => element.getBoundingClientRect().right)).toBeLessThan(360)
+    }
+  })
+
   it('fits a phone, in the dark, with the sessions in a drawer', async () => {
     const wide = 'x'.repeat(300)
     const server = await startServer([{ calls: [write(`${wide.slice(100)}.txt`, wide)] }, `${wide}\n\n    ${wide}`])

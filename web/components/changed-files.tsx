@@ -24,7 +24,9 @@ export function ChangedFiles({ diffs, undone }: { diffs: FileDiff[]; undone: 'no
           key={diff.file}
           summary={
             <>
-              <code className="clip">{revealed(diff.file)}</code>
+              <code className="clip path" title={revealed(diff.file)}>
+                <bdi dir="ltr">{revealed(diff.file)}</bdi>
+              </code>
               {diff.status !== 'modified' && <span className="tag">{diff.status}</span>}
               <LineCounts {...diff} />
             </>

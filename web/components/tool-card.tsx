@@ -57,7 +57,10 @@ export function ToolCard({ call, messageId, children }: ToolCardProps): ReactNod
         open={open || hasNews}
         summary={
           <>
-            <strong>{call.name}</strong> <code className="clip">{subject}</code>{' '}
+            <strong className="clip" title={call.name}>
+              {call.name}
+            </strong>{' '}
+            <code className="clip">{subject}</code>{' '}
             <span className="tool-state">
               <Icon aria-hidden className={state === 'running' ? 'spin' : undefined} />
               {label}
