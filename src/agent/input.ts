@@ -9,6 +9,9 @@ export type Input = string | readonly InputPart[]
 
 export type HistoryMessage = Message | { role: 'user' | 'assistant'; content: string }
 
+/** Anything else would have the provider refuse this request and every later one. */
+const FILE_DATA = /^(https?:\/\/\S+|(data:[^,]*;base64,)?[\w+/\r\n-]+[=\r\n]*)$/
+
 export function userMessage(id: string, input: Input): Message {
   const given = typeof input === 'string' ? [{ type: 'text', text: input } as const] : input
   if (!Array.isArray(given)) throw invalid('A prompt is a string, or an array of text and file parts.')
@@ -50,6 +53,7 @@ function toPart(part: InputPart, index: number): Part {
   if (part?.type === 'file' && part.mediaType && part.data) {
     const { mediaType, filename } = part
     const data = part.data instanceof Uint8Array ? Buffer.from(part.data).toString('base64') : String(part.data)
+    if (!FILE_DATA.test(data)) throw invalid(`The data of part ${index} must be bytes, base64 or an http(s) URL.`)
     return { id, type: 'file', mediaType, data: data.replace(/^data:[^,]*;base64,/, ''), ...(filename && { filename }) }
   }
   throw invalid(`Part ${index} of the prompt must be { type: 'text', text } or { type: 'file', mediaType, data }.`)

@@ -31,6 +31,8 @@ export async function loop(turn: Turn): Promise<Ending> {
       return { status: 'failed', error: reply.error }
     }
     overflowed = false
+    // A hook may have turned the answer down.
+    if (calls.findLast(({ name }) => name === OUTPUT_TOOL)?.status === 'failed') delete turn.answer.output
     if (reply.end !== 'finished') return { status: 'stopped', streamCut: reply.end === 'cut' }
     if (calls.length > 0 && calls.every((call) => call.terminate)) return { status: 'terminated' }
     if ((await steer(turn)) || calls.length > 0 || scope.stopped) continue

@@ -105,6 +105,7 @@ const LIMITS: Record<keyof Limits, { least: number; most?: number; byDefault: nu
 export function settle<Context>(options: AgentOptions<Context>): Settings<Context> {
   assertModel(options?.model)
   if (options.permissions) checkPermissions(options.permissions)
+  if (typeof options.tracer === 'function') throw new BelayError('invalid-option', 'Call it: tracer: otelTracer().')
   const tools = toolsByName((options.tools ?? []) as readonly Tool[], options.output && outputTool(options.output))
   const toolSpecs = [...tools.values()].map(({ name, description, parameters }) => ({
     name,
@@ -125,7 +126,10 @@ function limitsOf(options: Partial<Limits>): Limits {
 
 function toolsByName(tools: readonly Tool[], last: Tool | undefined): Map<string, Tool> {
   if (!Array.isArray(tools))
-    throw new BelayError('invalid-option', 'tools must be an array of tools from defineTool().')
+    throw new BelayError(
+      'invalid-option',
+      'tools must be an array of tools from defineTool(). For AI SDK tools, use fromAiTools().',
+    )
   const byName = new Map<string, Tool>()
   for (const tool of last ? [...tools, last] : tools) {
     if (byName.has(tool.name)) throw new BelayError('invalid-tool', `Two tools are named "${tool.name}". Rename one.`)

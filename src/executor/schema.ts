@@ -5,6 +5,9 @@ import type { JsonSchema, Schema } from './tool.ts'
 
 type Checked<Value> = { value: Value; problems?: undefined } | { problems: string[] }
 
+/** A runtime copies its agent for each turn, and converting is slow. */
+const jsonSchemas = new WeakMap<object, JsonSchema>()
+
 /** The JSON Schema that the model is shown. `owner` names the schema in an error. */
 export function toJsonSchema(schema: Schema<unknown>, owner: string): JsonSchema {
   const advice = 'Use z.object(...) from zod 4, another Standard Schema with JSON Schema output, or plain JSON Schema.'
@@ -14,7 +17,9 @@ export function toJsonSchema(schema: Schema<unknown>, owner: string): JsonSchema
     throw new BelayError('invalid-schema', `${owner} has something that is no schema. ${advice}`)
   }
   try {
-    return schema['~standard'].jsonSchema.input({ target: 'draft-07' })
+    const converted = jsonSchemas.get(schema) ?? schema['~standard'].jsonSchema.input({ target: 'draft-07' })
+    jsonSchemas.set(schema, converted)
+    return converted
   } catch (cause) {
     throw new BelayError('invalid-schema', `${owner} has no JSON Schema (${messageOf(cause)}). ${advice}`, { cause })
   }

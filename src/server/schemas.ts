@@ -22,11 +22,7 @@ export const promptParts = z.array(
     z.strictObject({
       type: z.literal('file'),
       mediaType: z.string(),
-      // Once stored, data that a provider cannot read would fail every later turn.
-      data: z
-        .string()
-        .regex(/^(https?:\/\/\S+|(data:[^,]*;base64,)?[\w+/\r\n-]+[=\r\n]*)$/, 'Give base64, or an http(s) URL')
-        .describe('Base64, or an http(s) URL for the provider to fetch'),
+      data: z.string().describe('Base64, or an http(s) URL for the provider to fetch'),
       filename: z.string().optional(),
     }),
   ]),

@@ -102,7 +102,9 @@ export class Prompts {
     const waiting = all.filter(({ state }) => state !== 'unsent')
     const runId = turn?.messageId === messageId ? turn.runId : waiting.find(({ id }) => id === messageId)?.runId
     if (runId) return this.#find({ sessionId, runId, messageId })
-    const stored = (await this.#services.store.messages(sessionId)).some(({ id }) => id === messageId)
+    const stored = (await this.#services.store.messages(sessionId)).find(({ id }) => id === messageId)
+    if (stored?.role === 'assistant')
+      throw new BelayError('invalid-input', `${messageId} is a reply's id. Use another.`)
     return stored ? this.#find({ sessionId, runId: newId('run'), messageId }) : undefined
   }
 

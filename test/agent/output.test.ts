@@ -67,3 +67,9 @@ test("a sub-agent's answer is its call's result, and not its parent's output", a
   }).run('go').result
   expect([callsOf(result.messages)[0].content, 'output' in result]).toEqual(['{"count":2}', false])
 })
+
+test('an answer that a hook turns down does not count', async () => {
+  const afterToolCall = () => ({ isError: true, terminate: false })
+  const result = await agentWith([answer({ count: '1' }), 'a', 'b', 'c'], { output, afterToolCall }).run('go').result
+  expect([result.error.code, 'output' in result]).toEqual(['no-output', false])
+})

@@ -179,6 +179,7 @@ describe('input', () => {
     [' \n', [], 'invalid-input'],
     [42, [], 'invalid-input'],
     [[{ type: 'file' }], [], 'invalid-input'],
+    [[{ type: 'file', mediaType: 'image/png', data: '!!' }], [], 'invalid-input'],
     [undefined, [], 'invalid-input'],
     ['hi', [{ role: 'system', content: 'x' }], 'invalid-history'],
   ])('%j with the history %j fails the run, and the result does not reject', async (input, history, code) => {

@@ -238,7 +238,9 @@ describe('while busy', () => {
     const [a, b] = await Promise.all([session.prompt('hi', { id: 'm1' }), session.prompt('hi', { id: 'm1' })])
     await Promise.all([a.result, b.result])
     expect(await (await session.prompt('hi', { id: 'm1' })).result).toEqual(await a.result)
-    expect(await session.messages()).toHaveLength(2)
+    const [, reply, ...more] = await session.messages()
+    expect(more).toEqual([])
+    await expect(session.prompt('hi', { id: reply.id })).rejects.toMatchObject({ code: 'invalid-input' })
   })
 })
 
