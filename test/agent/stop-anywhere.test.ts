@@ -108,7 +108,10 @@ async function stopAt(replies, mode, at) {
       ),
     ).toBe(textOf(events, 'text-delta'))
     for (const { callId, status, content, name } of calls) {
-      if (record.returned.has(callId)) expect([status, content]).toEqual(['succeeded', record.returned.get(callId)])
+      const returned = record.returned.get(callId)
+      if (/^child (stopped|aborted)/.test(returned))
+        expect([status, content]).toEqual(['aborted', expect.stringContaining(returned)])
+      else if (returned) expect([status, content]).toEqual(['succeeded', returned])
       // Resumable: the model is told truthfully what ran.
       if (name !== 'unknown') expect(['skipped', 'denied'].includes(status)).toBe(!record.started.has(callId))
     }
