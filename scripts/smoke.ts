@@ -1,12 +1,9 @@
 // Tries real providers, with your keys and at your cost: npm run smoke -- anthropic/claude-sonnet-4-5 openai/gpt-5
-import { equal, match } from 'node:assert'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { Command } from 'commander'
 import { z } from 'zod'
 import { loadModel } from '../src/cli/setup/models.ts'
 import { Agent, defineTool, type Message, type RunEvent } from '../src/exports/core.ts'
-
-const names = process.argv.slice(2)
-if (names.length === 0) throw new Error('Name one or more models, such as anthropic/claude-sonnet-4-5.')
 
 const parameters = z.object({})
 const tools = [
@@ -16,11 +13,11 @@ const tools = [
     parameters,
     execute: (_, { signal }) => sleep(60_000, 'Waited', { signal }),
   }),
-  defineTool({ name: 'password', description: 'Gives the password', parameters, execute: () => 'granite' }),
+  defineTool({ name: 'password', description: 'Gives the password', parameters, execute: () => 'feldspar' }),
 ]
 
-for (const name of names) {
-  const agent = new Agent({ model: await loadModel(name, process.env.BASE_URL), tools })
+async function smoke(name: string, baseUrl: string | undefined): Promise<void> {
+  const agent = new Agent({ model: await loadModel(name, baseUrl), tools, maxSteps: 5 })
   let history: Message[] = []
 
   async function turn(prompt: string, forceAt?: RunEvent['type']): Promise<string> {
@@ -28,13 +25,31 @@ for (const name of names) {
     for await (const { type } of run) if (type === forceAt) run.stop('force')
     const { status, error, messages, text } = await run.result
     if (error) throw error
-    equal(status, forceAt ? 'aborted' : 'completed')
+    const expected = forceAt ? 'aborted' : 'completed'
+    if (status !== expected) throw new Error(`"${prompt}" ended as ${status}, not as ${expected}.`)
     history = messages
     return text
   }
 
   await turn('Write 2,000 words about granite.', 'text-delta')
   await turn('Never mind. Call the wait tool.', 'tool-start')
-  match(await turn('Never mind that either. Call the password tool, and tell me what it says.'), /granite/i)
-  console.log(`${name}: stopped in mid-text and in mid-tool, and went on`)
+  const answer = await turn('Never mind that either. Call the password tool, and tell me what it says.')
+  // No prompt holds this word, so only the tool's result can have supplied it.
+  if (!/feldspar/i.test(answer)) throw new Error(`The answer lacks the tool's result: ${JSON.stringify(answer)}`)
+}
+
+const command = new Command('npm run smoke --')
+  .argument('<models...>', 'each as PROVIDER/ID, such as anthropic/claude-sonnet-4-5')
+  .option('--base-url <url>', "the provider's address")
+  .showHelpAfterError()
+  .parse()
+
+for (const name of command.args) {
+  try {
+    await smoke(name, command.opts().baseUrl)
+    console.log(`ok      ${name}: stopped in mid-text and in mid-tool, and went on`)
+  } catch (error) {
+    console.error(`FAILED  ${name}: ${error instanceof Error ? error.message : error}`)
+    process.exitCode = 1
+  }
 }
