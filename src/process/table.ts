@@ -1,5 +1,6 @@
 import { closeSync, openSync, readSync } from 'node:fs'
 import { constants } from 'node:os'
+import { parseStat } from '../scope/index.ts'
 
 /** Only Linux has the process table as files. */
 export const HAS_TABLE: boolean = process.platform === 'linux'
@@ -23,17 +24,14 @@ const PF_KTHREAD = 0x200000
 export function statOf(pid: number): ProcessStat | undefined {
   const stat = readProc(pid, 'stat', 'utf8')
   if (!stat) return undefined
-  // The name may itself hold spaces and brackets. Fields are numbered as in proc_pid_stat(5).
-  const nameEnd = stat.lastIndexOf(')')
-  const fields = stat.slice(nameEnd + 2).split(' ')
-  const field = (number: number): number => Number(fields[number - 3])
+  const { name, state, field } = parseStat(stat)
   return {
     pid,
-    name: stat.slice(stat.indexOf('(') + 1, nameEnd),
+    name,
     group: field(5),
     startedAt: field(22),
     // A zombie's other threads may still hold its ports and files.
-    ended: (fields[0] === 'Z' || fields[0] === 'X') && field(20) <= 1,
+    ended: (state === 'Z' || state === 'X') && field(20) <= 1,
     ignoresSigterm: (field(33) & (1 << (constants.signals.SIGTERM - 1))) !== 0,
     bare: (field(9) & (PF_EXITING | PF_KTHREAD)) !== 0 || (field(51) !== 0 && field(50) === field(51)),
   }

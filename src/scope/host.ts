@@ -33,10 +33,21 @@ export function isRunning(pid: number, startedAt: string | undefined): boolean {
 function startOf(pid: number): string | undefined {
   try {
     if (!ON_LINUX) return process.kill(pid, 0) && ''
-    const stat = readFileSync(`/proc/${pid}/stat`, 'utf8')
-    const [state, ...fields] = stat.slice(stat.lastIndexOf(')') + 2).split(' ')
-    return state === 'Z' ? undefined : fields[18]
+    const { state, field } = parseStat(readFileSync(`/proc/${pid}/stat`, 'utf8'))
+    return state === 'Z' ? undefined : String(field(22))
   } catch (error) {
     return (error as NodeJS.ErrnoException).code === 'EPERM' ? '' : undefined
+  }
+}
+
+/** A process's stat file. Fields are numbered as in proc_pid_stat(5). */
+export function parseStat(text: string): { name: string; state: string | undefined; field(number: number): number } {
+  // The name may itself hold spaces and brackets.
+  const nameEnd = text.lastIndexOf(')')
+  const fields = text.slice(nameEnd + 2).split(' ')
+  return {
+    name: text.slice(text.indexOf('(') + 1, nameEnd),
+    state: fields[0],
+    field: (number) => Number(fields[number - 3]),
   }
 }
