@@ -1,4 +1,5 @@
-import { Hono } from 'hono'
+import { type Context, Hono } from 'hono'
+import { matchedRoutes } from 'hono/route'
 import { BelayError } from '../messages/index.ts'
 import { identifier } from './caller.ts'
 import { openApiDocument } from './openapi.ts'
@@ -53,8 +54,12 @@ export function createApp(options: AppOptions): Hono {
   app.get('/healthz', (c) => c.json({ status: 'ok' }))
   addPage(app, guard)
 
-  return app.onError(problem).notFound((c) => {
-    const message = `There is no route ${c.req.method} ${c.req.path}. See /openapi.json.`
-    return problem(new BelayError('route-not-found', message), c)
-  })
+  // Mounted, the app's own `notFound` is never called. A path that the outer app goes on to match stays its own.
+  app.all('/api/*', async (c, next) => (c.req.routeIndex < matchedRoutes(c).length - 1 ? next() : noRoute(c)))
+  return app.onError(problem).notFound(noRoute)
+}
+
+function noRoute(c: Context): Response {
+  const message = `There is no route ${c.req.method} ${c.req.path}. See /openapi.json.`
+  return problem(new BelayError('route-not-found', message), c)
 }

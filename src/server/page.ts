@@ -26,9 +26,16 @@ const HEADERS = {
 /** Serves the web chat. Its links are relative, so it works wherever the app is mounted. */
 export function addPage(app: Hono, guard: MiddlewareHandler): void {
   const file = '{[\\w-][\\w.-]*}'
-  app.get(`/assets/:name${file}`, guard, async (c) => {
+  // These match paths of an outer app too, so only what is the page's own is guarded.
+  const check = (c: Context): Promise<unknown> => guard(c, async () => {})
+
+  app.get(`/assets/:name${file}`, async (c, next) => {
+    const path = `assets/${c.req.param('name')}`
+    const bytes = await read(path)
+    if (!bytes) return next()
+    await check(c)
     // The build puts a hash of each asset in its name.
-    return (await send(c, `assets/${c.req.param('name')}`, 'max-age=31536000, immutable')) ?? c.notFound()
+    return send(c, path, bytes, 'max-age=31536000, immutable')
   })
 
   app.get('/', guard, (c) => (c.req.path.endsWith('/') ? index(c) : c.redirect(`./${c.req.path.split('/').at(-1)}/`)))
@@ -37,22 +44,25 @@ export function addPage(app: Hono, guard: MiddlewareHandler): void {
     c.req.path.endsWith('/') && c.req.path.split('/').length === routePath(c).split('/').length
   app.get('/*', async (c, next) => {
     if (!isIndex(c)) return next()
-    await guard(c, async () => {})
+    await check(c)
     return index(c)
   })
 }
 
 async function index(c: Context): Promise<Response> {
-  const page = await send(c, 'index.html', 'no-cache')
-  if (page) return page
+  const bytes = await read('index.html')
+  if (bytes) return send(c, 'index.html', bytes, 'no-cache')
   throw new BelayError(
     'page-missing',
     'The web chat has not been built. Run "npm run build". The API works without it.',
   )
 }
 
-async function send(c: Context, path: string, caching: string): Promise<Response | undefined> {
-  const bytes = await readFile(new URL(path, BUILT)).catch(() => undefined)
+function read(path: string): Promise<Uint8Array<ArrayBuffer> | undefined> {
+  return readFile(new URL(path, BUILT)).catch(() => undefined)
+}
+
+function send(c: Context, path: string, bytes: Uint8Array<ArrayBuffer>, caching: string): Response {
   const type = getMimeType(path) ?? 'application/octet-stream'
-  return bytes && c.body(bytes, 200, { ...HEADERS, 'Content-Type': type, 'Cache-Control': caching })
+  return c.body(bytes, 200, { ...HEADERS, 'Content-Type': type, 'Cache-Control': caching })
 }

@@ -170,6 +170,26 @@ describe('the app', () => {
     expect([asset.status, asset.headers.get('content-type')]).toEqual([200, 'text/javascript; charset=utf-8'])
   })
 
+  it.each(['/chat', ''])(
+    'mounted at "%s/", refuses unknown API paths and shadows none of the outer app',
+    async (base) => {
+      const { app } = await startServer()
+      const outer = new Hono()
+        .use((_, next) => next())
+        .route(base || '/', app)
+        .get(`${base}/api/own/*`, (c) => c.text('own', 404))
+        .get(`${base}/assets/own.js`, (c) => c.text('own'))
+      for (const method of ['GET', 'POST']) {
+        const answer = await outer.request(`${base}/api/none`, { method })
+        expect([answer.status, answer.headers.get('content-type')]).toEqual([404, 'application/problem+json'])
+        expect(await answer.json()).toMatchObject({ code: 'route-not-found' })
+      }
+      for (const path of ['/api/own/x', '/assets/own.js']) {
+        expect(await (await outer.request(`https://elsewhere.test${base}${path}`)).text()).toBe('own')
+      }
+    },
+  )
+
   it.each(['/assets/..%2F..%2F..%2Fpackage.json', '/assets/none.js', '/api/none'])(
     'has nothing at %s',
     async (path) => {
@@ -186,7 +206,9 @@ describe('the app', () => {
     const described = Object.entries(paths).flatMap(([path, methods]) =>
       Object.keys(methods).map((method) => `${method.toUpperCase()} ${path.replace(/\{(\w+)\}/g, ':$1')}`),
     )
-    const served = app.routes.filter(({ method, path }) => method !== 'OPTIONS' && path.startsWith('/api'))
+    const served = app.routes.filter(
+      ({ method, path }) => !['OPTIONS', 'ALL'].includes(method) && path.startsWith('/api'),
+    )
     expect(new Set(described)).toEqual(new Set(served.map(({ method, path }) => `${method} ${path}`)))
     expect(paths['/api/sessions/{sessionId}/stop'].post.requestBody).toMatchObject({
       required: false,
