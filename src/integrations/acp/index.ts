@@ -1,1 +1,1 @@
-export { type AcpHost, type Attachment, serveAcp } from './serve.ts'
+export { type AcpHost, serveAcp } from './serve.ts'

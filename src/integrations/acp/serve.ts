@@ -18,7 +18,7 @@ import type { McpServerConfig } from '../mcp/index.ts'
 import { Thread } from './thread.ts'
 
 /** What the host keeps for a session while an editor has it open. */
-export interface Attachment {
+interface Attachment {
   /** The permission mode in force. */
   mode: PermissionMode
   close(): Promise<void>
@@ -34,7 +34,7 @@ export interface AcpHost {
   ): Promise<Attachment>
 }
 
-export interface AcpConnection {
+interface AcpConnection {
   /** Resolves when the editor has hung up. */
   closed: Promise<void>
   /** Hangs up, stops the turns and closes the attachments. */

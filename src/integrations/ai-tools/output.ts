@@ -1,5 +1,5 @@
 import type { ToolResult } from '../../executor/index.ts'
-import { type ContentPart, leftOut, mediaPart } from '../foreign/index.ts'
+import { type ContentPart, leftOut, mediaPart } from '../media.ts'
 
 interface OutputItem {
   type: string

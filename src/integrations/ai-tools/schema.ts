@@ -1,6 +1,5 @@
-import type { Schema } from '../../executor/index.ts'
+import { describedBy, type Schema } from '../../executor/index.ts'
 import { BelayError, messageOf } from '../../messages/index.ts'
-import { describedBy } from '../foreign/index.ts'
 
 type Validation = { success: true; value: unknown } | { success: false; error: Error }
 

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto'
 import type { CallToolResult, ContentBlock, Tool as Definition } from '@modelcontextprotocol/client'
-import type { Tool, ToolResult } from '../../executor/index.ts'
-import { type ContentPart, describedBy, mediaPart } from '../foreign/index.ts'
+import { describedBy, type Tool, type ToolResult } from '../../executor/index.ts'
+import { type ContentPart, mediaPart } from '../media.ts'
 import type { Server } from './server.ts'
 
 const MAX_NAME = 64
