@@ -1,10 +1,10 @@
-import { readFile } from 'node:fs/promises'
 import type { Tool } from '../../executor/index.ts'
 import type { McpOptions } from '../../integrations/mcp/index.ts'
 import { messageOf } from '../../messages/index.ts'
 import { beforeExit, UsageError } from '../exit.ts'
 import { clean } from '../terminal/clean.ts'
 import type { AgentFlags } from './flags.ts'
+import { readText } from './text-file.ts'
 
 let connected: Promise<Tool[]> | undefined
 
@@ -33,9 +33,7 @@ async function serversIn(path: string): Promise<McpOptions['mcpServers']> {
 
 async function readJson(path: string): Promise<unknown> {
   try {
-    const bytes = await readFile(path)
-    // Windows PowerShell saves text as UTF-16.
-    return JSON.parse(new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8').decode(bytes))
+    return JSON.parse(await readText(path))
   } catch (error) {
     throw new UsageError(`--mcp-config names ${path}, which cannot be read as JSON: ${messageOf(error)}`)
   }

@@ -1,6 +1,6 @@
-import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { BelayError, messageOf } from '../../messages/index.ts'
+import { readText } from './text-file.ts'
 
 /** How much of AGENTS.md goes into every request, in characters. */
 const INSTRUCTIONS_LIMIT = 64_000
@@ -38,9 +38,7 @@ export async function systemPrompt(worktree: string): Promise<string> {
 
 async function projectInstructions(path: string): Promise<string> {
   try {
-    const bytes = await readFile(path)
-    // Windows PowerShell saves text as UTF-16.
-    const text = new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8').decode(bytes).trim()
+    const text = (await readText(path)).trim()
     if (text.length <= INSTRUCTIONS_LIMIT) return text
     return `${text.slice(0, text.lastIndexOf('\n', INSTRUCTIONS_LIMIT) + 1)}[AGENTS.md goes on. Read the file for the rest.]`
   } catch (error) {
