@@ -5,6 +5,7 @@ import {
   type EventOf,
   newId,
   type PermissionMode,
+  promptText,
   type RunEvent,
   type RunStatus,
   type StopMode,
@@ -13,7 +14,6 @@ import type { PromptOptions, Runtime, Session } from '../session/index.ts'
 import { assertIdle, busy } from './busy.ts'
 import { EXIT, exitCodeOf } from './exit.ts'
 import type { Mode } from './mode.ts'
-import { promptText } from './render/prompts.ts'
 import type { TurnEvent } from './render/turn.ts'
 
 export type WhenBusy = 'queue' | 'steer'

@@ -1,5 +1,6 @@
 import {
   beginsTurn,
+  createdSince,
   type Message,
   type OnConflict,
   type RevertMark,
@@ -19,10 +20,12 @@ export interface UndoPlan {
   /** How many turns are undone: after an undo, or before a redo. */
   turns: number
   preview: RevertPreview
+  /** Of the paths that an undo restores, those that go back to not existing. */
+  deleted: ReadonlySet<string>
   carryOut(onConflict?: OnConflict): Promise<unknown>
 }
 
-export interface History {
+interface History {
   /** What comes before the pending undo, or everything. */
   kept: Message[]
   /** The prompts of the turns that it takes back, wholly or in part. */
@@ -46,6 +49,7 @@ export async function planUndo(session: Session, direction: Direction): Promise<
     prompt: textOf(first),
     turns: new Set([first, ...undone].map(({ id }) => id)).size,
     preview: await session.previewRevert(target),
+    deleted: target ? createdSince(await session.messages(), target) : new Set(),
     carryOut: (onConflict) => (target ? session.revert({ ...target, onConflict }) : session.unrevert({ onConflict })),
   }
 }

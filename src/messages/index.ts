@@ -1,5 +1,7 @@
 export * from './boundary.ts'
 export * from './content.ts'
+export * from './created.ts'
+export * from './display.ts'
 export * from './errors.ts'
 export * from './events.ts'
 export * from './ids.ts'

@@ -184,7 +184,7 @@ describe.skipIf(!hasTmux)('sessions in the chat', () => {
     await first.shows('[exit 137]')
 
     const second = await chat('--continue')
-    expect(await second.shows('› later')).toMatch(/accept-edits.*› work\n.*■ Aborted for shutdown.*cut +shell echo/s)
+    expect(await second.shows('› later')).toMatch(/accept-edits.*› work\n.*■ Aborted by a shutdown.*cut +shell echo/s)
     expect(isRunning(command)).toBe(false)
     second.press('Enter')
     await second.shows('Back')

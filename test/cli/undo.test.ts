@@ -22,12 +22,12 @@ describe('undo on the command line', () => {
     expect(await belay('undo')).toEqual({ code: 0, stdout: 'Undone: second\n  restored  b\n', stderr: '' })
     expect(filesIn(cwd)).toEqual({ a: 'new\n', b: 'b\n' })
     expect((await belay('diff')).stderr).toBe('2 files, +2 -1\n')
-    expect((await belay('undo')).stdout).toContain('Undone: first (and 1 later turn)\n  restored  a\n')
+    expect((await belay('undo')).stdout).toBe('Undone: first (and 1 later turn)\n  restored  a\n  deleted   b\n')
     expect(filesIn(cwd)).toEqual({ a: 'old\n' })
     expect(await belay('undo')).toEqual({ code: 0, stdout: 'There is nothing to undo.\n', stderr: '' })
 
     expect((await belay('gc')).stdout).toMatch(/^Freed [\d.]+ kB\. Snapshots now take [\d.]+ kB\.\n$/)
-    expect((await belay('redo')).stdout).toContain('Redone: first (and 1 later turn)')
+    expect((await belay('redo')).stdout).toBe('Redone: first (and 1 later turn)\n  redone    a\n')
     expect(filesIn(cwd)).toEqual({ a: 'new\n' })
 
     await belay('undo')
@@ -46,7 +46,7 @@ describe('undo on the command line', () => {
       stdout: '',
       stderr: expect.stringMatching(/in:\n {2}a\n.*--on-conflict skip.*--on-conflict overwrite/s),
     })
-    expect(dry).toMatchObject({ code: 1, stdout: 'Would undo: go\n  restored  b\n  conflict  a\n' })
+    expect(dry).toMatchObject({ code: 1, stdout: 'Would undo: go\n  deleted   b\n  conflict  a\n' })
     expect((await belay('undo', '--dry-run', '--on-conflict', 'overwrite')).code).toBe(0)
     expect(filesIn(cwd)).toEqual({ a: 'mine\n', b: 'b\n' })
 
@@ -79,7 +79,7 @@ describe('undo on the command line', () => {
     const [diff, undo] = [await belay('diff'), await belay('undo')]
     expect(diff.stdout).toContain('+\\u001b]0;title\\u0007\\u000dover\n')
     expect(diff.stdout).not.toContain('\x1b')
-    expect(undo.stdout).toBe('Undone: go\n  restored  a\\u001b[2J\\nb\n')
+    expect(undo.stdout).toBe('Undone: go\n  deleted   a\\u001b[2J\\nb\n')
   })
 
   it('shows that a snapshot failed, and goes on', async () => {

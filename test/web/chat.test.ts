@@ -1,9 +1,10 @@
+import { once } from 'node:events'
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
 import { newId, textOf } from '../../src/messages/index.ts'
 import { startCli } from '../support/cli.ts'
-import { isRunning } from '../support/scratch.ts'
+import { isRunning, scratchDir } from '../support/scratch.ts'
 import { CHROMIUM, call, eventually, openTab, PAUSE, startServer, useBrowser } from './support.ts'
 
 const shell = (command) => call('shell', { command })
@@ -76,9 +77,36 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       await box.waitFor()
       expect(page.url()).toBe(server.url)
     })
+
+    it('takes a pasted token whose characters mean something in an address', async () => {
+      const server = await startServer([])
+      const { page, box } = await open(server.url)
+      await page.getByLabel('Link or token').fill(server.token)
+      await page.keyboard.press('Enter')
+      await box.waitFor()
+      expect(page.url()).toBe(server.url)
+    })
   })
 
   describe('stopping', () => {
+    it('says that the process ended, and blames no reply, after kill -9 during an approval', async () => {
+      const [cwd, dataDir] = [scratchDir(), scratchDir()]
+      async function serve() {
+        const cli = startCli(['serve', '--model', 'demo', '--port', '0', '--cwd', cwd, '--data-dir', dataDir])
+        const [link] = await once(cli.child.stdout, 'data')
+        return { ...cli, link: link.trim() }
+      }
+      const first = await serve()
+      const { page, say, sees } = await open(first.link)
+      await say('run the slow build')
+      await sees('Allow this shell call?')
+      first.child.kill('SIGKILL')
+      await first.ended
+
+      await page.goto(`${(await serve()).link}&${new URL(page.url()).hash.slice(1)}`)
+      await sees(/^Force stopped by a shutdown \(the process that ran it ended\)\. 2 calls never started\.$/)
+    })
+
     it('keeps the text so far, and puts queued prompts back into the box', async () => {
       const { server, page, say, sees, button, box } = await chat([{ text: 'Once upon a', hold: true }])
       await say('A story')
@@ -172,7 +200,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       await button('Undo').click()
       await eventually(() => dialog.getByRole('listitem').allTextContents()).toEqual([
         'a.txt Restored',
-        'b.txt Restored',
+        'b.txt Deleted',
       ])
       expect(read(server, 'a.txt')).toBe('two\n')
       await button('Undo', dialog).click()

@@ -11,7 +11,7 @@ import { scratchDir } from '../support/scratch.ts'
 import { startRuntime } from '../support/sessions.ts'
 
 const WAIT_MS = 20_000
-const TOKEN = 'a-token-for-the-web-tests'
+const TOKEN = 'a+token/for&the%20web=='
 
 export const CHROMIUM = spawnSync('which', ['chromium'], { encoding: 'utf8' }).stdout?.trim()
 
@@ -61,7 +61,8 @@ export async function startServer(replies, { files, mode = 'auto', history } = {
   return {
     root,
     url,
-    link: `${url}#token=${TOKEN}`,
+    link: `${url}#token=${encodeURIComponent(TOKEN)}`,
+    token: TOKEN,
     client: createClient({ baseUrl: url, token: TOKEN }),
     resume,
     /** Cuts every connection, and leaves the runs alone. */

@@ -5,6 +5,7 @@ import {
   ApiError,
   type Client,
   type PermissionMode,
+  promptText,
   type RevertMark,
   type ServerConfig,
   type StopMode,
@@ -15,7 +16,6 @@ import { useDraft } from '../hooks/use-draft.ts'
 import { useEscape } from '../hooks/use-escape.ts'
 import { useLive } from '../hooks/use-live.ts'
 import { useSend } from '../hooks/use-send.ts'
-import { inputText } from '../state/format.ts'
 import { undoneParts } from '../state/turns.ts'
 import { Approval } from './approval.tsx'
 import { Button, IconButton } from './button.tsx'
@@ -83,7 +83,7 @@ export function Chat({ client, config, sessionId, offline, covered, onChange, on
   }
 
   const stop = (how: StopMode): void =>
-    act(async (id) => draft.restore(id, (await client.stop(id, how)).unsent.map(inputText)))
+    act(async (id) => draft.restore(id, (await client.stop(id, how)).unsent.map(promptText)))
   const pressStop = (): void => stop(status === 'stopping' ? 'force' : 'auto')
   useEscape(busy && !covered, pressStop)
 
@@ -183,6 +183,7 @@ export function Chat({ client, config, sessionId, offline, covered, onChange, on
         <UndoDialog
           client={client}
           sessionId={sessionId}
+          messages={messages}
           target={undoing}
           onClose={() => setUndoing(undefined)}
           onDone={() => {

@@ -1,8 +1,8 @@
 import { Clock, LoaderCircle, Redo2, ShieldAlert, TriangleAlert, Undo2 } from 'lucide-react'
 import type { ReactNode } from 'react'
-import type { SessionInfo } from '../belay.ts'
+import { promptText, type SessionInfo } from '../belay.ts'
 import { delayOf } from '../state/account.ts'
-import { count, inputText, revealed } from '../state/format.ts'
+import { count, revealed } from '../state/format.ts'
 import type { Live } from '../state/live.ts'
 import { Button } from './button.tsx'
 import { Notice } from './notice.tsx'
@@ -53,7 +53,7 @@ export function SessionNotices({ live, onRedo, onTakeBack, onCloseBreaker }: Ses
           {queued.map(({ id, input, state }) => (
             <li key={id}>
               <Clock aria-hidden />
-              <span className="clip">{inputText(input)}</span>
+              <span className="clip">{promptText(input)}</span>
               <span className="tag">{state === 'unsent' ? 'Not sent' : 'Queued'}</span>
               {state === 'unsent' && idle && <Button onClick={onTakeBack}>Edit</Button>}
             </li>

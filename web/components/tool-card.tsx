@@ -12,8 +12,8 @@ import {
   X,
 } from 'lucide-react'
 import { type ReactNode, use } from 'react'
-import type { ToolPart } from '../belay.ts'
-import { argumentRows, type CallState, outputOf, stateOf, stringAt, subjectOf } from '../state/calls.ts'
+import { stringAt, subjectOf, type ToolPart } from '../belay.ts'
+import { argumentRows, type CallState, outputOf, stateOf } from '../state/calls.ts'
 import { revealed } from '../state/format.ts'
 import { Arguments } from './arguments.tsx'
 import { Attachment } from './attachment.tsx'

@@ -1,5 +1,13 @@
 import { type ReactNode, useEffect, useId, useState } from 'react'
-import { type Client, messageOf, type OnConflict, type RevertMark, type RevertPreview } from '../belay.ts'
+import {
+  type Client,
+  createdSince,
+  type Message,
+  messageOf,
+  type OnConflict,
+  type RevertMark,
+  type RevertPreview,
+} from '../belay.ts'
 import { useAttempt } from '../hooks/use-attempt.ts'
 import { count } from '../state/format.ts'
 import { Button } from './button.tsx'
@@ -12,13 +20,14 @@ const RESOLUTIONS: Record<OnConflict, string> = { skip: 'Leave as is', overwrite
 interface UndoDialogProps {
   client: Client
   sessionId: string
+  messages: Message[]
   target: RevertMark | 'redo'
   onClose(): void
   onDone(): void
 }
 
 /** Shows what an undo or a redo would do to each file, before it does so. */
-export function UndoDialog({ client, sessionId, target, onClose, onDone }: UndoDialogProps): ReactNode {
+export function UndoDialog({ client, sessionId, messages, target, onClose, onDone }: UndoDialogProps): ReactNode {
   const [scope, setScope] = useState<keyof typeof SCOPES>('both')
   const [onConflict, setOnConflict] = useState<OnConflict>()
   const [round, setRound] = useState(0)
@@ -26,6 +35,10 @@ export function UndoDialog({ client, sessionId, target, onClose, onDone }: UndoD
   const { attempt, working, error } = useAttempt()
   const only = scope === 'both' ? undefined : scope
   const wanted = `${scope} ${round}`
+  // Once, since another tab may take the target out of the conversation.
+  const [created] = useState(() => (target === 'redo' ? undefined : createdSince(messages, target)))
+  const fateOf = (path: string) =>
+    !created ? 'Redone' : scope !== 'conversation' && created.has(path) ? 'Deleted' : 'Restored'
 
   useEffect(() => {
     let current = true
@@ -73,7 +86,11 @@ export function UndoDialog({ client, sessionId, target, onClose, onDone }: UndoD
           <Choice legend="Take back" options={SCOPES} value={scope} onChange={setScope} />
         </>
       )}
-      {look ? look.preview && <UndoPreview preview={look.preview} /> : <p role="status">Checking the files…</p>}
+      {look ? (
+        look.preview && <UndoPreview preview={look.preview} fateOf={fateOf} />
+      ) : (
+        <p role="status">Checking the files…</p>
+      )}
       {conflicts > 0 && (
         <Choice
           legend={`The same lines have been changed since in ${count(conflicts, 'file')}`}

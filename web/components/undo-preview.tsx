@@ -4,16 +4,21 @@ import { count, revealed } from '../state/format.ts'
 
 const MAX_ROWS = 300
 
+interface UndoPreviewProps {
+  preview: RevertPreview
+  /** What becomes of a file that nobody has changed since. */
+  fateOf(path: string): 'Restored' | 'Deleted' | 'Redone'
+}
+
 export function UndoPreview({
   preview: { conflicts, uncovered, merged, restored },
-}: {
-  preview: RevertPreview
-}): ReactNode {
+  fateOf,
+}: UndoPreviewProps): ReactNode {
   const all = [
     ...conflicts.map((path) => ({ path, fate: 'Conflict', note: '' })),
     ...uncovered.map(({ path = 'A call', message }) => ({ path, fate: 'Not covered', note: message })),
     ...merged.map((path) => ({ path, fate: 'Merged', note: 'Later changes to it are kept.' })),
-    ...restored.map((path) => ({ path, fate: 'Restored', note: '' })),
+    ...restored.map((path) => ({ path, fate: fateOf(path), note: '' })),
   ]
   // Several calls may have missed the same thing.
   const rows = [...new Map(all.map((row) => [JSON.stringify(row), row]))]

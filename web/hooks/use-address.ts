@@ -16,7 +16,9 @@ export function takeToken(): void {
 
 /** Takes a sign-in link, or the token alone, and stays in the session that was open. */
 export function signIn(pasted: string): void {
-  location.replace(`${sessionLink(fromHash('session'))}&token=${pasted.trim().replace(/^.*#token=/, '')}`)
+  // In a link it is escaped already.
+  const token = /#token=(.*)/.exec(pasted.trim())?.[1] ?? encodeURIComponent(pasted.trim())
+  location.replace(`${sessionLink(fromHash('session'))}&token=${token}`)
 }
 
 export function sessionLink(id: string | undefined): string {

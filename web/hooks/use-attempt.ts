@@ -1,7 +1,7 @@
 import { useCallback, useState } from 'react'
 import { messageOf } from '../belay.ts'
 
-export interface Attempts {
+interface Attempts {
   /** Runs work, and keeps its failure for display. Never rejects. */
   attempt(work: () => Promise<unknown>): Promise<void>
   working: boolean

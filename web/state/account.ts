@@ -1,21 +1,22 @@
 // The words for what a run is doing, and for how it ended.
-import { type Cause, type Message, partsOf, type ToolPart, type TurnOutcome } from '../belay.ts'
-import { type CallState, callsIn, stateOf, subjectOf } from './calls.ts'
+import {
+  type CallStatus,
+  callsIn,
+  causeText,
+  finalStatus,
+  type Message,
+  partsOf,
+  replyWasCut,
+  subjectOf,
+  type ToolPart,
+  type TurnOutcome,
+} from '../belay.ts'
 import { count } from './format.ts'
 import type { Live } from './live.ts'
 
-export interface Account {
+interface Account {
   title: string
   detail: string
-}
-
-const SOURCES: Record<Cause['source'], string> = {
-  user: '',
-  'abort-signal': ' by an abort signal',
-  parent: ' by its parent',
-  timeout: ' by a timeout',
-  'permission-breaker': ' after too many denials',
-  shutdown: ' by a shutdown',
 }
 
 /** Nothing is said of a turn that simply came to its end. */
@@ -29,8 +30,8 @@ export function endingOf(messages: Message[], { status, cause, error }: TurnOutc
       return { title: 'Step limit reached', detail: 'Send a message to go on.' }
     case 'stopped':
     case 'aborted': {
-      const title = (status === 'stopped' ? 'Stopped' : 'Force stopped') + SOURCES[cause?.source ?? 'user']
-      const reply = step ? reason === 'interrupted' && 'The reply was cut short.' : 'The model had not yet replied.'
+      const title = (status === 'stopped' ? 'Stopped' : 'Force stopped') + causeText(cause)
+      const reply = step ? replyWasCut(step) && 'The reply was cut short.' : 'The model had not yet replied.'
       return { title, detail: [reply, ...fates(statesIn(messages))].filter(Boolean).join(' ') }
     }
     default:
@@ -41,15 +42,15 @@ export function endingOf(messages: Message[], { status, cause, error }: TurnOutc
 }
 
 /** A sub-agent that was cut short also gives the calls of its last step, so that one left running is not missed. */
-function statesIn(messages: Message[] | undefined): CallState[] {
+function statesIn(messages: Message[] | undefined): CallStatus[] {
   return callsIn(messages).flatMap((call) => [
-    stateOf(call, false, true),
+    finalStatus(call),
     ...(call.status === 'succeeded' ? [] : statesIn(call.transcript?.slice(-1))),
   ])
 }
 
-function fates(states: CallState[]): string[] {
-  const fate = (words: string, ...wanted: CallState[]): string => {
+function fates(states: CallStatus[]): string[] {
+  const fate = (words: string, ...wanted: CallStatus[]): string => {
     const { length } = states.filter((state) => wanted.includes(state))
     return length > 0 ? `${count(length, 'call')} ${words}.` : ''
   }

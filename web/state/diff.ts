@@ -1,4 +1,4 @@
-export interface DiffRow {
+interface DiffRow {
   kind: 'added' | 'removed' | 'context' | 'note'
   text: string
   before?: number

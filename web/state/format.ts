@@ -1,4 +1,4 @@
-import type { PromptInput, Usage } from '../belay.ts'
+import type { Usage } from '../belay.ts'
 
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 })
 
@@ -12,11 +12,6 @@ export function usageText({ inputTokens, outputTokens, cacheReadTokens, incomple
   const cached = cacheReadTokens > 0 ? ` (${compact.format(cacheReadTokens)} cached)` : ''
   const tokens = `${compact.format(inputTokens)} tokens in${cached}, ${compact.format(outputTokens)} out`
   return incomplete ? `At least ${tokens}` : tokens
-}
-
-export function inputText(input: PromptInput): string {
-  if (typeof input === 'string') return input
-  return input.map((part) => (part.type === 'text' ? part.text : `[${part.filename ?? part.mediaType}]`)).join('\n')
 }
 
 /** Spells out control and direction characters, with which a command or a name could pass for another. */

@@ -9,7 +9,7 @@ import {
 } from '../belay.ts'
 
 /** What is true of the running turn only, and is in none of its messages. */
-export interface RunState {
+interface RunState {
   questions: PendingPermission[]
   stop?: StopMode
   delay?: { type: 'retry'; attempt: number; message: string } | { type: 'compacting' }

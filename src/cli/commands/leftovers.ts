@@ -1,5 +1,6 @@
+import { promptText } from '../../messages/index.ts'
 import type { Conversation } from '../conversation.ts'
-import { notSent, promptText } from '../render/prompts.ts'
+import { notSent } from '../render/prompts.ts'
 import { BREAKER_IS_OPEN } from '../render/recap.ts'
 import { pendingUndo } from '../render/undo.ts'
 import { historyOf } from '../undo.ts'

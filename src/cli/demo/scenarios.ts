@@ -15,7 +15,7 @@ export interface Step {
 /** Yields a reply with calls, is given their real results, and at last returns an answer. */
 export type Script<Answer = string> = Generator<Step, Answer, Result[]>
 
-export interface Scenario {
+interface Scenario {
   /** A prompt that picks it. */
   example: string
   about: string

@@ -1,4 +1,14 @@
-import { type CallStatus, contentText, isOpen, type Message, partsOf, type ToolPart } from '../../messages/index.ts'
+import {
+  type CallStatus,
+  callsIn,
+  contentText,
+  finalStatus,
+  isOpen,
+  type Message,
+  stringAt,
+  subjectOf,
+  type ToolPart,
+} from '../../messages/index.ts'
 import { clean, outputLines, type Style, style } from '../terminal/index.ts'
 
 const LINE_LIMIT = 300
@@ -21,13 +31,7 @@ export function oneLine(text: string): string {
 
 /** A call's name and its most telling argument. */
 export function callTitle({ name, args }: ToolPart): string {
-  const subject = ['command', 'pattern', 'path', 'prompt', 'id'].map((key) => stringAt(args, key)).find(Boolean)
-  const text = subject ?? (JSON.stringify(args) ?? '').replace(/^\{\}$/, '')
-  return `${style('bold', oneLine(name))} ${oneLine(text)}`.trimEnd()
-}
-
-export function callsIn(messages: Message[] = []): ToolPart[] {
-  return messages.flatMap((message) => partsOf(message, 'tool'))
+  return `${style('bold', oneLine(name))} ${oneLine(subjectOf(args))}`.trimEnd()
 }
 
 /** The line of a call that has no result yet, and under it its latest output, or what its sub-agent is doing. */
@@ -57,8 +61,7 @@ export function endedCallLines(call: ToolPart): string[] {
 }
 
 function endedTitle(call: ToolPart): string {
-  // A sub-agent's call is left open when the call around it is abandoned.
-  const status = call.status === 'pending' ? 'skipped' : call.status === 'running' ? 'abandoned' : call.status
+  const status = finalStatus(call)
   const [mark, colour] = MARKS[status]
   const label = status === 'succeeded' ? mark : `${mark} ${status}:`
   return `${style(colour, label)} ${callTitle(call)}`
@@ -89,9 +92,4 @@ function patchLines(patch: string): string[] {
 
 function shorten(line: string): string {
   return line.length > LINE_LIMIT ? `${line.slice(0, LINE_LIMIT)}…` : line
-}
-
-export function stringAt(value: unknown, key: string): string | undefined {
-  const found: unknown = value instanceof Object ? Reflect.get(value, key) : undefined
-  return typeof found === 'string' ? found : undefined
 }

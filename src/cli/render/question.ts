@@ -1,8 +1,8 @@
-import { messageOf } from '../../messages/index.ts'
+import { messageOf, stringAt } from '../../messages/index.ts'
 import type { PermissionRequest } from '../../permissions/index.ts'
 import { type FileChange, patchOf, planEdit, planWrite } from '../../tools/index.ts'
 import { style, visible } from '../terminal/index.ts'
-import { oneLine, stringAt } from './calls.ts'
+import { oneLine } from './calls.ts'
 import { diffLine } from './diff.ts'
 
 /** All that a call would do, with nothing hidden or cut, and the question to put under it. */

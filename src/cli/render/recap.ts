@@ -1,7 +1,7 @@
-import { beginsTurn, type Message, textOf } from '../../messages/index.ts'
+import { beginsTurn, callsIn, type Message, textOf } from '../../messages/index.ts'
 import { style } from '../terminal/index.ts'
 import { stopAccount } from './account.ts'
-import { callsIn, oneLine } from './calls.ts'
+import { oneLine } from './calls.ts'
 import { count } from './words.ts'
 
 const TURNS = 3

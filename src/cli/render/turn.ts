@@ -1,5 +1,6 @@
 import {
   applyEvent,
+  callsIn,
   type EventOf,
   type FileDiff,
   isOpen,
@@ -12,7 +13,7 @@ import {
 } from '../../messages/index.ts'
 import { clean, type Output, type Style, style } from '../terminal/index.ts'
 import { stopAccount } from './account.ts'
-import { callsIn, endedCallLines, oneLine, openCallLines } from './calls.ts'
+import { endedCallLines, oneLine, openCallLines } from './calls.ts'
 import { changesLine } from './diff.ts'
 import { printPrompt } from './prompts.ts'
 import { adviceOnUnasked } from './unasked.ts'

@@ -1,6 +1,5 @@
-import { contentText, type Message, type ToolPart } from '../../messages/index.ts'
+import { callsIn, contentText, type Message, stringAt, type ToolPart } from '../../messages/index.ts'
 import { clean } from '../terminal/index.ts'
-import { callsIn, stringAt } from './calls.ts'
 
 const COMMAND_LIMIT = 200
 

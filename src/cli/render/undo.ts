@@ -12,11 +12,21 @@ const CONFLICTS = { skip: 'skipped', overwrite: 'overwrote', undecided: 'conflic
 /** What became of each file, or would. A dry run lists them all. */
 export function undoLines(plan: UndoPlan, run: 'done' | 'dry-run', onConflict?: OnConflict): string[] {
   const { restored, merged, conflicts, uncovered } = plan.preview
-  const listed = run === 'done' ? restored.slice(0, LISTED) : restored
+  const rowsOf = (fate: string, paths: string[]): string[] => {
+    const listed = (run === 'done' ? paths.slice(0, LISTED) : paths).map(fileName)
+    const more = paths.length > listed.length ? [`… and ${paths.length - listed.length} more`] : []
+    return [...listed, ...more].map((subject) => row(fate, subject))
+  }
   const later = plan.turns > 1 ? ` (and ${count(plan.turns - 1, 'later turn')})` : ''
   const rows = [
-    ...listed.map((path) => row('restored', fileName(path))),
-    ...(listed.length < restored.length ? [row('restored', `… and ${restored.length - listed.length} more`)] : []),
+    ...rowsOf(
+      plan.direction === 'undo' ? 'restored' : 'redone',
+      restored.filter((path) => !plan.deleted.has(path)),
+    ),
+    ...rowsOf(
+      'deleted',
+      restored.filter((path) => plan.deleted.has(path)),
+    ),
     ...merged.map((path) => row('merged', `${fileName(path)} ${style('dim', '(later changes stay)')}`)),
     ...conflicts.map((path) => style('yellow', row(CONFLICTS[onConflict ?? 'undecided'], fileName(path)))),
   ]

@@ -3,7 +3,7 @@ import { emitKeypressEvents, type Interface, type Key } from 'node:readline'
 /** How long Esc waits for the rest of an arrow key's sequence. Node's half second would delay every stop. */
 const ESCAPE_MS = 40
 
-export interface KeyListener {
+interface KeyListener {
   key(key: Key): void
   paste(text: string): void
 }
