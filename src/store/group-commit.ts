@@ -1,26 +1,31 @@
 import { CompiledQuery } from 'kysely'
-import type { Db } from './sql-schema.ts'
+import type { Executor } from './sql-queries.ts'
+import type { Bare } from './sqlite-driver.ts'
 
 /** Keeps one transaction short enough not to hold up the event loop or another process. */
 const MAX_GROUP = 32
 
+const SAVEPOINT = CompiledQuery.raw('savepoint one')
+const ROLL_BACK = CompiledQuery.raw('rollback to one')
+const RELEASE = CompiledQuery.raw('release one')
+
 interface Write {
-  work(transaction: Db): Promise<unknown>
+  work(transaction: Executor): Promise<unknown>
   resolve(value: unknown): void
   reject(error: unknown): void
 }
 
 /** Lets the writes that come in one turn of the event loop share a commit. Each still succeeds or fails by itself. */
 export class GroupCommit {
-  readonly #db: Db
+  readonly #db: Bare
   readonly #waiting: Write[] = []
   #busy = false
 
-  constructor(db: Db) {
+  constructor(db: Bare) {
     this.#db = db
   }
 
-  write<T>(work: (transaction: Db) => Promise<T>): Promise<T> {
+  write<T>(work: (transaction: Executor) => Promise<T>): Promise<T> {
     return new Promise((resolve, reject) => {
       this.#waiting.push({ work, resolve, reject })
       this.#schedule()
@@ -39,7 +44,7 @@ export class GroupCommit {
   async #commit(group: Write[]): Promise<void> {
     const settlers: (() => void)[] = []
     try {
-      await this.#db.transaction().execute(async (transaction) => {
+      await this.#db.transact(async (transaction) => {
         for (const write of group) settlers.push(await (group.length > 1 ? apart : alone)(write, transaction))
       })
       for (const settle of settlers) settle()
@@ -49,19 +54,18 @@ export class GroupCommit {
   }
 }
 
-async function alone({ work, resolve }: Write, transaction: Db): Promise<() => void> {
+async function alone({ work, resolve }: Write, transaction: Executor): Promise<() => void> {
   const value = await work(transaction)
   return () => resolve(value)
 }
 
-async function apart(write: Write, transaction: Db): Promise<() => void> {
-  const run = (statement: string): Promise<unknown> => transaction.executeQuery(CompiledQuery.raw(statement))
-  await run('savepoint one')
+async function apart(write: Write, transaction: Executor): Promise<() => void> {
+  await transaction.executeQuery(SAVEPOINT)
   const settle = await alone(write, transaction).catch(async (error: unknown) => {
     // This fails where SQLite has given up the whole transaction, as on a full disk.
-    await run('rollback to one').catch(() => Promise.reject(error))
+    await transaction.executeQuery(ROLL_BACK).catch(() => Promise.reject(error))
     return () => write.reject(error)
   })
-  await run('release one')
+  await transaction.executeQuery(RELEASE)
   return settle
 }

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto'
-import type { Compilable } from 'kysely'
+import type { Compilable, CompiledQuery } from 'kysely'
 import type { SessionQuery } from '../agent/index.ts'
 import { canonical, type Position } from './query.ts'
 import type { Db, Tables } from './sql-schema.ts'
@@ -20,14 +20,18 @@ export function digestOf(value: unknown): string {
     .digest('base64url')
 }
 
-export type Prepared<Args, Row = unknown> = (db: Db, args: Args) => Promise<Row[]>
+/** A database, a transaction or a bare connection. */
+export interface Executor {
+  executeQuery<Row>(query: CompiledQuery<Row>): Promise<{ rows: Row[] }>
+}
+
+export type Prepared<Args, Row = unknown> = (db: Executor, args: Args) => Promise<{ rows: Row[] }>
 
 /** Compiles a query once, with the name of each argument in place of its value. So every value must be an argument. */
 export function prepare<Args extends object, Row>(build: (args: Args) => Compilable<Row>): Prepared<Args, Row> {
   const query = build(new Proxy({} as Args, { get: (_, name) => name })).compile()
   const names = query.parameters as (keyof Args)[]
-  return async (db, args) =>
-    (await db.executeQuery<Row>({ ...query, parameters: names.map((name) => args[name]) })).rows
+  return (db, args) => db.executeQuery<Row>({ ...query, parameters: names.map((name) => args[name]) })
 }
 
 type Session = Tables['belay_sessions']

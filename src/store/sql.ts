@@ -10,21 +10,24 @@ import {
 import { type Message, messageOf } from '../messages/index.ts'
 import { storeClosed, storeCorrupt } from './errors.ts'
 import { type Page, pageBounds, toPage } from './query.ts'
-import { digestOf, listQuery, prepareQueries, type Queries, toColumn } from './sql-queries.ts'
-import type { Db, Tables } from './sql-schema.ts'
+import { type Executor, listQuery, prepareQueries, type Queries, toColumn } from './sql-queries.ts'
+import type { Db } from './sql-schema.ts'
+import { apply, indexedOf, putMessages, putMetadata, toRow } from './sql-writes.ts'
 import { type Listener, Watchers } from './watchers.ts'
 
 /** An open, migrated database, with all that differs between dialects. */
-export interface SqlDatabase {
+export interface SqlDatabase<Transaction extends Executor = Db> {
   db: Db
+  /** For queries outside a transaction. `db` by default. */
+  reader?: Executor
   /** False where a transaction locks the whole database. */
   rowLocks: boolean
   /** Runs `work` so that all of it is written or none. A transaction of its own, by default. */
-  write?<T>(work: (transaction: Db) => Promise<T>): Promise<T>
+  write?<T>(work: (transaction: Transaction) => Promise<T>): Promise<T>
   /** The clock that all users of the database share. */
-  now(transaction: Db): number | Promise<number>
+  now(transaction: Transaction): number | Promise<number>
   /** Lets other connections know that the session has changed, if the transaction commits. */
-  announce(transaction: Db, sessionId: string): Promise<void>
+  announce(transaction: Transaction, sessionId: string): Promise<void>
   /** Refreshes watched sessions as others announce them, with any that it may have missed. Returns the way to stop. */
   listen(watched: Watched): () => void
   close(): Promise<void>
@@ -34,22 +37,22 @@ export interface Watched {
   has(sessionId: string): boolean
   all(): string[]
   /** Reads the record and tells its watchers. */
-  refresh(db: Db, sessionId: string): Promise<void>
+  refresh(db: Executor, sessionId: string): Promise<void>
 }
 
-type Open = SqlDatabase & { queries: Queries }
+type Open = SqlDatabase<Executor> & { reader: Executor; queries: Queries }
 
 /** The store in SQL that SQLite and Postgres both understand. It opens its database at first use. */
 export class SqlStore implements SessionStore {
   readonly #name: string
-  readonly #connect: () => Promise<SqlDatabase>
+  readonly #connect: () => Promise<SqlDatabase<Executor>>
   readonly #watchers = new Watchers(() => this.#listen())
   readonly #pending = new Set<Promise<unknown>>()
   #opening: Promise<Open> | undefined
   #closing: Promise<void> | undefined
 
   /** `name` is how errors call the database. */
-  constructor(name: string, connect: () => Promise<SqlDatabase>) {
+  constructor(name: string, connect: () => Promise<SqlDatabase<Executor>>) {
     this.#name = name
     this.#connect = connect
   }
@@ -58,7 +61,7 @@ export class SqlStore implements SessionStore {
     const { id } = record.info
     const row = toRow(id, record)
     await this.#write(async ({ queries, announce }, trx) => {
-      if ((await queries.insertSession(trx, row)).length === 0) throw sessionExists(id)
+      if ((await queries.insertSession(trx, row)).rows.length === 0) throw sessionExists(id)
       await putMetadata(queries, trx, row.id, record)
       await putMessages(queries, trx, row.id, record.revision, messages)
       await announce(trx, id)
@@ -67,8 +70,8 @@ export class SqlStore implements SessionStore {
   }
 
   async get(sessionId: string): Promise<SessionRecord | undefined> {
-    const [row] = await this.#use(({ db, queries }) => queries.getSession(db, { id: toColumn(sessionId) }))
-    return row && this.#parse<SessionRecord>(row)
+    const { rows } = await this.#use(({ reader, queries }) => queries.getSession(reader, { id: toColumn(sessionId) }))
+    return rows[0] && this.#parse<SessionRecord>(rows[0])
   }
 
   async list(query: SessionQuery = {}): Promise<Page> {
@@ -79,12 +82,14 @@ export class SqlStore implements SessionStore {
   }
 
   async messages(sessionId: string): Promise<Message[]> {
-    const rows = await this.#use(({ db, queries }) => queries.getMessages(db, { session_id: toColumn(sessionId) }))
+    const session_id = toColumn(sessionId)
+    const { rows } = await this.#use(({ reader, queries }) => queries.getMessages(reader, { session_id }))
     return rows.map((row) => this.#parse<Message>(row))
   }
 
   async events(sessionId: string, after: number): Promise<LoggedEvent[]> {
-    const rows = await this.#use(({ db, queries }) => queries.getEvents(db, { session_id: toColumn(sessionId), after }))
+    const session_id = toColumn(sessionId)
+    const { rows } = await this.#use(({ reader, queries }) => queries.getEvents(reader, { session_id, after }))
     return rows.flatMap((row) => this.#parse<LoggedEvent[]>(row)).filter(({ id }) => id > after)
   }
 
@@ -93,12 +98,14 @@ export class SqlStore implements SessionStore {
     change: (record: SessionRecord, now: number) => Change | undefined,
   ): Promise<SessionRecord> {
     const { json, written } = await this.#write(async ({ queries, now, announce }, trx) => {
-      const [row] = await queries.lockSession(trx, { id: toColumn(sessionId) })
+      const [row] = (await queries.lockSession(trx, { id: toColumn(sessionId) })).rows
       if (!row) throw sessionNotFound(sessionId)
-      const next = change(this.#parse(row), await now(trx))
+      const record = this.#parse<SessionRecord>(row)
+      // Taken first, as `change` may alter its copy.
+      const old = indexedOf(record)
+      const next = change(record, await now(trx))
       if (!next) return { json: row.json, written: false }
-      // Parsed again, as `change` may have altered its copy.
-      const json = await apply(queries, trx, sessionId, this.#parse(row), next)
+      const json = await apply(queries, trx, sessionId, old, next)
       await announce(trx, sessionId)
       return { json, written: true }
     })
@@ -108,7 +115,7 @@ export class SqlStore implements SessionStore {
 
   async delete(sessionId: string): Promise<void> {
     const existed = await this.#write(async ({ queries, announce }, trx) => {
-      if ((await queries.deleteSession(trx, { id: toColumn(sessionId) })).length === 0) return false
+      if ((await queries.deleteSession(trx, { id: toColumn(sessionId) })).rows.length === 0) return false
       await announce(trx, sessionId)
       return true
     })
@@ -132,7 +139,7 @@ export class SqlStore implements SessionStore {
 
   async #open(): Promise<Open> {
     const database = await this.#connect()
-    return { ...database, queries: prepareQueries(database.db, database) }
+    return { reader: database.db, ...database, queries: prepareQueries(database.db, database) }
   }
 
   async #use<T>(work: (open: Open) => T | Promise<T>): Promise<T> {
@@ -150,9 +157,9 @@ export class SqlStore implements SessionStore {
     }
   }
 
-  #write<T>(work: (open: Open, transaction: Db) => Promise<T>): Promise<T> {
+  #write<T>(work: (open: Open, transaction: Executor) => Promise<T>): Promise<T> {
     return this.#use((open) => {
-      const inTransaction = (trx: Db): Promise<T> => work(open, trx)
+      const inTransaction = (trx: Executor): Promise<T> => work(open, trx)
       return open.write?.(inTransaction) ?? open.db.transaction().execute(inTransaction)
     })
   }
@@ -166,8 +173,8 @@ export class SqlStore implements SessionStore {
         has: (sessionId) => this.#watchers.has(sessionId),
         all: () => this.#watchers.sessionIds(),
         refresh: async (db, sessionId) => {
-          const [row] = await queries.getSession(db, { id: toColumn(sessionId) })
-          this.#watchers.notify(sessionId, row?.json)
+          const { rows } = await queries.getSession(db, { id: toColumn(sessionId) })
+          this.#watchers.notify(sessionId, rows[0]?.json)
         },
       })
     }
@@ -191,60 +198,5 @@ export class SqlStore implements SessionStore {
     } catch (error) {
       throw storeCorrupt(this.#name, messageOf(error), error)
     }
-  }
-}
-
-function toRow(sessionId: string, record: SessionRecord): Tables['belay_sessions'] {
-  const { updatedAt, worktree } = record.info
-  return {
-    id: toColumn(sessionId),
-    updated_at: updatedAt,
-    worktree: worktree === undefined ? null : toColumn(worktree),
-    json: JSON.stringify(record),
-  }
-}
-
-/** Writes a change, and touches no index that it leaves the same. Returns the new record's JSON. */
-async function apply(queries: Queries, trx: Db, sessionId: string, old: SessionRecord, next: Change): Promise<string> {
-  const record = { ...next.record, revision: old.revision + 1 }
-  const { info, log } = record
-  const row = toRow(sessionId, record)
-  const session_id = row.id
-  const moved = info.updatedAt !== old.info.updatedAt || info.worktree !== old.info.worktree
-  await (moved ? queries.setSession : queries.setRecord)(trx, row)
-  if (JSON.stringify(info.metadata) !== JSON.stringify(old.info.metadata)) {
-    await queries.deleteMetadata(trx, { session_id })
-    await putMetadata(queries, trx, session_id, record)
-  }
-  for (const id of next.remove ?? []) await queries.deleteMessage(trx, { session_id, id: toColumn(id) })
-  if (next.messages) await putMessages(queries, trx, session_id, record.revision, next.messages)
-  const last = next.events?.at(-1)
-  if (last) await queries.insertEvents(trx, { session_id, last_id: last.id, json: JSON.stringify(next.events) })
-  if (log.after !== old.log.after) await queries.deleteEvents(trx, { session_id, after: log.after })
-  return row.json
-}
-
-async function putMetadata(queries: Queries, trx: Db, session_id: string, { info }: SessionRecord): Promise<void> {
-  for (const [key, value] of Object.entries(info.metadata)) {
-    if (value !== undefined)
-      await queries.insertMetadata(trx, { session_id, key: toColumn(key), digest: digestOf(value) })
-  }
-}
-
-async function putMessages(
-  queries: Queries,
-  trx: Db,
-  session_id: string,
-  revision: number,
-  messages: readonly Message[],
-): Promise<void> {
-  for (const [ordinal, message] of messages.entries()) {
-    await queries.putMessage(trx, {
-      session_id,
-      id: toColumn(message.id),
-      revision,
-      ordinal,
-      json: JSON.stringify(message),
-    })
   }
 }

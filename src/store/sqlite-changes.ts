@@ -1,7 +1,6 @@
 import { messageOf } from '../messages/index.ts'
 import type { Watched } from './sql.ts'
-import { fromColumn, type Prepared, prepare, toColumn } from './sql-queries.ts'
-import type { Db } from './sql-schema.ts'
+import { type Executor, fromColumn, type Prepared, prepare, toColumn } from './sql-queries.ts'
 import type { SqliteDb } from './sqlite-driver.ts'
 
 const POLL_MS = 20
@@ -36,7 +35,7 @@ export class ChangeLog {
     )
   }
 
-  async announce(transaction: Db, sessionId: string): Promise<void> {
+  async announce(transaction: Executor, sessionId: string): Promise<void> {
     await this.#insert(transaction, { session_id: toColumn(sessionId) })
     if (this.#writes++ % TRIM_EVERY === 0) await this.#trim(transaction, { kept: KEPT_CHANGES })
   }
@@ -45,10 +44,9 @@ export class ChangeLog {
     let state: 'well' | 'failing' | 'stopped' = 'well'
     const timer = setTimeout(async () => {
       try {
-        const version = this.#db.dataVersion()
+        const version = this.#db.bare.dataVersion()
         // Holding the connection keeps this store's own writes from overtaking what a look has read.
-        if (version !== this.#seen.version)
-          await this.#db.connection().execute((db) => this.#look(db, version, watched))
+        if (version !== this.#seen.version) await this.#db.bare.hold((db) => this.#look(db, version, watched))
         if (state === 'failing') state = 'well'
       } catch (error) {
         if (state === 'well') {
@@ -64,9 +62,9 @@ export class ChangeLog {
     }
   }
 
-  async #look(db: Db, version: unknown, watched: Watched): Promise<void> {
+  async #look(db: Executor, version: unknown, watched: Watched): Promise<void> {
     const { serial } = this.#seen
-    const changes = await this.#since(db, { serial })
+    const { rows: changes } = await this.#since(db, { serial })
     const missedSome = (changes[0]?.serial ?? 0) > serial + 1
     const changed = missedSome ? watched.all() : new Set(changes.map(({ session_id }) => fromColumn(session_id)))
     for (const sessionId of changed) if (watched.has(sessionId)) await watched.refresh(db, sessionId)

@@ -13,6 +13,7 @@ import {
 import Database from 'libsql'
 import { BelayError, messageOf } from '../messages/index.ts'
 import { storeClosed, storeCorrupt } from './errors.ts'
+import type { Executor } from './sql-queries.ts'
 import type { Db } from './sql-schema.ts'
 
 /** SQLite's own wait for a lock blocks the thread, so it is short. The rest of the wait is on timers. */
@@ -22,10 +23,16 @@ const MAX_STATEMENTS = 100
 
 type Mode = 'ro' | 'rw'
 
-export type SqliteDb = Db & {
+/** The one connection, without Kysely in between, which costs more than SQLite does on a short query. */
+export interface Bare {
+  /** Runs `work` while nothing else uses the connection. */
+  hold<T>(work: (connection: Executor) => Promise<T>): Promise<T>
+  transact<T>(work: (transaction: Executor) => Promise<T>): Promise<T>
   /** Changes with each commit by another connection. It is asked for often, so it takes no turn and no promise. */
   dataVersion(): unknown
 }
+
+export type SqliteDb = Db & { bare: Bare }
 
 export function connect(path: string, mode: Mode): SqliteDb {
   const driver = new LibsqlDriver(path, mode)
@@ -37,7 +44,7 @@ export function connect(path: string, mode: Mode): SqliteDb {
       createIntrospector: (db) => new SqliteIntrospector(db),
     },
   })
-  return Object.assign(db, { dataVersion: () => driver.dataVersion() })
+  return Object.assign(db, { bare: driver })
 }
 
 export function explain(error: unknown, path: string): BelayError {
@@ -56,7 +63,7 @@ export function hasCode(error: unknown, prefix: string): boolean {
 }
 
 /** Kysely's own SQLite driver prepares each query anew, and begins transactions without the write lock. */
-class LibsqlDriver implements Driver, DatabaseConnection {
+class LibsqlDriver implements Driver, DatabaseConnection, Bare {
   readonly #path: string
   readonly #mode: Mode
   readonly #statements = new Map<string, { statement: Database.Statement; reads: boolean }>()
@@ -110,6 +117,29 @@ class LibsqlDriver implements Driver, DatabaseConnection {
       if (reads) return { rows: statement.all(parameters) as Row[] }
       statement.run(parameters)
       return { rows: [] }
+    })
+  }
+
+  async hold<T>(work: (connection: Executor) => Promise<T>): Promise<T> {
+    await this.acquireConnection()
+    try {
+      return await work(this)
+    } finally {
+      void this.releaseConnection()
+    }
+  }
+
+  transact<T>(work: (transaction: Executor) => Promise<T>): Promise<T> {
+    return this.hold(async () => {
+      await this.beginTransaction()
+      try {
+        const value = await work(this)
+        await this.commitTransaction()
+        return value
+      } catch (error) {
+        await this.rollbackTransaction()
+        throw error
+      }
     })
   }
 

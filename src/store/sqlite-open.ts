@@ -5,16 +5,21 @@ import { BelayError } from '../messages/index.ts'
 import { storeCorrupt } from './errors.ts'
 import { GroupCommit } from './group-commit.ts'
 import type { SqlDatabase } from './sql.ts'
+import type { Executor } from './sql-queries.ts'
 import { type Db, migrate, SCHEMA_VERSION, versionOf } from './sql-schema.ts'
 import { ChangeLog } from './sqlite-changes.ts'
+import { Checkpoints } from './sqlite-checkpoints.ts'
 import { connect, explain, hasCode } from './sqlite-driver.ts'
 
 const SMALLEST_PAGE = 512
 
-/** Each checkpoint syncs the disk. A log of 16 MB, four times the default, makes them rarer. */
-const PRAGMAS = ['journal_mode = wal', 'wal_autocheckpoint = 4000', 'foreign_keys = on']
+/** SQLite's own checkpoint, here at 40 MB, is for large writes that fill the log before `Checkpoints` acts. */
+const PRAGMAS = ['journal_mode = wal', 'wal_autocheckpoint = 10000', 'foreign_keys = on']
 
-export async function openSqlite(path: string, { syncEachWrite }: { syncEachWrite: boolean }): Promise<SqlDatabase> {
+export async function openSqlite(
+  path: string,
+  { syncEachWrite }: { syncEachWrite: boolean },
+): Promise<SqlDatabase<Executor>> {
   const db = connect(path, 'rw')
   try {
     createFile(path)
@@ -31,15 +36,21 @@ export async function openSqlite(path: string, { syncEachWrite }: { syncEachWrit
     throw explain(error, path)
   }
   const changes = new ChangeLog(db)
-  const commits = new GroupCommit(db)
+  const commits = new GroupCommit(db.bare)
+  const checkpoints = new Checkpoints(path, db.bare)
   return {
     db,
-    write: (work) => commits.write(work),
+    reader: { executeQuery: (query) => db.bare.hold((connection) => connection.executeQuery(query)) },
+    write(work) {
+      checkpoints.noteWrite()
+      return commits.write(work)
+    },
     rowLocks: false,
     now: () => Date.now(),
     announce: (trx, sessionId) => changes.announce(trx, sessionId),
     listen: (watched) => changes.listen(watched),
     async close() {
+      await checkpoints.close()
       // libsql lets go of the file only at a later garbage collection. If this fails, the log still holds every write.
       await Promise.allSettled([sql`pragma wal_checkpoint(passive)`.execute(db)])
       await db.destroy()
