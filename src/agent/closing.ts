@@ -1,9 +1,19 @@
 import { markUndone } from '../executor/index.ts'
-import type { BelayError, EventBody, RunEvent } from '../messages/index.ts'
+import {
+  appliedPatches,
+  type BelayError,
+  type EventBody,
+  type FileDiff,
+  NO_CHANGES,
+  type RunEvent,
+  turnAround,
+} from '../messages/index.ts'
 import { withinGrace } from '../scope/index.ts'
 import { warn } from './guarded.ts'
+import type { Lease } from './lease.ts'
 import { storeUnder } from './leased-store.ts'
 import type { PatchRecorder } from './patches.ts'
+import type { SummaryService } from './ports.ts'
 import type { RunResult } from './run.ts'
 import type { Ending, Turn } from './turn.ts'
 
@@ -44,16 +54,29 @@ async function settleChanges(turn: Turn, patches: PatchRecorder): Promise<void> 
   const work = async (): Promise<void> => {
     await patches.settled()
     if (!waiting || !recorder || !ports.sessionRevert || turn.host?.compact) return
-    const { summaryService } = ports.sessionRevert
-    const input = { sessionId: recorder.lease.sessionId, messageId, store: storeUnder(recorder.lease) }
     turn.announce({ type: 'session.diff', messageId, files: [] })
-    await summaryService.summarize({ ...input, snapshot: patches.tracker })
-    const files = await summaryService.diff(input)
+    const files = await summarise(turn, recorder.lease, ports.sessionRevert.summaryService, patches)
     if (waiting) turn.announce({ type: 'session.diff', messageId, files })
   }
   await withinGrace(scope, work(), SNAPSHOT_PATIENCE_MS).catch((error: unknown) => warn('Summarising a turn', error))
   waiting = false
   patches.close()
+}
+
+async function summarise(
+  { host, messages, messageId }: Turn,
+  lease: Lease,
+  service: SummaryService,
+  { tracker }: PatchRecorder,
+): Promise<FileDiff[]> {
+  // A host's service is the built-in one, which would take two writes and two reads of the history to find nothing.
+  if (host && appliedPatches(turnAround(messages, messageId)).length === 0) {
+    lease.edit((record) => ({ ...record, info: { ...record.info, summary: NO_CHANGES } }))
+    return []
+  }
+  const input = { sessionId: lease.sessionId, messageId, store: storeUnder(lease) }
+  await service.summarize({ ...input, snapshot: tracker })
+  return service.diff(input)
 }
 
 function outcomeOf({ failure, scope: { stopped } }: Turn, ending: Ending): Outcome {

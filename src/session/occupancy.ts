@@ -65,6 +65,12 @@ export class Occupancy {
     return requireRecord(store, id)
   }
 
+  /** Like `read`, but for a turn of this process it waits for no write, and may be a moment ahead of the store. */
+  async peek(id: string): Promise<SessionRecord> {
+    const { lease, housekeeping } = this.#tenancies.get(id) ?? {}
+    return lease && !housekeeping && !lease.ending ? lease.record : this.read(id)
+  }
+
   /** Like the store's `watch`, but starts with the record as it is, and clears up after a holder that dies. */
   watch(id: string, listener: (record: SessionRecord) => void, onError: (error: unknown) => void): () => void {
     let latest: SessionRecord | undefined

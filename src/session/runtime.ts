@@ -87,7 +87,7 @@ async function start(options: Partial<RuntimeOptions & PooledRuntimeOptions>): P
       return new Session(id, parts)
     },
     async openSession(id) {
-      await occupancy.read(id)
+      await occupancy.peek(id)
       return new Session(id, parts)
     },
     async listSessions(query) {

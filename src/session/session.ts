@@ -94,7 +94,7 @@ export class Session {
   }
 
   async info(): Promise<SessionInfo> {
-    return (await this.#read()).info
+    return structuredClone((await this.#parts.occupancy.peek(this.id)).info)
   }
 
   /** Its info, status, waiting prompts and permission mode, as of one moment. */

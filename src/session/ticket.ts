@@ -15,6 +15,15 @@ import { Scope } from '../scope/index.ts'
 
 type Outcome = Pick<Run, 'result' | typeof Symbol.asyncIterator>
 
+interface TicketOptions {
+  sessionId: string
+  messageId: string
+  signal: AbortSignal | undefined
+  runId: string | undefined
+  /** Called before `result` settles. */
+  onEnd(): void
+}
+
 /** Stands for a run from the instant of its prompt, so that a stop holds even before there is a run to stop. */
 export class Ticket implements Run {
   readonly id: string
@@ -29,12 +38,12 @@ export class Ticket implements Run {
   #settle: (outcome: Outcome) => void = () => {}
   readonly #outcome = new Promise<Outcome>((resolve) => (this.#settle = resolve))
 
-  constructor(sessionId: string, messageId: string, signal: AbortSignal | undefined, runId: string = newId('run')) {
+  constructor({ sessionId, messageId, signal, runId = newId('run'), onEnd }: TicketOptions) {
     this.id = runId
     this.sessionId = sessionId
     this.messageId = messageId
     this.scope = new Scope({ signal })
-    this.result = this.#outcome.then(({ result }) => result).finally(() => this.scope.close())
+    this.result = this.#outcome.then(({ result }) => result).finally(() => this.scope.close().then(onEnd))
   }
 
   get started(): boolean {

@@ -24,10 +24,10 @@ export class Turns {
 
   issue(sessionId: string, messageId: string, signal?: AbortSignal, runId?: string): Ticket {
     if (this.#closing) throw new BelayError('runtime-closed', 'The runtime is closed. Create another.')
-    const ticket = new Ticket(sessionId, messageId, signal, runId)
     const tickets = this.#tickets.get(sessionId) ?? new Set()
+    const onEnd = (): unknown => tickets.delete(ticket) && tickets.size === 0 && this.#tickets.delete(sessionId)
+    const ticket: Ticket = new Ticket({ sessionId, messageId, signal, runId, onEnd })
     this.#tickets.set(sessionId, tickets.add(ticket))
-    ticket.scope.defer(() => tickets.delete(ticket) && tickets.size === 0 && this.#tickets.delete(sessionId))
     return ticket
   }
 
