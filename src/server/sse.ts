@@ -7,6 +7,11 @@ const CHUNK_BYTES = 64 * 1024
 /** With this much unread, no more events are taken. They wait in the store. */
 const BUFFER_BYTES = 256 * 1024
 
+/** All streams of the process share 2,500 writes of text a second, which leaves the thread free to hear a stop. */
+const TEXT_WRITE_MS = 0.4
+const LONGEST_TEXT_WAIT_MS = 250
+let lastTextWrite = 0
+
 export const SSE_HEADERS = {
   'Content-Type': 'text/event-stream',
   'Cache-Control': 'no-store, no-transform',
@@ -14,7 +19,7 @@ export const SSE_HEADERS = {
   'X-Accel-Buffering': 'no',
 }
 
-/** Events as a response body. Those of one turn of the event loop go out in one write. */
+/** Events as a response body. Those of one turn of the event loop go out in one write, and text may wait for more. */
 export function eventStream(
   events: AsyncIterableIterator<FollowedEvent>,
   { stallMs, onEnd }: { stallMs: number; onEnd(): void },
@@ -22,16 +27,24 @@ export function eventStream(
   let body: ReadableStreamDefaultController<Uint8Array>
   let open = true
   let batch = ''
+  let due: NodeJS.Timeout | 'at-once' | undefined
   let wake = (): void => {}
   const room = (): number => body.desiredSize ?? 0
 
-  function write(text: string): void {
-    if (batch === '') setImmediate(flush)
+  function write(text: string, mayWait = false): void {
     batch += text
     if (batch.length >= CHUNK_BYTES) flush()
+    else if (mayWait) due ??= setTimeout(flush, waitForTextWrite())
+    else if (due !== 'at-once') {
+      clearTimeout(due)
+      due = 'at-once'
+      setImmediate(flush)
+    }
   }
 
   function flush(): void {
+    if (due !== 'at-once') clearTimeout(due)
+    due = undefined
     const bytes = Buffer.from(batch)
     batch = ''
     // In pieces, so that a slow reader of a long conversation is seen to make progress.
@@ -53,7 +66,10 @@ export function eventStream(
     const heartbeat = setInterval(() => room() > 0 && write(HEARTBEAT), HEARTBEAT_MS).unref()
     try {
       for await (const event of events) {
-        write(`${event.id === undefined ? '' : `id: ${event.id}\n`}data: ${JSON.stringify(event)}\n\n`)
+        write(
+          `${event.id === undefined ? '' : `id: ${event.id}\n`}data: ${JSON.stringify(event)}\n\n`,
+          isMoreText(event),
+        )
         while (open && room() <= 0) await waitForReader()
       }
       flush()
@@ -84,4 +100,15 @@ export function eventStream(
     },
     new ByteLengthQueuingStrategy({ highWaterMark: BUFFER_BYTES }),
   )
+}
+
+function isMoreText(event: FollowedEvent): boolean {
+  return 'offset' in event ? event.offset > 0 : event.type === 'tool-update'
+}
+
+/** Takes the next free place, and tells how far off it is. */
+function waitForTextWrite(): number {
+  const now = performance.now()
+  lastTextWrite = Math.min(Math.max(lastTextWrite + TEXT_WRITE_MS, now), now + LONGEST_TEXT_WAIT_MS)
+  return Math.round(lastTextWrite - now)
 }
