@@ -102,6 +102,11 @@ export function isOpen(call: ToolPart): boolean {
   return call.status === 'pending' || call.status === 'running'
 }
 
+/** Whether a call that has ended can have had an effect. */
+export function mayHaveRun({ status }: ToolPart): boolean {
+  return status !== 'skipped' && status !== 'denied'
+}
+
 // Both search from the end, where nearly every event lands.
 function byId<T extends { id: string }>(items: readonly T[], id: string): T | undefined {
   return items.findLast((item) => item.id === id)

@@ -21,9 +21,11 @@ import {
   boundaryOf,
   checkOneOf,
   type FileDiff,
+  mayHaveRun,
   NO_CHANGES,
   type OnConflict,
   type PatchPart,
+  partsOf,
   type RevertMark,
   type RevertPreview,
   type SessionInfo,
@@ -64,6 +66,11 @@ interface Target {
 
 const NOTHING: UndoPlan = { changes: [], restored: [], merged: [], conflicts: [] }
 
+const UNRECORDED: Uncovered = {
+  reason: 'outside-worktree',
+  message: 'The session has no worktree, so whatever its tools did to files was not recorded.',
+}
+
 /** Takes back what the agent did from some point on, and takes that back in turn. */
 export class SessionRevertRuntime implements RevertRuntime {
   readonly #options: SessionRevertRuntimeOptions
@@ -74,7 +81,10 @@ export class SessionRevertRuntime implements RevertRuntime {
 
   revert(input: Target & RevertMark, store: SessionStore): Promise<SessionInfo> {
     return this.#exclusive(input.sessionId, store, async (lease) => {
-      const { mark, patches } = await aim(input, store)
+      const { mark, patches, ranTools } = await aim(input, store)
+      if (mark.only === 'files' && ranTools && !this.#options.snapshots.tracker(input.sessionId)) {
+        throw new BelayError('not-bound', `${UNRECORDED.message} Create sessions with a worktree to undo files.`)
+      }
       const plan = await this.#plan(lease.record, patches, input.onConflict)
       const skipped = input.onConflict === 'skip' ? plan.conflicts : []
       const undone = patches.map(({ changes }) => changes.filter(({ path }) => !skipped.includes(path)))
@@ -98,9 +108,10 @@ export class SessionRevertRuntime implements RevertRuntime {
   async preview(input: { sessionId: string } & Partial<RevertMark>, store: SessionStore): Promise<RevertPreview> {
     const { sessionId, messageId } = input
     const record = await requireRecord(store, sessionId)
-    const patches = messageId === undefined ? [] : (await aim({ ...input, messageId }, store)).patches
+    const { patches = [], ranTools } = messageId === undefined ? {} : await aim({ ...input, messageId }, store)
     const { restored, merged, conflicts } = await this.#plan(record, patches, undefined)
-    return { restored, merged, conflicts, uncovered: patches.flatMap(uncoveredBy) }
+    const unrecorded = ranTools && !this.#options.snapshots.tracker(sessionId)
+    return { restored, merged, conflicts, uncovered: unrecorded ? [{ ...UNRECORDED }] : patches.flatMap(uncoveredBy) }
   }
 
   async cleanup({ sessionId }: { sessionId: string }, store: SessionStore): Promise<void> {
@@ -190,11 +201,16 @@ export class SessionRevertRuntime implements RevertRuntime {
 async function aim(
   input: { sessionId: string } & RevertMark,
   store: SessionStore,
-): Promise<{ mark: RevertMark; patches: PatchPart[] }> {
+): Promise<{ mark: RevertMark; patches: PatchPart[]; ranTools: boolean }> {
+  if (typeof input.messageId !== 'string') {
+    throw new BelayError('invalid-input', 'Say where to revert to, as in revert({ messageId: run.messageId }).')
+  }
   const only = input.only === undefined ? undefined : checkOneOf('only', input.only, ['files', 'conversation'])
   const messages = await store.messages(input.sessionId)
   const mark = { ...boundaryOf(messages, input), ...(only && { only }) }
-  return { mark, patches: only === 'conversation' ? [] : appliedPatches(splitAt(messages, mark).undone) }
+  const undone = only === 'conversation' ? [] : splitAt(messages, mark).undone
+  const ranTools = undone.some((message) => partsOf(message, 'tool').some(mayHaveRun))
+  return { mark, patches: appliedPatches(undone), ranTools }
 }
 
 function uncoveredBy({ uncovered, incomplete }: PatchPart): Uncovered[] {

@@ -109,6 +109,19 @@ describe('revert and unrevert', () => {
     expect(linesOf(messages)).toEqual(['user: second', 'assistant: hi'])
   })
 
+  test('without a worktree, nobody is led to think that what tools did to files is undone', async () => {
+    const { session } = await startSession(
+      agentWith([{ calls: [{ name: 'write' }] }, 'done'], { tools: [tool('write', () => 'ok')] }),
+    )
+    const { messageId, result } = await session.prompt('write')
+    await result
+    const { uncovered } = await session.previewRevert({ messageId })
+    expect(uncovered).toEqual([{ reason: 'outside-worktree', message: expect.stringContaining('has no worktree') }])
+    await expect(session.revert({ messageId, only: 'files' })).rejects.toMatchObject({ code: 'not-bound' })
+    await expect(session.revert(messageId)).rejects.toThrow('revert({ messageId')
+    expect((await session.info()).revert).toBeUndefined()
+  })
+
   test('reaches across a compaction, and works in a fork whose original is deleted', async () => {
     const { runtime, session, turn, tree } = await startProject(
       { a: 'old' },
