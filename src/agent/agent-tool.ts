@@ -1,6 +1,9 @@
 import { defineTool, type Tool } from '../executor/index.ts'
-import { contentText, partsOf } from '../messages/index.ts'
+import { contentText, type Message, mayHaveRun, partsOf } from '../messages/index.ts'
 import type { Agent } from './agent.ts'
+
+const LISTED_CALLS = 20
+const ARGS_CHARS = 200
 
 export interface AgentToolOptions {
   /** The agent's name by default. */
@@ -46,16 +49,36 @@ export function agentTool<Context>(
       const { status, text, error, cause, usage, messages, output } = await agent.run(prompt).result
       const details = { usage }
       if (output !== undefined) return { content: JSON.stringify(output), details }
+      if (status === 'completed') return { content: text, details }
       // Where its caller was stopped, the executor records the call as aborted.
-      if (status === 'completed' || cause?.source === 'parent') return { content: text, details }
+      if (cause?.source === 'parent') return { content: lines(text, callsSoFar(messages)), details }
       if (status === 'terminated') {
         const results = messages
           .slice(-1)
           .flatMap((step) => partsOf(step, 'tool').map(({ content }) => contentText(content)))
-        return { content: [text, ...results].filter(Boolean).join('\n'), details }
+        return { content: lines(text, ...results), details }
       }
       const problem = `The sub-agent failed: ${error?.message ?? cause?.reason ?? 'it used up its steps'}`
-      return { content: text ? `${problem}\nIts last words:\n${text}` : problem, details, isError: true }
+      return {
+        content: lines(problem, text && `Its last words:\n${text}`, callsSoFar(messages)),
+        details,
+        isError: true,
+      }
     },
   })
+}
+
+/** A sub-agent that was cut short never reported, so its caller must hear what it may have changed. */
+function callsSoFar(messages: readonly Message[]): string {
+  const calls = messages.flatMap((message) => partsOf(message, 'tool')).filter(mayHaveRun)
+  if (calls.length === 0) return ''
+  const listed = calls
+    .slice(-LISTED_CALLS)
+    .map(({ name, args, status }) => `- ${name} (${status}) ${JSON.stringify(args).slice(0, ARGS_CHARS)}`)
+  const which = calls.length > LISTED_CALLS ? `The last ${LISTED_CALLS} of its ${calls.length} calls` : 'Its calls'
+  return lines(`${which}:`, ...listed)
+}
+
+function lines(...texts: string[]): string {
+  return texts.filter(Boolean).join('\n')
 }

@@ -69,6 +69,24 @@ describe('sub-agents', () => {
     expect(result).toMatchObject({ status: 'completed', text: 'done', usage: { incomplete: true } })
   })
 
+  test('the parent hears which calls a stopped child had made, but not those that never ran', async () => {
+    const { open, opened } = latch()
+    const tools = [
+      tool('write', () => 'written'),
+      { ...tool('build', (_, { signal }) => Promise.all([open(), untilAborted(signal)])), exclusive: true },
+    ]
+    const steps = [
+      { calls: [{ name: 'write', args: { path: 'a' } }] },
+      { calls: [{ name: 'build' }, { name: 'write' }] },
+    ]
+    const run = parentOf(agentWith(steps, { tools })).run('go')
+    await opened
+    run.stop('force')
+    const { content } = callOf(await run.result, 'child')
+    expect(content).toContain('Its calls:\n- write (succeeded) {"path":"a"}\n- build (aborted) {}')
+    expect(content).not.toContain('skipped')
+  })
+
   test("a child's failure fails its call with its text so far", async () => {
     const child = agentWith([{ text: 'so far', error: new Error('broken') }], { maxRetries: 0 })
     const call = callOf(await parentOf(child).run('go').result, 'child')
