@@ -102,8 +102,21 @@ const LIMITS: Record<keyof Limits, { least: number; most?: number; byDefault: nu
   contextWindow: { least: 1, byDefault: Number.POSITIVE_INFINITY },
 }
 
+const OTHERS: Record<Exclude<keyof AgentOptions, keyof Limits>, true> = {
+  ...{ model: true, name: true, system: true, tools: true, output: true, modelOptions: true, beforeToolCall: true },
+  ...{ afterToolCall: true, siblingAbort: true, permissions: true, ports: true, tracer: true },
+}
+
+/** Option names that need no warning, or no second one. */
+const known = new Set(Object.keys({ ...LIMITS, ...OTHERS }))
+
 export function settle<Context>(options: AgentOptions<Context>): Settings<Context> {
   assertModel(options?.model)
+  // Not an error, as callers may spread a larger object of their own.
+  for (const name of Object.keys(options).filter((name) => !known.has(name))) {
+    known.add(name)
+    process.emitWarning(`An Agent has no option "${name}", so it does nothing. Check its spelling.`, 'BelayWarning')
+  }
   if (options.permissions) checkPermissions(options.permissions)
   if (typeof options.tracer === 'function') throw new BelayError('invalid-option', 'Call it: tracer: otelTracer().')
   const tools = toolsByName((options.tools ?? []) as readonly Tool[], options.output && outputTool(options.output))
@@ -132,6 +145,9 @@ function toolsByName(tools: readonly Tool[], last: Tool | undefined): Map<string
     )
   const byName = new Map<string, Tool>()
   for (const tool of last ? [...tools, last] : tools) {
+    if (Array.isArray(tool)) {
+      throw new BelayError('invalid-tool', 'tools holds a list. Spread it, as in [...workspaceTools(), myTool].')
+    }
     if (byName.has(tool.name)) throw new BelayError('invalid-tool', `Two tools are named "${tool.name}". Rename one.`)
     byName.set(tool.name, defineTool(tool))
   }
