@@ -10,7 +10,7 @@ import {
   uiChunks,
 } from '../integrations/index.ts'
 import { BelayError, type PromptInput } from '../messages/index.ts'
-import type { FollowedEvent, Session } from '../session/index.ts'
+import type { Session } from '../session/index.ts'
 import { type Route, route, type Shared } from './route.ts'
 import { eventStream, SSE_HEADERS } from './sse.ts'
 
@@ -57,9 +57,7 @@ async function streamTurn(
     // These front ends let the user send as soon as Stop is pressed, when the last turn may still be ending.
     const accepted = session.prompt(input, { id, whenBusy: status.type === 'stopping' ? 'queue' : 'reject' })
     void accepted.then((run) => run.result).then(release, release)
-    // Of an item, the stream looks only at its `id`, which becomes an event id that these clients ignore.
-    const items = encode(await accepted) as AsyncIterableIterator<FollowedEvent>
-    return c.body(eventStream(items, { stallMs, onEnd }), 200, { ...SSE_HEADERS, ...headers })
+    return c.body(eventStream(encode(await accepted), { stallMs, onEnd }), 200, { ...SSE_HEADERS, ...headers })
   } catch (error) {
     onEnd()
     throw error

@@ -1,5 +1,5 @@
 import { z } from '@hono/zod-openapi'
-import { STOP_MODES } from '../messages/index.ts'
+import { type AgentEvent, STOP_MODES } from '../messages/index.ts'
 import { type Route, route } from './route.ts'
 import * as schemas from './schemas.ts'
 import { eventStream, SSE_HEADERS } from './sse.ts'
@@ -67,7 +67,7 @@ export const turnRoutes: Route[] = [
       const onEnd = streams.take()
       try {
         const events = session.events({ after, signal: c.req.raw.signal })
-        return c.body(eventStream(events, { stallMs, onEnd }), 200, SSE_HEADERS)
+        return c.body(eventStream(events, { stallMs, onEnd, mayWait: isMoreText }), 200, SSE_HEADERS)
       } catch (error) {
         onEnd()
         throw error
@@ -102,3 +102,7 @@ export const turnRoutes: Route[] = [
     handle: ({ c, session, body }) => session.replyPermission(c.req.param('requestId') ?? '', body.reply),
   }),
 ]
+
+function isMoreText(event: AgentEvent): boolean {
+  return 'offset' in event ? event.offset > 0 : event.type === 'tool-update'
+}

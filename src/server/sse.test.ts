@@ -6,7 +6,7 @@ function opened() {
   const { readable, writable } = new TransformStream()
   const writer = writable.getWriter()
   const writes = []
-  const body = eventStream(readable.values(), { stallMs: 1_000, onEnd() {} })
+  const body = eventStream(readable.values(), { stallMs: 1_000, onEnd() {}, mayWait: ({ offset }) => offset > 0 })
   void body.pipeTo(new WritableStream({ write: (bytes) => void writes.push(String(bytes).match(/(?<=id: )\d+/g)) }))
   let id = 0
   async function send(event) {

@@ -1,5 +1,4 @@
 import { BelayError } from '../messages/index.ts'
-import type { FollowedEvent } from '../session/index.ts'
 
 const HEARTBEAT_MS = 10_000
 const HEARTBEAT = ':\n\n'
@@ -19,10 +18,17 @@ export const SSE_HEADERS = {
   'X-Accel-Buffering': 'no',
 }
 
+interface StreamOptions<Item> {
+  stallMs: number
+  onEnd(): void
+  /** Whether an item only adds to text that has begun. */
+  mayWait?(item: Item): boolean
+}
+
 /** Events as a response body. Those of one turn of the event loop go out in one write, and text may wait for more. */
-export function eventStream(
-  events: AsyncIterableIterator<FollowedEvent>,
-  { stallMs, onEnd }: { stallMs: number; onEnd(): void },
+export function eventStream<Item extends object>(
+  events: AsyncIterableIterator<Item>,
+  { stallMs, onEnd, mayWait }: StreamOptions<Item>,
 ): ReadableStream<Uint8Array> {
   let body: ReadableStreamDefaultController<Uint8Array>
   let open = true
@@ -31,10 +37,10 @@ export function eventStream(
   let wake = (): void => {}
   const room = (): number => body.desiredSize ?? 0
 
-  function write(text: string, mayWait = false): void {
+  function write(text: string, patient = false): void {
     batch += text
     if (batch.length >= CHUNK_BYTES) flush()
-    else if (mayWait) due ??= setTimeout(flush, waitForTextWrite())
+    else if (patient) due ??= setTimeout(flush, waitForTextWrite())
     else if (due !== 'at-once') {
       clearTimeout(due)
       due = 'at-once'
@@ -66,10 +72,8 @@ export function eventStream(
     const heartbeat = setInterval(() => room() > 0 && write(HEARTBEAT), HEARTBEAT_MS).unref()
     try {
       for await (const event of events) {
-        write(
-          `${event.id === undefined ? '' : `id: ${event.id}\n`}data: ${JSON.stringify(event)}\n\n`,
-          isMoreText(event),
-        )
+        const id = 'id' in event && event.id !== undefined ? `id: ${event.id}\n` : ''
+        write(`${id}data: ${JSON.stringify(event)}\n\n`, mayWait?.(event))
         while (open && room() <= 0) await waitForReader()
       }
       flush()
@@ -100,10 +104,6 @@ export function eventStream(
     },
     new ByteLengthQueuingStrategy({ highWaterMark: BUFFER_BYTES }),
   )
-}
-
-function isMoreText(event: FollowedEvent): boolean {
-  return 'offset' in event ? event.offset > 0 : event.type === 'tool-update'
 }
 
 /** Takes the next free place, and tells how far off it is. */

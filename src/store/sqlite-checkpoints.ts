@@ -33,7 +33,8 @@ export class Checkpoints {
   }
 
   async #run(): Promise<void> {
-    const database = (this.#database ??= new Database(`${pathToFileURL(this.#path)}?mode=rw`, {}))
+    this.#database ??= new Database(`${pathToFileURL(this.#path)}?mode=rw`, {})
+    const database = this.#database
     // The log starts over only if all of it is folded in. So writes wait for the last pass, which the others keep short.
     await database.exec(CHECKPOINT)
     await database.exec(CHECKPOINT)
