@@ -59,7 +59,8 @@ function postgresUser() {
   return { uid, gid }
 }
 
-export async function startPostgres() {
+/** With `tls`, it also takes TLS, under a self-signed certificate for localhost. */
+export async function startPostgres({ tls = false } = {}) {
   const cwd = mkdtempSync(join(tmpdir(), 'belay-postgres-'))
   const options = { cwd, ...postgresUser() }
   const [port, password] = [await freePort(), randomBytes(16).toString('hex')]
@@ -67,14 +68,18 @@ export async function startPostgres() {
   if (options.uid) for (const path of [cwd, join(cwd, 'password')]) chownSync(path, options.uid, options.gid)
   const setup = '-D data -U belay --pwfile password -A scram-sha-256 -E UTF8 --no-locale --no-sync'
   await run(join(postgresBin, 'initdb'), setup.split(' '), options)
+  const request = 'req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout data/server.key -out data/server.crt'
+  if (tls) await run('openssl', request.split(' '), options)
 
   const address = ['-h', '127.0.0.1', '-p', String(port)]
   const isReady = () => run(join(postgresBin, 'pg_isready'), address)
   let end
   const postgres = {
     url: `postgres://belay:${password}@127.0.0.1:${port}/postgres`,
+    certificate: tls ? join(cwd, 'data', 'server.crt') : undefined,
     async start() {
-      end = await launch(join(postgresBin, 'postgres'), ['-D', 'data', '-k', '', ...address], options, isReady)
+      const args = ['-D', 'data', '-k', '', ...address, ...(tls ? ['-l'] : [])]
+      end = await launch(join(postgresBin, 'postgres'), args, options, isReady)
     },
     /** As in a crash: no checkpoint, and recovery at the next start. */
     crash: () => end('SIGQUIT'),
@@ -87,14 +92,24 @@ export async function startPostgres() {
   return postgres
 }
 
-/** Its state is in memory. */
-export async function startTemporal({ ui = false } = {}) {
+/** Its state is in memory, unless `flags` hold `--db-filename`. */
+export async function startTemporal({ ui = false, flags = [] } = {}) {
   const [port, uiPort] = [await freePort(), await freePort()]
   const address = `127.0.0.1:${port}`
   const args = ['server', 'start-dev', '--ip', '127.0.0.1', '--port', String(port), '--log-level', 'error']
   const isReady = () => run('temporal', ['operator', 'namespace', 'describe', '-n', 'default', '--address', address])
-  const end = await launch('temporal', [...args, ...(ui ? ['--ui-port', String(uiPort)] : ['--headless'])], {}, isReady)
-  return { address, ui: ui ? `http://127.0.0.1:${uiPort}` : undefined, close: () => end('SIGKILL') }
+  args.push(...(ui ? ['--ui-port', String(uiPort)] : ['--headless']), ...flags)
+  let end
+  const temporal = {
+    address,
+    ui: ui ? `http://127.0.0.1:${uiPort}` : undefined,
+    async start() {
+      end = await launch('temporal', args, {}, isReady)
+    },
+    close: () => end('SIGKILL'),
+  }
+  await temporal.start()
+  return temporal
 }
 
 /** Starts `belay serve` or `belay worker`, and resolves with the line that it prints once it is ready. */

@@ -63,7 +63,14 @@ export class Notifications {
 
   #connect(): void {
     if (this.#client || !this.#watched) return
-    const client = this.#newClient() as Listening
+    let client: Listening
+    try {
+      client = this.#newClient() as Listening
+    } catch {
+      // It reads the certificates, which may be in the middle of a renewal.
+      this.#reconnect()
+      return
+    }
     this.#client = client
     client.on('error', () => this.#drop(client))
     client.on('notification', ({ payload = '' }) => this.#hear(payload))
@@ -80,6 +87,10 @@ export class Notifications {
     if (this.#client !== client) return
     this.#client = undefined
     void client.end()
+    this.#reconnect()
+  }
+
+  #reconnect(): void {
     if (this.#watched) this.#reconnection = setTimeout(() => this.#connect(), RECONNECT_MS)
   }
 

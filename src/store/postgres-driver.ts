@@ -109,7 +109,9 @@ class PoolDriver implements Driver {
   async init(): Promise<void> {}
 
   async acquireConnection(): Promise<Connection> {
-    const client = await this.#pool.connect().catch((error: unknown) => Promise.reject(explain(error, this.#name)))
+    // `connect` throws at once if it cannot read a certificate.
+    const connecting = (async () => this.#pool.connect())()
+    const client = await connecting.catch((error: unknown) => Promise.reject(explain(error, this.#name)))
     const connection = this.#connections.get(client) ?? new Connection(client, this.#name)
     this.#connections.set(client, connection)
     return connection.hold()

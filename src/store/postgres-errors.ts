@@ -7,33 +7,27 @@ const LONGEST_PAUSE_MS = 500
 /** Lost connections, a server that is stopping, starting, full or a standby, deadlocks, and an idle transaction. */
 const PASSING_STATES = /^(08|57P0[1235]|53300|25006|40001|40P01|25P03)/
 
+/** Faults of the set-up, which waiting does not cure. `pg` gives some of them no code, so each is known by its text. */
+const SET_UP_FAULTS: [text: RegExp, advice: string][] = [
+  [/^ENOENT|^EACCES|^EISDIR/, 'Check the files that the URL names as sslrootcert, sslcert and sslkey.'],
+  [/altnames/, 'In the URL, call the host by a name that its certificate has.'],
+  [/self.signed|unable to (get|verify)/, 'To trust its issuer, put sslmode=verify-full&sslrootcert=FILE in the URL.'],
+  [/certificate has expired/, "Renew the server's certificate."],
+  [/does not support SSL/, 'Turn TLS on in the server, or take sslmode out of the URL.'],
+  [/no encryption$/, 'If it takes only TLS, put sslmode=verify-full in the URL.'],
+  [/client password must be/, 'It wants a password. Put one in the URL, or in PGPASSWORD.'],
+  [/^no schema has been selected/, 'Create the schema that search_path names, and let this user use it.'],
+]
+
 /** The call had no effect, and may work if it is made again. */
 export class Interrupted extends BelayError {}
-
-/** How errors call the database: never by its URL, which holds the password. */
-export function nameOf(connectionString: unknown): string {
-  // A URL may name a user and leave the host to `?host=`, which `URL` would refuse.
-  const text = typeof connectionString === 'string' ? connectionString.replace('@/', '@localhost/') : ''
-  const url = /^postgres(ql)?:\/\//.test(text) && URL.canParse(text) ? new URL(text) : undefined
-  // An @ further on means that part of the password has been taken for something else.
-  const isSplit = url && (`${url.pathname}${url.hash}`.includes('@') || (!url.username && /^[^=]*@/.test(url.search)))
-  if (url && !isSplit) return `Postgres at ${url.searchParams.get('host') ?? url.host}${url.pathname}`
-  const form = 'postgres://user:password@host:5432/database'
-  throw new BelayError(
-    'invalid-option',
-    `A database URL looks like ${form}, with any / ? or # in the password escaped.`,
-  )
-}
-
-export function checkAtLeast(what: string, value: unknown, least: number): void {
-  if (typeof value === 'number' && value >= least) return
-  throw new BelayError('invalid-option', `${what} must be a number, at least ${least}, not ${String(value)}.`)
-}
 
 /** `error` is from `pg`: the server's if it has a severity, and otherwise the connection's. */
 export function explain(error: unknown, name: string): BelayError {
   const { severity, code = '' } = error as { severity?: string; code?: string }
   const why = messageOf(error instanceof AggregateError ? error.errors[0] : error)
+  const [, advice] = SET_UP_FAULTS.find(([text]) => text.test(why)) ?? []
+  if (advice) return new BelayError('store-failed', `${name} cannot be used (${why}). ${advice}`, { cause: error })
   if (severity && !PASSING_STATES.test(code)) {
     return new BelayError('store-failed', `${name} refused: ${why}. Check the URL and the server's log.`, {
       cause: error,

@@ -3,19 +3,13 @@ import { BelayError, importPeer } from '../messages/index.ts'
 import { Notifications } from './postgres-changes.ts'
 import { connect } from './postgres-driver.ts'
 import { final } from './postgres-errors.ts'
+import type { Settings } from './postgres-options.ts'
 import { Relay } from './postgres-relay.ts'
 import type { SqlDatabase } from './sql.ts'
 import { type Db, migrate, SCHEMA_VERSION, versionOf } from './sql-schema.ts'
 
 export interface PostgresDatabase extends SqlDatabase {
   relay: Relay
-}
-
-interface Settings {
-  name: string
-  connectionString: string
-  maxConnections: number
-  retryMs: number
 }
 
 /** "belay" in ASCII. */

@@ -12,6 +12,13 @@ export class Relay {
     this.#retryMs = retryMs
   }
 
+  /** Like `put`, but replaces an earlier value. */
+  async set(id: string, json: string): Promise<void> {
+    await this.#run(sql`
+      insert into belay_relay (id, json) values (${id}, ${json})
+      on conflict (id) do update set json = excluded.json, touched_at = now()`)
+  }
+
   async put(id: string, json: string): Promise<void> {
     await this.#run(sql`insert into belay_relay (id, json) values (${id}, ${json}) on conflict do nothing`)
   }

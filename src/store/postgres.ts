@@ -1,20 +1,14 @@
 import type { Change, LoggedEvent, SessionQuery, SessionRecord } from '../agent/index.ts'
 import type { Message } from '../messages/index.ts'
-import { checkAtLeast, nameOf, retrying } from './postgres-errors.ts'
+import { retrying } from './postgres-errors.ts'
 import type { PostgresDatabase } from './postgres-open.ts'
+import { type PostgresStoreOptions, settingsOf } from './postgres-options.ts'
 import type { Relay } from './postgres-relay.ts'
 import type { Page } from './query.ts'
 import { SqlStore } from './sql.ts'
 import type { Listener } from './watchers.ts'
 
-export interface PostgresStoreOptions {
-  /** Such as `postgres://user:password@host:5432/database`. The database must exist; the tables are created. */
-  connectionString: string
-  /** The most connections for queries, 10 by default. Notifications take one more. */
-  maxConnections?: number
-  /** How long a call goes on trying once the server is lost. 30 s by default. */
-  retryMs?: number
-}
+export type { PostgresStoreOptions }
 
 /**
  * Keeps sessions in Postgres, for any number of machines to share. It connects at first use.
@@ -27,18 +21,14 @@ export class PostgresStore extends SqlStore {
   readonly #opened: { database?: PostgresDatabase }
 
   constructor(options: PostgresStoreOptions | string) {
-    const given = typeof options === 'string' ? { connectionString: options } : { ...options }
-    const { connectionString, maxConnections = 10, retryMs = 30_000 } = given
-    const name = nameOf(connectionString)
-    checkAtLeast('maxConnections', maxConnections, 1)
-    checkAtLeast('retryMs', retryMs, 0)
+    const settings = settingsOf(options)
     const opened: { database?: PostgresDatabase } = {}
-    super(name, async () => {
+    super(settings.name, async () => {
       const { openPostgres } = await import('./postgres-open.ts')
-      opened.database = await openPostgres({ name, connectionString, maxConnections, retryMs })
+      opened.database = await openPostgres(settings)
       return opened.database
     })
-    this.#retryMs = retryMs
+    this.#retryMs = settings.retryMs
     this.#opened = opened
   }
 

@@ -65,7 +65,7 @@ test('a server that is not there is named at once, without the password', async 
 describe.skipIf(!hasPostgres)('PostgresStore', () => {
   let postgres
   beforeAll(async () => {
-    postgres = await startPostgres()
+    postgres = await startPostgres({ tls: true })
   })
   afterAll(() => postgres.close())
 
@@ -93,6 +93,25 @@ describe.skipIf(!hasPostgres)('PostgresStore', () => {
     await query(url, 'update belay_schema set version = 99')
     await expect(openStore(url).get('s')).rejects.toMatchObject({ code: 'store-newer' })
     await expect(openStore(url.replace('@', 'x@')).get('s')).rejects.toThrow('password authentication failed')
+  })
+
+  test('a self-signed server is used over TLS once its certificate is trusted', async () => {
+    const url = (await emptySchema(postgres.url)).replace('127.0.0.1', 'localhost')
+    const store = openStore(`${url}&sslmode=verify-full&sslrootcert=${postgres.certificate}&application_name=tls`)
+    await store.create(newRecord({ id: 's' }))
+    const uses = "select distinct ssl from pg_stat_ssl join pg_stat_activity using (pid) where application_name = 'tls'"
+    expect(await query(postgres.url, uses)).toEqual([{ ssl: true }])
+  })
+
+  test.each([
+    ['an unknown issuer', (url) => `${url}?sslmode=verify-full`, 'sslrootcert=FILE'],
+    ['another name', (url, file) => `${url}?sslmode=verify-full&sslrootcert=${file}`, 'name that its certificate has'],
+    ['a missing certificate', (url, file) => `${url}?sslrootcert=${file}.gone`, 'Check the files'],
+    ['a missing password', (url) => url.replace(/:\w+@/, '@'), 'It wants a password'],
+    ['a missing schema', (url) => `${url}?options=-c%20search_path%3Dnone`, 'Create the schema'],
+  ])('%s is not called an outage, and gets its own advice', async (_, urlOf, advice) => {
+    const reading = openStore(urlOf(postgres.url, postgres.certificate)).get('s')
+    await expect(reading).rejects.toMatchObject({ code: 'store-failed', message: expect.stringContaining(advice) })
   })
 
   test.each(['before', 'after'])('a write is made once if the connection breaks just %s its commit', async (when) => {
