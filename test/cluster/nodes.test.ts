@@ -94,6 +94,14 @@ test('a cluster without its database or its Temporal server says what to give', 
   expect((await runCli(['serve', '--temporal', '127.0.0.1:1'])).stderr).toMatch('--database-url')
 })
 
+test.each([
+  [['--temporal', '127.0.0.1:99999'], 'host:port'],
+  [['--temporal', '127.0.0.1:1', '--context-window', '9000'], 'set on belay worker'],
+  [['--temporal', '127.0.0.1:1', '--base-url', 'http://127.0.0.1:1'], 'set on belay worker'],
+])('belay serve %j is refused before it connects', async (flags, advice) => {
+  expect((await runCli(['serve', '--database-url', 'postgres://127.0.0.1:1/d', ...flags])).stderr).toMatch(advice)
+})
+
 describe.skipIf(!hasPostgres)('on Postgres', () => {
   beforeAll(async () => {
     postgres = await startPostgres()
@@ -157,7 +165,8 @@ describe.skipIf(!hasPostgres)('on Postgres', () => {
         expect(payloads).toContain(workflowId)
         expect(payloads).not.toMatch(/secret|made/)
       }
-      expect(await query(url, 'select id from belay_relay')).toEqual([])
+      const left = (await query(url, 'select id from belay_relay order by id')).map(({ id }) => id)
+      expect(left).toEqual(['config default belay', 'config default belay@here'])
     })
 
     test('cancelling the workflow forces a stop', async () => {
@@ -247,7 +256,7 @@ describe.skipIf(!hasPostgres)('on Postgres', () => {
     test.each(['serve', 'worker'])('belay %s names a Temporal server that it cannot use', async (command) => {
       const absent = `127.0.0.1:${await freePort()}`
       const ends = [[absent], [temporal.address, '--namespace', 'none']].map((flags) =>
-        runCli([command, '--temporal', ...flags, ...nodes.model], { env: nodes.env }),
+        runCli([command, '--temporal', ...flags, '--model', 'demo'], { env: nodes.env }),
       )
       const refusal = { code: 1, stderr: expect.stringContaining('belay: Cannot use Temporal at 127.0.0.1') }
       expect(await Promise.all(ends)).toMatchObject([refusal, refusal])

@@ -25,7 +25,10 @@ export function addClusterFlags(command: Command): Command {
     .option('--temporal <address>', 'the Temporal server that hands turns to workers, as host:port')
     .option('--namespace <name>', "Temporal's namespace (default: default)")
     .option('--task-queue <name>', 'the queue that all workers share (default: belay)')
-    .option('--host-name <name>', "nodes with the same one have the same folders (default: the machine's name)")
+    .option(
+      '--host-name <name>',
+      "nodes with the same one have the same folders (default: BELAY_HOST_NAME, or the machine's name)",
+    )
     .addOption(new Option('--shared-storage', 'every node has the worktrees and --data-dir').conflicts('hostName'))
     .option('--lease-ms <ms>', 'how long a silent node keeps its sessions (default: 15000)', atLeast(1_000))
 }

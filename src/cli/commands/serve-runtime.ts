@@ -5,6 +5,7 @@ import { UsageError } from '../exit.ts'
 import { clusterOf, storeOf } from '../setup/storage.ts'
 import { agentsOf } from './serve-agent.ts'
 import type { ServeFlags } from './serve-flags.ts'
+import { followConfig } from './worker-config.ts'
 
 interface Served {
   runtime: Runtime
@@ -15,7 +16,7 @@ interface Served {
 
 /** A runtime that runs its own turns, or with `--temporal` one that hands them to workers. */
 export async function runtimeOf(flags: ServeFlags, root: string): Promise<Served> {
-  if (flags.temporal !== undefined) return handingOver(flags, root)
+  if (flags.temporal !== undefined) return handingOver(flags)
   if (flags.namespace ?? flags.taskQueue ?? flags.hostName ?? flags.sharedStorage) {
     throw new UsageError('--namespace, --task-queue, --host-name and --shared-storage need --temporal.')
   }
@@ -24,15 +25,13 @@ export async function runtimeOf(flags: ServeFlags, root: string): Promise<Served
   return { runtime, config, summary: `${config.model} · ${config.permissionMode}` }
 }
 
-/** The agent is the workers'. Here, the model is only a name for the page to show, so no key is needed. */
-async function handingOver(flags: ServeFlags, root: string): Promise<Served> {
-  if (flags.agent ?? flags.mcpConfig ?? flags.allow ?? flags.deny ?? flags.permissionMode ?? flags.yes) {
+/** The agent is the workers', so no key is needed. `--model` is let through, as BELAY_MODEL may be set for all nodes. */
+async function handingOver(flags: ServeFlags): Promise<Served> {
+  const { agent, baseUrl, contextWindow, mcpConfig, allow, deny, permissionMode, yes } = flags
+  if (agent ?? baseUrl ?? contextWindow ?? mcpConfig ?? allow ?? deny ?? permissionMode ?? yes) {
     throw new UsageError('With --temporal, the agent and its permissions are set on belay worker. Give them there.')
   }
   const cluster = clusterOf(flags)
-  const config: Served['config'] =
-    flags.model === 'demo'
-      ? (await agentsOf(flags, root)).config
-      : { model: flags.model, permissionMode: 'accept-edits' }
+  const config = await followConfig(cluster)
   return { runtime: await connectRuntime(cluster), config, summary: `workers on ${cluster.address}` }
 }

@@ -5,6 +5,7 @@ import { clusterOf } from '../setup/storage.ts'
 import { clean } from '../terminal/clean.ts'
 import type { WorkerFlags } from './cluster-flags.ts'
 import { agentsOf } from './serve-agent.ts'
+import { publishConfig } from './worker-config.ts'
 
 /** `belay worker`: runs the turns that `belay serve --temporal` hands over, until a signal. */
 export async function worker(flags: WorkerFlags): Promise<number> {
@@ -25,6 +26,7 @@ export async function worker(flags: WorkerFlags): Promise<number> {
       running.close().catch(() => {})
     })
   }
+  await publishConfig(cluster, config)
   console.log(clean(`Belay worker · ${config.model} · ${config.permissionMode} · ${running.taskQueues.join(', ')}`))
   await running.closed
   return code ?? EXIT.done

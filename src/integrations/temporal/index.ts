@@ -6,6 +6,12 @@ export type { ClusterOptions, ClusterWorker, WorkerOptions }
 
 const WORKER_PACKAGES = '@temporalio/worker @temporalio/workflow @temporalio/activity'
 
+/** The shared queue, and then the host's own if it has one, each after its namespace. */
+export function queuesOf(options: ClusterOptions): string[] {
+  const { namespace, taskQueues } = settle(options)
+  return taskQueues.map((queue) => `${namespace} ${queue}`)
+}
+
 /**
  * A runtime for an API node: its sessions are like any others, and workers run their turns.
  *

@@ -27,6 +27,8 @@ export interface WorkerOptions<Context = unknown> extends ClusterOptions, Omit<R
   patienceMs?: number
 }
 
+type WorkerLimits = Required<Pick<WorkerOptions, 'concurrency' | 'patienceMs'>>
+
 export interface ClusterWorker extends AsyncDisposable {
   /** What happens in this worker, for all sessions. */
   readonly events: EventHub
@@ -37,12 +39,17 @@ export interface ClusterWorker extends AsyncDisposable {
   close(): Promise<void>
 }
 
+/** A timer that is set for longer fires at once. */
+const LONGEST_MS = 2 ** 31 - 1
+
 /** The options, checked and with their defaults. */
 export interface Cluster {
   store: PostgresStore
   connection: Pick<ClusterOptions, 'address' | 'apiKey' | 'tls'>
   namespace: string
   home: string | undefined
+  /** The shared one, and then this host's if it has one. */
+  taskQueues: string[]
   queueOf(home: string | undefined): string
 }
 
@@ -51,7 +58,8 @@ export function settle(options: ClusterOptions): Cluster {
   if (!(store instanceof PostgresStore)) {
     throw new BelayError('invalid-option', 'A cluster needs a PostgresStore, from belay-agent/postgres, as its store.')
   }
-  if (typeof address !== 'string' || !/^(\[[\da-f:]+\]|[\w.-]+)(:\d{1,5})?$/i.test(address)) {
+  const parts = typeof address === 'string' && /^(?:\[[\da-f:]+\]|[\w.-]+)(?::([1-9]\d*))?$/i.exec(address)
+  if (!parts || Number(parts[1]) > 65_535) {
     throw new BelayError('invalid-option', "Give Temporal's address as host:port, such as localhost:7233.")
   }
   for (const [name, value] of Object.entries({ namespace, taskQueue, hostName })) {
@@ -59,17 +67,28 @@ export function settle(options: ClusterOptions): Cluster {
       throw new BelayError('invalid-option', `${name} must be 1 to 255 printable characters, without spaces.`)
     }
   }
-  return {
-    store,
-    connection: { address, apiKey, tls },
-    namespace,
-    home: options.sharedStorage ? undefined : hostName,
-    queueOf: (home) => (home === undefined ? taskQueue : `${taskQueue}@${home}`),
-  }
+  if (options.leaseMs !== undefined) checkRange('leaseMs', options.leaseMs, 1)
+  const home = options.sharedStorage ? undefined : hostName
+  const queueOf: Cluster['queueOf'] = (host) => (host === undefined ? taskQueue : `${taskQueue}@${host}`)
+  const taskQueues = [...new Set([undefined, home].map(queueOf))]
+  return { store, connection: { address, apiKey, tls }, namespace, home, taskQueues, queueOf }
+}
+
+export function limitsOf({ concurrency = 100, patienceMs = 25_000 }: Partial<WorkerLimits>): WorkerLimits {
+  checkRange('concurrency', concurrency, 1)
+  checkRange('patienceMs', patienceMs, 0)
+  return { concurrency, patienceMs }
+}
+
+function checkRange(name: string, value: number, least: number): void {
+  if (Number.isInteger(value) && value >= least && value <= LONGEST_MS) return
+  throw new BelayError('invalid-option', `${name} must be a whole number from ${least} to ${LONGEST_MS}, not ${value}.`)
 }
 
 export function temporalFailed({ connection, namespace }: Cluster, cause: unknown): BelayError {
-  const why = messageOf((cause as Error).cause ?? cause)
+  const detail = messageOf((cause as Error).cause ?? cause)
+  // gRPC's own words are about the last of its retries, such as "after 0.001s, waiting for metadata filters".
+  const why = detail.includes('DEADLINE_EXCEEDED') ? 'it did not answer in time' : detail
   const advice = `Check that it is running and has the namespace ${namespace}. To try one: temporal server start-dev`
   return new BelayError('temporal-failed', `Cannot use Temporal at ${connection.address} (${why}). ${advice}`, {
     cause,

@@ -8,22 +8,18 @@ import {
   Runtime,
   Worker,
 } from '@temporalio/worker'
-import { BelayError } from '../../messages/index.ts'
 import { closeOnSigterm, TurnWorker } from '../../session/index.ts'
 import { activitiesOf, HEARTBEAT_MS } from './activities.ts'
-import { type Cluster, type ClusterWorker, temporalFailed, type WorkerOptions } from './options.ts'
+import { type Cluster, type ClusterWorker, limitsOf, temporalFailed, type WorkerOptions } from './options.ts'
 
 /** A frozen worker's open polls each swallow a task until that times out, so there are few. */
 const POLLS = 2
 
 export async function runWorker<Context>(cluster: Cluster, options: WorkerOptions<Context>): Promise<ClusterWorker> {
-  const { concurrency = 100, patienceMs = 25_000 } = options
-  if (!Number.isInteger(concurrency) || concurrency < 1 || !(patienceMs >= 0)) {
-    throw new BelayError('invalid-option', 'concurrency must be a whole number above 0, and patienceMs at least 0.')
-  }
+  const { concurrency, patienceMs } = limitsOf(options)
   const turns = new TurnWorker(options)
   const activities = activitiesOf(turns, await cluster.store.relay())
-  const taskQueues = [...new Set([undefined, cluster.home].map(cluster.queueOf))]
+  const { taskQueues } = cluster
   const fail = (error: unknown): Promise<never> => Promise.reject(temporalFailed(cluster, error))
 
   installRuntime()
