@@ -13,7 +13,8 @@ if (missing.length > 0) {
 }
 
 const given = process.argv.slice(2)
-const model = given.length > 0 ? [] : ['--model', 'demo']
+const hasModel = process.env.BELAY_MODEL || given.some((word) => /^(-m|--model|--agent)/.test(word))
+const model = hasModel ? [] : ['--model', 'demo']
 const signalled = new Promise((resolve) => {
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, resolve)
 })
@@ -41,10 +42,10 @@ try {
   const [postgres, temporal] = await all([startPostgres(), startTemporal({ ui: true })])
   const project = createDemoProject()
   const env = { ...process.env, BELAY_DATABASE_URL: postgres.url, BELAY_DATA_DIR: scratchFolder('belay-data-') }
-  const common = ['--temporal', temporal.address, '--cwd', project, ...model]
+  const common = ['--temporal', temporal.address, '--cwd', project]
   const BELAY_TOKEN = randomBytes(24).toString('base64url')
   const serve = () => startNode(['serve', '--port', '0', ...common], { ...env, BELAY_TOKEN })
-  const work = () => startNode(['worker', '--patience-ms', '5000', ...common, ...given], env)
+  const work = () => startNode(['worker', '--patience-ms', '5000', ...common, ...model, ...given], env)
   const [a, b, ...workers] = await all([serve(), serve(), work(), work()])
   console.log(`
 Node A    ${a.line}
