@@ -180,6 +180,7 @@ export class Lease {
         this.onFailure?.(error)
         throw error
       })
+    this.#renewal.refresh()
     this.#edits.splice(0, edits.length)
     this.#log.stored(events.length)
     for (const message of messages) if (this.#messages.get(message.id) === message) this.#messages.delete(message.id)

@@ -1,6 +1,6 @@
 import { skipped, type Wrapper } from '../executor/index.ts'
 import { type Message, type RunEvent, strongerStop, textOf } from '../messages/index.ts'
-import { GAVE_UP, type Scope, untilStopped, withinGrace } from '../scope/index.ts'
+import { GAVE_UP, queueChore, type Scope, untilStopped, withinGrace } from '../scope/index.ts'
 import { userMessage } from './input.ts'
 import type { Lease } from './lease.ts'
 import { awaitsWorker, newTurn, withoutWaiting, withTurn, withUnsent } from './records.ts'
@@ -101,25 +101,31 @@ export class Recorder {
 
   /** Stores the end of the turn and frees the session. False if the store would not answer a forced run. */
   async close(): Promise<boolean> {
-    clearTimeout(this.#timer?.handle)
+    this.#cancelFlush()
     const stored = (await withinGrace(this.#scope, this.lease.release(), STORE_PATIENCE_MS)) !== GAVE_UP
     if (!stored) this.lease.abandon()
     return stored
   }
 
   #flush(): Promise<boolean> {
-    clearTimeout(this.#timer?.handle)
-    this.#timer = undefined
+    this.#cancelFlush()
     return this.lease.flush().then(
       () => true,
       () => false,
     )
   }
 
+  #cancelFlush(): void {
+    clearTimeout(this.#timer?.handle)
+    this.#timer = undefined
+  }
+
   #flushWithin(ms: number): void {
     if (this.lease.ending || (this.#timer && this.#timer.ms <= ms)) return
     clearTimeout(this.#timer?.handle)
-    this.#timer = { ms, handle: setTimeout(() => this.#flush(), ms) }
+    const flushIfDue = (): unknown => this.#timer === timer && this.#flush()
+    const timer = { ms, handle: setTimeout(ms === STREAM_FLUSH_MS ? () => queueChore(flushIfDue) : flushIfDue, ms) }
+    this.#timer = timer
   }
 
   #editFor(event: RunEvent): ((record: SessionRecord) => SessionRecord) | undefined {

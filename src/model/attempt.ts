@@ -5,7 +5,7 @@ import type {
   LanguageModelV3StreamPart,
 } from '@ai-sdk/provider'
 import { NO_USAGE, type StepFinishPart, type Usage } from '../messages/index.ts'
-import { MAX_TIMER_MS, type Scope } from '../scope/index.ts'
+import { fairShare, MAX_TIMER_MS, type Scope } from '../scope/index.ts'
 import type { Draft } from './draft.ts'
 import { classify, type Failure, stalled, truncated } from './failure.ts'
 import type { LanguageModel } from './model.ts'
@@ -79,8 +79,11 @@ export function attempt(
         const { done, value } = await reader.read()
         if (settled) return
         if (done) return settle({ end: 'failed', failure: truncated() })
-        silence.reset()
+        const now = performance.now()
+        silence.reset(now)
         take(value)
+        const later = fairShare(now)
+        if (later) await later
       }
     }
 
@@ -100,7 +103,7 @@ function cleanReason({ unified, raw }: LanguageModelV3FinishReason): StepFinishP
 }
 
 /** Calls `onSilence` once `ms` have passed with no `reset`. */
-function watchSilence(ms: number, onSilence: () => void): { reset(): void; end(): void } {
+function watchSilence(ms: number, onSilence: () => void): { reset(now: number): void; end(): void } {
   let last = performance.now()
   let timer = setTimeout(check, Math.min(ms, MAX_TIMER_MS))
   function check(): void {
@@ -109,8 +112,8 @@ function watchSilence(ms: number, onSilence: () => void): { reset(): void; end()
     else onSilence()
   }
   return {
-    reset() {
-      last = performance.now()
+    reset(now) {
+      last = now
     },
     end: () => clearTimeout(timer),
   }

@@ -1,4 +1,5 @@
 export * from './ambient.ts'
+export * from './fair-share.ts'
 export * from './host.ts'
 export * from './interruptible.ts'
 export * from './key.ts'

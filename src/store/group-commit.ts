@@ -36,8 +36,9 @@ export class GroupCommit {
     if (this.#busy || this.#waiting.length === 0) return
     this.#busy = true
     setImmediate(async () => {
-      while (this.#waiting.length > 0) await this.#commit(this.#waiting.splice(0, MAX_GROUP))
+      await this.#commit(this.#waiting.splice(0, MAX_GROUP))
       this.#busy = false
+      this.#schedule()
     })
   }
 
