@@ -9,8 +9,15 @@ export class Backlog {
   #head = 0
   /** Calls run side by side, so their updates interleave. For each: where its last one is, and how many wait. */
   readonly #updates = new Map<string, { index: number; count: number }>()
+  /** The last event, if it is a merged delta. Nobody else has it, so it can grow in place. */
+  #growing: Extract<RunEvent, { offset: number }> | undefined
 
   push(event: RunEvent): void {
+    if ('offset' in event && event.partId === this.#growing?.partId) {
+      this.#growing.text += event.text
+      return
+    }
+    this.#growing = undefined
     const source = event.type === 'tool-update' ? sourceOf(event) : undefined
     const updates = source ? this.#updates.get(source) : undefined
     const index = updates?.index ?? this.#events.length - 1
@@ -19,6 +26,7 @@ export class Backlog {
     const merged = waiting && (merge(waiting, event) ?? (count >= MAX_WAITING_UPDATES ? event : undefined))
     if (merged) {
       this.#events[index] = merged
+      if ('offset' in merged) this.#growing = merged
       return
     }
     if (source) this.#updates.set(source, { index: this.#events.length, count: count + 1 })
@@ -30,12 +38,14 @@ export class Backlog {
     if (this.#head >= this.#events.length) {
       this.#events = []
       this.#head = 0
+      this.#growing = undefined
       if (this.#updates.size > 0) this.#updates.clear()
     }
     return event
   }
 
   copy(): Backlog {
+    this.#growing = undefined
     const copy = new Backlog()
     for (const event of this.#events.slice(this.#head)) copy.push(event)
     return copy

@@ -34,7 +34,7 @@ export class Lease {
   readonly #onLog: LeaseOptions['onLog']
   readonly #log: EventLog
   readonly #edits: Edit[] = []
-  readonly #messages = new Map<string, Message>()
+  #messages = new Map<string, Message>()
   readonly #watchers = new Set<(record: SessionRecord) => void>()
   readonly #unwatch: () => void
   readonly #renewal: NodeJS.Timeout
@@ -154,7 +154,8 @@ export class Lease {
 
   async #write(change: Parameters<Lease['flush']>[0]): Promise<SessionRecord> {
     const edits = [...this.#edits]
-    const messages = [...this.#messages.values()]
+    const messages = this.#messages
+    this.#messages = new Map()
     const events = [...this.#log.pending]
     const record = await this.store
       .update(this.sessionId, (stored, now) => {
@@ -171,11 +172,12 @@ export class Lease {
         return {
           record,
           ...extra,
-          messages: [...messages, ...(extra?.messages ?? [])],
+          messages: [...messages.values(), ...(extra?.messages ?? [])],
           events: events.filter(({ id }) => id > stored.log.last),
         }
       })
       .catch((cause: unknown) => {
+        this.#messages = new Map([...messages, ...this.#messages])
         const error = storeError(cause)
         this.onFailure?.(error)
         throw error
@@ -183,7 +185,6 @@ export class Lease {
     this.#renewal.refresh()
     this.#edits.splice(0, edits.length)
     this.#log.stored(events.length)
-    for (const message of messages) if (this.#messages.get(message.id) === message) this.#messages.delete(message.id)
     this.#see(record)
     return record
   }

@@ -116,7 +116,8 @@ export class Turn {
   /** The first half of `emit`: changes the messages, here and in the store. */
   record(body: EventBody): RunEvent {
     // Bodies are made for this call, and copying one for each delta shows in a profile.
-    const event: RunEvent = Object.assign(body, { runId: this.runId })
+    const event = body as RunEvent
+    event.runId = this.runId
     const changed = foldEvent(this.messages, event)
     this.recorder?.note(event, changed)
     return event

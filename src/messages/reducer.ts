@@ -19,11 +19,23 @@ export function applyEvent(messages: Message[], event: AgentEvent): Message[] {
  * conversation. Returns what changed.
  */
 export function foldEvent(messages: Message[], event: AgentEvent): Message | undefined {
+  if ('offset' in event && appendDelta(messages.at(-1), event)) return messages.at(-1)
   const adds = event.type === 'run-start' || event.type === 'message' || event.type === 'step-start'
   const changed = changedMessage(adds ? [] : messages, event)
   if (!changed) return undefined
   messages[adds ? messages.length : messages.findLastIndex(({ id }) => id === changed.id)] = changed
   return changed
+}
+
+/** Nearly every event adds to the last part. No event carries a part that is still growing, so it needs no copy. */
+function appendDelta(
+  message: Message | undefined,
+  { partId, text }: EventOf<'text-delta' | 'reasoning-delta'>,
+): boolean {
+  const part = message?.parts.at(-1)
+  if (part?.id !== partId || !('text' in part)) return false
+  part.text += text
+  return true
 }
 
 /** The one message that an event adds or changes, in its new form. */

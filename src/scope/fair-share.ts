@@ -4,7 +4,8 @@
 import { setImmediate } from 'node:timers'
 import { atMost } from './wait.ts'
 
-const SLICE_MS = 1
+/** Short while others wait for theirs. Otherwise longer, as each turn has its cost. */
+const SLICE_MS = { shared: 1, alone: 10 }
 const JOBS_EACH_TURN = 8
 
 /** A stop's own write comes after these, so they are few. One that hangs gives up its place. */
@@ -30,7 +31,7 @@ export function queueChore(chore: () => unknown): void {
 }
 
 function beginSlice(now: number): void {
-  sliceEnd = now + SLICE_MS
+  sliceEnd = now + (readers.length + chores.length > 0 ? SLICE_MS.shared : SLICE_MS.alone)
   setImmediate(nextSlice)
 }
 
