@@ -1,6 +1,7 @@
 export * from './aborts.ts'
 export * from './data-dir.ts'
 export type { FollowedEvent, FollowOptions } from './follower.ts'
+export { thisHost } from './home.ts'
 export * from './hub.ts'
 export * from './observers.ts'
 export type { Pool } from './pool.ts'

@@ -102,12 +102,10 @@ async function start(options: Partial<RuntimeOptions & PooledRuntimeOptions>): P
     },
     deleteSession: (id) =>
       occupancy.exclusive(id, async ({ record: { info } }) => {
+        const tracker = undoFor(info).snapshotTracker(id)
         await turns.endBackgroundCommands(id)
         await store.delete(id)
-        await undoFor(info)
-          .snapshotTracker(id)
-          ?.release()
-          .catch((error: unknown) => warn('Freeing snapshots', error))
+        await tracker?.release().catch((error: unknown) => warn('Freeing snapshots', error))
       }),
   }
 }

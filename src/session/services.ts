@@ -9,8 +9,9 @@ import {
 } from '../agent/index.ts'
 import { BelayError, type SessionInfo } from '../messages/index.ts'
 import { killProcessesOf } from '../process/index.ts'
-import { Scope } from '../scope/index.ts'
+import { MAX_TIMER_MS, Scope } from '../scope/index.ts'
 import type { FileSystemRuntime } from '../snapshot/index.ts'
+import { filesAreAway, isAway } from './home.ts'
 import { EventHub } from './hub.ts'
 import { StatusRunnerObserver } from './observers.ts'
 import { Occupancy } from './occupancy.ts'
@@ -52,6 +53,7 @@ export interface Services {
   occupancy: Occupancy
   /** Stopped when the runtime has closed. */
   lifetime: Scope
+  /** Throws where the session's files cannot be reached from here. */
   undoFor(info: SessionInfo): Undo
   /** Absent where a pool runs the turns. */
   agentFor: ((info: SessionInfo) => Promise<Agent>) | undefined
@@ -73,6 +75,9 @@ interface Given extends Pick<Services, 'store' | 'agentFor'> {
 }
 
 export function assemble({ store, fileSystem: local, agentFor, leaseMs, pool, isWorker = false }: Given): Services {
+  if (leaseMs !== undefined && !(leaseMs >= 1 && leaseMs <= MAX_TIMER_MS)) {
+    throw new BelayError('invalid-option', `leaseMs must be a number from 1 to ${MAX_TIMER_MS}, not ${leaseMs}.`)
+  }
   const hub = new EventHub()
   const statuses = new SessionStatusManager()
   const lifecycle = new SessionRunnerLifecycle([new StatusRunnerObserver({ statuses, eventPublisher: hub })])
@@ -86,7 +91,9 @@ export function assemble({ store, fileSystem: local, agentFor, leaseMs, pool, is
     summaryService: summaries,
     revertRuntime: new SessionRevertRuntime({ runners, snapshots, summaries, eventPublisher: hub }),
   }
+  const outOfReach = (info: SessionInfo): boolean => !pool && !isWorker && isAway(info)
   function undoFor(info: SessionInfo): Undo {
+    if (outOfReach(info)) throw filesAreAway(info)
     const { id: sessionId, worktree } = info
     if (!worktree) return conversationOnly
     const fileSystem = pool?.fileSystemFor(info) ?? local
@@ -98,7 +105,7 @@ export function assemble({ store, fileSystem: local, agentFor, leaseMs, pool, is
     // First, so that nothing is still changing files when they are looked at.
     if (turn) await killProcessesOf(turn.runId, KILL_GRACE_MS)
     // A stop must work while the session's host is down. Its next turn or revert looks at the files.
-    await recover(lease, pool && !journal ? undefined : undoFor(info).snapshotTracker(info.id))
+    await recover(lease, (pool || outOfReach(info)) && !journal ? undefined : undoFor(info).snapshotTracker(info.id))
   }
 
   async function onUnattended({ info, turn, revision }: SessionRecord): Promise<void> {

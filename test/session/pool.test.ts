@@ -6,7 +6,7 @@ import { workspaceTools } from '../../src/exports/tools.ts'
 import { createPooledRuntime, TurnWorker } from '../../src/session/index.ts'
 import { agentWith, calling, callsOf, eventsOf, latch, tool, until, untilAborted } from '../support/runs.ts'
 import { scratchDir } from '../support/scratch.ts'
-import { byPrompt, linesOf } from '../support/sessions.ts'
+import { byPrompt, linesOf, startRuntime } from '../support/sessions.ts'
 
 /** A node whose pool does nothing by itself, so that each test decides which worker runs when. */
 async function setUp(agent, place = {}) {
@@ -119,4 +119,27 @@ test('undo and compaction reach the worker', async () => {
   expect((await session.compact()).messages.at(-1).parts).toMatchObject([{ type: 'compaction' }])
   expect((await session.revert({ messageId })).home).toBe('here')
   expect(existsSync(join(worktree, 'made'))).toBe(false)
+})
+
+test("a runtime with no pool reads and stops another host's session, but leaves a folder of the same path alone", async () => {
+  const worktree = scratchDir()
+  const runtime = await startRuntime(
+    echo({ make: { calls: [{ name: 'shell', args: { command: 'touch made' } }] } }, { tools: workspaceTools() }),
+  )
+  const session = await runtime.createSession({ worktree, home: 'elsewhere' })
+  const away = { code: 'worktree-missing', message: expect.stringContaining('files are on elsewhere') }
+  await expect(session.prompt('make')).rejects.toMatchObject(away)
+  await expect(session.diff()).rejects.toMatchObject(away)
+  await expect(session.unrevert()).rejects.toMatchObject(away)
+  await expect(runtime.deleteSession(session.id)).rejects.toMatchObject(away)
+  expect([await session.stop(), await session.messages()]).toEqual([{ unsent: [] }, []])
+
+  vi.stubEnv('BELAY_HOST_NAME', 'elsewhere')
+  onTestFinished(() => vi.unstubAllEnvs())
+  await (await session.prompt('make')).result
+  expect(existsSync(join(worktree, 'made'))).toBe(true)
+})
+
+test.each([0, -1, Number.NaN, Number.POSITIVE_INFINITY])('a leaseMs of %d is refused', async (leaseMs) => {
+  await expect(startRuntime(echo(), { leaseMs })).rejects.toThrow('leaseMs must be')
 })

@@ -1,6 +1,5 @@
-import { hostname } from 'node:os'
 import { BelayError, messageOf } from '../../messages/index.ts'
-import type { EventHub, RuntimeOptions } from '../../session/index.ts'
+import { type EventHub, type RuntimeOptions, thisHost } from '../../session/index.ts'
 import { PostgresStore } from '../../store/index.ts'
 
 export interface ClusterOptions extends Pick<RuntimeOptions, 'leaseMs'> {
@@ -12,7 +11,7 @@ export interface ClusterOptions extends Pick<RuntimeOptions, 'leaseMs'> {
   namespace?: string
   /** The queue that all workers share, `belay` by default. A host's own is this, `@` and its name. */
   taskQueue?: string
-  /** Nodes with the same one have the same folders. By default the machine's name. */
+  /** Nodes with the same one have the same folders. By default `BELAY_HOST_NAME`, or else the machine's name. */
   hostName?: string
   /** Every node has the worktrees and the data folder at the same paths, so sessions need no home. */
   sharedStorage?: boolean
@@ -54,7 +53,7 @@ export interface Cluster {
 }
 
 export function settle(options: ClusterOptions): Cluster {
-  const { store, address, apiKey, tls, namespace = 'default', taskQueue = 'belay', hostName = hostname() } = options
+  const { store, address, apiKey, tls, namespace = 'default', taskQueue = 'belay', hostName = thisHost() } = options
   if (!(store instanceof PostgresStore)) {
     throw new BelayError('invalid-option', 'A cluster needs a PostgresStore, from belay-agent/postgres, as its store.')
   }

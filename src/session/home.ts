@@ -1,0 +1,17 @@
+import { hostname } from 'node:os'
+import { BelayError, type SessionInfo } from '../messages/index.ts'
+
+/** The name by which sessions on this machine's folders know it. An empty variable is one that is not set. */
+export function thisHost(): string {
+  return process.env.BELAY_HOST_NAME?.trim() || hostname()
+}
+
+/** Whether the session's files are another host's. A folder here may have the same path, and must be left alone. */
+export function isAway({ worktree, home }: SessionInfo): boolean {
+  return worktree !== undefined && home !== undefined && home !== thisHost()
+}
+
+export function filesAreAway({ home }: SessionInfo): BelayError {
+  const advice = `Work there, or through its workers. If this is that host, set BELAY_HOST_NAME=${home}.`
+  return new BelayError('worktree-missing', `This session's files are on ${home}, not ${thisHost()}. ${advice}`)
+}
