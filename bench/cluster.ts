@@ -17,6 +17,7 @@ const STOPS = 200
 const TURNS = 100
 const AT_ONCE = 16
 const OPEN_RUNS = 100
+const SLOW = { turns: 32, concurrency: 4, replyMs: 1_000 }
 
 type Node = Awaited<ReturnType<typeof startBelay>>
 
@@ -26,6 +27,10 @@ for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exi
 const arrivals = new EventEmitter()
 const mock = await serveMock('openai-compatible', (request) => {
   arrivals.emit('request', request)
+  if (request.text.includes('SLOW')) {
+    setTimeout(() => request.release(), SLOW.replyMs)
+    return { text: 'Done', hold: true }
+  }
   return request.text.includes('HOLD') ? { text: 'Thinking', hold: true } : 'Done'
 })
 const [postgres, temporal] = await Promise.all([startPostgres(), startTemporal()])
@@ -42,8 +47,8 @@ const database = new pg.Pool({ connectionString: postgres.url })
 const workflows = new WorkflowClient({ connection: Connection.lazy({ address: temporal.address }) })
 const workers = new Set<Node>()
 
-async function addWorker(): Promise<Node> {
-  const worker = await startBelay(['worker', '--patience-ms', '0', ...flags, ...model], env)
+async function addWorker(...more: string[]): Promise<Node> {
+  const worker = await startBelay(['worker', '--patience-ms', '0', ...flags, ...model, ...more], env)
   workers.add(worker)
   return worker
 }
@@ -79,15 +84,24 @@ async function stopByBackstop(): Promise<number> {
   return at - start
 }
 
-async function turnsPerSecond(): Promise<number> {
-  let left = TURNS
+async function turnsPerSecond(prompt = 'Go', turns = TURNS): Promise<number> {
+  let left = turns
   const loop = async (): Promise<void> => {
     while (left-- > 0) {
-      const { status, error } = await (await (await nodeA.createSession({ worktree })).prompt('Go')).result
+      const { status, error } = await (await (await nodeA.createSession({ worktree })).prompt(prompt)).result
       if (status !== 'completed') throw error ?? new Error(`A turn ended ${status}.`)
     }
   }
-  return TURNS / ((await time(() => Promise.all(Array.from({ length: AT_ONCE }, loop)))) / 1000)
+  return turns / ((await time(() => Promise.all(Array.from({ length: AT_ONCE }, loop)))) / 1000)
+}
+
+/** With a slow model and few places on each worker, the workers are the limit, and not this machine. */
+async function turnsPerSecondWith(count: number): Promise<number> {
+  const exits = [...workers].map(({ child }) => child.kill('SIGTERM') && once(child, 'exit'))
+  workers.clear()
+  await Promise.all(exits)
+  while (workers.size < count) await addWorker('--concurrency', String(SLOW.concurrency))
+  return turnsPerSecond('SLOW', SLOW.turns)
 }
 
 /** From the signal until another worker asks the model. */
@@ -156,6 +170,12 @@ try {
     while (samples.length < 2) samples.push(await failOver(signal as NodeJS.Signals))
   }
   printTimings('From a signal to a worker until another asks the model', failovers)
+
+  const slow = []
+  for (const count of [1, 2])
+    slow.push({ workers: count, 'turns a second': (await turnsPerSecondWith(count)).toFixed(1) })
+  console.log(`\nTurns whose reply takes ${SLOW.replyMs} ms, with --concurrency ${SLOW.concurrency}\n`)
+  printTable(slow)
 } finally {
   for (const { child } of [server, ...workers]) child.kill('SIGKILL')
   await nodeA.close()
