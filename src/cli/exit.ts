@@ -15,6 +15,13 @@ export function exitCodeOf(status: RunStatus): number {
   return status === 'completed' || status === 'terminated' ? EXIT.done : EXIT.failed
 }
 
+/** Gives the exit code. Later signals are ignored, since npm and the terminal each send one, and closing is bounded. */
+export function firstSignal(): Promise<number> {
+  return new Promise((resolve) => {
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(signal, () => resolve(EXIT[signal]))
+  })
+}
+
 const closers: (() => Promise<void>)[] = []
 
 /** For what lasts as long as the command, whichever command it is. */

@@ -5,7 +5,7 @@ import { type AcpHost, serveAcp } from '../../integrations/acp/index.ts'
 import type { McpConnection, McpOptions } from '../../integrations/mcp/index.ts'
 import { type Ask, FRESH_PERMISSIONS, modeInForce } from '../../permissions/index.ts'
 import { createRuntime } from '../../session/index.ts'
-import { EXIT, UsageError } from '../exit.ts'
+import { EXIT, firstSignal, UsageError } from '../exit.ts'
 import { Mode } from '../mode.ts'
 import type { AgentFlags } from '../setup/flags.ts'
 import { folderOf } from '../setup/sessions.ts'
@@ -55,10 +55,7 @@ export async function acp(flags: AgentFlags, version: string): Promise<number> {
   const input = Readable.toWeb(process.stdin) as ReadableStream<Uint8Array>
   const connection = serveAcp(ndJsonStream(Writable.toWeb(output), input), { runtime, version, attach })
   try {
-    return await new Promise<number>((resolve) => {
-      for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(signal, () => resolve(EXIT[signal]))
-      void connection.closed.then(() => resolve(EXIT.done))
-    })
+    return await Promise.race([firstSignal(), connection.closed.then(() => EXIT.done)])
   } finally {
     await connection.close().finally(() => runtime.close())
   }

@@ -1,9 +1,6 @@
-import { mkdtemp, writeFile } from 'node:fs/promises'
-import { join } from 'node:path'
 import type { Agent } from '../../agent/index.ts'
 import { BelayError, type SessionInfo } from '../../messages/index.ts'
 import type { AppOptions } from '../../server/index.ts'
-import { DEMO_FILES } from '../demo/project.ts'
 import { SCENARIOS } from '../demo/scenarios.ts'
 import { loadAgent } from '../setup/agent.ts'
 import type { AgentFlags } from '../setup/flags.ts'
@@ -33,11 +30,4 @@ export async function agentsOf(flags: AgentFlags, root: string): Promise<Agents>
       return loaded.with({ permissions, contextWindow: flags.contextWindow ?? loaded.options.contextWindow })
     },
   }
-}
-
-/** Each session of the demo finds the test failing, whatever the others did. */
-export async function freshDemoProject(root: string): Promise<string> {
-  const folder = await mkdtemp(join(root, 'cart-'))
-  await Promise.all(Object.entries(DEMO_FILES).map(([name, text]) => writeFile(join(folder, name), text)))
-  return folder
 }

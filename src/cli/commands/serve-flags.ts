@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
+import { collect } from '../setup/flags.ts'
 import type { ClusterFlags } from './cluster-flags.ts'
 
 export const DEFAULT_PORT = 4747
@@ -10,8 +11,6 @@ export interface ServeFlags extends ClusterFlags {
   allowedHost?: string[]
   allowedOrigin?: string[]
 }
-
-const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value]
 
 function port(value: string): number {
   if (/^\d{1,5}$/.test(value) && Number(value) <= 65_535) return Number(value)

@@ -3,11 +3,10 @@ import { isIP } from 'node:net'
 import type { Hono } from 'hono'
 import { BelayError, messageOf } from '../../messages/index.ts'
 import { createApp, type Listener, listen } from '../../server/index.ts'
-import { scratchFolder } from '../demo/project.ts'
-import { EXIT, UsageError } from '../exit.ts'
+import { createDemoProject, scratchFolder } from '../demo/project.ts'
+import { firstSignal, UsageError } from '../exit.ts'
 import { folderOf } from '../setup/sessions.ts'
 import { clean } from '../terminal/clean.ts'
-import { freshDemoProject } from './serve-agent.ts'
 import { DEFAULT_PORT, type ServeFlags } from './serve-flags.ts'
 import { runtimeOf } from './serve-runtime.ts'
 
@@ -30,7 +29,8 @@ export async function serve(flags: ServeFlags): Promise<number> {
       token,
       root,
       config,
-      defaultWorktree: scratch ? freshDemoProject : undefined,
+      // Each session of the demo finds the test failing, whatever the others did.
+      defaultWorktree: scratch ? createDemoProject : undefined,
       allowedHosts: [...(isIP(flags.host) ? [] : [flags.host]), ...(flags.allowedHost ?? [])],
       allowedOrigins: flags.allowedOrigin,
     })
@@ -48,13 +48,6 @@ export async function serve(flags: ServeFlags): Promise<number> {
   } finally {
     await runtime.close()
   }
-}
-
-/** Gives the exit code. Later signals are ignored, since npm and the terminal each send one, and draining is bounded. */
-function firstSignal(): Promise<number> {
-  return new Promise((resolve) => {
-    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(signal, () => resolve(EXIT[signal]))
-  })
 }
 
 async function bind(app: Hono, { host, port }: ServeFlags): Promise<Listener> {

@@ -1,5 +1,5 @@
 import { startWorker } from '../../integrations/temporal/index.ts'
-import { EXIT, UsageError } from '../exit.ts'
+import { EXIT, firstSignal, UsageError } from '../exit.ts'
 import { folderOf } from '../setup/sessions.ts'
 import { clusterOf } from '../setup/storage.ts'
 import { clean } from '../terminal/clean.ts'
@@ -18,14 +18,12 @@ export async function worker(flags: WorkerFlags): Promise<number> {
   const running = await startWorker({ ...cluster, agent, dataDir, concurrency, patienceMs })
 
   let code: number | undefined
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
-    process.on(signal, () => {
-      if (code === undefined) console.error('Handing turns over as their steps end.')
-      code ??= EXIT[signal]
-      // `closed` reports a failure.
-      running.close().catch(() => {})
-    })
-  }
+  void firstSignal().then((signalled) => {
+    console.error('Handing turns over as their steps end.')
+    code = signalled
+    // `closed` reports a failure.
+    running.close().catch(() => {})
+  })
   await publishConfig(cluster, config)
   console.log(clean(`Belay worker · ${config.model} · ${config.permissionMode} · ${running.taskQueues.join(', ')}`))
   await running.closed

@@ -58,9 +58,9 @@ export function scratchFolder(prefix: string): string {
   return folder
 }
 
-/** A small project with one failing test, a slow build and a slow migration. */
-export function createDemoProject(): string {
-  const folder = scratchFolder('belay-demo-')
+/** A small project with one failing test, a slow build and a slow migration: in a new folder under `root`, or a scratch one. */
+export function createDemoProject(root?: string): string {
+  const folder = root ? mkdtempSync(join(root, 'cart-')) : scratchFolder('belay-demo-')
   for (const [name, text] of Object.entries(DEMO_FILES)) writeFileSync(join(folder, name), text)
   return folder
 }

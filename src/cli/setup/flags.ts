@@ -21,7 +21,7 @@ export interface AgentFlags extends SessionFlags {
   deny?: string[]
 }
 
-const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value]
+export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value]
 
 function tokens(value: string): number {
   if (/^[1-9]\d{0,11}$/.test(value)) return Number(value)
