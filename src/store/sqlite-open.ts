@@ -8,24 +8,23 @@ import type { SqlDatabase } from './sql.ts'
 import type { Executor } from './sql-queries.ts'
 import { type Db, migrate, SCHEMA_VERSION, versionOf } from './sql-schema.ts'
 import { ChangeLog } from './sqlite-changes.ts'
-import { Checkpoints } from './sqlite-checkpoints.ts'
+import { CHECKPOINT_PRAGMAS, Checkpoints } from './sqlite-checkpoints.ts'
 import { connect, explain, hasCode } from './sqlite-driver.ts'
 
 const SMALLEST_PAGE = 512
 
-/** SQLite's own checkpoint, here at 40 MB, is for large writes that fill the log before `Checkpoints` acts. */
-const PRAGMAS = ['journal_mode = wal', 'wal_autocheckpoint = 10000', 'foreign_keys = on']
+const PRAGMAS = ['journal_mode = wal', 'foreign_keys = on', ...CHECKPOINT_PRAGMAS]
 
 export async function openSqlite(
   path: string,
   { syncEachWrite }: { syncEachWrite: boolean },
 ): Promise<SqlDatabase<Executor>> {
   const db = connect(path, 'rw')
+  const settings = syncEachWrite ? ['synchronous = full', 'fullfsync = on'] : ['synchronous = normal']
   try {
     createFile(path)
     await vet(path)
     const version = await inspect(db, path)
-    const settings = syncEachWrite ? ['synchronous = full', 'fullfsync = on'] : ['synchronous = normal']
     for (const pragma of [...PRAGMAS, ...settings]) {
       await sql.raw(`pragma ${pragma}`).execute(db)
     }
@@ -37,13 +36,14 @@ export async function openSqlite(
   }
   const changes = new ChangeLog(db)
   const commits = new GroupCommit(db.bare)
-  const checkpoints = new Checkpoints(path, db.bare)
+  const checkpoints = new Checkpoints(path, db.bare, settings)
   return {
     db,
     reader: { executeQuery: (query) => db.bare.hold((connection) => connection.executeQuery(query)) },
-    write(work) {
+    async write(work) {
+      const value = await commits.write(work)
       checkpoints.noteWrite()
-      return commits.write(work)
+      return value
     },
     rowLocks: false,
     now: () => Date.now(),
@@ -51,8 +51,6 @@ export async function openSqlite(
     listen: (watched) => changes.listen(watched),
     async close() {
       await checkpoints.close()
-      // libsql lets go of the file only at a later garbage collection. If this fails, the log still holds every write.
-      await Promise.allSettled([sql`pragma wal_checkpoint(passive)`.execute(db)])
       await db.destroy()
     },
   }
