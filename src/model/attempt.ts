@@ -5,7 +5,7 @@ import type {
   LanguageModelV3StreamPart,
 } from '@ai-sdk/provider'
 import { NO_USAGE, type StepFinishPart, type Usage } from '../messages/index.ts'
-import { fairShare, MAX_TIMER_MS, type Scope } from '../scope/index.ts'
+import { countReply, fairShare, MAX_TIMER_MS, type Scope } from '../scope/index.ts'
 import type { Draft } from './draft.ts'
 import { classify, type Failure, stalled, truncated } from './failure.ts'
 import type { LanguageModel } from './model.ts'
@@ -36,6 +36,7 @@ export function attempt(
     let finished: Ending | undefined
     let settled = false
 
+    const endReply = countReply()
     const silence = watchSilence(stallTimeoutMs, () => hangUp({ end: 'failed', failure: stalled(stallTimeoutMs) }))
     const unsubscribe = scope.onStop(({ mode }) => {
       if (mode !== 'graceful') hangUp({ end: 'cut' })
@@ -44,6 +45,7 @@ export function attempt(
     function settle(ending: Ending): void {
       settled = true
       silence.end()
+      endReply()
       unsubscribe()
       // Whatever happens to the connection after the finish, the reply is whole.
       resolve({ ...(finished ?? ending), usage })

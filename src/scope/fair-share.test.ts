@@ -1,13 +1,28 @@
+import { AsyncLocalStorage } from 'node:async_hooks'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { agentWith, never } from '../../test/support/runs.ts'
-import { queueChore } from './index.ts'
+import { CROWD, queueChore } from './index.ts'
 
 const FLOOD = 300_000
-const flooding = () => agentWith([{ text: Array(FLOOD).fill('a') }]).run('go')
+const text = Array(FLOOD).fill('a')
+const flooding = () => agentWith([{ text }]).run('go')
+
+/** Replies that stay open and silent until the test ends. */
+async function crowd(count = CROWD) {
+  const runs = Array.from({ length: count }, () => agentWith([{ hold: true }]).run('go'))
+  onTestFinished(() => Promise.all(runs.map((run) => run[Symbol.asyncDispose]())))
+  await nextTurn()
+}
+
+test('a reply that is not in a crowd never waits, so a connection that breaks later takes nothing from it', async () => {
+  await crowd(CROWD - 2)
+  const { result } = flooding()
+  expect((await Promise.race([result, nextTurn()]))?.status).toBe('completed')
+})
 
 test('replies that never pause still let the event loop turn, so a stop from outside reaches them all', async () => {
-  const runs = Array.from({ length: 20 }, flooding)
+  const runs = Array.from({ length: CROWD }, flooding)
   await nextTurn()
   for (const run of runs) run.stop()
   for (const { status, text } of await Promise.all(runs.map(({ result }) => result))) {
@@ -16,6 +31,7 @@ test('replies that never pause still let the event loop turn, so a stop from out
 })
 
 test('a short reply ends beside a flood that came first', async () => {
+  await crowd()
   const flood = flooding()
   const short = await agentWith([{ text: Array(50).fill('b') }]).run('go').result
   flood.stop()
@@ -23,10 +39,11 @@ test('a short reply ends beside a flood that came first', async () => {
 })
 
 test('fake timers hold up no reply', async () => {
+  await crowd()
   vi.useFakeTimers({ toFake: ['setImmediate', 'setTimeout'] })
   onTestFinished(() => vi.useRealTimers())
-  const { text } = await agentWith([{ text: Array(5_000).fill('a') }]).run('go').result
-  expect(text).toHaveLength(5_000)
+  const { text } = await agentWith([{ text: Array(50_000).fill('a') }]).run('go').result
+  expect(text).toHaveLength(50_000)
 })
 
 test('chores begin in order, a few in each turn, and those that hang hold up no others', async () => {
@@ -37,4 +54,13 @@ test('chores begin in order, a few in each turn, and those that hang hold up no 
   expect(begun.length).toBeLessThan(20)
   await last
   expect(begun).toEqual([...Array(60).keys()])
+})
+
+test("each chore runs in its own caller's async context", async () => {
+  const tenant = new AsyncLocalStorage()
+  const seen = []
+  await Promise.all(
+    ['a', 'b', 'c'].map((name) => tenant.run(name, () => queueChore(() => seen.push(tenant.getStore())))),
+  )
+  expect(seen).toEqual(['a', 'b', 'c'])
 })
