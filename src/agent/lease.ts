@@ -91,6 +91,12 @@ export class Lease {
     return this.#edits.reduce((record, edit) => edit(record), this.#stored)
   }
 
+  /** Like `record`, given one that was just read. Nothing if the session is no longer this lease's. */
+  recordAfter(stored: SessionRecord): SessionRecord | undefined {
+    this.#see(stored)
+    return stored.epoch === this.#epoch && !this.#ending ? this.record : undefined
+  }
+
   /** The session is about to be free. */
   get ending(): boolean {
     return this.#ending

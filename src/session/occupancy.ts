@@ -68,7 +68,8 @@ export class Occupancy {
   /** Like `read`, but for a turn of this process it waits for no write, and may be a moment ahead of the store. */
   async peek(id: string): Promise<SessionRecord> {
     const { lease, housekeeping } = this.#tenancies.get(id) ?? {}
-    return lease && !housekeeping && !lease.ending ? lease.record : this.read(id)
+    const ahead = lease && !housekeeping && lease.recordAfter(await requireRecord(this.#options.store, id))
+    return ahead || this.read(id)
   }
 
   /** Like the store's `watch`, but starts with the record as it is, and clears up after a holder that dies. */

@@ -1,7 +1,9 @@
+import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import fc from 'fast-check'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
 import { agentTool, applyEvent } from '../../src/exports/core.ts'
+import { SqliteStore } from '../../src/exports/session.ts'
 import { agentWith, calling, eventsOf, tool, until } from '../support/runs.ts'
 import { scratchDir } from '../support/scratch.ts'
 import { byPrompt, startRuntime, startSession } from '../support/sessions.ts'
@@ -87,4 +89,19 @@ test('followers hear of waiting prompts, and end on their signal or with their s
   await runtime.deleteSession(session.id)
   expect((await plain).at(0)).toMatchObject({ type: 'session.messages', sessionId: session.id })
   expect(() => session.events({ after: 'x' })).toThrow(/id of an event/)
+})
+
+test('during a turn, info shows at once what another connection has written', async () => {
+  const path = join(scratchDir(), 'db')
+  const [own, other] = [new SqliteStore(path), new SqliteStore(path)]
+  onTestFinished(() => Promise.all([own.close(), other.close()]))
+  const runtime = await startRuntime(agentWith([{ hold: true }]), { store: own })
+  const session = await runtime.createSession()
+  await session.prompt('Wait')
+  for (const user of ['a', 'b', 'c']) {
+    await other.update(session.id, (record) => ({
+      record: { ...record, info: { ...record.info, metadata: { user } } },
+    }))
+    expect(await session.info()).toMatchObject({ title: 'Wait', metadata: { user } })
+  }
 })
