@@ -235,6 +235,16 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       await sees('1 file changed')
     })
 
+    it('offers no undo of files in a session without a worktree, and takes its chat back', async () => {
+      const { say, sees, button, dialog } = await chat(replies, { files, rootless: true })
+      await say('Go')
+      await button('Undo').click()
+      await dialog.getByText('Unrecorded changes Not covered').waitFor()
+      expect(await dialog.getByRole('radio').count()).toBe(0)
+      await button('Undo', dialog).click()
+      await sees('Your next message makes this final')
+    })
+
     it('wants a choice for a conflict, in an undo and in a redo', async () => {
       const { server, say, sees, button, dialog } = await chat(replies, { files })
       await say('Go')
@@ -390,6 +400,42 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
     for (const end of [page.locator('.tool-state').last(), page.locator('.changes bdi')]) {
       expect(await end.evaluate((element) => element.getBoundingClientRect().right)).toBeLessThan(360)
     }
+  })
+
+  it('follows the next reply on a touch screen, also when something above it shrinks', async () => {
+    const long = 'line\n\n'.repeat(40)
+    const server = await startServer([{ calls: [shell('true')] }, long, { text: [long, PAUSE, 'end'] }])
+    const { page, say, sees, button, conversation } = await open(server.link, { hasTouch: true, isMobile: true })
+    const fromEnd = () => conversation.evaluate((box) => box.scrollHeight - box.scrollTop - box.clientHeight)
+    await say('Go')
+    await sees('tokens in')
+    await say('More')
+    await page.locator('.turn').nth(1).getByText('line').first().waitFor()
+    await eventually(fromEnd).toBeLessThan(2)
+
+    await conversation.evaluate((box) => {
+      box.querySelector('.part-tool').style.display = 'none'
+      box.querySelector('.pulse').style.height = '300px'
+      // In a stream, the event of the last frame's scroll comes after the next change.
+      box.dispatchEvent(new Event('scroll'))
+    })
+    await eventually(fromEnd).toBeLessThan(2)
+    expect(await button('Jump to latest').count()).toBe(0)
+  })
+
+  it('spaces the blocks of a list item, and lets a right-to-left paragraph start at the right', async () => {
+    const { page, say, sees } = await chat(['1. Run\n\n   ```\n   ls\n   ```\n\n   Then[^a]\n\nمرحبا\n\n[^a]: Note'])
+    await say('Go')
+    await sees('tokens in')
+    const [code, after] = [await page.locator('li figure').boundingBox(), await page.getByText('Then').boundingBox()]
+    expect(after.y - code.y - code.height).toBeGreaterThan(4)
+    const gap = await page.getByText('مرحبا').evaluate((paragraph) => {
+      const range = new Range()
+      range.selectNodeContents(paragraph)
+      return paragraph.getBoundingClientRect().right - range.getBoundingClientRect().right
+    })
+    expect(gap).toBeLessThan(1)
+    expect(await page.locator('.footnotes li').innerText()).toMatch(/^Note\s*$/)
   })
 
   it('fits a phone, in the dark, with the sessions in a drawer', async () => {

@@ -5,7 +5,7 @@ import { renderToStaticMarkup } from 'react-dom/server'
 import ReactMarkdown from 'react-markdown'
 import remarkGfm from 'remark-gfm'
 import { describe, expect, it } from 'vitest'
-import { delayOf } from '../../web/state/account.ts'
+import { delayOf, endingOf } from '../../web/state/account.ts'
 import { markdownBlocks, openCode } from '../../web/state/blocks.ts'
 import { outputOf } from '../../web/state/calls.ts'
 import { diffRows } from '../../web/state/diff.ts'
@@ -96,9 +96,31 @@ describe("the web chat's state", () => {
     expect(undone({ messageId: 'm1', partId: 'gone' })).toEqual([])
   })
 
+  it('says that a reply was cut only if it had begun, and says when a turn ends with none', () => {
+    const step = (text, reason) => [
+      {
+        role: 'assistant',
+        parts: [
+          { type: 'text', text },
+          { type: 'step-finish', reason },
+        ],
+      },
+    ]
+    expect(endingOf(step('Half', 'interrupted'), { status: 'stopped' }).detail).toBe('The reply was cut short.')
+    expect(endingOf(step('', 'interrupted'), { status: 'stopped' }).detail).toBe('The model had not yet replied.')
+    expect(endingOf(step('\n', 'stop'), { status: 'completed' }).title).toBe('No reply')
+    expect(endingOf(step('Hi', 'stop'), { status: 'completed' })).toBeUndefined()
+  })
+
   it('tells of a retry until the reply begins', () => {
-    const retrying = applyLive(NOT_LOADED, { type: 'retry', attempt: 2, message: 'Overloaded', discarded: [] })
-    expect(delayOf(retrying)).toEqual({ title: 'Retrying (2)', detail: 'Overloaded' })
+    const retrying = applyLive(NOT_LOADED, {
+      type: 'retry',
+      attempt: 2,
+      delayMs: 39_500,
+      message: 'Overloaded',
+      discarded: [],
+    })
+    expect(delayOf(retrying)).toEqual({ title: 'Retry 2, after a wait of 40 s', detail: 'Overloaded' })
     expect(delayOf(applyLive(retrying, { type: 'text-delta' }))).toBeUndefined()
   })
 

@@ -42,7 +42,7 @@ function pausable(model) {
 }
 
 /** The real app on a real port, with real tools in a scratch folder, and a model that gives `replies`. */
-export async function startServer(replies, { files, mode = 'auto', history } = {}) {
+export async function startServer(replies, { files, mode = 'auto', history, rootless } = {}) {
   const root = scratchDir(files)
   const { model, resume } = pausable(scriptedModel(replies))
   const tools = [...workspaceTools(), stubborn]
@@ -50,7 +50,7 @@ export async function startServer(replies, { files, mode = 'auto', history } = {
   const agent = new Agent({ model, tools: [...tools, task], permissions: { mode }, graceMs: 300, maxRetries: 0 })
   const store = history && new MemoryStore()
   const runtime = await startRuntime(agent, { store })
-  const app = createApp({ runtime, token: TOKEN, root, config: { permissionMode: mode } })
+  const app = createApp({ runtime, token: TOKEN, root: rootless ? undefined : root, config: { permissionMode: mode } })
   let listener = await listen(app, '127.0.0.1', 0)
   const url = `http://127.0.0.1:${listener.port}/`
   onTestFinished(() => listener.drain(() => runtime.close()))

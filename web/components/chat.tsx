@@ -185,6 +185,7 @@ export function Chat({ client, config, sessionId, offline, covered, onChange, on
           sessionId={sessionId}
           messages={messages}
           target={undoing}
+          hasWorktree={Boolean(info?.worktree)}
           onClose={() => setUndoing(undefined)}
           onDone={() => {
             flushSync(() => setUndoing(undefined))

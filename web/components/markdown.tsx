@@ -15,7 +15,8 @@ const HIGHLIGHT_CHARACTERS = { growing: 4_000, whole: 100_000 }
 
 const COMPONENTS: Components = {
   pre: CodeBlock,
-  a: ({ href, children }) => <Link href={href}>{children}</Link>,
+  // A footnote's way back would be a dead arrow, as links within the page are not followed.
+  a: ({ href, children, ...rest }) => !('data-footnote-backref' in rest) && <Link href={href}>{children}</Link>,
   // Loading an image would send its address, and whatever the model put in that, to a stranger.
   img: ({ src, alt }) => (
     <Link href={src}>

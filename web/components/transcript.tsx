@@ -27,7 +27,7 @@ export function Transcript({ messages, busy, sent }: TranscriptProps): ReactNode
   const showEarlier = (): void => keepingPlace(() => flushSync(() => setFirst(Math.max(0, from - PAGE_MESSAGES))))
   return (
     <div className="transcript">
-      <section className="scroller" ref={scroller} aria-label="Conversation">
+      <section className="scroller" ref={scroller} data-following={following || undefined} aria-label="Conversation">
         <div className="column">
           {from > 0 && (
             <Button className="earlier" onClick={showEarlier}>

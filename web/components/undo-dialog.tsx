@@ -22,12 +22,14 @@ interface UndoDialogProps {
   sessionId: string
   messages: Message[]
   target: RevertMark | 'redo'
+  /** Without one there is only the chat to take back, and so nothing to choose. */
+  hasWorktree: boolean
   onClose(): void
   onDone(): void
 }
 
 /** Shows what an undo or a redo would do to each file, before it does so. */
-export function UndoDialog({ client, sessionId, messages, target, onClose, onDone }: UndoDialogProps): ReactNode {
+export function UndoDialog({ client, sessionId, messages, target, hasWorktree, ...on }: UndoDialogProps): ReactNode {
   const [scope, setScope] = useState<keyof typeof SCOPES>('both')
   const [onConflict, setOnConflict] = useState<OnConflict>()
   const [round, setRound] = useState(0)
@@ -67,7 +69,7 @@ export function UndoDialog({ client, sessionId, messages, target, onClose, onDon
       setRound(round + 1)
       throw error
     }
-    onDone()
+    on.onDone()
   }
 
   const confirm = (
@@ -76,14 +78,14 @@ export function UndoDialog({ client, sessionId, messages, target, onClose, onDon
     </Button>
   )
   return (
-    <Dialog title={target === 'redo' ? 'Redo?' : 'Undo from here?'} confirm={confirm} onClose={onClose}>
+    <Dialog title={target === 'redo' ? 'Redo?' : 'Undo from here?'} confirm={confirm} onClose={on.onClose}>
       {target !== 'redo' && (
         <>
           <p>
             This takes back the {target.partId ? 'call' : 'turn'} and all that came after it. You can redo it until your
             next message.
           </p>
-          <Choice legend="Take back" options={SCOPES} value={scope} onChange={setScope} />
+          {hasWorktree && <Choice legend="Take back" options={SCOPES} value={scope} onChange={setScope} />}
         </>
       )}
       {look ? (
@@ -93,7 +95,7 @@ export function UndoDialog({ client, sessionId, messages, target, onClose, onDon
       )}
       {conflicts > 0 && (
         <Choice
-          legend={`The same lines have been changed since in ${count(conflicts, 'file')}`}
+          legend={`Later changes to ${count(conflicts, 'file')} would be lost by overwriting`}
           options={RESOLUTIONS}
           value={onConflict}
           onChange={setOnConflict}

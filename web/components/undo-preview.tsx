@@ -16,7 +16,7 @@ export function UndoPreview({
 }: UndoPreviewProps): ReactNode {
   const all = [
     ...conflicts.map((path) => ({ path, fate: 'Conflict', note: '' })),
-    ...uncovered.map(({ path = 'A call', message }) => ({ path, fate: 'Not covered', note: message })),
+    ...uncovered.map(({ path, message }) => ({ path, fate: 'Not covered', note: message })),
     ...merged.map((path) => ({ path, fate: 'Merged', note: 'Later changes to it are kept.' })),
     ...restored.map((path) => ({ path, fate: fateOf(path), note: '' })),
   ]
@@ -27,7 +27,7 @@ export function UndoPreview({
       {rows.length === 0 && <li>No file will change.</li>}
       {rows.slice(0, MAX_ROWS).map(([key, { path, fate, note }]) => (
         <li key={key}>
-          <code>{revealed(path)}</code>{' '}
+          {path === undefined ? 'Unrecorded changes' : <code>{revealed(path)}</code>}{' '}
           <span className="tag" data-fate={fate}>
             {fate}
           </span>

@@ -19,6 +19,8 @@ interface Account {
   detail: string
 }
 
+const NO_REPLY = 'The model had not yet replied.'
+
 /** Nothing is said of a turn that simply came to its end. */
 export function endingOf(messages: Message[], { status, cause, error }: TurnOutcome): Account | undefined {
   const step = messages.findLast(({ role }) => role === 'assistant')
@@ -31,14 +33,23 @@ export function endingOf(messages: Message[], { status, cause, error }: TurnOutc
     case 'stopped':
     case 'aborted': {
       const title = (status === 'stopped' ? 'Stopped' : 'Force stopped') + causeText(cause)
-      const reply = step ? replyWasCut(step) && 'The reply was cut short.' : 'The model had not yet replied.'
+      const reply = step ? replyWasCut(step) && cutText(step) : NO_REPLY
       return { title, detail: [reply, ...fates(statesIn(messages))].filter(Boolean).join(' ') }
     }
     default:
       if (reason === 'length') return { title: 'Cut short', detail: "The reply reached the model's output limit." }
       if (reason === 'content-filter') return { title: 'Cut short', detail: "The provider's filter ended the reply." }
-      return undefined
+      if (!reason || !messages.every((message) => message.role === 'user' || isBlank(message))) return undefined
+      return { title: 'No reply', detail: 'The model ended its turn without a word.' }
   }
+}
+
+function cutText(step: Message): string {
+  return isBlank(step) ? NO_REPLY : 'The reply was cut short.'
+}
+
+function isBlank({ parts }: Message): boolean {
+  return parts.every((part) => ('text' in part ? !part.text.trim() : part.type.startsWith('step-')))
 }
 
 /** A sub-agent that was cut short also gives the calls of its last step, so that one left running is not missed. */
@@ -69,7 +80,10 @@ export function delayOf({ status, run, messages }: Live): Account | undefined {
     if (run.stop === 'force') return { title: 'Force stopping', detail: running.join(', ') }
     return { title: 'Stopping', detail: running.length > 0 ? `Still finishing: ${running.join(', ')}` : '' }
   }
-  if (run.delay?.type === 'retry') return { title: `Retrying (${run.delay.attempt})`, detail: run.delay.message }
+  if (run.delay?.type === 'retry') {
+    const { attempt, delayMs, message } = run.delay
+    return { title: `Retry ${attempt}, after a wait of ${Math.ceil(delayMs / 1_000)} s`, detail: message }
+  }
   return run.delay && { title: 'Summarising', detail: 'Older messages are being condensed for the model.' }
 }
 

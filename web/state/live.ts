@@ -12,7 +12,7 @@ import {
 interface RunState {
   questions: PendingPermission[]
   stop?: StopMode
-  delay?: { type: 'retry'; attempt: number; message: string } | { type: 'compacting' }
+  delay?: { type: 'retry'; attempt: number; delayMs: number; message: string } | { type: 'compacting' }
   snapshotFailure?: string
 }
 
