@@ -65,6 +65,7 @@ interface ProviderError {
 
 const SPENT_QUOTA = /insufficient_quota|enforced_spend_limit_reached|credit balance is too low/i
 const BAD_KEY = /API_KEY_INVALID|API key not valid/i
+const WEB_PAGE = /^\s*<(!doctype )?html/i
 const TOO_LONG =
   /context[ _](length|window|size|limit)|(prompt|input) is too long|exceeds the maximum number of tokens|maximum (model|prompt) length/i
 
@@ -113,7 +114,8 @@ export function classify(thrown: unknown, streaming: boolean): Failure {
 
 /** Where a package does not know the shape of an error's body, its message is only the status text. */
 function withBody(said: string, { responseBody, data }: ProviderError): string {
-  return responseBody && data === undefined ? `${said}: ${responseBody.replace(/\s+/g, ' ')}` : said
+  if (!responseBody || data !== undefined) return said
+  return `${said}: ${WEB_PAGE.test(responseBody) ? 'a web page, perhaps from a proxy' : responseBody.replace(/\s+/g, ' ')}`
 }
 
 function statusOf({ statusCode, code, type = '' }: ProviderError): number | undefined {

@@ -9,7 +9,7 @@ const CODES: Record<number, string[]> = {
   401: ['unauthorized'],
   403: ['forbidden-host', 'forbidden-origin', 'outside-root'],
   404: ['route-not-found', 'session-not-found', 'message-not-found', 'part-not-found', 'request-not-found'],
-  409: ['busy', 'revert-conflict', 'revert-pending', 'worktree-missing', 'snapshot-missing'],
+  409: ['busy', 'revert-conflict', 'revert-pending', 'worktree-missing', 'snapshot-missing', 'not-bound'],
   413: ['body-too-large'],
   429: ['queue-full', 'too-many-runs', 'too-many-streams'],
   // The model's failures, which a summary waits for.

@@ -93,6 +93,16 @@ describe.each(PROVIDERS)('%s', (provider) => {
     expect((await agent.run('Go').result).error.message).toContain('base URL')
   })
 
+  test("a proxy's error page is named, and not quoted", async () => {
+    const body = '<!DOCTYPE html><html><body>Blocked</body></html>'
+    const { agent } = await setUp(provider, [
+      { error: { status: 403, headers: { 'content-type': 'text/html' }, body } },
+    ])
+    const { message } = (await agent.run('Go').result).error
+    expect(message).toMatch(/HTTP 403.*a web page, perhaps from a proxy/)
+    expect(message).not.toContain('<')
+  })
+
   test('a stop before the response has begun closes the connection', async () => {
     const { mock, agent } = await setUp(provider, [{ error: { status: 500 }, hold: 0 }])
     const run = agent.run('Go')

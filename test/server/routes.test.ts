@@ -148,6 +148,18 @@ describe('sessions over HTTP', () => {
     await client.revert(id, { messageId, onConflict: 'skip' })
     expect(readFileSync(file, 'utf8')).toBe('mine\n')
   })
+
+  it('refuses to undo only the files of a session that has no worktree', async () => {
+    const { client } = await startServer({ root: undefined })
+    const { id, seen } = await openSession(client)
+    await client.setPermissionMode(id, 'auto')
+    const { messageId } = await client.prompt(id, { text: 'look' })
+    await seen.until('idle')
+    await expect(client.revert(id, { messageId, only: 'files' })).rejects.toMatchObject({
+      status: 409,
+      code: 'not-bound',
+    })
+  })
 })
 
 describe('the app', () => {

@@ -18,6 +18,7 @@ const REPLIES = {
   count: { text: Array.from({ length: 60 }, (_, index) => `${index}é😀\n`), everyMs: 3 },
   flood: { text: Array.from({ length: 200 }, () => 'x'.repeat(10_000)) },
   write: { calls: [{ name: 'write', args: { path: 'new.txt', content: 'from the agent\n' } }] },
+  look: { calls: [{ name: 'shell', args: { command: 'true' } }] },
   shell: { calls: [{ name: 'shell', args: { command: 'touch ran' } }] },
 }
 
