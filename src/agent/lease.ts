@@ -3,7 +3,7 @@ import { detached } from '../scope/index.ts'
 import { EventLog } from './event-log.ts'
 import { dropHolder, isLive, newHolder } from './holder.ts'
 import { awaitsWorker } from './records.ts'
-import type { Change, Holder, LoggedEvent, SessionRecord, SessionStore } from './store.ts'
+import type { Holder, LoggedEvent, SessionRecord, SessionStore } from './store.ts'
 
 export interface LeaseOptions {
   /** How long a holder on another host, or a frozen one, may be silent before it counts as dead. 15 s by default. */
@@ -15,6 +15,9 @@ export interface LeaseOptions {
   /** Hears each event as it is logged, before it is stored. */
   onLog?: (event: LoggedEvent) => void
 }
+
+type Changer = Parameters<SessionStore['update']>[1]
+type Hints = Parameters<SessionStore['update']>[2]
 
 /** It may be applied more than once, so it sets values and never adds to them. */
 type Edit = (record: SessionRecord) => SessionRecord
@@ -124,8 +127,8 @@ export class Lease {
   }
 
   /** Stores what has gathered, and with it what `change` asks for. Nothing is lost if that fails. */
-  flush(change?: (record: SessionRecord, now: number) => Change | undefined): Promise<SessionRecord> {
-    const written = this.#writes.then(() => this.#write(change))
+  flush(change?: Changer, hints?: Hints): Promise<SessionRecord> {
+    const written = this.#writes.then(() => this.#write(change, hints))
     this.#writes = written.catch(() => {})
     return written
   }
@@ -158,30 +161,34 @@ export class Lease {
     dropHolder(this.#holder)
   }
 
-  async #write(change: Parameters<Lease['flush']>[0]): Promise<SessionRecord> {
+  async #write(change: Changer | undefined, hints: Hints): Promise<SessionRecord> {
     const edits = [...this.#edits]
     const messages = this.#messages
     this.#messages = new Map()
     const events = [...this.#log.pending]
     const record = await this.store
-      .update(this.sessionId, (stored, now) => {
-        if (stored.epoch !== this.#epoch) throw this.#lost()
-        // Released already, though the answer to that write may have gone missing.
-        if (!stored.lease) return undefined
-        const lease = { holder: this.#holder, expiresAt: now + this.#leaseMs }
-        const record = {
-          ...edits.reduce((record, edit) => edit(record), stored),
-          lease,
-          log: this.#log.bounds(stored.log, events),
-        }
-        const extra = change?.(record, now)
-        return {
-          record,
-          ...extra,
-          messages: [...messages.values(), ...(extra?.messages ?? [])],
-          events: events.filter(({ id }) => id > stored.log.last),
-        }
-      })
+      .update(
+        this.sessionId,
+        (stored, now) => {
+          if (stored.epoch !== this.#epoch) throw this.#lost()
+          // Released already, though the answer to that write may have gone missing.
+          if (!stored.lease) return undefined
+          const lease = { holder: this.#holder, expiresAt: now + this.#leaseMs }
+          const record = {
+            ...edits.reduce((record, edit) => edit(record), stored),
+            lease,
+            log: this.#log.bounds(stored.log, events),
+          }
+          const extra = change?.(record, now)
+          return {
+            record,
+            ...extra,
+            messages: [...messages.values(), ...(extra?.messages ?? [])],
+            events: events.filter(({ id }) => id > stored.log.last),
+          }
+        },
+        hints,
+      )
       .catch((cause: unknown) => {
         this.#messages = new Map([...messages, ...this.#messages])
         const error = storeError(cause)

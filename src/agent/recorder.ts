@@ -1,6 +1,6 @@
 import { skipped, type Wrapper } from '../executor/index.ts'
 import { type Message, type RunEvent, strongerStop, textOf } from '../messages/index.ts'
-import { GAVE_UP, queueChore, type Scope, untilStopped, withinGrace } from '../scope/index.ts'
+import { GAVE_UP, type Scope, untilStopped, withinGrace } from '../scope/index.ts'
 import { userMessage } from './input.ts'
 import type { Lease } from './lease.ts'
 import { awaitsWorker, newTurn, withoutWaiting, withTurn, withUnsent } from './records.ts'
@@ -107,9 +107,9 @@ export class Recorder {
     return stored
   }
 
-  #flush(): Promise<boolean> {
+  #flush(canWait = false): Promise<boolean> {
     this.#cancelFlush()
-    return this.lease.flush().then(
+    return this.lease.flush(undefined, { canWait }).then(
       () => true,
       () => false,
     )
@@ -123,9 +123,7 @@ export class Recorder {
   #flushWithin(ms: number): void {
     if (this.lease.ending || (this.#timer && this.#timer.ms <= ms)) return
     clearTimeout(this.#timer?.handle)
-    const flushIfDue = (): unknown => this.#timer === timer && this.#flush()
-    const timer = { ms, handle: setTimeout(ms === STREAM_FLUSH_MS ? () => queueChore(flushIfDue) : flushIfDue, ms) }
-    this.#timer = timer
+    this.#timer = { ms, handle: setTimeout(() => this.#flush(ms === STREAM_FLUSH_MS), ms) }
   }
 
   #editFor(event: RunEvent): ((record: SessionRecord) => SessionRecord) | undefined {

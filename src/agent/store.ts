@@ -35,7 +35,14 @@ export interface SessionStore {
    * Resolves with the record as it then stands. Rejects with what `change` throws, or with the code `session-not-found`.
    * `now` is the store's clock, which all its users share.
    */
-  update(sessionId: string, change: (record: SessionRecord, now: number) => Change | undefined): Promise<SessionRecord>
+  update(
+    sessionId: string,
+    change: (record: SessionRecord, now: number) => Change | undefined,
+    hints?: {
+      /** It only stores streamed text, so a busy store may let other sessions' writes go first. */
+      canWait?: boolean
+    },
+  ): Promise<SessionRecord>
   /** Removes the session with its messages and events, if it exists. */
   delete(sessionId: string): Promise<void>
   /**

@@ -83,9 +83,9 @@ export function attempt(
         if (done) return settle({ end: 'failed', failure: truncated() })
         const now = performance.now()
         silence.reset(now)
-        take(value)
         const later = fairShare(now)
         if (later) await later
+        if (!settled) take(value)
       }
     }
 

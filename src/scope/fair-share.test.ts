@@ -1,8 +1,7 @@
-import { AsyncLocalStorage } from 'node:async_hooks'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { agentWith, never } from '../../test/support/runs.ts'
-import { CROWD, queueChore } from './index.ts'
+import { agentWith } from '../../test/support/runs.ts'
+import { CROWD } from './index.ts'
 
 const FLOOD = 300_000
 const text = Array(FLOOD).fill('a')
@@ -44,23 +43,4 @@ test('fake timers hold up no reply', async () => {
   onTestFinished(() => vi.useRealTimers())
   const { text } = await agentWith([{ text: Array(50_000).fill('a') }]).run('go').result
   expect(text).toHaveLength(50_000)
-})
-
-test('chores begin in order, a few in each turn, and those that hang hold up no others', async () => {
-  const begun = []
-  for (let chore = 0; chore < 60; chore++) queueChore(() => begun.push(chore) && never())
-  const last = new Promise((resolve) => queueChore(resolve))
-  await nextTurn()
-  expect(begun.length).toBeLessThan(20)
-  await last
-  expect(begun).toEqual([...Array(60).keys()])
-})
-
-test("each chore runs in its own caller's async context", async () => {
-  const tenant = new AsyncLocalStorage()
-  const seen = []
-  await Promise.all(
-    ['a', 'b', 'c'].map((name) => tenant.run(name, () => queueChore(() => seen.push(tenant.getStore())))),
-  )
-  expect(seen).toEqual(['a', 'b', 'c'])
 })

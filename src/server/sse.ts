@@ -25,7 +25,7 @@ interface StreamOptions<Item> {
   mayWait?(item: Item): boolean
 }
 
-/** Events as a response body. Those of one turn of the event loop go out in one write, and text may wait for more. */
+/** Events as a response body. Those that come together go out in one write, and text may wait for more. */
 export function eventStream<Item extends object>(
   events: AsyncIterableIterator<Item>,
   { stallMs, onEnd, mayWait }: StreamOptions<Item>,
@@ -44,7 +44,7 @@ export function eventStream<Item extends object>(
     else if (due !== 'at-once') {
       clearTimeout(due)
       due = 'at-once'
-      setImmediate(flush)
+      process.nextTick(flush)
     }
   }
 

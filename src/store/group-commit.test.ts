@@ -17,3 +17,14 @@ test('a write that fails half-way leaves nothing, and spares those that share it
   expect(await Promise.all(['a', 'b', 'c'].map((id) => store.messages(id)))).toEqual([[good], [], [good]])
   expect((await store.get('b')).revision).toBe(0)
 })
+
+test("a stop's write goes ahead of other sessions' text, but not of its own session's", async () => {
+  const store = new SqliteStore(join(scratchDir(), 'db'))
+  onTestFinished(() => store.close())
+  const ids = Array.from({ length: 100 }, (_, at) => `s${at}`)
+  await Promise.all(ids.map((id) => store.create(newRecord({ id }))))
+  const order = []
+  const write = (id, name, hints) => store.update(id, (record) => order.push(name) && { record }, hints)
+  await Promise.all([...ids.map((id) => write(id, id, { canWait: true })), write('s99', 'stop')])
+  expect(order).toEqual(['s99', 'stop', ...ids.slice(0, 99)])
+})

@@ -1,15 +1,18 @@
 import { CompiledQuery } from 'kysely'
+import type { About } from './sql.ts'
 import type { Executor } from './sql-queries.ts'
 import type { Bare } from './sqlite-driver.ts'
 
-/** Keeps one transaction short enough not to hold up the event loop or another process. */
-const MAX_GROUP = 32
+/** These keep one transaction short enough not to hold up the event loop or another process. */
+const MAX_URGENT = 32
+const MAX_PATIENT = 12
 
 const SAVEPOINT = CompiledQuery.raw('savepoint one')
 const ROLL_BACK = CompiledQuery.raw('rollback to one')
 const RELEASE = CompiledQuery.raw('release one')
 
 interface Write {
+  sessionId: string
   work(transaction: Executor): Promise<unknown>
   resolve(value: unknown): void
   reject(error: unknown): void
@@ -18,25 +21,35 @@ interface Write {
 /** Lets the writes that come in one turn of the event loop share a commit. Each still succeeds or fails by itself. */
 export class GroupCommit {
   readonly #db: Bare
-  readonly #waiting: Write[] = []
+  readonly #urgent: Write[] = []
+  #patient: Write[] = []
   #busy = false
 
   constructor(db: Bare) {
     this.#db = db
   }
 
-  write<T>(work: (transaction: Executor) => Promise<T>): Promise<T> {
+  write<T>(work: (transaction: Executor) => Promise<T>, { sessionId, canWait }: About): Promise<T> {
     return new Promise((resolve, reject) => {
-      this.#waiting.push({ work, resolve, reject })
+      if (!canWait) this.#hurry(sessionId)
+      const queue =
+        canWait && !this.#urgent.some((write) => write.sessionId === sessionId) ? this.#patient : this.#urgent
+      queue.push({ sessionId, work, resolve, reject })
       this.#schedule()
     })
   }
 
+  /** A session's own writes keep their order. */
+  #hurry(sessionId: string): void {
+    this.#urgent.push(...this.#patient.filter((write) => write.sessionId === sessionId))
+    this.#patient = this.#patient.filter((write) => write.sessionId !== sessionId)
+  }
+
   #schedule(): void {
-    if (this.#busy || this.#waiting.length === 0) return
+    if (this.#busy || this.#urgent.length + this.#patient.length === 0) return
     this.#busy = true
     setImmediate(async () => {
-      await this.#commit(this.#waiting.splice(0, MAX_GROUP))
+      await this.#commit([...this.#urgent.splice(0, MAX_URGENT), ...this.#patient.splice(0, MAX_PATIENT)])
       this.#busy = false
       this.#schedule()
     })

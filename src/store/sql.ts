@@ -15,6 +15,11 @@ import type { Db } from './sql-schema.ts'
 import { apply, indexedOf, putMessages, putMetadata, toRow } from './sql-writes.ts'
 import { type Listener, Watchers } from './watchers.ts'
 
+export interface About {
+  sessionId: string
+  canWait?: boolean
+}
+
 /** An open, migrated database, with all that differs between dialects. */
 export interface SqlDatabase<Transaction extends Executor = Db> {
   db: Db
@@ -23,7 +28,7 @@ export interface SqlDatabase<Transaction extends Executor = Db> {
   /** False where a transaction locks the whole database. */
   rowLocks: boolean
   /** Runs `work` so that all of it is written or none. A transaction of its own, by default. */
-  write?<T>(work: (transaction: Transaction) => Promise<T>): Promise<T>
+  write?<T>(work: (transaction: Transaction) => Promise<T>, about: About): Promise<T>
   /** The clock that all users of the database share. */
   now(transaction: Transaction): number | Promise<number>
   /** Lets other connections know that the session has changed, if the transaction commits. */
@@ -60,7 +65,7 @@ export class SqlStore implements SessionStore {
   async create(record: SessionRecord, messages: readonly Message[] = []): Promise<void> {
     const { id } = record.info
     const row = toRow(id, record)
-    await this.#write(async ({ queries, announce }, trx) => {
+    await this.#write({ sessionId: id }, async ({ queries, announce }, trx) => {
       if ((await queries.insertSession(trx, row)).rows.length === 0) throw sessionExists(id)
       await putMetadata(queries, trx, row.id, record)
       await putMessages(queries, trx, row.id, record.revision, messages)
@@ -96,8 +101,9 @@ export class SqlStore implements SessionStore {
   async update(
     sessionId: string,
     change: (record: SessionRecord, now: number) => Change | undefined,
+    { canWait }: { canWait?: boolean } = {},
   ): Promise<SessionRecord> {
-    const { json, written } = await this.#write(async ({ queries, now, announce }, trx) => {
+    const { json, written } = await this.#write({ sessionId, canWait }, async ({ queries, now, announce }, trx) => {
       const [row] = (await queries.lockSession(trx, { id: toColumn(sessionId) })).rows
       if (!row) throw sessionNotFound(sessionId)
       const record = this.#parse<SessionRecord>(row)
@@ -114,7 +120,7 @@ export class SqlStore implements SessionStore {
   }
 
   async delete(sessionId: string): Promise<void> {
-    const existed = await this.#write(async ({ queries, announce }, trx) => {
+    const existed = await this.#write({ sessionId }, async ({ queries, announce }, trx) => {
       if ((await queries.deleteSession(trx, { id: toColumn(sessionId) })).rows.length === 0) return false
       await announce(trx, sessionId)
       return true
@@ -157,10 +163,10 @@ export class SqlStore implements SessionStore {
     }
   }
 
-  #write<T>(work: (open: Open, transaction: Executor) => Promise<T>): Promise<T> {
+  #write<T>(about: About, work: (open: Open, transaction: Executor) => Promise<T>): Promise<T> {
     return this.#use((open) => {
       const inTransaction = (trx: Executor): Promise<T> => work(open, trx)
-      return open.write?.(inTransaction) ?? open.db.transaction().execute(inTransaction)
+      return open.write?.(inTransaction, about) ?? open.db.transaction().execute(inTransaction)
     })
   }
 

@@ -40,8 +40,8 @@ export async function openSqlite(
   return {
     db,
     reader: { executeQuery: (query) => db.bare.hold((connection) => connection.executeQuery(query)) },
-    async write(work) {
-      const value = await commits.write(work)
+    async write(work, about) {
+      const value = await commits.write(work, about)
       checkpoints.noteWrite()
       return value
     },
