@@ -166,35 +166,33 @@ export class Lease {
     const messages = this.#messages
     this.#messages = new Map()
     const events = [...this.#log.pending]
-    const record = await this.store
-      .update(
-        this.sessionId,
-        (stored, now) => {
-          if (stored.epoch !== this.#epoch) throw this.#lost()
-          // Released already, though the answer to that write may have gone missing.
-          if (!stored.lease) return undefined
-          const lease = { holder: this.#holder, expiresAt: now + this.#leaseMs }
-          const record = {
-            ...edits.reduce((record, edit) => edit(record), stored),
-            lease,
-            log: this.#log.bounds(stored.log, events),
-          }
-          const extra = change?.(record, now)
-          return {
-            record,
-            ...extra,
-            messages: [...messages.values(), ...(extra?.messages ?? [])],
-            events: events.filter(({ id }) => id > stored.log.last),
-          }
-        },
-        hints,
-      )
-      .catch((cause: unknown) => {
-        this.#messages = new Map([...messages, ...this.#messages])
-        const error = storeError(cause)
-        this.onFailure?.(error)
-        throw error
-      })
+    const gathered: Changer = (stored, now) => {
+      if (stored.epoch !== this.#epoch) throw this.#lost()
+      // Released already, though the answer to that write may have gone missing.
+      if (!stored.lease) return undefined
+      const lease = { holder: this.#holder, expiresAt: now + this.#leaseMs }
+      const record = {
+        ...edits.reduce((record, edit) => edit(record), stored),
+        lease,
+        log: this.#log.bounds(stored.log, events),
+      }
+      const extra = change?.(record, now)
+      return {
+        record,
+        ...extra,
+        messages: [...messages.values(), ...(extra?.messages ?? [])],
+        events: events.filter(({ id }) => id > stored.log.last),
+      }
+    }
+    let record: SessionRecord
+    try {
+      record = await this.store.update(this.sessionId, gathered, hints)
+    } catch (cause) {
+      this.#messages = new Map([...messages, ...this.#messages])
+      const error = storeError(cause)
+      this.onFailure?.(error)
+      throw error
+    }
     this.#renewal.refresh()
     this.#edits.splice(0, edits.length)
     this.#log.stored(events.length)

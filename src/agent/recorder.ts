@@ -101,23 +101,19 @@ export class Recorder {
 
   /** Stores the end of the turn and frees the session. False if the store would not answer a forced run. */
   async close(): Promise<boolean> {
-    this.#cancelFlush()
+    clearTimeout(this.#timer?.handle)
     const stored = (await withinGrace(this.#scope, this.lease.release(), STORE_PATIENCE_MS)) !== GAVE_UP
     if (!stored) this.lease.abandon()
     return stored
   }
 
   #flush(canWait = false): Promise<boolean> {
-    this.#cancelFlush()
+    clearTimeout(this.#timer?.handle)
+    this.#timer = undefined
     return this.lease.flush(undefined, { canWait }).then(
       () => true,
       () => false,
     )
-  }
-
-  #cancelFlush(): void {
-    clearTimeout(this.#timer?.handle)
-    this.#timer = undefined
   }
 
   #flushWithin(ms: number): void {

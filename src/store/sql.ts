@@ -15,6 +15,7 @@ import type { Db } from './sql-schema.ts'
 import { apply, indexedOf, putMessages, putMetadata, toRow } from './sql-writes.ts'
 import { type Listener, Watchers } from './watchers.ts'
 
+/** What a database may order its writes by. */
 export interface About {
   sessionId: string
   canWait?: boolean
