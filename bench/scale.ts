@@ -57,7 +57,7 @@ const rows = []
 for (const [name, [size, work]] of Object.entries(CASES)) {
   const { usual, tenfold } = await sample(
     { usual: () => time(() => work(size)), tenfold: () => time(() => work(10 * size)) },
-    { rounds: 5, warmup: 1 },
+    { rounds: 15, warmup: 1 },
   )
   const each = (samples: number[], count: number): string => ((1000 * median(samples)) / count).toFixed(1)
   rows.push({
