@@ -4,6 +4,7 @@ import { Command } from 'commander'
 import { z } from 'zod'
 import { loadModel } from '../src/cli/setup/models.ts'
 import { Agent, defineTool, type Message, type RunEvent } from '../src/exports/core.ts'
+import { messageOf } from '../src/messages/index.ts'
 
 const parameters = z.object({})
 const tools = [
@@ -49,7 +50,7 @@ for (const name of command.args) {
     await smoke(name, command.opts().baseUrl)
     console.log(`ok      ${name}: stopped in mid-text and in mid-tool, and went on`)
   } catch (error) {
-    console.error(`FAILED  ${name}: ${error instanceof Error ? error.message : error}`)
+    console.error(`FAILED  ${name}: ${messageOf(error)}`)
     process.exitCode = 1
   }
 }

@@ -1,5 +1,5 @@
 import { defineTool, type Tool } from '../executor/index.ts'
-import { contentText, type Message, mayHaveRun, partsOf } from '../messages/index.ts'
+import { callsIn, contentText, type Message, mayHaveRun, partsOf } from '../messages/index.ts'
 import type { Agent } from './agent.ts'
 
 const LISTED_CALLS = 20
@@ -70,7 +70,7 @@ export function agentTool<Context>(
 
 /** A sub-agent that was cut short never reported, so its caller must hear what it may have changed. */
 function callsSoFar(messages: readonly Message[]): string {
-  const calls = messages.flatMap((message) => partsOf(message, 'tool')).filter(mayHaveRun)
+  const calls = callsIn(messages).filter(mayHaveRun)
   if (calls.length === 0) return ''
   const listed = calls
     .slice(-LISTED_CALLS)

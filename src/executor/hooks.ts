@@ -1,4 +1,4 @@
-import { type CallStatus, messageOf } from '../messages/index.ts'
+import { type CallStatus, mayHaveRun, messageOf } from '../messages/index.ts'
 import { GAVE_UP, interruptible, runIn, Scope, withinGrace } from '../scope/index.ts'
 import type { ToolCall, Wrapper } from './call.ts'
 import { denied, failed, fromResult, type Outcome, skipped } from './outcome.ts'
@@ -65,7 +65,7 @@ export function afterHook<Context>(hook: AfterToolCall<Context>, context: Contex
 /** The hook may have been there to redact the content, so it is kept from the model. */
 function withheld(outcome: Outcome, why: string): Outcome {
   const { status, content } = outcome
-  if (status === 'skipped' || status === 'denied') return outcome
+  if (!mayHaveRun(outcome)) return outcome
   const note = `The call ran (status: ${status}), but its output is withheld, as ${why}.`
   return { ...outcome, content: note, details: { unreviewed: content } }
 }

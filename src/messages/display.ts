@@ -25,10 +25,6 @@ export function replyWasCut(step: Message): boolean {
   return brokeOff || partsOf(step, 'tool').every((call) => call.providerResult)
 }
 
-export function callsIn(messages: readonly Message[] = []): ToolPart[] {
-  return messages.flatMap((message) => partsOf(message, 'tool'))
-}
-
 /** For a call that can change no more. A sub-agent's is left open when the call around it is abandoned. */
 export function finalStatus({ status }: ToolPart): CallStatus {
   return status === 'pending' ? 'skipped' : status === 'running' ? 'abandoned' : status

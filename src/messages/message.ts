@@ -105,6 +105,10 @@ export function partsOf<T extends Part['type']>(message: Message, type: T): Extr
   return message.parts.filter((part): part is Extract<Part, { type: T }> => part.type === type)
 }
 
+export function callsIn(messages: readonly Message[] = []): ToolPart[] {
+  return messages.flatMap((message) => partsOf(message, 'tool'))
+}
+
 /** Whether a message is the prompt that began a turn. */
 export function beginsTurn({ role, parts, steered }: Message): boolean {
   return role === 'user' && !steered && !parts.every((part) => part.type === 'text' && part.synthetic)

@@ -115,7 +115,7 @@ export function isOpen(call: ToolPart): boolean {
 }
 
 /** Whether a call that has ended can have had an effect. */
-export function mayHaveRun({ status }: ToolPart): boolean {
+export function mayHaveRun({ status }: Pick<ToolPart, 'status'>): boolean {
   return status !== 'skipped' && status !== 'denied'
 }
 

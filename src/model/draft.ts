@@ -4,7 +4,7 @@ import type {
   LanguageModelV3ToolCall,
   LanguageModelV3ToolResult,
 } from '@ai-sdk/provider'
-import { type Emit, type Message, newId, type Part, type ProviderMetadata, partsOf } from '../messages/index.ts'
+import { callsIn, type Emit, type Message, newId, type Part, type ProviderMetadata } from '../messages/index.ts'
 import { mergeMetadata, metadataField } from './metadata.ts'
 
 interface Block {
@@ -142,9 +142,7 @@ export class Draft {
 
   /** Some servers leave ids out, or count from zero in every reply. */
   #uniqueCallId(given: string): string {
-    const used =
-      usedCallIds.get(this.#messages) ??
-      new Set(this.#messages.flatMap((message) => partsOf(message, 'tool').map((call) => call.callId)))
+    const used = usedCallIds.get(this.#messages) ?? new Set(callsIn(this.#messages).map((call) => call.callId))
     // Without dashes it fits OpenAI's limit of 40 characters.
     const id = given && !used.has(given) ? given : newId('call').replaceAll('-', '')
     usedCallIds.set(this.#messages, used.add(id))

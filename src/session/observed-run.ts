@@ -3,11 +3,11 @@ import {
   BelayError,
   beginsTurn,
   type Cause,
+  callsIn,
   checkOneOf,
   type EventOf,
   type Message,
   NO_USAGE,
-  partsOf,
   type RunEvent,
   STOP_MODES,
   type StopMode,
@@ -116,9 +116,9 @@ export class ObservedRun implements Run {
     }
     this.#start()
     this.#feed.push({ type: 'finish', runId, messageId, ...outcome, ...(error && { error }) })
-    const abandoned = own
-      .flatMap((message) => partsOf(message, 'tool'))
-      .flatMap(({ callId, name, status }) => (status === 'abandoned' ? [{ callId, name, status }] : []))
+    const abandoned = callsIn(own).flatMap(({ callId, name, status }) =>
+      status === 'abandoned' ? [{ callId, name, status }] : [],
+    )
     return {
       ...outcome,
       ...(error && { error: new BelayError(error.code, error.message) }),

@@ -19,13 +19,14 @@ import {
   appliedPatches,
   BelayError,
   boundaryOf,
+  callsIn,
   checkOneOf,
   type FileDiff,
+  type Message,
   mayHaveRun,
   NO_CHANGES,
   type OnConflict,
   type PatchPart,
-  partsOf,
   type RevertMark,
   type RevertPreview,
   type SessionInfo,
@@ -81,8 +82,8 @@ export class SessionRevertRuntime implements RevertRuntime {
 
   revert(input: Target & RevertMark, store: SessionStore): Promise<SessionInfo> {
     return this.#exclusive(input.sessionId, store, async (lease) => {
-      const { mark, patches, ranTools } = await aim(input, store)
-      if (mark.only === 'files' && ranTools && !this.#options.snapshots.tracker(input.sessionId)) {
+      const { mark, patches, undone: messages } = await aim(input, store)
+      if (mark.only === 'files' && this.#isUnrecorded(input.sessionId, messages)) {
         throw new BelayError('not-bound', `${UNRECORDED.message} Create sessions with a worktree to undo files.`)
       }
       const plan = await this.#plan(lease.record, patches, input.onConflict)
@@ -108,9 +109,9 @@ export class SessionRevertRuntime implements RevertRuntime {
   async preview(input: { sessionId: string } & Partial<RevertMark>, store: SessionStore): Promise<RevertPreview> {
     const { sessionId, messageId } = input
     const record = await requireRecord(store, sessionId)
-    const { patches = [], ranTools } = messageId === undefined ? {} : await aim({ ...input, messageId }, store)
+    const { patches = [], undone = [] } = messageId === undefined ? {} : await aim({ ...input, messageId }, store)
     const { restored, merged, conflicts } = await this.#plan(record, patches, undefined)
-    const unrecorded = ranTools && !this.#options.snapshots.tracker(sessionId)
+    const unrecorded = this.#isUnrecorded(sessionId, undone)
     return { restored, merged, conflicts, uncovered: unrecorded ? [{ ...UNRECORDED }] : patches.flatMap(uncoveredBy) }
   }
 
@@ -171,6 +172,11 @@ export class SessionRevertRuntime implements RevertRuntime {
     return lease.record.info
   }
 
+  /** Whether tools ran in these messages with nothing to record what they did to files. */
+  #isUnrecorded(sessionId: string, messages: readonly Message[]): boolean {
+    return callsIn(messages).some(mayHaveRun) && !this.#options.snapshots.tracker(sessionId)
+  }
+
   #tracker(sessionId: string): SnapshotTracker {
     const tracker = this.#options.snapshots.tracker(sessionId)
     if (tracker) return tracker
@@ -201,7 +207,7 @@ export class SessionRevertRuntime implements RevertRuntime {
 async function aim(
   input: { sessionId: string } & RevertMark,
   store: SessionStore,
-): Promise<{ mark: RevertMark; patches: PatchPart[]; ranTools: boolean }> {
+): Promise<{ mark: RevertMark; patches: PatchPart[]; undone: Message[] }> {
   if (typeof input.messageId !== 'string') {
     throw new BelayError('invalid-input', 'Say where to revert to, as in revert({ messageId: run.messageId }).')
   }
@@ -209,8 +215,7 @@ async function aim(
   const messages = await store.messages(input.sessionId)
   const mark = { ...boundaryOf(messages, input), ...(only && { only }) }
   const undone = only === 'conversation' ? [] : splitAt(messages, mark).undone
-  const ranTools = undone.some((message) => partsOf(message, 'tool').some(mayHaveRun))
-  return { mark, patches: appliedPatches(undone), ranTools }
+  return { mark, patches: appliedPatches(undone), undone }
 }
 
 function uncoveredBy({ uncovered, incomplete }: PatchPart): Uncovered[] {

@@ -3,7 +3,7 @@ import { createRequire } from 'node:module'
 import { type CallToolResult, Client, type Tool as Definition, ProtocolError } from '@modelcontextprotocol/client'
 import type { ToolContext } from '../../executor/index.ts'
 import { BelayError, messageOf } from '../../messages/index.ts'
-import { GAVE_UP, Scope, untilStopped } from '../../scope/index.ts'
+import { GAVE_UP, MAX_TIMER_MS, Scope, untilStopped } from '../../scope/index.ts'
 import type { McpServerConfig } from './config.ts'
 import { HttpTransport } from './http.ts'
 import { ProcessTransport } from './stdio.ts'
@@ -14,7 +14,7 @@ const STARTUP_MS = 30_000
 /** How long a remote server gets to acknowledge the end of its session. */
 const GOODBYE_MS = 1_000
 /** Scopes keep the time, so the SDK's own limit of a minute is lifted. */
-const timeout = 2 ** 31 - 1
+const timeout = MAX_TIMER_MS
 
 /** The connection to one server. */
 export class Server {

@@ -1,4 +1,5 @@
 import { BelayError, messageOf } from '../../messages/index.ts'
+import { MAX_TIMER_MS } from '../../scope/index.ts'
 import { type EventHub, type RuntimeOptions, thisHost } from '../../session/index.ts'
 import { PostgresStore } from '../../store/index.ts'
 
@@ -37,9 +38,6 @@ export interface ClusterWorker extends AsyncDisposable {
   /** Takes no more turns, and hands each of its own over as its step ends. */
   close(): Promise<void>
 }
-
-/** A timer that is set for longer fires at once. */
-const LONGEST_MS = 2 ** 31 - 1
 
 /** The options, checked and with their defaults. */
 export interface Cluster {
@@ -80,8 +78,11 @@ export function limitsOf({ concurrency = 100, patienceMs = 25_000 }: Partial<Wor
 }
 
 function checkRange(name: string, value: number, least: number): void {
-  if (Number.isInteger(value) && value >= least && value <= LONGEST_MS) return
-  throw new BelayError('invalid-option', `${name} must be a whole number from ${least} to ${LONGEST_MS}, not ${value}.`)
+  if (Number.isInteger(value) && value >= least && value <= MAX_TIMER_MS) return
+  throw new BelayError(
+    'invalid-option',
+    `${name} must be a whole number from ${least} to ${MAX_TIMER_MS}, not ${value}.`,
+  )
 }
 
 export function temporalFailed({ connection, namespace }: Cluster, cause: unknown): BelayError {
