@@ -22,6 +22,6 @@ async function bundle(name, layers) {
   }
 }
 
-await bundle('core', ['scope', 'model', 'permissions', 'executor', 'agent'])
+await bundle('core', ['scope', 'model', 'permissions', 'executor', 'record', 'agent'])
 // By itself, since browsers load it too.
 await bundle('messages', ['messages'])

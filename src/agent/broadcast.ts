@@ -1,5 +1,5 @@
 import type { AgentEvent, RunEvent, SessionStatus } from '../messages/index.ts'
-import { guarded } from './guarded.ts'
+import { guarded } from '../scope/index.ts'
 import type { Ports } from './ports.ts'
 import { RunStatusWatch } from './status-watch.ts'
 

@@ -8,10 +8,9 @@ import {
   type RunEvent,
   turnAround,
 } from '../messages/index.ts'
-import { withinGrace } from '../scope/index.ts'
-import { warn } from './guarded.ts'
-import type { Lease } from './lease.ts'
-import { storeUnder } from './leased-store.ts'
+import type { Lease } from '../record/index.ts'
+import { storeUnder } from '../record/index.ts'
+import { warn, withinGrace } from '../scope/index.ts'
 import type { PatchRecorder } from './patches.ts'
 import type { SummaryService } from './ports.ts'
 import type { RunResult } from './run.ts'

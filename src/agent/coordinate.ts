@@ -1,6 +1,5 @@
 import { BelayError, type Cause } from '../messages/index.ts'
-import { currentScope, GAVE_UP, runIn, Scope, withinGrace } from '../scope/index.ts'
-import { addStarter } from './ownership.ts'
+import { addStarter, currentScope, GAVE_UP, runIn, Scope, withinGrace } from '../scope/index.ts'
 
 export interface Phase {
   name: string

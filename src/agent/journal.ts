@@ -1,6 +1,6 @@
 import type { PathChange } from '../messages/index.ts'
-import type { Lease } from './lease.ts'
-import type { SnapshotTracker } from './snapshots.ts'
+import type { Lease } from '../record/index.ts'
+import type { SnapshotTracker } from '../snapshot/index.ts'
 
 /**
  * Changes the files as the session's journal says, and then records the revert or unrevert. After a crash it is simply

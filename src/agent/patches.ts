@@ -1,8 +1,8 @@
 import { resolve, sep } from 'node:path'
 import { type Call, type Outcome, skipped, type Wrapper } from '../executor/index.ts'
-import { type Changes, newId, type PatchPart } from '../messages/index.ts'
+import { type Baseline, type Changes, isEmpty, newId, type PatchPart, snapshotFailed } from '../messages/index.ts'
 import { atMost, detached, ScopeKey, untilStopped } from '../scope/index.ts'
-import { type Baseline, isEmpty, type SnapshotTracker, snapshotFailed } from './snapshots.ts'
+import type { SnapshotTracker } from '../snapshot/index.ts'
 import type { Turn } from './turn.ts'
 
 /** In a small worktree these are over at once. In a large one they go on while the model streams. */

@@ -7,8 +7,8 @@ import {
   type PermissionState,
   type Permissions,
 } from '../permissions/index.ts'
+import type { Lease } from '../record/index.ts'
 import { currentScope, GAVE_UP, interruptible } from '../scope/index.ts'
-import type { Lease } from './lease.ts'
 import type { Turn } from './turn.ts'
 
 /** The guard of the outermost run that has permissions, made when it is first needed. */

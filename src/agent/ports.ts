@@ -7,8 +7,8 @@ import type {
   SessionInfo,
   SessionStatus,
 } from '../messages/index.ts'
-import type { SnapshotTracker } from './snapshots.ts'
-import type { SessionStore } from './store.ts'
+import type { SessionStore } from '../record/index.ts'
+import type { SnapshotTracker } from '../snapshot/index.ts'
 
 /** Hears every event as it happens. It is never awaited, and what it throws harms no run. */
 export interface EventPublisher {

@@ -1,11 +1,10 @@
 import { skipped, type Wrapper } from '../executor/index.ts'
 import { type Message, type RunEvent, strongerStop, textOf } from '../messages/index.ts'
+import type { Lease, SessionRecord } from '../record/index.ts'
+import { awaitsWorker, newTurn, withoutWaiting, withTurn, withUnsent } from '../record/index.ts'
 import { GAVE_UP, type Scope, untilStopped, withinGrace } from '../scope/index.ts'
 import { userMessage } from './input.ts'
-import type { Lease } from './lease.ts'
-import { awaitsWorker, newTurn, withoutWaiting, withTurn, withUnsent } from './records.ts'
 import { RunStatusWatch } from './status-watch.ts'
-import type { SessionRecord } from './store.ts'
 
 /** How long streamed text and output may go unstored, and how long anything else may. */
 const STREAM_FLUSH_MS = 200

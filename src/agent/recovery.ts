@@ -5,6 +5,7 @@ import {
   type Emit,
   type EventBody,
   foldEvent,
+  isEmpty,
   isOpen,
   type Message,
   NO_USAGE,
@@ -12,16 +13,16 @@ import {
   type PatchPart,
   partsOf,
   type RunEvent,
+  snapshotFailed,
   type ToolPart,
   type TurnOutcome,
   type Usage,
 } from '../messages/index.ts'
-import { warn } from './guarded.ts'
+import type { Lease, TurnRecord } from '../record/index.ts'
+import { awaitsWorker, isWaiting, newTurn, withTurn, withUnsent } from '../record/index.ts'
+import { warn } from '../scope/index.ts'
+import type { SnapshotTracker } from '../snapshot/index.ts'
 import { carryOutJournal } from './journal.ts'
-import type { Lease } from './lease.ts'
-import { awaitsWorker, isWaiting, newTurn, withTurn, withUnsent } from './records.ts'
-import { isEmpty, type SnapshotTracker, snapshotFailed } from './snapshots.ts'
-import type { TurnRecord } from './store.ts'
 
 const REASON = 'the process that ran it ended'
 const MAX_CRASHES = 5

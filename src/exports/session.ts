@@ -1,15 +1,11 @@
 export type {
-  Change,
   EventPublisher,
-  LoggedEvent,
   RevertRuntime,
-  SessionQuery,
-  SessionRecord,
   SessionRevertCapability,
-  SessionStore,
   StatusTracker,
   SummaryService,
 } from '../agent/index.ts'
+export { SessionSnapshotService } from '../blocks/index.ts'
 export {
   BusyError,
   type FileDiff,
@@ -22,6 +18,7 @@ export {
   type SessionStatus,
   type WaitingPrompt,
 } from '../messages/index.ts'
+export type { Change, LoggedEvent, SessionQuery, SessionRecord, SessionStore } from '../record/index.ts'
 export type {
   FollowedEvent,
   FollowOptions,
@@ -49,5 +46,4 @@ export {
   SessionSummaryService,
   StatusRunnerObserver,
 } from '../session/index.ts'
-export { SessionSnapshotService } from '../snapshot/index.ts'
 export { MemoryStore, SqliteStore, type SqliteStoreOptions } from '../store/index.ts'

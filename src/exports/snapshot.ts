@@ -1,5 +1,5 @@
-export type { Baseline, SnapshotPatch, SnapshotTracker, UndoPlan } from '../agent/index.ts'
-export type { Changes, Entry, FileDiff, PathChange, Uncovered } from '../messages/index.ts'
+export type { Baseline, Changes, Entry, FileDiff, PathChange, Uncovered } from '../messages/index.ts'
+export type { SnapshotPatch, SnapshotTracker, UndoPlan } from '../snapshot/index.ts'
 export {
   type DiskUse,
   type FileSystemRuntime,

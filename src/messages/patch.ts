@@ -1,3 +1,9 @@
+import type { Json } from './content.ts'
+import { messageOf } from './errors.ts'
+
+/** How things stood before a call. It is small, and stays usable in a later process. */
+export type Baseline = NonNullable<Json>
+
 /** What is at a path. */
 export interface Entry {
   /** The whole of `st_mode`, so it also tells a file from a symbolic link or a folder. */
@@ -67,4 +73,12 @@ export interface RevertPreview {
   merged: string[]
   conflicts: string[]
   uncovered: Uncovered[]
+}
+
+export function isEmpty({ changes, uncovered }: Changes): boolean {
+  return changes.length === 0 && uncovered.length === 0
+}
+
+export function snapshotFailed(error: unknown): Changes {
+  return { changes: [], uncovered: [{ reason: 'snapshot-failed', message: messageOf(error) }] }
 }

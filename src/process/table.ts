@@ -1,6 +1,6 @@
 import { closeSync, openSync, readSync } from 'node:fs'
 import { constants } from 'node:os'
-import { parseStat } from '../scope/index.ts'
+import { parseStat } from './identity.ts'
 
 /** Only Linux has the process table as files. */
 export const HAS_TABLE: boolean = process.platform === 'linux'

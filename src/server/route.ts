@@ -1,6 +1,6 @@
 import type { RouteConfig, z } from '@hono/zod-openapi'
 import type { Context } from 'hono'
-import { sessionNotFound } from '../agent/index.ts'
+import { sessionNotFound } from '../record/index.ts'
 import type { Session } from '../session/index.ts'
 import type { Caller } from './caller.ts'
 import { checked, readJson } from './input.ts'

@@ -1,5 +1,5 @@
 // What any process can do to a running turn. Each is one write, which the turn's holder sees through its watch.
-import { type SessionRecord, type SessionStore, withTurn, withUnsent } from '../agent/index.ts'
+
 import {
   BelayError,
   type Cause,
@@ -14,6 +14,7 @@ import {
   type WaitingPrompt,
 } from '../messages/index.ts'
 import { withMode } from '../permissions/index.ts'
+import { type SessionRecord, type SessionStore, withTurn, withUnsent } from '../record/index.ts'
 
 export interface StopRequest {
   mode: StopMode

@@ -1,5 +1,5 @@
-import { epochOf, type LoggedEvent, type SessionRecord } from '../agent/index.ts'
 import { type AgentEvent, BelayError, type SessionState } from '../messages/index.ts'
+import { epochOf, type LoggedEvent, type SessionRecord } from '../record/index.ts'
 import { Scope } from '../scope/index.ts'
 import type { Services } from './services.ts'
 

@@ -1,5 +1,6 @@
-import { Recorder, type SessionRecord, storeUnder, userMessage, withTurn } from '../agent/index.ts'
+import { Recorder, userMessage } from '../agent/index.ts'
 import { BusyError, type PromptInput } from '../messages/index.ts'
+import { type SessionRecord, storeUnder, withTurn } from '../record/index.ts'
 import { hasWaiting } from './occupancy.ts'
 import { assertNoRevert } from './revert-cleanup.ts'
 import type { Services } from './services.ts'

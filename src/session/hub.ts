@@ -1,5 +1,6 @@
-import { type EventPublisher, guarded } from '../agent/index.ts'
+import type { EventPublisher } from '../agent/index.ts'
 import { type AgentEvent, BelayError, type EventOf, newId } from '../messages/index.ts'
+import { guarded } from '../scope/index.ts'
 
 type EventType = AgentEvent['type']
 

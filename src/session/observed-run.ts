@@ -1,4 +1,4 @@
-import { Feed, isWaiting, lastText, type Run, type RunResult, type SessionRecord, usageOfTurn } from '../agent/index.ts'
+import { Feed, lastText, type Run, type RunResult, usageOfTurn } from '../agent/index.ts'
 import {
   BelayError,
   beginsTurn,
@@ -14,6 +14,7 @@ import {
   type TurnOutcome,
   toBelayError,
 } from '../messages/index.ts'
+import { isWaiting, type SessionRecord } from '../record/index.ts'
 import { Follower } from './follower.ts'
 import type { Services } from './services.ts'
 

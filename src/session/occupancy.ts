@@ -1,3 +1,4 @@
+import { BusyError } from '../messages/index.ts'
 import {
   awaitsWorker,
   isLive,
@@ -7,8 +8,7 @@ import {
   type SessionRecord,
   type SessionStore,
   sessionNotFound,
-} from '../agent/index.ts'
-import { BusyError } from '../messages/index.ts'
+} from '../record/index.ts'
 import { detached, type Scope, untilStopped } from '../scope/index.ts'
 import type { SessionRunnerManager } from './runners.ts'
 

@@ -1,13 +1,4 @@
-import {
-  checkId,
-  type Input,
-  isWaiting,
-  type Run,
-  type SessionRecord,
-  toPromptInput,
-  warn,
-  withoutWaiting,
-} from '../agent/index.ts'
+import { type Input, type Run, toPromptInput } from '../agent/index.ts'
 import {
   BelayError,
   BusyError,
@@ -19,7 +10,8 @@ import {
   type StopMode,
   toBelayError,
 } from '../messages/index.ts'
-import { GAVE_UP, Scope, untilStopped, withinGrace } from '../scope/index.ts'
+import { checkId, isWaiting, type SessionRecord, withoutWaiting } from '../record/index.ts'
+import { GAVE_UP, Scope, untilStopped, warn, withinGrace } from '../scope/index.ts'
 import { stopPrompt } from './control.ts'
 import { handOver } from './hand-over.ts'
 import { Lines } from './lines.ts'

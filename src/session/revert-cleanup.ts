@@ -1,4 +1,4 @@
-import { type Change, syntheticMessage } from '../agent/index.ts'
+import { syntheticMessage } from '../agent/index.ts'
 import {
   appliedPatches,
   BelayError,
@@ -9,6 +9,7 @@ import {
   type SessionInfo,
   splitAt,
 } from '../messages/index.ts'
+import type { Change } from '../record/index.ts'
 
 const MAX_NAMED_FILES = 50
 

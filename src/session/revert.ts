@@ -1,19 +1,9 @@
 import {
   carryOutJournal,
   type EventPublisher,
-  guarded,
-  Lease,
-  leaseOf,
   type RevertRuntime,
   recover,
-  requireRecord,
-  type SessionRecord,
-  type SessionStore,
-  type SnapshotTracker,
   type SummaryService,
-  storeUnder,
-  type UndoPlan,
-  warn,
 } from '../agent/index.ts'
 import {
   appliedPatches,
@@ -34,6 +24,9 @@ import {
   summaryOf,
   type Uncovered,
 } from '../messages/index.ts'
+import { Lease, leaseOf, requireRecord, type SessionRecord, type SessionStore, storeUnder } from '../record/index.ts'
+import { guarded, warn } from '../scope/index.ts'
+import type { SnapshotTracker, UndoPlan } from '../snapshot/index.ts'
 import { cleanupOf } from './revert-cleanup.ts'
 import type { SessionRunnerManager } from './runners.ts'
 

@@ -1,6 +1,5 @@
-import { guarded } from '../agent/index.ts'
 import { BelayError, BusyError } from '../messages/index.ts'
-import { detached } from '../scope/index.ts'
+import { detached, guarded } from '../scope/index.ts'
 
 /** Hears each start and end exactly once. It is never awaited, and what it throws harms no run. */
 export interface RunnerObserver {

@@ -1,14 +1,7 @@
-import {
-  type Agent,
-  type Lease,
-  recover,
-  type SessionRecord,
-  type SessionRevertCapability,
-  type SessionStore,
-  withUnsent,
-} from '../agent/index.ts'
+import { type Agent, recover, type SessionRevertCapability } from '../agent/index.ts'
 import { BelayError, type SessionInfo } from '../messages/index.ts'
 import { killProcessesOf } from '../process/index.ts'
+import { type Lease, type SessionRecord, type SessionStore, withUnsent } from '../record/index.ts'
 import { MAX_TIMER_MS, Scope } from '../scope/index.ts'
 import type { FileSystemRuntime } from '../snapshot/index.ts'
 import { filesAreAway, isAway } from './home.ts'

@@ -1,13 +1,4 @@
-import {
-  type Input,
-  newRecord,
-  type RevertRuntime,
-  type Run,
-  type RunResult,
-  type SessionRecord,
-  type SessionStore,
-  storeUnder,
-} from '../agent/index.ts'
+import type { Input, RevertRuntime, Run, RunResult } from '../agent/index.ts'
 import {
   appliedPatches,
   type Cause,
@@ -30,6 +21,7 @@ import {
   type StopMode,
   turnAround,
 } from '../messages/index.ts'
+import { newRecord, type SessionRecord, type SessionStore, storeUnder } from '../record/index.ts'
 import { reply, requestStop, setMode } from './control.ts'
 import { type FollowedEvent, Follower, type FollowOptions, stateOf } from './follower.ts'
 import { forkedMessages } from './fork.ts'

@@ -1,5 +1,7 @@
-import type { SessionStore, SnapshotTracker, SummaryService } from '../agent/index.ts'
+import type { SummaryService } from '../agent/index.ts'
 import { appliedPatches, type FileDiff, type Message, NO_CHANGES, partsOf, turnAround } from '../messages/index.ts'
+import type { SessionStore } from '../record/index.ts'
+import type { SnapshotTracker } from '../snapshot/index.ts'
 
 /** Works out what each turn changed, and keeps that on its prompt. It publishes nothing. */
 export class SessionSummaryService implements SummaryService {

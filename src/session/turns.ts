@@ -1,5 +1,6 @@
-import { endCutOffTurn, isWaiting, type Lease, newTurn, type Run } from '../agent/index.ts'
+import { endCutOffTurn, type Run } from '../agent/index.ts'
 import { BelayError, type Cause, type PromptInput, type StopMode, toBelayError } from '../messages/index.ts'
+import { isWaiting, type Lease, newTurn } from '../record/index.ts'
 import { GAVE_UP, Scope, withinGrace } from '../scope/index.ts'
 import { assertNoRevert } from './revert-cleanup.ts'
 import type { Services } from './services.ts'

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { awaitsWorker, type SessionStore } from '../agent/index.ts'
 import { BelayError, BusyError } from '../messages/index.ts'
+import { awaitsWorker, type SessionStore } from '../record/index.ts'
 import { atMost } from '../scope/index.ts'
 import { type FileSystemRuntime, LocalFileSystemRuntime } from '../snapshot/index.ts'
 import { requestStop } from './control.ts'

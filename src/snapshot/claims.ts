@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto'
 import { renameSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { isRunning, thisProcess } from '../scope/index.ts'
+import { isRunning, thisProcess } from '../process/identity.ts'
 import { ifPresent, namesIn } from './paths.ts'
 
 /** Any number of threads may `use` a repository at once. One that is to `prune` it has to be alone. */

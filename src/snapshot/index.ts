@@ -1,4 +1,4 @@
 export * from './local.ts'
 export * from './port.ts'
 export * from './service.ts'
-export * from './sessions.ts'
+export type * from './tracker.ts'

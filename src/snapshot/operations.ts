@@ -1,4 +1,3 @@
-import type { SnapshotPatch, SnapshotTracker, UndoPlan } from '../agent/index.ts'
 import { checkOneOf, type FileDiff, type OnConflict, type PathChange } from '../messages/index.ts'
 import { apply } from './apply.ts'
 import { baseline, changesSince } from './baseline.ts'
@@ -8,6 +7,7 @@ import { ancestorsOf, below, byPath, within } from './paths.ts'
 import { planUndo } from './plan.ts'
 import type { Repository } from './repository.ts'
 import type { Scanner } from './scan.ts'
+import type { SnapshotPatch, SnapshotTracker, UndoPlan } from './tracker.ts'
 import { isFolder } from './trees.ts'
 import type { Worktree } from './worktree.ts'
 

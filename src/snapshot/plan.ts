@@ -1,8 +1,8 @@
-import type { SnapshotTracker, UndoPlan } from '../agent/index.ts'
 import type { OnConflict, PathChange } from '../messages/index.ts'
 import { changeOf } from './compare.ts'
 import { mergeEntries } from './merge.ts'
 import { ancestorsOf, byPath, childOf, namesIn } from './paths.ts'
+import type { SnapshotTracker, UndoPlan } from './tracker.ts'
 import { FOLDER, isFolder } from './trees.ts'
 import { type Found, same, type Worktree } from './worktree.ts'
 

@@ -1,4 +1,4 @@
-import type { SnapshotTracker } from '../agent/index.ts'
+import type { SnapshotTracker } from './tracker.ts'
 
 /** Names a worktree and the private repository that holds its snapshots. */
 export interface SnapshotState {

@@ -1,6 +1,6 @@
-import type { SnapshotPatch, SnapshotTracker } from '../agent/index.ts'
 import type { FileDiff } from '../messages/index.ts'
 import type { DiskUse, FileSystemRuntime, SnapshotState } from './port.ts'
+import type { SnapshotPatch, SnapshotTracker } from './tracker.ts'
 
 /** The owner of snapshots that are taken outside any session. */
 const NO_SESSION = ''

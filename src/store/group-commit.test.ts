@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { scratchDir } from '../../test/support/scratch.ts'
-import { newRecord } from '../agent/index.ts'
+import { newRecord } from '../record/index.ts'
 import { SqliteStore } from './index.ts'
 
 test('a write that fails half-way leaves nothing, and spares those that share its commit', async () => {

@@ -1,3 +1,4 @@
+import type { Message } from '../messages/index.ts'
 import {
   type Change,
   type LoggedEvent,
@@ -6,8 +7,7 @@ import {
   type SessionStore,
   sessionExists,
   sessionNotFound,
-} from '../agent/index.ts'
-import type { Message } from '../messages/index.ts'
+} from '../record/index.ts'
 import { storeClosed } from './errors.ts'
 import { canonical, type Page, type Position, pageBounds, toPage } from './query.ts'
 import { type Listener, Watchers } from './watchers.ts'

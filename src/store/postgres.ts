@@ -1,5 +1,5 @@
-import type { Change, LoggedEvent, SessionQuery, SessionRecord } from '../agent/index.ts'
 import type { Message } from '../messages/index.ts'
+import type { Change, LoggedEvent, SessionQuery, SessionRecord } from '../record/index.ts'
 import { retrying } from './postgres-errors.ts'
 import type { PostgresDatabase } from './postgres-open.ts'
 import { type PostgresStoreOptions, settingsOf } from './postgres-options.ts'

@@ -1,5 +1,5 @@
-import type { SessionQuery, SessionRecord } from '../agent/index.ts'
 import { BelayError } from '../messages/index.ts'
+import type { SessionQuery, SessionRecord } from '../record/index.ts'
 
 /** A place in the list of sessions, which is sorted by these two, descending. */
 export type Position = [updatedAt: number, id: string]

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto'
 import type { Compilable, CompiledQuery } from 'kysely'
-import type { SessionQuery } from '../agent/index.ts'
+import type { SessionQuery } from '../record/index.ts'
 import { canonical, type Position } from './query.ts'
 import type { Db, Tables } from './sql-schema.ts'
 

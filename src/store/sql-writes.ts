@@ -1,6 +1,7 @@
 // The rows that a record and a change become.
-import type { Change, SessionRecord } from '../agent/index.ts'
+
 import type { Message } from '../messages/index.ts'
+import type { Change, SessionRecord } from '../record/index.ts'
 import { digestOf, type Executor, type Queries, toColumn } from './sql-queries.ts'
 import type { Tables } from './sql-schema.ts'
 

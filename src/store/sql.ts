@@ -1,3 +1,4 @@
+import { type Message, messageOf } from '../messages/index.ts'
 import {
   type Change,
   type LoggedEvent,
@@ -6,8 +7,7 @@ import {
   type SessionStore,
   sessionExists,
   sessionNotFound,
-} from '../agent/index.ts'
-import { type Message, messageOf } from '../messages/index.ts'
+} from '../record/index.ts'
 import { storeClosed, storeCorrupt } from './errors.ts'
 import { type Page, pageBounds, toPage } from './query.ts'
 import { type Executor, listQuery, prepareQueries, type Queries, toColumn } from './sql-queries.ts'

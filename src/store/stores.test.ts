@@ -2,7 +2,7 @@ import { join } from 'node:path'
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { scratchDir } from '../../test/support/scratch.ts'
-import { newRecord } from '../agent/index.ts'
+import { newRecord } from '../record/index.ts'
 import { storeSuite } from '../testing/index.ts'
 import { MemoryStore, SqliteStore } from './index.ts'
 

@@ -1,5 +1,5 @@
-import { guarded, type SessionRecord } from '../agent/index.ts'
-import { detached } from '../scope/index.ts'
+import type { SessionRecord } from '../record/index.ts'
+import { detached, guarded } from '../scope/index.ts'
 
 export type Listener = (record: SessionRecord | undefined) => void
 

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { newRecord } from '../agent/index.ts'
+import { newRecord } from '../record/index.ts'
 import { AWKWARD, type Checks, listed } from './store-suite-support.ts'
 
 export const LISTS: Checks = {

@@ -1,5 +1,5 @@
-import type { Change, LoggedEvent, SessionQuery, SessionStore } from '../agent/index.ts'
 import type { Message } from '../messages/index.ts'
+import type { Change, LoggedEvent, SessionQuery, SessionStore } from '../record/index.ts'
 
 /** Each is given an empty store. The keys are the names of the cases. */
 export type Checks = Record<string, (store: SessionStore) => Promise<void>>

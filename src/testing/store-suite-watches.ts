@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { EventEmitter, once } from 'node:events'
-import { newRecord, type SessionStore } from '../agent/index.ts'
+import { newRecord, type SessionStore } from '../record/index.ts'
 import { type Checks, write } from './store-suite-support.ts'
 
 interface Watch {

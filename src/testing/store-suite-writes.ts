@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { newRecord } from '../agent/index.ts'
+import { newRecord } from '../record/index.ts'
 import { AWKWARD, type Checks, event, listed, message, write } from './store-suite-support.ts'
 
 export const WRITES: Checks = {

@@ -1,4 +1,4 @@
-import type { SessionStore } from '../agent/index.ts'
+import type { SessionStore } from '../record/index.ts'
 import { LISTS } from './store-suite-lists.ts'
 import { watchChecks } from './store-suite-watches.ts'
 import { WRITES } from './store-suite-writes.ts'

@@ -1,9 +1,8 @@
 import { randomBytes } from 'node:crypto'
-import { OWNERSHIP, type Ownership } from '../agent/index.ts'
 import { CappedOutput } from '../executor/index.ts'
 import { BelayError } from '../messages/index.ts'
 import type { ProcessEnd } from '../process/index.ts'
-import { currentScope, runIn, Scope } from '../scope/index.ts'
+import { currentScope, OWNERSHIP, type Ownership, runIn, Scope } from '../scope/index.ts'
 import { type BashOptions, startBash } from './bash.ts'
 
 /** By owner, so that a session's later runs find what its earlier ones started, and nobody else does. */

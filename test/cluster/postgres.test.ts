@@ -2,9 +2,9 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { connect, createServer } from 'node:net'
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest'
-import { newRecord } from '../../src/agent/index.ts'
 import { PostgresStore } from '../../src/exports/postgres.ts'
 import { storeSuite } from '../../src/exports/testing.ts'
+import { newRecord } from '../../src/record/index.ts'
 import { emptySchema, freePort, hasPostgres, openStore, query, startPostgres } from '../support/postgres.ts'
 
 /** A write that shows if it is made twice. */

@@ -1,6 +1,7 @@
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { LocalFileSystemRuntime, SessionSnapshotService } from '../../src/snapshot/index.ts'
+import { SessionSnapshotService } from '../../src/blocks/index.ts'
+import { LocalFileSystemRuntime } from '../../src/snapshot/index.ts'
 import { scratchDir } from '../support/scratch.ts'
 import { gapsOf, pathsOf, picture, setUp } from './support.ts'
 

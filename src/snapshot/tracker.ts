@@ -1,15 +1,4 @@
-import {
-  type Changes,
-  type FileDiff,
-  type Json,
-  messageOf,
-  type OnConflict,
-  type PathChange,
-  type RevertPreview,
-} from '../messages/index.ts'
-
-/** How things stood before a call. It is small, and stays usable in a later process. */
-export type Baseline = NonNullable<Json>
+import type { Baseline, Changes, FileDiff, OnConflict, PathChange, RevertPreview } from '../messages/index.ts'
 
 /** The files that differ from the snapshot `hash`. */
 export interface SnapshotPatch {
@@ -63,12 +52,4 @@ export interface SnapshotTracker {
   share(sessionId: string): Promise<void>
   /** Lets go of all that this session has stored, and frees the disk that no other session needs. */
   release(): Promise<void>
-}
-
-export function isEmpty({ changes, uncovered }: Changes): boolean {
-  return changes.length === 0 && uncovered.length === 0
-}
-
-export function snapshotFailed(error: unknown): Changes {
-  return { changes: [], uncovered: [{ reason: 'snapshot-failed', message: messageOf(error) }] }
 }

@@ -1,5 +1,5 @@
 import { newId } from '../messages/index.ts'
-import { isRunning, thisProcess } from '../scope/index.ts'
+import { isRunning, thisProcess } from '../process/identity.ts'
 import type { Holder, SessionRecord } from './store.ts'
 
 /** Begins the token of each lease that this thread takes. */

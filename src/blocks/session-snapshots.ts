@@ -1,8 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
-import type { SnapshotPatch, SnapshotTracker } from '../agent/index.ts'
 import { BelayError, type FileDiff } from '../messages/index.ts'
-import type { SnapshotState } from './port.ts'
-import type { SnapshotService } from './service.ts'
+import type { SnapshotPatch, SnapshotService, SnapshotState, SnapshotTracker } from '../snapshot/index.ts'
 
 interface Binding {
   state: SnapshotState

@@ -1,5 +1,5 @@
 import { messageOf } from '../messages/index.ts'
-import { detached } from '../scope/index.ts'
+import { detached } from './ambient.ts'
 
 /** Calls a user's listener outside the run's scope, and turns its failure into a warning. */
 export function guarded<T>(who: string, listener: () => T): T | undefined {

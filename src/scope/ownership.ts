@@ -1,4 +1,5 @@
-import { type Scope, ScopeKey } from '../scope/index.ts'
+import { ScopeKey } from './key.ts'
+import type { Scope } from './scope.ts'
 
 /** Whose work this is. */
 export interface Ownership {

@@ -1,5 +1,6 @@
 import type {
   AgentEvent,
+  Baseline,
   Cause,
   ChangeSummary,
   Message,
@@ -13,8 +14,7 @@ import type {
   WaitingPrompt,
 } from '../messages/index.ts'
 import type { PermissionState } from '../permissions/index.ts'
-import type { ProcessIdentity } from '../scope/index.ts'
-import type { Baseline } from './snapshots.ts'
+import type { ProcessIdentity } from '../process/identity.ts'
 
 /**
  * Where sessions are kept. It needs to understand none of what it keeps: leases, stops and approvals are all built on

@@ -1,0 +1,1 @@
+export * from './session-snapshots.ts'

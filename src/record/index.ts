@@ -1,0 +1,6 @@
+export { epochOf } from './event-log.ts'
+export { isLive } from './holder.ts'
+export * from './lease.ts'
+export * from './leased-store.ts'
+export * from './records.ts'
+export * from './store.ts'
