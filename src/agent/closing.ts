@@ -1,4 +1,4 @@
-import { markUndone } from '../executor/index.ts'
+import { markUnfinished } from '../executor/index.ts'
 import {
   appliedPatches,
   type BelayError,
@@ -26,7 +26,7 @@ export async function closeTurn(turn: Turn, ending: Ending): Promise<Outcome> {
   const { scope, recorder } = turn
   let outcome = outcomeOf(turn, ending)
   const handsOver = outcome.cause?.source === 'shutdown' && recorder?.awaitsWorker
-  if (outcome.cause?.source === 'parent') markUndone(scope.parent)
+  if (outcome.cause?.source === 'parent') markUnfinished(scope.parent)
   await scope.unwind()
   if (turn.patches) await settleChanges(turn, turn.patches)
 

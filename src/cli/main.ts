@@ -1,8 +1,8 @@
 import { createRequire } from 'node:module'
 import { Command, CommanderError, Option } from 'commander'
 import { messageOf, STOP_MODES } from '../messages/index.ts'
-import { addClusterFlags, addWorkerFlags } from './commands/cluster-flags.ts'
-import { addServeFlags } from './commands/serve-flags.ts'
+import { addClusterFlags, addWorkerFlags } from './commands/cluster/flags.ts'
+import { addServeFlags } from './commands/serve/flags.ts'
 import { EXIT, exit, UsageError } from './exit.ts'
 import { type AgentFlags, addAgentFlags } from './setup/flags.ts'
 import { clean } from './terminal/clean.ts'
@@ -81,7 +81,7 @@ export async function main(args: string[]): Promise<never> {
   addClusterFlags(addServeFlags(program.command('serve')))
     .description('serve the HTTP API and the web chat')
     .action(async (_, command: Command) => {
-      code = await (await import('./commands/serve.ts')).serve(command.optsWithGlobals())
+      code = await (await import('./commands/serve/serve.ts')).serve(command.optsWithGlobals())
     })
 
   program
@@ -94,7 +94,7 @@ export async function main(args: string[]): Promise<never> {
   addWorkerFlags(program.command('worker'))
     .description('run the turns that belay serve --temporal hands over')
     .action(async (_, command: Command) => {
-      code = await (await import('./commands/worker.ts')).worker(command.optsWithGlobals())
+      code = await (await import('./commands/cluster/worker.ts')).worker(command.optsWithGlobals())
     })
 
   program

@@ -1,8 +1,8 @@
 import type { OnConflict } from '../messages/index.ts'
 import { changesOf } from './changes.ts'
+import type { ChatControls } from './chat-controls.ts'
 import { changesLine, diffLines, noChanges } from './render/diff.ts'
 import { conflictLines, uncoveredLines, undoLines } from './render/undo.ts'
-import type { ChatControls } from './slash.ts'
 import { style } from './terminal/index.ts'
 import { type Direction, planUndo, type UndoPlan } from './undo.ts'
 

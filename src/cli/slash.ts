@@ -1,22 +1,9 @@
 import { checkOneOf, PERMISSION_MODES } from '../messages/index.ts'
-import type { Conversation } from './conversation.ts'
+import type { ChatControls } from './chat-controls.ts'
 import { UsageError } from './exit.ts'
 import { BREAKER_IS_OPEN } from './render/recap.ts'
 import { diskLine } from './render/undo.ts'
 import { showDiff, undoInChat } from './slash-undo.ts'
-import type { Output } from './terminal/index.ts'
-
-/** What a slash command can reach. */
-export interface ChatControls {
-  conversation: Conversation
-  output: Output
-  steer(text: string): void
-  /** Puts text in the input. */
-  offer(text: string): void
-  /** Gives `undefined` if the user does something else. */
-  ask<Answer extends string>(subject: string, text: string, answers: readonly Answer[]): Promise<Answer | undefined>
-  leave(): void
-}
 
 interface SlashCommand {
   about: string

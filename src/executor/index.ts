@@ -1,7 +1,7 @@
 export * from './batch.ts'
 export * from './call.ts'
 export * from './hooks.ts'
-export { markUndone } from './invoke.ts'
+export { markUnfinished } from './invoke.ts'
 export * from './outcome.ts'
 export * from './output.ts'
 export * from './schema.ts'

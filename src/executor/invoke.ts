@@ -19,11 +19,11 @@ export interface InvokeOptions extends Pick<ToolContext, 'context' | 'worktree' 
   toolTimeoutMs: number
 }
 
-const leftUndone = new WeakSet<Scope>()
+const unfinished = new WeakSet<Scope>()
 
-/** Says that a stop cut short some work under `scope`. Whatever the tools around it return is then only partial. */
-export function markUndone(scope: Scope | undefined): void {
-  for (let around = scope; around?.stopped; around = around.parent) leftUndone.add(around)
+/** Records that a stop cut short some work under `scope`. The calls around it then end as aborted, even if they return. */
+export function markUnfinished(scope: Scope | undefined): void {
+  for (let around = scope; around?.stopped; around = around.parent) unfinished.add(around)
 }
 
 /** Runs the tool. Resolves once all that it started is over, and never later than the grace time allows. */
@@ -70,7 +70,7 @@ async function execute({ tool, args }: Call, ctx: ToolContext, scope: Scope, out
     const result = await (tool.delegates ? running : withinGrace(scope, running))
     if (result === GAVE_UP) return cutOff('abandoned', scope, output)
     const outcome = fromResult(result)
-    if (leftUndone.has(scope)) {
+    if (unfinished.has(scope)) {
       output.append(contentText(outcome.content))
       return cutOff('aborted', scope, output)
     }

@@ -4,7 +4,7 @@ import type { Ask, Permissions } from './options.ts'
 import type { PermissionRequest, PermissionRule } from './request.ts'
 import { ruleFor } from './rules.ts'
 import { freshMemory, modeInForce, type PermissionMemory } from './state.ts'
-import { editsInsideWorktree } from './subjects-paths.ts'
+import { editsInsideWorktree } from './subjects/paths.ts'
 
 type Verdict = { type: 'allowed'; by: 'policy' | 'person' } | { type: 'denied'; reason: string } | { type: 'stopped' }
 

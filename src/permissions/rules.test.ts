@@ -5,7 +5,7 @@ import fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
 import { scratchDir } from '../../test/support/scratch.ts'
 import { checkRules, parseRule, ruleFor } from './rules.ts'
-import { editsInsideWorktree } from './subjects-paths.ts'
+import { editsInsideWorktree } from './subjects/paths.ts'
 
 const rulesOf = (texts) =>
   Object.entries(texts).flatMap(([action, list]) => list.map((text) => parseRule(action, text)))

@@ -1,7 +1,7 @@
 import { inspect } from 'node:util'
 import { BelayError } from '../messages/index.ts'
 import type { PermissionRequest, PermissionRule } from './request.ts'
-import { subjectOf } from './subjects.ts'
+import { subjectOf } from './subjects/of-call.ts'
 import { matchesWildcard } from './wildcard.ts'
 
 type Action = PermissionRule['action']

@@ -1,8 +1,4 @@
-import { AsyncLocalStorage } from 'node:async_hooks'
-import type { Scope } from './scope.ts'
-
-// Entered only around tools and hooks: on Node 20, the first entry slows every promise in the process.
-const ambient = new AsyncLocalStorage<Scope | undefined>()
+import { ambient, type Scope } from './scope.ts'
 
 export function currentScope(): Scope | undefined {
   return ambient.getStore()

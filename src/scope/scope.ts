@@ -1,14 +1,8 @@
+import { AsyncLocalStorage } from 'node:async_hooks'
 import { BelayError, type Cause, STOP_MODES, type StopMode } from '../messages/index.ts'
-import { runIn } from './ambient.ts'
 import { follow } from './signal.ts'
+import type { Stop } from './stop.ts'
 import { GAVE_UP, withinGrace } from './wait.ts'
-
-export interface Stop {
-  mode: StopMode
-  cause: Cause
-  /** When it was asked for, by `performance.now()`. */
-  at: number
-}
 
 interface ScopeOptions {
   parent?: Scope
@@ -17,6 +11,12 @@ interface ScopeOptions {
   /** How long work may go on after a forced stop. Inherited by default. */
   graceMs?: number
 }
+
+/**
+ * Holds the current scope. Other folders use it through `ambient.ts`.
+ * It is entered only around tools and hooks, because on Node 20 the first entry slows every promise in the process.
+ */
+export const ambient = new AsyncLocalStorage<Scope | undefined>()
 
 export type Cleanup = () => unknown
 
@@ -154,7 +154,7 @@ export class Scope {
   async #clean(cleanup: Cleanup): Promise<unknown[]> {
     const own = new Scope({ graceMs: this.graceMs })
     try {
-      const done = runIn(own, async () => cleanup())
+      const done = ambient.run(own, async () => cleanup())
       if ((await withinGrace(this, done)) !== GAVE_UP) return []
       own.stop('force', { source: 'timeout' })
       return [new BelayError('cleanup-timeout', 'A cleanup did not finish within the grace time.')]

@@ -1,4 +1,4 @@
-import type { Scope } from './scope.ts'
+import type { Stoppable } from './stop.ts'
 
 /** What a wait resolves with when it ended before the work did. */
 export const GAVE_UP: unique symbol = Symbol('gave up')
@@ -9,12 +9,12 @@ const LAST_CHANCE_MS = 25
 type Wait<T> = Promise<Awaited<T> | typeof GAVE_UP>
 
 /** Waits for `work` until the scope is stopped in any mode. For retries, approvals and other waiting. */
-export function untilStopped<T>(scope: Scope, work: T): Wait<T> {
+export function untilStopped<T>(scope: Stoppable, work: T): Wait<T> {
   return race(work, (giveUp) => scope.onStop(giveUp))
 }
 
 /** Waits for `work`, but past a forced stop only for what is left of the grace time, and at least `atLeastMs`. */
-export function withinGrace<T>(scope: Scope, work: T, atLeastMs = LAST_CHANCE_MS): Wait<T> {
+export function withinGrace<T>(scope: Stoppable, work: T, atLeastMs = LAST_CHANCE_MS): Wait<T> {
   return race(work, (giveUp) => {
     let timer: NodeJS.Timeout | undefined
     const unsubscribe = scope.onStop(({ mode, at }) => {
@@ -28,7 +28,7 @@ export function withinGrace<T>(scope: Scope, work: T, atLeastMs = LAST_CHANCE_MS
 }
 
 /** Sleeps for `ms`, or until the scope is stopped. */
-export async function pause(scope: Scope, ms: number): Promise<void> {
+export async function pause(scope: Stoppable, ms: number): Promise<void> {
   let timer: NodeJS.Timeout | undefined
   await untilStopped(scope, new Promise((resolve) => (timer = setTimeout(resolve, ms))))
   clearTimeout(timer)

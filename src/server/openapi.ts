@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module'
 import { OpenAPIHono } from '@hono/zod-openapi'
-import type { Route } from './route.ts'
+import type { Route } from './routes/route.ts'
 
 export function openApiDocument(routes: readonly Route[]): object {
   const { version } = createRequire(import.meta.url)('../../package.json') as { version: string }

@@ -1,4 +1,4 @@
 export * from './memory.ts'
-export * from './postgres.ts'
-export type { Relay } from './postgres-relay.ts'
-export * from './sqlite.ts'
+export type { Relay } from './postgres/relay.ts'
+export * from './postgres/store.ts'
+export * from './sqlite/store.ts'

@@ -1,2 +1,2 @@
 export * from './scripted-model.ts'
-export * from './store-suite.ts'
+export * from './store-suite/suite.ts'

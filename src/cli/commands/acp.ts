@@ -11,7 +11,7 @@ import type { AgentFlags } from '../setup/flags.ts'
 import { folderOf } from '../setup/sessions.ts'
 import { storeOf } from '../setup/storage.ts'
 import { clean } from '../terminal/clean.ts'
-import { agentsOf } from './serve-agent.ts'
+import { agentsOf } from './serve/agent.ts'
 
 /** `belay acp`: serves an editor on standard input and output, until it closes them. */
 export async function acp(flags: AgentFlags, version: string): Promise<number> {

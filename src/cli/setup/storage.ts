@@ -1,6 +1,6 @@
 import type { ClusterOptions } from '../../integrations/temporal/index.ts'
 import { PostgresStore } from '../../store/index.ts'
-import type { ClusterFlags } from '../commands/cluster-flags.ts'
+import type { ClusterFlags } from '../commands/cluster/flags.ts'
 import { UsageError } from '../exit.ts'
 import type { SessionFlags } from './flags.ts'
 

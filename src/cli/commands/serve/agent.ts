@@ -1,0 +1,33 @@
+import type { Agent } from '../../../agent/index.ts'
+import { BelayError, type SessionInfo } from '../../../messages/index.ts'
+import type { AppOptions } from '../../../server/index.ts'
+import { SCENARIOS } from '../../demo/scenarios.ts'
+import { loadAgent } from '../../setup/agent.ts'
+import type { AgentFlags } from '../../setup/flags.ts'
+import { permissionsOf } from '../../setup/permissions.ts'
+
+interface Agents {
+  agent(info: SessionInfo): Promise<Agent>
+  config: NonNullable<AppOptions['config']>
+}
+
+/** The agent for each turn. One is made now, so that bad flags and a missing key are refused before serving. */
+export async function agentsOf(flags: AgentFlags, root: string): Promise<Agents> {
+  const first = await loadAgent(flags, root)
+  const own = permissionsOf(first, flags)
+  const permissions = { ...own, mode: flags.yes ? 'auto' : (flags.permissionMode ?? own.mode) }
+  const demo = flags.model === 'demo'
+  const suggestions = demo ? SCENARIOS.map(({ example, about }) => ({ prompt: example, about })) : []
+
+  return {
+    config: { model: first.options.model.modelId, demo, permissionMode: permissions.mode, suggestions },
+    async agent({ worktree }) {
+      if (worktree === undefined) {
+        throw new BelayError('invalid-worktree', 'This session has no folder to work in. Start a new one.')
+      }
+      // Belay's own agent is told of its folder, and of the instructions that it holds now.
+      const loaded = flags.agent === undefined ? await loadAgent(flags, worktree) : first
+      return loaded.with({ permissions, contextWindow: flags.contextWindow ?? loaded.options.contextWindow })
+    },
+  }
+}

@@ -1,0 +1,37 @@
+import { connectRuntime } from '../../../integrations/temporal/index.ts'
+import type { AppOptions } from '../../../server/index.ts'
+import { createRuntime, type Runtime } from '../../../session/index.ts'
+import { UsageError } from '../../exit.ts'
+import { clusterOf, storeOf } from '../../setup/storage.ts'
+import { followConfig } from '../cluster/worker-config.ts'
+import { agentsOf } from './agent.ts'
+import type { ServeFlags } from './flags.ts'
+
+interface Served {
+  runtime: Runtime
+  config: AppOptions['config']
+  /** For the line that the server starts with. */
+  summary: string
+}
+
+/** A runtime that runs its own turns, or with `--temporal` one that hands them to workers. */
+export async function runtimeOf(flags: ServeFlags, root: string): Promise<Served> {
+  if (flags.temporal !== undefined) return handingOver(flags)
+  if (flags.namespace ?? flags.taskQueue ?? flags.hostName ?? flags.sharedStorage) {
+    throw new UsageError('--namespace, --task-queue, --host-name and --shared-storage need --temporal.')
+  }
+  const { agent, config } = await agentsOf(flags, root)
+  const runtime = await createRuntime({ agent, store: storeOf(flags), dataDir: flags.dataDir, leaseMs: flags.leaseMs })
+  return { runtime, config, summary: `${config.model} · ${config.permissionMode}` }
+}
+
+/** The agent is the workers', so no key is needed. `--model` is let through, as BELAY_MODEL may be set for all nodes. */
+async function handingOver(flags: ServeFlags): Promise<Served> {
+  const { agent, baseUrl, contextWindow, mcpConfig, allow, deny, permissionMode, yes } = flags
+  if (agent ?? baseUrl ?? contextWindow ?? mcpConfig ?? allow ?? deny ?? permissionMode ?? yes) {
+    throw new UsageError('With --temporal, the agent and its permissions are set on belay worker. Give them there.')
+  }
+  const cluster = clusterOf(flags)
+  const config = await followConfig(cluster)
+  return { runtime: await connectRuntime(cluster), config, summary: `workers on ${cluster.address}` }
+}

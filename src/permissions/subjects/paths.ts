@@ -1,0 +1,72 @@
+import { homedir } from 'node:os'
+import { isAbsolute, posix, relative, resolve, sep } from 'node:path'
+import { below, followLinks } from '../links.ts'
+import type { PermissionRequest } from '../request.ts'
+import type { Subject } from './subject.ts'
+
+/** One place that a path may mean, with forward slashes. */
+interface Place {
+  absolute: string
+  /** To the worktree. */
+  relative: string
+}
+
+/** Whether a call says what it writes, and all of that is in the worktree and in no `.git`, whose files run code. */
+export async function editsInsideWorktree({ writes, worktree }: PermissionRequest): Promise<boolean> {
+  if (!writes?.length) return false
+  const places = await placesOf(worktree, writes)
+  return places.every((place) => isInside(place) && !/(^|\/)\.git(\/|$)/i.test(place.relative))
+}
+
+export async function pathSubject(worktree: string, paths: readonly string[]): Promise<Subject> {
+  const [{ default: picomatch }, places] = await Promise.all([import('picomatch'), placesOf(worktree, paths)])
+  const matches = (pattern: string, place: Place, nocase: boolean): boolean => {
+    const glob = posix.normalize(slashed(withHome(pattern))).replace(/\/$/, '/**')
+    const fits = picomatch(glob, { dot: true, nonegate: true, nocase })
+    if (!isAbsolute(glob)) return fits(place.relative)
+    return fits(place.absolute) || fits(slashed(resolve(worktree, place.relative)))
+  }
+  return {
+    // Many file systems ignore case. A pattern for any folder also reaches the folders outside the worktree.
+    touches: (pattern) =>
+      places.some((place) =>
+        matches(pattern.startsWith('**/') && !isInside(place) ? `/${pattern}` : pattern, place, true),
+      ),
+    isCoveredBy: (patterns) => places.every((place) => patterns.some((pattern) => matches(pattern, place, false))),
+  }
+}
+
+/** Each path as it is written, and where its symlinks lead. */
+async function placesOf(worktree: string, paths: readonly string[]): Promise<Place[]> {
+  const root = await follow(resolve(worktree))
+  const places: Place[] = []
+  for (const path of paths.map(withHome)) {
+    const inWorktree = placeIn(worktree, resolve(worktree, path))
+    const written = resolve(root, isInside(inWorktree) ? inWorktree.relative : path)
+    // `link/..` is one folder to a tool that normalises the path first, and another to one that does not.
+    const real = await Promise.all([written, below(root, path)].map(follow))
+    places.push(...[written, ...real].map((absolute) => placeIn(root, absolute)))
+  }
+  return places
+}
+
+/** A loop of links leads nowhere, so it stands for itself. The tool will fail on it. */
+async function follow(path: string): Promise<string> {
+  return (await followLinks(path)) ?? resolve(path)
+}
+
+function placeIn(root: string, absolute: string): Place {
+  return { absolute: slashed(absolute), relative: slashed(relative(root, absolute)) || '.' }
+}
+
+function isInside({ relative }: Place): boolean {
+  return relative !== '..' && !relative.startsWith('../') && !isAbsolute(relative)
+}
+
+function withHome(path: string): string {
+  return path.startsWith('~/') ? homedir() + path.slice(1) : path
+}
+
+function slashed(path: string): string {
+  return path.replaceAll(sep, '/')
+}

@@ -1,0 +1,108 @@
+import { z } from '@hono/zod-openapi'
+import { type AgentEvent, STOP_MODES } from '../../messages/index.ts'
+import { eventStream, SSE_HEADERS } from '../sse.ts'
+import { type Route, route } from './route.ts'
+import * as schemas from './schemas.ts'
+
+export const turnRoutes: Route[] = [
+  route({
+    method: 'post',
+    path: '/sessions/{sessionId}/prompt',
+    name: 'prompt',
+    summary: 'Start a turn. Answers once the prompt is stored',
+    body: z
+      .strictObject({
+        text: z.string().optional(),
+        parts: schemas.promptParts.optional(),
+        whenBusy: z.enum(['reject', 'queue', 'steer']).optional(),
+        id: schemas.id.optional().describe('The id of its message. Repeating one starts nothing'),
+      })
+      .refine(({ text, parts }) => (text === undefined) !== (parts === undefined), 'Give either text or parts'),
+    status: 202,
+    answer: z.object({ runId: schemas.id, messageId: schemas.id }),
+    async handle({ session, runs, body: { text, parts = [], ...options } }) {
+      const release = runs.take(session.id)
+      // The request's signal is left out on purpose: only a stop ends a run.
+      const accepted = session.prompt(text ?? parts, options)
+      void accepted.then((run) => run.result).then(release, release)
+      const { id: runId, messageId } = await accepted
+      return { runId, messageId }
+    },
+  }),
+  route({
+    method: 'post',
+    path: '/sessions/{sessionId}/stop',
+    name: 'stop',
+    summary: 'Stop the running turn, if any, and take back the prompts that waited. Answers at once',
+    body: z.strictObject({ mode: z.enum(STOP_MODES).optional() }),
+    status: 202,
+    answer: z.object({ unsent: z.array(schemas.promptInput) }),
+    handle: ({ session, body }) => session.stop(body.mode, { wait: false }),
+  }),
+  route({
+    method: 'post',
+    path: '/sessions/{sessionId}/compact',
+    name: 'compact',
+    summary: 'Summarise the conversation for the model. Answers when that has ended',
+    body: z.strictObject({}),
+    status: 200,
+    answer: z.object({ status: z.string(), usage: schemas.usage }),
+    async handle({ session, runs }) {
+      const release = runs.take(session.id)
+      const { status, usage } = await session.compact().finally(release)
+      return { status, usage }
+    },
+  }),
+  route({
+    method: 'get',
+    path: '/sessions/{sessionId}/events',
+    name: 'events',
+    summary: 'Server-sent events: catches up, then follows. Honours Last-Event-ID',
+    query: z.object({ after: z.string().optional().describe('The last id seen, where no header can be set') }),
+    status: 200,
+    async handle({ c, session, streams, limits: { stallMs }, query }) {
+      // Nobody would read or cancel the body.
+      if (c.req.method === 'HEAD') return c.body(null, 200, SSE_HEADERS)
+      const after = c.req.header('last-event-id') || query.after || undefined
+      const onEnd = streams.take()
+      try {
+        const events = session.events({ after, signal: c.req.raw.signal })
+        return c.body(eventStream(events, { stallMs, onEnd, mayWait: isMoreText }), 200, SSE_HEADERS)
+      } catch (error) {
+        onEnd()
+        throw error
+      }
+    },
+  }),
+  route({
+    method: 'get',
+    path: '/sessions/{sessionId}/permissions',
+    name: 'pendingPermissions',
+    summary: 'The calls that wait for an answer',
+    status: 200,
+    answer: z.object({ pending: z.array(schemas.pendingPermission) }),
+    handle: async ({ session }) => ({ pending: await session.pendingPermissions() }),
+  }),
+  route({
+    method: 'put',
+    path: '/sessions/{sessionId}/permissions',
+    name: 'setPermissionMode',
+    summary: 'Set the permission mode, and close the breaker',
+    body: z.strictObject({ mode: schemas.permissionMode }),
+    status: 204,
+    handle: ({ session, body }) => session.setPermissionMode(body.mode),
+  }),
+  route({
+    method: 'post',
+    path: '/sessions/{sessionId}/permissions/{requestId}',
+    name: 'replyPermission',
+    summary: 'Answer a question about a call',
+    body: z.strictObject({ reply: z.enum(['allow', 'always', 'deny']) }),
+    status: 204,
+    handle: ({ c, session, body }) => session.replyPermission(c.req.param('requestId') ?? '', body.reply),
+  }),
+]
+
+function isMoreText(event: AgentEvent): boolean {
+  return 'offset' in event ? event.offset > 0 : event.type === 'tool-update'
+}

@@ -1,0 +1,81 @@
+import type { ColumnDefinitionBuilder, Generated, Kysely } from 'kysely'
+import { BelayError } from '../../messages/index.ts'
+
+/** Described in docs/storage.md. */
+export interface Tables {
+  belay_schema: { version: number }
+  belay_sessions: { id: string; updated_at: number; worktree: string | null; json: string }
+  belay_metadata: { session_id: string; key: string; digest: string }
+  belay_messages: { session_id: string; id: string; revision: number; ordinal: number; json: string }
+  belay_events: { session_id: string; last_id: number; json: string }
+  belay_changes: { serial: Generated<number>; session_id: string }
+}
+
+export type Db = Kysely<Tables>
+
+const required = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.notNull()
+
+const ofSession = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder =>
+  column.notNull().references('belay_sessions.id').onDelete('cascade')
+
+/** A database's version is how many of these it has had. Add to the end, and never change one that was released. */
+const MIGRATIONS: readonly ((db: Db) => Promise<void>)[] = [
+  async ({ schema }) => {
+    const steps = [
+      schema.createTable('belay_schema').addColumn('version', 'integer', required),
+      schema
+        .createTable('belay_sessions')
+        .addColumn('id', 'text', (column) => column.notNull().primaryKey())
+        .addColumn('updated_at', 'double precision', required)
+        .addColumn('worktree', 'text')
+        .addColumn('json', 'text', required),
+      schema.createIndex('belay_sessions_by_time').on('belay_sessions').columns(['updated_at', 'id']),
+      schema.createIndex('belay_sessions_by_worktree').on('belay_sessions').columns(['worktree', 'updated_at', 'id']),
+      schema
+        .createTable('belay_metadata')
+        .addColumn('session_id', 'text', ofSession)
+        .addColumn('key', 'text', required)
+        .addColumn('digest', 'text', required)
+        .addPrimaryKeyConstraint('belay_metadata_key', ['session_id', 'key']),
+      schema.createIndex('belay_metadata_by_value').on('belay_metadata').columns(['key', 'digest', 'session_id']),
+      schema
+        .createTable('belay_messages')
+        .addColumn('session_id', 'text', ofSession)
+        .addColumn('id', 'text', required)
+        .addColumn('revision', 'bigint', required)
+        .addColumn('ordinal', 'integer', required)
+        .addColumn('json', 'text', required)
+        .addPrimaryKeyConstraint('belay_messages_key', ['session_id', 'id']),
+      schema.createIndex('belay_messages_in_order').on('belay_messages').columns(['session_id', 'revision', 'ordinal']),
+      schema
+        .createTable('belay_events')
+        .addColumn('session_id', 'text', ofSession)
+        .addColumn('last_id', 'bigint', required)
+        .addColumn('json', 'text', required),
+      schema.createIndex('belay_events_in_order').on('belay_events').columns(['session_id', 'last_id']),
+      schema
+        .createTable('belay_changes')
+        .addColumn('serial', 'integer', (column) => column.primaryKey())
+        .addColumn('session_id', 'text', required),
+    ]
+    for (const step of steps) await step.execute()
+  },
+]
+
+export const SCHEMA_VERSION: number = MIGRATIONS.length
+
+/** The version of a database that has these tables. Rejects if it is newer than this code. */
+export async function versionOf(db: Db, tables: readonly string[], name: string): Promise<number> {
+  if (!tables.includes('belay_schema')) return 0
+  const { version } = await db.selectFrom('belay_schema').select('version').executeTakeFirstOrThrow()
+  if (version <= SCHEMA_VERSION) return version
+  const what = `${name} was written by a newer Belay (format ${version}; this one reads up to ${SCHEMA_VERSION})`
+  throw new BelayError('store-newer', `${what}, and was left as it is. Upgrade belay-agent.`)
+}
+
+/** `transaction` must have kept other writers out since `version` was read. */
+export async function migrate(transaction: Db, version: number): Promise<void> {
+  for (const migration of MIGRATIONS.slice(version)) await migration(transaction)
+  await transaction.deleteFrom('belay_schema').execute()
+  await transaction.insertInto('belay_schema').values({ version: SCHEMA_VERSION }).execute()
+}

@@ -1,0 +1,54 @@
+import { closeSync } from 'node:fs'
+import type { Readable } from 'node:stream'
+import { type OwnedProcess, type ProcessEnd, type SpawnOptions, spawn } from '../../process/index.ts'
+import { openPipe } from './pipe.ts'
+
+/** Joins standard error to standard output, which keeps their order, and leaves the script's own text alone. */
+const LAUNCHER = 'exec -a bash "$BASH" -c -- "$1" 2>&1'
+
+/** How long to go on reading once the processes are gone. Only one that escaped keeps the pipe open. */
+const DRAIN_MS = 50
+
+export type BashOptions = Pick<SpawnOptions, 'cwd' | 'env'>
+
+type OnOutput = (text: string) => void
+
+/** Starts a script with no standard input. `ended` resolves when its processes are gone and their output passed on. */
+export async function startBash(
+  script: string,
+  options: BashOptions,
+  onOutput: OnOutput,
+): Promise<{ ended: Promise<ProcessEnd> }> {
+  const { child, output } = await start(script, options)
+  const ended = drain(child, output, onOutput)
+  if (child.pid === undefined) await ended
+  return { ended }
+}
+
+async function drain(child: OwnedProcess, output: Readable | null, onOutput: OnOutput): Promise<ProcessEnd> {
+  const closed = new Promise((resolve) => output?.setEncoding('utf8').on('data', onOutput).once('close', resolve))
+  let timer: NodeJS.Timeout | undefined
+  try {
+    const end = await child.ended
+    // On a busy host a timer can fire before the pipe is polled. An immediate comes after that.
+    await Promise.race([closed, new Promise((resolve) => (timer = setTimeout(() => setImmediate(resolve), DRAIN_MS)))])
+    return end
+  } finally {
+    clearTimeout(timer)
+    output?.destroy()
+  }
+}
+
+async function start(script: string, options: SpawnOptions): Promise<{ child: OwnedProcess; output: Readable | null }> {
+  const pipe = process.platform === 'linux' ? await openPipe() : undefined
+  try {
+    const stdout = pipe?.writer ?? 'pipe'
+    const child = spawn('bash', ['-c', LAUNCHER, 'bash', script], { ...options, stdio: ['ignore', stdout, 'ignore'] })
+    return { child, output: pipe?.reader ?? child.stdout }
+  } catch (error) {
+    pipe?.reader.destroy()
+    throw error
+  } finally {
+    if (pipe) closeSync(pipe.writer)
+  }
+}

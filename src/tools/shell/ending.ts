@@ -1,0 +1,18 @@
+import type { ProcessEnd } from '../../process/index.ts'
+
+/** What the model should know about how a command ended. Nothing, for a plain success. */
+export function notesOn({ exitCode, signal, leftovers, survivors }: ProcessEnd): string[] {
+  const notes: string[] = []
+  if (exitCode !== 0) notes.push(signal ? `[Killed by ${signal}]` : `[Exit code ${exitCode}]`)
+  if (leftovers.length > 0) {
+    const advice = 'To keep a program running, set background and do not use & or a daemon mode.'
+    notes.push(`[Left running by the command, and killed: ${[...new Set(leftovers)].join(', ')}. ${advice}]`)
+  }
+  if (survivors.length > 0) notes.push(`[Could not be killed: ${survivors.join(', ')}]`)
+  return notes
+}
+
+export function withNotes(output: string, notes: string[]): string {
+  const separator = notes.length > 0 && output && !output.endsWith('\n') ? '\n' : ''
+  return output + separator + notes.join('\n')
+}

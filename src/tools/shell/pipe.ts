@@ -1,0 +1,28 @@
+import { execFile } from 'node:child_process'
+import { constants, openSync } from 'node:fs'
+import { rm } from 'node:fs/promises'
+import { Socket } from 'node:net'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { promisify } from 'node:util'
+import { newId } from '../../messages/index.ts'
+
+interface Pipe {
+  reader: Socket
+  /** A file descriptor, for the caller to close. */
+  writer: number
+}
+
+/** A real pipe. Node's own are sockets, which Linux cannot open by name, so `echo > /dev/stderr` would fail. */
+export async function openPipe(): Promise<Pipe> {
+  const path = join(tmpdir(), newId('belay-pipe'))
+  await promisify(execFile)('mkfifo', ['-m', '600', path])
+  try {
+    // The reading end comes first, as opening the other waits for it.
+    const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK)
+    const writer = openSync(path, constants.O_WRONLY)
+    return { reader: new Socket({ fd, readable: true, writable: false }), writer }
+  } finally {
+    await rm(path)
+  }
+}
