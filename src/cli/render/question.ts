@@ -1,6 +1,7 @@
 import { messageOf, stringAt } from '../../messages/index.ts'
 import type { PermissionRequest } from '../../permissions/index.ts'
 import { type FileChange, patchOf, planEdit, planWrite } from '../../tools/index.ts'
+import { localWorkspace } from '../../workspace/index.ts'
 import { style, visible } from '../terminal/index.ts'
 import { oneLine } from './calls.ts'
 import { diffLine } from './diff.ts'
@@ -24,8 +25,8 @@ export async function questionAbout(request: PermissionRequest): Promise<{ subje
 
 function changeOf({ name, args, writes, worktree }: PermissionRequest): Promise<FileChange> | undefined {
   if (!writes) return undefined
-  if (name === 'edit') return planEdit(worktree, args as Parameters<typeof planEdit>[1])
-  if (name === 'write') return planWrite(worktree, args as Parameters<typeof planWrite>[1])
+  if (name === 'edit') return planEdit(localWorkspace, worktree, args as Parameters<typeof planEdit>[2])
+  if (name === 'write') return planWrite(localWorkspace, worktree, args as Parameters<typeof planWrite>[2])
   return undefined
 }
 

@@ -5,6 +5,7 @@ import { parsePatch } from 'diff'
 import { type Content, messageOf, type ToolPart } from '../../messages/index.ts'
 import type { PermissionRequest } from '../../permissions/index.ts'
 import { planEdit, planWrite } from '../../tools/index.ts'
+import { localWorkspace } from '../../workspace/index.ts'
 import { toBlock } from './content.ts'
 
 const KINDS = new Map<string, ToolKind>([
@@ -89,7 +90,8 @@ export async function previewOf({ name, args, writes, worktree }: PermissionRequ
   const call = JSON.stringify(args, null, 2) ?? ''
   if (!writes || KINDS.get(name) !== 'edit') return verbatim(call)
   try {
-    const { path, before, after } = await (name === 'edit' ? planEdit : planWrite)(worktree, Object(args))
+    const plan = name === 'edit' ? planEdit : planWrite
+    const { path, before, after } = await plan(localWorkspace, worktree, Object(args))
     return [{ type: 'diff', path: resolve(worktree, path), oldText: before ?? null, newText: after }]
   } catch (error) {
     return verbatim(`${call}\nNo diff: ${messageOf(error)}`)

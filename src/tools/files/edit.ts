@@ -1,9 +1,9 @@
 import { z } from 'zod'
 import { defineTool } from '../../executor/index.ts'
-import { filePath, locate } from '../paths.ts'
+import { currentWorkspace, textOf, type Workspace } from '../../workspace/index.ts'
 import { applyChange, type FileChange, fileChange } from './change.ts'
+import { filePath } from './path-parameter.ts'
 import { replaceText } from './replace.ts'
-import { loadText } from './text.ts'
 
 const parameters = z.object({
   path: filePath,
@@ -20,11 +20,18 @@ export const edit = defineTool({
   parameters,
   exclusive: true,
   writes: ({ path }) => [path],
-  execute: async (args, { worktree, signal }) => applyChange(worktree, await planEdit(worktree, args), signal),
+  async execute(args, { worktree, signal }) {
+    const workspace = currentWorkspace()
+    return applyChange(workspace, worktree, await planEdit(workspace, worktree, args), signal)
+  },
 })
 
-export async function planEdit(worktree: string, args: z.infer<typeof parameters>): Promise<FileChange> {
-  const place = await locate(worktree, args.path)
-  const before = await loadText(place)
-  return fileChange(place.path, before, replaceText(before, args))
+export async function planEdit(
+  workspace: Workspace,
+  worktree: string,
+  args: z.infer<typeof parameters>,
+): Promise<FileChange> {
+  const file = await workspace.readFile({ worktree, path: args.path })
+  const before = await textOf(file)
+  return fileChange(file.path, before, replaceText(before, args))
 }

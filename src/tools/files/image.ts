@@ -1,7 +1,6 @@
-import { readFile } from 'node:fs/promises'
 import { type ImageMeta, imageMeta } from 'image-meta'
 import { BelayError, type Content, type ImageContent } from '../../messages/index.ts'
-import { fileStats, type Place } from '../paths.ts'
+import { bytesOf, type FileEntry } from '../../workspace/index.ts'
 
 const MEDIA_TYPES: Record<string, string> = {
   png: 'image/png',
@@ -11,7 +10,7 @@ const MEDIA_TYPES: Record<string, string> = {
 }
 
 // An image that a provider refuses would fail every later request of the conversation, so the limits are checked here.
-/** 5 MB as base64. */
+/** This is 5 MB once it is encoded as base64. */
 const MAX_MB = 3.75
 const MAX_PIXELS = 8_000
 
@@ -19,14 +18,14 @@ export function isImagePath(path: string): boolean {
   return /\.(png|jpe?g|gif|webp)$/i.test(path)
 }
 
-export async function readImage(place: Place, signal: AbortSignal): Promise<Content> {
-  const { path } = place
-  assertSize(path, fileStats(place).size)
-  const { image, width, height } = checkImage(path, await readFile(place.absolute, { signal }))
+export async function readImage(file: FileEntry): Promise<Content> {
+  const { path, size } = file
+  assertSize(path, size)
+  const { image, width, height } = checkImage(path, await bytesOf(file))
   return [{ type: 'text', text: `${path} (${width}x${height})` }, image]
 }
 
-/** The image as a model can take it. `name` is how an error calls it. */
+/** Checks that providers accept the image, and converts it to message content. Errors refer to it by `name`. */
 export function checkImage(name: string, bytes: Buffer): { image: ImageContent; width: number; height: number } {
   assertSize(name, bytes.length)
   const meta = identify(bytes)

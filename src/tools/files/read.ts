@@ -1,10 +1,9 @@
-import { createReadStream } from 'node:fs'
 import { z } from 'zod'
 import { defineTool } from '../../executor/index.ts'
 import { BelayError } from '../../messages/index.ts'
-import { Page } from '../page.ts'
-import { filePath, fileStats, locate, type Place } from '../paths.ts'
+import { assertFile, currentWorkspace, type FileEntry, Page } from '../../workspace/index.ts'
 import { isImagePath, readImage } from './image.ts'
+import { filePath } from './path-parameter.ts'
 
 const DEFAULT_LINES = 2_000
 const MAX_LINE_LENGTH = 10_000
@@ -22,23 +21,21 @@ export const read = defineTool({
   readOnly: true,
   siblingAbort: false,
   async execute({ path, offset = 1, limit = DEFAULT_LINES }, { worktree, signal }) {
-    const place = await locate(worktree, path)
-    fileStats(place)
-    return {
-      content: await (isImagePath(place.path) ? readImage(place, signal) : readPage(place, offset, limit, signal)),
-    }
+    const file = await currentWorkspace().readFile({ worktree, path }, signal)
+    assertFile(file)
+    return { content: await (isImagePath(file.path) ? readImage(file) : readPage(file, offset, limit)) }
   },
 })
 
-async function readPage(place: Place, offset: number, limit: number, signal: AbortSignal): Promise<string> {
+async function readPage(file: FileEntry, offset: number, limit: number): Promise<string> {
   const page = new Page(limit)
   let number = 0
-  for await (const lines of linesOf(place, signal)) {
+  for await (const lines of linesOf(file)) {
     if (!lines.every((line) => ++number < offset || page.add(`${number}\t${shorten(line)}`))) break
   }
-  if (number === 0) return `[${place.path} is empty.]`
+  if (number === 0) return `[${file.path} is empty.]`
   if (number < offset) {
-    throw new BelayError('out-of-range', `${place.path} ends at line ${number}, before offset ${offset}.`)
+    throw new BelayError('out-of-range', `${file.path} ends at line ${number}, before offset ${offset}.`)
   }
   let text = page.entries.join('\n')
   if (text.includes('\uFFFD')) text += '\n[\uFFFD may stand for bytes that are not UTF-8.]'
@@ -52,11 +49,10 @@ function shorten(line: string): string {
 }
 
 /** Yields lines a chunk at a time. Unlike readline, it never holds the whole of a huge line. */
-async function* linesOf({ absolute, path }: Place, signal: AbortSignal): AsyncGenerator<string[]> {
-  signal.throwIfAborted()
+async function* linesOf({ path, content }: FileEntry): AsyncGenerator<string[]> {
   const decoder = new TextDecoder()
   let rest = ''
-  for await (const chunk of createReadStream(absolute, { signal })) {
+  for await (const chunk of content) {
     if (chunk.includes(0)) {
       throw new BelayError(
         'not-utf8',

@@ -1,5 +1,5 @@
 import { BelayError } from '../../messages/index.ts'
-import { splitBom, toLf } from './text.ts'
+import { splitBom, toLf } from './line-endings.ts'
 
 interface Replacement {
   /** For error messages. */

@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { callTool, scratchDir } from '../../../test/support/scratch.ts'
 import { Scope } from '../../scope/index.ts'
+import { localWorkspace } from '../../workspace/index.ts'
 import { applyChange } from './change.ts'
 import { planWrite, write } from './write.ts'
 
@@ -52,8 +53,10 @@ test('a reader sees the old content or the new, and nothing between', async () =
 
 test('a change is refused if someone has saved the file since it was planned', async () => {
   const dir = scratchDir({ f: 'old' })
-  const change = await planWrite(dir, { path: 'f', content: 'new' })
+  const change = await planWrite(localWorkspace, dir, { path: 'f', content: 'new' })
   writeFileSync(join(dir, 'f'), 'by hand')
-  await expect(applyChange(dir, change, new Scope().signal)).rejects.toMatchObject({ code: 'file-changed' })
+  await expect(applyChange(localWorkspace, dir, change, new Scope().signal)).rejects.toMatchObject({
+    code: 'file-changed',
+  })
   expect(readFileSync(join(dir, 'f'), 'utf8')).toBe('by hand')
 })

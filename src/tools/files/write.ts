@@ -1,9 +1,10 @@
 import { z } from 'zod'
 import { defineTool } from '../../executor/index.ts'
 import { BelayError } from '../../messages/index.ts'
-import { filePath, locate } from '../paths.ts'
+import { currentWorkspace, textIfExists, type Workspace } from '../../workspace/index.ts'
 import { applyChange, type FileChange, fileChange } from './change.ts'
-import { loadText, splitBom, toLf } from './text.ts'
+import { splitBom, toLf } from './line-endings.ts'
+import { filePath } from './path-parameter.ts'
 
 const parameters = z.object({ path: filePath, content: z.string().describe('The whole content of the file') })
 
@@ -14,17 +15,24 @@ export const write = defineTool({
   parameters,
   exclusive: true,
   writes: ({ path }) => [path],
-  execute: async (args, { worktree, signal }) => applyChange(worktree, await planWrite(worktree, args), signal),
+  async execute(args, { worktree, signal }) {
+    const workspace = currentWorkspace()
+    return applyChange(workspace, worktree, await planWrite(workspace, worktree, args), signal)
+  },
 })
 
-export async function planWrite(worktree: string, { path, content }: z.infer<typeof parameters>): Promise<FileChange> {
+export async function planWrite(
+  workspace: Workspace,
+  worktree: string,
+  { path, content }: z.infer<typeof parameters>,
+): Promise<FileChange> {
   if (path.endsWith('/')) throw new BelayError('not-a-file', `${path} names a folder. Write a file inside it.`)
-  const place = await locate(worktree, path)
-  const before = place.stats && (await loadText(place))
-  return fileChange(place.path, before, before ? inStyleOf(before, content) : content)
+  const file = await workspace.readFile({ worktree, path })
+  const before = await textIfExists(file)
+  return fileChange(file.path, before, before ? inStyleOf(before, content) : content)
 }
 
-/** The model never sees a BOM or a CR, so it cannot be expected to send them back. */
+/** Gives `content` the old file's BOM and line endings. The model never sees those, so it cannot send them back. */
 function inStyleOf(before: string, content: string): string {
   const [bom] = splitBom(before)
   const crlfLines = before.length - toLf(before).length

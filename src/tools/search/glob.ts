@@ -1,8 +1,7 @@
 import { z } from 'zod'
 import { defineTool } from '../../executor/index.ts'
-import { Page } from '../page.ts'
-import { locate, notFound } from '../paths.ts'
-import { globFilter, report, ripgrep } from './ripgrep.ts'
+import { currentWorkspace } from '../../workspace/index.ts'
+import { formatResults } from './format.ts'
 
 const MAX_FILES = 1_000
 
@@ -18,17 +17,7 @@ export const glob = defineTool({
   readOnly: true,
   siblingAbort: false,
   async execute({ pattern, path = '.' }, { worktree, signal }) {
-    const place = await locate(worktree, path)
-    if (!place.stats) throw notFound(path)
-    const wanted = globFilter(pattern, place)
-    const page = new Page(MAX_FILES)
-    const complaints = await ripgrep({
-      place,
-      flags: ['--files', '--sort=path'],
-      record: /([^\0]*)\0/gy,
-      onRecord: (file) => !wanted(file) || page.add(file),
-      signal,
-    })
-    return report(page, 'No files match.', complaints)
+    const query = { worktree, path, glob: pattern, maxResults: MAX_FILES }
+    return formatResults(await currentWorkspace().findFiles(query, signal), 'No files match.')
   },
 })

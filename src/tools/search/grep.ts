@@ -1,19 +1,9 @@
 import { z } from 'zod'
 import { defineTool } from '../../executor/index.ts'
-import { Page } from '../page.ts'
-import { fileStats, locate } from '../paths.ts'
-import { globFilter, report, ripgrep } from './ripgrep.ts'
+import { currentWorkspace } from '../../workspace/index.ts'
+import { formatResults } from './format.ts'
 
 const MAX_LINES = 500
-const FLAGS = [
-  '--line-number',
-  '--with-filename',
-  '--no-context-separator',
-  '--crlf',
-  '--sort=path',
-  '--max-columns=500',
-  '--max-columns-preview',
-]
 
 export const grep = defineTool({
   name: 'grep',
@@ -30,22 +20,9 @@ export const grep = defineTool({
   }),
   readOnly: true,
   siblingAbort: false,
-  async execute({ pattern, path = '.', glob, ignoreCase, literal, context = 0 }, { worktree, signal }) {
-    const place = await locate(worktree, path)
-    if (!place.stats?.isDirectory()) fileStats(place)
-    const wanted = globFilter(glob || '**', place)
-    const page = new Page(MAX_LINES)
-    const flags = [...FLAGS, `--context=${context}`, '--regexp', pattern]
-    if (ignoreCase) flags.push('--ignore-case')
-    if (literal) flags.push('--fixed-strings')
-    const complaints = await ripgrep({
-      place,
-      flags,
-      // Between records there may be a remark that ripgrep gave up on a file at its first NUL.
-      record: /(?:[^\0\n]*binary file[^\0\n]*\n)*([^\0]*)\0([^\n]*?)\r?\n/gy,
-      onRecord: (file, line) => !wanted(file) || page.add(`${file}:${line}`),
-      signal,
-    })
-    return report(page, 'No matches.', complaints)
+  async execute(args, { worktree, signal }) {
+    const { pattern, path = '.', glob, ignoreCase = false, literal = false, context = 0 } = args
+    const query = { worktree, path, glob: glob || '**', maxResults: MAX_LINES, pattern, ignoreCase, literal, context }
+    return formatResults(await currentWorkspace().searchText(query, signal), 'No matches.')
   },
 })

@@ -1,8 +1,8 @@
 import { z } from 'zod'
 import { defineTool, type Tool, type ToolResult } from '../../executor/index.ts'
 import { currentScope, Scope } from '../../scope/index.ts'
-import { BackgroundCommand } from './background.ts'
-import { notesOn, withNotes } from './ending.ts'
+import { BackgroundCommand } from '../../workspace/index.ts'
+import { notesOn, withNotes } from './notes.ts'
 
 const id = z.string().describe('The id that shell gave the background command')
 
@@ -20,7 +20,7 @@ export const shellOutput: Tool<{ id: string; waitMs?: number }> = defineTool({
     const command = BackgroundCommand.find(id)
     const wait = new Scope({ parent: currentScope() })
     wait.stopAfter(waitMs)
-    await command.news(wait)
+    await command.waitForOutput(wait)
     await wait.close()
     ctx.signal.throwIfAborted()
     return report(command)
@@ -40,7 +40,7 @@ export const shellKill: Tool<{ id: string }> = defineTool({
   },
 })
 
-/** The command's failure is news, not a failure of the call that asks about it. */
+/** The result is never an error: the call that asks about a failed command has itself succeeded. */
 function report(command: BackgroundCommand): ToolResult {
   const { id, end, timedOut } = command
   const state = !end ? 'is still running' : timedOut ? 'timed out' : 'has ended'

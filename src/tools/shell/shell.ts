@@ -1,11 +1,9 @@
 import { z } from 'zod'
 import { CappedOutput, defineTool, type Tool, type ToolContext, type ToolResult } from '../../executor/index.ts'
-import { BackgroundCommand } from './background.ts'
-import { type BashOptions, startBash } from './bash.ts'
-import { notesOn, withNotes } from './ending.ts'
-import { commandEnvironment } from './environment.ts'
+import { BackgroundCommand, type Command, currentWorkspace, type Workspace } from '../../workspace/index.ts'
 import { exitOneIsAnswer } from './exit-status.ts'
 import { LiveOutput } from './live-output.ts'
+import { notesOn, withNotes } from './notes.ts'
 
 const DEFAULT_TIMEOUT_MS = 120_000
 
@@ -36,22 +34,29 @@ export function shell(env?: NodeJS.ProcessEnv): Tool<z.infer<typeof parameters>>
     parameters,
     exclusive: ({ parallel }) => !parallel,
     timeoutMs: ({ timeoutMs, background }) => (background ? undefined : timeoutMs) ?? DEFAULT_TIMEOUT_MS,
-    async execute({ command, background, timeoutMs }, ctx) {
-      const options = { cwd: ctx.worktree, env: commandEnvironment(env) }
-      if (!background) return runToEnd(command, options, ctx)
-      const { id } = await BackgroundCommand.start(command, options, timeoutMs)
+    async execute({ command: script, background, timeoutMs }, ctx) {
+      const workspace = currentWorkspace()
+      const command = { script, worktree: ctx.worktree, env: environmentChanges(env) }
+      if (!background) return runToEnd(workspace, command, ctx)
+      const { id } = await BackgroundCommand.start(workspace, command, timeoutMs)
       return { content: `Started ${id}. Read it with shell_output, and end it with shell_kill.`, details: { id } }
     },
   })
 }
 
-async function runToEnd(command: string, options: BashOptions, ctx: ToolContext): Promise<ToolResult> {
+/** Marks a removed variable with `null`, because JSON drops `undefined`. */
+function environmentChanges(env: NodeJS.ProcessEnv | undefined): Command['env'] {
+  return Object.fromEntries(Object.entries(env ?? {}).map(([name, value]) => [name, value ?? null]))
+}
+
+async function runToEnd(workspace: Workspace, command: Command, ctx: ToolContext): Promise<ToolResult> {
   const capped = new CappedOutput()
   const live = new LiveOutput((text) => ctx.update(text))
-  const { ended } = await startBash(command, options, (text) => {
+  const onOutput = (text: string): void => {
     capped.append(text)
     live.append(text)
-  })
+  }
+  const { ended } = await workspace.startCommand(command, onOutput, ctx.signal)
   const end = await ended.finally(() => live.end())
   if (end.interrupted) ctx.signal.throwIfAborted()
   const { exitCode } = end
@@ -59,6 +64,6 @@ async function runToEnd(command: string, options: BashOptions, ctx: ToolContext)
   return {
     content: withNotes(output, notesOn(end)) || '[No output]',
     details: { exitCode },
-    isError: exitCode !== 0 && !(exitCode === 1 && exitOneIsAnswer(command, output)),
+    isError: exitCode !== 0 && !(exitCode === 1 && exitOneIsAnswer(command.script, output)),
   }
 }

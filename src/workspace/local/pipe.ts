@@ -13,12 +13,12 @@ interface Pipe {
   writer: number
 }
 
-/** A real pipe. Node's own are sockets, which Linux cannot open by name, so `echo > /dev/stderr` would fail. */
+/** Opens a real pipe. Node's own pipes are sockets, which Linux cannot open by name, so `echo > /dev/stderr` would fail. */
 export async function openPipe(): Promise<Pipe> {
   const path = join(tmpdir(), newId('belay-pipe'))
   await promisify(execFile)('mkfifo', ['-m', '600', path])
   try {
-    // The reading end comes first, as opening the other waits for it.
+    // Open the reading end first, because opening the writing end blocks until there is a reader.
     const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK)
     const writer = openSync(path, constants.O_WRONLY)
     return { reader: new Socket({ fd, readable: true, writable: false }), writer }

@@ -1,3 +1,5 @@
+import type { Command } from '../workspace.ts'
+
 const PROVIDERS = [
   'ANTHROPIC|OPENAI|GOOGLE|GEMINI|AZURE|AI_GATEWAY|OPENROUTER|MISTRAL|GROQ|XAI|DEEPSEEK',
   'COHERE|TOGETHER|FIREWORKS|CEREBRAS|PERPLEXITY|OLLAMA|VLLM|BELAY',
@@ -10,8 +12,9 @@ const SECRET = new RegExp(
 /** Nobody is there to page through output, type a password or close an editor. */
 const UNATTENDED = { PAGER: 'cat', GIT_PAGER: 'cat', GIT_EDITOR: 'true', GIT_TERMINAL_PROMPT: '0' }
 
-/** The host's environment without the keys that the agent itself runs on. */
-export function commandEnvironment(overrides: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
+/** The environment of the Belay process, without the API keys and tokens that Belay itself uses. */
+export function commandEnvironment(changes: Command['env']): NodeJS.ProcessEnv {
   const inherited = Object.entries(process.env).filter(([name]) => !SECRET.test(name))
-  return { ...Object.fromEntries(inherited), ...UNATTENDED, ...overrides }
+  const changed = Object.entries(changes).map(([name, value]) => [name, value ?? undefined])
+  return { ...Object.fromEntries(inherited), ...UNATTENDED, ...Object.fromEntries(changed) }
 }

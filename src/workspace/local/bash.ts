@@ -1,26 +1,23 @@
 import { closeSync } from 'node:fs'
 import type { Readable } from 'node:stream'
 import { type OwnedProcess, type ProcessEnd, type SpawnOptions, spawn } from '../../process/index.ts'
+import type { Command, RunningCommand } from '../workspace.ts'
+import { commandEnvironment } from './environment.ts'
 import { openPipe } from './pipe.ts'
 
 /** Joins standard error to standard output, which keeps their order, and leaves the script's own text alone. */
 const LAUNCHER = 'exec -a bash "$BASH" -c -- "$1" 2>&1'
 
-/** How long to go on reading once the processes are gone. Only one that escaped keeps the pipe open. */
+/** How long to go on reading once the processes are gone. Only a process that escaped the kill keeps the pipe open. */
 const DRAIN_MS = 50
-
-export type BashOptions = Pick<SpawnOptions, 'cwd' | 'env'>
 
 type OnOutput = (text: string) => void
 
-/** Starts a script with no standard input. `ended` resolves when its processes are gone and their output passed on. */
-export async function startBash(
-  script: string,
-  options: BashOptions,
-  onOutput: OnOutput,
-): Promise<{ ended: Promise<ProcessEnd> }> {
-  const { child, output } = await start(script, options)
+export async function startCommand(command: Command, onOutput: OnOutput, signal: AbortSignal): Promise<RunningCommand> {
+  const { script, worktree, env } = command
+  const { child, output } = await spawnBash(script, { cwd: worktree, env: commandEnvironment(env), signal })
   const ended = drain(child, output, onOutput)
+  // Without a pid, bash did not start, and `ended` rejects with the reason.
   if (child.pid === undefined) await ended
   return { ended }
 }
@@ -30,7 +27,7 @@ async function drain(child: OwnedProcess, output: Readable | null, onOutput: OnO
   let timer: NodeJS.Timeout | undefined
   try {
     const end = await child.ended
-    // On a busy host a timer can fire before the pipe is polled. An immediate comes after that.
+    // On a busy machine the timer can fire before the pipe is polled, so also wait for an immediate, which runs later.
     await Promise.race([closed, new Promise((resolve) => (timer = setTimeout(() => setImmediate(resolve), DRAIN_MS)))])
     return end
   } finally {
@@ -39,7 +36,10 @@ async function drain(child: OwnedProcess, output: Readable | null, onOutput: OnO
   }
 }
 
-async function start(script: string, options: SpawnOptions): Promise<{ child: OwnedProcess; output: Readable | null }> {
+async function spawnBash(
+  script: string,
+  options: SpawnOptions,
+): Promise<{ child: OwnedProcess; output: Readable | null }> {
   const pipe = process.platform === 'linux' ? await openPipe() : undefined
   try {
     const stdout = pipe?.writer ?? 'pipe'

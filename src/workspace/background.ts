@@ -1,37 +1,36 @@
 import { randomBytes } from 'node:crypto'
-import { CappedOutput } from '../../executor/index.ts'
-import { BelayError } from '../../messages/index.ts'
-import type { ProcessEnd } from '../../process/index.ts'
-import { currentScope, OWNERSHIP, type Ownership, runIn, Scope } from '../../scope/index.ts'
-import { type BashOptions, startBash } from './bash.ts'
+import { CappedOutput } from '../executor/index.ts'
+import { BelayError } from '../messages/index.ts'
+import { currentScope, OWNERSHIP, type Ownership, runIn, Scope } from '../scope/index.ts'
+import type { Command, CommandEnd, Workspace } from './workspace.ts'
 
-/** By owner, so that a session's later runs find what its earlier ones started, and nobody else does. */
+/** The commands of each owner. A session's later runs find what its earlier runs started, and other sessions do not. */
 const commands = new WeakMap<Scope, Map<string, BackgroundCommand>>()
 
 /** A command that outlives its call. It ends with its owner, or at a forced stop of a run or phase that started it. */
 export class BackgroundCommand {
-  /** Random, so that an id in the history of a restarted host never names a new command. */
+  /** Random, so that after Belay restarts, an id in the history never names a new command. */
   readonly id: string = `bg-${randomBytes(4).toString('hex')}`
-  readonly command: string
+  readonly script: string
   readonly #scope: Scope
   readonly #started: Promise<unknown>
   readonly #gone: Promise<void>
   readonly #waiters = new Set<() => void>()
   #unread: CappedOutput | undefined
-  #end: ProcessEnd | undefined
+  #end: CommandEnd | undefined
 
   /** Resolves once the command runs. */
-  static async start(command: string, options: BashOptions, timeoutMs?: number): Promise<BackgroundCommand> {
+  static async start(workspace: Workspace, command: Command, timeoutMs?: number): Promise<BackgroundCommand> {
     const call = currentScope()
     const ownership = ownershipOf(call)
-    const started = new BackgroundCommand(command, options, ownership)
+    const started = new BackgroundCommand(workspace, command, ownership)
     started.#scope.stopAfter(timeoutMs)
     await started.#started
-    // The model would never learn the id.
+    // If the call was forced to stop, the model never learns the id and could not end the command.
     if (call?.forced) await started.kill()
     call?.signal.throwIfAborted()
     const { owner } = ownership
-    // A runtime lets go of a session's scope once that is empty, and the command's output may yet be read.
+    // A runtime drops a session's scope once it is empty. This cleanup keeps it, so that the output can still be read.
     if (!commands.has(owner)) owner.defer(() => commands.delete(owner))
     commands.set(owner, (commands.get(owner) ?? new Map()).set(started.id, started))
     return started
@@ -42,18 +41,18 @@ export class BackgroundCommand {
     const found = known?.get(id)
     if (found) return found
     const running = [...(known?.values() ?? [])].flatMap((other) =>
-      other.end ? [] : [`${other.id} (${other.command.slice(0, 80)})`],
+      other.end ? [] : [`${other.id} (${other.script.slice(0, 80)})`],
     )
     const message = `There is no background command "${id}". Running now: ${running.join(', ') || 'none'}.`
     throw new BelayError('unknown-command', message)
   }
 
-  private constructor(command: string, options: BashOptions, ownership: Ownership) {
+  private constructor(workspace: Workspace, command: Command, ownership: Ownership) {
     const { run, starters, owner } = ownership
     const scope = new Scope({ parent: owner, graceMs: run.graceMs })
     OWNERSHIP.set(scope, ownership)
-    const started = runIn(scope, () => startBash(command, options, (text) => this.#append(text)))
-    this.command = command
+    const started = runIn(scope, () => workspace.startCommand(command, (text) => this.#append(text), scope.signal))
+    this.script = command.script
     this.#scope = scope
     this.#started = started
     this.#gone = this.#follow(started.then(({ ended }) => ended))
@@ -71,7 +70,7 @@ export class BackgroundCommand {
   }
 
   /** Undefined while it runs. */
-  get end(): ProcessEnd | undefined {
+  get end(): CommandEnd | undefined {
     return this.#end
   }
 
@@ -87,7 +86,7 @@ export class BackgroundCommand {
   }
 
   /** Resolves when there is output to read, the command has ended, or `scope` is stopped. */
-  news(scope: Scope): Promise<void> {
+  waitForOutput(scope: Scope): Promise<void> {
     return new Promise((resolve) => {
       if (this.#unread || this.#end) return resolve()
       this.#waiters.add(resolve)
@@ -102,10 +101,10 @@ export class BackgroundCommand {
     return this.#gone
   }
 
-  async #follow(ended: Promise<ProcessEnd>): Promise<void> {
+  async #follow(ended: Promise<CommandEnd>): Promise<void> {
     // A failure to start is thrown by start().
     this.#end = await ended.catch(
-      (): ProcessEnd => ({ exitCode: null, signal: null, interrupted: true, leftovers: [], survivors: [] }),
+      (): CommandEnd => ({ exitCode: null, signal: null, interrupted: true, leftovers: [], survivors: [] }),
     )
     await this.#scope.close()
     for (const wake of this.#waiters) wake()

@@ -3,10 +3,10 @@ import { OUTPUT_LIMIT } from '../executor/index.ts'
 /** Leaves room for closing notes, so that the executor never cuts the middle out of a page. */
 const MAX_CHARACTERS = OUTPUT_LIMIT - 5_000
 
-/** As many entries as fit in one result. */
+/** As many entries as fit in one tool result. */
 export class Page {
   readonly entries: string[] = []
-  /** An entry was turned away. */
+  /** Whether an entry was left out because the page was full. */
   overflowed = false
   readonly #maxEntries: number
   #characters = 0

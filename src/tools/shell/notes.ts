@@ -1,7 +1,7 @@
-import type { ProcessEnd } from '../../process/index.ts'
+import type { CommandEnd } from '../../workspace/index.ts'
 
 /** What the model should know about how a command ended. Nothing, for a plain success. */
-export function notesOn({ exitCode, signal, leftovers, survivors }: ProcessEnd): string[] {
+export function notesOn({ exitCode, signal, leftovers, survivors }: CommandEnd): string[] {
   const notes: string[] = []
   if (exitCode !== 0) notes.push(signal ? `[Killed by ${signal}]` : `[Exit code ${exitCode}]`)
   if (leftovers.length > 0) {

@@ -2,12 +2,12 @@ import type { Stats } from 'node:fs'
 import { access, constants, mkdir, open, rename, rm } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { newId } from '../../messages/index.ts'
-import type { Place } from '../paths.ts'
+import type { Location } from './locate.ts'
 
 /** Writes beside the file and renames, so that a stop or a crash leaves the old content or the new. */
-export async function replaceFile({ absolute, stats }: Place, text: string, signal: AbortSignal): Promise<void> {
+export async function writeAtomically({ absolute, stats }: Location, text: string, signal: AbortSignal): Promise<void> {
   signal.throwIfAborted()
-  // A rename would replace even a read-only file.
+  // A rename would replace even a read-only file, so check the permission first.
   if (stats) await access(absolute, constants.W_OK)
   else await mkdir(dirname(absolute), { recursive: true })
   const draft = join(dirname(absolute), newId('.belay'))
@@ -21,14 +21,14 @@ export async function replaceFile({ absolute, stats }: Place, text: string, sign
   }
 }
 
-async function writeDraft(path: string, text: string, like: Stats | undefined, signal: AbortSignal): Promise<void> {
-  const file = await open(path, 'wx', like?.mode)
+async function writeDraft(path: string, text: string, original: Stats | undefined, signal: AbortSignal): Promise<void> {
+  const file = await open(path, 'wx', original?.mode)
   try {
     await file.writeFile(text, { signal })
-    if (like) {
-      // Only root may give a file away; for others, the content matters more than the owner.
-      await file.chown(like.uid, like.gid).catch(() => {})
-      await file.chmod(like.mode)
+    if (original) {
+      // Only root may change a file's owner. For other users, the write goes ahead without that.
+      await file.chown(original.uid, original.gid).catch(() => {})
+      await file.chmod(original.mode)
     }
     await file.sync()
   } finally {

@@ -1,0 +1,6 @@
+export { BackgroundCommand } from './background.ts'
+export * from './current.ts'
+export * from './entries.ts'
+export { localWorkspace } from './local/index.ts'
+export { Page } from './page.ts'
+export type * from './workspace.ts'
