@@ -93,12 +93,12 @@ export class Chat {
         return this.#terminal.ask(subject, text, answers, this.#question.signal)
       },
       leave: this.#leave,
-    }).catch((error: unknown) => this.#complain(error))
+    }).catch((error: unknown) => this.#showError(error))
   }
 
   #send(prompt: string, whenBusy: WhenBusy): void {
     this.#setup.conversation.send(prompt, whenBusy).catch((error: unknown) => {
-      this.#complain(error)
+      this.#showError(error)
       this.#handBack([prompt])
     })
   }
@@ -112,14 +112,14 @@ export class Chat {
     this.#render(event)
   }
 
-  /** They were typed before whatever is in the draft now. */
+  /** Puts unsent prompts back in the input, ahead of the draft, because they were typed before it. */
   #handBack(prompts: string[]): void {
     const { draft, screen } = this.#terminal
     draft.insert([...prompts, draft.take()].filter(Boolean).join('\n'))
     screen.refresh()
   }
 
-  #complain(error: unknown): void {
+  #showError(error: unknown): void {
     this.#terminal.screen.print(style('red', `✗ ${clean(messageOf(error))}`))
     this.#terminal.screen.gap()
   }

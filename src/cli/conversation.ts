@@ -19,13 +19,13 @@ import type { TurnEvent } from './render/turn.ts'
 export type WhenBusy = 'queue' | 'steer'
 
 interface ConversationEvents {
-  /** Of every turn that this process runs, the queued ones too. */
+  /** The events of every turn that this process runs, including queued turns. */
   event: [event: TurnEvent, sessionId: string]
   /** Prompts that will not run, and are the user's again. */
   unsent: [prompts: string[]]
 }
 
-/** The command's hold on a session. A new session is stored only with its first prompt. */
+/** The session that a command is working in. A new session is stored only with its first prompt. */
 export class Conversation extends EventEmitter<ConversationEvents> {
   /** The prompts that wait for the running turn, by id. */
   readonly waiting = new Map<string, { text: string; whenBusy: WhenBusy }>()
@@ -33,7 +33,7 @@ export class Conversation extends EventEmitter<ConversationEvents> {
   readonly #worktree: string
   readonly #mode: Mode
   #session: Session | undefined
-  #line: Promise<unknown> = Promise.resolve()
+  #queue: Promise<unknown> = Promise.resolve()
   /** The requests whose turns have yet to begin. */
   #starting = 0
   #running = false
@@ -47,7 +47,7 @@ export class Conversation extends EventEmitter<ConversationEvents> {
     this.#mode = mode
     this.#session = session
     runtime.events.subscribeAllCallback(({ event, sessionId }) => {
-      if (!event.type.startsWith('session.')) this.#hear(event as RunEvent, sessionId)
+      if (!event.type.startsWith('session.')) this.#onRunEvent(event as RunEvent, sessionId)
       else if (event.type === 'session.diff' && !event.revert && event.files.length > 0) {
         this.#changes = event
         this.emit('event', event, sessionId)
@@ -59,7 +59,7 @@ export class Conversation extends EventEmitter<ConversationEvents> {
     return this.#session
   }
 
-  /** Whether this process has work in the session. Another's turn is not ours to stop or to queue behind. */
+  /** Whether this process has work in the session. A turn in another process is neither stopped nor queued behind. */
   get busy(): boolean {
     return this.#running || this.#starting > 0 || this.waiting.size > 0
   }
@@ -89,7 +89,7 @@ export class Conversation extends EventEmitter<ConversationEvents> {
     }
   }
 
-  /** Resolves at its end. What becomes of it once it has begun is told by its events. */
+  /** Resolves when the compaction ends. Once it has begun, its events report any failure. */
   async compact(): Promise<void> {
     let begun = false
     const begin = (): unknown => (begun = true)
@@ -119,7 +119,7 @@ export class Conversation extends EventEmitter<ConversationEvents> {
     this.#session = undefined
   }
 
-  /** Runs `job` in its turn among the keys pressed. Gives `undefined` before the first prompt. */
+  /** Runs `job` after the work for earlier key presses. Gives `undefined` before the first prompt. */
   withSession<T>(job: (session: Session) => Promise<T>): Promise<T | undefined> {
     return this.#inOrder(async () => this.#session && job(this.#session))
   }
@@ -153,8 +153,8 @@ export class Conversation extends EventEmitter<ConversationEvents> {
     const { run } = await this.#inOrder(async () => {
       this.#session ??= await this.#runtime.createSession({ worktree: this.#worktree })
       const session = this.#session
-      if (options.whenBusy === 'reject') await takeUp(session, this.#mode)
-      // Wrapped, so that a stop does not wait in line for the prompt to be stored.
+      if (options.whenBusy === 'reject') await prepareSession(session, this.#mode)
+      // The promise is wrapped in an object, so that a stop does not queue until the prompt is stored.
       return { run: session.prompt(text, options) }
     })
     return run.catch((error: BelayError) => Promise.reject(error.code === 'busy' ? busy(this.#session) : error))
@@ -165,34 +165,34 @@ export class Conversation extends EventEmitter<ConversationEvents> {
     const known = [...this.waiting.values()].map(({ text }) => text)
     this.waiting.clear()
     void this.#inOrder(async () => {
-      // The run is told before the store is, and reports a failing store itself.
+      // The run is stopped before the store is written, and reports a store failure itself, so it is ignored here.
       const stopped = await this.#session?.stop(mode, { wait: false }).catch(() => ({ unsent: known }))
       const unsent = stopped?.unsent.length ? stopped.unsent.map(promptText) : typed
       if (unsent.length > 0) this.emit('unsent', unsent)
     })
   }
 
-  #hear(event: RunEvent, sessionId: string): void {
+  #onRunEvent(event: RunEvent, sessionId: string): void {
     if (event.type === 'run-start' || event.type === 'finish') this.#running = event.type === 'run-start'
     if (event.type === 'run-start') this.waiting.delete(event.messageId)
     if (event.type === 'message') this.waiting.delete(event.message.id)
     this.emit('event', event, sessionId)
     if (event.type !== 'finish' || exitCodeOf(event.status) === EXIT.done || event.cause?.source === 'shutdown') return
-    // What was queued counted on this turn's work.
+    // Queued prompts assumed that this turn would finish, so give them back to the user.
     const typed = [...this.waiting.values()].map(({ text }) => text)
     if (typed.length > 0) this.#stop('graceful', typed)
   }
 
   /** Keys are acted on in the order in which they were pressed, even while the session is being created. */
   #inOrder<T>(job: () => Promise<T>): Promise<T> {
-    const done = this.#line.then(job)
-    this.#line = done.catch(() => {})
+    const done = this.#queue.then(job)
+    this.#queue = done.catch(() => {})
     return done
   }
 }
 
 /** Readies a session for this command's turn. One that runs elsewhere is refused, and its mode left alone. */
-export async function takeUp(session: Session, mode: Mode): Promise<void> {
+export async function prepareSession(session: Session, mode: Mode): Promise<void> {
   await assertIdle(session)
   await mode.applyTo(session)
 }

@@ -15,7 +15,10 @@ export function exitCodeOf(status: RunStatus): number {
   return status === 'completed' || status === 'terminated' ? EXIT.done : EXIT.failed
 }
 
-/** Gives the exit code. Later signals are ignored, since npm and the terminal each send one, and closing is bounded. */
+/**
+ * Resolves with the exit code at the first signal. Later signals are ignored, because npm and the terminal each send
+ * one, and closing has its own time limit.
+ */
 export function firstSignal(): Promise<number> {
   return new Promise((resolve) => {
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(signal, () => resolve(EXIT[signal]))
@@ -24,7 +27,7 @@ export function firstSignal(): Promise<number> {
 
 const closers: (() => Promise<void>)[] = []
 
-/** For what lasts as long as the command, whichever command it is. */
+/** Registers a cleanup that runs when the command exits. */
 export function beforeExit(close: () => Promise<void>): void {
   closers.push(close)
 }

@@ -45,7 +45,7 @@ export async function* follow(connect: Connect, options: EventsOptions = {}): As
     }
     if (signal?.aborted) return
     report('reconnecting')
-    // Spread out, so that a restarted server is not met by all its clients at once.
+    // The delay is random, so that the clients of a restarted server do not all reconnect at once.
     await pause(retryMs * (0.5 + Math.random() / 2), signal)
   }
 }
@@ -81,14 +81,14 @@ async function* oneConnection(
       yield* events.splice(0)
     }
   } catch (error) {
-    if (error instanceof ApiError && !mayPass(error.status)) throw error
+    if (error instanceof ApiError && !isTransient(error.status)) throw error
   } finally {
     signal?.removeEventListener('abort', cut)
     cut()
   }
 }
 
-function mayPass(status: number): boolean {
+function isTransient(status: number): boolean {
   return status === 0 || status === 408 || status === 429 || status >= 500
 }
 

@@ -8,7 +8,7 @@ import { failed, type Outcome, skipped } from './outcome.ts'
 import type { Tool } from './tool.ts'
 
 export interface ExecutorOptions extends InvokeOptions {
-  /** The run's. */
+  /** The scope of the run. */
   scope: Scope
   tools: ReadonlyMap<string, Tool>
   siblingAbort: boolean
@@ -25,7 +25,7 @@ export type FinishedCall = CallSummary & { terminate: boolean }
 interface Entry {
   part: ToolPart
   scope: Scope
-  /** An outcome where the call cannot run at all. */
+  /** The call to run, or its outcome if it cannot run at all. */
   plan: Call | Outcome
 }
 
@@ -100,7 +100,8 @@ export class Batch {
     const { gates, recorders } = this.#options
     const done = this.#outcome(entry, [...gates, admit, ...recorders]).then(async (outcome) => {
       const review = this.#review(entry, outcome)
-      // A quick hook gets to overrule a failure, but siblings do not wait for a slow one.
+      // A hook that answers at once may turn a failure into a success. A slower one does not delay stopping the
+      // siblings.
       if (review instanceof Promise && isFailure(outcome)) {
         const quick = await Promise.race([review, nextTurn()])
         if (!quick) await this.#stopSiblings(entry, outcome, entries)
@@ -150,7 +151,7 @@ export class Batch {
   async #stopSiblings(entry: Entry, outcome: Outcome, entries: Entry[]): Promise<void> {
     const failure = isFailure(outcome)
     if (!this.#options.siblingAbort || this.#unfinished.size === 0 || !(failure || outcome.status === 'denied')) return
-    // Siblings that are done in all but name get to deliver their results.
+    // Wait one turn of the event loop, so that siblings that have already finished deliver their results.
     if (failure) await nextTurn()
     const reason = `another call, ${entry.part.name}, ${failure ? 'failed' : 'was denied'} (${entry.part.callId})`
     for (const { part, scope } of failure ? entries : entries.slice(entries.indexOf(entry) + 1)) {

@@ -15,7 +15,7 @@ export interface ToolCall {
 export interface Call extends ToolCall {
   messageId: string
   partId: string
-  /** Lasts from the wait for a turn to the result. */
+  /** Open from when the call is queued until it has its result. */
   scope: Scope
   tool: Tool
   readOnly: boolean

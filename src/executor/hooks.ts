@@ -62,7 +62,7 @@ export function afterHook<Context>(hook: AfterToolCall<Context>, context: Contex
   }
 }
 
-/** The hook may have been there to redact the content, so it is kept from the model. */
+/** Hides a result that the hook did not finish reviewing, because the hook's job may be to redact it. */
 function withheld(outcome: Outcome, why: string): Outcome {
   const { status, content } = outcome
   if (!mayHaveRun(outcome)) return outcome

@@ -33,7 +33,7 @@ export async function invoke(call: Call, options: InvokeOptions): Promise<Outcom
   const at = { callId, name, messageId, partId }
   if (call.scope.stopped) return skipped(call.scope)
   emit({ type: 'tool-start', ...at })
-  // A publisher may have answered that event with a stop, and a tool would not notice a signal that has already fired.
+  // A listener to that event may have stopped the run. Check again, as a tool can miss a signal that has already fired.
   if (call.scope.forced) return skipped(call.scope)
 
   const scope = new Scope({ parent: call.scope })

@@ -69,7 +69,7 @@ export async function closeWithNotes(scope: Scope): Promise<string[]> {
   return (await scope.close()).map((error) => `[A cleanup failed: ${messageOf(error)}]`)
 }
 
-/** A copy that later changes to the original cannot reach, and that any store or socket can carry. */
+/** A JSON copy, which later changes to the original do not affect, and which any store or socket can carry. */
 export function toJson(value: unknown): unknown {
   try {
     const text = JSON.stringify(value)

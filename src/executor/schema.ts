@@ -5,7 +5,7 @@ import type { JsonSchema, Schema } from './tool.ts'
 
 type Checked<Value> = { value: Value; problems?: undefined } | { problems: string[] }
 
-/** A runtime copies its agent for each turn, and converting is slow. */
+/** A cache, because a runtime copies its agent for each turn, and converting a schema is slow. */
 const jsonSchemas = new WeakMap<object, JsonSchema>()
 
 /** The JSON Schema that the model is shown. `owner` names the schema in an error. */

@@ -21,8 +21,8 @@ interface AttemptOptions {
 }
 
 /**
- * Sends one request and pours its stream into `draft`. A stop or a stall settles it from outside the loop that
- * reads, so it never waits for the provider, and a chunk costs no race and no timer.
+ * Sends one request and feeds its stream to `draft`. A stop or a stall settles the promise from outside the read
+ * loop. So a stop never waits for the provider, and reading a chunk needs no race and no timer.
  */
 export function attempt(
   model: LanguageModel,
@@ -55,7 +55,7 @@ export function attempt(
       if (settled) return
       settle(ending)
       controller.abort()
-      // For a model that ignores its signal.
+      // Also cancel the stream, in case the model ignores its signal.
       reader?.cancel().catch(() => {})
     }
 
@@ -98,7 +98,10 @@ export function attempt(
   })
 }
 
-/** Packages make up a finish for a stream that just ended: `error`, `interrupted`, or `other` with no reason given. */
+/**
+ * The reason, if the reply really finished. When a stream is cut short, provider packages invent one: `error`,
+ * `interrupted`, or `other` with no raw reason.
+ */
 function cleanReason({ unified, raw }: LanguageModelV3FinishReason): StepFinishPart['reason'] | undefined {
   if (unified === 'other') return raw === undefined ? undefined : unified
   return (['stop', 'length', 'content-filter', 'tool-calls'] as const).find((reason) => reason === unified)

@@ -20,7 +20,7 @@ interface BlockChunk {
   providerMetadata?: ProviderMetadata
 }
 
-/** By conversation, which is one array for a whole run, so that no step has to read the history. */
+/** The call ids of each conversation, kept so that no step rereads the history. A run keeps one array of messages. */
 const usedCallIds = new WeakMap<readonly Message[], Set<string>>()
 
 /** One attempt at a reply: turns the provider's chunks into events. */
@@ -33,8 +33,8 @@ export class Draft {
   readonly #open = { text: new Map<string, Block>(), reasoning: new Map<string, Block>() }
   readonly #providerCalls = new Map<string, LanguageModelV3ToolCall>()
   /**
-   * What the provider has declared complete. It does that for unfinished blocks and calls too, when its stream
-   * breaks, so we believe it only once something else has followed.
+   * Blocks and calls that the provider has declared complete. It also does that for unfinished ones when its stream
+   * breaks, so they are emitted only once another chunk has followed.
    */
   #held: (Block | LanguageModelV3ToolCall)[] = []
 
@@ -76,7 +76,7 @@ export class Draft {
     }
   }
 
-  /** At the token limit, a last call without input was cut off before it, and must not pass for one that takes none. */
+  /** Call this when the reply ends at the token limit. A last call with no input was cut off, so it is made invalid. */
   hitLimit(): void {
     const last = this.#held.at(-1)
     if (last?.type === 'tool-call' && ['', '{}'].includes(last.input.trim())) {
@@ -149,7 +149,10 @@ export class Draft {
     return id
   }
 
-  /** A call that the provider runs is recorded only with its result, as neither may go back alone. */
+  /**
+   * A call that the provider runs is recorded only with its result, because a prompt may not hold one without the
+   * other.
+   */
   #addProviderResult(result: LanguageModelV3ToolResult): void {
     const call = this.#providerCalls.get(result.toolCallId)
     if (!call || result.preliminary) return

@@ -49,7 +49,7 @@ export interface Failure {
   cause?: unknown
 }
 
-/** What we read of the AI SDK's errors and of providers' error events. Any of it may be missing. */
+/** The fields read from the AI SDK's errors and from providers' error events. Any of them may be missing. */
 interface ProviderError {
   name?: string
   type?: string
@@ -132,7 +132,7 @@ function codeOf(error: ProviderError, status: number | undefined, text: string, 
   if (status === 402) return 'quota-exceeded'
   if (status === 404) return 'model-not-found'
   if (status) return status === 408 || status === 409 || status >= 500 ? 'model-unavailable' : 'model-rejected'
-  // An error event is plain data. An Error in mid-stream is the connection's.
+  // In mid-stream, an Error instance comes from the connection, while the provider's error events are plain objects.
   if (midStream) return error instanceof Error ? 'stream-truncated' : 'model-unavailable'
   return error.isRetryable ? 'model-unreachable' : 'model-error'
 }
@@ -141,7 +141,7 @@ function isParseError({ name }: ProviderError): boolean {
   return name === 'AI_JSONParseError' || name === 'AI_TypeValidationError'
 }
 
-/** Without the query and the credentials, where a key may be. */
+/** The URL without its query and credentials, which may hold a key. */
 function addressOf(url = ''): string | undefined {
   if (!URL.canParse(url)) return undefined
   const { origin, pathname } = new URL(url)

@@ -2,7 +2,7 @@ import type { ProviderMetadata } from '../messages/index.ts'
 
 type Metadata = ProviderMetadata | undefined
 
-/** Field by field within each provider; `later` wins. */
+/** Merges field by field within each provider; `later` wins. */
 export function mergeMetadata(earlier: Metadata, later: Metadata): Metadata {
   if (!earlier || !later) return later ?? earlier
   const merged = Object.entries(later).map(([provider, fields]) => [provider, { ...earlier[provider], ...fields }])
@@ -14,7 +14,9 @@ export function metadataField(metadata: Metadata): { providerMetadata?: Provider
   return metadata ? { providerMetadata: JSON.parse(JSON.stringify(metadata)) } : {}
 }
 
-/** Whether this names an item of an OpenAI response. Such items go back all together, or without their ids. */
+/**
+ * Whether this names an item of an OpenAI response. Those must be sent back all together, or else without their ids.
+ */
 export function hasItemId(metadata: Metadata): boolean {
   return Object.values(metadata ?? {}).some((fields) => fields.itemId !== undefined)
 }

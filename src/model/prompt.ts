@@ -12,8 +12,8 @@ export interface PromptTarget extends Format {
 
 type AssistantContent = Extract<LanguageModelV3Message, { role: 'assistant' }>['content']
 
-/** Stands between a reply and the next one where the user said nothing: a request cannot end on a reply. */
-const GO_ON: LanguageModelV3Message = { role: 'user', content: [{ type: 'text', text: 'Continue.' }] }
+/** Inserted between two replies that have no user message between them, because a request cannot end on a reply. */
+const CONTINUE: LanguageModelV3Message = { role: 'user', content: [{ type: 'text', text: 'Continue.' }] }
 
 /**
  * Turns a conversation, however it was stopped, into a prompt that every provider accepts.
@@ -31,7 +31,7 @@ export function extendPrompt(
   target: PromptTarget,
 ): LanguageModelV3Prompt {
   for (const message of messages) {
-    if (message.role === 'assistant' && prompt.at(-1)?.role === 'assistant') prompt.push(GO_ON)
+    if (message.role === 'assistant' && prompt.at(-1)?.role === 'assistant') prompt.push(CONTINUE)
     prompt.push(...(message.role === 'user' ? fromUser(message, target) : fromStep(message, target)))
   }
   return prompt
@@ -65,12 +65,12 @@ function fromStep(message: Message, target: PromptTarget): LanguageModelV3Prompt
 
 type Block = Extract<Part, { type: 'text' | 'reasoning' | 'file' | 'tool' }>
 
-/** The blocks of a step that can go back. */
+/** The blocks of a step that can be sent back to the provider. */
 function repair(message: Message, samePrefix: boolean): Block[] {
   const blocks = message.parts.filter(
     (part) => part.type === 'text' || part.type === 'reasoning' || part.type === 'file' || part.type === 'tool',
   )
-  const kept = blocks.filter((block) => canGoBack(block, samePrefix))
+  const kept = blocks.filter((block) => canSendBack(block, samePrefix))
   while (kept.at(-1)?.type === 'reasoning') kept.pop()
 
   const finished = partsOf(message, 'step-finish').some(({ reason }) => reason !== 'interrupted')
@@ -82,7 +82,7 @@ function repair(message: Message, samePrefix: boolean): Block[] {
     .map((block) => ({ ...block, providerMetadata: withoutItemId(block.providerMetadata) }))
 }
 
-function canGoBack(block: Block, samePrefix: boolean): boolean {
+function canSendBack(block: Block, samePrefix: boolean): boolean {
   switch (block.type) {
     case 'text':
       return !isBlank(block.text)

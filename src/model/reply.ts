@@ -32,7 +32,7 @@ export type Reply = { reason: StepFinishPart['reason']; usage: Usage } & (
   | { end: 'finished' }
   /** An auto or forced stop cut the stream. */
   | { end: 'cut' }
-  /** A stop came in place of a request or a retry. */
+  /** A stop came before the request, or before a retry. */
   | { end: 'stopped' }
   | { end: 'failed'; error: BelayError }
 )

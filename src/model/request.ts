@@ -14,8 +14,11 @@ export interface ModelRequest {
   options?: ModelOptions
 }
 
-/** What is known of a conversation, which is one growing array for a whole run, so that no step reads all of it. */
-interface Progress {
+/**
+ * What is cached about a conversation, so that no step rereads all of it. A run keeps one growing array of messages.
+ */
+interface ConversationCache {
+  /** How many messages have been searched for a summary. */
   read: number
   /** The id of the latest summary. */
   compaction?: string
@@ -23,35 +26,35 @@ interface Progress {
   built?: { prefix: string; count: number; prompt: LanguageModelV3Prompt }
 }
 
-const conversations = new WeakMap<readonly Message[], Progress>()
+const conversations = new WeakMap<readonly Message[], ConversationCache>()
 const fingerprints = new WeakMap<ModelRequest, string>()
 
 /** A fingerprint of what stands before the messages, a summary included. Providers bind reasoning to it. */
 export function prefixOf(request: ModelRequest, messages: readonly Message[] = []): string {
   const fingerprint = fingerprints.get(request) ?? fingerprintOf(request)
   fingerprints.set(request, fingerprint)
-  const { compaction } = progressOf(messages)
+  const { compaction } = cacheOf(messages)
   return compaction ? `${fingerprint} ${compaction}` : fingerprint
 }
 
-function progressOf(messages: readonly Message[]): Progress {
-  const progress = conversations.get(messages) ?? { read: 0 }
-  conversations.set(messages, progress)
-  progress.compaction = messages.slice(progress.read).findLast(compactionOf)?.id ?? progress.compaction
-  progress.read = messages.length
-  return progress
+function cacheOf(messages: readonly Message[]): ConversationCache {
+  const cache = conversations.get(messages) ?? { read: 0 }
+  conversations.set(messages, cache)
+  cache.compaction = messages.slice(cache.read).findLast(compactionOf)?.id ?? cache.compaction
+  cache.read = messages.length
+  return cache
 }
 
 function promptOf(messages: readonly Message[], target: PromptTarget): LanguageModelV3Prompt {
-  const progress = progressOf(messages)
-  const { built } = progress
+  const cache = cacheOf(messages)
+  const { built } = cache
   // The last message is the step that is yet to be filled.
   const count = messages.length - 1
   const prompt =
     built?.prefix === target.prefix
       ? extendPrompt(built.prompt, messages.slice(built.count, count), target)
       : toPrompt(inWindow(messages.slice(0, count)), target)
-  progress.built = { prefix: target.prefix, count, prompt }
+  cache.built = { prefix: target.prefix, count, prompt }
   return extendPrompt([...prompt], messages.slice(count), target)
 }
 
@@ -84,7 +87,7 @@ export function callOptions(request: ModelRequest, messages: readonly Message[])
 
 function defaultsFor(model: LanguageModel): ProviderMetadata | undefined {
   if (isAnthropic(model)) return { anthropic: { cacheControl: { type: 'ephemeral' } } }
-  // The server may never have stored a response that was cut off, so history stays on our side.
+  // The server may never have stored a response that was cut off, so it is asked to store none.
   if (model.provider.endsWith('.responses')) {
     return { [model.provider.includes('azure') ? 'azure' : 'openai']: { store: false } }
   }

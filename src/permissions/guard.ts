@@ -10,7 +10,7 @@ type Verdict = { type: 'allowed'; by: 'policy' | 'person' } | { type: 'denied'; 
 
 interface Candidate {
   request: PermissionRequest
-  /** The call's. */
+  /** The scope of the call. */
   scope: Scope
   /** It changes nothing by itself: it only reads, or hands the work to a sub-agent. */
   harmless: boolean
@@ -29,7 +29,7 @@ export class Guard {
   readonly #emit: Emit
   /** The calls that a person refused in this turn. */
   readonly #refused = new Set<string>()
-  /** The unfinished calls that nobody confirmed. */
+  /** The unfinished calls that no person approved. They are stopped when the breaker opens. */
   readonly #unconfirmed = new Set<Scope>()
 
   constructor(options: Permissions, run: Scope, emit: Emit, memory: PermissionMemory = freshMemory()) {
@@ -59,10 +59,12 @@ export class Guard {
     if (facts === GAVE_UP) return STOPPED
     const [rule, isEdit] = facts
     if (rule === 'deny') return denied('a permission rule forbids it.')
-    if (this.#refused.has(exactly(request))) return denied('the user has already refused it. Do not try it again.')
+    if (this.#refused.has(exactCallKey(request))) return denied('the user has already refused it. Do not try it again.')
 
-    // One `always` must not reach past an ask rule, or from the worktree to the files outside it.
-    const grant = rule === 'ask' || hasCommand(request) || (request.writes && !isEdit) ? exactly(request) : request.name
+    // `always` normally covers the whole tool. After an ask rule, for a command, or for a write that is not an ordinary
+    // edit in the worktree, it covers only this exact call.
+    const grant =
+      rule === 'ask' || hasCommand(request) || (request.writes && !isEdit) ? exactCallKey(request) : request.name
     const trusted = rule === 'allow' || this.#memory.state.grants.includes(grant)
     if (trusted && !this.#memory.state.breakerOpen) return BY_POLICY
     if (rule === 'ask') return this.#ask(call, grant)
@@ -71,7 +73,7 @@ export class Guard {
     return (mode === 'auto' ? await this.#decide(call) : undefined) ?? (await this.#ask(call, grant))
   }
 
-  /** Nothing where a person must be asked. */
+  /** The verdict of the `auto` mode, or `undefined` if a person must be asked. */
   async #decide(call: Candidate): Promise<Verdict | undefined> {
     const { decide } = this.#options
     if (!decide) return BY_POLICY
@@ -90,7 +92,7 @@ export class Guard {
     if (reply === 'cancelled') return STOPPED
     if (reply === 'always') this.#memory.update({ grants: [...new Set([...this.#memory.state.grants, grant])] })
     if (reply !== 'deny') return { type: 'allowed', by: 'person' }
-    this.#refused.add(exactly(call.request))
+    this.#refused.add(exactCallKey(call.request))
     return denied('the user refused it.')
   }
 
@@ -129,8 +131,8 @@ function hasCommand({ args }: PermissionRequest): boolean {
   return typeof Object(args).command === 'string'
 }
 
-/** The same for two calls that do the same, whatever their key order or a command's timeout. */
-function exactly(request: PermissionRequest): string {
+/** A key that is equal for two calls that do the same, whatever their key order or a command's timeout. */
+function exactCallKey(request: PermissionRequest): string {
   const { name, args } = request
   const essence = hasCommand(request) && name === 'shell' ? Object(args).command : Object.entries(Object(args)).sort()
   return JSON.stringify([name, essence])

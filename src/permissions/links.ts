@@ -5,8 +5,8 @@ import { basename, dirname, isAbsolute, join, sep } from 'node:path'
 const MAX_LINKS = 40
 
 /**
- * Like `realpath`, but also for a file that is yet to be made, or a link to one. Nothing for a loop of links.
- * Rules and the file tools share it, so that what is judged is what is written.
+ * Like `realpath`, but also for a file that is yet to be made, or a link to one. Gives `undefined` for a loop of links.
+ * Permission rules and the local workspace both use it, so that a rule checks the path that is really written.
  */
 export async function followLinks(path: string, budget = { links: MAX_LINKS }): Promise<string | undefined> {
   const real = await realpath(path).catch(() => undefined)
@@ -19,7 +19,7 @@ export async function followLinks(path: string, budget = { links: MAX_LINKS }): 
   return budget.links-- > 0 ? followLinks(below(folder, target), budget) : undefined
 }
 
-/** Unlike `resolve`, it leaves `link/..` for the system to follow. */
+/** Joins two paths. Unlike `resolve`, it leaves `link/..` for the system to follow. */
 export function below(folder: string, path: string): string {
   return isAbsolute(path) ? path : `${folder}${sep}${path}`
 }

@@ -44,7 +44,7 @@ export function namesTool(rule: PermissionRule, name: string): boolean {
   return matchesWildcard(rule.tool, name)
 }
 
-/** What the rules say of a call, if anything. Their order is of no account: deny beats ask, and ask beats allow. */
+/** What the rules say of a call, if anything. Their order does not matter: deny beats ask, and ask beats allow. */
 export async function ruleFor(
   rules: readonly PermissionRule[],
   request: PermissionRequest,

@@ -5,7 +5,7 @@ import type { Permissions } from './options.ts'
 export interface PermissionState {
   /** Overrides the agent's mode. */
   mode?: PermissionMode
-  /** In a row. */
+  /** How many calls in a row have been denied. */
   denials: number
   breakerOpen: boolean
   /** What a person answered `always` to. */

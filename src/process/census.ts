@@ -24,7 +24,7 @@ let next: { since: number; result: Promise<Census> } | undefined
 
 /**
  * Scans the processes that started at `since` or later. The scan begins after this call,
- * and all who ask before it begins share it.
+ * and callers that ask before it begins share one scan.
  */
 export function takeCensus(since: number): Promise<Census> {
   next ??= { since, result: detached(scanInTurn) }
@@ -58,7 +58,7 @@ async function scan(since: number): Promise<Census> {
       await nextTurn()
       pauseAt = performance.now() + SLICE_MS
     }
-    // One that ended after the listing may have left a child that is not in it.
+    // A process that ended after the listing may have left a child that is not listed, so scan again.
     if (found.has('changing')) await sleep(1)
     else if (!found.has('ended')) break
   }
@@ -74,7 +74,7 @@ function record(census: Census, pid: number, since: number, lastPass: boolean): 
   if (!stat || stat.ended) return 'ended'
   const environment = environmentOf(pid)
   // The environment reads as empty in the middle of an exec.
-  if (environment === '' && !stat.bare && !lastPass) return 'changing'
+  if (environment === '' && !stat.withoutEnvironment && !lastPass) return 'changing'
   census.byPid.set(pid, stat)
   add(census.byGroup, stat.group, stat)
   for (const marker of markersIn(environment ?? '')) add(census.byMarker, marker, stat)

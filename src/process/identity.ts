@@ -1,4 +1,4 @@
-// The outermost lifetime, a process's own. What it holds on disk or in a store counts only while it lives.
+// Identifies a process. A lease or a claim on disk is valid only while the process that took it is alive.
 import { readFileSync, readlinkSync } from 'node:fs'
 import { hostname } from 'node:os'
 
@@ -24,7 +24,7 @@ export function thisProcess(): ProcessIdentity {
   return identity
 }
 
-/** For a process of this host. */
+/** Whether a process is still alive. It works only for processes on this host. */
 export function isRunning(pid: number, startedAt: string | undefined): boolean {
   return startOf(pid) === (startedAt ?? '')
 }

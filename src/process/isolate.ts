@@ -17,7 +17,7 @@ export interface IsolatedCall extends Pick<ToolContext, 'callId' | 'worktree' | 
   graceMs: number | undefined
 }
 
-export type Answer = { type: 'result'; result: ToolResult } | { type: 'error'; message: string }
+export type ChildReply = { type: 'result'; result: ToolResult } | { type: 'error'; message: string }
 
 /**
  * Loads the tool that a module exports by default, and runs each of its calls in a new Node process,
@@ -27,7 +27,7 @@ export type Answer = { type: 'result'; result: ToolResult } | { type: 'error'; m
  * const solver = await isolate(new URL('./solver.js', import.meta.url))
  */
 export function isolate<Args = unknown, Context = unknown>(moduleUrl: URL | string): Promise<Tool<Args, Context>> {
-  // An agent reads a tool's name first, so this is where a missing await shows.
+  // An agent reads a tool's name first, so a getter on the promise can explain a missing await.
   return Object.defineProperty(load<Args, Context>(String(moduleUrl)), 'name', {
     get(): never {
       throw new BelayError('invalid-tool', 'isolate() returns a promise of a tool. Write await isolate(url).')
@@ -53,7 +53,7 @@ async function load<Args, Context>(location: string): Promise<Tool<Args, Context
 async function callInChild(url: string, args: unknown, ctx: ToolContext): Promise<ToolResult> {
   const { callId, worktree, sessionId } = ctx
   const { NODE_OPTIONS, ...env } = process.env
-  const entry = createRequire(import.meta.url).resolve('#isolate-host')
+  const entry = createRequire(import.meta.url).resolve('#isolate-child')
   const child = spawn(process.execPath, [...loaderFlags(process.execArgv, NODE_OPTIONS), entry], {
     env,
     stdio: ['ignore', 'inherit', 'inherit', 'ipc', 'pipe'],
@@ -61,8 +61,8 @@ async function callInChild(url: string, args: unknown, ctx: ToolContext): Promis
   })
   if (child.pid === undefined) await child.ended
 
-  let answer: Answer | undefined
-  child.on('message', (report: Answer | null) => {
+  let answer: ChildReply | undefined
+  child.on('message', (report: ChildReply | null) => {
     if (report?.type === 'result' || report?.type === 'error') answer ??= report
   })
   // A kill can cut the last line short, and only a whole one ends in a tab.

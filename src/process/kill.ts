@@ -48,13 +48,14 @@ export class ProcessTree {
   }
 
   async #kill(graceMs: number): Promise<Member[]> {
-    // Each is told once, as many programs take a second SIGTERM for an order to skip their cleanup.
-    const told = new Set<number>()
+    // Each process gets one SIGTERM, because many programs skip their cleanup on a second.
+    const signalled = new Set<number>()
     try {
       this.#signalGroup('SIGTERM')
-      await this.waitUpTo(graceMs / 2, (members) => this.#signalStrays(members, 'SIGTERM', told))
+      await this.waitUpTo(graceMs / 2, (members) => this.#signalStrays(members, 'SIGTERM', signalled))
     } finally {
-      // Also after a scan that failed or found nothing: unlike a scan, this cannot miss a process that is forking.
+      // Kill the group even if the scan failed or found nothing. A scan can miss a process that is forking; this
+      // cannot.
       this.#signalGroup('SIGKILL')
     }
     this.#signalStrays(this.#members, 'SIGKILL', new Set())
@@ -69,7 +70,7 @@ export class ProcessTree {
     }
     const { byPid, byGroup, byMarker } = await takeCensus(this.#since)
     const grouped = this.#signalGroup(0) && this.#leader ? byGroup.get(this.#leader) : undefined
-    // A process loses its environment as it exits, before it lets go of its ports.
+    // Keep the known members: an exiting process loses its environment, and so its marker, before it frees its ports.
     const known = this.#members.flatMap(({ pid, startedAt }) => {
       const now = byPid.get(pid)
       return now?.startedAt === startedAt ? [now] : []
@@ -88,17 +89,17 @@ export class ProcessTree {
   }
 
   /** Signals those that left the group. One that leads a group of its own takes that group with it. */
-  #signalStrays(members: Member[], signal: NodeJS.Signals, told: Set<number>): void {
+  #signalStrays(members: Member[], signal: NodeJS.Signals, signalled: Set<number>): void {
     const strays = members.filter(({ group }) => group !== this.#leader)
     const ownGroup = strays.length > 0 ? statOf(process.pid)?.group : undefined
     const leaders = new Set(strays.flatMap(({ pid, group }) => (pid === group && group !== ownGroup ? [pid] : [])))
     for (const stray of strays) {
       const { pid, group } = stray
-      if (told.has(pid) || (leaders.has(group) && pid !== group && !told.has(group))) continue
-      // The pid may have changed hands since the scan.
+      if (signalled.has(pid) || (leaders.has(group) && pid !== group && !signalled.has(group))) continue
+      // The pid may have been reused since the scan.
       if (isAlive(stray)) send(leaders.has(pid) ? -pid : pid, signal)
     }
-    for (const { pid } of members) told.add(pid)
+    for (const { pid } of members) signalled.add(pid)
   }
 }
 
@@ -120,7 +121,7 @@ function send(target: number, signal: NodeJS.Signals | 0): boolean {
   }
 }
 
-/** Ends what a run started, whichever host ran it. It goes by the marker, so it finds nothing without /proc. */
+/** Kills what a run started on this host, whichever Belay process ran it. It searches by marker, which needs /proc. */
 export async function killProcessesOf(runId: string, graceMs: number): Promise<void> {
   await new ProcessTree(markerOf(runId)).kill(graceMs)
 }

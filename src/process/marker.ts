@@ -1,6 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto'
 
-// A marker is the name of a variable, not its value, so that a host inside a command adds to the outer host's.
+// A marker is an environment variable that shows who started a process. Its identity is in its name, not its value, so
+// that a Belay process inside a command adds its markers to those of the outer one.
 const PREFIX = 'BELAY_OWNER_'
 const MARKERS = new RegExp(`(?<=^|\0)${PREFIX}[0-9a-f]{32}(?==)`, 'g')
 

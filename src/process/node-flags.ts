@@ -1,6 +1,9 @@
 import { parseArgs } from 'node:util'
 
-/** The flags that decide how modules load. Others, such as --inspect, --watch and --eval, are for the host alone. */
+/**
+ * The flags that decide how modules load. Others, such as --inspect, --watch and --eval, are for the parent process
+ * alone.
+ */
 const WITH_VALUE = ['import', 'require', 'loader', 'experimental-loader', 'conditions']
 const SWITCH =
   /^(no-)?(experimental-(strip-types|transform-types|require-module)|enable-source-maps|preserve-symlinks|warnings)$/

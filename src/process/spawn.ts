@@ -5,7 +5,7 @@ import { currentScope, OWNERSHIP, Scope } from '../scope/index.ts'
 import { HAS_GROUPS, ProcessTree } from './kill.ts'
 import { marked, markerOf } from './marker.ts'
 import { HAS_TABLE, statOf } from './table.ts'
-import { ensureWatchdog, HOST_MARKER, watchGroup } from './watchdog.ts'
+import { ensureWatchdog, PARENT_MARKER, watchGroup } from './watchdog.ts'
 
 /** Node's options. `signal` and `timeout` end the whole tree, as a stop does. */
 export type SpawnOptions = Omit<NodeSpawnOptions, 'detached' | 'killSignal'>
@@ -15,7 +15,7 @@ export interface ProcessEnd {
   signal: NodeJS.Signals | null
   /** A stop cut it short. Its exit code then says little, as many programs answer SIGTERM with 0. */
   interrupted: boolean
-  /** The names of the descendants that outstayed it, and were killed. */
+  /** The names of the descendants that were still running after it exited, and were killed. */
   leftovers: string[]
   /** The descendants that outlasted SIGKILL, each as `name (pid)`. */
   survivors: string[]
@@ -26,7 +26,7 @@ export interface OwnedProcess extends ChildProcess {
   readonly ended: Promise<ProcessEnd>
 }
 
-/** How long descendants may outstay the process. `cmd > >(sort > out)` needs it. */
+/** How long descendants may run on after the process exits. `cmd > >(sort > out)` needs it. */
 const LINGER_MS = 250
 
 const ADVICE: Record<string, string> = {
@@ -38,7 +38,7 @@ const ADVICE: Record<string, string> = {
 /**
  * Starts a process that belongs to the current tool call. When the call is forced to stop or ends,
  * the process is killed along with its descendants, and the call settles once they are gone.
- * They are also killed if the host dies.
+ * They are also killed if the Belay process dies.
  *
  * @example
  * const build = spawn('make', ['all'], { cwd: ctx.worktree, stdio: 'ignore' })
@@ -55,8 +55,8 @@ export function spawn(command: string, second?: readonly string[] | SpawnOptions
   parent?.signal.throwIfAborted()
   const marker = markerOf()
   const runId = OWNERSHIP.get(parent)?.runId
-  const env = marked(options.env ?? process.env, [HOST_MARKER, marker, ...(runId ? [markerOf(runId)] : [])])
-  // Made first, as it may refuse the signal, and no process must be left without an owner.
+  const env = marked(options.env ?? process.env, [PARENT_MARKER, marker, ...(runId ? [markerOf(runId)] : [])])
+  // Make the scope before the process. It throws on an invalid signal, which would leave the process with no owner.
   const scope = new Scope({ parent, signal })
   let child: ChildProcess
   try {
@@ -97,18 +97,18 @@ async function supervise(
   scope.stopAfter(timeout || undefined)
   const tree = new ProcessTree(marker, pid)
   const unwatch = watchGroup(pid)
-  let sigtermTold = false
+  let interruptedBySigterm = false
   scope.defer(() => tree.kill(scope.graceMs))
   scope.onStop(({ mode }) => {
     if (mode !== 'force') return
-    sigtermTold = heedsSigterm(child, pid)
+    interruptedBySigterm = heedsSigterm(child, pid)
     // A failure reaches the caller below.
     tree.kill(scope.graceMs).catch(() => {})
   })
 
   await new Promise((resolve) => child.once('exit', resolve))
   const { exitCode, signalCode: signal } = child
-  const interrupted = sigtermTold || (scope.forced && signal !== null)
+  const interrupted = interruptedBySigterm || (scope.forced && signal !== null)
   try {
     const lingering = scope.forced ? [] : await tree.waitUpTo(LINGER_MS)
     const survivors = (await tree.kill(scope.graceMs)).map(({ name, pid }) => `${name} (${pid})`)
@@ -119,7 +119,7 @@ async function supervise(
   }
 }
 
-/** False for a process that has just finished, even if Node has yet to hear of it. */
+/** Whether SIGTERM would interrupt the process. False if it has just exited, even if Node has not reported that yet. */
 function heedsSigterm(child: ChildProcess, pid: number): boolean {
   if (child.exitCode !== null || child.signalCode !== null) return false
   if (!HAS_TABLE) return true

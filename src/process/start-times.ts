@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs'
 
-/** Where the kernel is in handing out pids, which it does in a circle. */
+/** How far the kernel has got in assigning pids. It counts upwards, and wraps around at its limit. */
 interface PidCursor {
   lastPid: number
   forks: number
 }
 
-/** Too few to go round the circle, which has 32,768 places or more by default. */
+/** This many forks cannot wrap all the way around, since there are at least 32,768 pids by default. */
 const FEW_FORKS = 2_000
 
 /** When each process started, kept between scans so that a scan need not open the files of older ones. */
@@ -14,7 +14,7 @@ export class StartTimes {
   #byPid = new Map<number, number>()
   #cursor: PidCursor | undefined
 
-  /** Forgets every pid that is gone or may have changed hands. Read `cursor` after listing `pids`. */
+  /** Forgets every pid that is gone or may have been reused. Read `cursor` after listing `pids`. */
   refresh(pids: readonly number[], cursor: PidCursor | undefined): void {
     const [before, known] = [this.#cursor, this.#byPid]
     this.#cursor = cursor

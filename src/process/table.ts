@@ -15,7 +15,7 @@ export interface ProcessStat {
   ended: boolean
   ignoresSigterm: boolean
   /** It has no environment to read: it was given none, is exiting, or is part of the kernel. */
-  bare: boolean
+  withoutEnvironment: boolean
 }
 
 const PF_EXITING = 0x4
@@ -33,7 +33,7 @@ export function statOf(pid: number): ProcessStat | undefined {
     // A zombie's other threads may still hold its ports and files.
     ended: (state === 'Z' || state === 'X') && field(20) <= 1,
     ignoresSigterm: (field(33) & (1 << (constants.signals.SIGTERM - 1))) !== 0,
-    bare: (field(9) & (PF_EXITING | PF_KTHREAD)) !== 0 || (field(51) !== 0 && field(50) === field(51)),
+    withoutEnvironment: (field(9) & (PF_EXITING | PF_KTHREAD)) !== 0 || (field(51) !== 0 && field(50) === field(51)),
   }
 }
 
@@ -44,7 +44,7 @@ export function environmentOf(pid: number): string | undefined {
 
 let buffer = Buffer.allocUnsafe(64 * 1024)
 
-/** One read into a shared buffer: a second read could fall after an exec, and would find nothing. */
+/** Reads the whole file in one call, because a second read could come after an exec and would then find nothing. */
 function readProc(pid: number, file: string, encoding: BufferEncoding): string | undefined {
   let fd: number | undefined
   try {

@@ -4,13 +4,13 @@ import { detached } from '../scope/index.ts'
 import { HAS_GROUPS } from './kill.ts'
 import { markerOf } from './marker.ts'
 
-/** Carried by every process that this host starts. */
-export const HOST_MARKER: string = markerOf()
+/** Carried by every process that this Belay process starts. */
+export const PARENT_MARKER: string = markerOf()
 
 /**
- * Keeps the list of live groups until its input ends, which happens however the host dies. It then sends SIGTERM,
- * allows half a second, and sends SIGKILL until three scans in a row find nothing.
- * A shell, since a second Node would take thirty times the memory and need a file that bundlers lose.
+ * Keeps the list of live groups until its input ends, which happens however the Belay process dies. It then sends
+ * SIGTERM, allows half a second, and sends SIGKILL until three scans in a row find nothing.
+ * It is a shell script because a second Node would take thirty times the memory, and need a file that bundlers lose.
  */
 const SCRIPT = `
 trap '' HUP INT TERM
@@ -51,12 +51,12 @@ done
 const groups = new Set<number>()
 let input: Socket | undefined
 
-/** Starts the watchdog unless it runs. Call it before a spawn, so that no instant is uncovered. */
+/** Starts the watchdog unless it runs. Call it before a spawn, so that the new process is never unwatched. */
 export function ensureWatchdog(): void {
   if (HAS_GROUPS) input ??= detached(start)
 }
 
-/** Has the watchdog end a group if the host dies. Returns the way to take that back. */
+/** Has the watchdog kill a group if the Belay process dies. Returns a function that cancels this. */
 export function watchGroup(group: number): () => void {
   if (!groups.has(group)) input?.write(`+ ${group}\n`)
   groups.add(group)
@@ -66,8 +66,9 @@ export function watchGroup(group: number): () => void {
 }
 
 function start(): Socket | undefined {
-  // A session of its own keeps it clear of signals to the host's group. With no markers, it outlasts an outer kill too.
-  const child = spawn('/bin/sh', ['-c', SCRIPT, 'belay-watchdog', HOST_MARKER], {
+  // Its own session keeps signals to Belay's process group from reaching it. It carries no markers, so it also survives
+  // when an outer Belay process kills this one.
+  const child = spawn('/bin/sh', ['-c', SCRIPT, 'belay-watchdog', PARENT_MARKER], {
     cwd: '/',
     env: { PATH: `/usr/bin:/bin:${process.env.PATH}`, LC_ALL: 'C' },
     detached: true,

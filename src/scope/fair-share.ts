@@ -1,12 +1,12 @@
-// Hundreds of replies can come faster than one thread takes them in. Left alone, they would make each turn of the event
-// loop so long that a stop, which needs several turns, waits behind them. So they get a slice of each turn.
+// A busy event loop delays a stop, which needs several turns of the loop. Hundreds of streaming replies would make
+// each turn long, so together they get only a slice of each turn, and queue for the next one.
 
-// Not the global, which a test's fake timers replace: a slice that never ended would hold up every reply for good.
+// Fake timers in tests replace the global setImmediate. A slice would then never end, and every reply would wait.
 import { setImmediate } from 'node:timers'
 
-/** Fewer replies than this never wait, since a stream that breaks drops whatever has not been read. */
+/** With fewer replies than this, none waits. Waiting has a cost: a stream that breaks loses its unread part. */
 export const CROWD = 32
-/** Short while others wait for theirs. Otherwise longer, as each turn has its cost. */
+/** A slice is short while other replies wait. Otherwise it is longer, because each turn of the loop has a cost. */
 const SLICE_MS = { shared: 0.25, alone: 2 }
 const WOKEN_EACH_TURN = 4
 
@@ -20,7 +20,7 @@ export function countReply(): () => void {
   return endReply
 }
 
-/** For a loop that reads a reply: nothing while this turn has time left for that, or else a place in a later turn. */
+/** Call this for each chunk of a reply. If this turn's slice is used up, it returns a promise to await first. */
 export function fairShare(now: number): Promise<void> | undefined {
   if (openReplies < CROWD) return undefined
   if (sliceEnd === undefined) beginSlice(now)

@@ -1,9 +1,9 @@
 import { ScopeKey } from './key.ts'
 import type { Scope } from './scope.ts'
 
-/** Whose work this is. */
+/** The run and the session that a piece of work belongs to. */
 export interface Ownership {
-  /** The outermost run's, as is `run`. */
+  /** The id of the outermost run. `run` is that run's scope. */
   runId: string
   run: Scope
   /** The runs and phases that the work is inside. Forcing any of them ends all that was started under it. */

@@ -169,7 +169,7 @@ export class Scope {
     const rises = !this.#stopped || STOP_MODES.indexOf(stop.mode) > STOP_MODES.indexOf(this.#stopped.mode)
     if (!rises || this.#state === 'closed') return
     this.#stopped = stop
-    // A listener may raise the mode again, and nobody should hear the weaker stop after the stronger.
+    // A listener may raise the mode again. Skip the rest then, so that none gets the weaker stop after the stronger.
     for (const listener of [...this.#listeners]) if (this.#stopped === stop) listener(stop)
     for (const child of this.#children) child.#raise(inherited(stop))
     this.#abortIfForced()

@@ -3,7 +3,7 @@ import type { Stoppable } from './stop.ts'
 /** What a wait resolves with when it ended before the work did. */
 export const GAVE_UP: unique symbol = Symbol('gave up')
 
-/** Work that begins after the grace time is over still gets a moment, so that quick work is never lost. */
+/** Work that begins after the grace time is over still gets this long, so that a quick result is not lost. */
 const LAST_CHANCE_MS = 25
 
 type Wait<T> = Promise<Awaited<T> | typeof GAVE_UP>

@@ -50,11 +50,11 @@ export function createApp(options: AppOptions): Hono {
     document ??= openApiDocument(ROUTES)
     return c.json(document)
   })
-  // Load balancers ask by whatever name they have.
+  // This route has no guard, because a load balancer may reach the server by any name.
   app.get('/healthz', (c) => c.json({ status: 'ok' }))
   addPage(app, guard)
 
-  // Mounted, the app's own `notFound` is never called. A path that the outer app goes on to match stays its own.
+  // When this app is mounted in another, its `notFound` is never called. So answer here, unless a later route matches.
   app.all('/api/*', async (c, next) => (c.req.routeIndex < matchedRoutes(c).length - 1 ? next() : noRoute(c)))
   return app.onError(problem).notFound(noRoute)
 }

@@ -5,10 +5,10 @@ import { isDeepStrictEqual } from 'node:util'
 import { BelayError, type SessionInfo } from '../messages/index.ts'
 import type { AppOptions, Grant } from './options.ts'
 
-/** Whoever made a request, as what they may reach. */
+/** The sender of a request, and the sessions and folders that they may reach. */
 export class Caller {
   readonly metadata: Grant['metadata']
-  /** Without links. */
+  /** A real path, with symbolic links resolved. */
   readonly root: string | undefined
 
   constructor({ metadata, root }: Grant) {
@@ -16,7 +16,9 @@ export class Caller {
     this.root = root === undefined ? undefined : withoutLinks(resolve(root))
   }
 
-  /** The store may also hold other users' sessions, and those of other folders. */
+  /**
+   * Whether the caller may see a session. The store may also hold other users' sessions, and those of other folders.
+   */
   sees({ metadata, worktree }: SessionInfo): boolean {
     const owns = Object.entries(this.metadata).every(([key, value]) => isDeepStrictEqual(metadata[key], value))
     if (!owns || worktree === undefined || this.root === undefined) return owns
@@ -58,7 +60,7 @@ export function identifier({ token, authorize, root }: AppOptions): Identify {
   }
 }
 
-/** Metadata that names nobody would match everybody's sessions. */
+/** Refuses empty metadata, which would match every user's sessions. */
 function ownerOf({ metadata }: Grant): Grant['metadata'] {
   const stored: Grant['metadata'] = JSON.parse(JSON.stringify(metadata ?? {}))
   const values = Object.keys(metadata ?? {}).map((key) => stored[key])
@@ -67,7 +69,7 @@ function ownerOf({ metadata }: Grant): Grant['metadata'] {
   throw new BelayError('invalid-grant', `authorize gave metadata that is empty or has an undefined value. ${advice}`)
 }
 
-/** Digests are of one length, so the comparison tells nothing of the token's. */
+/** Digests all have the same length, so comparing them does not reveal the length of the token. */
 function digest(text: string): Buffer {
   return createHash('sha256').update(text).digest()
 }

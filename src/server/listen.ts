@@ -16,7 +16,7 @@ export interface Listener {
 export async function listen(app: Hono, host: string, port: number): Promise<Listener> {
   // Providers and tools in this process must keep the real `Request` and `Response`.
   const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }))
-  // After Node's own 5 s, a busy server closes connections that a request is already on, and that may be a stop.
+  // With Node's default of 5 s, a busy server closes connections on which a request, perhaps a stop, has just arrived.
   server.keepAliveTimeout = 75_000
   // Clients that all come back at once would overflow the default backlog, and each wait a second.
   await once(server.listen({ host, port, backlog: 4_096 }), 'listening')

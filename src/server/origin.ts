@@ -3,7 +3,7 @@ import type { MiddlewareHandler } from 'hono'
 import { BelayError } from '../messages/index.ts'
 import type { AppOptions } from './options.ts'
 
-/** Keeps other sites out: their pages by `Origin`, and their names that resolve to this machine by `Host`. */
+/** Refuses other sites: their pages by the `Origin` header, and DNS rebinding by the `Host` header. */
 export function ownSiteOnly({ allowedHosts = [], allowedOrigins = [] }: AppOptions): MiddlewareHandler {
   const names = new Set(['localhost', ...allowedHosts.map(hostnameOption)])
   const origins = new Set(allowedOrigins.map(originOption))
@@ -11,7 +11,7 @@ export function ownSiteOnly({ allowedHosts = [], allowedOrigins = [] }: AppOptio
   return (c, next) => {
     const host = c.req.header('host') ?? new URL(c.req.url).host
     const name = parse(`http://${host}`)?.hostname ?? ''
-    // An address cannot be rebound.
+    // An IP address is always allowed, because DNS rebinding needs a name.
     if (!names.has(name) && !isIP(name.replace(/^\[|\]$/g, ''))) {
       const advice = 'If the name is yours, add it to allowedHosts, or with --allowed-host.'
       throw new BelayError('forbidden-host', `This server does not answer to ${host}. ${advice}`)

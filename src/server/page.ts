@@ -26,7 +26,7 @@ const HEADERS = {
 /** Serves the web chat. Its links are relative, so it works wherever the app is mounted. */
 export function addPage(app: Hono, guard: MiddlewareHandler): void {
   const file = '{[\\w-][\\w.-]*}'
-  // These match paths of an outer app too, so only what is the page's own is guarded.
+  // These routes also match an outer app's paths, so the guard runs only once a request is known to be for the page.
   const check = (c: Context): Promise<unknown> => guard(c, async () => {})
 
   app.get(`/assets/:name${file}`, async (c, next) => {

@@ -12,7 +12,7 @@ const CODES: Record<number, string[]> = {
   409: ['busy', 'revert-conflict', 'revert-pending', 'worktree-missing', 'snapshot-missing', 'not-bound'],
   413: ['body-too-large'],
   429: ['queue-full', 'too-many-runs', 'too-many-streams'],
-  // The model's failures, which a summary waits for.
+  // The model's failures. A request to compact can end in one, because it waits for the summary.
   502: [
     'model-auth',
     'model-not-found',
@@ -33,7 +33,7 @@ const CODES: Record<number, string[]> = {
 }
 const STATUSES = new Map(Object.entries(CODES).flatMap(([status, codes]) => codes.map((code) => [code, +status])))
 
-/** An error as `application/problem+json`. The text of one that is not Belay's goes to the log alone. */
+/** An error as `application/problem+json`. The message of an unexpected error is logged, not sent. */
 export function problem(error: unknown, c: Context): Response {
   const { code, message: detail } =
     error instanceof BelayError ? error : { code: 'internal', message: 'The server failed. Its log says why.' }

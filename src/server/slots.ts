@@ -11,7 +11,7 @@ export class Slots {
     this.#limit = limit
   }
 
-  /** Returns the way to give it back. */
+  /** Takes a slot, and returns a function that frees it. */
   take(key: unknown = Symbol()): () => void {
     const holders = this.#holders
     if (!holders.has(key) && holders.size >= this.#limit) {

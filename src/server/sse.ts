@@ -6,7 +6,7 @@ const CHUNK_BYTES = 64 * 1024
 /** With this much unread, no more events are taken. They wait in the store. */
 const BUFFER_BYTES = 256 * 1024
 
-/** All streams of the process share 2,500 writes of text a second, which leaves the thread free to hear a stop. */
+/** A busy event loop delays a stop, so all streams of the process together write text at most 2,500 times a second. */
 const TEXT_WRITE_MS = 0.4
 const LONGEST_TEXT_WAIT_MS = 250
 let lastTextWrite = 0
@@ -37,10 +37,10 @@ export function eventStream<Item extends object>(
   let wake = (): void => {}
   const room = (): number => body.desiredSize ?? 0
 
-  function write(text: string, patient = false): void {
+  function write(text: string, canWait = false): void {
     batch += text
     if (batch.length >= CHUNK_BYTES) flush()
-    else if (patient) due ??= setTimeout(flush, waitForTextWrite())
+    else if (canWait) due ??= setTimeout(flush, waitForTextWrite())
     else if (due !== 'at-once') {
       clearTimeout(due)
       due = 'at-once'
@@ -106,7 +106,7 @@ export function eventStream<Item extends object>(
   )
 }
 
-/** Takes the next free place, and tells how far off it is. */
+/** Reserves the next free time for a write of text, and returns how many milliseconds away it is. */
 function waitForTextWrite(): number {
   const now = performance.now()
   lastTextWrite = Math.min(Math.max(lastTextWrite + TEXT_WRITE_MS, now), now + LONGEST_TEXT_WAIT_MS)

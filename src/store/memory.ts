@@ -12,7 +12,7 @@ import { storeClosed } from './errors.ts'
 import { canonical, type Page, type Position, pageBounds, toPage } from './query.ts'
 import { type Listener, Watchers } from './watchers.ts'
 
-/** All as JSON text, so that values come back as they would from a database. */
+/** Everything is kept as JSON text, so that values come back as they would from a database. */
 interface Stored {
   record: string
   messages: Map<string, string>

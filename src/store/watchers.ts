@@ -3,10 +3,10 @@ import { detached, guarded } from '../scope/index.ts'
 
 export type Listener = (record: SessionRecord | undefined) => void
 
-/** Starts whatever notices other processes' writes, and keeps this one alive. Returns the way to stop it. */
+/** Starts watching for other processes' writes, and keeps this process alive. Returns a function that stops it. */
 export type Source = () => () => void
 
-/** Who watches which session. The source runs only while there is someone. */
+/** The listeners of each session. The source runs only while there is at least one. */
 export class Watchers {
   readonly #bySession = new Map<string, Set<{ listener: Listener }>>()
   readonly #source: Source
@@ -40,7 +40,7 @@ export class Watchers {
   notify(sessionId: string, json: string | undefined): void {
     const watchers = this.#bySession.get(sessionId)
     if (!watchers) return
-    // Not at once: if one listener wrote, the next would hear the two writes in the wrong order.
+    // Notify in a microtask. Otherwise, if one listener wrote, the next would get the two writes in the wrong order.
     queueMicrotask(() => {
       for (const { listener } of watchers) {
         guarded('A session watcher', () => listener(json === undefined ? undefined : JSON.parse(json)))

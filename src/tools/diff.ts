@@ -23,7 +23,7 @@ export function unifiedDiff(oldFileName: string, newFileName: string, before: st
   return formatPatch({ oldFileName, newFileName, oldHeader: undefined, newHeader: undefined, hunks }, FILE_HEADERS_ONLY)
 }
 
-/** Each with its line ending. */
+/** Splits text into lines that keep their endings. */
 function linesOf(text: string): string[] {
   return text.match(/[^\n]*\n|[^\n]+/g) ?? []
 }

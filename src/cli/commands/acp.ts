@@ -1,7 +1,7 @@
 import { Readable, Writable } from 'node:stream'
 import { ndJsonStream } from '@agentclientprotocol/sdk'
 import type { Tool } from '../../executor/index.ts'
-import { type AcpHost, serveAcp } from '../../integrations/acp/index.ts'
+import { type AcpOptions, serveAcp } from '../../integrations/acp/index.ts'
 import type { McpConnection, McpOptions } from '../../integrations/mcp/index.ts'
 import { type Ask, FRESH_PERMISSIONS, modeInForce } from '../../permissions/index.ts'
 import { createRuntime } from '../../session/index.ts'
@@ -36,7 +36,7 @@ export async function acp(flags: AgentFlags, version: string): Promise<number> {
     },
   })
 
-  const attach: AcpHost['attach'] = async (session, { mcpServers, ask, signal }) => {
+  const attach: AcpOptions['attach'] = async (session, { mcpServers, ask, signal }) => {
     const own = config.permissionMode ?? 'accept-edits'
     await new Mode(own, Boolean(flags.yes || flags.permissionMode)).applyTo(session)
     const { info, permissions } = await session.state()

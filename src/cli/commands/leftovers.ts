@@ -5,13 +5,13 @@ import { BREAKER_IS_OPEN } from '../render/recap.ts'
 import { pendingUndo } from '../render/undo.ts'
 import { historyOf } from '../undo.ts'
 
-/** Where there is no chat to recap a session or take prompts back, standard error tells of what it holds over. */
+/** Reports a session's unsent prompts, pending undo and open breaker on standard error, for commands with no chat. */
 export async function warnOfLeftovers(conversation: Conversation): Promise<void> {
   const state = await conversation.session?.state()
-  const told = state?.waiting.map(({ input }) => promptText(input)) ?? []
-  const tell = (prompts: string[]): void => prompts.forEach((prompt) => void console.error(notSent(prompt)))
-  tell(told)
-  conversation.on('unsent', (prompts) => tell(prompts.filter((prompt) => !told.includes(prompt))))
+  const reported = state?.waiting.map(({ input }) => promptText(input)) ?? []
+  const report = (prompts: string[]): void => prompts.forEach((prompt) => void console.error(notSent(prompt)))
+  report(reported)
+  conversation.on('unsent', (prompts) => report(prompts.filter((prompt) => !reported.includes(prompt))))
   if (conversation.session && state?.info.revert) {
     const { undone } = await historyOf(conversation.session)
     console.error(`${pendingUndo(undone.length)} A new prompt makes it final.`)

@@ -150,7 +150,7 @@ function* call(say: string, name: string, args: Call['args']): Script<Result> {
   return result as Result
 }
 
-/** A success is told by how its output ends, and any other result by how it begins. */
+/** Shows the last line of each successful result, and the first line of any other. */
 function list(results: Result[]): string {
   return results
     .map(

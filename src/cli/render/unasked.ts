@@ -3,7 +3,7 @@ import { clean } from '../terminal/index.ts'
 
 const COMMAND_LIMIT = 200
 
-/** The flags that would allow the calls that were denied for want of a person. Empty if there were none. */
+/** The flags that would allow the calls that were denied because nobody could be asked. Empty if there were none. */
 export function adviceOnUnasked(messages: Message[]): string {
   const flags = new Set(unasked(messages).map((call) => `  --allow ${quote(clean(ruleAllowing(call)))}`))
   return flags.size > 0 ? ['Nobody could be asked for approval. Pass --yes, or:', ...flags].join('\n') : ''

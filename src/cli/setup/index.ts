@@ -1,7 +1,7 @@
 import type { Agent } from '../../agent/index.ts'
 import { createRuntime } from '../../session/index.ts'
 import { askAt } from '../approval.ts'
-import { Conversation, takeUp } from '../conversation.ts'
+import { Conversation, prepareSession } from '../conversation.ts'
 import { createDemoProject, scratchFolder } from '../demo/project.ts'
 import { Mode } from '../mode.ts'
 import { Shutdown } from '../shutdown.ts'
@@ -47,7 +47,7 @@ export async function withSetup(
     })
 
     const mode = new Mode(own, flagged !== undefined)
-    if (session) await takeUp(session, mode)
+    if (session) await prepareSession(session, mode)
     const conversation = new Conversation(runtime, worktree, mode, session)
     const shutdown = new Shutdown(conversation)
     const code = await work({ conversation, shutdown, worktree, modelId: agent.options.model.modelId })

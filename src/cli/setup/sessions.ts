@@ -5,7 +5,7 @@ import { UsageError } from '../exit.ts'
 import type { SessionFlags } from './flags.ts'
 import { storeOf } from './storage.ts'
 
-/** Without links, so that a folder has the same sessions by whichever path it is reached. */
+/** The real path of `--cwd`, so that a folder has the same sessions by whichever path it is reached. */
 export function folderOf({ cwd = '.' }: SessionFlags): string {
   if (isFolder(cwd)) return realpathSync(cwd)
   throw new UsageError(`--cwd names "${cwd}", which is not a folder.`)

@@ -18,5 +18,5 @@ export function clusterOf(flags: ClusterFlags): ClusterOptions {
   return { store: new PostgresStore(url), address, namespace, taskQueue, hostName, sharedStorage, leaseMs }
 }
 
-// An empty variable is one that is not set.
+// Callers treat an empty variable as not set.
 const urlOf = ({ databaseUrl }: SessionFlags): string | undefined => databaseUrl?.trim()

@@ -1,7 +1,7 @@
 /** Gives the live lines. `asking` while a question waits for the user. */
 export type LiveView = (asking: boolean) => string[]
 
-/** Where a turn is shown. Whatever is handed over must be clean already. */
+/** Where a turn is shown. Text must already have passed through `clean` or `visible`. */
 export interface Output {
   /** More of the model's words. */
   prose(text: string): void

@@ -17,7 +17,7 @@ interface Question {
   text: string
   /** Takes an entered line, if it is an answer. */
   offer(line: string): boolean
-  /** Apart from the draft, so that what was typed ahead neither answers nor is lost. */
+  /** Separate from the draft, so that text typed before the question is neither taken as an answer nor lost. */
   editor: Editor
 }
 
@@ -97,7 +97,7 @@ export class Terminal extends EventEmitter<TerminalEvents> {
     })
   }
 
-  /** Puts text before the draft. If it is alone there, a `/` as the next key makes way for a command. */
+  /** Puts text before the draft. If the draft was empty and the next key is `/`, the text is cleared for a command. */
   offer(text: string): void {
     const typed = this.draft.take()
     this.draft.insert([text, typed].filter(Boolean).join('\n'))
@@ -113,7 +113,7 @@ export class Terminal extends EventEmitter<TerminalEvents> {
     const chord = key.name === 'escape' ? key.name : `${key.ctrl ? 'ctrl+' : ''}${key.meta ? 'alt+' : ''}${key.name}`
     const again = chord === this.#lastChord
     this.#lastChord = chord
-    // Submitted to nobody, so that Up brings it back.
+    // Move the offered text to the history without sending it, so that Up brings it back.
     if (this.#offered && key.sequence === '/') this.draft.submit()
     this.#offered = false
 

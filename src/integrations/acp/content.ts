@@ -11,19 +11,19 @@ export function toInputPart(block: ContentBlock): InputPart {
     case 'audio':
       return { type: 'file', mediaType: block.mimeType, data: block.data }
     case 'resource_link':
-      return { type: 'text', text: `@${placeOf(block.uri)}` }
+      return { type: 'text', text: `@${pathOf(block.uri)}` }
     case 'resource': {
       const { resource } = block
       if ('blob' in resource) {
         return { type: 'file', mediaType: resource.mimeType ?? 'application/octet-stream', data: resource.blob }
       }
-      return { type: 'text', text: `<file path=${JSON.stringify(placeOf(resource.uri))}>\n${resource.text}\n</file>` }
+      return { type: 'text', text: `<file path=${JSON.stringify(pathOf(resource.uri))}>\n${resource.text}\n</file>` }
     }
   }
 }
 
-/** Tools take paths. A selection's lines are in the fragment. */
-function placeOf(uri: string): string {
+/** Converts a file URL to a path, which is what tools take. The fragment is kept, as it holds a selection's lines. */
+function pathOf(uri: string): string {
   try {
     return fileURLToPath(uri) + new URL(uri).hash
   } catch {

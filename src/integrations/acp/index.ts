@@ -1,1 +1,1 @@
-export { type AcpHost, serveAcp } from './serve.ts'
+export { type AcpOptions, serveAcp } from './serve.ts'

@@ -15,16 +15,16 @@ import { BelayError, checkOneOf, PERMISSION_MODES, type PermissionMode, toBelayE
 import type { Ask } from '../../permissions/index.ts'
 import type { Runtime, Session } from '../../session/index.ts'
 import type { McpServerConfig } from '../mcp/index.ts'
-import { Thread } from './thread.ts'
+import { EditorSession } from './editor-session.ts'
 
-/** What the host keeps for a session while an editor has it open. */
+/** What the caller of `serveAcp` keeps for a session while an editor has it open. */
 interface Attachment {
   /** The permission mode in force. */
   mode: PermissionMode
   close(): Promise<void>
 }
 
-export interface AcpHost {
+export interface AcpOptions {
   runtime: Runtime
   version: string
   /** From now on, the session's agent is to have these servers' tools, and to put its questions through `ask`. */
@@ -63,8 +63,8 @@ const RPC_CODES: Record<string, number> = {
 }
 
 /** Speaks the Agent Client Protocol on a stream. */
-export function serveAcp(stream: Stream, { runtime, version, attach }: AcpHost): AcpConnection {
-  const threads = new Map<string, { thread: Thread; attachment: Attachment }>()
+export function serveAcp(stream: Stream, { runtime, version, attach }: AcpOptions): AcpConnection {
+  const editorSessions = new Map<string, { editorSession: EditorSession; attachment: Attachment }>()
   const opening = new Set<Promise<unknown>>()
 
   async function open(
@@ -75,27 +75,27 @@ export function serveAcp(stream: Stream, { runtime, version, attach }: AcpHost):
   ): Promise<SessionModeState> {
     await close(session.id)
     // The editor knows files by its own path to the folder, which may go through a link.
-    const thread = new Thread(session, cwd, client)
+    const editorSession = new EditorSession(session, cwd, client)
     const servers = Object.fromEntries(mcpServers.map((server) => [server.name, configOf(server)]))
-    const attaching = attach(session, { mcpServers: servers, ask: thread.ask, signal })
+    const attaching = attach(session, { mcpServers: servers, ask: editorSession.ask, signal })
     opening.add(attaching)
     const attachment = await attaching.finally(() => opening.delete(attaching))
     const replaced = close(session.id)
-    threads.set(session.id, { thread, attachment })
+    editorSessions.set(session.id, { editorSession, attachment })
     await replaced
     return { currentModeId: attachment.mode, availableModes: MODES }
   }
 
   async function close(sessionId: string): Promise<void> {
-    const entry = threads.get(sessionId)
-    threads.delete(sessionId)
-    await entry?.thread.close()
+    const entry = editorSessions.get(sessionId)
+    editorSessions.delete(sessionId)
+    await entry?.editorSession.close()
     await entry?.attachment.close()
   }
 
-  function threadOf({ sessionId }: { sessionId: string }): Thread {
-    const entry = threads.get(sessionId)
-    if (entry) return entry.thread
+  function editorSessionOf({ sessionId }: { sessionId: string }): EditorSession {
+    const entry = editorSessions.get(sessionId)
+    if (entry) return entry.editorSession
     throw new BelayError('session-not-found', `The session ${sessionId} is not open. Load it first.`)
   }
 
@@ -106,13 +106,13 @@ export function serveAcp(stream: Stream, { runtime, version, attach }: AcpHost):
       agentCapabilities: CAPABILITIES,
     }))
     .onRequest('session/new', ({ params, client, signal }) =>
-      explained(async () => {
+      withRpcErrors(async () => {
         const session = await runtime.createSession({ worktree: await folderOf(params.cwd) })
         return { sessionId: session.id, modes: await open(session, params, client, signal) }
       }),
     )
     .onRequest('session/load', ({ params, client, signal }) =>
-      explained(async () => {
+      withRpcErrors(async () => {
         const session = await runtime.openSession(params.sessionId)
         const { worktree } = await session.info()
         if (!worktree || (await folderOf(worktree)) !== (await folderOf(params.cwd))) {
@@ -122,12 +122,12 @@ export function serveAcp(stream: Stream, { runtime, version, attach }: AcpHost):
           )
         }
         const modes = await open(session, params, client, signal)
-        await threadOf(params).replay()
+        await editorSessionOf(params).replay()
         return { modes }
       }),
     )
     .onRequest('session/list', ({ params: { cwd, cursor } }) =>
-      explained(async () => {
+      withRpcErrors(async () => {
         const worktree = cwd ? await folderOf(cwd) : undefined
         const page = await runtime.listSessions({ worktree, cursor: cursor ?? undefined })
         const sessions = page.sessions.flatMap(({ id: sessionId, worktree, title, updatedAt }) =>
@@ -136,18 +136,18 @@ export function serveAcp(stream: Stream, { runtime, version, attach }: AcpHost):
         return { sessions, nextCursor: page.cursor }
       }),
     )
-    .onRequest('session/close', ({ params }) => explained(() => close(params.sessionId).then(() => ({}))))
+    .onRequest('session/close', ({ params }) => withRpcErrors(() => close(params.sessionId).then(() => ({}))))
     .onRequest('session/set_mode', ({ params }) =>
-      explained(async () => {
-        await threadOf(params).session.setPermissionMode(checkOneOf('The mode', params.modeId, PERMISSION_MODES))
+      withRpcErrors(async () => {
+        await editorSessionOf(params).session.setPermissionMode(checkOneOf('The mode', params.modeId, PERMISSION_MODES))
         return {}
       }),
     )
     .onRequest('session/prompt', ({ params, signal }) =>
-      explained(async () => ({ stopReason: await threadOf(params).prompt(params.prompt, signal) })),
+      withRpcErrors(async () => ({ stopReason: await editorSessionOf(params).prompt(params.prompt, signal) })),
     )
     // The SDK does not fire the prompt's signal for this.
-    .onNotification('session/cancel', ({ params }) => threads.get(params.sessionId)?.thread.cancel())
+    .onNotification('session/cancel', ({ params }) => editorSessions.get(params.sessionId)?.editorSession.cancel())
     .connect(stream)
 
   return {
@@ -155,20 +155,20 @@ export function serveAcp(stream: Stream, { runtime, version, attach }: AcpHost):
     async close() {
       connection.close()
       await Promise.allSettled(opening)
-      await Promise.all([...threads.keys()].map(close))
+      await Promise.all([...editorSessions.keys()].map(close))
     },
   }
 }
 
-/** The SDK would call any other error "Internal error", which is all that editors show. */
-function explained<T>(work: () => Promise<T>): Promise<T> {
+/** Passes an error's message on to the editor. The SDK would replace it with "Internal error". */
+function withRpcErrors<T>(work: () => Promise<T>): Promise<T> {
   return work().catch((thrown: unknown) => {
     const { code, message } = toBelayError(thrown, 'internal')
     throw new RequestError(RPC_CODES[code] ?? -32603, message, { code })
   })
 }
 
-/** Without links, so that the command line finds the same sessions. */
+/** Resolves symbolic links, so that the command line finds the same sessions. */
 async function folderOf(cwd: string): Promise<string> {
   const real = isAbsolute(cwd) && (await realpath(cwd).catch(() => undefined))
   if (real) return real

@@ -1,6 +1,6 @@
 import type { SessionUpdate } from '@agentclientprotocol/sdk'
 import type { Message, Part, RunEvent } from '../../messages/index.ts'
-import { type Piece, Reel } from '../ui/index.ts'
+import { type AppendOnlyEvent, AppendOnlyStream } from '../ui/index.ts'
 import { describeCall, outcomeOf, outputOf } from './calls.ts'
 import { toBlock } from './content.ts'
 
@@ -11,8 +11,8 @@ const LIVE_OUTPUT_CHARS = 4_000
 /** One turn's events as session updates. A sub-agent's calls are shown, but not its words. */
 export class Updates {
   readonly #worktree: string
-  /** One for the run, and one for each sub-agent. */
-  readonly #reels = new Map<string, Reel>()
+  /** One stream for the run, and one for each sub-agent. */
+  readonly #streams = new Map<string, AppendOnlyStream>()
   /** By part id, which is the editor's id for a call: the model's own ids can repeat across sub-agents. */
   readonly #open = new Map<string, { callId: string; output: string }>()
 
@@ -24,12 +24,14 @@ export class Updates {
     if (event.type === 'tool-update' && event.subAgent) return this.push(event.progress, true)
     if (event.type === 'permission-asked' && !nested) {
       // A sub-agent's question comes as the run's own, while its call is still held back.
-      const [runId] = [...this.#reels].find(([id, reel]) => id !== event.runId && reel.holds(event.callId)) ?? []
+      const [runId] = [...this.#streams].find(([id, stream]) => id !== event.runId && stream.holds(event.callId)) ?? []
       if (runId) return [...this.push({ ...event, runId }, true), ...this.push(event)]
     }
-    const reel = this.#reels.get(event.runId) ?? new Reel()
-    this.#reels.set(event.runId, reel)
-    return reel.push(event).flatMap((piece) => [...this.#calls(piece), ...(nested ? [] : words(piece))])
+    const stream = this.#streams.get(event.runId) ?? new AppendOnlyStream()
+    this.#streams.set(event.runId, stream)
+    return stream
+      .push(event)
+      .flatMap((piece) => [...this.#callUpdates(piece), ...(nested ? [] : messageUpdates(piece))])
   }
 
   /** The editor's id for a call that has not ended. */
@@ -37,7 +39,7 @@ export class Updates {
     return [...this.#open].findLast(([, call]) => call.callId === callId)?.[0] ?? callId
   }
 
-  #calls(piece: Piece): SessionUpdate[] {
+  #callUpdates(piece: AppendOnlyEvent): SessionUpdate[] {
     if (piece.type === 'part' && piece.part.type === 'tool') return replayPart(piece.part, 'assistant', this.#worktree)
     if (!('partId' in piece)) return []
     const { partId: toolCallId, callId, name } = piece
@@ -65,7 +67,7 @@ export class Updates {
   }
 }
 
-function words(piece: Piece): SessionUpdate[] {
+function messageUpdates(piece: AppendOnlyEvent): SessionUpdate[] {
   const say = (kind: keyof typeof CHUNKS, text: string): SessionUpdate[] =>
     text ? [{ sessionUpdate: CHUNKS[kind], content: { type: 'text', text } }] : []
   const note = (text: string): string => `\n\n_${text}_\n\n`

@@ -14,8 +14,8 @@ import {
 import { translate } from '../ui/index.ts'
 import type { AgUiInput } from './input.ts'
 
-/** With strings for the package's enum, so that only its types are needed. */
-type Wire<E = Event> = E extends { type: infer T extends string } ? Omit<E, 'type'> & { type: `${T}` } : never
+/** An AG-UI event with strings in place of the package's enum, so that only the package's types are needed. */
+type AgUiEvent<E = Event> = E extends { type: infer T extends string } ? Omit<E, 'type'> & { type: `${T}` } : never
 
 /** A run as the AG-UI events that answer `input`. */
 export function agUiEvents(run: Run, input: AgUiInput): AsyncIterableIterator<object> {
@@ -34,7 +34,7 @@ class Encoder {
     this.#input = input
   }
 
-  encode(event: RunEvent): Wire[] {
+  encode(event: RunEvent): AgUiEvent[] {
     if (event.type === 'retry') {
       const thoughts = this.#messages.slice(-1).flatMap((message) => partsOf(message, 'reasoning'))
       this.#withdrawn.push(...thoughts.map(({ id }) => id))
@@ -81,7 +81,7 @@ class Encoder {
     }
   }
 
-  #enter(kind: 'text' | 'reasoning', messageId: string): Wire[] {
+  #enter(kind: 'text' | 'reasoning', messageId: string): AgUiEvent[] {
     if (this.#open?.messageId === messageId) return []
     const ends = this.#leave()
     this.#open = { kind, messageId }
@@ -89,7 +89,7 @@ class Encoder {
     return [...ends, { type: 'REASONING_START', messageId }, { type: 'REASONING_MESSAGE_START', messageId, role: kind }]
   }
 
-  #leave(): Wire[] {
+  #leave(): AgUiEvent[] {
     if (!this.#open) return []
     const { kind, messageId } = this.#open
     this.#open = undefined
@@ -101,13 +101,13 @@ class Encoder {
   }
 
   /** Takes back what a retry discarded. A client keeps reasoning that a snapshot leaves out, so that is emptied. */
-  #snapshot(): Wire {
+  #snapshot(): AgUiEvent {
     const own = this.#messages.filter(({ role }) => role === 'assistant').flatMap(toAgUi)
     const emptied = this.#withdrawn.map((id): AgUiMessage => ({ id, role: 'reasoning', content: '' }))
     return { type: 'MESSAGES_SNAPSHOT', messages: [...(this.#input.messages as AgUiMessage[]), ...own, ...emptied] }
   }
 
-  #end({ status, cause, error, usage }: EventOf<'finish'>): Wire {
+  #end({ status, cause, error, usage }: EventOf<'finish'>): AgUiEvent {
     if (error) return { type: 'RUN_ERROR', ...error }
     const { threadId, runId } = this.#input
     const end = { type: 'RUN_FINISHED', threadId, runId } as const
@@ -117,8 +117,8 @@ class Encoder {
   }
 }
 
-/** What the protocol has no event for. */
-function custom({ type, runId: _, ...value }: RunEvent): Wire {
+/** Wraps an event for which the protocol has no equivalent. */
+function custom({ type, runId: _, ...value }: RunEvent): AgUiEvent {
   return { type: 'CUSTOM', name: `belay.${type}`, value }
 }
 

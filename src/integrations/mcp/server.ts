@@ -12,8 +12,8 @@ const { version } = createRequire(import.meta.url)('belay-agent/package.json')
 
 const STARTUP_MS = 30_000
 /** How long a remote server gets to acknowledge the end of its session. */
-const GOODBYE_MS = 1_000
-/** Scopes keep the time, so the SDK's own limit of a minute is lifted. */
+const TERMINATE_MS = 1_000
+/** Scopes enforce the timeouts, so the SDK's own limit of a minute is lifted. */
 const timeout = MAX_TIMER_MS
 
 /** The connection to one server. */
@@ -74,7 +74,7 @@ export class Server {
   async #whileAwaited<T>(answer: Promise<T>): Promise<T> {
     const count = (change: number): void => {
       this.#awaited += change
-      if (this.#transport instanceof ProcessTransport) this.#transport.keepHostAlive(this.#awaited > 0)
+      if (this.#transport instanceof ProcessTransport) this.#transport.keepParentAlive(this.#awaited > 0)
     }
     count(1)
     return answer.finally(() => count(-1))
@@ -90,9 +90,9 @@ export class Server {
   async #close(): Promise<void> {
     const transport = this.#transport
     if (transport instanceof HttpTransport) {
-      // A server that cannot be told will expire the session by itself.
-      const told = transport.terminateSession().catch(() => {})
-      await Promise.race([told, once(AbortSignal.timeout(GOODBYE_MS), 'abort')])
+      // A server that cannot be reached will expire the session by itself.
+      const terminated = transport.terminateSession().catch(() => {})
+      await Promise.race([terminated, once(AbortSignal.timeout(TERMINATE_MS), 'abort')])
     }
     await transport.close()
   }

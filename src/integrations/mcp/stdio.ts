@@ -8,8 +8,8 @@ import { type OwnedProcess, spawn } from '../../process/index.ts'
 import { runIn, Scope } from '../../scope/index.ts'
 import type { StdioConfig } from './config.ts'
 
-/** How long a server gets to leave by itself once its input has ended. */
-const LEAVE_MS = 500
+/** How long a server gets to exit by itself once its input has ended. */
+const EXIT_MS = 500
 /** How long its last output may take to arrive once it is gone. */
 const DRAIN_MS = 100
 const STDERR_KEPT = 1_000
@@ -43,7 +43,7 @@ export class ProcessTransport implements Transport {
     const child = runIn(this.#scope, () => spawn(command, args, options))
     if (child.pid === undefined) await child.ended
     this.#child = child
-    // A broken pipe means that it is exiting, which says more.
+    // A broken pipe means that the server is exiting. Its exit is reported instead, as that is more informative.
     child.stdin?.on('error', () => {})
     child.stdout?.on('data', (chunk: Buffer) => this.#read(chunk))
     child.stderr?.setEncoding('utf8').on('data', (text: string) => {
@@ -59,15 +59,15 @@ export class ProcessTransport implements Transport {
   async close(): Promise<void> {
     if (this.#child && !this.#closing) {
       this.#closing = true
-      this.keepHostAlive(true)
+      this.keepParentAlive(true)
       this.#child.stdin?.end()
-      this.#scope.stopAfter(LEAVE_MS)
+      this.#scope.stopAfter(EXIT_MS)
     }
     await this.#gone
   }
 
-  /** An idle server must not keep a finished program running. The watchdog ends it with the host. */
-  keepHostAlive(keep: boolean): void {
+  /** An idle server must not keep a finished program running. The watchdog kills the server at exit. */
+  keepParentAlive(keep: boolean): void {
     if (!this.#child) return
     const pipes = (this.#child.stdio as unknown as Socket[]).filter((pipe) => !pipe.destroyed)
     for (const handle of [this.#child, ...pipes]) handle[keep || this.#closing ? 'ref' : 'unref']()

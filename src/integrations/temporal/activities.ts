@@ -16,7 +16,8 @@ export function activitiesOf<AgentContext>(turns: TurnWorker<AgentContext>, rela
     async runNext(sessionId) {
       const context = Context.current()
       const { cancellationSignal } = context
-      // A cancellation only says to look: whether and how to stop is in the record. The run hears of a failed read.
+      // A cancellation is only a hint to reread the record, which says whether and how to stop. A failed read is
+      // reported to the run, so it is ignored here.
       const recheck = (): void => void turns.recheck(sessionId).catch(() => {})
       cancellationSignal.addEventListener('abort', recheck)
       const beat = setInterval(() => {

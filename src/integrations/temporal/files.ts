@@ -4,7 +4,7 @@ import { atMost, GAVE_UP } from '../../scope/index.ts'
 import type { DiskUse, FileSystemRuntime, SnapshotOperations, SnapshotTarget } from '../../snapshot/index.ts'
 import type { Relay } from '../../store/index.ts'
 
-const LOOK_MS = 1_000
+const POLL_MS = 1_000
 const SILENT_MS = 5_000
 
 type Job =
@@ -23,8 +23,8 @@ export function remoteFileSystem(relay: Relay, home: string | undefined, dispatc
     await relay.put(id, JSON.stringify(job))
     try {
       const { done, giveUp } = await dispatch(id)
-      while ((await atMost(LOOK_MS, done)) === GAVE_UP) {
-        // Once it is dropped, a worker that comes later cannot do it behind the caller's back.
+      while ((await atMost(POLL_MS, done)) === GAVE_UP) {
+        // Drop the job before giving up, so that a late worker cannot run it after the caller has seen it fail.
         if (!(await relay.drop(id, SILENT_MS))) continue
         giveUp()
         throw noWorker(home)
@@ -49,7 +49,7 @@ export function remoteFileSystem(relay: Relay, home: string | undefined, dispatc
 export async function runFileJob(relay: Relay, fileSystem: FileSystemRuntime, jobId: string): Promise<void> {
   const job: Job | Answer | null = JSON.parse((await relay.read(jobId)) ?? 'null')
   if (job?.type !== 'run' && job?.type !== 'gc') return
-  const alive = setInterval(() => relay.touch(jobId).catch(() => {}), LOOK_MS)
+  const alive = setInterval(() => relay.touch(jobId).catch(() => {}), POLL_MS)
   const answer = await perform(fileSystem, job).then(
     (value): Answer => ({ type: 'done', value }),
     (thrown: unknown): Answer => {

@@ -1,6 +1,6 @@
 import { importPeer } from '../../messages/index.ts'
 import { createPooledRuntime, type Runtime } from '../../session/index.ts'
-import { type ClusterOptions, type ClusterWorker, settle, type WorkerOptions } from './options.ts'
+import { type ClusterOptions, type ClusterWorker, resolveCluster, type WorkerOptions } from './options.ts'
 
 export type { ClusterOptions, ClusterWorker, WorkerOptions }
 
@@ -8,7 +8,7 @@ const WORKER_PACKAGES = '@temporalio/worker @temporalio/workflow @temporalio/act
 
 /** The shared queue, and then the host's own if it has one, each after its namespace. */
 export function queuesOf(options: ClusterOptions): string[] {
-  const { namespace, taskQueues } = settle(options)
+  const { namespace, taskQueues } = resolveCluster(options)
   return taskQueues.map((queue) => `${namespace} ${queue}`)
 }
 
@@ -19,7 +19,7 @@ export function queuesOf(options: ClusterOptions): string[] {
  * const runtime = await connectRuntime({ store: new PostgresStore(url), address: 'localhost:7233' })
  */
 export async function connectRuntime(options: ClusterOptions): Promise<Runtime> {
-  const cluster = settle(options)
+  const cluster = resolveCluster(options)
   const { TemporalPool } = await importPeer('Temporal', '@temporalio/client', () => import('./pool.ts'))
   const pool = await TemporalPool.connect(cluster)
   const runtime = await createPooledRuntime({ store: cluster.store, leaseMs: options.leaseMs, pool }).catch(
@@ -41,7 +41,7 @@ export async function connectRuntime(options: ClusterOptions): Promise<Runtime> 
  * await worker.closed
  */
 export async function startWorker<Context>(options: WorkerOptions<Context>): Promise<ClusterWorker> {
-  const cluster = settle(options)
+  const cluster = resolveCluster(options)
   const { runWorker } = await importPeer('A worker', WORKER_PACKAGES, () => import('./worker.ts'))
   return runWorker(cluster, options)
 }

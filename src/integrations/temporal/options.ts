@@ -6,13 +6,13 @@ import { PostgresStore } from '../../store/index.ts'
 export interface ClusterOptions extends Pick<RuntimeOptions, 'leaseMs'> {
   /** On the same database for every node. It is yours to close. */
   store: PostgresStore
-  /** Temporal's, as `host:port`. */
+  /** The address of the Temporal server, as `host:port`. */
   address: string
   /** `default` by default. */
   namespace?: string
   /** The queue that all workers share, `belay` by default. A host's own is this, `@` and its name. */
   taskQueue?: string
-  /** Nodes with the same one have the same folders. By default `BELAY_HOST_NAME`, or else the machine's name. */
+  /** Nodes with the same name have the same folders. By default `BELAY_HOST_NAME`, or else the machine's name. */
   hostName?: string
   /** Every node has the worktrees and the data folder at the same paths, so sessions need no home. */
   sharedStorage?: boolean
@@ -45,12 +45,12 @@ export interface Cluster {
   connection: Pick<ClusterOptions, 'address' | 'apiKey' | 'tls'>
   namespace: string
   home: string | undefined
-  /** The shared one, and then this host's if it has one. */
+  /** The shared queue, and then this host's own if it has one. */
   taskQueues: string[]
   queueOf(home: string | undefined): string
 }
 
-export function settle(options: ClusterOptions): Cluster {
+export function resolveCluster(options: ClusterOptions): Cluster {
   const { store, address, apiKey, tls, namespace = 'default', taskQueue = 'belay', hostName = thisHost() } = options
   if (!(store instanceof PostgresStore)) {
     throw new BelayError('invalid-option', 'A cluster needs a PostgresStore, from belay-agent/postgres, as its store.')

@@ -9,10 +9,10 @@ import { type Cluster, temporalFailed } from './options.ts'
 
 const CALL_MS = 5_000
 
-/** The notification goes first: a nudge makes work for the very worker that should be stopping. */
+/** Lets the store's notification arrive first, because a nudge makes work for the worker that should be stopping. */
 const NUDGE_DELAY_MS = 50
 
-/** How long a task is lost to a worker that took it and froze. */
+/** How long a task waits before it is retried, if the worker that took it has frozen. */
 const workflowTaskTimeout = '4s'
 
 /** The API node's side: a workflow for each busy session, on the queue of its home. */

@@ -12,7 +12,7 @@ import { closeOnSigterm, TurnWorker } from '../../session/index.ts'
 import { activitiesOf, HEARTBEAT_MS } from './activities.ts'
 import { type Cluster, type ClusterWorker, limitsOf, temporalFailed, type WorkerOptions } from './options.ts'
 
-/** A frozen worker's open polls each swallow a task until that times out, so there are few. */
+/** Polls are few, because each open poll of a frozen worker takes a task and holds it until it times out. */
 const POLLS = 2
 
 export async function runWorker<Context>(cluster: Cluster, options: WorkerOptions<Context>): Promise<ClusterWorker> {
@@ -47,7 +47,7 @@ export async function runWorker<Context>(cluster: Cluster, options: WorkerOption
       workers.push(await creating.catch(fail))
     }
   } catch (error) {
-    // A worker lets go of its connection only by running.
+    // Temporal's worker releases its connection only after it has run, so run each one briefly.
     await Promise.allSettled(workers.map((worker) => worker.runUntil(async () => {})))
     await connection.close()
     throw error

@@ -42,7 +42,7 @@ export async function belaySession(sessionId: string): Promise<void> {
     })
   })
 
-  // Even once cancelled, it sees the session to idle: a prompt may have come after the stop.
+  // Run until the session is idle even after a cancellation, because a prompt may have come after the stop.
   await CancellationScope.nonCancellable(async () => {
     while (hasWork) {
       hasWork = false

@@ -102,7 +102,7 @@ function stepsOf(message: z.infer<typeof uiMessage>, where: string): Message[] {
   })
 }
 
-/** Nothing for the parts that are only for show, such as sources and data. */
+/** Gives `undefined` for parts that are only displayed, such as sources and data. */
 function toPart(part: UIPart, where: string): Part | undefined {
   const { type } = part
   const id = newId('prt')
@@ -125,24 +125,24 @@ function toPart(part: UIPart, where: string): Part | undefined {
 
 type Outcome = Pick<ToolPart, 'status' | 'content' | 'details' | 'providerResult'>
 
-/** Never `pending`: a run would take that up, and a browser could then choose the calls. */
+/** The status is never `pending`. A run would execute such a call, which would let a browser choose the calls. */
 function outcomeOf(call: z.infer<typeof toolPart>): Outcome | undefined {
   const { state, output, preliminary, resultProviderMetadata } = call
-  const told = resultProviderMetadata?.belay?.status
+  const markedStatus = resultProviderMetadata?.belay?.status
   const done = state === 'output-available' && !preliminary
   if (state === 'input-streaming' || (call.providerExecuted && !done)) return undefined
   if (call.providerExecuted) {
-    const status = told === 'failed' ? told : 'succeeded'
+    const status = markedStatus === 'failed' ? markedStatus : 'succeeded'
     return { status, content: '', details: output, providerResult: unmarked(resultProviderMetadata) }
   }
   if (done) return { status: 'succeeded', content: contentOf(output) }
-  if (state === 'output-error') return { status: failure.parse(told), content: call.errorText ?? '' }
+  if (state === 'output-error') return { status: failure.parse(markedStatus), content: call.errorText ?? '' }
   if (state === 'output-denied') return { status: 'denied', content: 'The user refused this call.' }
   const soFar = typeof output === 'string' && output ? ` Its output so far:\n${output}` : ''
   return { status: 'aborted', content: `This call was interrupted, and may have partly run.${soFar}` }
 }
 
-/** A chat that began on another back end has any JSON here. */
+/** The output can be any JSON, if the chat began on another back end. */
 function contentOf(output: unknown): Content {
   return toolContent.safeParse(output).data ?? JSON.stringify(output) ?? ''
 }

@@ -1,6 +1,6 @@
+export { type AppendOnlyEvent, AppendOnlyStream } from './append-only.ts'
 export { fromUIMessages, promptOfUIMessage } from './history.ts'
 export { isDiscarded } from './marks.ts'
-export { type Piece, Reel } from './reel.ts'
 export type { ResponseOptions } from './response.ts'
 export { toUIMessageStreamResponse, UI_STREAM_HEADERS, uiChunks } from './stream.ts'
 export { translate } from './translate.ts'

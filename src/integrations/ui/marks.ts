@@ -1,8 +1,8 @@
-import type { Block } from './reel.ts'
+import type { Block } from './append-only.ts'
 
-/** What a part needs to come back as it left. It travels under the key `belay` of the part's provider metadata. */
+/** What Belay needs to rebuild a part that a front end sends back. It is under `belay` in the provider metadata. */
 export interface Marks {
-  /** The step's own. Without it, reasoning is not sent back. */
+  /** The `prefixOf` of the part's step. Without it, reasoning is not sent back to the provider. */
   prefix?: string
   state?: Block['state']
 }

@@ -8,8 +8,8 @@ import {
   type ProviderMetadata,
   type ToolPart,
 } from '../../messages/index.ts'
+import { type AppendOnlyEvent, AppendOnlyStream } from './append-only.ts'
 import type { Marks } from './marks.ts'
-import { type Piece, Reel } from './reel.ts'
 import { type ResponseOptions, sseResponse } from './response.ts'
 import { translate } from './translate.ts'
 
@@ -32,64 +32,64 @@ export function toUIMessageStreamResponse(run: Run, options: ResponseOptions = {
 
 /** The chunks of one assistant message. Untyped, so that users need not have `ai` installed. */
 export function uiChunks(run: Run): AsyncIterableIterator<object> {
-  const [reel, encoder] = [new Reel(), new Encoder()]
-  return translate(run, (event) => reel.push(event).flatMap((piece) => encoder.encode(piece)))
+  const [stream, encoder] = [new AppendOnlyStream(), new Encoder()]
+  return translate(run, (event) => stream.push(event).flatMap((rewritten) => encoder.encode(rewritten)))
 }
 
 class Encoder {
   #prefix: string | undefined
   readonly #outputs = new Map<string, string>()
   readonly #questions = new Map<string, object>()
-  /** The calls that the provider ran, which are shown before their reply is safe. */
+  /** The calls that the provider ran, which are shown while their reply can still be retried. */
   #providerCalls: ToolPart[] = []
 
-  encode(piece: Piece): UIMessageChunk[] {
-    switch (piece.type) {
+  encode(event: AppendOnlyEvent): UIMessageChunk[] {
+    switch (event.type) {
       case 'run-start':
-        return [{ type: 'start', messageId: piece.runId }]
+        return [{ type: 'start', messageId: event.runId }]
       case 'step-start':
-        this.#prefix = piece.part.prefix
+        this.#prefix = event.part.prefix
         this.#providerCalls = []
         return [{ type: 'start-step' }]
       case 'block-start':
       case 'block-delta':
       case 'block-end': {
-        const { id, kind, state, providerMetadata: own } = piece.block
+        const { id, kind, state, providerMetadata: own } = event.block
         const providerMetadata = this.#marked(own, state)
-        if (piece.type === 'block-start') return [{ type: `${kind}-start`, id, providerMetadata }]
-        if (piece.type !== 'block-delta') return [{ type: `${kind}-end`, id, providerMetadata }]
+        if (event.type === 'block-start') return [{ type: `${kind}-start`, id, providerMetadata }]
+        if (event.type !== 'block-delta') return [{ type: `${kind}-end`, id, providerMetadata }]
         // Marks go out as they change, since a client that stops never sees the block's end.
-        const changed = piece.text === '' || piece.resumed
-        return [{ type: `${kind}-delta`, id, delta: piece.text, ...(changed && { providerMetadata }) }]
+        const changed = event.text === '' || event.resumed
+        return [{ type: `${kind}-delta`, id, delta: event.text, ...(changed && { providerMetadata }) }]
       }
       case 'part':
-        if (piece.part.type === 'file') return [this.#file(piece.part)]
-        if (piece.part.type !== 'tool' || !piece.part.providerResult) return []
-        this.#providerCalls.push(piece.part)
-        return this.#providerCall(piece.part, 'whole')
+        if (event.part.type === 'file') return [this.#file(event.part)]
+        if (event.part.type !== 'tool' || !event.part.providerResult) return []
+        this.#providerCalls.push(event.part)
+        return this.#providerCall(event.part, 'whole')
       case 'retry': {
-        const { attempt, delayMs, message } = piece
+        const { attempt, delayMs, message } = event
         const withdrawn = this.#providerCalls.splice(0).flatMap((call) => this.#providerCall(call, 'discarded'))
         return [...withdrawn, { type: 'data-retry', data: { attempt, delayMs, message }, transient: true }]
       }
       case 'tool-call':
-        return [this.#call(piece, 'whole')]
+        return [this.#call(event, 'whole')]
       case 'tool-update':
-        return piece.subAgent ? [] : [this.#progress(piece)]
+        return event.subAgent ? [] : [this.#progress(event)]
       case 'tool-end':
-        this.#outputs.delete(piece.callId)
-        return [resultOf(piece)]
+        this.#outputs.delete(event.callId)
+        return [resultOf(event)]
       case 'permission-asked':
       case 'permission-replied': {
-        const { type: _, runId: __, ...fields } = piece
-        const data = { ...this.#questions.get(piece.requestId), ...fields }
-        this.#questions.set(piece.requestId, data)
-        return [{ type: 'data-permission', id: piece.requestId, data }]
+        const { type: _, runId: __, ...fields } = event
+        const data = { ...this.#questions.get(event.requestId), ...fields }
+        this.#questions.set(event.requestId, data)
+        return [{ type: 'data-permission', id: event.requestId, data }]
       }
       case 'step-finish':
         return [{ type: 'finish-step' }]
       case 'finish':
-        return endOf(piece)
+        return endOf(event)
       default:
         return []
     }

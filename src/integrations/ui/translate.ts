@@ -1,6 +1,6 @@
 import type { RunEvent } from '../../messages/index.ts'
 
-/** A run's events in another protocol. Unlike a bare generator, it can be left while it waits for the next one. */
+/** A run's events in another protocol. Unlike a bare generator, it can be closed while it waits for an event. */
 export function translate<T>(run: AsyncIterable<RunEvent>, encode: (event: RunEvent) => T[]): AsyncIterableIterator<T> {
   const events = run[Symbol.asyncIterator]()
   async function* read(): AsyncGenerator<T> {

@@ -3,7 +3,7 @@ import { matchesWildcard } from '../wildcard.ts'
 import { pathSubject } from './paths.ts'
 import type { Subject } from './subject.ts'
 
-/** A call's shell command, else its paths, else its string arguments. */
+/** What a call's rules are matched against: its shell command, or else its paths, or else its string arguments. */
 export async function subjectOf({ args, writes, worktree }: PermissionRequest): Promise<Subject> {
   const { command, path } = Object(args) as Record<string, unknown>
   // Loaded late, so that importing the core loads no parser.

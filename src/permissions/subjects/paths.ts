@@ -7,7 +7,7 @@ import type { Subject } from './subject.ts'
 /** One place that a path may mean, with forward slashes. */
 interface Place {
   absolute: string
-  /** To the worktree. */
+  /** Relative to the worktree. */
   relative: string
 }
 

@@ -2,7 +2,7 @@ import type { z } from '@hono/zod-openapi'
 import type { HonoRequest } from 'hono'
 import { BelayError, messageOf } from '../../messages/index.ts'
 
-/** No body counts as `{}`. The content type is not asked for, so `curl -d` will do. */
+/** No body counts as `{}`. The content type is not checked, so `curl -d` works. */
 export async function readJson(request: HonoRequest, limit: number): Promise<unknown> {
   const bytes = await readBytes(request, limit)
   try {

@@ -16,7 +16,7 @@ export interface Shared {
   streams: Slots
 }
 
-type Given<Path, Body, Query> = Shared & {
+type HandlerInput<Path, Body, Query> = Shared & {
   c: Context
   caller: Caller
   body: Body
@@ -36,7 +36,7 @@ interface Definition<Path extends string, Body, Query, Answer> {
   status: 200 | 201 | 202 | 204
   /** Without one, a 200 is an event stream. */
   answer?: z.ZodType<Answer>
-  handle(given: Given<Path, Body, Query>): Promise<NoInfer<Answer> | Response>
+  handle(given: HandlerInput<Path, Body, Query>): Promise<NoInfer<Answer> | Response>
 }
 
 export interface Route {
@@ -56,14 +56,14 @@ export function route<Path extends string, Body = undefined, Query = undefined, 
       const session = id === undefined ? undefined : await openFor(caller, id, shared)
       const query = definition.query && checked(definition.query, c.req.query(), 'query')
       const body = definition.body && checked(definition.body, await readJson(c.req, shared.limits.bodyBytes), 'body')
-      const answer = await handle({ ...shared, c, caller, body, query, session } as Given<Path, Body, Query>)
+      const answer = await handle({ ...shared, c, caller, body, query, session } as HandlerInput<Path, Body, Query>)
       if (answer instanceof Response) return answer
       return status === 204 ? c.body(null, status) : c.json(answer as object, status)
     },
   }
 }
 
-/** Someone else's session is answered for exactly as one that does not exist. */
+/** Another user's session gives the same error as one that does not exist. */
 async function openFor(caller: Caller, id: string, { options }: Shared): Promise<Session> {
   const session = await options.runtime.openSession(id)
   if (caller.sees(await session.info())) return session

@@ -1,4 +1,4 @@
-// The shapes that several routes share. A handler that answers with another does not compile.
+// The shapes that several routes share. A handler that answers with another shape does not compile.
 import { z } from '@hono/zod-openapi'
 import {
   type FileDiff,

@@ -12,18 +12,18 @@ const SAFETY_POLL_MS = 5_000
 type Listening = Client & { unref(): void; ref(): void }
 
 /**
- * Carries news of writes between stores. A notification only says which record to read, and any may be lost, so all
+ * Tells other stores about each write. A notification only says which record to read, and any may be lost, so all
  * watched records are also read after each reconnection and every few seconds.
  */
 export class Notifications {
   readonly #db: Db
   readonly #newClient: () => Client
-  /** Begins this store's own notifications, which it has no need to hear. */
+  /** The prefix of this store's own notifications, which it ignores. */
   readonly #sender = randomUUID()
   /** The sessions that are being read, and whether each has changed again since. */
   readonly #reading = new Map<string, boolean>()
   #watched: Watched | undefined
-  /** Outlives a watch, as each turn begins one. */
+  /** Kept open between watches, because each turn begins a new one. */
   #client: Listening | undefined
   #reconnection: NodeJS.Timeout | undefined
 
@@ -42,7 +42,7 @@ export class Notifications {
     // This timer, and not the connection, keeps the process alive.
     const poll = setTimeout(async () => {
       const client = this.#client
-      // A connection that died in silence shows only when it is used.
+      // A connection that was dropped without notice fails only when it is used, so use it.
       client?.query('select').catch(() => this.#drop(client))
       await this.#refreshAll()
       if (this.#watched === watched) poll.refresh()
@@ -67,13 +67,13 @@ export class Notifications {
     try {
       client = this.#newClient() as Listening
     } catch {
-      // It reads the certificates, which may be in the middle of a renewal.
+      // Creating a client reads the certificates, which may be in the middle of a renewal.
       this.#reconnect()
       return
     }
     this.#client = client
     client.on('error', () => this.#drop(client))
-    client.on('notification', ({ payload = '' }) => this.#hear(payload))
+    client.on('notification', ({ payload = '' }) => this.#onNotification(payload))
     const start = async (): Promise<void> => {
       await client.connect()
       await client.query(`listen ${CHANNEL}`)
@@ -94,7 +94,7 @@ export class Notifications {
     if (this.#watched) this.#reconnection = setTimeout(() => this.#connect(), RECONNECT_MS)
   }
 
-  #hear(payload: string): void {
+  #onNotification(payload: string): void {
     if (payload.startsWith(this.#sender)) return
     try {
       void this.#refresh(fromColumn(payload.slice(this.#sender.length)))

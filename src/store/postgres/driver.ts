@@ -24,13 +24,15 @@ const ANNOUNCE = `
   on conflict (connection) do update set serial = $3, touched_at = now()
   returning pg_notify('${CHANNEL}', $1)`
 
-/** A write and not a read, so that it waits for the transaction in doubt to end. */
+/** Reads a connection's last receipt. It is a write, so that it waits for the transaction in doubt to end. */
 const LAST_COMMIT = `
   insert into belay_receipts (connection, serial) values ($1, 0)
   on conflict (connection) do update set touched_at = now()
   returning serial`
 
-/** Notifies on commit, and leaves a receipt by which the commit can be known if its answer is lost. */
+/**
+ * Notifies on commit. It also writes a receipt, which shows whether the commit happened if the server's reply is lost.
+ */
 export async function announce(transaction: Db, payload: string): Promise<void> {
   await transaction.executeQuery(CompiledQuery.raw(ANNOUNCE, [payload]))
 }
@@ -58,7 +60,7 @@ class Connection implements DatabaseConnection {
   constructor(client: PoolClient, name: string) {
     this.#client = client
     this.#name = name
-    // The next query reports it. Unheard, it would end the process.
+    // The next query reports the error. Without a listener, the event would end the process.
     client.on('error', () => {})
   }
 

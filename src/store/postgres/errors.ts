@@ -4,8 +4,11 @@ import { BelayError, messageOf } from '../../messages/index.ts'
 const FIRST_PAUSE_MS = 20
 const LONGEST_PAUSE_MS = 500
 
-/** Lost connections, a server that is stopping, starting, full or a standby, deadlocks, and an idle transaction. */
-const PASSING_STATES = /^(08|57P0[1235]|53300|25006|40001|40P01|25P03)/
+/**
+ * The SQL states worth a retry: lost connections, a server that is stopping, starting, full or a standby, deadlocks,
+ * and an idle transaction.
+ */
+const TRANSIENT_STATES = /^(08|57P0[1235]|53300|25006|40001|40P01|25P03)/
 
 /** Faults of the set-up, which waiting does not cure. `pg` gives some of them no code, so each is known by its text. */
 const SET_UP_FAULTS: [text: RegExp, advice: string][] = [
@@ -28,7 +31,7 @@ export function explain(error: unknown, name: string): BelayError {
   const why = messageOf(error instanceof AggregateError ? error.errors[0] : error)
   const [, advice] = SET_UP_FAULTS.find(([text]) => text.test(why)) ?? []
   if (advice) return new BelayError('store-failed', `${name} cannot be used (${why}). ${advice}`, { cause: error })
-  if (severity && !PASSING_STATES.test(code)) {
+  if (severity && !TRANSIENT_STATES.test(code)) {
     return new BelayError('store-failed', `${name} refused: ${why}. Check the URL and the server's log.`, {
       cause: error,
     })
@@ -37,8 +40,8 @@ export function explain(error: unknown, name: string): BelayError {
   return new Interrupted('store-failed', message, { cause: error })
 }
 
-/** The same error, which `retrying` then lets through. */
-export function final(error: unknown): unknown {
+/** Converts an `Interrupted` to a plain error, so that `retrying` does not retry it. */
+export function notRetryable(error: unknown): unknown {
   return error instanceof Interrupted ? new BelayError(error.code, error.message, { cause: error.cause }) : error
 }
 
@@ -50,7 +53,7 @@ export async function retrying<T>(ms: number, work: () => Promise<T>): Promise<T
       return await work()
     } catch (error) {
       deadline ??= performance.now() + ms
-      if (!(error instanceof Interrupted) || performance.now() >= deadline) throw final(error)
+      if (!(error instanceof Interrupted) || performance.now() >= deadline) throw notRetryable(error)
     }
     await sleep(pause * (0.5 + Math.random()))
   }

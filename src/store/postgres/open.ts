@@ -4,7 +4,7 @@ import { type Db, migrate, SCHEMA_VERSION, versionOf } from '../sql/schema.ts'
 import type { SqlDatabase } from '../sql/store.ts'
 import { Notifications } from './changes.ts'
 import { connect } from './driver.ts'
-import { final } from './errors.ts'
+import { notRetryable } from './errors.ts'
 import type { Settings } from './options.ts'
 import { Relay } from './relay.ts'
 
@@ -16,8 +16,8 @@ export interface PostgresDatabase extends SqlDatabase {
 const MIGRATION_LOCK = 0x62656c6179
 const SWEEP_MS = 3_600_000
 
-/** Only Postgres needs these, and their rows matter for seconds. */
-const PASSING_TABLES = {
+/** Tables that only Postgres needs. Their rows are short-lived, so they are outside the migrations. */
+const TRANSIENT_TABLES = {
   belay_receipts: 'connection uuid primary key, serial bigint not null',
   belay_relay: 'id text primary key, json text not null',
 }
@@ -41,7 +41,7 @@ export async function openPostgres({ name, connectionString, ...settings }: Sett
   } catch (error) {
     await db.destroy()
     // A server that was never reached is more likely a wrong URL than a restart.
-    throw final(error)
+    throw notRetryable(error)
   }
   const notifications = new Notifications(db, () => new Client(config))
   const sweeper = setInterval(() => sweep(db).catch(() => {}), SWEEP_MS).unref()
@@ -73,7 +73,7 @@ async function prepare(trx: Db, name: string): Promise<void> {
   const tables = (await listing.execute(trx)).rows.map(({ tablename }) => tablename)
   const version = await versionOf(trx, tables, name)
   if (version < SCHEMA_VERSION) await migrate(trx, version)
-  for (const [table, columns] of Object.entries(PASSING_TABLES)) {
+  for (const [table, columns] of Object.entries(TRANSIENT_TABLES)) {
     if (tables.includes(table)) continue
     await sql.raw(`create table ${table} (${columns}, touched_at timestamptz not null default now())`).execute(trx)
   }
@@ -81,7 +81,7 @@ async function prepare(trx: Db, name: string): Promise<void> {
 
 /** Deletes what closed connections and dead nodes have left. */
 async function sweep(db: Db): Promise<void> {
-  for (const table of Object.keys(PASSING_TABLES)) {
+  for (const table of Object.keys(TRANSIENT_TABLES)) {
     await sql`delete from ${sql.table(table)} where touched_at < now() - interval '1 day'`.execute(db)
   }
 }

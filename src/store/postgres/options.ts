@@ -10,7 +10,7 @@ export interface PostgresStoreOptions {
 }
 
 export interface Settings extends Required<PostgresStoreOptions> {
-  /** How errors call the database: never by its URL, which holds the password. */
+  /** What error messages call the database. It is never the URL, which holds the password. */
   name: string
 }
 

@@ -23,19 +23,19 @@ export class Relay {
     await this.#run(sql`insert into belay_relay (id, json) values (${id}, ${json}) on conflict do nothing`)
   }
 
-  /** Reads the value, and counts as a sign of life. */
+  /** Reads the value, and marks it as in use. */
   read(id: string): Promise<string | undefined> {
     return this.#run(sql`update belay_relay set touched_at = now() where id = ${id} returning json`)
   }
 
-  /** Gives a sign of life, and with `json` replaces the value. One that has been dropped stays so. */
+  /** Marks the value as in use, and with `json` replaces it. A value that has been dropped is not brought back. */
   async touch(id: string, json?: string): Promise<void> {
     await this.#run(
       sql`update belay_relay set touched_at = now(), json = coalesce(${json ?? null}, json) where id = ${id}`,
     )
   }
 
-  /** Drops the value, unless there has been a sign of life within `silentMs`. Tells whether it did. */
+  /** Drops the value, unless it was marked as in use within `silentMs`. Tells whether it did. */
   async drop(id: string, silentMs = 0): Promise<boolean> {
     const isSilent = sql`touched_at <= now() - ${silentMs} * interval '1 millisecond'`
     return (await this.#run(sql`delete from belay_relay where id = ${id} and ${isSilent} returning id as json`)) === id

@@ -4,7 +4,7 @@ import type { SessionQuery } from '../../record/index.ts'
 import { canonical, type Position } from '../query.ts'
 import type { Db, Tables } from './schema.ts'
 
-/** Text for a column: as between the quotes of JSON, since databases cut it at NUL and replace lone surrogates. */
+/** Escapes text as in a JSON string, because databases cut text at NUL and replace lone surrogates. */
 export function toColumn(text: string): string {
   return JSON.stringify(text).slice(1, -1)
 }
@@ -35,7 +35,7 @@ export function prepare<Args extends object, Row>(build: (args: Args) => Compila
 }
 
 type Session = Tables['belay_sessions']
-type Of = { session_id: string }
+type OfSession = { session_id: string }
 type Json = { json: string }
 
 export interface Queries {
@@ -46,13 +46,13 @@ export interface Queries {
   setSession: Prepared<Session>
   deleteSession: Prepared<Pick<Session, 'id'>>
   insertMetadata: Prepared<Tables['belay_metadata']>
-  deleteMetadata: Prepared<Of>
+  deleteMetadata: Prepared<OfSession>
   putMessage: Prepared<Tables['belay_messages']>
-  getMessages: Prepared<Of, Json>
-  deleteMessage: Prepared<Of & { id: string }>
+  getMessages: Prepared<OfSession, Json>
+  deleteMessage: Prepared<OfSession & { id: string }>
   insertEvents: Prepared<Tables['belay_events']>
-  getEvents: Prepared<Of & { after: number }, Json>
-  deleteEvents: Prepared<Of & { after: number }>
+  getEvents: Prepared<OfSession & { after: number }, Json>
+  deleteEvents: Prepared<OfSession & { after: number }>
 }
 
 export function prepareQueries(db: Db, { rowLocks }: { rowLocks: boolean }): Queries {

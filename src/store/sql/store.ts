@@ -15,8 +15,8 @@ import { type Executor, listQuery, prepareQueries, type Queries, toColumn } from
 import type { Db } from './schema.ts'
 import { apply, indexedOf, putMessages, putMetadata, toRow } from './writes.ts'
 
-/** What a database may order its writes by. */
-export interface About {
+/** What a database may use to schedule a write. One that `canWait` may be overtaken by other sessions' writes. */
+export interface WriteHints {
   sessionId: string
   canWait?: boolean
 }
@@ -29,12 +29,15 @@ export interface SqlDatabase<Transaction extends Executor = Db> {
   /** False where a transaction locks the whole database. */
   rowLocks: boolean
   /** Runs `work` so that all of it is written or none. A transaction of its own, by default. */
-  write?<T>(work: (transaction: Transaction) => Promise<T>, about: About): Promise<T>
+  write?<T>(work: (transaction: Transaction) => Promise<T>, hints: WriteHints): Promise<T>
   /** The clock that all users of the database share. */
   now(transaction: Transaction): number | Promise<number>
   /** Lets other connections know that the session has changed, if the transaction commits. */
   announce(transaction: Transaction, sessionId: string): Promise<void>
-  /** Refreshes watched sessions as others announce them, with any that it may have missed. Returns the way to stop. */
+  /**
+   * Refreshes watched sessions as others announce them, with any that it may have missed. Returns a function that stops
+   * it.
+   */
   listen(watched: Watched): () => void
   close(): Promise<void>
 }
@@ -57,7 +60,7 @@ export class SqlStore implements SessionStore {
   #opening: Promise<Open> | undefined
   #closing: Promise<void> | undefined
 
-  /** `name` is how errors call the database. */
+  /** Error messages refer to the database by `name`. */
   constructor(name: string, connect: () => Promise<SqlDatabase<Executor>>) {
     this.#name = name
     this.#connect = connect
@@ -108,7 +111,7 @@ export class SqlStore implements SessionStore {
       const [row] = (await queries.lockSession(trx, { id: toColumn(sessionId) })).rows
       if (!row) throw sessionNotFound(sessionId)
       const record = this.#parse<SessionRecord>(row)
-      // Taken first, as `change` may alter its copy.
+      // Read these before calling `change`, which may modify the record.
       const old = indexedOf(record)
       const next = change(record, await now(trx))
       if (!next) return { json: row.json, written: false }
@@ -164,10 +167,10 @@ export class SqlStore implements SessionStore {
     }
   }
 
-  #write<T>(about: About, work: (open: Open, transaction: Executor) => Promise<T>): Promise<T> {
+  #write<T>(hints: WriteHints, work: (open: Open, transaction: Executor) => Promise<T>): Promise<T> {
     return this.#use((open) => {
       const inTransaction = (trx: Executor): Promise<T> => work(open, trx)
-      return open.write?.(inTransaction, about) ?? open.db.transaction().execute(inTransaction)
+      return open.write?.(inTransaction, hints) ?? open.db.transaction().execute(inTransaction)
     })
   }
 

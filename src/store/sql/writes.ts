@@ -5,7 +5,7 @@ import type { Change, SessionRecord } from '../../record/index.ts'
 import { digestOf, type Executor, type Queries, toColumn } from './queries.ts'
 import type { Tables } from './schema.ts'
 
-/** What of a record also stands in other columns and tables. */
+/** The fields of a record that are also stored in other columns and tables. */
 interface Indexed {
   revision: number
   updatedAt: number

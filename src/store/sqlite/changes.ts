@@ -9,7 +9,7 @@ const TRIM_EVERY = 100
 
 /**
  * SQLite cannot notify, so each write leaves its session's id in a short log, which watchers follow.
- * A look costs the same however many sessions are watched.
+ * A poll costs the same however many sessions are watched.
  */
 export class ChangeLog {
   readonly #db: SqliteDb
@@ -17,7 +17,7 @@ export class ChangeLog {
   readonly #trim: Prepared<{ kept: number }>
   readonly #since: Prepared<{ serial: number }, { serial: number; session_id: string }>
   #writes = 0
-  /** Moves only while something is watched, so no write falls between `watch` and the first look. */
+  /** Advances only while something is watched, so that a write between `watch` and the first poll is not missed. */
   #seen: { version?: unknown; serial: number } = { serial: 0 }
 
   constructor(db: SqliteDb) {
@@ -44,9 +44,9 @@ export class ChangeLog {
     let state: 'well' | 'failing' | 'stopped' = 'well'
     const timer = setTimeout(async () => {
       try {
-        const version = this.#db.bare.dataVersion()
-        // Holding the connection keeps this store's own writes from overtaking what a look has read.
-        if (version !== this.#seen.version) await this.#db.bare.hold((db) => this.#look(db, version, watched))
+        const version = this.#db.raw.dataVersion()
+        // Holding the connection keeps this store's own writes from overtaking what the poll has read.
+        if (version !== this.#seen.version) await this.#db.raw.hold((db) => this.#poll(db, version, watched))
         if (state === 'failing') state = 'well'
       } catch (error) {
         if (state === 'well') {
@@ -62,7 +62,7 @@ export class ChangeLog {
     }
   }
 
-  async #look(db: Executor, version: unknown, watched: Watched): Promise<void> {
+  async #poll(db: Executor, version: unknown, watched: Watched): Promise<void> {
     const { serial } = this.#seen
     const { rows: changes } = await this.#since(db, { serial })
     const missedSome = (changes[0]?.serial ?? 0) > serial + 1

@@ -37,11 +37,11 @@ test('a checkpoint waits for the write lock, as one beside a writer can corrupt 
   await writer.introspection.getTables()
   const other = new Database(path)
   other.exec('begin immediate')
-  const transact = writer.bare.transact.bind(writer.bare)
+  const transact = writer.raw.transact.bind(writer.raw)
   const asked = new Promise((resolve) => {
-    writer.bare.transact = (work) => Promise.all([transact(work), resolve()])
+    writer.raw.transact = (work) => Promise.all([transact(work), resolve()])
   })
-  const checkpoints = new Checkpoints(path, writer.bare, [])
+  const checkpoints = new Checkpoints(path, writer.raw, [])
   checkpoints.noteWrite()
   const closed = checkpoints.close()
   await asked

@@ -23,16 +23,16 @@ const MAX_STATEMENTS = 100
 
 type Mode = 'ro' | 'rw'
 
-/** The one connection, without Kysely in between, which costs more than SQLite does on a short query. */
-export interface Bare {
+/** Direct access to the single connection. On a short query, Kysely takes more time than SQLite does. */
+export interface RawConnection {
   /** Runs `work` while nothing else uses the connection. */
   hold<T>(work: (connection: Executor) => Promise<T>): Promise<T>
   transact<T>(work: (transaction: Executor) => Promise<T>): Promise<T>
-  /** Changes with each commit by another connection. It is asked for often, so it takes no turn and no promise. */
+  /** Changes with each commit by another connection. It is polled often, so it is synchronous and does not queue. */
   dataVersion(): unknown
 }
 
-export type SqliteDb = Db & { bare: Bare }
+export type SqliteDb = Db & { raw: RawConnection }
 
 export function connect(path: string, mode: Mode): SqliteDb {
   const driver = new LibsqlDriver(path, mode)
@@ -44,7 +44,7 @@ export function connect(path: string, mode: Mode): SqliteDb {
       createIntrospector: (db) => new SqliteIntrospector(db),
     },
   })
-  return Object.assign(db, { bare: driver })
+  return Object.assign(db, { raw: driver })
 }
 
 export function explain(error: unknown, path: string): BelayError {
@@ -63,7 +63,7 @@ export function hasCode(error: unknown, prefix: string): boolean {
 }
 
 /** Kysely's own SQLite driver prepares each query anew, and begins transactions without the write lock. */
-class LibsqlDriver implements Driver, DatabaseConnection, Bare {
+class LibsqlDriver implements Driver, DatabaseConnection, RawConnection {
   readonly #path: string
   readonly #mode: Mode
   readonly #statements = new Map<string, { statement: Database.Statement; reads: boolean }>()
@@ -94,20 +94,20 @@ class LibsqlDriver implements Driver, DatabaseConnection, Bare {
   }
 
   beginTransaction(): Promise<void> {
-    return this.#patiently((database) => void database.exec('begin immediate'))
+    return this.#retryWhileBusy((database) => void database.exec('begin immediate'))
   }
 
   commitTransaction(): Promise<void> {
-    return this.#patiently((database) => void database.exec('commit'))
+    return this.#retryWhileBusy((database) => void database.exec('commit'))
   }
 
   rollbackTransaction(): Promise<void> {
     // After some failures, such as a full disk, SQLite has rolled back by itself.
-    return this.#patiently((database) => void (database.inTransaction && database.exec('rollback')))
+    return this.#retryWhileBusy((database) => void (database.inTransaction && database.exec('rollback')))
   }
 
   executeQuery<Row>({ sql, parameters }: CompiledQuery): Promise<QueryResult<Row>> {
-    return this.#patiently((database) => {
+    return this.#retryWhileBusy((database) => {
       // libsql aborts the process on a value of any other type.
       const bad = parameters.findIndex(
         (value) => value !== null && typeof value !== 'string' && typeof value !== 'number',
@@ -172,7 +172,7 @@ class LibsqlDriver implements Driver, DatabaseConnection, Bare {
     return prepared
   }
 
-  async #patiently<T>(work: (database: Database.Database) => T): Promise<T> {
+  async #retryWhileBusy<T>(work: (database: Database.Database) => T): Promise<T> {
     if (!this.#database) throw storeClosed()
     for (const deadline = performance.now() + LOCK_WAIT_MS; ; await sleep(1 + Math.random() * 4)) {
       try {

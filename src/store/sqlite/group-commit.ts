@@ -1,11 +1,11 @@
 import { CompiledQuery } from 'kysely'
 import type { Executor } from '../sql/queries.ts'
-import type { About } from '../sql/store.ts'
-import type { Bare } from './driver.ts'
+import type { WriteHints } from '../sql/store.ts'
+import type { RawConnection } from './driver.ts'
 
 /** These keep one transaction short enough not to hold up the event loop or another process. */
 const MAX_URGENT = 32
-const MAX_PATIENT = 12
+const MAX_DEFERRED = 12
 
 const SAVEPOINT = CompiledQuery.raw('savepoint one')
 const ROLL_BACK = CompiledQuery.raw('rollback to one')
@@ -20,36 +20,36 @@ interface Write {
 
 /** Lets the writes that come in one turn of the event loop share a commit. Each still succeeds or fails by itself. */
 export class GroupCommit {
-  readonly #db: Bare
+  readonly #db: RawConnection
   readonly #urgent: Write[] = []
-  #patient: Write[] = []
+  #deferred: Write[] = []
   #busy = false
 
-  constructor(db: Bare) {
+  constructor(db: RawConnection) {
     this.#db = db
   }
 
-  write<T>(work: (transaction: Executor) => Promise<T>, { sessionId, canWait }: About): Promise<T> {
+  write<T>(work: (transaction: Executor) => Promise<T>, { sessionId, canWait }: WriteHints): Promise<T> {
     return new Promise((resolve, reject) => {
-      if (!canWait) this.#hurry(sessionId)
+      if (!canWait) this.#makeUrgent(sessionId)
       const queue =
-        canWait && !this.#urgent.some((write) => write.sessionId === sessionId) ? this.#patient : this.#urgent
+        canWait && !this.#urgent.some((write) => write.sessionId === sessionId) ? this.#deferred : this.#urgent
       queue.push({ sessionId, work, resolve, reject })
       this.#schedule()
     })
   }
 
-  /** A session's own writes keep their order. */
-  #hurry(sessionId: string): void {
-    this.#urgent.push(...this.#patient.filter((write) => write.sessionId === sessionId))
-    this.#patient = this.#patient.filter((write) => write.sessionId !== sessionId)
+  /** Moves a session's deferred writes to the urgent queue, so that its writes keep their order. */
+  #makeUrgent(sessionId: string): void {
+    this.#urgent.push(...this.#deferred.filter((write) => write.sessionId === sessionId))
+    this.#deferred = this.#deferred.filter((write) => write.sessionId !== sessionId)
   }
 
   #schedule(): void {
-    if (this.#busy || this.#urgent.length + this.#patient.length === 0) return
+    if (this.#busy || this.#urgent.length + this.#deferred.length === 0) return
     this.#busy = true
     setImmediate(async () => {
-      await this.#commit([...this.#urgent.splice(0, MAX_URGENT), ...this.#patient.splice(0, MAX_PATIENT)])
+      await this.#commit([...this.#urgent.splice(0, MAX_URGENT), ...this.#deferred.splice(0, MAX_DEFERRED)])
       this.#busy = false
       this.#schedule()
     })
@@ -59,7 +59,8 @@ export class GroupCommit {
     const settlers: (() => void)[] = []
     try {
       await this.#db.transact(async (transaction) => {
-        for (const write of group) settlers.push(await (group.length > 1 ? apart : alone)(write, transaction))
+        for (const write of group)
+          settlers.push(await (group.length > 1 ? runInSavepoint : runWrite)(write, transaction))
       })
       for (const settle of settlers) settle()
     } catch (error) {
@@ -68,14 +69,14 @@ export class GroupCommit {
   }
 }
 
-async function alone({ work, resolve }: Write, transaction: Executor): Promise<() => void> {
+async function runWrite({ work, resolve }: Write, transaction: Executor): Promise<() => void> {
   const value = await work(transaction)
   return () => resolve(value)
 }
 
-async function apart(write: Write, transaction: Executor): Promise<() => void> {
+async function runInSavepoint(write: Write, transaction: Executor): Promise<() => void> {
   await transaction.executeQuery(SAVEPOINT)
-  const settle = await alone(write, transaction).catch(async (error: unknown) => {
+  const settle = await runWrite(write, transaction).catch(async (error: unknown) => {
     // This fails where SQLite has given up the whole transaction, as on a full disk.
     await transaction.executeQuery(ROLL_BACK).catch(() => Promise.reject(error))
     return () => write.reject(error)

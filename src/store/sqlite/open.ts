@@ -23,7 +23,7 @@ export async function openSqlite(
   const settings = syncEachWrite ? ['synchronous = full', 'fullfsync = on'] : ['synchronous = normal']
   try {
     createFile(path)
-    await vet(path)
+    await checkReadOnly(path)
     const version = await inspect(db, path)
     for (const pragma of [...PRAGMAS, ...settings]) {
       await sql.raw(`pragma ${pragma}`).execute(db)
@@ -35,13 +35,13 @@ export async function openSqlite(
     throw explain(error, path)
   }
   const changes = new ChangeLog(db)
-  const commits = new GroupCommit(db.bare)
-  const checkpoints = new Checkpoints(path, db.bare, settings)
+  const commits = new GroupCommit(db.raw)
+  const checkpoints = new Checkpoints(path, db.raw, settings)
   return {
     db,
-    reader: { executeQuery: (query) => db.bare.hold((connection) => connection.executeQuery(query)) },
-    async write(work, about) {
-      const value = await commits.write(work, about)
+    reader: { executeQuery: (query) => db.raw.hold((connection) => connection.executeQuery(query)) },
+    async write(work, hints) {
+      const value = await commits.write(work, hints)
       checkpoints.noteWrite()
       return value
     },
@@ -56,7 +56,7 @@ export async function openSqlite(
   }
 }
 
-/** SQLite would make it readable by all. Its other files take their mode from this one. */
+/** Creates the file for its owner only; SQLite would make it readable by all. SQLite's other files copy its mode. */
 function createFile(path: string): void {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
   try {
@@ -67,8 +67,11 @@ function createFile(path: string): void {
   }
 }
 
-/** Refuses a file through a connection that cannot write. Any other would fold a leftover log into it. */
-async function vet(path: string): Promise<void> {
+/**
+ * Checks the file through a read-only connection. A writable one would checkpoint a leftover log into a file that may
+ * not be Belay's.
+ */
+async function checkReadOnly(path: string): Promise<void> {
   const stats = statSync(path)
   if (!stats.isFile()) throw new Error('it is not a file')
   // SQLite takes a file of one byte for an empty database.

@@ -26,7 +26,7 @@ export function replaceText(source: string, replacement: Replacement): string {
     let index = 0
     return part.replace(/\n/g, () => endings[line + lineOf(index++)] ?? endings.at(-1) ?? '\n')
   }
-  // In a file of mixed endings, new lines take those of the lines that they stand in for.
+  // In a file with mixed line endings, each new line takes the ending of the line that it replaces.
   const standsInFor = (index: number): number =>
     index >= newBreaks - sharedBreaks
       ? index + oldBreaks - newBreaks

@@ -7,7 +7,7 @@ type Node = PipelineNode | AndOr
 const QUESTIONS = new Set(['grep', 'egrep', 'fgrep', 'zgrep', 'rg', 'pgrep', 'which', 'diff', 'cmp', 'test', '['])
 const GIT_QUESTIONS = new Set(['grep', 'diff', 'diff-index', 'diff-files', 'check-ignore', 'merge-base'])
 const GIT_OPTIONS_WITH_VALUE = new Set(['-C', '-c', '--git-dir', '--work-tree'])
-/** Builtins that fail only with a complaint from bash. */
+/** Builtins that never fail silently: bash prints a message when they do. */
 const PREPARATIONS = new Set(['cd', 'pushd', 'export', 'echo', 'printf', 'pwd', 'set', 'true'])
 
 /**

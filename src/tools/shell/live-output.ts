@@ -2,7 +2,7 @@ import { CappedOutput } from '../../executor/index.ts'
 
 const INTERVAL_MS = 50
 
-/** Passes output on as it comes, but in few and bounded pieces, so that `yes` cannot flood those who listen. */
+/** Passes output on as it comes, but in few and bounded pieces, so that `yes` cannot flood the listeners. */
 export class LiveOutput {
   readonly #send: (text: string) => void
   #waiting: CappedOutput | undefined

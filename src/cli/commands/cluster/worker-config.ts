@@ -5,12 +5,12 @@ import type { AppOptions } from '../../../server/index.ts'
 type Config = NonNullable<AppOptions['config']>
 
 const READ_MS = 2_000
-/** The relay forgets what nobody has touched for a day. */
+/** The config is published again this often, because the relay deletes values that are unused for a day. */
 const REPEAT_MS = 3_600_000
 
 const keysOf = (cluster: ClusterOptions): string[] => queuesOf(cluster).map((queue) => `config ${queue}`)
 
-/** Leaves a worker's config for each of its queues, in place of an earlier worker's. */
+/** Stores a worker's config for each of its queues, in place of an earlier worker's. */
 export async function publishConfig(cluster: ClusterOptions, config: Config): Promise<void> {
   const relay = await cluster.store.relay()
   const publish = () => Promise.all(keysOf(cluster).map((key) => relay.set(key, JSON.stringify(config))))

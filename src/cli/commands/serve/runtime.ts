@@ -25,7 +25,7 @@ export async function runtimeOf(flags: ServeFlags, root: string): Promise<Served
   return { runtime, config, summary: `${config.model} · ${config.permissionMode}` }
 }
 
-/** The agent is the workers', so no key is needed. `--model` is let through, as BELAY_MODEL may be set for all nodes. */
+/** The workers have the agent, so no key is needed. `--model` is allowed, as BELAY_MODEL may be set for all nodes. */
 async function handingOver(flags: ServeFlags): Promise<Served> {
   const { agent, baseUrl, contextWindow, mcpConfig, allow, deny, permissionMode, yes } = flags
   if (agent ?? baseUrl ?? contextWindow ?? mcpConfig ?? allow ?? deny ?? permissionMode ?? yes) {

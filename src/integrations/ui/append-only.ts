@@ -9,7 +9,7 @@ export interface Block {
   providerMetadata?: ProviderMetadata
 }
 
-export type Piece =
+export type AppendOnlyEvent =
   | { type: 'block-start' | 'block-end'; block: Block }
   /** `text` is empty where only the block's state changed. `resumed`: a discarded block counts again. */
   | { type: 'block-delta'; block: Block; text: string; resumed?: boolean }
@@ -20,35 +20,35 @@ const SETTLING = new Set<RunEvent['type']>(['tool-start', 'tool-end', 'permissio
 
 /**
  * Rewrites a run's events for a protocol that can add text but never take it back, which a retry would need.
- * Calls are held until their reply is safe. A retry that repeats what is shown goes on in the same block;
+ * Calls are held until their reply can no longer be retried. A retry that repeats what is shown continues its block;
  * one that says something else leaves that block marked as discarded.
  */
-export class Reel {
-  #out: Piece[] = []
+export class AppendOnlyStream {
+  #output: AppendOnlyEvent[] = []
   /** The blocks of this reply. They stay open, so that they can still be marked. */
   #open: Block[] = []
   readonly #byPart = new Map<string, Block>()
   /** The discarded blocks that the retry may yet repeat, in order. */
-  #stale: Block[] = []
-  /** A part that so far only repeats the start of the first of them. */
-  #echo: Block | undefined
-  /** From the first call on, in order. */
+  #resumable: Block[] = []
+  /** A part of the retry that so far only repeats the start of the first discarded block. */
+  #repeating: Block | undefined
+  /** The events that are held back: the reply's first call or file, and all that follow it. */
   #held: RunEvent[] = []
 
-  push(event: RunEvent): Piece[] {
+  push(event: RunEvent): AppendOnlyEvent[] {
     if (event.type === 'retry') this.#discard()
     if (SETTLING.has(event.type)) this.#settle()
     const holds = event.type === 'tool-call' || (event.type === 'part' && event.part.type === 'file')
     if (holds || this.#held.length > 0) this.#held.push(event)
-    else this.#play(event)
-    return this.#out.splice(0)
+    else this.#forward(event)
+    return this.#output.splice(0)
   }
 
   holds(callId: string): boolean {
     return this.#held.some((event) => event.type === 'tool-call' && event.callId === callId)
   }
 
-  #play(event: RunEvent): void {
+  #forward(event: RunEvent): void {
     if (event.type === 'text-delta' || event.type === 'reasoning-delta') {
       this.#write(event.partId, event.type === 'text-delta' ? 'text' : 'reasoning', event.offset, event.text)
     } else if (event.type === 'part' && (event.part.type === 'text' || event.part.type === 'reasoning')) {
@@ -56,7 +56,7 @@ export class Reel {
     } else {
       const shown = event.type === 'part' && (event.part.type === 'tool' || event.part.type === 'file')
       if (shown || event.type === 'tool-call') this.#diverge()
-      this.#out.push(event)
+      this.#output.push(event)
     }
   }
 
@@ -67,50 +67,50 @@ export class Reel {
       if (fresh) this.#append(known, fresh)
       return
     }
-    if (this.#echo && this.#echo.id !== id) this.#diverge()
-    const said = (this.#echo?.text.slice(0, offset) ?? '') + text
-    this.#echo = { id, kind, text: said, state: 'partial' }
-    const stale = this.#stale[0]?.kind === kind ? this.#stale[0] : undefined
-    if (stale && said.startsWith(stale.text)) {
-      this.#stale.shift()
-      this.#echo = undefined
-      this.#byPart.set(id, Object.assign(stale, { state: 'partial' }))
-      this.#append(stale, said.slice(stale.text.length), true)
-    } else if (!stale?.text.startsWith(said)) this.#diverge()
+    if (this.#repeating && this.#repeating.id !== id) this.#diverge()
+    const soFar = (this.#repeating?.text.slice(0, offset) ?? '') + text
+    this.#repeating = { id, kind, text: soFar, state: 'partial' }
+    const resumable = this.#resumable[0]?.kind === kind ? this.#resumable[0] : undefined
+    if (resumable && soFar.startsWith(resumable.text)) {
+      this.#resumable.shift()
+      this.#repeating = undefined
+      this.#byPart.set(id, Object.assign(resumable, { state: 'partial' }))
+      this.#append(resumable, soFar.slice(resumable.text.length), true)
+    } else if (!resumable?.text.startsWith(soFar)) this.#diverge()
   }
 
   #complete({ id, type, text, interrupted, providerMetadata }: TextPart | ReasoningPart): void {
     this.#write(id, type, 0, text)
-    if (this.#echo) this.#diverge()
+    if (this.#repeating) this.#diverge()
     const block = this.#byPart.get(id)
     if (block) this.#append(Object.assign(block, { state: interrupted ? 'partial' : 'whole', providerMetadata }), '')
   }
 
-  /** Whatever comes now stands after the discarded blocks, so none of them can count again. */
+  /** Call this when the retry says something new. That comes after the discarded blocks, so none can be resumed. */
   #diverge(): void {
-    for (const block of this.#stale.splice(0)) this.#end(block)
-    if (!this.#echo) return
-    const { text } = this.#echo
-    const block = { ...this.#echo, text: '' }
-    this.#echo = undefined
+    for (const block of this.#resumable.splice(0)) this.#end(block)
+    if (!this.#repeating) return
+    const { text } = this.#repeating
+    const block = { ...this.#repeating, text: '' }
+    this.#repeating = undefined
     this.#open.push(block)
     this.#byPart.set(block.id, block)
-    this.#out.push({ type: 'block-start', block: { ...block } })
+    this.#output.push({ type: 'block-start', block: { ...block } })
     this.#append(block, text)
   }
 
   #discard(): void {
     this.#held = []
-    this.#echo = undefined
+    this.#repeating = undefined
     this.#byPart.clear()
-    this.#stale = [...this.#open]
+    this.#resumable = [...this.#open]
     for (const block of this.#open) {
       this.#append(Object.assign(block, { state: 'discarded', providerMetadata: undefined }), '')
     }
   }
 
   #settle(): void {
-    for (const event of this.#held.splice(0)) this.#play(event)
+    for (const event of this.#held.splice(0)) this.#forward(event)
     this.#diverge()
     for (const block of this.#open) this.#end(block)
     this.#byPart.clear()
@@ -118,11 +118,11 @@ export class Reel {
 
   #append(block: Block, text: string, resumed = false): void {
     block.text += text
-    this.#out.push({ type: 'block-delta', block: { ...block }, text, resumed })
+    this.#output.push({ type: 'block-delta', block: { ...block }, text, resumed })
   }
 
   #end(block: Block): void {
     this.#open = this.#open.filter((other) => other !== block)
-    this.#out.push({ type: 'block-end', block })
+    this.#output.push({ type: 'block-end', block })
   }
 }

@@ -21,13 +21,13 @@ const OPTIONS: (PermissionOption & { optionId: PermissionReply })[] = [
 ]
 
 /** A session that an editor has open. */
-export class Thread {
+export class EditorSession {
   readonly session: Session
   readonly #worktree: string
   readonly #client: AgentContext
   /** The prompt in progress. Its run is missing until the prompt is stored. */
   #turn: { cancelled: boolean; run?: Run } | undefined
-  /** By request id. Each is put once the editor has been shown all that came before it. */
+  /** The questions that wait, by request id. Each is asked once the editor has been sent every earlier event. */
   readonly #questions = new Map<string, (toolCallId: string) => void>()
 
   constructor(session: Session, worktree: string, client: AgentContext) {
@@ -40,7 +40,7 @@ export class Thread {
     new Promise((resolve, reject) => {
       const fail = (cause: unknown): void =>
         reject(new Error(`The editor could not ask for approval: ${messageOf(cause)}`, { cause }))
-      this.#questions.set(request.requestId, (id) => this.#put(id, request, signal).then(resolve, fail))
+      this.#questions.set(request.requestId, (id) => this.#askEditor(id, request, signal).then(resolve, fail))
     })
 
   /** Resolves once nothing of the turn is left running, and every update has been sent. */
@@ -62,7 +62,7 @@ export class Thread {
     }
   }
 
-  /** An editor has one Stop, with no second press, so it forces. */
+  /** Forces the stop, because an editor has one Stop button and no second press to escalate with. */
   cancel(): void {
     if (!this.#turn) return
     this.#turn.cancelled = true
@@ -92,7 +92,7 @@ export class Thread {
     for (const update of updates) await this.#client.notify('session/update', { sessionId: this.session.id, update })
   }
 
-  async #put(toolCallId: string, request: PermissionRequest, signal: AbortSignal): Promise<PermissionReply> {
+  async #askEditor(toolCallId: string, request: PermissionRequest, signal: AbortSignal): Promise<PermissionReply> {
     const call = describeCall(toolCallId, request.name, request.args, request.worktree)
     const toolCall = { ...call, content: await previewOf(request) }
     signal.throwIfAborted()

@@ -3,20 +3,20 @@ import { writeFileSync } from 'node:fs'
 import { closeWithNotes, fromResult, type Tool, type ToolContext, toJson, withNote } from '../executor/index.ts'
 import { BelayError, messageOf } from '../messages/index.ts'
 import { runIn, Scope } from '../scope/index.ts'
-import type { Answer, IsolatedCall } from './isolate.ts'
+import type { ChildReply, IsolatedCall } from './isolate.ts'
 
 const UPDATES_FD = 4
 
 process.once('message', async (call: IsolatedCall) => {
   const scope = new Scope({ graceMs: call.graceMs })
-  // A busy tool never lets this run, and meets SIGKILL instead.
+  // A tool in a busy loop keeps this handler from running, and is ended by SIGKILL.
   process.on('SIGTERM', () => scope.stop('force', { source: 'parent' }))
   // Keeps the process alive for a tool that waits on nothing but its signal.
   process.channel?.ref()
   const crashed = new Promise<never>((_, reject) => process.on('uncaughtException', reject))
 
   const answer = await Promise.race([execute(call, scope), crashed]).catch(
-    (error: unknown): Answer => ({ type: 'error', message: messageOf(error) }),
+    (error: unknown): ChildReply => ({ type: 'error', message: messageOf(error) }),
   )
   const notes = await closeWithNotes(scope)
   if (answer.type === 'result') answer.result.content = notes.reduce(withNote, answer.result.content)
@@ -24,7 +24,7 @@ process.once('message', async (call: IsolatedCall) => {
   process.send?.(answer, () => process.exit())
 })
 
-async function execute(call: IsolatedCall, scope: Scope): Promise<Answer> {
+async function execute(call: IsolatedCall, scope: Scope): Promise<ChildReply> {
   const { default: tool }: { default: Tool } = await import(call.url)
   scope.signal.throwIfAborted()
   const returned = await runIn(scope, () => tool.execute(call.args, contextOf(call, scope)))
