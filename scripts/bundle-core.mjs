@@ -12,16 +12,17 @@ async function bundle(name, layers) {
   await build({
     input: file,
     platform: 'node',
-    external: (id) => (/^[\w@]/.test(id) && id !== file) || id === '../messages/index.js',
+    external: (id) => (/^[\w@]/.test(id) && id !== file) || id.endsWith('../messages/index.js'),
     preserveEntrySignatures: 'allow-extension',
     output: { dir: 'dist', chunkFileNames: `${name}-[name].js` },
   })
   for (const [at, layer] of layers.entries()) {
-    for (const source of readdirSync(`dist/${layer}`)) if (source.endsWith('.js')) rmSync(`dist/${layer}/${source}`)
+    for (const source of readdirSync(`dist/${layer}`, { recursive: true }))
+      if (source.endsWith('.js')) rmSync(`dist/${layer}/${source}`)
     writeFileSync(`dist/${layer}/index.js`, `export { ${exported[at].join(', ')} } from '../${name}.js'\n`)
   }
 }
 
-await bundle('core', ['scope', 'model', 'permissions', 'executor', 'record', 'agent'])
+await bundle('core', ['scope', 'model', 'permissions', 'executor', 'record', 'undo', 'agent'])
 // By itself, since browsers load it too.
 await bundle('messages', ['messages'])

@@ -1,6 +1,6 @@
 import type { Input } from './input.ts'
 import { LocalRun } from './local-run.ts'
-import { type AgentOptions, type RunOptions, type Settings, settle } from './options.ts'
+import { type AgentOptions, type RunOptions, type Settings, toSettings } from './options.ts'
 import type { Run } from './run.ts'
 
 /**
@@ -16,7 +16,7 @@ export class Agent<Context = unknown, Output = unknown> {
   readonly #settings: Settings<Context>
 
   constructor(options: AgentOptions<Context, Output>) {
-    this.#settings = settle(options)
+    this.#settings = toSettings(options)
     this.options = { ...options }
   }
 

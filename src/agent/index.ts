@@ -1,20 +1,10 @@
 export type { LanguageModel, ModelOptions } from '../model/index.ts'
 export * from './agent.ts'
-export * from './agent-tool.ts'
-export * from './coordinate.ts'
-export { Feed } from './feed.ts'
-export {
-  type HistoryMessage,
-  type Input,
-  type InputPart,
-  syntheticMessage,
-  toPromptInput,
-  userMessage,
-} from './input.ts'
-export * from './journal.ts'
-export type { AgentOptions, RunOptions } from './options.ts'
+export * from './delegation/agent-tool.ts'
+export * from './delegation/coordinate.ts'
+export { Feed } from './events/feed.ts'
+export * from './events/tracer.ts'
+export { type HistoryMessage, type Input, type InputPart, toPromptInput } from './input.ts'
+export type { AgentOptions, LeasedTurn, RunOptions } from './options.ts'
 export * from './ports.ts'
-export { Recorder } from './recorder.ts'
-export * from './recovery.ts'
 export * from './run.ts'
-export * from './tracer.ts'

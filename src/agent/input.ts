@@ -9,27 +9,16 @@ export type Input = string | readonly InputPart[]
 
 export type HistoryMessage = Message | { role: 'user' | 'assistant'; content: string }
 
-/** Anything else would have the provider refuse this request and every later one. */
+/** A provider would refuse any other data, in this request and in every later one. */
 const FILE_DATA = /^(https?:\/\/\S+|(data:[^,]*;base64,)?[\w+/\r\n-]+[=\r\n]*)$/
 
-export function userMessage(id: string, input: Input): Message {
+/** Checks a prompt, and returns it as JSON. */
+export function toPromptInput(input: Input): PromptInput {
   const given = typeof input === 'string' ? [{ type: 'text', text: input } as const] : input
   if (!Array.isArray(given)) throw invalid('A prompt is a string, or an array of text and file parts.')
   const parts = given.map(toPart)
   if (parts.every((part) => part.type === 'text' && part.text.trim() === '')) throw invalid('The prompt is empty.')
-  return { id, role: 'user', createdAt: Date.now(), parts }
-}
-
-/** Checks a prompt, and gives it as JSON. */
-export function toPromptInput(input: Input): PromptInput {
-  const parts = userMessage('', input).parts.filter((part) => part.type === 'text' || part.type === 'file')
-  return typeof input === 'string' ? input : parts.map(({ id: _, ...part }) => part)
-}
-
-/** A message from Belay to the model, in the user's place. */
-export function syntheticMessage(text: string): Message {
-  const part: Part = { id: newId('prt'), type: 'text', text, synthetic: true }
-  return { id: newId('msg'), role: 'user', createdAt: Date.now(), parts: [part] }
+  return typeof input === 'string' ? input : parts
 }
 
 export function fromHistory(history: readonly HistoryMessage[]): Message[] {
@@ -47,14 +36,13 @@ export function fromHistory(history: readonly HistoryMessage[]): Message[] {
   })
 }
 
-function toPart(part: InputPart, index: number): Part {
-  const id = newId('prt')
-  if (part?.type === 'text' && typeof part.text === 'string') return { id, type: 'text', text: part.text }
+function toPart(part: InputPart, index: number): Exclude<PromptInput, string>[number] {
+  if (part?.type === 'text' && typeof part.text === 'string') return { type: 'text', text: part.text }
   if (part?.type === 'file' && part.mediaType && part.data) {
     const { mediaType, filename } = part
     const data = part.data instanceof Uint8Array ? Buffer.from(part.data).toString('base64') : String(part.data)
     if (!FILE_DATA.test(data)) throw invalid(`The data of part ${index} must be bytes, base64 or an http(s) URL.`)
-    return { id, type: 'file', mediaType, data: data.replace(/^data:[^,]*;base64,/, ''), ...(filename && { filename }) }
+    return { type: 'file', mediaType, data: data.replace(/^data:[^,]*;base64,/, ''), ...(filename && { filename }) }
   }
   throw invalid(`Part ${index} of the prompt must be { type: 'text', text } or { type: 'file', mediaType, data }.`)
 }

@@ -1,38 +1,90 @@
-import {
-  type Cause,
-  checkOneOf,
-  escalate,
-  type Message,
-  type RunEvent,
-  STOP_MODES,
-  type StopMode,
-  toBelayError,
-} from '../messages/index.ts'
-import { currentScope, detached, type Scope } from '../scope/index.ts'
-import { closeTurn } from './closing.ts'
-import { compactOnRequest } from './compaction.ts'
+import type { BelayError, Cause, Message, RunEvent, StopMode } from '../messages/index.ts'
+import { BusyError, checkOneOf, escalate, newId, STOP_MODES, toBelayError, usageOfTurn } from '../messages/index.ts'
+import { addStarter, currentScope, detached, OWNERSHIP, Scope } from '../scope/index.ts'
+import { modelAsker } from './ask-model.ts'
+import { closeTurn } from './close-turn.ts'
+import { Compactor } from './compaction/compactor.ts'
+import type { Parent, ParentRun } from './delegation/parent.ts'
+import { adoptRunsUnder, assertRoomUnder, findParent, recordingUnder, relayTo } from './delegation/parent.ts'
+import { Totals } from './delegation/totals.ts'
+import { Broadcast } from './events/broadcast.ts'
+import type { RunTrace, Tracer } from './events/tracer.ts'
 import type { Input } from './input.ts'
+import type { Ending } from './loop.ts'
 import { loop } from './loop.ts'
-import { openTurn } from './opening.ts'
-import type { RunOptions, Settings } from './options.ts'
+import type { OpenedTurn } from './open-turn.ts'
+import { openTurn } from './open-turn.ts'
+import type { LeasedTurn, RunOptions, Settings } from './options.ts'
+import type { Answer } from './output.ts'
+import { ANSWER } from './output.ts'
+import { PermissionGate } from './permission-gate.ts'
+import { pipelineOf } from './pipeline.ts'
+import type { Ports } from './ports.ts'
 import { resume } from './resume.ts'
-import { lastText, type Run, type RunResult } from './run.ts'
-import { type Ending, Turn } from './turn.ts'
+import type { Run, RunResult } from './run.ts'
+import { lastText } from './run.ts'
+import { Turn } from './turn.ts'
 
-/** A run in this process: open the turn, loop, close the turn. */
+/** A sub-agent gets this share of its parent's grace time, so that it gives up on its tools before its parent does. */
+const CHILD_GRACE = 0.9
+
+/** A run in this process. It opens the turn, runs the loop and closes the turn, and hands each what it needs. */
 export class LocalRun implements Run {
   readonly id: string
   readonly sessionId: string | undefined
   readonly result: Promise<RunResult>
+  readonly #settings: Settings<unknown>
+  readonly #leased: LeasedTurn | undefined
+  readonly #parent: Parent | undefined
+  readonly #scope: Scope
   readonly #turn: Turn
+  readonly #totals: Totals
+  readonly #tracer: Tracer | undefined
+  readonly #trace: RunTrace | undefined
+  readonly #broadcast: Broadcast | undefined
+  readonly #answer: Answer = {}
+  /** What went wrong outside the loop. */
+  #failure: BelayError | undefined
 
   constructor(settings: Settings<unknown>, input: Input | undefined, options: RunOptions) {
-    const within = currentScope()
-    this.#turn = new Turn(settings, options, within?.open ? within : undefined)
-    this.id = this.#turn.runId
-    this.sessionId = this.#turn.sessionId
-    this.result = detached(() => this.#run(this.#open(within, input, options)))
-    this.#turn.scope.closedBy(this.result)
+    const { leased, signal } = options
+    const caller = currentScope()
+    const within = caller?.open ? caller : undefined
+    const parent = findParent(within)
+    // A sub-agent's events and changes belong to the outermost run, so its own ports are not used.
+    const ports = parent ? undefined : settings.ports
+    const runId = leased?.runId ?? newId('run')
+    const sessionId = parent
+      ? parent.run.sessionId
+      : (options.sessionId ?? ports?.sessionRevert?.sessionId ?? (ports?.store && newId('ses')))
+    const graceMs = Math.min(settings.graceMs, within ? within.graceMs * CHILD_GRACE : Number.POSITIVE_INFINITY)
+    const scope = new Scope({ parent: within, signal, graceMs })
+    ANSWER.set(scope, this.#answer)
+    if (!parent) OWNERSHIP.set(scope, { runId, run: scope, starters: [], owner: leased?.owner ?? scope })
+    addStarter(scope)
+
+    this.id = runId
+    this.sessionId = sessionId
+    this.#settings = settings
+    this.#leased = leased
+    this.#parent = parent
+    this.#scope = scope
+    this.#totals = new Totals(parent?.run.totals)
+    this.#tracer = settings.tracer ?? parent?.run.tracer
+    this.#trace = this.#tracer?.startRun({
+      ...{ runId, sessionId, name: settings.name, model: settings.model },
+      parent: parent && { trace: parent.run.trace, partId: parent.call?.partId },
+    })
+    this.#broadcast = ports && new Broadcast(ports, sessionId ?? runId)
+    this.#turn = new Turn({
+      runId,
+      messageId: leased?.messageId ?? newId('msg'),
+      trace: this.#trace,
+      broadcast: this.#broadcast,
+      relay: parent && relayTo(parent),
+    })
+    this.result = detached(() => this.#run(this.#open(caller, input, options, ports ?? {})))
+    scope.closedBy(this.result)
   }
 
   get messageId(): string {
@@ -40,8 +92,7 @@ export class LocalRun implements Run {
   }
 
   stop(mode: StopMode = 'auto', cause: Cause = { source: 'user' }): void {
-    const { scope } = this.#turn
-    scope.stop(escalate(checkOneOf('A stop mode', mode, STOP_MODES), scope.stopped?.mode), cause)
+    this.#scope.stop(escalate(checkOneOf('A stop mode', mode, STOP_MODES), this.#scope.stopped?.mode), cause)
   }
 
   [Symbol.asyncIterator](): AsyncIterableIterator<RunEvent> {
@@ -53,40 +104,104 @@ export class LocalRun implements Run {
     await this.result
   }
 
-  async #open(within: Scope | undefined, input: Input | undefined, options: RunOptions): Promise<Message | undefined> {
+  async #open(
+    caller: Scope | undefined,
+    input: Input | undefined,
+    options: RunOptions,
+    ports: Ports,
+  ): Promise<OpenedTurn | undefined> {
+    const parent = this.#parent?.run
     try {
-      within?.assertOpen()
-      return await openTurn(this.#turn, input, options)
+      caller?.assertOpen()
+      assertRoomUnder(parent)
+      return await openTurn(input, {
+        ...options,
+        ...{ turn: this.#turn, scope: this.#scope, sessionId: this.sessionId, ports },
+        context: options.context ?? parent?.context,
+        inheritedWorktree: parent?.worktree,
+        onStoreFailure: (error) => this.#fail(error),
+      })
     } catch (error) {
-      this.#turn.fail(toBelayError(error, 'run-failed'))
+      this.#fail(toBelayError(error, 'run-failed'))
       return undefined
     }
   }
 
-  async #run(opening: Promise<Message | undefined>): Promise<RunResult> {
-    const turn = this.#turn
-    const message = await opening
+  async #run(opening: Promise<OpenedTurn | undefined>): Promise<RunResult> {
+    const [turn, scope, totals, leased] = [this.#turn, this.#scope, this.#totals, this.#leased]
+    const opened = await opening
     const earlier = turn.messages.length
-    turn.emit({ type: 'run-start', messageId: turn.messageId, ...(message && { message }) })
+    if (leased?.task === 'resume') totals.addUsage(usageOfTurn(turn.messages, turn.messageId))
+    turn.emit({ type: 'run-start', messageId: turn.messageId, ...(opened?.prompt && { message: opened.prompt }) })
 
-    const unsubscribe = turn.scope.onStop(({ mode }) => turn.failure ?? turn.emit({ type: 'stopping', mode }))
-    const ending = await this.#work(message).catch(
+    const unsubscribe = scope.onStop(({ mode }) => this.#failure ?? turn.emit({ type: 'stopping', mode }))
+    const ending = await this.#work(opened).catch(
       (error): Ending => ({ status: 'failed', error: toBelayError(error, 'run-failed') }),
     )
     unsubscribe()
 
-    const outcome = await closeTurn(turn, ending)
-    const { messages, usage, abandoned } = turn
-    const result = { ...outcome, ...turn.answer, text: lastText(messages.slice(earlier)), usage, messages, abandoned }
-    turn.trace?.end(result)
+    const outcome = await closeTurn(ending, { turn, scope, totals, opened, leased, failure: () => this.#failure })
+    const messages = turn.messages as Message[]
+    const { usage, abandoned } = totals
+    const result = { ...outcome, ...this.#answer, text: lastText(messages.slice(earlier)), usage, messages, abandoned }
+    this.#trace?.end(result)
     return result
   }
 
-  async #work(prompt: Message | undefined): Promise<Ending> {
-    const turn = this.#turn
-    if (turn.failure) return { status: 'failed', error: turn.failure }
-    if (turn.recorder && (await turn.recorder.accept())) turn.host?.onAccepted()
-    if (turn.host?.compact) return compactOnRequest(turn)
-    return prompt || resume(turn) ? loop(turn) : { status: 'completed' }
+  async #work(opened: OpenedTurn | undefined): Promise<Ending> {
+    const [settings, turn, scope, totals, leased] = [
+      this.#settings,
+      this.#turn,
+      this.#scope,
+      this.#totals,
+      this.#leased,
+    ]
+    const { recorder } = turn
+    if (this.#failure || !opened) throw this.#failure
+    if (recorder && (await recorder.savePrompt())) leased?.onPromptStored()
+
+    const ask = modelAsker(settings, totals, this.#trace)
+    const compactor = new Compactor({ settings, scope, turn, ask })
+    if (leased?.task === 'compact') {
+      const compaction = await compactor.compactAll()
+      return compaction.end === 'failed' ? { status: 'failed', error: compaction.error } : { status: 'completed' }
+    }
+    if (!opened.prompt && !resume(turn)) return { status: 'completed' }
+
+    const run = this.#describe(opened)
+    adoptRunsUnder(scope, run)
+    const { model, system, toolSpecs: tools, modelOptions: options, maxSteps } = settings
+    return loop({
+      ...{ scope, turn, maxSteps, ask, compactor, totals, recorder, patches: opened.patches },
+      request: { model, tools, options, system: typeof system === 'function' ? system(opened.context) : system },
+      executor: pipelineOf(settings, scope, run),
+      answer: settings.output && this.#answer,
+      shouldHandOver: leased?.shouldHandOver,
+    })
+  }
+
+  /** What this run's calls and sub-agents need to know of it. */
+  #describe({ context, worktree, patches }: OpenedTurn): ParentRun {
+    const parent = this.#parent
+    const { emit, recorder } = this.#turn
+    return {
+      ...{ sessionId: this.sessionId, context, worktree, emit },
+      ...{ tracer: this.#tracer, trace: this.#trace, totals: this.#totals },
+      depth: parent ? parent.run.depth + 1 : 0,
+      recording: parent ? recordingUnder(parent) : { recorder, patches, outermostCall: (call) => call },
+      permissions: new PermissionGate({
+        ...{ permissions: this.#settings.permissions, scope: this.#scope, emit, lease: recorder?.lease },
+        parent: parent?.run.permissions,
+        clientsMayAnswer: this.#leased !== undefined,
+      }),
+    }
+  }
+
+  /** Ends the run as failed. Running tools get to finish, unless another process has taken the session over. */
+  #fail(error: BelayError): void {
+    this.#failure ??= error
+    // The session's listeners are following another run, and would take this run's `finish` for that one's.
+    if (error instanceof BusyError) this.#broadcast?.mute()
+    this.#scope.stop(error.code === 'lease-lost' ? 'force' : 'auto', { source: 'shutdown', reason: error.message })
   }
 }

@@ -1,42 +1,71 @@
 import { Batch, type ExecutorOptions, type FinishedCall } from '../executor/index.ts'
-import { BelayError, isOpen, newId, partsOf } from '../messages/index.ts'
-import { type ModelRequest, prefixOf, type Reply } from '../model/index.ts'
-import { compact, nearLimit } from './compaction.ts'
-import { syntheticMessage } from './input.ts'
+import { BelayError, isOpen, newId, partsOf, syntheticMessage } from '../messages/index.ts'
+import type { ModelRequest, Reply } from '../model/index.ts'
+import { prefixOf } from '../model/index.ts'
+import type { TurnRecorder } from '../record/index.ts'
+import type { Scope } from '../scope/index.ts'
+import type { PatchRecorder } from '../undo/index.ts'
+import type { AskModel } from './ask-model.ts'
+import type { Compactor } from './compaction/compactor.ts'
+import type { Totals } from './delegation/totals.ts'
+import type { Answer } from './output.ts'
 import { OUTPUT_REMINDER, OUTPUT_TOOL } from './output.ts'
-import { executorOf } from './pipeline.ts'
-import type { Ending, Turn } from './turn.ts'
+import type { Turn } from './turn.ts'
+
+/** Why the loop ended. A stop outranks each of these. */
+export type Ending =
+  | { status: 'completed' | 'terminated' | 'max-steps' }
+  | { status: 'handed-over' }
+  | { status: 'stopped'; streamCut: boolean }
+  | { status: 'failed'; error: BelayError }
+
+export interface LoopOptions {
+  scope: Scope
+  turn: Pick<Turn, 'messages' | 'emit'>
+  request: ModelRequest
+  maxSteps: number
+  ask: AskModel
+  executor: ExecutorOptions
+  compactor: Pick<Compactor, 'isDue' | 'compact'>
+  totals: Pick<Totals, 'addAbandoned'>
+  /** For an agent with an `output` schema: where the output tool leaves the model's answer. */
+  answer: Answer | undefined
+  /** For a stored session: makes each step durable, and brings the prompts that steer the turn. */
+  recorder: Pick<TurnRecorder, 'save' | 'takeSteering'> | undefined
+  /** With undo: the last known tree of the worktree, which the first and last part of each step carry. */
+  patches: Pick<PatchRecorder, 'lastKnown'> | undefined
+  /** For a worker: whether to leave the rest of the turn to another. */
+  shouldHandOver: (() => boolean) | undefined
+}
 
 const MAX_REMINDERS = 2
 
 /** Asks the model and runs its calls, until one of them or a stop ends the turn. */
-export async function loop(turn: Turn): Promise<Ending> {
-  const { scope, settings } = turn
-  const request = requestOf(turn)
-  const executor = executorOf(turn)
+export async function loop(options: LoopOptions): Promise<Ending> {
+  const { scope, turn, maxSteps, compactor, answer, shouldHandOver } = options
   let overflowed = false
   let reminders = 0
 
-  await steer(turn)
+  await steer(options)
   for (let step = 1; !scope.stopped; step++) {
-    if (turn.host?.isLeaving?.()) return { status: 'handed-over' }
-    if (step > settings.maxSteps) return { status: 'max-steps' }
-    if (nearLimit(turn) && (await compact(turn)).end === 'stopped') break
+    if (shouldHandOver?.()) return { status: 'handed-over' }
+    if (step > maxSteps) return { status: 'max-steps' }
+    if (compactor.isDue() && (await compactor.compact()).end === 'stopped') break
 
-    const { reply, calls } = await takeStep(turn, step, request, executor)
+    const { reply, calls } = await takeStep(options, step)
     if (reply.end === 'failed') {
-      // The provider's refusal is worth one compaction, not one after another.
+      // Compact once when the provider finds the request too long. A second refusal in a row fails the turn.
       overflowed = !overflowed && reply.error.code === 'context-overflow'
-      if (overflowed && (await compact(turn)).end === 'done') continue
+      if (overflowed && (await compactor.compact()).end === 'done') continue
       return { status: 'failed', error: reply.error }
     }
     overflowed = false
     // A hook may have turned the answer down.
-    if (calls.findLast(({ name }) => name === OUTPUT_TOOL)?.status === 'failed') delete turn.answer.output
+    if (calls.findLast(({ name }) => name === OUTPUT_TOOL)?.status === 'failed') delete answer?.output
     if (reply.end !== 'finished') return { status: 'stopped', streamCut: reply.end === 'cut' }
     if (calls.length > 0 && calls.every((call) => call.terminate)) return { status: 'terminated' }
-    if ((await steer(turn)) || calls.length > 0 || scope.stopped) continue
-    if (!settings.output || 'output' in turn.answer) return { status: 'completed' }
+    if ((await steer(options)) || calls.length > 0 || scope.stopped) continue
+    if (!answer || 'output' in answer) return { status: 'completed' }
     if (++reminders > MAX_REMINDERS) return { status: 'failed', error: noOutput() }
     turn.emit({ type: 'message', message: syntheticMessage(OUTPUT_REMINDER) })
   }
@@ -47,61 +76,43 @@ function noOutput(): BelayError {
   return new BelayError('no-output', `The model would not call ${OUTPUT_TOOL}. Try a model that is good with tools.`)
 }
 
-/** Adds the prompts that came for this turn meanwhile, and tells whether there were any. */
-async function steer({ recorder, emit }: Turn): Promise<boolean> {
+/** Adds the prompts that came for this turn meanwhile. Returns whether there were any. */
+async function steer({ recorder, turn }: LoopOptions): Promise<boolean> {
   const messages = recorder ? await recorder.takeSteering() : []
-  for (const message of messages) emit({ type: 'message', message })
+  for (const message of messages) turn.emit({ type: 'message', message })
   return messages.length > 0
 }
 
-async function takeStep(
-  turn: Turn,
-  step: number,
-  request: ModelRequest,
-  executor: ExecutorOptions,
-): Promise<{ reply: Reply; calls: FinishedCall[] }> {
-  const { scope, emit, messages } = turn
+async function takeStep(options: LoopOptions, step: number): Promise<{ reply: Reply; calls: FinishedCall[] }> {
+  const { scope, request, ask, recorder, patches } = options
+  const { messages, emit } = options.turn
   const messageId = newId('msg')
 
-  const start = {
-    id: newId('prt'),
-    type: 'step-start',
-    prefix: prefixOf(request, messages),
-    ...turn.patches?.lastKnown,
-  } as const
+  const prefix = prefixOf(request, messages)
+  const start = { id: newId('prt'), type: 'step-start', prefix, ...patches?.lastKnown } as const
   emit({ type: 'step-start', messageId, createdAt: Date.now(), step, part: start })
-  // The last step's results are durable before the model acts on them. The first step has only the prompt.
-  if (turn.recorder && step > 1) await turn.recorder.save()
-  const reply = await turn.ask(request, { messages, messageId, scope, emit })
+  // Store the last step's results before the model acts on them. The first step has only the prompt, which is stored.
+  if (recorder && step > 1) await recorder.save()
+  const reply = await ask(request, { messages, messageId, scope, emit })
 
-  const calls = await answerCalls(turn, messageId, reply, executor)
-  const finish = {
-    id: newId('prt'),
-    type: 'step-finish',
-    reason: reply.reason,
-    usage: reply.usage,
-    ...turn.patches?.lastKnown,
-  } as const
+  const calls = await answerCalls(options, messageId, reply)
+  const { reason, usage } = reply
+  const finish = { id: newId('prt'), type: 'step-finish', reason, usage, ...patches?.lastKnown } as const
   emit({ type: 'step-finish', messageId, step, part: finish })
   return { reply, calls }
 }
 
 async function answerCalls(
-  turn: Turn,
+  { turn, executor, totals }: LoopOptions,
   messageId: string,
   reply: Reply,
-  executor: ExecutorOptions,
 ): Promise<FinishedCall[]> {
   const message = turn.messages.findLast(({ id }) => id === messageId)
   const parts = message ? partsOf(message, 'tool').filter(isOpen) : []
   if (parts.length === 0) return []
   const batch = new Batch(messageId, executor)
   const calls = await (reply.end === 'failed' ? batch.skip(parts, 'the reply broke off') : batch.run(parts))
-  for (const { callId, name, status } of calls) if (status === 'abandoned') turn.addAbandoned({ callId, name, status })
+  for (const { callId, name, status } of calls)
+    if (status === 'abandoned') totals.addAbandoned({ callId, name, status })
   return calls
-}
-
-function requestOf({ settings, context }: Turn): ModelRequest {
-  const { model, system, toolSpecs: tools, modelOptions: options } = settings
-  return { model, tools, options, system: typeof system === 'function' ? system(context) : system }
 }

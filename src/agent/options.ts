@@ -11,12 +11,13 @@ import { assertModel, type LanguageModel, type ModelOptions, type ToolSpec } fro
 import { checkPermissions, type Permissions } from '../permissions/index.ts'
 import type { Lease } from '../record/index.ts'
 import type { Scope } from '../scope/index.ts'
+import type { TurnUndo } from '../undo/index.ts'
+import type { Tracer } from './events/tracer.ts'
 import type { HistoryMessage } from './input.ts'
 import { outputTool } from './output.ts'
 import type { Ports } from './ports.ts'
-import type { Tracer } from './tracer.ts'
 
-interface Limits {
+export interface Limits {
   /** For tools that set no timeout of their own. 30 s by default. */
   toolTimeoutMs: number
   /** How long a tool may go on after its signal has fired, before it is abandoned. 1 s by default. */
@@ -67,22 +68,22 @@ export interface RunOptions<Context = unknown> {
   /** With a store, the session to go on with or to create. */
   sessionId?: string
   /** @internal */
-  host?: Host
+  leased?: LeasedTurn
 }
 
-/** What a runtime brings to a run of one of its sessions. */
-export interface Host {
+/** What a runtime hands to a run of one of its sessions, whose lease it already holds. */
+export interface LeasedTurn {
   lease: Lease
   runId: string
   messageId: string
-  /** Owns background commands. */
+  /** `resume` goes on with a turn that another worker began. `compact` summarises, in place of taking a turn. */
+  task: 'prompt' | 'resume' | 'compact'
+  undo: TurnUndo
+  /** The scope that owns the session's background commands. */
   owner: Scope
-  /** Compacts the conversation, in place of taking a turn. */
-  compact?: boolean
-  /** For a worker: whether to leave the rest of the turn to another. */
-  isLeaving?(): boolean
-  /** The prompt is stored. */
-  onAccepted(): void
+  /** Is asked before each step. If it returns true, the rest of the turn is left to another worker. */
+  shouldHandOver(): boolean
+  onPromptStored(): void
 }
 
 /** An agent's options, checked and with defaults filled in. */
@@ -107,10 +108,10 @@ const OTHERS: Record<Exclude<keyof AgentOptions, keyof Limits>, true> = {
   ...{ afterToolCall: true, siblingAbort: true, permissions: true, ports: true, tracer: true },
 }
 
-/** Option names that need no warning, or no second one. */
+/** The valid option names, and the unknown ones that have been warned about. */
 const known = new Set(Object.keys({ ...LIMITS, ...OTHERS }))
 
-export function settle<Context>(options: AgentOptions<Context>): Settings<Context> {
+export function toSettings<Context>(options: AgentOptions<Context>): Settings<Context> {
   assertModel(options?.model)
   // Not an error, as callers may spread a larger object of their own.
   for (const name of Object.keys(options).filter((name) => !known.has(name))) {

@@ -5,8 +5,12 @@ export const OUTPUT_TOOL = 'final_answer'
 
 export const OUTPUT_REMINDER = `Now call ${OUTPUT_TOOL} with your answer. A reply in text does not count.`
 
+export interface Answer {
+  output?: unknown
+}
+
 /** Where a run keeps its answer. One tool serves all of an agent's runs, so it finds this through the scope. */
-export const ANSWER = new ScopeKey<{ output?: unknown }>()
+export const ANSWER = new ScopeKey<Answer>()
 
 /** The tool through which the model gives a checked answer, and so ends the run. */
 export function outputTool(schema: Schema<unknown>): Tool {
@@ -31,7 +35,7 @@ export function outputTool(schema: Schema<unknown>): Tool {
   }
 }
 
-/** References count from the root, so definitions stay there, and the other ones follow the schema down. */
+/** Wraps a schema in `{ value }`. Its definitions stay at the root, and its other `$ref`s are pointed at the new place. */
 function asValue(schema: object): object {
   const moved = JSON.stringify(schema, (key, target: unknown) =>
     key === '$ref' && typeof target === 'string'

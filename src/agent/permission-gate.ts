@@ -1,32 +1,78 @@
-import { denied, skipped, toJson, type Wrapper } from '../executor/index.ts'
+import type { ToolContext, Wrapper } from '../executor/index.ts'
+import { denied, skipped, toJson } from '../executor/index.ts'
+import type { Emit } from '../messages/index.ts'
 import { newId } from '../messages/index.ts'
-import {
-  Guard,
-  type PermissionMemory,
-  type PermissionRule,
-  type PermissionState,
-  type Permissions,
-} from '../permissions/index.ts'
+import type { PermissionMemory, PermissionRule, PermissionState, Permissions } from '../permissions/index.ts'
+import { Guard } from '../permissions/index.ts'
 import type { Lease } from '../record/index.ts'
+import type { Scope } from '../scope/index.ts'
 import { currentScope, GAVE_UP, interruptible } from '../scope/index.ts'
-import type { Turn } from './turn.ts'
 
-/** The guard of the outermost run that has permissions, made when it is first needed. */
-function guardOf(turn: Turn): Guard | undefined {
-  const { parent, settings, recorder, scope, root } = turn
-  const inherited = parent && guardOf(parent)
-  // A mode can be set on a session whose agent has no permissions, even in mid-run.
-  if (inherited || !(settings.permissions || recorder?.lease.record.permissions.mode)) return inherited
-  const permissions = settings.permissions ?? {}
-  const ask = root.host && root.recorder ? askThroughStore(root.recorder.lease, permissions.ask) : permissions.ask
-  turn.guard ??= new Guard({ ...permissions, ask }, scope, root.emit, recorder && storedMemory(recorder.lease))
-  return turn.guard
+export interface GateOptions {
+  permissions: Permissions | undefined
+  /** The run's scope and events. */
+  scope: Scope
+  emit: Emit
+  /** The gate of the run that this one is a sub-agent of. */
+  parent: PermissionGate | undefined
+  /** With a stored session, the mode and the `always` answers are kept in its record. */
+  lease: Lease | undefined
+  /** Whether any client of the session may answer a question, through the record. */
+  clientsMayAnswer: boolean
 }
 
-/** The rules of each sub-agent on the way down from the guard's run, so that delegating gets round none of them. */
-function rulesBelow(guard: Guard, turn: Turn | undefined): PermissionRule[] {
-  if (!turn || turn.guard === guard) return []
-  return [...(turn.settings.permissions?.rules ?? []), ...rulesBelow(guard, turn.parent)]
+/** Decides which calls of one run may start. The outermost run that has permissions decides for its sub-agents too. */
+export class PermissionGate {
+  readonly #options: GateOptions
+  #guard: Guard | undefined
+
+  constructor(options: GateOptions) {
+    this.#options = options
+  }
+
+  /** The pipeline stage. */
+  stage({ worktree, sessionId, context }: Pick<ToolContext, 'worktree' | 'sessionId' | 'context'>): Wrapper {
+    return async ({ callId, name, args, readOnly, writes, scope, tool }, next) => {
+      const guard = this.#guardInForce()
+      const { needsApproval } = tool
+      const mustAsk =
+        typeof needsApproval === 'function'
+          ? await interruptible(scope, async () => needsApproval(args, { callId, context }))
+          : needsApproval
+      if (mustAsk === GAVE_UP) return skipped(scope)
+      if (!guard) return mustAsk ? denied('it needs approval, and the agent has no permissions.ask.') : next()
+      const ownRules = this.#rulesBelow(guard)
+      if (mustAsk) ownRules.push({ action: 'ask', tool: name })
+      const call = { callId, name, args: toJson(args), readOnly, writes }
+      const request = { requestId: newId('req'), ...call, worktree, sessionId, context }
+      const verdict = await guard.check({ request, scope, harmless: readOnly || tool.delegates === true, ownRules })
+      if (verdict.type === 'stopped') return skipped(scope)
+      return verdict.type === 'denied' ? denied(verdict.reason) : next()
+    }
+  }
+
+  /** The guard is made on first use, since a mode can be set in mid-run on a session whose agent has no permissions. */
+  #guardInForce(): Guard | undefined {
+    const { parent, permissions, lease, scope } = this.#options
+    const inherited = parent ? parent.#guardInForce() : undefined
+    if (inherited || !(permissions || lease?.record.permissions.mode)) return inherited
+    const root = this.#rootOptions()
+    const ask = root.clientsMayAnswer && root.lease ? askThroughStore(root.lease, permissions?.ask) : permissions?.ask
+    this.#guard ??= new Guard({ ...permissions, ask }, scope, root.emit, lease && storedMemory(lease))
+    return this.#guard
+  }
+
+  /** The rules of each sub-agent between the guard's run and this one, so that delegating avoids none of them. */
+  #rulesBelow(guard: Guard): PermissionRule[] {
+    const { parent, permissions } = this.#options
+    if (this.#guard === guard) return []
+    return [...(permissions?.rules ?? []), ...(parent ? parent.#rulesBelow(guard) : [])]
+  }
+
+  #rootOptions(): GateOptions {
+    const { parent } = this.#options
+    return parent ? parent.#rootOptions() : this.#options
+  }
 }
 
 function storedMemory(lease: Lease): PermissionMemory {
@@ -53,34 +99,4 @@ function askThroughStore(lease: Lease, ask: Permissions['ask']): Permissions['as
       currentScope()?.defer(unwatch)
       if (ask) Promise.resolve(ask(request, AbortSignal.any([signal, answered.signal]))).then(resolve, reject)
     })
-}
-
-export function permissionGate(turn: Turn): Wrapper {
-  const { worktree, sessionId, context } = turn
-  return async ({ callId, name, args, readOnly, writes, scope, tool }, next) => {
-    const guard = guardOf(turn)
-    const { needsApproval } = tool
-    const mustAsk =
-      typeof needsApproval === 'function'
-        ? await interruptible(scope, async () => needsApproval(args, { callId, context }))
-        : needsApproval
-    if (mustAsk === GAVE_UP) return skipped(scope)
-    if (!guard) return mustAsk ? denied('it needs approval, and the agent has no permissions.ask.') : next()
-    const ownRules = rulesBelow(guard, turn)
-    if (mustAsk) ownRules.push({ action: 'ask', tool: name })
-    const request = {
-      requestId: newId('req'),
-      callId,
-      name,
-      args: toJson(args),
-      readOnly,
-      writes,
-      worktree,
-      sessionId,
-      context,
-    }
-    const verdict = await guard.check({ request, scope, harmless: readOnly || tool.delegates === true, ownRules })
-    if (verdict.type === 'stopped') return skipped(scope)
-    return verdict.type === 'denied' ? denied(verdict.reason) : next()
-  }
 }

@@ -1,25 +1,25 @@
-import { afterHook, beforeHook, type ExecutorOptions, type Wrapper } from '../executor/index.ts'
-import { permissionGate } from './permission-gate.ts'
-import { CALL, type Turn } from './turn.ts'
+import type { ExecutorOptions, Wrapper } from '../executor/index.ts'
+import { afterHook, beforeHook } from '../executor/index.ts'
+import type { Scope } from '../scope/index.ts'
+import type { ParentRun } from './delegation/parent.ts'
+import { markCall } from './delegation/parent.ts'
+import type { Settings } from './options.ts'
 
-/** Lets a run that starts anywhere inside the tool find its call. */
-const adoptSubAgents: Wrapper = (call, next) => {
-  CALL.set(call.scope, call)
-  return next()
-}
-
-/** The stages that each call of a turn passes, in order. */
-export function executorOf(turn: Turn): ExecutorOptions {
-  const { settings, scope, emit, context, worktree, sessionId } = turn
+/** The stages that each call of a run passes, in order. A feature that concerns calls is one more stage here. */
+export function pipelineOf(settings: Settings<unknown>, scope: Scope, run: ParentRun): ExecutorOptions {
   const { tools, siblingAbort = true, maxConcurrentTools, toolTimeoutMs, beforeToolCall, afterToolCall } = settings
-  const { recorder, patches } = turn.root
-  const traced: Wrapper | undefined = turn.trace?.toolCall.bind(turn.trace)
+  const { emit, context, worktree, sessionId, trace, permissions, recording } = run
+  const gates = [beforeToolCall && beforeHook(beforeToolCall, context), permissions.stage(run)]
+  const recorders: (Wrapper | undefined)[] = [
+    recording.patches?.stage(worktree, recording.outermostCall),
+    recording.recorder?.durableStart,
+    markCall,
+    trace?.toolCall.bind(trace),
+  ]
   return {
     ...{ scope, emit, context, worktree, sessionId, tools, siblingAbort, maxConcurrentTools, toolTimeoutMs },
-    gates: [...(beforeToolCall ? [beforeHook(beforeToolCall, context)] : []), permissionGate(turn)],
-    recorders: [patches?.wrapperFor(turn), recorder?.durableStart, adoptSubAgents, traced].filter(
-      (stage) => stage !== undefined,
-    ),
+    gates: gates.filter((stage) => stage !== undefined),
+    recorders: recorders.filter((stage) => stage !== undefined),
     review: afterToolCall && afterHook(afterToolCall, context, scope),
   }
 }

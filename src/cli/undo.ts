@@ -1,6 +1,5 @@
 import {
   beginsTurn,
-  createdSince,
   type Message,
   type OnConflict,
   type RevertMark,
@@ -20,8 +19,6 @@ export interface UndoPlan {
   /** How many turns are undone: after an undo, or before a redo. */
   turns: number
   preview: RevertPreview
-  /** Of the paths that an undo restores, those that go back to not existing. */
-  deleted: ReadonlySet<string>
   carryOut(onConflict?: OnConflict): Promise<unknown>
 }
 
@@ -49,7 +46,6 @@ export async function planUndo(session: Session, direction: Direction): Promise<
     prompt: textOf(first),
     turns: new Set([first, ...undone].map(({ id }) => id)).size,
     preview: await session.previewRevert(target),
-    deleted: target ? createdSince(await session.messages(), target) : new Set(),
     carryOut: (onConflict) => (target ? session.revert({ ...target, onConflict }) : session.unrevert({ onConflict })),
   }
 }

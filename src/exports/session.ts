@@ -1,11 +1,17 @@
-export type {
-  EventPublisher,
-  RevertRuntime,
-  SessionRevertCapability,
-  StatusTracker,
-  SummaryService,
-} from '../agent/index.ts'
-export { SessionSnapshotService } from '../blocks/index.ts'
+export type { EventPublisher, StatusTracker } from '../agent/index.ts'
+export type { RunnerObserver } from '../blocks/index.ts'
+export {
+  AbortRegistry,
+  AbortRunnerObserver,
+  SessionRevertRuntime,
+  SessionRevertService,
+  SessionRunnerLifecycle,
+  SessionRunnerManager,
+  SessionSnapshotService,
+  SessionStatusManager,
+  SessionSummaryService,
+  StatusRunnerObserver,
+} from '../blocks/index.ts'
 export {
   BusyError,
   type FileDiff,
@@ -25,25 +31,13 @@ export type {
   HubEvent,
   NewSession,
   PromptOptions,
-  RunnerObserver,
   Runtime,
   RuntimeOptions,
   Session,
   StopOptions,
   Subscription,
 } from '../session/index.ts'
-export {
-  AbortRegistry,
-  AbortRunnerObserver,
-  createRuntime,
-  EventHub,
-  RevertConflictError,
-  SessionRevertRuntime,
-  SessionRevertService,
-  SessionRunnerLifecycle,
-  SessionRunnerManager,
-  SessionStatusManager,
-  SessionSummaryService,
-  StatusRunnerObserver,
-} from '../session/index.ts'
+export { createRuntime, EventHub } from '../session/index.ts'
 export { MemoryStore, SqliteStore, type SqliteStoreOptions } from '../store/index.ts'
+export type { RevertRuntime, SessionRevertCapability, SummaryService } from '../undo/index.ts'
+export { RevertConflictError } from '../undo/index.ts'

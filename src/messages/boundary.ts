@@ -2,6 +2,8 @@ import { BelayError } from './errors.ts'
 import { beginsTurn, type Message, type Part, partsOf } from './message.ts'
 import type { PatchPart } from './patch.ts'
 import type { RevertMark } from './session.ts'
+import type { Usage } from './usage.ts'
+import { addUsage, NO_USAGE } from './usage.ts'
 
 export function indexOfMessage(messages: readonly Message[], messageId: string): number {
   const index = messages.findIndex(({ id }) => id === messageId)
@@ -69,4 +71,11 @@ export function splitAt(
     kept: [...messages.slice(0, at), { ...message, parts: [...message.parts.filter(isKept), ...end] }],
     undone: [{ ...message, parts: message.parts.filter((part) => !isKept(part)) }, ...messages.slice(at + 1)],
   }
+}
+
+/** The tokens that the steps from the prompt `messageId` on have used. */
+export function usageOfTurn(messages: readonly Message[], messageId: string): Usage {
+  const index = messages.findLastIndex(({ id }) => id === messageId)
+  const steps = index < 0 ? [] : messages.slice(index).flatMap((message) => partsOf(message, 'step-finish'))
+  return steps.reduce((sum, { usage }) => addUsage(sum, usage), NO_USAGE)
 }

@@ -67,9 +67,11 @@ export type OnConflict = 'skip' | 'overwrite'
 
 /** What a revert would do to each file. */
 export interface RevertPreview {
-  /** Unchanged since, so they go back exactly. */
+  /** Nobody has changed these files since, so they go back exactly. */
   restored: string[]
-  /** Changed since. The agent's change comes out, and the rest stays. */
+  /** The paths in `restored` that go back to not existing. */
+  deleted: string[]
+  /** Someone has changed these files since. The agent's change comes out, and the rest stays. */
   merged: string[]
   conflicts: string[]
   uncovered: Uncovered[]

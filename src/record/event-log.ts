@@ -1,5 +1,6 @@
 import type { AgentEvent } from '../messages/index.ts'
-import type { LoggedEvent, SessionRecord } from './store.ts'
+import type { SessionRecord } from './session-record.ts'
+import type { LoggedEvent } from './store.ts'
 
 /** Each lease numbers its events from its epoch times this, so no id is used twice, even for events lost in a crash. */
 const IDS_PER_EPOCH = 1e9
@@ -10,7 +11,7 @@ const EVENT_WEIGHT = 200
 
 /** The writing end of a session's event log, from which followers in any process catch up. */
 export class EventLog {
-  /** Numbered, and not yet stored. */
+  /** The events that have an id but are not yet stored. */
   readonly pending: LoggedEvent[] = []
   readonly #batches: { last: number; weight: number }[] = []
   #weight = 0

@@ -1,26 +1,20 @@
-import { type AgentEvent, BelayError, BusyError, type Message, messageOf } from '../messages/index.ts'
-import { detached } from '../scope/index.ts'
+import { type AgentEvent, BelayError, type Message, messageOf } from '../messages/index.ts'
 import { EventLog } from './event-log.ts'
-import { dropHolder, isLive, newHolder } from './holder.ts'
-import { awaitsWorker } from './records.ts'
-import type { Holder, LoggedEvent, SessionRecord, SessionStore } from './store.ts'
+import { dropHolder } from './holder.ts'
+import type { Holder, SessionRecord } from './session-record.ts'
+import type { LoggedEvent, SessionStore } from './store.ts'
 
 export interface LeaseOptions {
-  /** How long a holder on another host, or a frozen one, may be silent before it counts as dead. 15 s by default. */
-  leaseMs?: number
-  /** Only a worker may take a session whose turn waits for one. */
-  isWorker?: boolean
-  /** Takes the session from a run that was forced and has yet to end. */
-  evictsForced?: boolean
-  /** Hears each event as it is logged, before it is stored. */
+  leaseMs: number
+  /** Is called with each event as it is logged, before it is stored. */
   onLog?: (event: LoggedEvent) => void
 }
 
 type Changer = Parameters<SessionStore['update']>[1]
 type Hints = Parameters<SessionStore['update']>[2]
 
-/** It may be applied more than once, so it sets values and never adds to them. */
-type Edit = (record: SessionRecord) => SessionRecord
+/** A change to the record. It may be applied more than once, so it must set values and never add to them. */
+export type Edit = (record: SessionRecord) => SessionRecord
 
 /**
  * The sole right to change a session's conversation. Changes gather here and are stored together, in order, and every
@@ -29,7 +23,7 @@ type Edit = (record: SessionRecord) => SessionRecord
 export class Lease {
   readonly store: SessionStore
   readonly sessionId: string
-  /** Hears of a write that failed, and of the loss of the lease. */
+  /** Is called when a write fails, or when the lease is lost. */
   onFailure: ((error: BelayError) => void) | undefined
   readonly #holder: Holder
   readonly #epoch: number
@@ -46,37 +40,8 @@ export class Lease {
   #ending = false
   #released: Promise<void> | undefined
 
-  /** Rejects with `BusyError` while another lease is live. */
-  static async acquire(
-    store: SessionStore,
-    sessionId: string,
-    { leaseMs = 15_000, onLog, isWorker, evictsForced }: LeaseOptions = {},
-  ): Promise<Lease> {
-    const holder = newHolder()
-    try {
-      const record = await store.update(sessionId, (record, now) => {
-        if (record.lease?.holder.token === holder.token) return undefined
-        const evicts = evictsForced && record.turn?.stop?.mode === 'force'
-        if ((isLive(record.lease, now) && !evicts) || (awaitsWorker(record) && !isWorker))
-          throw new BusyError(sessionId)
-        const { after, start, last } = record.log
-        // The last lease's events stay, for followers that are a moment behind.
-        const log = last > start && !record.turn ? { after: Math.max(after, start), start: last, last } : record.log
-        return { record: { ...record, epoch: record.epoch + 1, lease: { holder, expiresAt: now + leaseMs }, log } }
-      })
-      return detached(() => new Lease(store, record, holder, { leaseMs, onLog }))
-    } catch (error) {
-      dropHolder(holder)
-      throw storeError(error)
-    }
-  }
-
-  private constructor(
-    store: SessionStore,
-    record: SessionRecord,
-    holder: Holder,
-    options: LeaseOptions & { leaseMs: number },
-  ) {
+  /** Use `takeSession`, which first writes `holder` into the record. */
+  constructor(store: SessionStore, record: SessionRecord, holder: Holder, options: LeaseOptions) {
     this.store = store
     this.sessionId = record.info.id
     this.#holder = holder
@@ -94,18 +59,18 @@ export class Lease {
     return this.#edits.reduce((record, edit) => edit(record), this.#stored)
   }
 
-  /** Like `record`, given one that was just read. Nothing if the session is no longer this lease's. */
+  /** Like `record`, on top of one that was just read. Returns `undefined` if the lease is ending or lost. */
   recordAfter(stored: SessionRecord): SessionRecord | undefined {
     this.#see(stored)
     return stored.epoch === this.#epoch && !this.#ending ? this.record : undefined
   }
 
-  /** The session is about to be free. */
+  /** Whether the lease is about to be released. */
   get ending(): boolean {
     return this.#ending
   }
 
-  /** Hears what other processes write, such as a stop. Returns the way to stop listening. */
+  /** Calls `listener` after each write by any process, such as a stop. Returns the unsubscribe function. */
   watch(listener: (record: SessionRecord) => void): () => void {
     this.#watchers.add(listener)
     return () => this.#watchers.delete(listener)
@@ -115,13 +80,14 @@ export class Lease {
     this.#edits.push(edit)
   }
 
-  /** `changed` is the message that the event changed. */
+  /** Adds an event to the next write, along with the message that it changed. */
   log(event: AgentEvent, changed?: Message): void {
     if (changed) this.#messages.set(changed.id, changed)
     const logged = this.#log.add(event)
     if (!this.#ending) this.#onLog?.(logged)
   }
 
+  /** Makes every follower read the messages afresh, after a change that events do not describe. */
   resetLog(): void {
     this.#log.reset()
   }
@@ -133,13 +99,13 @@ export class Lease {
     return written
   }
 
-  /** Stores what has gathered, if anything. The holder hears of a failure; the caller need not. */
+  /** Stores the events that have gathered, if any. It never rejects, as a failure goes to `onFailure`. */
   async catchUp(): Promise<void> {
     if (this.#ending) await this.#writes
     else if (this.#log.pending.length > 0) await this.flush().catch(() => {})
   }
 
-  /** From here on, events are told only once they are stored. */
+  /** From here on, followers get events only once they are stored, so that they read the final state. */
   beginEnding(): void {
     this.#ending = true
   }
@@ -168,7 +134,7 @@ export class Lease {
     const events = [...this.#log.pending]
     const gathered: Changer = (stored, now) => {
       if (stored.epoch !== this.#epoch) throw this.#lost()
-      // Released already, though the answer to that write may have gone missing.
+      // An earlier write released the lease, though its confirmation may have been lost.
       if (!stored.lease) return undefined
       const lease = { holder: this.#holder, expiresAt: now + this.#leaseMs }
       const record = {

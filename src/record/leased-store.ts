@@ -1,27 +1,26 @@
 import type { Lease } from './lease.ts'
 import type { SessionStore } from './store.ts'
 
-const leases = new WeakMap<SessionStore, Lease>()
+/**
+ * The store that a lease's holder hands to a port. Its reads see the holder's gathered changes, and its writes to that
+ * session go through the lease.
+ */
+export class LeasedStore implements SessionStore {
+  readonly lease: Lease
 
-/** The store as a lease's holder hands it to a port: reads see its gathered changes, and writes carry its epoch. */
-export function storeUnder(lease: Lease): SessionStore {
-  const { store, sessionId } = lease
-  const view: SessionStore = {
-    get: (id) => lease.catchUp().then(() => store.get(id)),
-    messages: (id) => lease.catchUp().then(() => store.messages(id)),
-    update: (id, change) => (id === sessionId ? lease.flush(change) : store.update(id, change)),
-    create: (record, messages) => store.create(record, messages),
-    list: (query) => store.list(query),
-    events: (id, after) => store.events(id, after),
-    delete: (id) => store.delete(id),
-    watch: (id, listener) => store.watch(id, listener),
-    close: () => store.close(),
+  constructor(lease: Lease) {
+    this.lease = lease
   }
-  leases.set(view, lease)
-  return view
-}
 
-/** The lease that a store was handed over with, if any. */
-export function leaseOf(store: SessionStore): Lease | undefined {
-  return leases.get(store)
+  // These are fields and not methods, so that a port can spread the store into a wrapper of its own.
+  readonly get: SessionStore['get'] = (id) => this.lease.catchUp().then(() => this.lease.store.get(id))
+  readonly messages: SessionStore['messages'] = (id) => this.lease.catchUp().then(() => this.lease.store.messages(id))
+  readonly update: SessionStore['update'] = (id, change) =>
+    id === this.lease.sessionId ? this.lease.flush(change) : this.lease.store.update(id, change)
+  readonly create: SessionStore['create'] = (record, messages) => this.lease.store.create(record, messages)
+  readonly list: SessionStore['list'] = (query) => this.lease.store.list(query)
+  readonly events: SessionStore['events'] = (id, after) => this.lease.store.events(id, after)
+  readonly delete: SessionStore['delete'] = (id) => this.lease.store.delete(id)
+  readonly watch: SessionStore['watch'] = (id, listener) => this.lease.store.watch(id, listener)
+  readonly close: SessionStore['close'] = () => this.lease.store.close()
 }

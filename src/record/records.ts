@@ -1,6 +1,7 @@
 import { BelayError, NO_CHANGES, type SessionInfo } from '../messages/index.ts'
 import { FRESH_PERMISSIONS } from '../permissions/index.ts'
-import type { SessionRecord, SessionStore, TurnRecord } from './store.ts'
+import type { SessionRecord, TurnRecord } from './session-record.ts'
+import type { SessionStore } from './store.ts'
 
 export function newRecord(info: Pick<SessionInfo, 'id'> & Partial<SessionInfo>): SessionRecord {
   const now = Date.now()
@@ -51,7 +52,7 @@ export function newTurn(runId: string, messageId: string): TurnRecord {
   return { runId, messageId, status: 'busy', questions: [], started: [] }
 }
 
-/** Whether the turn is a worker's to go on with, and nobody else's to close. */
+/** Whether a pool's worker should go on with the turn. If so, no other process may close it. */
 export function awaitsWorker({ turn }: SessionRecord): boolean {
   return turn?.pooled !== undefined && !turn.stop
 }
@@ -60,7 +61,7 @@ export function withTurn(record: SessionRecord, change: (turn: TurnRecord) => Pa
   return record.turn ? { ...record, turn: { ...record.turn, ...change(record.turn) } } : record
 }
 
-/** A stop starts none of the prompts that wait. */
+/** Marks every waiting prompt as unsent, so that none of them starts after a stop. */
 export function withUnsent(record: SessionRecord): SessionRecord {
   return { ...record, waiting: record.waiting.map((prompt) => ({ ...prompt, state: 'unsent' })) }
 }
@@ -71,4 +72,8 @@ export function withoutWaiting(record: SessionRecord, ...ids: string[]): Session
 
 export function isWaiting({ waiting }: SessionRecord, messageId: string): boolean {
   return waiting.some(({ id, state }) => id === messageId && state !== 'unsent')
+}
+
+export function hasWaiting({ waiting }: SessionRecord): boolean {
+  return waiting.some(({ state }) => state !== 'unsent')
 }

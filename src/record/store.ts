@@ -1,20 +1,5 @@
-import type {
-  AgentEvent,
-  Baseline,
-  Cause,
-  ChangeSummary,
-  Message,
-  PathChange,
-  PendingPermission,
-  PermissionReply,
-  RevertMark,
-  SessionInfo,
-  SessionStatus,
-  StopMode,
-  WaitingPrompt,
-} from '../messages/index.ts'
-import type { PermissionState } from '../permissions/index.ts'
-import type { ProcessIdentity } from '../process/identity.ts'
+import type { AgentEvent, Message, SessionInfo } from '../messages/index.ts'
+import type { SessionRecord } from './session-record.ts'
 
 /**
  * Where sessions are kept. It needs to understand none of what it keeps: leases, stops and approvals are all built on
@@ -74,43 +59,3 @@ export interface Change {
 }
 
 export type LoggedEvent = AgentEvent & { id: number }
-
-/** All of a session but its messages and events. */
-export interface SessionRecord {
-  info: SessionInfo
-  /** Rises by one with each write. */
-  revision: number
-  /** Rises by one with each lease. A write under an earlier one is refused. */
-  epoch: number
-  lease?: { holder: Holder; expiresAt: number }
-  /** The turn in progress. One that has no live lease was cut off by a crash. */
-  turn?: TurnRecord
-  /** The log has every event with an id above `after`, up to `last`. Those above `start` are of the latest lease. */
-  log: { after: number; start: number; last: number }
-  waiting: WaitingPrompt[]
-  permissions: PermissionState
-  /** By the part id of a call whose patch is not yet written: how things stood before it. */
-  baselines?: Record<string, { baseline: Baseline; messageId: string; calls: string[] }>
-  /** What the pending revert did to files, oldest first: moving its boundary adds one. */
-  reverts?: PathChange[][]
-  /** A revert or unrevert that is being carried out, and what is to be recorded once it is. */
-  journal?: { changes: PathChange[]; overwritten: string[]; revert?: RevertMark; summary: ChangeSummary }
-}
-
-/** The process that holds a lease. */
-export interface Holder extends ProcessIdentity {
-  token: string
-}
-
-export interface TurnRecord {
-  runId: string
-  messageId: string
-  status: SessionStatus['type']
-  /** Workers run it. When one lets go or dies, another goes on, unless there is a `stop`. `running`: one has begun and not let go. */
-  pooled?: { task: 'turn' | 'compact'; crashes: number; running?: true }
-  /** A stop that any process has asked for. */
-  stop?: { mode: StopMode; cause: Cause }
-  questions: (PendingPermission & { reply?: PermissionReply })[]
-  /** The part ids of this step's calls that may have begun. */
-  started: string[]
-}

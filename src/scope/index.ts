@@ -1,5 +1,6 @@
 export * from './ambient.ts'
 export * from './fair-share.ts'
+export * from './groups.ts'
 export * from './guarded.ts'
 export * from './interruptible.ts'
 export * from './key.ts'

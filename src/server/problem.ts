@@ -2,7 +2,7 @@ import { STATUS_CODES } from 'node:http'
 import type { Context } from 'hono'
 import type { ContentfulStatusCode } from 'hono/utils/http-status'
 import { BelayError } from '../messages/index.ts'
-import { RevertConflictError } from '../session/index.ts'
+import { RevertConflictError } from '../undo/index.ts'
 
 const CODES: Record<number, string[]> = {
   400: ['invalid-input', 'invalid-worktree'],

@@ -19,8 +19,8 @@ import { type SessionRecord, type SessionStore, withTurn, withUnsent } from '../
 export interface StopRequest {
   mode: StopMode
   cause: Cause
-  /** The runs that have been told already, in this process. For them, this is not a second stop. */
-  told: readonly string[]
+  /** The runs in this process that have this stop already. For them, it does not count as a second one. */
+  alreadyStopped: readonly string[]
   /** Nobody is there to take the waiting prompts, so they stay for a later stop to hand back. */
   leaveUnsent?: boolean
 }
@@ -61,13 +61,13 @@ export async function stopPrompt(
   })
 }
 
-function withStop(record: SessionRecord, { mode, cause, told }: StopRequest): SessionRecord {
+function withStop(record: SessionRecord, { mode, cause, alreadyStopped }: StopRequest): SessionRecord {
   return withTurn(record, ({ runId, stop }) => ({
-    stop: { mode: (told.includes(runId) ? strongerStop : escalate)(mode, stop?.mode), cause },
+    stop: { mode: (alreadyStopped.includes(runId) ? strongerStop : escalate)(mode, stop?.mode), cause },
   }))
 }
 
-export async function reply(
+export async function answerQuestion(
   store: SessionStore,
   sessionId: string,
   requestId: string,

@@ -1,5 +1,5 @@
-import { closeSteps } from '../agent/index.ts'
 import { foldEvent, indexOfMessage, type Message } from '../messages/index.ts'
+import { closeSteps } from '../record/index.ts'
 
 /** What a fork begins with: the messages before a prompt, or up to and including a reply. */
 export function forkedMessages(all: readonly Message[], messageId: string | undefined): Message[] {

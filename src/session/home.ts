@@ -1,7 +1,7 @@
 import { hostname } from 'node:os'
 import { BelayError, type SessionInfo } from '../messages/index.ts'
 
-/** The name by which sessions on this machine's folders know it. An empty variable is one that is not set. */
+/** This machine's name, as a session's `home` records it. An empty variable counts as unset. */
 export function thisHost(): string {
   return process.env.BELAY_HOST_NAME?.trim() || hostname()
 }

@@ -2,16 +2,16 @@ import { stat } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { BelayError, newId, type SessionInfo, type SessionStatus } from '../messages/index.ts'
-import { newRecord, type SessionQuery } from '../record/index.ts'
+import { needsRecovery, newRecord, type SessionQuery, statusOf } from '../record/index.ts'
 import { warn } from '../scope/index.ts'
 import { LocalFileSystemRuntime, SnapshotService } from '../snapshot/index.ts'
 import { SqliteStore } from '../store/index.ts'
 import { dataDirOf } from './data-dir.ts'
-import type { EventHub } from './hub.ts'
-import { isAbandoned } from './occupancy.ts'
-import { Prompts } from './prompts.ts'
-import { agentSource, assemble, type PooledRuntimeOptions, type RuntimeOptions } from './services.ts'
-import { Session, statusOf } from './session.ts'
+import type { EventHub } from './follow/hub.ts'
+import type { PooledRuntimeOptions, RuntimeOptions } from './options.ts'
+import { PromptAdmission } from './prompts/admission.ts'
+import { agentSource, assemble } from './services.ts'
+import { Session } from './session.ts'
 import { closeOnSigterm } from './sigterm.ts'
 import { Turns } from './turns.ts'
 
@@ -58,11 +58,11 @@ async function start(options: Partial<RuntimeOptions & PooledRuntimeOptions>): P
   const store = options.store ?? new SqliteStore(join(root, 'sessions.db'))
   const fileSystem = options.fileSystem ?? new LocalFileSystemRuntime({ root })
   const services = assemble({ store, fileSystem, agentFor, leaseMs, pool })
-  const { hub, occupancy, lifetime, undoFor } = services
+  const { hub, leases, records, lifetime, undoFor } = services
   // Opens the store now, so that a bad one is refused here.
   await store.list({ limit: 1 })
   const turns = new Turns(services)
-  const parts = { ...services, turns, prompts: new Prompts(services, turns) }
+  const parts = { ...services, turns, prompts: new PromptAdmission(services, turns) }
 
   let closing: Promise<void> | undefined
   const close = (): Promise<void> => (closing ??= shutDown())
@@ -88,13 +88,13 @@ async function start(options: Partial<RuntimeOptions & PooledRuntimeOptions>): P
       return new Session(id, parts)
     },
     async openSession(id) {
-      await occupancy.peek(id)
+      await records.peek(id)
       return new Session(id, parts)
     },
     async listSessions(query) {
-      const { records, cursor } = await store.list(query)
+      const { records: listed, cursor } = await store.list(query)
       const settled = await Promise.all(
-        records.map((record) => (isAbandoned(record) ? occupancy.read(record.info.id).catch(() => record) : record)),
+        listed.map((record) => (needsRecovery(record) ? records.read(record.info.id).catch(() => record) : record)),
       )
       return {
         sessions: settled.map((record) => ({ ...record.info, status: statusOf(record) })),
@@ -102,8 +102,8 @@ async function start(options: Partial<RuntimeOptions & PooledRuntimeOptions>): P
       }
     },
     deleteSession: (id) =>
-      occupancy.exclusive(id, async ({ record: { info } }) => {
-        const tracker = undoFor(info).snapshotTracker(id)
+      leases.hold(id, async ({ record: { info } }) => {
+        const { tracker } = undoFor(info)
         await turns.endBackgroundCommands(id)
         await store.delete(id)
         await tracker?.release().catch((error: unknown) => warn('Freeing snapshots', error))

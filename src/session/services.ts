@@ -1,53 +1,31 @@
-import { type Agent, recover, type SessionRevertCapability } from '../agent/index.ts'
-import { BelayError, type SessionInfo } from '../messages/index.ts'
+import type { Agent } from '../agent/index.ts'
+import type { SessionEvent, SessionInfo, SessionStatus } from '../messages/index.ts'
+import { BelayError } from '../messages/index.ts'
 import { killProcessesOf } from '../process/index.ts'
-import { type Lease, type SessionRecord, type SessionStore, withUnsent } from '../record/index.ts'
+import type { Lease, SessionRecord, SessionStore } from '../record/index.ts'
+import { Leases, withUnsent } from '../record/index.ts'
 import { MAX_TIMER_MS, Scope } from '../scope/index.ts'
 import type { FileSystemRuntime } from '../snapshot/index.ts'
+import { SnapshotService } from '../snapshot/index.ts'
+import { SessionUndo } from '../undo/index.ts'
+import { EventHub } from './follow/hub.ts'
+import { RecordReader } from './follow/record-reader.ts'
 import { filesAreAway, isAway } from './home.ts'
-import { EventHub } from './hub.ts'
-import { StatusRunnerObserver } from './observers.ts'
-import { Occupancy } from './occupancy.ts'
-import type { Pool } from './pool.ts'
-import { SessionRevertRuntime } from './revert.ts'
-import { SessionRevertService } from './revert-service.ts'
-import { SessionRunnerLifecycle, SessionRunnerManager } from './runners.ts'
-import { SessionStatusManager } from './status.ts'
-import { SessionSummaryService } from './summary.ts'
+import type { RuntimeOptions } from './options.ts'
+import type { Pool } from './pool/port.ts'
 
 const KILL_GRACE_MS = 1_000
-
-export type Undo = SessionRevertCapability & { revertRuntime: SessionRevertRuntime }
-
-export interface RuntimeOptions<Context = unknown> {
-  /** A function is called for each turn, so keys and prompts can differ by user. */
-  agent: Agent<Context> | ((info: SessionInfo) => Agent<Context> | Promise<Agent<Context>>)
-  /** By default `BELAY_DATA_DIR`, or else `belay` in the XDG data folder. */
-  dataDir?: string
-  /** By default SQLite, in `dataDir`. One that you pass is yours to close. */
-  store?: SessionStore
-  /** Where snapshots are kept and files are reached. By default this machine, under `dataDir`. */
-  fileSystem?: FileSystemRuntime
-  /** How long a process on another host, or a frozen one, may be silent before its session is taken over. */
-  leaseMs?: number
-}
-
-export interface PooledRuntimeOptions extends Pick<RuntimeOptions, 'leaseMs'> {
-  /** The one that the workers use. */
-  store: SessionStore
-  pool: Pool
-}
 
 /** What a runtime's sessions share. */
 export interface Services {
   store: SessionStore
   hub: EventHub
-  statuses: SessionStatusManager
-  occupancy: Occupancy
+  leases: Leases
+  records: RecordReader
   /** Stopped when the runtime has closed. */
   lifetime: Scope
   /** Throws where the session's files cannot be reached from here. */
-  undoFor(info: SessionInfo): Undo
+  undoFor(info: SessionInfo): SessionUndo
   /** Absent where a pool runs the turns. */
   agentFor: ((info: SessionInfo) => Promise<Agent>) | undefined
   pool: Pool | undefined
@@ -72,33 +50,25 @@ export function assemble({ store, fileSystem: local, agentFor, leaseMs, pool, is
     throw new BelayError('invalid-option', `leaseMs must be a number from 1 to ${MAX_TIMER_MS}, not ${leaseMs}.`)
   }
   const hub = new EventHub()
-  const statuses = new SessionStatusManager()
-  const lifecycle = new SessionRunnerLifecycle([new StatusRunnerObserver({ statuses, eventPublisher: hub })])
-  const runners = new SessionRunnerManager({ lifecycle })
-
-  // A chat without a worktree must not snapshot the server's own folder.
-  const summaries = new SessionSummaryService()
-  const snapshots = { tracker: (): undefined => undefined }
-  const conversationOnly: Undo = {
-    snapshotTracker: snapshots.tracker,
-    summaryService: summaries,
-    revertRuntime: new SessionRevertRuntime({ runners, snapshots, summaries, eventPublisher: hub }),
-  }
   const outOfReach = (info: SessionInfo): boolean => !pool && !isWorker && isAway(info)
-  function undoFor(info: SessionInfo): Undo {
+
+  function undoFor(info: SessionInfo): SessionUndo {
     if (outOfReach(info)) throw filesAreAway(info)
     const { id: sessionId, worktree } = info
-    if (!worktree) return conversationOnly
+    const publish = (event: SessionEvent): void => hub.publish({ sessionId, event })
+    // A chat without a worktree must not snapshot the server's own folder.
+    if (!worktree) return new SessionUndo({ sessionId, tracker: undefined, publish })
     const fileSystem = pool?.fileSystemFor(info) ?? local
-    return new SessionRevertService({ sessionId, fileSystem, worktree, eventPublisher: hub, runners })
+    const tracker = new SnapshotService(fileSystem).tracker(fileSystem.snapshotState({ worktree }), sessionId)
+    return new SessionUndo({ sessionId, tracker, publish })
   }
 
-  async function clearUp(lease: Lease): Promise<void> {
+  async function recoverWorkspace(lease: Lease): Promise<void> {
     const { turn, info, journal } = lease.record
-    // First, so that nothing is still changing files when they are looked at.
+    // End the processes first, so that nothing is still changing the files when they are compared.
     if (turn) await killProcessesOf(turn.runId, KILL_GRACE_MS)
-    // A stop must work while the session's host is down. Its next turn or revert looks at the files.
-    await recover(lease, (pool || outOfReach(info)) && !journal ? undefined : undoFor(info).snapshotTracker(info.id))
+    // A stop must work while the session's host is down, so remote files are left to its next turn or revert.
+    if (journal || !(pool || outOfReach(info))) await undoFor(info).recover(lease)
   }
 
   async function onUnattended({ info, turn, revision }: SessionRecord): Promise<void> {
@@ -107,6 +77,11 @@ export function assemble({ store, fileSystem: local, agentFor, leaseMs, pool, is
     await store.update(info.id, (record) => (record.revision === revision ? { record: withUnsent(record) } : undefined))
   }
 
-  const occupancy = new Occupancy({ store, runners, leaseMs, isWorker, onUnattended, recover: clearUp })
-  return { store, hub, statuses, occupancy, lifetime: new Scope(), undoFor, agentFor, pool, isWorker }
+  function onStatus(sessionId: string, status: SessionStatus): void {
+    hub.publish({ sessionId, event: { type: 'session.status', status } })
+  }
+
+  const leases = new Leases({ store, leaseMs, isWorker, recoverWorkspace, onStatus })
+  const records = new RecordReader({ store, leases, onUnattended })
+  return { store, hub, leases, records, lifetime: new Scope(), undoFor, agentFor, pool, isWorker }
 }

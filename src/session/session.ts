@@ -1,4 +1,4 @@
-import type { Input, RevertRuntime, Run, RunResult } from '../agent/index.ts'
+import type { Input, Run, RunResult } from '../agent/index.ts'
 import {
   appliedPatches,
   type Cause,
@@ -21,19 +21,21 @@ import {
   type StopMode,
   turnAround,
 } from '../messages/index.ts'
-import { newRecord, type SessionRecord, type SessionStore, storeUnder } from '../record/index.ts'
-import { reply, requestStop, setMode } from './control.ts'
-import { type FollowedEvent, Follower, type FollowOptions, stateOf } from './follower.ts'
+import type { Lease } from '../record/index.ts'
+import { newRecord, type SessionRecord, statusOf } from '../record/index.ts'
+import type { SessionUndo } from '../undo/index.ts'
+import { afterFinalizing, netDiff } from '../undo/index.ts'
+import { answerQuestion, requestStop, setMode } from './control.ts'
+import { type FollowedEvent, Follower, type FollowOptions, stateOf } from './follow/follower.ts'
 import { forkedMessages } from './fork.ts'
-import type { PromptOptions, Prompts } from './prompts.ts'
-import { afterCleanup } from './revert-cleanup.ts'
+import type { PromptAdmission } from './prompts/admission.ts'
+import type { PromptOptions } from './prompts/options.ts'
 import type { Services } from './services.ts'
-import { netDiff } from './summary.ts'
 import type { Turns } from './turns.ts'
 
 export interface SessionParts extends Services {
   turns: Turns
-  prompts: Prompts
+  prompts: PromptAdmission
 }
 
 export interface StopOptions {
@@ -67,16 +69,16 @@ export class Session {
   /** Stops the running turn, in whichever process, and hands back the prompts that waited. Resolves once it has ended. */
   async stop(mode: StopMode = 'auto', options: StopOptions = {}): Promise<{ unsent: PromptInput[] }> {
     const { cause = { source: 'user' }, wait = true } = options
-    const { store, turns, prompts, occupancy, lifetime } = this.#parts
-    const told = turns.halt(this.id, checkOneOf('A stop mode', mode, STOP_MODES), cause)
+    const { store, turns, prompts, records, lifetime } = this.#parts
+    const alreadyStopped = turns.halt(this.id, checkOneOf('A stop mode', mode, STOP_MODES), cause)
     const local = turns.of(this.id)
     const { unsent, runId, info } = await prompts.inOrder(this.id, () =>
-      requestStop(store, this.id, { mode, cause, told }),
+      requestStop(store, this.id, { mode, cause, alreadyStopped }),
     )
     if (runId) this.#parts.pool?.nudge(info)
     if (wait) {
       await Promise.all(local.map(({ result }) => result))
-      await occupancy.until(this.id, lifetime, ({ turn, lease }) => (turn ? turn.runId !== runId : !lease))
+      await records.until(this.id, lifetime, ({ turn, lease }) => (turn ? turn.runId !== runId : !lease))
     }
     return { unsent: unsent.map(({ input }) => input) }
   }
@@ -86,7 +88,7 @@ export class Session {
   }
 
   async info(): Promise<SessionInfo> {
-    return structuredClone((await this.#parts.occupancy.peek(this.id)).info)
+    return structuredClone((await this.#parts.records.peek(this.id)).info)
   }
 
   /** Its info, status, waiting prompts and permission mode, as of one moment. */
@@ -112,9 +114,8 @@ export class Session {
     const { title, worktree, home, metadata } = info
     const record = { ...newRecord({ id: newId('ses'), title, worktree, home, metadata }), permissions }
     const all = await store.messages(this.id)
-    const messages = forkedMessages(messageId === undefined ? afterCleanup(all, info.revert) : all, messageId)
-    if (appliedPatches(messages).length > 0)
-      await this.#parts.undoFor(info).snapshotTracker(this.id)?.share(record.info.id)
+    const messages = forkedMessages(messageId === undefined ? afterFinalizing(all, info.revert) : all, messageId)
+    if (appliedPatches(messages).length > 0) await this.#parts.undoFor(info).tracker?.share(record.info.id)
     await store.create(record, messages)
     return new Session(record.info.id, this.#parts)
   }
@@ -130,8 +131,8 @@ export class Session {
   async diff(messageId?: string): Promise<FileDiff[]> {
     const { info } = await this.#read()
     const messages = await this.#parts.store.messages(this.id)
-    const tracker = this.#parts.undoFor(info).snapshotTracker(this.id)
-    if (messageId === undefined) return tracker ? netDiff(afterCleanup(messages, info.revert), tracker) : []
+    const { tracker } = this.#parts.undoFor(info)
+    if (messageId === undefined) return tracker ? netDiff(afterFinalizing(messages, info.revert), tracker) : []
     indexOfMessage(messages, messageId)
     const turn = turnAround(messages, messageId)
     // A turn that is running, or whose summary failed or was cut off, has none or an empty one.
@@ -141,8 +142,8 @@ export class Session {
 
   /** What `revert` would do to each file, or without a target, `unrevert`. */
   async previewRevert(target: Partial<RevertMark> = {}): Promise<RevertPreview> {
-    const { revertRuntime } = this.#parts.undoFor((await this.#read()).info)
-    return revertRuntime.preview({ ...target, sessionId: this.id }, this.#parts.store)
+    const { info } = await this.#read()
+    return this.#parts.undoFor(info).preview(this.#parts.store, target)
   }
 
   /**
@@ -150,11 +151,11 @@ export class Session {
    * way, it changes nothing and rejects with `RevertConflictError`. The next prompt makes it final.
    */
   revert(target: RevertMark & { onConflict?: OnConflict }): Promise<SessionInfo> {
-    return this.#undo((runtime, store) => runtime.revert({ ...target, sessionId: this.id }, store))
+    return this.#undo((undo, lease) => undo.revert(lease, { ...target }))
   }
 
   unrevert({ onConflict }: { onConflict?: OnConflict } = {}): Promise<SessionInfo> {
-    return this.#undo((runtime, store) => runtime.unrevert({ sessionId: this.id, onConflict }, store))
+    return this.#undo((undo, lease) => undo.unrevert(lease, onConflict))
   }
 
   async pendingPermissions(): Promise<PendingPermission[]> {
@@ -163,25 +164,21 @@ export class Session {
 
   async replyPermission(requestId: string, answer: PermissionReply): Promise<void> {
     await this.#read()
-    await reply(this.#parts.store, this.id, requestId, answer)
+    await answerQuestion(this.#parts.store, this.id, requestId, answer)
   }
 
-  /** Holds from the next call on, also in a running turn, and closes the breaker. `undefined`: the agent's own. */
+  /** Applies from the next call on, even in a running turn, and closes the breaker. `undefined` restores the agent's mode. */
   async setPermissionMode(mode: PermissionMode | undefined): Promise<void> {
     await this.#read()
     await setMode(this.#parts.store, this.id, mode)
   }
 
-  #undo<T>(work: (runtime: RevertRuntime, store: SessionStore) => Promise<T>): Promise<T> {
-    const { occupancy, undoFor } = this.#parts
-    return occupancy.exclusive(this.id, (lease) => work(undoFor(lease.record.info).revertRuntime, storeUnder(lease)))
+  #undo<T>(work: (undo: SessionUndo, lease: Lease) => Promise<T>): Promise<T> {
+    const { leases, undoFor } = this.#parts
+    return leases.hold(this.id, (lease) => work(undoFor(lease.record.info), lease))
   }
 
   #read(): Promise<SessionRecord> {
-    return this.#parts.occupancy.read(this.id)
+    return this.#parts.records.read(this.id)
   }
-}
-
-export function statusOf({ turn, lease }: SessionRecord): SessionStatus {
-  return { type: turn?.status ?? (lease ? 'busy' : 'idle') }
 }

@@ -2,7 +2,7 @@ const closers = new Set<() => Promise<void>>()
 
 /**
  * Has SIGTERM call `close` before it ends the process. A program with a handler of its own decides for itself.
- * Returns the way to take that back.
+ * Returns the function that unregisters it.
  */
 export function closeOnSigterm(close: () => Promise<void>): () => void {
   if (closers.size === 0) process.prependListener('SIGTERM', onSigterm)

@@ -1,21 +1,26 @@
-import { endCutOffTurn, type Run } from '../agent/index.ts'
-import { BelayError, type Cause, type PromptInput, type StopMode, toBelayError } from '../messages/index.ts'
-import { isWaiting, type Lease, newTurn } from '../record/index.ts'
-import { GAVE_UP, Scope, withinGrace } from '../scope/index.ts'
-import { assertNoRevert } from './revert-cleanup.ts'
+import type { LeasedTurn, Run, StatusTracker } from '../agent/index.ts'
+import type { Cause, PromptInput, StopMode } from '../messages/index.ts'
+import { BelayError, toBelayError } from '../messages/index.ts'
+import type { Lease } from '../record/index.ts'
+import { endCutOffTurn, isWaiting, newTurn } from '../record/index.ts'
+import { addTo, GAVE_UP, Scope, withinGrace } from '../scope/index.ts'
+import { assertNoRevert } from '../undo/index.ts'
+import { PendingRun } from './prompts/pending-run.ts'
 import type { Services } from './services.ts'
-import { Ticket } from './ticket.ts'
 
-/** A prompt, one that has waited in the store, going on without a prompt, or a compaction. */
+/** What a run is to do. A `waited` prompt is one that is already stored among the session's waiting prompts. */
 export type Task = { type: 'prompt' | 'waited'; input: PromptInput } | { type: 'resume' | 'compact' }
+
+/** Taking the lease has made the session busy, and its status is kept in the record, so a run has none to keep. */
+const STATUS_UNDER_LEASE: StatusTracker = { get: () => ({ type: 'busy' }), set() {} }
 
 /** The turns that this process runs, or is about to. */
 export class Turns {
-  /** A worker's turns end at their next step, for another to go on with. */
-  leaving = false
+  /** Set on a worker that is shutting down. Its turns end at their next step, for another worker to go on with. */
+  handingOver = false
   readonly #services: Services
-  readonly #tickets = new Map<string, Set<Ticket>>()
-  /** Each owns a session's background commands, and is kept only while there are some. */
+  readonly #pending = new Map<string, Set<PendingRun>>()
+  /** Each scope owns a session's background commands, and is kept only while there are some. */
   readonly #owners = new Map<string, Scope>()
   #closing: Promise<void> | undefined
 
@@ -23,45 +28,44 @@ export class Turns {
     this.#services = services
   }
 
-  issue(sessionId: string, messageId: string, signal?: AbortSignal, runId?: string): Ticket {
+  /** Registers a run that has yet to start, so that a stop of its session reaches it from now on. */
+  expect(sessionId: string, messageId: string, signal?: AbortSignal, runId?: string): PendingRun {
     if (this.#closing) throw new BelayError('runtime-closed', 'The runtime is closed. Create another.')
-    const tickets = this.#tickets.get(sessionId) ?? new Set()
-    const onEnd = (): unknown => tickets.delete(ticket) && tickets.size === 0 && this.#tickets.delete(sessionId)
-    const ticket: Ticket = new Ticket({ sessionId, messageId, signal, runId, onEnd })
-    this.#tickets.set(sessionId, tickets.add(ticket))
-    return ticket
+    const pending = new PendingRun({ sessionId, messageId, signal, runId, onEnd: () => forget() })
+    const forget: () => void = addTo(this.#pending, sessionId, pending)
+    return pending
   }
 
-  of(sessionId: string): Ticket[] {
-    return [...(this.#tickets.get(sessionId) ?? [])]
+  of(sessionId: string): PendingRun[] {
+    return [...(this.#pending.get(sessionId) ?? [])]
   }
 
-  /** Stops a session's turns now, and returns their ids. */
+  /** Stops a session's runs in this process now, and returns their ids. */
   halt(sessionId: string, mode: StopMode, cause: Cause): string[] {
-    const tickets = this.of(sessionId)
-    for (const ticket of tickets) ticket.halt(mode, cause)
-    return tickets.map(({ id }) => id)
+    const runs = this.of(sessionId)
+    for (const run of runs) run.halt(mode, cause)
+    return runs.map(({ id }) => id)
   }
 
   /** Resolves once the prompt is stored, while the run goes on. Rejects with `BusyError` if the session is taken. */
-  start(ticket: Ticket, task: Task): Promise<void> {
+  start(pending: PendingRun, task: Task): Promise<void> {
     return new Promise((resolve, reject) => {
-      const work = async (lease: Lease, signal: AbortSignal): Promise<void> => {
+      const work = async (lease: Lease): Promise<void> => {
         const { isWorker } = this.#services
-        if ((isWorker || task.type === 'waited') && !(await claim(lease, ticket, isWorker))) return
+        if ((isWorker || task.type === 'waited') && !(await claim(lease, pending, isWorker))) return
         if (task.type === 'compact') assertNoRevert(lease.record.info)
-        const run = await this.#run(ticket, task, lease, signal, resolve).catch(async (thrown: unknown) => {
-          // Others may be waiting for a turn that was claimed, so it gets an end like any other.
+        const run = await this.#runAgent(pending, task, lease, resolve).catch(async (thrown: unknown) => {
+          // Other processes may be following a turn that was claimed, so it must be ended in the record.
           const { code, message } = toBelayError(thrown, 'run-failed')
           await endCutOffTurn(lease, { status: 'failed', error: { code, message } })
           throw thrown
         })
-        ticket.become(run)
+        pending.become(run)
         const { error } = await run.result
-        if (this.#owners.get(ticket.sessionId)?.empty) this.#owners.delete(ticket.sessionId)
+        if (this.#owners.get(pending.sessionId)?.empty) this.#owners.delete(pending.sessionId)
         if (error) throw error
       }
-      this.#services.occupancy.exclusive(ticket.sessionId, work).then(resolve, reject)
+      this.#services.leases.hold(pending.sessionId, work).then(resolve, reject)
     })
   }
 
@@ -78,32 +82,36 @@ export class Turns {
   }
 
   async #close(): Promise<void> {
-    const tickets = [...this.#tickets.values()].flatMap((tickets) => [...tickets])
-    for (const ticket of tickets) ticket.halt('force', { source: 'shutdown' })
-    await Promise.all(tickets.map(({ result }) => result))
-    await this.#services.occupancy.allVacated()
+    const runs = [...this.#pending.values()].flatMap((runs) => [...runs])
+    for (const run of runs) run.halt('force', { source: 'shutdown' })
+    await Promise.all(runs.map(({ result }) => result))
+    await this.#services.leases.released()
     await Promise.all([...this.#owners.keys()].map((id) => this.endBackgroundCommands(id)))
   }
 
-  async #run(ticket: Ticket, task: Task, lease: Lease, signal: AbortSignal, onAccepted: () => void): Promise<Run> {
-    const { store, hub, statuses, agentFor, undoFor } = this.#services
-    const { sessionId, id: runId, messageId } = ticket
-    const agent = await withinGrace(ticket.scope, agentFor?.(lease.record.info))
+  async #runAgent(pending: PendingRun, task: Task, lease: Lease, onPromptStored: () => void): Promise<Run> {
+    const { store, hub, agentFor, undoFor } = this.#services
+    const { sessionId, id: runId, messageId } = pending
+    const agent = await withinGrace(pending.scope, agentFor?.(lease.record.info))
     if (agent === GAVE_UP) throw new BelayError('agent-timeout', 'The turn was stopped while its agent function hung.')
     if (!agent) throw new BelayError('invalid-option', 'The agent function must return an Agent.')
-    const eventPublishers = [hub, ...(agent.options.ports?.eventPublishers ?? [])]
     const owner = this.#owners.get(sessionId) ?? new Scope()
     this.#owners.set(sessionId, owner)
-    const isLeaving = this.#services.isWorker ? (): boolean => this.leaving : undefined
-    const host = { lease, runId, messageId, owner, onAccepted, compact: task.type === 'compact', isLeaving }
+    const leased: LeasedTurn = {
+      ...{ lease, runId, messageId, owner, onPromptStored },
+      task: task.type === 'waited' ? 'prompt' : task.type,
+      undo: undoFor(lease.record.info),
+      shouldHandOver: () => this.handingOver,
+    }
+    const eventPublishers = [hub, ...(agent.options.ports?.eventPublishers ?? [])]
     return agent
-      .with({ ports: { eventPublishers, statusTracker: statuses, store, sessionRevert: undoFor(lease.record.info) } })
-      .run('input' in task ? task.input : undefined, { sessionId, signal, host })
+      .with({ ports: { eventPublishers, statusTracker: STATUS_UNDER_LEASE, store } })
+      .run('input' in task ? task.input : undefined, { sessionId, leased })
   }
 }
 
-/** Makes a waiting prompt the turn, or takes up a turn that waits for a worker, unless a stop has come first. */
-async function claim(lease: Lease, { id: runId, messageId }: Ticket, isWorker: boolean): Promise<boolean> {
+/** Makes a waiting prompt the turn, or takes up a turn that waits for a worker. Returns false if a stop came first. */
+async function claim(lease: Lease, { id: runId, messageId }: PendingRun, isWorker: boolean): Promise<boolean> {
   const { turn } = await lease.flush((record) => {
     const turn = record.turn ?? (isWaiting(record, messageId) ? newTurn(runId, messageId) : undefined)
     if (turn?.runId !== runId) return undefined

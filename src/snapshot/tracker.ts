@@ -6,7 +6,7 @@ export interface SnapshotPatch {
   files: string[]
 }
 
-export interface UndoPlan extends Omit<RevertPreview, 'uncovered'> {
+export interface UndoPlan extends Pick<RevertPreview, 'restored' | 'merged' | 'conflicts'> {
   /** From what is there now to what should be. The content on both sides is stored. */
   changes: PathChange[]
 }

@@ -63,6 +63,19 @@ describe('revert and unrevert', () => {
     expect([tree(), revert.partId]).toEqual([{}, calls[0].id])
   })
 
+  test('the preview says which files go back to not existing, by the first change to each that is still in effect', async () => {
+    const { session, turn } = await startProject({ old: '' })
+    const one = await turn(shell('touch new; rm old'))
+    const two = await turn(shell('rm new; echo again > old'))
+    const three = await turn(write('taken back', ''))
+    await session.revert({ messageId: three.messageId, only: 'files' })
+    await turn(write('new', 'again'))
+    const deletedFrom = async (messageId) => (await session.previewRevert({ messageId })).deleted
+    const targets = [one.messageId, two.messageId, two.messages.at(-1).id]
+    expect(await Promise.all(targets.map(deletedFrom))).toEqual([['new'], ['old'], ['old']])
+    expect(await deletedFrom(three.messageId)).not.toContain('taken back')
+  })
+
   test('a busy session, an unknown message and an unknown part are refused', async () => {
     const { session, start } = await startProject()
     const run = await start(shell('sleep 60'))
@@ -147,6 +160,7 @@ describe("other people's work", () => {
     byHand('mine', 'x')
     expect(await session.previewRevert({ messageId })).toEqual({
       restored: [],
+      deleted: [],
       merged: ['a'],
       conflicts: [],
       uncovered: [],

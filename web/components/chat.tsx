@@ -183,7 +183,6 @@ export function Chat({ client, config, sessionId, offline, covered, onChange, on
         <UndoDialog
           client={client}
           sessionId={sessionId}
-          messages={messages}
           target={undoing}
           hasWorktree={Boolean(info?.worktree)}
           onClose={() => setUndoing(undefined)}

@@ -1,13 +1,5 @@
 import { type ReactNode, useEffect, useId, useState } from 'react'
-import {
-  type Client,
-  createdSince,
-  type Message,
-  messageOf,
-  type OnConflict,
-  type RevertMark,
-  type RevertPreview,
-} from '../belay.ts'
+import { type Client, messageOf, type OnConflict, type RevertMark, type RevertPreview } from '../belay.ts'
 import { useAttempt } from '../hooks/use-attempt.ts'
 import { count } from '../state/format.ts'
 import { Button } from './button.tsx'
@@ -20,7 +12,6 @@ const RESOLUTIONS: Record<OnConflict, string> = { skip: 'Leave as is', overwrite
 interface UndoDialogProps {
   client: Client
   sessionId: string
-  messages: Message[]
   target: RevertMark | 'redo'
   /** Without one there is only the chat to take back, and so nothing to choose. */
   hasWorktree: boolean
@@ -29,7 +20,7 @@ interface UndoDialogProps {
 }
 
 /** Shows what an undo or a redo would do to each file, before it does so. */
-export function UndoDialog({ client, sessionId, messages, target, hasWorktree, ...on }: UndoDialogProps): ReactNode {
+export function UndoDialog({ client, sessionId, target, hasWorktree, ...on }: UndoDialogProps): ReactNode {
   const [scope, setScope] = useState<keyof typeof SCOPES>('both')
   const [onConflict, setOnConflict] = useState<OnConflict>()
   const [round, setRound] = useState(0)
@@ -37,10 +28,6 @@ export function UndoDialog({ client, sessionId, messages, target, hasWorktree, .
   const { attempt, working, error } = useAttempt()
   const only = scope === 'both' ? undefined : scope
   const wanted = `${scope} ${round}`
-  // Once, since another tab may take the target out of the conversation.
-  const [created] = useState(() => (target === 'redo' ? undefined : createdSince(messages, target)))
-  const fateOf = (path: string) =>
-    !created ? 'Redone' : scope !== 'conversation' && created.has(path) ? 'Deleted' : 'Restored'
 
   useEffect(() => {
     let current = true
@@ -89,7 +76,7 @@ export function UndoDialog({ client, sessionId, messages, target, hasWorktree, .
         </>
       )}
       {look ? (
-        look.preview && <UndoPreview preview={look.preview} fateOf={fateOf} />
+        look.preview && <UndoPreview preview={look.preview} direction={target === 'redo' ? 'redo' : 'undo'} />
       ) : (
         <p role="status">Checking the files…</p>
       )}

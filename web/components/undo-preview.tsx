@@ -1,35 +1,28 @@
 import type { ReactNode } from 'react'
-import type { RevertPreview } from '../belay.ts'
+import { type RevertPreview, type UndoRow, undoRows } from '../belay.ts'
 import { count, revealed } from '../state/format.ts'
 
 const MAX_ROWS = 300
 
-interface UndoPreviewProps {
-  preview: RevertPreview
-  /** What becomes of a file that nobody has changed since. */
-  fateOf(path: string): 'Restored' | 'Deleted' | 'Redone'
+const FATES: Record<UndoRow['fate'], string> = {
+  conflict: 'Conflict',
+  'not-covered': 'Not covered',
+  merged: 'Merged',
+  restored: 'Restored',
+  redone: 'Redone',
+  deleted: 'Deleted',
 }
 
-export function UndoPreview({
-  preview: { conflicts, uncovered, merged, restored },
-  fateOf,
-}: UndoPreviewProps): ReactNode {
-  const all = [
-    ...conflicts.map((path) => ({ path, fate: 'Conflict', note: '' })),
-    ...uncovered.map(({ path, message }) => ({ path, fate: 'Not covered', note: message })),
-    ...merged.map((path) => ({ path, fate: 'Merged', note: 'Later changes to it are kept.' })),
-    ...restored.map((path) => ({ path, fate: fateOf(path), note: '' })),
-  ]
-  // Several calls may have missed the same thing.
-  const rows = [...new Map(all.map((row) => [JSON.stringify(row), row]))]
+export function UndoPreview({ preview, direction }: { preview: RevertPreview; direction: 'undo' | 'redo' }): ReactNode {
+  const rows = undoRows(preview, direction)
   return (
     <ul className="card preview" aria-label="Preview">
       {rows.length === 0 && <li>No file will change.</li>}
-      {rows.slice(0, MAX_ROWS).map(([key, { path, fate, note }]) => (
-        <li key={key}>
+      {rows.slice(0, MAX_ROWS).map(({ path, fate, note }) => (
+        <li key={`${fate} ${path} ${note}`}>
           {path === undefined ? 'Unrecorded changes' : <code>{revealed(path)}</code>}{' '}
-          <span className="tag" data-fate={fate}>
-            {fate}
+          <span className="tag" data-fate={FATES[fate]}>
+            {FATES[fate]}
           </span>
           {note && <small>{note}</small>}
         </li>

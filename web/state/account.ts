@@ -2,11 +2,11 @@
 import {
   type CallStatus,
   callsIn,
-  causeText,
-  finalStatus,
+  isBlank,
   type Message,
   partsOf,
-  replyWasCut,
+  reportStop,
+  type StopReport,
   subjectOf,
   type ToolPart,
   type TurnOutcome,
@@ -19,10 +19,17 @@ interface Account {
   detail: string
 }
 
-const NO_REPLY = 'The model had not yet replied.'
+const REPLIES: Record<StopReport['reply'], string> = {
+  'never-requested': 'The model had not yet replied.',
+  'cut-before-anything': 'The model had not yet replied.',
+  'cut-before-text': 'The reply was cut short.',
+  cut: 'The reply was cut short.',
+  finished: '',
+}
 
 /** Nothing is said of a turn that simply came to its end. */
-export function endingOf(messages: Message[], { status, cause, error }: TurnOutcome): Account | undefined {
+export function endingOf(messages: Message[], outcome: TurnOutcome): Account | undefined {
+  const { status, error } = outcome
   const step = messages.findLast(({ role }) => role === 'assistant')
   const reason = step && partsOf(step, 'step-finish')[0]?.reason
   switch (status) {
@@ -31,11 +38,8 @@ export function endingOf(messages: Message[], { status, cause, error }: TurnOutc
     case 'max-steps':
       return { title: 'Step limit reached', detail: 'Send a message to go on.' }
     case 'stopped':
-    case 'aborted': {
-      const title = (status === 'stopped' ? 'Stopped' : 'Force stopped') + causeText(cause)
-      const reply = step ? replyWasCut(step) && cutText(step) : NO_REPLY
-      return { title, detail: [reply, ...fates(statesIn(messages))].filter(Boolean).join(' ') }
-    }
+    case 'aborted':
+      return stopAccount(reportStop(messages, outcome))
     default:
       if (reason === 'length') return { title: 'Cut short', detail: "The reply reached the model's output limit." }
       if (reason === 'content-filter') return { title: 'Cut short', detail: "The provider's filter ended the reply." }
@@ -44,20 +48,10 @@ export function endingOf(messages: Message[], { status, cause, error }: TurnOutc
   }
 }
 
-function cutText(step: Message): string {
-  return isBlank(step) ? NO_REPLY : 'The reply was cut short.'
-}
-
-function isBlank({ parts }: Message): boolean {
-  return parts.every((part) => ('text' in part ? !part.text.trim() : part.type.startsWith('step-')))
-}
-
-/** A sub-agent that was cut short also gives the calls of its last step, so that one left running is not missed. */
-function statesIn(messages: Message[] | undefined): CallStatus[] {
-  return callsIn(messages).flatMap((call) => [
-    finalStatus(call),
-    ...(call.status === 'succeeded' ? [] : statesIn(call.transcript?.slice(-1))),
-  ])
+function stopAccount({ forced, cause, reply, earlierCalls, lastCalls }: StopReport): Account {
+  const states = [...earlierCalls, ...lastCalls].map(({ status }) => status)
+  const detail = [REPLIES[reply], ...fates(states)].filter(Boolean).join(' ')
+  return { title: (forced ? 'Force stopped' : 'Stopped') + cause, detail }
 }
 
 function fates(states: CallStatus[]): string[] {

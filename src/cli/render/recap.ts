@@ -1,6 +1,6 @@
-import { beginsTurn, callsIn, type Message, textOf } from '../../messages/index.ts'
+import { beginsTurn, callsIn, type Message, reportStop, textOf } from '../../messages/index.ts'
 import { style } from '../terminal/index.ts'
-import { stopAccount } from './account.ts'
+import { stopLines } from './account.ts'
 import { oneLine } from './calls.ts'
 import { count } from './words.ts'
 
@@ -18,7 +18,7 @@ export function recap(messages: Message[]): string[] {
   return [
     ...(earlier > 0 ? [style('dim', `… ${count(earlier, 'earlier turn')}`)] : []),
     ...turns.flatMap(turnLines),
-    ...(outcome?.status === 'stopped' || outcome?.status === 'aborted' ? stopAccount(last, outcome) : []),
+    ...(outcome?.status === 'stopped' || outcome?.status === 'aborted' ? stopLines(reportStop(last, outcome)) : []),
     ...(outcome?.error ? [style('red', `✗ ${oneLine(outcome.error.message)}`)] : []),
   ]
 }

@@ -7,12 +7,13 @@ import {
   type Message,
   partsOf,
   type RunEvent,
+  reportStop,
   type StopMode,
   type ToolPart,
   textOf,
 } from '../../messages/index.ts'
 import { clean, type Output, type Style, style } from '../terminal/index.ts'
-import { stopAccount } from './account.ts'
+import { stopLines } from './account.ts'
 import { endedCallLines, oneLine, openCallLines } from './calls.ts'
 import { changesLine } from './diff.ts'
 import { printPrompt } from './prompts.ts'
@@ -103,7 +104,7 @@ export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (even
     output.gap()
     if (event.status === 'stopped' || event.status === 'aborted') {
       if (onlyCompacts && messages.length === 0) note('yellow', '■ Stopped. The conversation is as it was.')
-      else if (!onlyCompacts) output.printClipped(stopAccount(messages, event))
+      else if (!onlyCompacts) output.printClipped(stopLines(reportStop(messages, event)))
     }
     if (changes.length > 0) output.print(changesLine(changes))
     if (onlyCompacts && event.status === 'completed' && messages.length === 0)

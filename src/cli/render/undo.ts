@@ -1,4 +1,5 @@
-import type { OnConflict, Uncovered } from '../../messages/index.ts'
+import type { OnConflict, Uncovered, UndoRow } from '../../messages/index.ts'
+import { undoRows } from '../../messages/index.ts'
 import { style } from '../terminal/index.ts'
 import type { UndoPlan } from '../undo.ts'
 import { oneLine } from './calls.ts'
@@ -11,22 +12,17 @@ const CONFLICTS = { skip: 'skipped', overwrite: 'overwrote', undecided: 'conflic
 
 /** What became of each file, or would. A dry run lists them all. */
 export function undoLines(plan: UndoPlan, run: 'done' | 'dry-run', onConflict?: OnConflict): string[] {
-  const { restored, merged, conflicts, uncovered } = plan.preview
-  const rowsOf = (fate: string, paths: string[]): string[] => {
+  const { merged, conflicts, uncovered } = plan.preview
+  const all = undoRows(plan.preview, plan.direction)
+  const rowsOf = (fate: UndoRow['fate']): string[] => {
+    const paths = all.flatMap((each) => (each.fate === fate && each.path) || [])
     const listed = (run === 'done' ? paths.slice(0, LISTED) : paths).map(fileName)
     const more = paths.length > listed.length ? [`… and ${paths.length - listed.length} more`] : []
     return [...listed, ...more].map((subject) => row(fate, subject))
   }
   const later = plan.turns > 1 ? ` (and ${count(plan.turns - 1, 'later turn')})` : ''
   const rows = [
-    ...rowsOf(
-      plan.direction === 'undo' ? 'restored' : 'redone',
-      restored.filter((path) => !plan.deleted.has(path)),
-    ),
-    ...rowsOf(
-      'deleted',
-      restored.filter((path) => plan.deleted.has(path)),
-    ),
+    ...(['restored', 'redone', 'deleted'] as const).flatMap(rowsOf),
     ...merged.map((path) => row('merged', `${fileName(path)} ${style('dim', '(later changes stay)')}`)),
     ...conflicts.map((path) => style('yellow', row(CONFLICTS[onConflict ?? 'undecided'], fileName(path)))),
   ]

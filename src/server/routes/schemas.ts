@@ -80,6 +80,7 @@ export const fileDiff = z
 export const revertPreview = z
   .object({
     restored: paths,
+    deleted: paths,
     merged: paths,
     conflicts: paths,
     uncovered: z.array(z.object({ path: z.string().optional(), reason: z.string(), message: z.string() })),

@@ -1,0 +1,95 @@
+import { markUnfinished } from '../executor/index.ts'
+import type { BelayError, EventBody } from '../messages/index.ts'
+import type { Scope, Stop } from '../scope/index.ts'
+import { warn, withinGrace } from '../scope/index.ts'
+import type { PatchRecorder, TurnUndo } from '../undo/index.ts'
+import type { Totals } from './delegation/totals.ts'
+import type { Ending } from './loop.ts'
+import type { OpenedTurn } from './open-turn.ts'
+import type { LeasedTurn } from './options.ts'
+import type { RunResult } from './run.ts'
+import type { Turn } from './turn.ts'
+
+/** How long a forced run still waits for its last patch and its summary. */
+const SNAPSHOT_PATIENCE_MS = 2_500
+
+export interface CloseOptions {
+  turn: Turn
+  scope: Scope
+  totals: Pick<Totals, 'usage'>
+  /** Absent if the turn could not be opened. */
+  opened: Pick<OpenedTurn, 'patches' | 'undo'> | undefined
+  leased: Pick<LeasedTurn, 'task' | 'onPromptStored'> | undefined
+  /** What has gone wrong outside the loop so far. It outranks a stop. */
+  failure(): BelayError | undefined
+}
+
+type Outcome = Pick<RunResult, 'status' | 'cause' | 'error'>
+
+/** Ends all that a turn started. It stores the outcome before emitting `finish`, so that listeners read the final state. */
+export async function closeTurn(ending: Ending, options: CloseOptions): Promise<Outcome> {
+  const { turn, scope, opened, leased, failure } = options
+  const { recorder } = turn
+  let outcome = outcomeOf(ending, failure(), scope.stopped)
+  const handsOver = outcome.cause?.source === 'shutdown' && recorder?.awaitsWorker
+  if (outcome.cause?.source === 'parent') markUnfinished(scope.parent)
+  await scope.unwind()
+  if (opened?.patches)
+    await settleChanges(options, opened.patches, leased?.task === 'compact' ? undefined : opened.undo)
+
+  recorder?.lease.beginEnding()
+  if (handsOver) recorder.handOver()
+  let deliveries = recordEnd(options, outcome, ending)
+  await recorder?.close().then(
+    // This write stores the prompt too, in case the first one failed.
+    (stored) => stored && leased?.onPromptStored(),
+    (error: BelayError) => {
+      outcome = { status: 'failed', error: failure() ?? error }
+      deliveries = recordEnd(options, outcome, ending)
+    },
+  )
+  await scope.close()
+  for (const deliver of deliveries) deliver()
+  return outcome
+}
+
+/** Waits for the last patch, and summarises the turn. If a patch takes too long, recovery writes it later. */
+async function settleChanges(
+  { turn, scope }: CloseOptions,
+  patches: PatchRecorder,
+  undo: TurnUndo | undefined,
+): Promise<void> {
+  const { recorder, messageId } = turn
+  let waiting = true
+  const work = async (): Promise<void> => {
+    await patches.settled()
+    if (!waiting || !recorder || !undo) return
+    turn.announce({ type: 'session.diff', messageId, files: [] })
+    const files = await undo.summarize(recorder.lease, turn.messages, messageId)
+    if (waiting) turn.announce({ type: 'session.diff', messageId, files })
+  }
+  await withinGrace(scope, work(), SNAPSHOT_PATIENCE_MS).catch((error: unknown) => warn('Summarising a turn', error))
+  waiting = false
+  patches.close()
+}
+
+function outcomeOf(ending: Ending, failure: BelayError | undefined, stop: Stop | undefined): Outcome {
+  if (failure) return { status: 'failed', error: failure }
+  if (stop) return { status: stop.mode === 'force' ? 'aborted' : 'stopped', cause: stop.cause }
+  if (ending.status === 'handed-over') return { status: 'stopped', cause: { source: 'shutdown' } }
+  return ending.status === 'failed' ? ending : { status: ending.status }
+}
+
+/** Applies the turn's last events, and returns the functions that send them to its readers. */
+function recordEnd({ turn, totals }: CloseOptions, { status, cause, error }: Outcome, ending: Ending): (() => void)[] {
+  const { messageId } = turn
+  const { usage } = totals
+  const failure = error && { code: error.code, message: error.message }
+  const bodies: EventBody[] = []
+  if (failure) bodies.push({ type: 'error', reason: 'failed', ...failure })
+  else if (status === 'aborted' || (ending.status === 'stopped' && ending.streamCut)) {
+    bodies.push({ type: 'error', reason: 'aborted', code: 'aborted', message: cause?.reason ?? 'The run was stopped.' })
+  }
+  bodies.push({ type: 'finish', messageId, status, usage, ...(cause && { cause }), ...(failure && { error: failure }) })
+  return bodies.map((body) => turn.emitLater(body))
+}

@@ -1,0 +1,113 @@
+import type { Emit } from '../../messages/index.ts'
+import {
+  BelayError,
+  beginsTurn,
+  type CompactionPart,
+  foldEvent,
+  type Message,
+  newId,
+  syntheticMessage,
+  textOf,
+} from '../../messages/index.ts'
+import { compactionOf, inWindow } from '../../model/index.ts'
+import { Scope } from '../../scope/index.ts'
+import type { AskModel } from '../ask-model.ts'
+import type { Settings } from '../options.ts'
+import type { Turn } from '../turn.ts'
+import { CHARS_PER_TOKEN, tokensInWindow, tokensOf } from './tokens.ts'
+import { shortened, transcriptOf } from './transcript.ts'
+
+/** Compaction begins at this share of the context window, and leaves this share of the conversation as it is. */
+const NEAR_LIMIT = 0.8
+const KEPT_SHARE = 0.2
+
+/** If even the request for a summary is too long, it is halved this often. */
+const MAX_HALVINGS = 3
+
+const INSTRUCTIONS = `Summarise the conversation below, so that an assistant who reads only your summary can go on with it.
+Keep: what the user asked for and every constraint they set; decisions and their reasons; files, commands and names,
+exactly; what is done, what failed or was interrupted, and what remains. Reply with the summary alone.`
+
+export type Compaction = { end: 'done' | 'nothing' | 'stopped' } | { end: 'failed'; error: BelayError }
+
+export interface CompactorOptions {
+  settings: Pick<Settings<unknown>, 'model' | 'modelOptions' | 'contextWindow'>
+  scope: Scope
+  turn: Pick<Turn, 'runId' | 'messages' | 'emit'>
+  ask: AskModel
+}
+
+/** Replaces older messages by a summary in the model's requests. The conversation itself keeps them. */
+export class Compactor {
+  readonly #options: CompactorOptions
+
+  constructor(options: CompactorOptions) {
+    this.#options = options
+  }
+
+  /** Whether the next request would come near the model's limit. */
+  isDue(): boolean {
+    const { contextWindow } = this.#options.settings
+    return Number.isFinite(contextWindow) && tokensInWindow(this.#options.turn.messages) > contextWindow * NEAR_LIMIT
+  }
+
+  /** Summarises all but the latest messages and the turn's prompt. */
+  compact(): Promise<Compaction> {
+    const { settings, turn } = this.#options
+    const window = inWindow(turn.messages)
+    let budget = Math.min(settings.contextWindow, tokensOf(window)) * KEPT_SHARE
+    const lastOld = window.findLastIndex((message) => {
+      budget -= tokensOf([message])
+      return budget < 0
+    })
+    const prompt = window.findLast(beginsTurn)
+    return this.#summarise(window.filter((message, index) => index > lastOld || message === prompt))
+  }
+
+  compactAll(): Promise<Compaction> {
+    return this.#summarise([])
+  }
+
+  /** The conversation changes only at the very end, so a stop or a failure leaves it as it was. */
+  async #summarise(keep: readonly Message[]): Promise<Compaction> {
+    const { settings, scope, turn } = this.#options
+    const lastSummary = turn.messages.findLast(compactionOf)?.id
+    const kept = new Set(keep.map(({ id }) => id).filter((id) => id !== lastSummary))
+    const window = inWindow(turn.messages)
+    if (scope.stopped) return { end: 'stopped' }
+    if (window.every(({ id }) => kept.has(id) || id === lastSummary)) return { end: 'nothing' }
+    turn.emit({ type: 'compacting' })
+
+    const transcript = transcriptOf(window.filter((message) => !kept.has(message.id) || beginsTurn(message)))
+    let length = Math.min(transcript.length, settings.contextWindow * NEAR_LIMIT * CHARS_PER_TOKEN)
+    for (let halvings = 0; ; halvings++, length /= 2) {
+      const summary = await this.#askForSummary(shortened(transcript, length))
+      if (typeof summary === 'string') {
+        const part: CompactionPart = { id: newId('prt'), type: 'compaction', summary, kept: [...kept] }
+        const message: Message = { id: newId('msg'), role: 'assistant', createdAt: Date.now(), parts: [part] }
+        turn.emit({ type: 'message', message })
+        return { end: 'done' }
+      }
+      const tooLong = summary.end === 'failed' && summary.error.code === 'context-overflow'
+      if (!tooLong || halvings === MAX_HALVINGS) return summary
+    }
+  }
+
+  async #askForSummary(transcript: string): Promise<string | Compaction> {
+    const { settings, scope: run, turn, ask } = this.#options
+    const { headers, providerOptions } = settings.modelOptions ?? {}
+    const reply: Message = { id: newId('msg'), role: 'assistant', createdAt: Date.now(), parts: [] }
+    const messages = [syntheticMessage(`${INSTRUCTIONS}\n\n<conversation>\n${transcript}\n</conversation>`), reply]
+    // A summary is of no use to a run that is ending, so even a graceful stop cuts it off.
+    const scope = new Scope({ parent: run })
+    scope.onStop(({ cause }) => scope.stop('force', cause))
+    const emit: Emit = (body) => foldEvent(messages, { ...body, runId: turn.runId })
+    const request = { model: settings.model, tools: [], options: { headers, providerOptions } }
+    const result = await ask(request, { messages, messageId: reply.id, scope, emit })
+    await scope.close()
+    if (run.stopped) return { end: 'stopped' }
+    if (result.end === 'failed') return result
+    const summary = textOf(messages[1] ?? reply).trim()
+    return summary || { end: 'failed', error: new BelayError('empty-summary', 'The model gave no summary. Try again.') }
+  }
+}

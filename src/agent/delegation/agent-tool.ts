@@ -1,0 +1,84 @@
+import { defineTool, type Tool } from '../../executor/index.ts'
+import { callsIn, contentText, type Message, mayHaveRun, partsOf } from '../../messages/index.ts'
+import type { Agent } from '../agent.ts'
+
+const LISTED_CALLS = 20
+const ARGS_CHARS = 200
+
+export interface AgentToolOptions {
+  /** The agent's name by default. */
+  name?: string
+  description: string
+  /** None by default. */
+  timeoutMs?: number
+  siblingAbort?: boolean
+}
+
+/**
+ * An agent as a tool of another. It shares its caller's stops, permissions, usage and undo record.
+ *
+ * @example
+ * const lead = new Agent({ model, tools: [agentTool(researcher, { description: 'Researches one question' })] })
+ */
+export function agentTool<Context>(
+  agent: Agent<Context>,
+  options: AgentToolOptions,
+): Tool<{ prompt: string }, Context> {
+  const {
+    name = agent.options.name ?? 'agent',
+    description,
+    timeoutMs = Number.POSITIVE_INFINITY,
+    siblingAbort,
+  } = options
+  const readOnly = (agent.options.tools ?? []).every((tool) => tool.readOnly === true)
+  return defineTool({
+    name,
+    description,
+    parameters: {
+      type: 'object',
+      properties: { prompt: { type: 'string', description: 'The whole task. The agent sees nothing else.' } },
+      required: ['prompt'],
+      additionalProperties: false,
+    },
+    readOnly,
+    exclusive: !readOnly,
+    timeoutMs,
+    siblingAbort,
+    delegates: true,
+    async execute({ prompt }) {
+      const { status, text, error, cause, usage, messages, output } = await agent.run(prompt).result
+      const details = { usage }
+      if (output !== undefined) return { content: JSON.stringify(output), details }
+      if (status === 'completed') return { content: text, details }
+      // Where its caller was stopped, the executor records the call as aborted.
+      if (cause?.source === 'parent') return { content: lines(text, callsSoFar(messages)), details }
+      if (status === 'terminated') {
+        const results = messages
+          .slice(-1)
+          .flatMap((step) => partsOf(step, 'tool').map(({ content }) => contentText(content)))
+        return { content: lines(text, ...results), details }
+      }
+      const problem = `The sub-agent failed: ${error?.message ?? cause?.reason ?? 'it used up its steps'}`
+      return {
+        content: lines(problem, text && `Its last words:\n${text}`, callsSoFar(messages)),
+        details,
+        isError: true,
+      }
+    },
+  })
+}
+
+/** A sub-agent that was cut short never reported, so its caller must hear what it may have changed. */
+function callsSoFar(messages: readonly Message[]): string {
+  const calls = callsIn(messages).filter(mayHaveRun)
+  if (calls.length === 0) return ''
+  const listed = calls
+    .slice(-LISTED_CALLS)
+    .map(({ name, args, status }) => `- ${name} (${status}) ${JSON.stringify(args).slice(0, ARGS_CHARS)}`)
+  const which = calls.length > LISTED_CALLS ? `The last ${LISTED_CALLS} of its ${calls.length} calls` : 'Its calls'
+  return lines(`${which}:`, ...listed)
+}
+
+function lines(...texts: string[]): string {
+  return texts.filter(Boolean).join('\n')
+}

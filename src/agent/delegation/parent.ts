@@ -1,0 +1,78 @@
+import type { Call, Wrapper } from '../../executor/index.ts'
+import type { Emit, RunEvent } from '../../messages/index.ts'
+import { BelayError } from '../../messages/index.ts'
+import type { TurnRecorder } from '../../record/index.ts'
+import type { Scope } from '../../scope/index.ts'
+import { ScopeKey } from '../../scope/index.ts'
+import type { PatchRecorder } from '../../undo/index.ts'
+import type { RunTrace, Tracer } from '../events/tracer.ts'
+import type { PermissionGate } from '../permission-gate.ts'
+import type { Totals } from './totals.ts'
+
+/** What a run offers the sub-agents that start inside it. */
+export interface ParentRun {
+  /** 0 for the outermost run. */
+  depth: number
+  sessionId: string | undefined
+  context: unknown
+  worktree: string
+  emit: Emit
+  tracer: Tracer | undefined
+  trace: RunTrace | undefined
+  totals: Totals
+  permissions: PermissionGate
+  recording: Recording
+}
+
+/** How calls are recorded. A sub-agent shares the recorders of the outermost run. */
+export interface Recording {
+  recorder: TurnRecorder | undefined
+  patches: PatchRecorder | undefined
+  /** The call of the outermost run that `call` is part of. Work that a hook started has none. */
+  outermostCall(call: Call | undefined): Call | undefined
+}
+
+export interface Parent {
+  run: ParentRun
+  /** The call that started the sub-agent. A run that a hook started has none. */
+  call: Call | undefined
+}
+
+const MAX_DEPTH = 8
+
+const RUN = new ScopeKey<ParentRun>()
+const CALL = new ScopeKey<Call>()
+
+/** Makes every run that starts under `scope` a sub-agent of `run`. */
+export function adoptRunsUnder(scope: Scope, run: ParentRun): void {
+  RUN.set(scope, run)
+}
+
+/** The pipeline stage that lets a run that starts anywhere inside a tool find its call. */
+export const markCall: Wrapper = (call, next) => {
+  CALL.set(call.scope, call)
+  return next()
+}
+
+/** The run that a new run in `scope` is a sub-agent of, if any. */
+export function findParent(scope: Scope | undefined): Parent | undefined {
+  const run = RUN.get(scope)
+  const call = CALL.get(scope)
+  return run && { run, call: call && RUN.get(call.scope) === run ? call : undefined }
+}
+
+export function assertRoomUnder(parent: ParentRun | undefined): void {
+  if (!parent || parent.depth < MAX_DEPTH) return
+  throw new BelayError('too-deep', `Sub-agents may nest ${MAX_DEPTH} deep. Do the work without delegating it.`)
+}
+
+export function recordingUnder({ run: { recording }, call }: Parent): Recording {
+  return { ...recording, outermostCall: () => recording.outermostCall(call) }
+}
+
+/** Passes a sub-agent's events on as updates of the call that started it. */
+export function relayTo({ run, call }: Parent): ((event: RunEvent) => void) | undefined {
+  if (!call) return undefined
+  const { messageId, partId, callId, name } = call
+  return (progress) => run.emit({ type: 'tool-update', messageId, partId, callId, name, progress, subAgent: true })
+}

@@ -1,0 +1,84 @@
+import type { EventPublisher } from '../agent/index.ts'
+import type { OnConflict, RevertMark, RevertPreview, SessionInfo } from '../messages/index.ts'
+import type { Lease, SessionStore } from '../record/index.ts'
+import { LeasedStore, requireRecord, takeSession } from '../record/index.ts'
+import type { SnapshotTracker } from '../snapshot/index.ts'
+import type { RevertRuntime, SummaryService } from '../undo/index.ts'
+import { SessionUndo } from '../undo/index.ts'
+import type { SessionRunnerManager } from './runners.ts'
+
+export interface SessionRevertRuntimeOptions {
+  runners: Pick<SessionRunnerManager, 'runExclusive' | 'assertNotBusy'>
+  /** A session that has no tracker has only its conversation to revert. */
+  snapshots: { tracker(sessionId: string): SnapshotTracker | undefined }
+  summaries: SummaryService
+  eventPublisher?: EventPublisher
+}
+
+type Work<T> = (undo: SessionUndo, lease: Lease) => Promise<T>
+
+interface Target {
+  sessionId: string
+  onConflict?: OnConflict
+}
+
+/** The `revertRuntime` of a `sessionRevert` port: undo and redo for sessions in any store. */
+export class SessionRevertRuntime implements RevertRuntime {
+  readonly #options: SessionRevertRuntimeOptions
+
+  constructor(options: SessionRevertRuntimeOptions) {
+    this.#options = options
+  }
+
+  revert({ sessionId, ...target }: Target & RevertMark, store: SessionStore): Promise<SessionInfo> {
+    return this.#exclusively(sessionId, store, (undo, lease) => undo.revert(lease, target))
+  }
+
+  unrevert({ sessionId, onConflict }: Target, store: SessionStore): Promise<SessionInfo> {
+    return this.#exclusively(sessionId, store, (undo, lease) => undo.unrevert(lease, onConflict))
+  }
+
+  /** What a revert would do, or without a message, an unrevert. It changes nothing. */
+  async preview(
+    { sessionId, ...target }: { sessionId: string } & Partial<RevertMark>,
+    store: SessionStore,
+  ): Promise<RevertPreview> {
+    return this.#undoOf(sessionId).preview(store, target)
+  }
+
+  async cleanup({ sessionId }: { sessionId: string }, store: SessionStore): Promise<void> {
+    const { info } = store instanceof LeasedStore ? store.lease.record : await requireRecord(store, sessionId)
+    // The next turn calls this from inside the runner, so it must not go through the runner again.
+    if (info.revert) await this.#withLease(sessionId, store, (undo, lease) => undo.finalize(lease))
+  }
+
+  assertNotBusy(sessionId: string): Promise<void> {
+    return this.#options.runners.assertNotBusy(sessionId)
+  }
+
+  #exclusively<T>(sessionId: string, store: SessionStore, work: Work<T>): Promise<T> {
+    const leased = (): Promise<T> => this.#withLease(sessionId, store, work)
+    return store instanceof LeasedStore ? leased() : this.#options.runners.runExclusive(sessionId, leased)
+  }
+
+  async #withLease<T>(sessionId: string, store: SessionStore, work: Work<T>): Promise<T> {
+    const undo = this.#undoOf(sessionId)
+    if (store instanceof LeasedStore) return work(undo, store.lease)
+    const lease = await takeSession(store, sessionId, { recoverWorkspace: (lease) => undo.recover(lease) })
+    try {
+      return await work(undo, lease)
+    } finally {
+      await lease.release()
+    }
+  }
+
+  #undoOf(sessionId: string): SessionUndo {
+    const { snapshots, summaries, eventPublisher } = this.#options
+    return new SessionUndo({
+      sessionId,
+      tracker: snapshots.tracker(sessionId),
+      publish: (event) => eventPublisher?.publish({ sessionId, event }),
+      storeSummary: (input) => summaries.summarize(input),
+    })
+  }
+}

@@ -1,0 +1,101 @@
+import type { SessionStatus } from '../messages/index.ts'
+import { addTo, detached } from '../scope/index.ts'
+import type { Lease } from './lease.ts'
+import type { LoggedEvent, SessionStore } from './store.ts'
+import type { TakeOptions } from './take-session.ts'
+import { takeSession, unlessBusy } from './take-session.ts'
+
+export interface LeasesOptions extends Pick<TakeOptions, 'leaseMs' | 'isWorker' | 'recoverWorkspace'> {
+  store: SessionStore
+  /** Is called as this process takes a session, and again once it has let go. */
+  onStatus(sessionId: string, status: SessionStatus): void
+}
+
+/** One attempt by this process to hold a session. It has no `lease` until the store has granted one. */
+interface Hold {
+  lease?: Lease
+  /** It only recovers from a crash, so others wait for it and are not refused. */
+  recoveryOnly: boolean
+  released: Promise<void>
+}
+
+/** The leases that one runtime holds. It locks nothing itself: the lease in the store decides who has a session. */
+export class Leases {
+  readonly #options: LeasesOptions
+  readonly #holds = new Map<string, Set<Hold>>()
+  readonly #listeners = new Map<string, Set<(event: LoggedEvent) => void>>()
+
+  constructor(options: LeasesOptions) {
+    this.#options = options
+  }
+
+  /** Runs `work` under the session's lease. Rejects with `BusyError` if any process has it. */
+  async hold<T>(id: string, work: (lease: Lease) => Promise<T>): Promise<T> {
+    // A listener that prompts on `finish` comes a moment before the lease is released.
+    while (this.#brief(id)) await this.#brief(id)?.released
+    return this.#hold(id, false, work)
+  }
+
+  /** Recovers a session whose holder has died, unless someone else is about to. */
+  async recover(id: string): Promise<void> {
+    while (this.#brief(id)) await this.#brief(id)?.released
+    if (!this.#holds.has(id)) await this.#hold(id, true, async () => {}).catch(unlessBusy)
+  }
+
+  isRecovering(id: string): boolean {
+    return this.#holdsOn(id).some(({ recoveryOnly }) => recoveryOnly)
+  }
+
+  /** The lease that this runtime has on the session, if any. */
+  of(id: string): Lease | undefined {
+    return this.#holdsOn(id).findLast(({ lease }) => lease)?.lease
+  }
+
+  /** Waits out a recovery, or a lease that is being released. It does not wait for a running turn. */
+  async settled(id: string): Promise<void> {
+    while (this.#brief(id)) await this.#brief(id)?.released
+  }
+
+  /** Resolves when this runtime has let go of the session, or without an id, of all that it has now. */
+  async released(id?: string): Promise<void> {
+    const holds = (id === undefined ? [...this.#holds.keys()] : [id]).flatMap((id) => this.#holdsOn(id))
+    await Promise.all(holds.map(({ released }) => released))
+  }
+
+  /** Calls `listener` with each event that this runtime logs, before it is stored. Returns the unsubscribe function. */
+  listen(id: string, listener: (event: LoggedEvent) => void): () => void {
+    return addTo(this.#listeners, id, listener)
+  }
+
+  async #hold<T>(id: string, recoveryOnly: boolean, work: (lease: Lease) => Promise<T>): Promise<T> {
+    const { store, leaseMs, isWorker, onStatus } = this.#options
+    let markReleased = (): void => {}
+    const hold: Hold = { recoveryOnly, released: new Promise((resolve) => (markReleased = resolve)) }
+    const forget = addTo(this.#holds, id, hold)
+    const onLog = (event: LoggedEvent): void => this.#listeners.get(id)?.forEach((listener) => void listener(event))
+    const recoverWorkspace = (lease: Lease): Promise<void> => {
+      hold.lease = lease
+      onStatus(id, { type: 'busy' })
+      return this.#options.recoverWorkspace(lease)
+    }
+    try {
+      // A tool may prompt another session, and that turn must not become the tool's sub-agent.
+      return await detached(() => takeSession(store, id, { leaseMs, isWorker, onLog, recoverWorkspace }).then(work))
+    } finally {
+      // The work has flushed what it must keep, and a lease that cannot be released expires.
+      await hold.lease?.release().catch(() => {})
+      if (hold.lease) onStatus(id, { type: 'idle' })
+      forget()
+      markReleased()
+    }
+  }
+
+  /** A hold that is over in a moment, and so is worth waiting for. */
+  #brief(id: string): Hold | undefined {
+    return this.#holdsOn(id).find(({ recoveryOnly, lease }) => recoveryOnly || lease?.ending)
+  }
+
+  #holdsOn(id: string): Hold[] {
+    return [...(this.#holds.get(id) ?? [])]
+  }
+}

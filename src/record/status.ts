@@ -1,0 +1,27 @@
+// A session's status is derived here alone: from its run's events while they happen, and from its record afterwards.
+import type { RunEvent, SessionStatus } from '../messages/index.ts'
+import type { SessionRecord } from './session-record.ts'
+
+type Status = SessionStatus['type']
+
+export function statusOf({ turn, lease }: SessionRecord): SessionStatus {
+  return { type: turn?.status ?? (lease ? 'busy' : 'idle') }
+}
+
+/** Follows the events of one run, which starts out `busy`. */
+export class StatusOfRun {
+  #status: Status = 'busy'
+  #openQuestions = 0
+
+  /** Returns the new status if the event changes it. */
+  after({ type }: RunEvent): Status | undefined {
+    if (type === 'finish') return 'idle'
+    if (type === 'permission-asked') this.#openQuestions++
+    if (type === 'permission-replied') this.#openQuestions--
+    const before = this.#status
+    if (type === 'stopping' || before === 'stopping') this.#status = 'stopping'
+    else if (this.#openQuestions > 0) this.#status = 'waiting'
+    else this.#status = type === 'retry' ? 'retry' : 'busy'
+    return this.#status === before ? undefined : this.#status
+  }
+}

@@ -1,0 +1,135 @@
+import { Feed, lastText, type Run, type RunResult } from '../../agent/index.ts'
+import {
+  BelayError,
+  beginsTurn,
+  type Cause,
+  callsIn,
+  checkOneOf,
+  type EventOf,
+  type Message,
+  NO_USAGE,
+  type RunEvent,
+  STOP_MODES,
+  type StopMode,
+  type TurnOutcome,
+  toBelayError,
+  usageOfTurn,
+} from '../../messages/index.ts'
+import { isWaiting, type SessionRecord } from '../../record/index.ts'
+import { warn } from '../../scope/index.ts'
+import { stopPrompt } from '../control.ts'
+import type { Services } from '../services.ts'
+import { Follower } from './follower.ts'
+
+export interface RunIds {
+  sessionId: string
+  runId: string
+  messageId: string
+  /** An event id from before its start, where one is known. */
+  after?: number
+}
+
+const NEVER_SENT: TurnOutcome = { status: 'stopped', cause: { source: 'user', reason: 'the prompt was never sent' } }
+
+/** A turn seen through the store: one that another process runs, that has ended, or that never began. */
+export class ObservedRun implements Run {
+  readonly id: string
+  readonly messageId: string
+  readonly sessionId: string
+  readonly #services: Services
+  readonly #after: number | undefined
+  readonly #feed = new Feed()
+  #result: Promise<RunResult> | undefined
+  #started = false
+
+  constructor(services: Services, ids: RunIds) {
+    this.id = ids.runId
+    this.messageId = ids.messageId
+    this.sessionId = ids.sessionId
+    this.#after = ids.after
+    this.#services = services
+  }
+
+  /** Nothing is read until someone asks, as a server starts many runs and looks at few. */
+  get result(): Promise<RunResult> {
+    this.#result ??= this.#observe(this.#services).catch((cause: unknown) => {
+      const { code, message } = toBelayError(cause, 'store-failed')
+      return this.#finish([], { status: 'failed', error: { code, message } })
+    })
+    return this.#result
+  }
+
+  stop(mode: StopMode = 'auto', cause: Cause = { source: 'user' }): void {
+    const request = { mode: checkOneOf('A stop mode', mode, STOP_MODES), cause, alreadyStopped: [] }
+    stopPrompt(this.#services.store, this.sessionId, this.messageId, request).catch((error: unknown) =>
+      warn('Stopping a run', error),
+    )
+  }
+
+  [Symbol.asyncIterator](): AsyncIterableIterator<RunEvent> {
+    void this.result
+    return this.#feed.read()
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.stop('force')
+    await this.result
+  }
+
+  async #observe(services: Services): Promise<RunResult> {
+    const finish = await this.#relay(new Follower(services, this.sessionId, { after: this.#after }))
+    const messages = await services.store.messages(this.sessionId)
+    const prompt = messages.find(({ id }) => id === this.messageId)
+    return this.#finish(messages, finish ?? prompt?.outcome ?? NEVER_SENT)
+  }
+
+  /** Passes events on until the turn is over. Returns its `finish`, unless it had ended before this began. */
+  async #relay(follower: Follower): Promise<EventOf<'finish'> | undefined> {
+    for await (const { id: _, sessionId: __, ...event } of follower) {
+      if (event.runId === this.id && !event.type.startsWith('session.')) {
+        if (event.type === 'finish') return event
+        if (event.type !== 'run-start') this.#start()
+        this.#started = true
+        this.#feed.push(event as RunEvent)
+      }
+      if (follower.caughtUpWith && !this.#isUnfinished(follower.caughtUpWith)) return undefined
+    }
+    throw new BelayError('not-observable', 'The runtime was closed, or the session deleted, before the run ended.')
+  }
+
+  #start(): void {
+    if (!this.#started) this.#feed.push({ type: 'run-start', runId: this.id, messageId: this.messageId })
+  }
+
+  #isUnfinished(record: SessionRecord): boolean {
+    return record.turn?.messageId === this.messageId || isWaiting(record, this.messageId)
+  }
+
+  #finish(
+    all: Message[],
+    { status, cause, error, usage: reported }: TurnOutcome & { usage?: RunResult['usage'] },
+  ): RunResult {
+    const { id: runId, messageId } = this
+    const start = all.findIndex(({ id }) => id === messageId)
+    const next = all.findIndex((message, index) => start >= 0 && index > start && beginsTurn(message))
+    const messages = next < 0 ? all : all.slice(0, next)
+    const own = start < 0 ? [] : messages.slice(start)
+    const outcome = {
+      status,
+      ...(cause && { cause }),
+      usage: reported ?? (start < 0 ? NO_USAGE : usageOfTurn(own, messageId)),
+    }
+    this.#start()
+    this.#feed.push({ type: 'finish', runId, messageId, ...outcome, ...(error && { error }) })
+    const abandoned = callsIn(own).flatMap(({ callId, name, status }) =>
+      status === 'abandoned' ? [{ callId, name, status }] : [],
+    )
+    return {
+      ...outcome,
+      ...(error && { error: new BelayError(error.code, error.message) }),
+      text: lastText(own),
+      messages,
+      abandoned,
+    }
+  }
+}

@@ -1,0 +1,7 @@
+export * from './errors.ts'
+export { afterFinalizing, assertNoRevert } from './finalize.ts'
+export * from './patch-recorder.ts'
+export * from './ports.ts'
+export * from './recovery.ts'
+export * from './session-undo.ts'
+export * from './summary.ts'
