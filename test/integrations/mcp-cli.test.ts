@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { project } from '../cli/project.ts'
 import { modelFlags, startCli } from '../support/cli.ts'
+import { project } from '../support/project.ts'
 
 const s = { command: process.execPath, args: [join(import.meta.dirname, 'mcp-server.mjs')], env: { FAREWELL: 'bye' } }
 const FLAGS = ['--mcp-config', '.mcp.json']

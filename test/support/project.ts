@@ -1,11 +1,19 @@
+import { readdirSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { onTestFinished } from 'vitest'
 import { createRuntime } from '../../src/session/index.ts'
-import { modelFlags, runCli, startCli } from '../support/cli.ts'
-import { startMock } from '../support/mock/index.ts'
-import { scratchDir } from '../support/scratch.ts'
-import { startPane } from '../support/tmux.ts'
+import { modelFlags, runCli, shellCalls, startCli } from './cli.ts'
+import { startMock } from './mock/index.ts'
+import { scratchDir } from './scratch.ts'
+import { startPane } from './tmux.ts'
 
 export const linesOf = (stdout) => (stdout.match(/.+/g) ?? []).map((line) => JSON.parse(line))
+
+/** The replies of one turn for each command. */
+export const turns = (...commands) => commands.flatMap((command) => [shellCalls(command), 'Done'])
+
+export const filesIn = (cwd) =>
+  Object.fromEntries(readdirSync(cwd).map((name) => [name, readFileSync(join(cwd, name), 'utf8')]))
 
 /** A folder, a data folder and a model, which several commands share. */
 export async function project(replies, files = {}) {
