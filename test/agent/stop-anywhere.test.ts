@@ -4,6 +4,7 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { Agent, applyEvent } from '../../src/exports/core.ts'
 import { spawn } from '../../src/exports/tools.ts'
+import { currentScope, runIn, Scope } from '../../src/scope/index.ts'
 import { serveMock } from '../support/mock/index.ts'
 import { agentWith, calling, callsOf, eventsOf, never, tool, until } from '../support/runs.ts'
 import { isRunning } from '../support/scratch.ts'
@@ -24,7 +25,9 @@ const BEHAVIOURS = {
     return `child ${(await child.result).status}`
   },
   spawning(_, { signal }, record) {
-    record.pids.push(spawn('sleep', ['60'], { stdio: 'ignore' }).pid)
+    // The run's grace time is short for the sake of the deaf tools. On a busy machine, a process takes longer to end.
+    const patient = new Scope({ parent: currentScope(), graceMs: 20_000 })
+    record.pids.push(runIn(patient, () => spawn('sleep', ['60'], { stdio: 'ignore' })).pid)
     return sleep(2, 'spawned', { signal })
   },
 }

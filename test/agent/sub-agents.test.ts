@@ -61,7 +61,7 @@ describe('sub-agents', () => {
   })
 
   test("a child's timeout fails its call with its text so far, and the parent goes on", async () => {
-    const result = await parentOf(agentWith([{ text: 'so far', hold: true }]), { timeoutMs: 100 }).run('go').result
+    const result = await parentOf(agentWith([{ text: 'so far', hold: true }]), { timeoutMs: 1_000 }).run('go').result
     expect(callOf(result, 'child')).toMatchObject({
       status: 'failed',
       content: expect.stringMatching(/timed out[\s\S]*so far/),

@@ -129,7 +129,7 @@ describe.skipIf(!hasPostgres)('on Postgres', () => {
     })
   })
 
-  describe.skipIf(!hasTemporal)('with workers on Temporal', { timeout: 120_000 }, () => {
+  describe.skipIf(!hasTemporal)('with workers on Temporal', () => {
     let temporal, cluster
     const workers = []
     const addWorker = async () => workers.push(await nodes.start('worker', ...cluster, ...nodes.model))

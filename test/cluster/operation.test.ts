@@ -22,7 +22,7 @@ test.each([
   await expect(starting).rejects.toMatchObject({ code: 'invalid-option', message: expect.stringContaining(name) })
 })
 
-describe.skipIf(!hasPostgres || !hasTemporal)('a cluster in operation', { timeout: 120_000 }, () => {
+describe.skipIf(!hasPostgres || !hasTemporal)('a cluster in operation', () => {
   let postgres, temporal, root, nodes, node
 
   beforeAll(async () => {
@@ -34,7 +34,7 @@ describe.skipIf(!hasPostgres || !hasTemporal)('a cluster in operation', { timeou
     const cluster = ['--temporal', temporal.address, '--host-name', 'home']
     node = await nodes.serve(...cluster)
     await nodes.start('worker', ...cluster, ...nodes.model, '--yes')
-  }, 120_000)
+  })
   afterAll(async () => {
     await nodes.close()
     await Promise.all([postgres.close(), temporal.close()])

@@ -75,9 +75,9 @@ describe.each([
 
 test('a timeout cancels the call too', async () => {
   const mcp = await connect({ s: STDIO })
-  expect(await call(mcp, 's__slow', {}, { toolTimeoutMs: 500 })).toMatchObject({
+  expect(await call(mcp, 's__slow', {}, { toolTimeoutMs: 1_500 })).toMatchObject({
     status: 'failed',
-    content: expect.stringContaining('timed out after 500 ms'),
+    content: expect.stringContaining('timed out after 1500 ms'),
   })
   expect((await call(mcp, 's__heard')).content).toBe('cancelled')
 })

@@ -1,10 +1,12 @@
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { OUTPUT_LIMIT } from '../../src/executor/index.ts'
 import { workspaceTools } from '../../src/exports/tools.ts'
 import { killProcessesOf } from '../../src/process/index.ts'
 import { OWNERSHIP, Scope } from '../../src/scope/index.ts'
-import { agentWith, latch } from '../support/runs.ts'
-import { callTool } from '../support/scratch.ts'
+import { agentWith, KILL_GRACE_MS, latch } from '../support/runs.ts'
+import { callTool, scratchDir } from '../support/scratch.ts'
 import { alive, KINDS, pidsIn, treeScript } from './tree.ts'
 
 const tools = Object.fromEntries(workspaceTools().map((tool) => [tool.name, tool]))
@@ -74,7 +76,7 @@ describe.runIf(process.platform === 'linux')('a background command', () => {
         open(pidsIn(said).filter(alive))
         return 'Done'
       },
-      { tools: workspaceTools(), graceMs: 200 },
+      { tools: workspaceTools(), graceMs: KILL_GRACE_MS },
     )
     expect((await agent.run('Go').result).status).toBe('completed')
     expect((await opened).map(alive)).toEqual(Array(8).fill(false))
@@ -101,8 +103,9 @@ describe.runIf(process.platform === 'linux')('a background command', () => {
 
   test('keeps a bounded amount of unread output', async () => {
     const run = runOf(session())
-    const id = await run.start('seq 500000')
-    await run.call('shell', { command: 'sleep 0.3' })
+    const printed = join(scratchDir(), 'printed')
+    const id = await run.start(`seq 500000; touch '${printed}'`)
+    await expect.poll(() => existsSync(printed)).toBe(true)
     const { content } = await run.call('shell_output', { id })
     expect(content).toMatch(/^1\n2\n.*characters omitted/s)
     expect(content.length).toBeLessThan(OUTPUT_LIMIT)

@@ -5,12 +5,12 @@ import fc from 'fast-check'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { spawn, workspaceTools } from '../../src/exports/tools.ts'
 import { runIn, Scope } from '../../src/scope/index.ts'
-import { agentWith, callOf, latch, tool } from '../support/runs.ts'
+import { agentWith, callOf, KILL_GRACE_MS, latch, tool } from '../support/runs.ts'
 import { alive, KINDS, mentioning, pidsIn, printed, reported, treeScript } from './tree.ts'
 
 const shell = (args) => ({ name: 'shell', callId: 'tree', args: { command: treeScript(), ...args } })
 const start = (calls, tools = []) =>
-  agentWith([{ calls }, 'Done'], { tools: [...workspaceTools(), ...tools], graceMs: 200 }).run('Go')
+  agentWith([{ calls }, 'Done'], { tools: [...workspaceTools(), ...tools], graceMs: KILL_GRACE_MS }).run('Go')
 
 describe.runIf(process.platform === 'linux')('none of eight kinds of descendant outlives', () => {
   test('a forced stop, which spares another run and an unrelated process', async () => {
@@ -93,7 +93,7 @@ describe.runIf(process.platform === 'linux')('a stop at any instant leaves nothi
 })
 
 test.runIf(process.platform === 'linux')('a descendant outside the group gets one SIGTERM to clean up on', async () => {
-  const scope = new Scope({ graceMs: 400 })
+  const scope = new Scope({ graceMs: KILL_GRACE_MS })
   const stray = `trap "echo term" TERM; echo ready; while :; do sleep 0.01; done`
   const child = runIn(scope, () => spawn('sh', ['-c', 'setsid sh -c "$0" & wait', stray]))
   let output = ''

@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { isolate } from '../../src/exports/tools.ts'
 import { loaderFlags } from '../../src/process/node-flags.ts'
-import { agentWith, callOf } from '../support/runs.ts'
+import { agentWith, callOf, KILL_GRACE_MS } from '../support/runs.ts'
 import { isRunning, scratchDir } from '../support/scratch.ts'
 import { reported } from './tree.ts'
 
@@ -25,7 +25,7 @@ test('an isolated tool keeps its declarations, and answers from another process'
 })
 
 test('a stop kills a busy loop, whose progress came through', async () => {
-  const run = start('spin', {}, { graceMs: 600 })
+  const run = start('spin', {}, { graceMs: KILL_GRACE_MS })
   const [pid] = await reported(run, 1)
   run.stop('force')
   expect(callOf(await run.result, 'work').status).toBe('aborted')

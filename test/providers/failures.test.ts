@@ -59,7 +59,7 @@ describe.each(PROVIDERS)('%s', (provider) => {
     ['reports an overload', { truncate: true, errorEvent: { status: 529 } }, 'model-unavailable'],
     ['stalls', { hold: true }, 'stream-stalled'],
   ]
-  const patience = (fault) => (fault.hold ? { stallTimeoutMs: 400 } : {})
+  const patience = (fault) => (fault.hold ? { stallTimeoutMs: 1_000 } : {})
 
   test.each(BROKEN)('a stream that %s is retried, and its text and calls are discarded', async (_, fault) => {
     const { mock, agent, ran } = await setUp(provider, [{ ...PARTIAL, ...fault }, 'Fine'], patience(fault))

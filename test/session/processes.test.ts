@@ -135,7 +135,7 @@ test('a prompt from another process steers the run, which can be watched from th
 })
 
 test('a holder that was frozen past its lease writes nothing more, and ends its processes', async () => {
-  const { session, host, expectUsable } = await setUp(() => sleeping, { leaseMs: 1_500 })
+  const { session, host, expectUsable } = await setUp(() => sleeping, { leaseMs: 4_500 })
   const running = host()
   // Frozen just after a write, so that it holds no lock on the database.
   const { progress } = await until(session.events(), 'tool-update')

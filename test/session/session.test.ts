@@ -136,7 +136,7 @@ describe('sessions', () => {
     const replies = { start }
     const { runtime, session } = await startSession(agentWith(byPrompt(replies), { tools: workspaceTools() }))
     const [{ details }] = callsOf((await turn(session, 'start')).messages)
-    replies.read = { calls: [{ name: 'shell_output', args: { id: details.id, waitMs: 500 } }] }
+    replies.read = { calls: [{ name: 'shell_output', args: { id: details.id, waitMs: 20_000 } }] }
     const said = callsOf((await turn(session, 'read')).messages).map(({ content }) => content)
     const pid = Number(/^\d+$/m.exec(said.join('\n'))[0])
     expect(isRunning(pid)).toBe(true)

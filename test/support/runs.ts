@@ -2,6 +2,12 @@ import { z } from 'zod'
 import { Agent, defineTool } from '../../src/exports/core.ts'
 import { scriptedModel } from '../../src/exports/testing.ts'
 
+/**
+ * For tests that expect a killed process to end within the grace time. SIGKILL comes at half of it, and the other half
+ * must be enough on a busy machine, or the call counts as abandoned.
+ */
+export const KILL_GRACE_MS = 2_000
+
 /** A tool without arguments. */
 export const tool = (name, execute, options = {}) =>
   defineTool({ name, description: name, parameters: z.looseObject({}), execute, ...options })

@@ -238,7 +238,7 @@ describe('what is recorded', () => {
   const halfDone = 'echo half > a; echo started; sleep 60'
   test.each([
     ['is stopped', shell(halfDone), 'aborted'],
-    ['times out', shell(halfDone, { timeoutMs: 700 }), 'failed'],
+    ['times out', shell(halfDone, { timeoutMs: 2_000 }), 'failed'],
     ['fails', shell('echo half > a; exit 3'), 'failed'],
     ["is a stopped sub-agent's", { name: 'agent', args: { prompt: JSON.stringify([[shell(halfDone)]]) } }, 'aborted'],
   ])('a call that %s', async (_, call, status) => {

@@ -7,6 +7,7 @@ import { workspaceTools } from '../../src/exports/tools.ts'
 import { createApp, listen } from '../../src/server/index.ts'
 import { MemoryStore } from '../../src/store/index.ts'
 import { scriptedModel } from '../../src/testing/index.ts'
+import { KILL_GRACE_MS } from '../support/runs.ts'
 import { scratchDir } from '../support/scratch.ts'
 import { startRuntime } from '../support/sessions.ts'
 
@@ -47,7 +48,13 @@ export async function startServer(replies, { files, mode = 'auto', history, root
   const { model, resume } = pausable(scriptedModel(replies))
   const tools = [...workspaceTools(), stubborn]
   const task = agentTool(new Agent({ model, tools }), { name: 'task', description: 'Delegates' })
-  const agent = new Agent({ model, tools: [...tools, task], permissions: { mode }, graceMs: 300, maxRetries: 0 })
+  const agent = new Agent({
+    model,
+    tools: [...tools, task],
+    permissions: { mode },
+    graceMs: KILL_GRACE_MS,
+    maxRetries: 0,
+  })
   const store = history && new MemoryStore()
   const runtime = await startRuntime(agent, { store })
   const app = createApp({ runtime, token: TOKEN, root: rootless ? undefined : root, config: { permissionMode: mode } })
