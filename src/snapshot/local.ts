@@ -3,9 +3,7 @@ import { existsSync } from 'node:fs'
 import { readdir } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
 import { BelayError, type Changes, type PathChange } from '../messages/index.ts'
-import type { Note } from './baseline.ts'
-import { type Job, Lane } from './lane.ts'
-import { realPathOf } from './paths.ts'
+import { realPathOf } from './files.ts'
 import type {
   DiskUse,
   FileSystemRuntime,
@@ -14,6 +12,9 @@ import type {
   SnapshotState,
   SnapshotTarget,
 } from './port.ts'
+import type { Note } from './scan/baseline.ts'
+import type { Job } from './worker/protocol.ts'
+import { Lane } from './worker/thread.ts'
 
 export interface LocalFileSystemOptions {
   /** The data folder. Snapshots go in its `snapshots` folder. */

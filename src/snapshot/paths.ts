@@ -1,44 +1,4 @@
-import { lstatSync, readdirSync, readlinkSync, realpathSync, type Stats } from 'node:fs'
-import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path'
-
-const MAX_LINKS = 40
-const QUIETLY = { throwIfNoEntry: false } as const
-
-export function codeOf(error: unknown): string | undefined {
-  return (error as NodeJS.ErrnoException | undefined)?.code
-}
-
-export function isAbsence(error: unknown): boolean {
-  return codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR'
-}
-
-/** Gives `undefined` where the file that `work` needs is not there. */
-export function ifPresent<T>(work: () => T): T | undefined {
-  try {
-    return work()
-  } catch (error) {
-    if (isAbsence(error)) return undefined
-    throw error
-  }
-}
-
-export function statOf(path: string): Stats | undefined {
-  return ifPresent(() => lstatSync(path, QUIETLY))
-}
-
-export function namesIn(folder: string): string[] {
-  return ifPresent(() => readdirSync(folder)) ?? []
-}
-
-/** Where an absolute path leads, also if nothing is there yet, or a link on the way dangles. */
-export function realPathOf(path: string, links = 0): string {
-  const real = ifPresent(() => realpathSync.native(path))
-  if (real !== undefined) return real
-  const folder = realPathOf(dirname(path), links)
-  const place = join(folder, basename(path))
-  if (links > MAX_LINKS || !statOf(place)?.isSymbolicLink()) return place
-  return realPathOf(below(folder, readlinkSync(place)), links + 1)
-}
+import { isAbsolute, relative, sep } from 'node:path'
 
 /** Unlike `resolve`, it leaves `link/..` for the system to follow. */
 export function below(folder: string, path: string): string {

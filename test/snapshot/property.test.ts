@@ -2,7 +2,7 @@ import { chmodSync, lstatSync, mkdirSync, readdirSync, renameSync, rmSync, symli
 import { dirname, join } from 'node:path'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { mergeBytes } from '../../src/snapshot/merge.ts'
+import { mergeBytes } from '../../src/snapshot/restore/merge.ts'
 import { picture, setUp } from './support.ts'
 
 const path = fc

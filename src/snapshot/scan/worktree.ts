@@ -1,13 +1,19 @@
 import { closeSync, constants, openSync, readlinkSync, readSync, type Stats } from 'node:fs'
-import { BelayError, type Entry, type Uncovered } from '../messages/index.ts'
-import type { Settings } from './lane.ts'
-import { hashOf, type Objects } from './objects.ts'
-import { ancestorsOf, codeOf, isAbsence, isUnder, statOf, within } from './paths.ts'
-import type { SnapshotLimits } from './port.ts'
-import { FILE, FOLDER, type Gap, LINK, typeOf } from './trees.ts'
+import { BelayError, type Uncovered } from '../../messages/index.ts'
+import { codeOf, isAbsence } from '../errors.ts'
+import { statOf } from '../files.ts'
+import type { Gap } from '../git/folders.ts'
+import { FILE, FOLDER, LINK, typeOf } from '../git/modes.ts'
+import { hashOf, type Objects } from '../git/objects.ts'
+import { ancestorsOf, isUnder, within } from '../paths.ts'
+import type { SnapshotLimits } from '../port.ts'
+import { type Found, stampOf } from './path-state.ts'
 
-/** What is at a path now. With a `gap`, something is there whose content is not known. */
-export type Found = (Entry & { gap?: Gap }) | undefined
+export interface WorktreeSettings {
+  /** Belay's data folder, which is never snapshotted. */
+  root: string
+  limits: SnapshotLimits
+}
 
 /** Never follows a link, or waits on a pipe, that took a file's place a moment ago. */
 const READING = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK
@@ -23,7 +29,7 @@ export class Worktree {
   /** Belay's own data, where it lies in the worktree. */
   readonly #data: string[]
 
-  constructor(path: string, objects: Objects, { root, limits }: Settings) {
+  constructor(path: string, objects: Objects, { root, limits }: WorktreeSettings) {
     this.path = path
     this.limits = limits
     this.objects = objects
@@ -93,35 +99,6 @@ export class Worktree {
     }
     return { path, reason, message: `${path} ${why[reason] ?? 'cannot be read'}, so changes to it cannot be undone.` }
   }
-}
-
-/** Counts files and bytes against the limits. */
-export class Budget {
-  readonly #worktree: Worktree
-  #files = 0
-  #bytes = 0
-
-  constructor(worktree: Worktree) {
-    this.#worktree = worktree
-  }
-
-  spend(files: number, bytes: number): void {
-    const { limits, path } = this.#worktree
-    this.#files += files
-    if (bytes <= limits.maxFileBytes) this.#bytes += bytes
-    if (this.#files <= limits.maxFiles && this.#bytes <= limits.maxTotalBytes) return
-    const limit = this.#files > limits.maxFiles ? `${limits.maxFiles} files` : `${limits.maxTotalBytes} bytes`
-    const advice = 'Edits can be undone, but shell commands cannot. Work in a smaller folder, or ignore more.'
-    throw new BelayError('too-many-files', `${path} holds over ${limit}, too much to snapshot. ${advice}`)
-  }
-}
-
-export function stampOf({ size, mtimeMs, ctimeMs }: Pick<Stats, 'size' | 'mtimeMs' | 'ctimeMs'>): string {
-  return `${size} ${mtimeMs} ${ctimeMs}`
-}
-
-export function same(a: Found, b: Found): boolean {
-  return a?.mode === b?.mode && a?.hash === b?.hash && a?.gap?.stamp === b?.gap?.stamp
 }
 
 /** The bytes are good until the next call. */

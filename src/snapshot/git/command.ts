@@ -1,9 +1,7 @@
 import { spawnSync } from 'node:child_process'
-import { readFileSync, statSync } from 'node:fs'
 import { devNull } from 'node:os'
-import { join, resolve } from 'node:path'
-import { BelayError } from '../messages/index.ts'
-import { codeOf } from './paths.ts'
+import { BelayError } from '../../messages/index.ts'
+import { codeOf } from '../errors.ts'
 
 /** Runs git without the user's settings, hooks and `GIT_*` variables. */
 export function git(args: readonly string[], options: { cwd?: string; input?: string } = {}): string {
@@ -16,28 +14,4 @@ export function git(args: readonly string[], options: { cwd?: string; input?: st
   }
   if (result.status === 0) return result.stdout
   throw new BelayError('snapshot-failed', `git failed: ${result.stderr?.trim() || result.error?.message}`)
-}
-
-/** A repository of the user's. It is only ever read. */
-export interface Checkout {
-  top: string
-  gitDir: string
-  /** Differs from `gitDir` in a linked worktree. */
-  commonDir: string
-}
-
-export function checkoutAt(top: string): Checkout | undefined {
-  const dotGit = join(top, '.git')
-  const gitDir = resolve(top, /^gitdir: (.*)/.exec(textOf(dotGit))?.[1] ?? dotGit)
-  if (!textOf(join(gitDir, 'HEAD'))) return undefined
-  return { top, gitDir, commonDir: resolve(gitDir, textOf(join(gitDir, 'commondir')).trim()) }
-}
-
-/** Empty for anything but a file that can be read, which is how git treats its optional files. */
-export function textOf(path: string): string {
-  try {
-    return statSync(path, { throwIfNoEntry: false })?.isFile() ? readFileSync(path, 'utf8') : ''
-  } catch {
-    return ''
-  }
 }

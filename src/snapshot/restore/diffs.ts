@@ -1,10 +1,10 @@
-import type { Entry, FileDiff, PathChange } from '../messages/index.ts'
+import type { Entry, FileDiff, PathChange } from '../../messages/index.ts'
 // biome-ignore lint/style/noRestrictedImports: the entry file would load every tool, and zod, into the worker
-import { unifiedDiff } from '../tools/diff.ts'
+import { unifiedDiff } from '../../tools/diff.ts'
+import { isFolder } from '../git/modes.ts'
+import type { Objects } from '../git/objects.ts'
+import { same } from '../scan/path-state.ts'
 import { isBinary, mergeEntries } from './merge.ts'
-import type { Objects } from './objects.ts'
-import { isFolder } from './trees.ts'
-import { same } from './worktree.ts'
 
 type Span = Pick<PathChange, 'before' | 'after'>
 

@@ -1,10 +1,16 @@
 import { lstatSync, readdirSync, type Stats } from 'node:fs'
 import { join } from 'node:path'
-import { checkoutAt, textOf } from './git.ts'
-import { ancestorsOf, childOf, codeOf, isAbsence } from './paths.ts'
-import { checkoutAround, Rules, rulesAbove, versionOf } from './rules.ts'
-import { FOLDER, type Item, listingOf, type Snapshot, type TreeEntry, typeOf, writeShape, writeTree } from './trees.ts'
-import { Budget, stampOf, type Worktree } from './worktree.ts'
+import { codeOf, isAbsence } from '../errors.ts'
+import { textOf } from '../files.ts'
+import { checkoutAround, checkoutAt } from '../git/checkout.ts'
+import { type Item, listingOf, type Snapshot, writeShape } from '../git/folders.ts'
+import { FOLDER, typeOf } from '../git/modes.ts'
+import { type TreeEntry, writeTree } from '../git/trees.ts'
+import { ancestorsOf, childOf } from '../paths.ts'
+import { Budget } from './budget.ts'
+import { Rules, rulesAbove, versionOf } from './ignore-rules.ts'
+import { stampOf } from './path-state.ts'
+import type { Worktree } from './worktree.ts'
 
 const QUIETLY = { throwIfNoEntry: false } as const
 /** A worktree that was over the limits is not walked again for this long. */

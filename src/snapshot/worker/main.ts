@@ -1,20 +1,20 @@
 import { existsSync } from 'node:fs'
 import { parentPort, workerData } from 'node:worker_threads'
-import { BelayError, messageOf } from '../messages/index.ts'
-import { collect } from './gc.ts'
-import { git } from './git.ts'
-import type { Answer, Job, Settings } from './lane.ts'
+import { BelayError, messageOf } from '../../messages/index.ts'
+import { git } from '../git/command.ts'
+import { collect } from '../repository/gc.ts'
+import { Repository } from '../repository/repository.ts'
+import { Scanner } from '../scan/scanner.ts'
+import { Worktree } from '../scan/worktree.ts'
 import { type Context, operations } from './operations.ts'
-import { Repository } from './repository.ts'
-import { Scanner } from './scan.ts'
-import { Worktree } from './worktree.ts'
+import type { Answer, Job, WorkerData } from './protocol.ts'
 
 type Place = Pick<Context, 'repository' | 'worktree' | 'scanner'> & { damage?: string }
 
 /** How many worktrees' passes are remembered. */
 const MAX_PLACES = 32
 
-const settings: Settings & { thread: string } = workerData
+const settings: WorkerData = workerData
 /** The one that was used longest ago comes first. */
 const places = new Map<string, Place>()
 

@@ -12,11 +12,11 @@ import {
 } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { inflateSync } from 'node:zlib'
-import { BelayError } from '../messages/index.ts'
-import { textOf } from './git.ts'
+import { BelayError } from '../../messages/index.ts'
+import { codeOf, ifPresent } from '../errors.ts'
+import { namesIn, statOf, textOf } from '../files.ts'
 import { bytesAt, type ObjectType, Pack } from './pack-reader.ts'
 import { compress, PackWriter } from './pack-writer.ts'
-import { codeOf, ifPresent, namesIn, statOf } from './paths.ts'
 
 /** An operation that stores more objects than this puts the rest in a pack. */
 const MAX_LOOSE = 128

@@ -1,8 +1,11 @@
-import type { Changes, Entry, PathChange } from '../messages/index.ts'
-import type { Objects } from './objects.ts'
-import { childOf, namesIn, statOf } from './paths.ts'
-import { type Item, inside, isFolder, readFolder, type Snapshot } from './trees.ts'
-import { type Found, same, stampOf, type Worktree } from './worktree.ts'
+import type { Changes, Entry, PathChange } from '../../messages/index.ts'
+import { namesIn, statOf } from '../files.ts'
+import { type Item, inside, readFolder, type Snapshot } from '../git/folders.ts'
+import { isFolder } from '../git/modes.ts'
+import type { Objects } from '../git/objects.ts'
+import { childOf } from '../paths.ts'
+import { type Found, same, stampOf } from './path-state.ts'
+import type { Worktree } from './worktree.ts'
 
 export function changeOf(path: string, before: Found, after: Found): PathChange {
   return { path, ...(before && { before: entryOf(before) }), ...(after && { after: entryOf(after) }) }

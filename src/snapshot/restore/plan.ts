@@ -1,10 +1,12 @@
-import type { OnConflict, PathChange } from '../messages/index.ts'
-import { changeOf } from './compare.ts'
+import type { OnConflict, PathChange } from '../../messages/index.ts'
+import { namesIn } from '../files.ts'
+import { FOLDER, isFolder } from '../git/modes.ts'
+import { ancestorsOf, byPath, childOf } from '../paths.ts'
+import { changeOf } from '../scan/compare.ts'
+import { type Found, same } from '../scan/path-state.ts'
+import type { Worktree } from '../scan/worktree.ts'
+import type { SnapshotTracker, UndoPlan } from '../tracker.ts'
 import { mergeEntries } from './merge.ts'
-import { ancestorsOf, byPath, childOf, namesIn } from './paths.ts'
-import type { SnapshotTracker, UndoPlan } from './tracker.ts'
-import { FOLDER, isFolder } from './trees.ts'
-import { type Found, same, type Worktree } from './worktree.ts'
 
 type Patches = Parameters<SnapshotTracker['planUndo']>[0]
 

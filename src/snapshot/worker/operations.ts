@@ -1,21 +1,15 @@
-import { checkOneOf, type FileDiff, type OnConflict, type PathChange } from '../messages/index.ts'
-import { apply } from './apply.ts'
-import { baseline, changesSince } from './baseline.ts'
-import { changeOf, compare } from './compare.ts'
-import { diffChanges } from './diffs.ts'
-import { ancestorsOf, below, byPath, within } from './paths.ts'
-import { planUndo } from './plan.ts'
-import type { Repository } from './repository.ts'
-import type { Scanner } from './scan.ts'
-import type { SnapshotPatch, SnapshotTracker, UndoPlan } from './tracker.ts'
-import { isFolder } from './trees.ts'
-import type { Worktree } from './worktree.ts'
+import { checkOneOf, type FileDiff, type OnConflict, type PathChange } from '../../messages/index.ts'
+import { isFolder } from '../git/modes.ts'
+import { ancestorsOf, below, byPath, within } from '../paths.ts'
+import { apply } from '../restore/apply.ts'
+import { diffChanges } from '../restore/diffs.ts'
+import { planUndo } from '../restore/plan.ts'
+import { baseline, changesSince, type ScanContext } from '../scan/baseline.ts'
+import { changeOf, compare } from '../scan/compare.ts'
+import type { SnapshotPatch, SnapshotTracker, UndoPlan } from '../tracker.ts'
 
-export interface Context {
-  repository: Repository
-  worktree: Worktree
-  scanner: Scanner
-  owner: string
+export interface Context extends ScanContext {
+  /** See `Job.touched`. */
   touched: readonly string[]
 }
 

@@ -1,10 +1,21 @@
-import { BelayError, type Changes, messageOf, type Uncovered } from '../messages/index.ts'
+import { BelayError, type Changes, messageOf, type Uncovered } from '../../messages/index.ts'
+import { codeOf } from '../errors.ts'
+import type { Snapshot } from '../git/folders.ts'
+import { ancestorsOf, byPath, isUnder } from '../paths.ts'
+import type { Repository } from '../repository/repository.ts'
 import { compare, knows, record } from './compare.ts'
-import { capture, locate } from './declared.ts'
-import type { Context } from './operations.ts'
-import { ancestorsOf, byPath, codeOf, isUnder } from './paths.ts'
-import type { Snapshot } from './trees.ts'
-import type { Found } from './worktree.ts'
+import { capture, locate } from './declared-paths.ts'
+import type { Found } from './path-state.ts'
+import type { Scanner } from './scanner.ts'
+import type { Worktree } from './worktree.ts'
+
+/** The worktree to read, and the repository in which what is read is kept for `owner`. */
+export interface ScanContext {
+  repository: Repository
+  worktree: Worktree
+  scanner: Scanner
+  owner: string
+}
 
 type Entries = [path: string, found: NonNullable<Found>][]
 
@@ -20,7 +31,7 @@ interface Outcome extends Changes {
 
 const MAX_INLINE_ENTRIES = 32
 
-export function baseline(context: Context, paths?: readonly string[]): Note {
+export function baseline(context: ScanContext, paths?: readonly string[]): Note {
   const { worktree, repository, owner } = context
   if (!paths) return fullNote(context)
   const { roots, uncovered } = locate(worktree, paths)
@@ -31,7 +42,7 @@ export function baseline(context: Context, paths?: readonly string[]): Note {
   return { kind: 'paths', roots, entries: blob ?? list, uncovered }
 }
 
-export function changesSince(context: Context, notes: readonly Note[]): Changes {
+export function changesSince(context: ScanContext, notes: readonly Note[]): Changes {
   let end: Note | undefined
   const outcomes = notes.map((note): Outcome => {
     if (note.kind === 'paths') return sincePaths(context, note)
@@ -58,7 +69,7 @@ export function changesSince(context: Context, notes: readonly Note[]): Changes 
   return { changes: changes.sort(byPath), uncovered: [...new Map(uncovered.map((gap) => [gap.message, gap])).values()] }
 }
 
-function fullNote({ scanner, repository, owner }: Context): Note {
+function fullNote({ scanner, repository, owner }: ScanContext): Note {
   try {
     const snapshot = scanner.snapshot()
     repository.keepSnapshot(owner, snapshot)
@@ -69,7 +80,7 @@ function fullNote({ scanner, repository, owner }: Context): Note {
   }
 }
 
-function sincePaths({ worktree }: Context, { roots, entries, uncovered }: Note & { kind: 'paths' }): Outcome {
+function sincePaths({ worktree }: ScanContext, { roots, entries, uncovered }: Note & { kind: 'paths' }): Outcome {
   const list: Entries =
     typeof entries === 'string' ? JSON.parse(worktree.objects.read('blob', entries).toString()) : entries
   const [before, after] = [new Map(list), capture(worktree, roots)]

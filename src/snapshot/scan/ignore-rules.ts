@@ -1,8 +1,11 @@
-import { dirname, join } from 'node:path'
+import { join } from 'node:path'
 import ignore, { type Ignore } from 'ignore'
-import { type Checkout, checkoutAt, git, textOf } from './git.ts'
-import { childOf, codeOf, parentOf, statOf, within } from './paths.ts'
-import { stampOf } from './worktree.ts'
+import { codeOf } from '../errors.ts'
+import { statOf, textOf } from '../files.ts'
+import type { Checkout } from '../git/checkout.ts'
+import { git } from '../git/command.ts'
+import { childOf, parentOf, within } from '../paths.ts'
+import { stampOf } from './path-state.ts'
 
 /** One ignore file, and the way from its folder to the present one. */
 interface Layer {
@@ -72,10 +75,6 @@ export class Rules {
 export function versionOf(checkout: Checkout): string {
   const index = statOf(join(checkout.gitDir, 'index'))
   return `${index && stampOf(index)}\0${excludesOf(checkout)}`
-}
-
-export function checkoutAround(folder: string): Checkout | undefined {
-  return checkoutAt(folder) ?? (dirname(folder) === folder ? undefined : checkoutAround(dirname(folder)))
 }
 
 /** The rules that reach a worktree from a checkout around it. One that the checkout ignores as a whole has none. */

@@ -12,10 +12,13 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { dirname } from 'node:path'
-import type { Entry, PathChange } from '../messages/index.ts'
-import { ancestorsOf, byPath, childOf, codeOf, parentOf, statOf } from './paths.ts'
-import { isFolder, LINK, typeOf } from './trees.ts'
-import { same, type Worktree } from './worktree.ts'
+import type { Entry, PathChange } from '../../messages/index.ts'
+import { codeOf } from '../errors.ts'
+import { statOf } from '../files.ts'
+import { isFolder, LINK, typeOf } from '../git/modes.ts'
+import { ancestorsOf, byPath, childOf, parentOf } from '../paths.ts'
+import { same } from '../scan/path-state.ts'
+import type { Worktree } from '../scan/worktree.ts'
 
 /** Carries out changes, each in one rename. Done again after a crash, it finishes the job. */
 export function apply(worktree: Worktree, changes: readonly PathChange[]): { skipped: string[] } {

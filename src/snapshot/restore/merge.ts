@@ -1,7 +1,7 @@
 import { diffArrays } from 'diff'
-import type { Entry } from '../messages/index.ts'
-import type { Objects } from './objects.ts'
-import { FILE, typeOf } from './trees.ts'
+import type { Entry } from '../../messages/index.ts'
+import { FILE, typeOf } from '../git/modes.ts'
+import type { Objects } from '../git/objects.ts'
 
 /** Diffing takes quadratic time. Past this many edits, the whole changed stretch counts as one. */
 const MAX_EDIT_LENGTH = 4_000

@@ -1,10 +1,12 @@
 import { createHash } from 'node:crypto'
 import { chmodSync, existsSync, mkdirSync, rmSync, utimesSync } from 'node:fs'
 import { join } from 'node:path'
+import { namesIn, statOf } from '../files.ts'
+import type { Snapshot } from '../git/folders.ts'
+import { FILE } from '../git/modes.ts'
+import { isHash, missing, Objects } from '../git/objects.ts'
+import { writeTree } from '../git/trees.ts'
 import { claimed } from './claims.ts'
-import { isHash, missing, Objects } from './objects.ts'
-import { namesIn, statOf } from './paths.ts'
-import { FILE, type Snapshot, writeTree } from './trees.ts'
 
 const FOLDERS = ['objects/pack', 'refs/sessions', 'claims', 'drafts']
 /** Refs stay files of their own, so that adding and removing them needs no lock. */

@@ -1,24 +1,10 @@
 import { randomUUID } from 'node:crypto'
 import { createRequire } from 'node:module'
 import { Worker } from 'node:worker_threads'
-import { BelayError, messageOf } from '../messages/index.ts'
-import { dropClaims } from './claims.ts'
-import type { SnapshotLimits, SnapshotOperations, SnapshotTarget } from './port.ts'
-
-export interface Settings {
-  root: string
-  limits: SnapshotLimits
-}
-
-export interface Job {
-  operation: keyof SnapshotOperations | 'gc'
-  target: SnapshotTarget
-  args: unknown[]
-  /** Paths that another thread has seen change. */
-  touched: string[]
-}
-
-export type Answer = { value: unknown } | { code: string; message: string }
+import { BelayError, messageOf } from '../../messages/index.ts'
+import { dropClaims } from '../repository/claims.ts'
+import type { WorktreeSettings } from '../scan/worktree.ts'
+import type { Answer, Job, WorkerData } from './protocol.ts'
 
 interface Waiting {
   job: Job
@@ -28,11 +14,11 @@ interface Waiting {
 
 /** A worker thread that does jobs in order. It starts with the first, and keeps the process alive only while busy. */
 export class Lane {
-  readonly #settings: Settings
+  readonly #settings: WorktreeSettings
   readonly #waiting: Waiting[] = []
   #worker: Worker | undefined
 
-  constructor(settings: Settings) {
+  constructor(settings: WorktreeSettings) {
     this.#settings = settings
   }
 
@@ -55,7 +41,8 @@ export class Lane {
   #start(): Worker {
     const thread = randomUUID()
     const entry = createRequire(import.meta.url).resolve('#snapshot-worker')
-    const worker = new Worker(entry, { workerData: { ...this.#settings, thread }, execArgv: [] })
+    const workerData: WorkerData = { ...this.#settings, thread }
+    const worker = new Worker(entry, { workerData, execArgv: [] })
     let failure = new BelayError('snapshot-closed', 'The file system runtime was closed during a snapshot.')
     worker.on('message', (answer: Answer) => {
       const waiting = this.#waiting.shift()

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto'
 import { renameSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { isRunning, thisProcess } from '../process/identity.ts'
-import { ifPresent, namesIn } from './paths.ts'
+import { isRunning, thisProcess } from '../../process/identity.ts'
+import { ifPresent } from '../errors.ts'
+import { namesIn } from '../files.ts'
 
 /** Any number of threads may `use` a repository at once. One that is to `prune` it has to be alone. */
 type Purpose = 'use' | 'prune'

@@ -1,12 +1,14 @@
 import { mkdirSync, renameSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
+import { codeOf } from '../errors.ts'
+import { namesIn, statOf, textOf } from '../files.ts'
+import { git } from '../git/command.ts'
+import { isFolder } from '../git/modes.ts'
+import { isHash } from '../git/objects.ts'
+import { readTree, type TreeEntry } from '../git/trees.ts'
+import type { DiskUse } from '../port.ts'
 import { isLeftOver, signature } from './claims.ts'
-import { git, textOf } from './git.ts'
-import { isHash } from './objects.ts'
-import { codeOf, namesIn, statOf } from './paths.ts'
-import type { DiskUse } from './port.ts'
 import type { Repository } from './repository.ts'
-import { isFolder, readTree, type TreeEntry } from './trees.ts'
 
 const WHOLLY = { recursive: true, force: true } as const
 

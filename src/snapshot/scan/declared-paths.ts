@@ -1,8 +1,12 @@
 import { basename, dirname, join } from 'node:path'
-import type { Uncovered } from '../messages/index.ts'
-import { ancestorsOf, below, childOf, codeOf, namesIn, realPathOf, statOf, within } from './paths.ts'
-import { isFolder } from './trees.ts'
-import { Budget, type Found, type Worktree } from './worktree.ts'
+import type { Uncovered } from '../../messages/index.ts'
+import { codeOf } from '../errors.ts'
+import { namesIn, realPathOf, statOf } from '../files.ts'
+import { isFolder } from '../git/modes.ts'
+import { ancestorsOf, below, childOf, within } from '../paths.ts'
+import { Budget } from './budget.ts'
+import type { Found } from './path-state.ts'
+import type { Worktree } from './worktree.ts'
 
 /** The paths in the worktree that declared ones stand for. A link stands for itself and for where it leads. */
 export function locate(worktree: Worktree, declared: readonly string[]): { roots: string[]; uncovered: Uncovered[] } {

@@ -1,0 +1,18 @@
+import type { SnapshotOperations, SnapshotTarget } from '../port.ts'
+import type { WorktreeSettings } from '../scan/worktree.ts'
+
+/** What a worker thread is started with. */
+export interface WorkerData extends WorktreeSettings {
+  /** Unique to the thread. It is part of the names of the thread's claims and drafts. */
+  thread: string
+}
+
+export interface Job {
+  operation: keyof SnapshotOperations | 'gc'
+  target: SnapshotTarget
+  args: unknown[]
+  /** Paths that another thread has seen change. */
+  touched: string[]
+}
+
+export type Answer = { value: unknown } | { code: string; message: string }
