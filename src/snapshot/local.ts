@@ -12,9 +12,9 @@ import type {
   SnapshotState,
   SnapshotTarget,
 } from './port.ts'
-import type { Note } from './scan/baseline.ts'
+import type { StoredBaseline } from './scan/baseline.ts'
 import type { Job } from './worker/protocol.ts'
-import { Lane } from './worker/thread.ts'
+import { SnapshotThread } from './worker/thread.ts'
 
 export interface LocalFileSystemOptions {
   /** The data folder. Snapshots go in its `snapshots` folder. */
@@ -23,19 +23,19 @@ export interface LocalFileSystemOptions {
 }
 
 type Operation = Job['operation']
-type LaneName = 'passes' | 'paths' | 'upkeep'
+type ThreadName = 'passes' | 'paths' | 'packing'
 
 const DEFAULT_LIMITS: SnapshotLimits = { maxFileBytes: 64 * 2 ** 20, maxFiles: 500_000, maxTotalBytes: 2 * 2 ** 30 }
-const PASSES: readonly Operation[] = ['track', 'patch', 'restore', 'revert', 'diff', 'lastTree']
-/** `close` waits for these, and cuts the others off. */
-const FINISHED: readonly Operation[] = ['apply', 'restore', 'revert', 'share', 'release']
+const FULL_PASS_OPERATIONS: readonly Operation[] = ['track', 'patch', 'restore', 'revert', 'diff', 'lastTree']
+/** `close` waits for these operations to finish. It interrupts all others. */
+const UNINTERRUPTIBLE_OPERATIONS: readonly Operation[] = ['apply', 'restore', 'revert', 'share', 'release']
 
 /** Snapshots of folders on this machine. The work is done in worker threads, which start when they are needed. */
 export class LocalFileSystemRuntime implements FileSystemRuntime {
   readonly root: string
-  readonly #lanes: Record<LaneName, Lane>
-  readonly #finishing = new Set<Promise<unknown>>()
-  /** By repository: what has changed without a pass, for the next `lastTree` to look at. */
+  readonly #threads: Record<ThreadName, SnapshotThread>
+  readonly #uninterruptible = new Set<Promise<unknown>>()
+  /** For each repository, the paths that have changed since its last full pass. `lastTree` rereads only these. */
   readonly #touched = new Map<string, Set<string>>()
   #closed = false
 
@@ -43,7 +43,11 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
     if (typeof root !== 'string' || !root) throw new BelayError('invalid-option', 'root must be the path of a folder.')
     this.root = realPathOf(resolve(root))
     const settings = { root: this.root, limits: checkLimits(limits) }
-    this.#lanes = { passes: new Lane(settings), paths: new Lane(settings), upkeep: new Lane(settings) }
+    this.#threads = {
+      passes: new SnapshotThread(settings),
+      paths: new SnapshotThread(settings),
+      packing: new SnapshotThread(settings),
+    }
   }
 
   snapshotState({ worktree = '.' }: { worktree?: string | undefined } = {}): SnapshotState {
@@ -76,21 +80,21 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
   /** Ends the threads. A change to the worktree that is under way is finished first. */
   async close(): Promise<void> {
     this.#closed = true
-    await Promise.allSettled(this.#finishing)
-    await Promise.all(Object.values(this.#lanes).map((lane) => lane.close()))
+    await Promise.allSettled(this.#uninterruptible)
+    await Promise.all(Object.values(this.#threads).map((thread) => thread.close()))
   }
 
   async #send(target: SnapshotTarget, operation: Operation, args: unknown[]): Promise<unknown> {
     if (this.#closed) throw new BelayError('snapshot-closed', 'The file system runtime is closed. Make a new one.')
     const { repository } = target
-    const lane = laneOf(operation, args)
-    const touched = lane === 'passes' ? [...(this.#touched.get(repository) ?? [])] : []
-    if (lane === 'passes') this.#touched.set(repository, new Set())
-    const running = this.#lanes[lane].run({ operation, target, args, touched })
-    if (FINISHED.includes(operation)) this.#finishing.add(running)
-    const value = await running.finally(() => this.#finishing.delete(running))
+    const thread = threadFor(operation, args)
+    const touched = thread === 'passes' ? [...(this.#touched.get(repository) ?? [])] : []
+    if (thread === 'passes') this.#touched.set(repository, new Set())
+    const running = this.#threads[thread].run({ operation, target, args, touched })
+    if (UNINTERRUPTIBLE_OPERATIONS.includes(operation)) this.#uninterruptible.add(running)
+    const value = await running.finally(() => this.#uninterruptible.delete(running))
     if (operation === 'apply') this.#touch(repository, args[0] as PathChange[])
-    if (operation === 'changesSince' && lane === 'paths') this.#touch(repository, (value as Changes).changes)
+    if (operation === 'changesSince' && thread === 'paths') this.#touch(repository, (value as Changes).changes)
     return value
   }
 
@@ -99,12 +103,13 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
   }
 }
 
-/** Work on declared paths never waits for a pass, and neither waits for packing. */
-function laneOf(operation: Operation, [first]: unknown[]): LaneName {
-  if (operation === 'gc' || operation === 'release') return 'upkeep'
+/** Chooses one of three threads, so that declared paths never wait for a full pass, and neither waits for packing. */
+function threadFor(operation: Operation, [first]: unknown[]): ThreadName {
+  if (operation === 'gc' || operation === 'release') return 'packing'
   if (operation === 'baseline') return first ? 'paths' : 'passes'
-  if (operation === 'changesSince') return (first as Note[]).some((note) => note.kind === 'full') ? 'passes' : 'paths'
-  return PASSES.includes(operation) ? 'passes' : 'paths'
+  if (operation === 'changesSince')
+    return (first as StoredBaseline[]).some((baseline) => baseline.kind === 'full') ? 'passes' : 'paths'
+  return FULL_PASS_OPERATIONS.includes(operation) ? 'passes' : 'paths'
 }
 
 function checkLimits(given: Partial<SnapshotLimits> = {}): SnapshotLimits {

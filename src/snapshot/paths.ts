@@ -1,12 +1,12 @@
 import { isAbsolute, relative, sep } from 'node:path'
 
-/** Unlike `resolve`, it leaves `link/..` for the system to follow. */
-export function below(folder: string, path: string): string {
+/** Like `path.resolve`, but keeps `..`, because `link/..` is the parent of the link's target. */
+export function joinUnresolved(folder: string, path: string): string {
   return isAbsolute(path) ? path : folder + sep + path
 }
 
-/** The path from `folder`, with forward slashes, or `undefined` if it lies outside. */
-export function within(folder: string, path: string): string | undefined {
+/** The path relative to `folder`, with forward slashes, or `undefined` if it lies outside. */
+export function relativeWithin(folder: string, path: string): string | undefined {
   const names = relative(folder, path).split(sep)
   return names[0] === '..' || isAbsolute(names[0] ?? '') ? undefined : names.join('/')
 }
@@ -20,7 +20,7 @@ export function parentOf(path: string): string {
   return path.slice(0, Math.max(path.lastIndexOf('/'), 0))
 }
 
-/** Outermost first, without the worktree. */
+/** The folders that contain a path, outermost first. The worktree itself is left out. */
 export function ancestorsOf(path: string): string[] {
   const parent = parentOf(path)
   return parent ? [...ancestorsOf(parent), parent] : []
@@ -30,7 +30,7 @@ export function isUnder(folder: string, path: string): boolean {
   return folder === '' || path === folder || path.startsWith(`${folder}/`)
 }
 
-/** A folder sorts before all that is in it. */
+/** Sorts by path, which puts a folder before its contents. */
 export function byPath(a: { path: string }, b: { path: string }): number {
   return a.path < b.path ? -1 : Number(a.path > b.path)
 }

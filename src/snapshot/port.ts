@@ -7,7 +7,7 @@ export interface SnapshotState {
 }
 
 export interface SnapshotTarget extends SnapshotState {
-  /** Whom the things that an operation stores are kept for: a session's id. */
+  /** The id of the session for which the operation's objects are kept. */
   owner: string
 }
 
@@ -16,17 +16,17 @@ export interface SnapshotLimits {
   maxFileBytes: number
   /** With more files and folders, a worktree gets no full snapshots. Default: 500,000. */
   maxFiles: number
-  /** Nor does it with more bytes. Default: 2 GiB. */
+  /** With more bytes in total, a worktree gets no full snapshots. Default: 2 GiB. */
   maxTotalBytes: number
 }
 
-/** In bytes. */
+/** The size of the snapshots on disk before and after packing, in bytes. */
 export interface DiskUse {
   before: number
   after: number
 }
 
-/** Each takes and gives plain JSON, and is a whole job: one round trip to wherever the files are. */
+/** Each operation takes and returns plain JSON, so that it needs only one round trip to wherever the files are. */
 export type SnapshotOperations = Omit<SnapshotTracker, 'worktree'>
 
 /** The port to the place where the files are. */

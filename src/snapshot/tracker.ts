@@ -7,7 +7,7 @@ export interface SnapshotPatch {
 }
 
 export interface UndoPlan extends Pick<RevertPreview, 'restored' | 'merged' | 'conflicts'> {
-  /** From what is there now to what should be. The content on both sides is stored. */
+  /** Each change leads from a path's current state to its target. The content of both is stored. */
   changes: PathChange[]
 }
 
@@ -26,11 +26,13 @@ export interface SnapshotTracker {
   diff(hash: string): Promise<string>
   diffFull(from: string, to: string): Promise<FileDiff[]>
 
-  /** The last known tree. It costs no pass, unless it has to take the first snapshot. */
+  /**
+   * The hash of the latest tree, updated with the declared changes since. Only the first call scans the whole worktree.
+   */
   lastTree(): Promise<string>
-  /** Notes how `paths` stand, ignored or not, or without them the whole worktree. */
+  /** Records the current state of `paths`, even if they are ignored. Without `paths`, records the whole worktree. */
   baseline(paths?: readonly string[]): Promise<Baseline>
-  /** What has changed since. Where baselines cover the same path, the first counts. */
+  /** What has changed since the baselines were taken. If several cover a path, the first of them is used. */
   changesSince(baselines: readonly Baseline[]): Promise<Changes>
   /** The net effect of patches, oldest first, without what others changed between them. */
   diffChanges(patches: readonly (readonly PathChange[])[]): Promise<FileDiff[]>
@@ -43,13 +45,13 @@ export interface SnapshotTracker {
     onConflict?: OnConflict,
   ): Promise<UndoPlan>
   /**
-   * Carries out a plan. It can be repeated after a crash. A path that by now is neither as `before` nor as `after`
-   * says is left alone and returned.
+   * Carries out a plan. It can be repeated after a crash. A path that matches neither its `before` nor its `after` is
+   * left alone and returned in `skipped`.
    */
   apply(changes: readonly PathChange[]): Promise<{ skipped: string[] }>
 
   /** Keeps what this session has stored for another one too, as for a fork. */
   share(sessionId: string): Promise<void>
-  /** Lets go of all that this session has stored, and frees the disk that no other session needs. */
+  /** Stops keeping what this session has stored, and deletes whatever no other session needs. */
   release(): Promise<void>
 }

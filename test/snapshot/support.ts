@@ -32,14 +32,14 @@ export function picture(dir: string, prefix = ''): Record<string, string> {
   return Object.fromEntries(entries)
 }
 
-export interface Place {
+export interface SetUpOptions {
   worktree?: string
   root?: string
   limits?: Partial<SnapshotLimits>
 }
 
 /** A worktree as `script` leaves it, and a session's tracker for it. */
-export function setUp(script = '', { worktree = scratchDir(), root = scratchDir(), limits }: Place = {}) {
+export function setUp(script = '', { worktree = scratchDir(), root = scratchDir(), limits }: SetUpOptions = {}) {
   const sh = (commands: string) => shell(worktree, commands)
   sh(script)
   const fileSystem = new LocalFileSystemRuntime({ root, limits })

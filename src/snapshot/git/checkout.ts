@@ -1,7 +1,7 @@
 import { dirname, join, resolve } from 'node:path'
-import { textOf } from '../files.ts'
+import { readTextOrEmpty } from '../files.ts'
 
-/** A repository of the user's. It is only ever read. */
+/** One of the user's own git repositories. Belay only reads it. */
 export interface Checkout {
   top: string
   gitDir: string
@@ -9,13 +9,15 @@ export interface Checkout {
   commonDir: string
 }
 
+/** The checkout whose top folder is `top`, if there is one. */
 export function checkoutAt(top: string): Checkout | undefined {
   const dotGit = join(top, '.git')
-  const gitDir = resolve(top, /^gitdir: (.*)/.exec(textOf(dotGit))?.[1] ?? dotGit)
-  if (!textOf(join(gitDir, 'HEAD'))) return undefined
-  return { top, gitDir, commonDir: resolve(gitDir, textOf(join(gitDir, 'commondir')).trim()) }
+  const gitDir = resolve(top, /^gitdir: (.*)/.exec(readTextOrEmpty(dotGit))?.[1] ?? dotGit)
+  if (!readTextOrEmpty(join(gitDir, 'HEAD'))) return undefined
+  return { top, gitDir, commonDir: resolve(gitDir, readTextOrEmpty(join(gitDir, 'commondir')).trim()) }
 }
 
+/** The innermost checkout that contains `folder`, if there is one. */
 export function checkoutAround(folder: string): Checkout | undefined {
   return checkoutAt(folder) ?? (dirname(folder) === folder ? undefined : checkoutAround(dirname(folder)))
 }

@@ -4,7 +4,7 @@ import { BelayError } from '../../messages/index.ts'
 import { codeOf } from '../errors.ts'
 
 /** Runs git without the user's settings, hooks and `GIT_*` variables. */
-export function git(args: readonly string[], options: { cwd?: string; input?: string } = {}): string {
+export function runGit(args: readonly string[], options: { cwd?: string; input?: string } = {}): string {
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('GIT_'))
   const env = { ...Object.fromEntries(inherited), GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: '1' }
   const flags = ['--no-optional-locks', '-c', 'core.fsmonitor=', '-c', `core.hooksPath=${devNull}`]

@@ -1,60 +1,67 @@
 import type { Uncovered } from '../../messages/index.ts'
 import { FILE, FOLDER } from './modes.ts'
-import type { Objects } from './objects.ts'
+import type { ObjectStore } from './objects.ts'
 import { readTree, writeTree } from './trees.ts'
 
-/** Why a path's content is not stored, and a stamp that changes when it does. */
-export interface Gap {
+/** Marks a path whose content is not stored. `stamp` changes when the path does, so that the change can be reported. */
+export interface CoverageGap {
   reason: Uncovered['reason']
   stamp: string
 }
 
-/** A folder at one moment. `tree` is its git tree, and `shape` holds all that git trees leave out. */
+/**
+ * A folder at one moment, as the hashes of two trees. `tree` is its ordinary git tree, and is absent if it holds no
+ * file. `metadata` holds what git trees cannot: full modes, empty folders and coverage gaps.
+ */
 export interface Snapshot {
   tree?: string | undefined
-  shape: string
+  metadata: string
 }
 
-/** A name in a folder. A file or link has a `hash`; a folder a `shape`, and a `hash` unless it holds no file. */
-export interface Item {
+/**
+ * One name in a snapshot's folder. A file or link has a `hash`. A folder has `metadata`, and also a `hash` if it holds
+ * a file.
+ */
+export interface FolderItem {
   name: string
   mode: number
   hash?: string | undefined
-  shape?: string | undefined
-  gap?: Gap | undefined
+  metadata?: string | undefined
+  gap?: CoverageGap | undefined
 }
 
-type Row = [name: string, mode: number, more?: string | Gap]
+type ListingRow = [name: string, mode: number, metadataOrGap?: string | CoverageGap]
 
-/** It names no content, so an edit leaves it as it is. */
-export function listingOf(items: readonly Item[]): string {
-  const rows = items.map(({ name, mode, shape, gap }): Row => {
-    const more = gap ?? shape
-    return more ? [name, mode, more] : [name, mode]
+/** The JSON listing of a metadata tree. It holds no content hashes, so editing a file does not change it. */
+export function listingOf(items: readonly FolderItem[]): string {
+  const rows = items.map(({ name, mode, metadata, gap }): ListingRow => {
+    const detail = gap ?? metadata
+    return detail ? [name, mode, detail] : [name, mode]
   })
   return JSON.stringify(rows)
 }
 
-/** Subfolders' shapes are linked beside the listing, for git to keep them. */
-export function writeShape(objects: Objects, listing: string, items: readonly Item[]): string {
+/** Stores a folder's metadata tree. It also links the subfolders' metadata trees, so that git does not prune them. */
+export function writeMetadata(objects: ObjectStore, listing: string, items: readonly FolderItem[]): string {
   const own = { name: 'listing', mode: FILE, hash: objects.put('blob', Buffer.from(listing)) }
-  const shapes = new Set(items.flatMap(({ shape }) => shape ?? []))
-  return writeTree(objects, [own, ...[...shapes].map((hash) => ({ name: hash, mode: FOLDER, hash }))])
+  const subfolders = new Set(items.flatMap(({ metadata }) => metadata ?? []))
+  return writeTree(objects, [own, ...[...subfolders].map((hash) => ({ name: hash, mode: FOLDER, hash }))])
 }
 
-export function readFolder(objects: Objects, snapshot: Snapshot | undefined): Map<string, Item> {
+export function readFolder(objects: ObjectStore, snapshot: Snapshot | undefined): Map<string, FolderItem> {
   if (!snapshot) return new Map()
   const hashes = new Map(snapshot.tree ? readTree(objects, snapshot.tree).map(({ name, hash }) => [name, hash]) : [])
-  const listing = readTree(objects, snapshot.shape).find(({ name }) => name === 'listing')
-  const rows: Row[] = JSON.parse(objects.read('blob', listing?.hash ?? '').toString())
+  const listing = readTree(objects, snapshot.metadata).find(({ name }) => name === 'listing')
+  const rows: ListingRow[] = JSON.parse(objects.read('blob', listing?.hash ?? '').toString())
   return new Map(
-    rows.map(([name, mode, more]) => [
+    rows.map(([name, mode, detail]) => [
       name,
-      { name, mode, hash: hashes.get(name), ...(typeof more === 'string' ? { shape: more } : { gap: more }) },
+      { name, mode, hash: hashes.get(name), ...(typeof detail === 'string' ? { metadata: detail } : { gap: detail }) },
     ]),
   )
 }
 
-export function inside(item: Item | undefined): Snapshot | undefined {
-  return item?.shape ? { tree: item.hash, shape: item.shape } : undefined
+/** The snapshot of a subfolder, or `undefined` if the item is not a stored folder. */
+export function snapshotOfFolder(item: FolderItem | undefined): Snapshot | undefined {
+  return item?.metadata ? { tree: item.hash, metadata: item.metadata } : undefined
 }

@@ -1,3 +1,4 @@
+/** The file type bits of a mode, as in `lstat`. */
 export const [FOLDER, FILE, LINK] = [0o040000, 0o100000, 0o120000]
 
 export function typeOf(mode: number): number {

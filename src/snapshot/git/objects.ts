@@ -14,15 +14,15 @@ import { dirname, join } from 'node:path'
 import { inflateSync } from 'node:zlib'
 import { BelayError } from '../../messages/index.ts'
 import { codeOf, ifPresent } from '../errors.ts'
-import { namesIn, statOf, textOf } from '../files.ts'
+import { namesIn, readTextOrEmpty, statOf } from '../files.ts'
 import { bytesAt, type ObjectType, Pack } from './pack-reader.ts'
 import { compress, PackWriter } from './pack-writer.ts'
 
-/** An operation that stores more objects than this puts the rest in a pack. */
+/** An operation stores this many objects as loose files, and any further ones in a pack. */
 const MAX_LOOSE = 128
-/** Keeps offsets within the 31 bits of an index's plain table. */
+/** The pack writer uses only the 31-bit offsets of the index format, so a pack must stay well under 2 GiB. */
 const MAX_PACK_BYTES = 2 ** 29
-const MAX_BORROWED_INDEX_BYTES = 64 * 2 ** 20
+const MAX_LINKED_INDEX_BYTES = 64 * 2 ** 20
 
 export function hashOf(type: ObjectType, data: Buffer): string {
   return createHash('sha1').update(`${type} ${data.length}\0`).update(data).digest('hex')
@@ -33,39 +33,43 @@ export function isHash(text: unknown): text is string {
 }
 
 /** The objects of a snapshot repository, in git's own formats. */
-export class Objects {
-  /** It changes whenever a stored object turns out to be gone, so that no thread goes on trusting its last pass. */
-  damage = ''
+export class ObjectStore {
+  /**
+   * The text of the `damage` file: a random id, then one line for each object that was found to be lost. A thread that
+   * sees it change drops its scanner's cache, which may refer to lost objects.
+   */
+  damageLog = ''
   readonly #repository: string
   readonly #folder: string
-  readonly #thread: string
+  readonly #threadId: string
   #packs = new Map<string, Pack>()
   #writer: PackWriter | undefined
-  #lender: string | undefined
-  /** From the first loss until the next packing, an object counts only if it can be read. */
-  suspect = false
+  /** The `objects` folder of the user's repository, while `linkFrom` is in effect. */
+  #userObjects: string | undefined
+  /** True from the first lost object until the next packing. Meanwhile `has` reads each object to verify it. */
+  isDamaged = false
   #added = 0
   #drafts = 0
 
-  constructor(repository: string, thread: string) {
+  constructor(repository: string, threadId: string) {
     this.#repository = repository
     this.#folder = join(repository, 'objects')
-    this.#thread = thread
+    this.#threadId = threadId
   }
 
-  /** Starts an operation. Others may have packed or pruned since the last. */
+  /** Starts an operation. Reloads the packs, because another thread may have packed or pruned since the last one. */
   begin(): void {
     this.#writer = undefined
-    this.#lender = undefined
+    this.#userObjects = undefined
     this.#added = 0
-    this.damage = textOf(`${this.#repository}/damage`)
-    this.suspect = this.damage.includes('\n')
+    this.damageLog = readTextOrEmpty(`${this.#repository}/damage`)
+    this.isDamaged = this.damageLog.includes('\n')
     this.#loadPacks()
   }
 
   has(hash: string): boolean {
     if (this.#writer?.has(hash)) return true
-    if (this.suspect) return Boolean(this.#find('blob', hash) ?? this.#find('tree', hash))
+    if (this.isDamaged) return Boolean(this.#readVerified('blob', hash) ?? this.#readVerified('tree', hash))
     const bytes = Buffer.from(hash, 'hex')
     for (const pack of this.#packs.values()) if (pack.offsetOf(bytes) !== undefined) return true
     // A power cut can leave an empty file.
@@ -74,28 +78,28 @@ export class Objects {
 
   put(type: ObjectType, data: Buffer): string {
     const hash = hashOf(type, data)
-    if (this.has(hash) || (!this.suspect && this.#borrow(hash))) return hash
+    if (this.has(hash) || (!this.isDamaged && this.#linkLoose(hash))) return hash
     if (++this.#added <= MAX_LOOSE) {
       const whole = Buffer.concat([Buffer.from(`${type} ${data.length}\0`), data])
       this.writeFile(loosePath(this.#folder, hash), compress(whole))
     } else {
-      this.#writer ??= new PackWriter(this.#draft())
+      this.#writer ??= new PackWriter(this.#nextDraftPath())
       this.#writer.add(hash, type, data)
       if (this.#writer.size > MAX_PACK_BYTES) this.flush()
     }
     return hash
   }
 
-  /** Gives exactly the bytes that were stored, or refuses. */
+  /** Returns exactly the bytes that were stored. If they are lost, logs that and throws `snapshot-missing`. */
   read(type: ObjectType, hash: string): Buffer {
     if (this.#writer?.has(hash)) this.flush()
-    const data = isHash(hash) ? this.#find(type, hash) : undefined
+    const data = isHash(hash) ? this.#readVerified(type, hash) : undefined
     if (data) return data
     if (isHash(hash)) appendFileSync(join(this.#repository, 'damage'), `\n${hash}`, { mode: 0o600 })
-    throw missing(this.#repository, hash)
+    throw missingError(this.#repository, hash)
   }
 
-  /** Makes all that was put visible to others. */
+  /** Finishes the pack that is being written, so that other threads and processes can read its objects. */
   flush(): void {
     if (!this.#writer) return
     this.#writer.finish(join(this.#folder, 'pack'))
@@ -103,52 +107,52 @@ export class Objects {
     this.#loadPacks()
   }
 
-  /** Until the operation ends, takes hard links to the objects of the user's repository in place of copies. */
-  borrowFrom(lender: string): void {
-    this.#lender = lender
-    if (this.#packs.size > 0 || this.suspect) return
-    for (const name of packsIn(lender)) {
-      const [from, to] = [join(lender, 'pack', name), join(this.#folder, 'pack', name)]
-      const suits = /^pack-.{40}$/.test(name) && (statOf(`${from}.idx`)?.size ?? 0) < MAX_BORROWED_INDEX_BYTES
-      if (suits && this.#link(`${from}.pack`, `${to}.pack`)) this.#link(`${from}.idx`, `${to}.idx`)
+  /** Until the operation ends, hard-links objects from the user's repository instead of storing copies. */
+  linkFrom(userObjects: string): void {
+    this.#userObjects = userObjects
+    if (this.#packs.size > 0 || this.isDamaged) return
+    for (const name of packsIn(userObjects)) {
+      const [from, to] = [join(userObjects, 'pack', name), join(this.#folder, 'pack', name)]
+      const isSuitable = /^pack-.{40}$/.test(name) && (statOf(`${from}.idx`)?.size ?? 0) < MAX_LINKED_INDEX_BYTES
+      if (isSuitable && this.#link(`${from}.pack`, `${to}.pack`)) this.#link(`${from}.idx`, `${to}.idx`)
     }
     this.#loadPacks()
   }
 
-  /** For a store that is new, or has just been packed anew. */
-  markSound(): void {
+  /** Empties the list of lost objects. Call it only on a store that is new or has just been repacked. */
+  clearDamage(): void {
     this.writeFile(join(this.#repository, 'damage'), randomUUID())
   }
 
-  /** Writes a file of the repository whole or not at all. */
+  /** Writes a file of the repository atomically, by renaming a draft. */
   writeFile(path: string, data: Buffer | string): void {
-    const draft = this.#draft()
+    const draft = this.#nextDraftPath()
     writeFileSync(draft, data, { mode: 0o600 })
-    inFolder(path, () => renameSync(draft, path))
+    withParentFolder(path, () => renameSync(draft, path))
   }
 
-  #draft(): string {
-    return `${this.#repository}/drafts/${this.#thread}-${this.#drafts++}`
+  #nextDraftPath(): string {
+    return `${this.#repository}/drafts/${this.#threadId}-${this.#drafts++}`
   }
 
-  #borrow(hash: string): boolean {
-    const from = this.#lender && loosePath(this.#lender, hash)
+  #linkLoose(hash: string): boolean {
+    const from = this.#userObjects && loosePath(this.#userObjects, hash)
     return Boolean(from && statOf(from)?.size && this.#link(from, loosePath(this.#folder, hash)))
   }
 
   #link(from: string, to: string): boolean {
     try {
-      inFolder(to, () => linkSync(from, to))
+      withParentFolder(to, () => linkSync(from, to))
       return true
     } catch (error) {
-      // On another file system, say, the objects are written anew.
-      if (codeOf(error) === 'EXDEV') this.#lender = undefined
+      // Hard links cannot cross file systems, so stop trying. The caller stores a copy instead.
+      if (codeOf(error) === 'EXDEV') this.#userObjects = undefined
       return false
     }
   }
 
-  /** A damaged copy is dropped, so that the same content can be stored again. */
-  #find(type: ObjectType, hash: string): Buffer | undefined {
+  /** Reads an object and checks its hash. A damaged loose file is deleted, so that its content can be stored again. */
+  #readVerified(type: ObjectType, hash: string): Buffer | undefined {
     const path = loosePath(this.#folder, hash)
     const file = statOf(path) && ifPresent(() => readFileSync(path))
     if (file) {
@@ -172,19 +176,20 @@ export class Objects {
       const stats = statOf(`${base}.pack`)
       if (!stats) continue
       const key = `${name} ${stats.size} ${stats.mtimeMs}`
-      const pack = this.#packs.get(key) ?? openWhole(base, stats.size)
+      const pack = this.#packs.get(key) ?? openIfComplete(base, stats.size)
       if (pack) packs.set(key, pack)
     }
     this.#packs = packs
   }
 }
 
-export function missing(repository: string, what: string): BelayError {
+export function missingError(repository: string, what: string): BelayError {
   const message = `The snapshot store ${repository} no longer has ${what}: it was deleted or damaged. No file was changed.`
   return new BelayError('snapshot-missing', `${message} Changes from now on can be undone.`)
 }
 
-function openWhole(base: string, size: number): Pack | undefined {
+/** Opens a pack only if it ends with the checksum that its index names, which a truncated pack does not. */
+function openIfComplete(base: string, size: number): Pack | undefined {
   const pack = Pack.open(base)
   const file = openSync(`${base}.pack`, 'r')
   try {
@@ -194,6 +199,7 @@ function openWhole(base: string, size: number): Pack | undefined {
   }
 }
 
+/** Returns `undefined` if the data cannot be decoded. Errors of the file system are still thrown. */
 function unlessCorrupt(decode: () => Buffer): Buffer | undefined {
   try {
     return decode()
@@ -211,7 +217,7 @@ function loosePath(objects: string, hash: string): string {
   return `${objects}/${hash.slice(0, 2)}/${hash.slice(2)}`
 }
 
-function inFolder(path: string, create: () => void): void {
+function withParentFolder(path: string, create: () => void): void {
   try {
     create()
   } catch (error) {

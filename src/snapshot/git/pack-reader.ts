@@ -20,7 +20,7 @@ export class Pack {
     this.#count = count
   }
 
-  /** `base` is the path without its extension. Gives nothing for a pack that is cut short or of another kind. */
+  /** `base` is the path without its extension. Returns `undefined` if the index is truncated or of another version. */
   static open(base: string): Pack | undefined {
     try {
       const index = readFileSync(`${base}.idx`)
@@ -70,11 +70,11 @@ export class Pack {
     const head = new Cursor(bytesAt(file, offset, 40))
     const first = head.byte()
     const type = (first >> 4) & 7
-    const size = (first & 15) + (first & 128 ? head.number() * 16 : 0)
+    const size = (first & 15) + (first & 128 ? head.varint() * 16 : 0)
     let base: number | undefined
-    if (type === OFFSET_DELTA) base = offset - head.distance()
+    if (type === OFFSET_DELTA) base = offset - head.baseDistance()
     if (type === HASH_DELTA) base = this.offsetOf(head.take(20))
-    // Deflating never makes data much longer, and inflating stops where the stream ends.
+    // The compressed length is not recorded, so read an upper bound for it. Inflating ignores the extra bytes.
     const data = inflateSync(bytesAt(file, offset + head.at, size + Math.ceil(size / 7) + 128))
     return base === undefined ? data : applyDelta(this.#readAt(file, base), data)
   }
@@ -87,20 +87,20 @@ export function bytesAt(file: number, position: number, length: number): Buffer 
 
 function applyDelta(base: Buffer, bytes: Buffer): Buffer {
   const delta = new Cursor(bytes)
-  delta.number()
-  const size = delta.number()
+  delta.varint()
+  const size = delta.varint()
   const parts: Buffer[] = []
   while (delta.at < bytes.length) {
     const command = delta.byte()
     if (command & 128) {
-      const start = delta.sparse(command & 15)
-      parts.push(base.subarray(start, start + (delta.sparse((command >> 4) & 7) || 0x10000)))
+      const start = delta.sparseNumber(command & 15)
+      parts.push(base.subarray(start, start + (delta.sparseNumber((command >> 4) & 7) || 0x10000)))
     } else parts.push(delta.take(command))
   }
   return Buffer.concat(parts, size)
 }
 
-/** Reads the three ways in which a pack writes numbers. */
+/** Reads bytes in order, and decodes the three encodings of numbers that packs use. */
 class Cursor {
   readonly #bytes: Buffer
   at = 0
@@ -118,19 +118,19 @@ class Cursor {
     return this.#bytes.subarray(this.at - length, this.at)
   }
 
-  number(): number {
+  varint(): number {
     const byte = this.byte()
-    return (byte & 127) + (byte & 128 ? this.number() * 128 : 0)
+    return (byte & 127) + (byte & 128 ? this.varint() * 128 : 0)
   }
 
-  distance(high = 0): number {
+  baseDistance(high = 0): number {
     const byte = this.byte()
     const value = high * 128 + (byte & 127)
-    return byte & 128 ? this.distance(value + 1) : value
+    return byte & 128 ? this.baseDistance(value + 1) : value
   }
 
-  /** Only the bytes that `mask` names are written. */
-  sparse(mask: number): number {
+  /** A little-endian number of up to four bytes, of which only those whose bit is set in `mask` are stored. */
+  sparseNumber(mask: number): number {
     let value = 0
     for (let place = 0; place < 4; place++) if (mask & (1 << place)) value += this.byte() * 256 ** place
     return value

@@ -42,7 +42,7 @@ export class PackWriter {
     if (this.size - this.#written > CHUNK) this.#flush()
   }
 
-  /** The index goes in last, as it is what makes a pack visible. */
+  /** Moves the pack into `folder`. The index is moved last, because readers use a pack as soon as its index exists. */
   finish(folder: string): void {
     this.#flush()
     const checksum = this.#seal()
@@ -58,6 +58,7 @@ export class PackWriter {
     this.#written = this.size
   }
 
+  /** Fills in the header's object count, then appends the pack's checksum and returns it. */
   #seal(): Buffer {
     const file = openSync(this.#draft, 'r+')
     try {

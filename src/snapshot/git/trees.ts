@@ -1,5 +1,5 @@
 import { FILE, FOLDER, LINK, typeOf } from './modes.ts'
-import type { Objects } from './objects.ts'
+import type { ObjectStore } from './objects.ts'
 
 export interface TreeEntry {
   name: string
@@ -7,9 +7,9 @@ export interface TreeEntry {
   hash: string
 }
 
-export function writeTree(objects: Objects, entries: readonly TreeEntry[]): string {
+export function writeTree(objects: ObjectStore, entries: readonly TreeEntry[]): string {
   const sorted = entries.map(({ name, mode, hash }) => {
-    // As bytes, which is how git sorts.
+    // Git sorts names by their UTF-8 bytes. Latin-1 gives one character for each byte, so strings sort the same way.
     const raw = Buffer.byteLength(name) === name.length ? name : Buffer.from(name).toString('latin1')
     return { head: `${gitMode(mode)} ${raw}\0`, key: typeOf(mode) === FOLDER ? `${raw}/` : raw, hash }
   })
@@ -23,7 +23,7 @@ export function writeTree(objects: Objects, entries: readonly TreeEntry[]): stri
   return objects.put('tree', data)
 }
 
-export function readTree(objects: Objects, hash: string): TreeEntry[] {
+export function readTree(objects: ObjectStore, hash: string): TreeEntry[] {
   const data = objects.read('tree', hash)
   const entries: TreeEntry[] = []
   for (let at = 0; at < data.length; ) {

@@ -1,52 +1,55 @@
 import { mkdirSync, renameSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { codeOf } from '../errors.ts'
-import { namesIn, statOf, textOf } from '../files.ts'
-import { git } from '../git/command.ts'
+import { namesIn, readTextOrEmpty, statOf } from '../files.ts'
+import { runGit } from '../git/command.ts'
 import { isFolder } from '../git/modes.ts'
 import { isHash } from '../git/objects.ts'
 import { readTree, type TreeEntry } from '../git/trees.ts'
 import type { DiskUse } from '../port.ts'
-import { isLeftOver, signature } from './claims.ts'
+import { isLeftOver, ownedName } from './claims.ts'
 import type { Repository } from './repository.ts'
 
-const WHOLLY = { recursive: true, force: true } as const
+const RECURSIVE = { recursive: true, force: true } as const
 
 /**
- * Packs what is pinned and deletes the rest. The long part runs beside other work. Only the end, which packs what
- * was pinned meanwhile and deletes, has the repository to itself.
+ * Packs the objects that refs keep, and deletes the rest. Most of the packing runs under a shared claim, beside other
+ * work. Only the last step, which packs what was pinned meanwhile and then deletes, needs an exclusive claim.
  */
-export function collect(repository: Repository): DiskUse {
+export function collectGarbage(repository: Repository): DiskUse {
   const { path, objects } = repository
   const before = sizeOf(path)
-  const staging = join(path, 'packing', signature(repository.thread))
+  const staging = join(path, 'packing', ownedName(repository.threadId))
   const packed = new Set<string>()
   try {
-    repository.use(() => pack(repository, packed, staging))
+    repository.use(() => packPinned(repository, packed, staging))
     repository.use(() => {
-      pack(repository, packed, staging)
+      packPinned(repository, packed, staging)
       replaceObjects(join(path, 'objects'), staging)
       for (const { ref, hash } of repository.pins()) {
-        if (!packed.has(hash)) rmSync(ref, WHOLLY)
-        else if (textOf(ref) !== `${hash}\n`) objects.writeFile(ref, `${hash}\n`)
+        if (!packed.has(hash)) rmSync(ref, RECURSIVE)
+        else if (readTextOrEmpty(ref) !== `${hash}\n`) objects.writeFile(ref, `${hash}\n`)
       }
-      if (objects.suspect) objects.markSound()
+      if (objects.isDamaged) objects.clearDamage()
       removeFrom(join(path, 'drafts'), () => true)
       removeFrom(join(path, 'packing'), isLeftOver)
     }, 'prune')
   } finally {
-    rmSync(staging, WHOLLY)
+    rmSync(staging, RECURSIVE)
   }
   return { before, after: sizeOf(path) }
 }
 
-/** Unlike git's own walk, this one goes on past a missing object, so that a damaged store can still shrink. */
-function pack(repository: Repository, packed: Set<string>, staging: string): void {
+/**
+ * Packs the pinned objects that are not yet in `packed`. It walks the trees itself because git's walk stops at a
+ * missing object, and a damaged store must still be able to shrink.
+ */
+function packPinned(repository: Repository, packed: Set<string>, staging: string): void {
   const { objects, path } = repository
   const lines: string[] = []
   const visit = (hash: string, name: string, isTree: boolean): void => {
     if (packed.has(hash) || !objects.has(hash)) return
-    const entries = isTree ? entriesOf(repository, hash) : []
+    const entries = isTree ? readTreeIfPresent(repository, hash) : []
     if (!entries) return
     packed.add(hash)
     // The name helps git to find versions of the same file.
@@ -57,18 +60,18 @@ function pack(repository: Repository, packed: Set<string>, staging: string): voi
     (tip) => isHash(tip) && !packed.has(tip) && objects.has(tip),
   )
   if (tips.length === 0) return
-  const types = git(['--git-dir', path, 'cat-file', '--batch-check'], { input: `${tips.join('\n')}\n` })
+  const types = runGit(['--git-dir', path, 'cat-file', '--batch-check'], { input: `${tips.join('\n')}\n` })
   for (const [hash = '', type] of types.split('\n').map((line) => line.split(' '))) {
     if (type === 'tree' || type === 'blob') visit(hash, '', type === 'tree')
   }
   if (lines.length === 0) return
   mkdirSync(staging, { recursive: true, mode: 0o700 })
-  git(['--git-dir', path, 'pack-objects', '-q', '--delta-base-offset', join(staging, 'pack')], {
+  runGit(['--git-dir', path, 'pack-objects', '-q', '--delta-base-offset', join(staging, 'pack')], {
     input: lines.join(''),
   })
 }
 
-function entriesOf({ objects }: Repository, tree: string): TreeEntry[] | undefined {
+function readTreeIfPresent({ objects }: Repository, tree: string): TreeEntry[] | undefined {
   try {
     return readTree(objects, tree)
   } catch (error) {
@@ -77,7 +80,10 @@ function entriesOf({ objects }: Repository, tree: string): TreeEntry[] | undefin
   }
 }
 
-/** At every moment, each pinned object is in a pack that has its index. */
+/**
+ * Swaps in the new packs. They arrive before the old ones go, and an index never exists without its pack, so a crash at
+ * any point leaves every pinned object readable.
+ */
 function replaceObjects(objects: string, staging: string): void {
   const packs = join(objects, 'pack')
   const fresh = namesIn(staging).sort().reverse()
@@ -88,7 +94,7 @@ function replaceObjects(objects: string, staging: string): void {
 }
 
 function removeFrom(folder: string, test: (name: string) => boolean): void {
-  for (const name of namesIn(folder).filter(test)) rmSync(join(folder, name), WHOLLY)
+  for (const name of namesIn(folder).filter(test)) rmSync(join(folder, name), RECURSIVE)
 }
 
 function sizeOf(path: string): number {

@@ -4,30 +4,36 @@ import { join } from 'node:path'
 import { namesIn, statOf } from '../files.ts'
 import type { Snapshot } from '../git/folders.ts'
 import { FILE } from '../git/modes.ts'
-import { isHash, missing, Objects } from '../git/objects.ts'
+import { isHash, missingError, ObjectStore } from '../git/objects.ts'
 import { writeTree } from '../git/trees.ts'
-import { claimed } from './claims.ts'
+import { withClaim } from './claims.ts'
 
 const FOLDERS = ['objects/pack', 'refs/sessions', 'claims', 'drafts']
-/** Refs stay files of their own, so that adding and removing them needs no lock. */
+/** Refs are never packed into one file, so that adding and removing them needs no lock. */
 const CONFIG = '[core]\n\trepositoryformatversion = 0\n\tbare = true\n[gc]\n\tauto = 0\n\tpackRefs = false\n'
 
-/** The bare git repository of one worktree. What a session keeps is a folder of refs, each named after its object. */
+/**
+ * The bare git repository of one worktree. Each session has a folder of refs, called pins, that keep its objects from
+ * being pruned. A pin's name ends with the hash of its object.
+ */
 export class Repository {
   readonly path: string
-  readonly thread: string
-  readonly objects: Objects
+  readonly threadId: string
+  readonly objects: ObjectStore
 
-  constructor(path: string, thread: string) {
+  constructor(path: string, threadId: string) {
     this.path = path
-    this.thread = thread
-    this.objects = new Objects(path, thread)
+    this.threadId = threadId
+    this.objects = new ObjectStore(path, threadId)
   }
 
-  /** Nothing is pruned while `work` runs. Whatever is missing of the repository is made first. */
+  /**
+   * Runs `work` under a claim, so that no other thread prunes meanwhile. Creates any missing part of the repository
+   * first.
+   */
   use<T>(work: () => T, purpose: 'use' | 'prune' = 'use'): T {
     if (![...FOLDERS, 'HEAD'].every((name) => existsSync(`${this.path}/${name}`))) this.#create()
-    return claimed(this.path, this.thread, purpose, () => {
+    return withClaim(this.path, this.threadId, purpose, () => {
       this.objects.begin()
       const result = work()
       this.objects.flush()
@@ -35,6 +41,7 @@ export class Repository {
     })
   }
 
+  /** Pins blobs for `owner`. More than two are gathered in one tree, so that they need only one ref. */
   keepBlobs(owner: string, blobs: Iterable<string | undefined>): void {
     const hashes = [...new Set(blobs)].filter(isHash)
     const bundle = (): string =>
@@ -45,21 +52,22 @@ export class Repository {
     for (const hash of hashes.length > 2 ? [bundle()] : hashes) this.#pin(owner, hash, hash)
   }
 
-  keepSnapshot(owner: string, { tree, shape }: Snapshot): void {
+  /** Pins a snapshot for `owner`. An existing pin gets a new time, because `snapshotOf` picks the latest. */
+  keepSnapshot(owner: string, { tree, metadata }: Snapshot): void {
     if (tree) this.#pin(owner, tree, tree)
-    const name = `${tree}-${shape}`
-    if (!this.#pin(owner, name, shape)) utimesSync(join(this.#refsOf(owner), name), new Date(), new Date())
+    const name = `${tree}-${metadata}`
+    if (!this.#pin(owner, name, metadata)) utimesSync(join(this.#refsOf(owner), name), new Date(), new Date())
   }
 
   /** The latest snapshot with this tree: the owner's, or else anyone's. */
   snapshotOf(owner: string, tree: string): Snapshot {
-    for (const folder of [this.#refsOf(owner), ...this.#owners()]) {
+    for (const folder of [this.#refsOf(owner), ...this.#ownerFolders()]) {
       const age = (name: string): number => statOf(join(folder, name))?.mtimeMs ?? 0
       const names = namesIn(folder).filter((name) => name.startsWith(`${tree}-`))
       const [latest] = names.sort((a, b) => age(b) - age(a))
-      if (latest) return { tree, shape: latest.slice(41) }
+      if (latest) return { tree, metadata: latest.slice(41) }
     }
-    throw missing(this.path, `the snapshot ${tree}`)
+    throw missingError(this.path, `the snapshot ${tree}`)
   }
 
   share(owner: string, other: string): void {
@@ -71,12 +79,12 @@ export class Repository {
   }
 
   pins(): { ref: string; hash: string }[] {
-    return this.#owners().flatMap((folder) =>
+    return this.#ownerFolders().flatMap((folder) =>
       namesIn(folder).map((name) => ({ ref: join(folder, name), hash: name.slice(-40) })),
     )
   }
 
-  /** Says whether the pin is new. */
+  /** Returns `false` if the pin existed already. */
   #pin(owner: string, name: string, hash: string): boolean {
     const ref = `${this.#refsOf(owner)}/${name}`
     if (statOf(ref)?.size) return false
@@ -85,12 +93,12 @@ export class Repository {
     return true
   }
 
-  #owners(): string[] {
+  #ownerFolders(): string[] {
     const sessions = join(this.path, 'refs', 'sessions')
     return namesIn(sessions).map((name) => join(sessions, name))
   }
 
-  /** An id may hold characters that a ref may not. */
+  /** The folder of an owner's refs. The id is hashed because it may hold characters that a ref's name may not. */
   #refsOf(owner: string): string {
     return `${this.path}/refs/sessions/${createHash('sha256').update(owner).digest('hex').slice(0, 24)}`
   }
@@ -98,9 +106,9 @@ export class Repository {
   #create(): void {
     for (const name of FOLDERS) mkdirSync(join(this.path, name), { recursive: true, mode: 0o700 })
     chmodSync(this.path, 0o700)
-    claimed(this.path, this.thread, 'use', () => {
+    withClaim(this.path, this.threadId, 'use', () => {
       this.objects.writeFile(join(this.path, 'config'), CONFIG)
-      this.objects.markSound()
+      this.objects.clearDamage()
       this.objects.writeFile(join(this.path, 'HEAD'), 'ref: refs/heads/main\n')
     })
   }

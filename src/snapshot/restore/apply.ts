@@ -17,55 +17,56 @@ import { codeOf } from '../errors.ts'
 import { statOf } from '../files.ts'
 import { isFolder, LINK, typeOf } from '../git/modes.ts'
 import { ancestorsOf, byPath, childOf, parentOf } from '../paths.ts'
-import { same } from '../scan/path-state.ts'
+import { isSameState } from '../scan/path-state.ts'
 import type { Worktree } from '../scan/worktree.ts'
 
-/** Carries out changes, each in one rename. Done again after a crash, it finishes the job. */
+/** Writes changes to the worktree, each with one rename. Calling it again after a crash finishes the job. */
 export function apply(worktree: Worktree, changes: readonly PathChange[]): { skipped: string[] } {
   worktree.assertPresent()
   for (const { path } of changes) worktree.assertWritable(path)
-  // Refuses before the first write, if anything that is to be written is lost.
+  // Read all content first, so that a damaged store fails the call before any file is changed.
   for (const { after } of changes) if (after?.hash) worktree.objects.read('blob', after.hash)
 
   const sorted = changes.toSorted(byPath)
   const skipped = new Set<string>()
-  /** Asked just before each write, to leave others the least time to get in between. */
-  const isDue = ({ path, before, after }: PathChange): boolean => {
-    const now = worktree.look(path, false)
-    if (same(now, after)) return false
+  /** Checked just before each write, to leave the least time for someone else to change the path in between. */
+  const needsChange = ({ path, before, after }: PathChange): boolean => {
+    const now = worktree.stateAt(path, false)
+    if (isSameState(now, after)) return false
+    // A crash can fall between removing a file and creating the folder that replaces it, or the reverse.
     const halfDone = !now && isFolder(before) !== isFolder(after) && before && after
-    if (same(now, before) || halfDone) return true
+    if (isSameState(now, before) || halfDone) return true
     skipped.add(path)
     return false
   }
 
   for (const { path } of sorted) {
-    if (worktree.look(draftOf(path), false)) rmSync(worktree.absolute(draftOf(path)), { recursive: true })
+    if (worktree.stateAt(draftPathOf(path), false)) rmSync(worktree.absolute(draftPathOf(path)), { recursive: true })
   }
   for (const change of sorted.toReversed()) {
     const { path, before, after } = change
     const inTheWay = !after || (before && isFolder(before) !== isFolder(after))
-    if (inTheWay && isDue(change) && !remove(worktree.absolute(path)) && after) skipped.add(path)
+    if (inTheWay && needsChange(change) && !remove(worktree.absolute(path)) && after) skipped.add(path)
   }
   for (const change of sorted) {
     const { path, after } = change
-    if (!after || skipped.has(path) || !isDue(change)) continue
+    if (!after || skipped.has(path) || !needsChange(change)) continue
     if (makeFolders(worktree, path)) write(worktree, path, after)
     else skipped.add(path)
   }
   return { skipped: [...skipped].sort() }
 }
 
-/** The same name each time, so that a repeat finds what a crash left. */
-function draftOf(path: string): string {
+/** The temporary name for a path's new content. It is always the same, so that a retry can delete what a crash left. */
+function draftPathOf(path: string): string {
   return childOf(parentOf(path), `.belay-${createHash('sha1').update(path).digest('hex').slice(0, 16)}`)
 }
 
-/** A folder that holds something is left. */
+/** Removes a file, link or empty folder. Returns `false` for a folder that is not empty, and leaves it. */
 function remove(absolute: string): boolean {
   const stats = statOf(absolute)
   try {
-    if (stats) inParent(absolute, () => (stats.isDirectory() ? rmdirSync(absolute) : unlinkSync(absolute)))
+    if (stats) withWritableParent(absolute, () => (stats.isDirectory() ? rmdirSync(absolute) : unlinkSync(absolute)))
     return true
   } catch (error) {
     if (codeOf(error) === 'ENOTEMPTY' || codeOf(error) === 'EEXIST') return false
@@ -73,7 +74,7 @@ function remove(absolute: string): boolean {
   }
 }
 
-/** Fails where a link or a file is on the way. */
+/** Creates the missing folders above a path. Returns `false` if a link or a file stands in the place of one. */
 function makeFolders(worktree: Worktree, path: string): boolean {
   return ancestorsOf(path).every((folder) => {
     const stats = statOf(worktree.absolute(folder))
@@ -83,20 +84,21 @@ function makeFolders(worktree: Worktree, path: string): boolean {
 }
 
 function write(worktree: Worktree, path: string, { mode, hash }: Entry): void {
-  const [absolute, draft] = [worktree.absolute(path), worktree.absolute(draftOf(path))]
+  const [absolute, draft] = [worktree.absolute(path), worktree.absolute(draftPathOf(path))]
   const old = statOf(absolute)
   if (old?.isDirectory()) {
     chmodSync(absolute, mode & 0o7777)
     return
   }
   const bytes = hash === undefined ? undefined : worktree.objects.read('blob', hash)
-  inParent(absolute, () => {
+  withWritableParent(absolute, () => {
     try {
       if (!bytes) mkdirSync(draft, 0o700)
       else if (typeOf(mode) === LINK) symlinkSync(bytes, draft)
       else writeFileSync(draft, bytes, { flag: 'wx', mode: 0o600 })
-      // Root must not take the user's files over.
-      if (process.getuid?.() === 0) giveAway(draft, old ?? lstatSync(dirname(absolute)))
+      // When running as root, keep the owner of the old file or of its folder, so that the user can still edit the
+      // file.
+      if (process.getuid?.() === 0) setOwner(draft, old ?? lstatSync(dirname(absolute)))
       if (typeOf(mode) !== LINK) chmodSync(draft, mode & 0o7777)
       renameSync(draft, absolute)
     } catch (error) {
@@ -106,7 +108,7 @@ function write(worktree: Worktree, path: string, { mode, hash }: Entry): void {
   })
 }
 
-function giveAway(path: string, { uid, gid }: { uid: number; gid: number }): void {
+function setOwner(path: string, { uid, gid }: { uid: number; gid: number }): void {
   try {
     lchownSync(path, uid, gid)
   } catch {
@@ -114,8 +116,10 @@ function giveAway(path: string, { uid, gid }: { uid: number; gid: number }): voi
   }
 }
 
-/** Opens a read-only folder for as long as `work` takes. */
-function inParent(absolute: string, work: () => void): void {
+/**
+ * Runs `work`. If it fails because the parent folder is read-only, retries with that folder made writable meanwhile.
+ */
+function withWritableParent(absolute: string, work: () => void): void {
   try {
     work()
   } catch (error) {

@@ -2,30 +2,31 @@ import type { Entry, FileDiff, PathChange } from '../../messages/index.ts'
 // biome-ignore lint/style/noRestrictedImports: the entry file would load every tool, and zod, into the worker
 import { unifiedDiff } from '../../tools/diff.ts'
 import { isFolder } from '../git/modes.ts'
-import type { Objects } from '../git/objects.ts'
-import { same } from '../scan/path-state.ts'
+import type { ObjectStore } from '../git/objects.ts'
+import { isSameState } from '../scan/path-state.ts'
 import { isBinary, mergeEntries } from './merge.ts'
 
+/** A file's states before and after one or more consecutive changes. */
 type Span = Pick<PathChange, 'before' | 'after'>
 
 /** A diff of larger files is of no use to a reader, and would swell the session. */
 const MAX_TEXT_BYTES = 4 * 2 ** 20
 
 /** The net effect of patches on each file, oldest patch first. */
-export function diffChanges(objects: Objects, patches: readonly (readonly PathChange[])[]): FileDiff[] {
+export function diffChanges(objects: ObjectStore, patches: readonly (readonly PathChange[])[]): FileDiff[] {
   const files = new Map<string, Span[]>()
   for (const change of patches.flat()) {
     const next = { before: fileOf(change.before), after: fileOf(change.after) }
     if (!next.before && !next.after) continue
     const spans = files.get(change.path) ?? []
     const last = spans.pop()
-    files.set(change.path, [...spans, ...(last ? joined(objects, last, next) : [next])])
+    files.set(change.path, [...spans, ...(last ? joinSpans(objects, last, next) : [next])])
   }
   return [...files.keys()].sort().flatMap((file): FileDiff[] => {
-    const spans = (files.get(file) ?? []).filter(({ before, after }) => !same(before, after))
+    const spans = (files.get(file) ?? []).filter(({ before, after }) => !isSameState(before, after))
     const [before, after] = [spans[0]?.before, spans.at(-1)?.after]
     if (!before && !after) return []
-    const texts = spans.map((span) => textOf(objects, file, span))
+    const texts = spans.map((span) => patchTextOf(objects, file, span))
     const lines = texts.flatMap((text) => (text.includes('\n@@ ') ? text.slice(text.indexOf('\n@@ ')).split('\n') : []))
     const count = (mark: string): number => lines.filter((line) => line.startsWith(mark)).length
     const status = before ? (after ? 'modified' : 'deleted') : 'added'
@@ -33,17 +34,20 @@ export function diffChanges(objects: Objects, patches: readonly (readonly PathCh
   })
 }
 
-/** What someone else changed between two spans goes on both sides. Where it cannot, they are shown one by one. */
-function joined(objects: Objects, first: Span, second: Span): Span[] {
-  if (same(first.before, first.after)) return [second]
-  if (same(first.after, second.before)) return [{ before: first.before, after: second.after }]
+/**
+ * Joins two spans of a file into one. An edit that someone else made between them is merged into both sides, so that
+ * the diff does not show it. If that merge conflicts, the spans stay separate.
+ */
+function joinSpans(objects: ObjectStore, first: Span, second: Span): Span[] {
+  if (isSameState(first.before, first.after)) return [second]
+  if (isSameState(first.after, second.before)) return [{ before: first.before, after: second.after }]
   const before = mergeEntries(objects, first.after, second.before, first.before)
   if (before) return [{ before, after: second.after }]
   const after = mergeEntries(objects, second.before, first.after, second.after)
   return after ? [{ before: first.before, after }] : [first, second]
 }
 
-function textOf(objects: Objects, file: string, { before, after }: Span): string {
+function patchTextOf(objects: ObjectStore, file: string, { before, after }: Span): string {
   const [from, to] = [before ? `a/${file}` : '/dev/null', after ? `b/${file}` : '/dev/null']
   const header = unifiedDiff(from, to, '', '')
   if (before && after && before.hash === after.hash) {

@@ -1,12 +1,12 @@
 import { diffArrays } from 'diff'
 import type { Entry } from '../../messages/index.ts'
 import { FILE, typeOf } from '../git/modes.ts'
-import type { Objects } from '../git/objects.ts'
+import type { ObjectStore } from '../git/objects.ts'
 
 /** Diffing takes quadratic time. Past this many edits, the whole changed stretch counts as one. */
 const MAX_EDIT_LENGTH = 4_000
 
-/** Lines `start` to `end` of the base give way to `text`. */
+/** `text` replaces the base's lines from `start` up to, but not including, `end`. */
 interface Hunk {
   start: number
   end: number
@@ -17,15 +17,15 @@ export function isBinary(bytes: Buffer): boolean {
   return bytes.includes(0)
 }
 
-/** Makes both changes to `base`, or gives nothing where they collide. Mode and content merge separately. */
-export function mergeEntries(objects: Objects, base?: Entry, ours?: Entry, theirs?: Entry): Entry | undefined {
+/** A three-way merge of a path's states, or `undefined` on a conflict. Mode and content are merged separately. */
+export function mergeEntries(objects: ObjectStore, base?: Entry, ours?: Entry, theirs?: Entry): Entry | undefined {
   if (!base || !ours || !theirs) return undefined
   const type = typeOf(base.mode)
   if (typeOf(ours.mode) !== type || typeOf(theirs.mode) !== type) return undefined
-  const mode = pick(base.mode, ours.mode, theirs.mode)
+  const mode = mergeValue(base.mode, ours.mode, theirs.mode)
   if (mode === undefined) return undefined
   if (!base.hash || !ours.hash || !theirs.hash) return { mode }
-  const hash = pick(base.hash, ours.hash, theirs.hash)
+  const hash = mergeValue(base.hash, ours.hash, theirs.hash)
   if (hash) return { mode, hash }
   if (type !== FILE) return undefined
   const read = (blob: string): Buffer => objects.read('blob', blob)
@@ -33,12 +33,12 @@ export function mergeEntries(objects: Objects, base?: Entry, ours?: Entry, their
   return merged && { mode, hash: objects.put('blob', merged) }
 }
 
-function pick<T>(base: T, ours: T, theirs: T): T | undefined {
+function mergeValue<T>(base: T, ours: T, theirs: T): T | undefined {
   if (ours === base) return theirs
   return theirs === base || theirs === ours ? ours : undefined
 }
 
-/** Changes to the same or adjacent lines collide, unless they are the same change. */
+/** A three-way merge of text. Changes to the same or adjacent lines conflict, unless they are identical. */
 export function mergeBytes(base: Buffer, ours: Buffer, theirs: Buffer): Buffer | undefined {
   if ([base, ours, theirs].some(isBinary)) return undefined
   const lines = linesOf(base)
@@ -56,7 +56,7 @@ export function mergeBytes(base: Buffer, ours: Buffer, theirs: Buffer): Buffer |
   return Buffer.from(merged + lines.slice(last?.end ?? 0).join(''), 'latin1')
 }
 
-/** Latin-1 gives each byte a character, so any encoding and line ending comes through. */
+/** Decodes as Latin-1, which maps each byte to one character, so that any encoding and line ending is preserved. */
 function linesOf(bytes: Buffer): string[] {
   return bytes.toString('latin1').match(/[^\n]*\n|[^\n]+/g) ?? []
 }

@@ -3,7 +3,7 @@ import { namesIn } from '../files.ts'
 import { FOLDER, isFolder } from '../git/modes.ts'
 import { ancestorsOf, byPath, childOf } from '../paths.ts'
 import { changeOf } from '../scan/compare.ts'
-import { type Found, same } from '../scan/path-state.ts'
+import { isSameState, type PathState } from '../scan/path-state.ts'
 import type { Worktree } from '../scan/worktree.ts'
 import type { SnapshotTracker, UndoPlan } from '../tracker.ts'
 import { mergeEntries } from './merge.ts'
@@ -11,14 +11,14 @@ import { mergeEntries } from './merge.ts'
 type Patches = Parameters<SnapshotTracker['planUndo']>[0]
 
 /** What is at a path, and what the plan so far would put there. */
-interface Slot {
+interface PlannedPath {
   path: string
-  now: Found
-  goal: Found
+  current: PathState
+  target: PathState
   outcome: 'restored' | 'merged' | 'conflicts'
 }
 
-/** Takes patches back in memory, in the order given. */
+/** Works out the changes that undo `patches`, in the order given. It writes nothing to the worktree. */
 export function planUndo(worktree: Worktree, patches: Patches, onConflict?: OnConflict): UndoPlan {
   worktree.assertPresent()
   const histories = new Map<string, (PathChange & { uncertain?: boolean })[]>()
@@ -30,118 +30,133 @@ export function planUndo(worktree: Worktree, patches: Patches, onConflict?: OnCo
       histories.set(change.path, history)
     }
   }
-  // Before the worktree is read: storing what is there now could hide that the store has been lost.
+  // Check the store before reading the worktree. Reading stores the current content, which could hide a lost store.
   for (const history of histories.values()) {
     for (const { before } of history) if (before?.hash) worktree.objects.read('blob', before.hash)
   }
   const plan = new Plan(worktree, onConflict === 'overwrite')
-  for (const [path, history] of histories) plan.takeBack(path, history)
+  for (const [path, history] of histories) plan.undoHistory(path, history)
   return plan.finish()
 }
 
 class Plan {
   readonly #worktree: Worktree
   readonly #overwrite: boolean
-  readonly #slots = new Map<string, Slot>()
+  readonly #paths = new Map<string, PlannedPath>()
 
   constructor(worktree: Worktree, overwrite: boolean) {
     this.#worktree = worktree
     this.#overwrite = overwrite
   }
 
-  takeBack(path: string, history: readonly (PathChange & { uncertain?: boolean })[]): void {
-    const slot = this.#slot(path)
+  undoHistory(path: string, history: readonly (PathChange & { uncertain?: boolean })[]): void {
+    const planned = this.#plannedAt(path)
     for (const { before, after, uncertain } of history) {
-      if (same(slot.goal, before)) continue
-      // A folder that the call made goes whatever its mode has become.
-      const asLeft = same(slot.goal, after) || (isFolder(slot.goal) && isFolder(after) && !isFolder(before))
-      if (asLeft && !uncertain) {
-        slot.goal = before
+      if (isSameState(planned.target, before)) continue
+      // A folder that the call created is removed even if its mode has changed since.
+      const isAsCallLeftIt =
+        isSameState(planned.target, after) || (isFolder(planned.target) && isFolder(after) && !isFolder(before))
+      if (isAsCallLeftIt && !uncertain) {
+        planned.target = before
         continue
       }
-      // Nor does a folder's mode matter once it is gone, or has been made again.
-      if (!uncertain && isFolder(before) && (slot.goal ? isFolder(slot.goal) && !isFolder(after) : isFolder(after)))
+      // There is no mode to restore on a folder that someone has since deleted, or has created again after the call
+      // removed it.
+      if (
+        !uncertain &&
+        isFolder(before) &&
+        (planned.target ? isFolder(planned.target) && !isFolder(after) : isFolder(after))
+      )
         continue
       const merged =
-        uncertain || slot.now?.gap ? undefined : mergeEntries(this.#worktree.objects, after, slot.goal, before)
-      slot.goal = merged ?? before
-      if (slot.outcome !== 'conflicts') slot.outcome = merged ? 'merged' : 'conflicts'
+        uncertain || planned.current?.gap
+          ? undefined
+          : mergeEntries(this.#worktree.objects, after, planned.target, before)
+      planned.target = merged ?? before
+      if (planned.outcome !== 'conflicts') planned.outcome = merged ? 'merged' : 'conflicts'
     }
-    if (slot.outcome !== 'conflicts') return
-    if (same(slot.now, history.at(-1)?.before)) Object.assign(slot, { goal: slot.now, outcome: 'restored' })
-    else if (!this.#overwrite || slot.now?.gap) slot.goal = slot.now
+    if (planned.outcome !== 'conflicts') return
+    if (isSameState(planned.current, history.at(-1)?.before))
+      Object.assign(planned, { target: planned.current, outcome: 'restored' })
+    else if (!this.#overwrite || planned.current?.gap) planned.target = planned.current
   }
 
   finish(): UndoPlan {
-    for (const slot of this.#changing().reverse()) if (isFolder(slot.now) && !isFolder(slot.goal)) this.#vacate(slot)
-    for (const slot of this.#changing()) if (slot.goal) this.#makeWay(slot)
+    for (const planned of this.#changing().reverse())
+      if (isFolder(planned.current) && !isFolder(planned.target)) this.#planFolderRemoval(planned)
+    for (const planned of this.#changing()) if (planned.target) this.#planParentFolders(planned)
     const changing = this.#changing()
-    const files = changing.filter(({ now, goal }) => [now, goal].some((entry) => entry && !isFolder(entry)))
-    const listed = (slots: Slot[], outcome: Slot['outcome']): string[] =>
-      slots.flatMap((slot) => (slot.outcome === outcome ? [slot.path] : [])).sort()
+    const files = changing.filter(({ current, target }) => [current, target].some((entry) => entry && !isFolder(entry)))
+    const listed = (paths: PlannedPath[], outcome: PlannedPath['outcome']): string[] =>
+      paths.flatMap((planned) => (planned.outcome === outcome ? [planned.path] : [])).sort()
     return {
-      changes: changing.map(({ path, now, goal }) => changeOf(path, now, goal)),
+      changes: changing.map(({ path, current, target }) => changeOf(path, current, target)),
       restored: listed(files, 'restored'),
       merged: listed(files, 'merged'),
-      conflicts: listed([...this.#slots.values()], 'conflicts'),
+      conflicts: listed([...this.#paths.values()], 'conflicts'),
     }
   }
 
-  /** A folder that still holds something stays. That is a conflict only if a file should take its place. */
-  #vacate(slot: Slot): void {
-    const staying = this.#childrenOf(slot.path).some((path) => !this.#slots.has(path) || this.#slot(path).goal)
-    if (!staying) return
-    if (slot.goal) slot.outcome = 'conflicts'
-    const contents = slot.goal && this.#overwrite ? this.#contentsOf(slot.path) : undefined
-    if (!contents) slot.goal = slot.now
-    for (const inner of contents ?? []) inner.goal = undefined
+  /** A folder is not removed while something remains in it. That is a conflict only if a file should take its place. */
+  #planFolderRemoval(planned: PlannedPath): void {
+    const hasRemainingChild = this.#childrenOf(planned.path).some(
+      (path) => !this.#paths.has(path) || this.#plannedAt(path).target,
+    )
+    if (!hasRemainingChild) return
+    if (planned.target) planned.outcome = 'conflicts'
+    const contents = planned.target && this.#overwrite ? this.#contentsOf(planned.path) : undefined
+    if (!contents) planned.target = planned.current
+    for (const inner of contents ?? []) inner.target = undefined
   }
 
-  /** All that is under a folder, or nothing if some of it could not be brought back. */
-  #contentsOf(folder: string): Slot[] | undefined {
-    let contents: Slot[] = []
+  /**
+   * Everything under a folder, or `undefined` if any of it cannot be stored, because deleting that could not be undone.
+   */
+  #contentsOf(folder: string): PlannedPath[] | undefined {
+    let contents: PlannedPath[] = []
     for (const path of this.#childrenOf(folder)) {
-      const slot = this.#worktree.isOffLimits(path) ? undefined : this.#slot(path)
-      if (!slot?.now || slot.now.gap) return undefined
-      const inner = isFolder(slot.now) ? this.#contentsOf(path) : []
+      const planned = this.#worktree.isOffLimits(path) ? undefined : this.#plannedAt(path)
+      if (!planned?.current || planned.current.gap) return undefined
+      const inner = isFolder(planned.current) ? this.#contentsOf(path) : []
       if (!inner) return undefined
-      contents = contents.concat(slot, inner)
+      contents = contents.concat(planned, inner)
     }
     return contents
   }
 
-  /** Whatever is to be written needs real folders above it. */
-  #makeWay(slot: Slot): void {
-    const lacking = ancestorsOf(slot.path)
-      .map((path) => this.#slot(path))
-      .filter(({ goal }) => !isFolder(goal))
-    const obstacle = lacking.find(({ goal }) => goal)
+  /** Plans the missing folders above a path that is to be written. A file or link in the place of one is a conflict. */
+  #planParentFolders(planned: PlannedPath): void {
+    const missingFolders = ancestorsOf(planned.path)
+      .map((path) => this.#plannedAt(path))
+      .filter(({ target }) => !isFolder(target))
+    const obstacle = missingFolders.find(({ target }) => target)
     if (obstacle) {
-      slot.outcome = 'conflicts'
-      if (!this.#overwrite || obstacle.now?.gap) {
-        slot.goal = slot.now
+      planned.outcome = 'conflicts'
+      if (!this.#overwrite || obstacle.current?.gap) {
+        planned.target = planned.current
         return
       }
       obstacle.outcome = 'conflicts'
     }
-    for (const folder of lacking) folder.goal = isFolder(folder.now) ? folder.now : { mode: FOLDER | 0o755 }
+    for (const folder of missingFolders)
+      folder.target = isFolder(folder.current) ? folder.current : { mode: FOLDER | 0o755 }
   }
 
   #childrenOf(folder: string): string[] {
     return namesIn(this.#worktree.absolute(folder)).map((name) => childOf(folder, name))
   }
 
-  #changing(): Slot[] {
-    return [...this.#slots.values()].filter(({ now, goal }) => !same(now, goal)).sort(byPath)
+  #changing(): PlannedPath[] {
+    return [...this.#paths.values()].filter(({ current, target }) => !isSameState(current, target)).sort(byPath)
   }
 
-  #slot(path: string): Slot {
-    let slot = this.#slots.get(path)
-    if (!slot) {
-      const now = this.#worktree.look(path)
-      slot = { path, now, goal: now, outcome: 'restored' }
-      this.#slots.set(path, slot)
+  #plannedAt(path: string): PlannedPath {
+    let planned = this.#paths.get(path)
+    if (!planned) {
+      const current = this.#worktree.stateAt(path)
+      planned = { path, current, target: current, outcome: 'restored' }
+      this.#paths.set(path, planned)
     }
-    return slot
+    return planned
   }
 }

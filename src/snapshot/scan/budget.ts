@@ -1,8 +1,8 @@
 import { BelayError } from '../../messages/index.ts'
 import type { Worktree } from './worktree.ts'
 
-/** Counts files and bytes against the limits. */
-export class Budget {
+/** Counts the files and bytes of one scan, and throws `too-many-files` when they exceed the limits. */
+export class ScanBudget {
   readonly #worktree: Worktree
   #files = 0
   #bytes = 0

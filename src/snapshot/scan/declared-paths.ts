@@ -3,21 +3,24 @@ import type { Uncovered } from '../../messages/index.ts'
 import { codeOf } from '../errors.ts'
 import { namesIn, realPathOf, statOf } from '../files.ts'
 import { isFolder } from '../git/modes.ts'
-import { ancestorsOf, below, childOf, within } from '../paths.ts'
-import { Budget } from './budget.ts'
-import type { Found } from './path-state.ts'
+import { ancestorsOf, childOf, joinUnresolved, relativeWithin } from '../paths.ts'
+import { ScanBudget } from './budget.ts'
+import type { PathState } from './path-state.ts'
 import type { Worktree } from './worktree.ts'
 
-/** The paths in the worktree that declared ones stand for. A link stands for itself and for where it leads. */
-export function locate(worktree: Worktree, declared: readonly string[]): { roots: string[]; uncovered: Uncovered[] } {
+/** Turns the paths that a tool call declared into paths in the worktree. A link yields both itself and its target. */
+export function resolveDeclaredPaths(
+  worktree: Worktree,
+  declared: readonly string[],
+): { roots: string[]; uncovered: Uncovered[] } {
   const roots = new Set<string>()
   const uncovered: Uncovered[] = []
   for (const given of declared) {
     try {
-      const absolute = below(worktree.path, given)
+      const absolute = joinUnresolved(worktree.path, given)
       const real = realPathOf(absolute)
-      const target = within(worktree.path, real)
-      const itself = within(worktree.path, join(realPathOf(dirname(absolute)), basename(absolute)))
+      const target = relativeWithin(worktree.path, real)
+      const itself = relativeWithin(worktree.path, join(realPathOf(dirname(absolute)), basename(absolute)))
       for (const path of [itself, target]) if (path !== undefined && !worktree.isOffLimits(path)) roots.add(path)
       if (target === undefined) uncovered.push(worktree.uncovered(real, 'outside-worktree'))
       else if (worktree.isOffLimits(target)) uncovered.push(worktree.uncovered(target, 'ignored'))
@@ -28,33 +31,36 @@ export function locate(worktree: Worktree, declared: readonly string[]): { roots
   return { roots: [...roots], uncovered }
 }
 
-/** Stores what is at each root and under it, ignored or not, and notes the folders above it. */
-export function capture(worktree: Worktree, roots: readonly string[]): Map<string, NonNullable<Found>> {
-  const found = new Map<string, NonNullable<Found>>()
-  const note = (path: string): Found => {
-    const entry = found.get(path) ?? worktree.look(path)
-    if (entry && path) found.set(path, entry)
+/** Stores each root and everything under it, even if ignored, and records the folders that contain it. */
+export function captureDeclaredPaths(
+  worktree: Worktree,
+  roots: readonly string[],
+): Map<string, NonNullable<PathState>> {
+  const states = new Map<string, NonNullable<PathState>>()
+  const captureOne = (path: string): PathState => {
+    const entry = states.get(path) ?? worktree.stateAt(path)
+    if (entry && path) states.set(path, entry)
     return entry
   }
   for (const root of roots) {
-    for (const folder of ancestorsOf(root)) note(folder)
-    const entry = note(root)
+    for (const folder of ancestorsOf(root)) captureOne(folder)
+    const entry = captureOne(root)
     if (!entry || !isFolder(entry)) continue
     try {
-      for (const path of contentsOf(worktree, root)) note(path)
+      for (const path of contentsOf(worktree, root)) captureOne(path)
     } catch (error) {
       if (codeOf(error) !== 'too-many-files' && codeOf(error) !== 'EACCES') throw error
       const reason = codeOf(error) === 'EACCES' ? 'unreadable' : 'too-many-files'
-      // No stamp can say whether something deep inside has changed.
-      found.set(root, { mode: entry.mode, gap: { reason, stamp: String(Math.random()) } })
+      // A folder's times do not show changes deep inside it, so a random stamp makes it always count as changed.
+      states.set(root, { mode: entry.mode, gap: { reason, stamp: String(Math.random()) } })
     }
   }
-  return found
+  return states
 }
 
-/** Every path under a folder, but for those that are off limits. */
+/** Every path under a folder, except those that are off limits. */
 function contentsOf(worktree: Worktree, root: string): string[] {
-  const budget = new Budget(worktree)
+  const budget = new ScanBudget(worktree)
   const paths: string[] = []
   const visit = (folder: string): void => {
     for (const name of namesIn(worktree.absolute(folder))) {

@@ -1,26 +1,26 @@
 import { lstatSync, readdirSync, type Stats } from 'node:fs'
 import { join } from 'node:path'
-import { codeOf, isAbsence } from '../errors.ts'
-import { textOf } from '../files.ts'
+import { codeOf, isNotFound } from '../errors.ts'
+import { readTextOrEmpty } from '../files.ts'
 import { checkoutAround, checkoutAt } from '../git/checkout.ts'
-import { type Item, listingOf, type Snapshot, writeShape } from '../git/folders.ts'
+import { type FolderItem, listingOf, type Snapshot, writeMetadata } from '../git/folders.ts'
 import { FOLDER, typeOf } from '../git/modes.ts'
 import { type TreeEntry, writeTree } from '../git/trees.ts'
 import { ancestorsOf, childOf } from '../paths.ts'
-import { Budget } from './budget.ts'
-import { Rules, rulesAbove, versionOf } from './ignore-rules.ts'
+import { ScanBudget } from './budget.ts'
+import { IgnoreRules, rulesAbove, rulesVersionOf } from './ignore-rules.ts'
 import { stampOf } from './path-state.ts'
 import type { Worktree } from './worktree.ts'
 
-const QUIETLY = { throwIfNoEntry: false } as const
+const NO_THROW = { throwIfNoEntry: false } as const
 /** A worktree that was over the limits is not walked again for this long. */
-const REFUSAL_MS = 5 * 60_000
+const OVER_LIMIT_RETRY_MS = 5 * 60_000
 
-/** Only that it is there is noted, so that making or deleting a repository is reported. */
-const DOT_GIT: Item = { name: '.git', mode: 0, gap: { reason: 'ignored', stamp: '' } }
+/** A snapshot records only that a `.git` exists, so that creating or deleting a repository is reported. */
+const DOT_GIT: FolderItem = { name: '.git', mode: 0, gap: { reason: 'ignored', stamp: '' } }
 
-/** What the last pass saw at a path. A `mode` of 0 means nothing. */
-class Node implements Item {
+/** What the last pass saw at a path. A `mode` of 0 means that the path did not exist. */
+class CachedPath implements FolderItem {
   readonly name: string
   readonly absolute: string
   mode = 0
@@ -28,17 +28,17 @@ class Node implements Item {
   ino = 0
   mtimeMs = 0
   ctimeMs = 0
-  /** Whether any later change is sure to show in the numbers above. */
-  settled = false
-  /** Whether `hash` and `shape` are up to date. */
+  /** Whether any later write is sure to change the `lstat` fields above. If not, the next pass reads the path again. */
+  statIsReliable = false
+  /** Whether `hash` and `metadata` are up to date. */
   stored = false
   ignored = false
   /** The rules that `ignored` came from. */
-  judged: Rules | undefined
+  checkedAgainst: IgnoreRules | undefined
   hash: string | undefined
-  shape: string | undefined
-  gap: Item['gap']
-  folder: Folder | undefined
+  metadata: string | undefined
+  gap: FolderItem['gap']
+  folder: CachedFolder | undefined
 
   constructor(name: string, absolute: string) {
     this.name = name
@@ -46,87 +46,88 @@ class Node implements Item {
   }
 }
 
-interface Folder {
-  children: Node[]
+interface CachedFolder {
+  children: CachedPath[]
   hasGit: boolean
   hasIgnoreFile: boolean
-  shape?: { listing: string; hash: string }
-  rules?: { outer: Rules; version: string; own: Rules }
+  metadata?: { listing: string; hash: string }
+  rules?: { outer: IgnoreRules; version: string; own: IgnoreRules }
 }
 
 interface Pass {
   started: number
-  budget: Budget
-  /** If given, other known paths are taken to be as they were. */
+  budget: ScanBudget
+  /** If set, only these paths are checked, and all other cached paths are assumed to be unchanged. */
   only: ReadonlySet<string> | undefined
 }
 
 /** Takes snapshots. It remembers each path's `lstat`, and reads only what has changed. */
 export class Scanner {
   readonly #worktree: Worktree
-  #root: Node | undefined
-  #above = { version: '', rules: Rules.none }
-  #refusal: { error: unknown; until: number } | undefined
+  #root: CachedPath | undefined
+  #outerRules = { version: '', rules: IgnoreRules.none }
+  #overLimit: { error: unknown; until: number } | undefined
 
   constructor(worktree: Worktree) {
     this.#worktree = worktree
   }
 
-  forget(): void {
+  clearCache(): void {
     this.#root = undefined
   }
 
-  /** With `touched`, looks at those paths alone, unless there has been no pass yet. */
+  /** Takes a snapshot. With `touched`, it checks only those paths, unless there is no usable earlier pass. */
   snapshot(touched?: readonly string[]): Snapshot & { tree: string } {
-    if (this.#refusal && Date.now() < this.#refusal.until) throw this.#refusal.error
+    if (this.#overLimit && Date.now() < this.#overLimit.until) throw this.#overLimit.error
     const { objects, path } = this.#worktree
     const known = this.#root
-    // Pruning removes a tree before, or with, what is in it.
-    const intact = known?.hash && known.shape && objects.has(known.hash) && objects.has(known.shape)
-    const root = intact ? known : new Node('', path)
+    // Pruning never removes an object while a tree that holds it stays, so checking the two root trees is enough.
+    const intact = known?.hash && known.metadata && objects.has(known.hash) && objects.has(known.metadata)
+    const root = intact ? known : new CachedPath('', path)
     if (!intact || touched?.length !== 0) {
       this.#root = undefined
       this.#walk(root, intact && touched ? touched : undefined)
       const checkout = intact ? undefined : checkoutAround(path)
-      if (checkout) objects.borrowFrom(join(checkout.commonDir, 'objects'))
+      if (checkout) objects.linkFrom(join(checkout.commonDir, 'objects'))
       if (!root.stored) this.#store(root)
       this.#root = root
     }
     root.hash ??= writeTree(objects, [])
-    if (!root.shape) throw new Error(`${path} cannot be read`)
-    return { tree: root.hash, shape: root.shape }
+    if (!root.metadata) throw new Error(`${path} cannot be read`)
+    return { tree: root.hash, metadata: root.metadata }
   }
 
-  /** Nothing is read until the whole worktree is known to be within the limits. */
-  #walk(root: Node, touched: readonly string[] | undefined): void {
+  /** Finds what has changed, without storing any content, so that a worktree over the limits is refused cheaply. */
+  #walk(root: CachedPath, touched: readonly string[] | undefined): void {
     this.#worktree.assertPresent()
     const only = touched && new Set(touched.flatMap((path) => [...ancestorsOf(path), path]))
-    const pass = { started: Date.now(), budget: new Budget(this.#worktree), only }
-    const above = only ? undefined : rulesAbove(this.#worktree.path)
-    if (above && above.version !== this.#above.version) this.#above = { version: above.version, rules: above.build() }
+    const pass = { started: Date.now(), budget: new ScanBudget(this.#worktree), only }
+    const outerRules = only ? undefined : rulesAbove(this.#worktree.path)
+    if (outerRules && outerRules.version !== this.#outerRules.version)
+      this.#outerRules = { version: outerRules.version, rules: outerRules.build() }
     try {
-      this.#visitFolder(root, '', this.#above.rules, refresh(root, pass), pass)
+      this.#visitFolder(root, '', this.#outerRules.rules, refreshStat(root, pass), pass)
     } catch (error) {
-      if (codeOf(error) === 'too-many-files') this.#refusal = { error, until: Date.now() + REFUSAL_MS }
+      if (codeOf(error) === 'too-many-files') this.#overLimit = { error, until: Date.now() + OVER_LIMIT_RETRY_MS }
       throw error
     }
   }
 
-  #visitFolder(node: Node, path: string, outer: Rules, changed: boolean, pass: Pass): void {
+  #visitFolder(node: CachedPath, path: string, outer: IgnoreRules, changed: boolean, pass: Pass): void {
     if (changed || !node.folder) this.#list(node, path)
     const { folder } = node
     if (!folder) return
     const rules = rulesIn(node, folder, outer)
     pass.budget.spend(folder.children.length, 0)
     for (const child of folder.children) {
-      if (pass.only && child.judged === rules && !pass.only.has(childOf(path, child.name))) continue
-      let changed = refresh(child, pass)
+      if (pass.only && child.checkedAgainst === rules && !pass.only.has(childOf(path, child.name))) continue
+      let changed = refreshStat(child, pass)
       const isFolder = typeOf(child.mode) === FOLDER
-      if (child.judged !== rules) {
+      if (child.checkedAgainst !== rules) {
         const ignored = rules.ignores(child.name, isFolder)
         changed ||= ignored !== child.ignored
         child.ignored = ignored
-        child.judged = rules
+        child.checkedAgainst = rules
       }
       if (changed) {
         child.stored = false
@@ -141,13 +142,13 @@ export class Scanner {
     }
   }
 
-  #list(node: Node, path: string): void {
+  #list(node: CachedPath, path: string): void {
     node.stored = false
     let names: string[] = []
     try {
       names = readdirSync(node.absolute).sort()
     } catch (error) {
-      if (!isAbsence(error)) {
+      if (!isNotFound(error)) {
         node.gap = { reason: 'unreadable', stamp: stampOf(node) }
         node.folder = undefined
         return
@@ -156,25 +157,25 @@ export class Scanner {
     const known = new Map(node.folder?.children.map((child) => [child.name, child]))
     const children = [...new Set(names)]
       .filter((name) => known.has(name) || !this.#worktree.isOffLimits(childOf(path, name)))
-      .map((name) => known.get(name) ?? new Node(name, `${node.absolute}/${name}`))
+      .map((name) => known.get(name) ?? new CachedPath(name, `${node.absolute}/${name}`))
     const [hasGit, hasIgnoreFile] = [names.includes('.git'), names.includes('.gitignore')]
     node.folder = { ...node.folder, children, hasGit, hasIgnoreFile }
   }
 
-  #store(node: Node): void {
+  #store(node: CachedPath): void {
     const { objects } = this.#worktree
     node.stored = true
     node.hash = undefined
-    node.shape = undefined
+    node.metadata = undefined
     if (node.folder) {
       for (const child of node.folder.children) if (!child.stored) this.#store(child)
-      const items = node.folder.children.filter((child) => child.hash ?? child.shape ?? child.gap)
-      const files = items.filter((item): item is Node & TreeEntry => item.hash !== undefined)
+      const items = node.folder.children.filter((child) => child.hash ?? child.metadata ?? child.gap)
+      const files = items.filter((item): item is CachedPath & TreeEntry => item.hash !== undefined)
       if (files.length > 0) node.hash = writeTree(objects, files)
       const listing = listingOf(node.folder.hasGit ? [...items, DOT_GIT] : items)
-      if (node.folder.shape?.listing !== listing)
-        node.folder.shape = { listing, hash: writeShape(objects, listing, items) }
-      node.shape = node.folder.shape.hash
+      if (node.folder.metadata?.listing !== listing)
+        node.folder.metadata = { listing, hash: writeMetadata(objects, listing, items) }
+      node.metadata = node.folder.metadata.hash
     } else if (node.mode !== 0 && !node.gap) {
       const content = this.#worktree.hash(node.absolute, node)
       if (typeof content === 'string') node.hash = content
@@ -183,39 +184,40 @@ export class Scanner {
   }
 }
 
-/** Stands for a path that is listed but cannot be looked at, such as one whose name is not UTF-8. */
+/** The `lstat` fields for a path that its folder lists but `lstat` cannot read, such as one whose name is not UTF-8. */
 const UNREADABLE = { mode: 1, size: 0, ino: 0, mtimeMs: 0, ctimeMs: 0 }
-const NOTHING = { ...UNREADABLE, mode: 0 }
+const ABSENT = { ...UNREADABLE, mode: 0 }
 
-/** Says whether the path may have changed. */
-function refresh(node: Node, { started }: Pass): boolean {
-  let stats: Pick<Stats, keyof typeof NOTHING>
+/** Updates the cached `lstat` fields, and returns whether the path may have changed. */
+function refreshStat(node: CachedPath, { started }: Pass): boolean {
+  let stats: Pick<Stats, keyof typeof ABSENT>
   try {
-    stats = lstatSync(node.absolute, QUIETLY) ?? (node.name.includes('\uFFFD') ? UNREADABLE : NOTHING)
+    stats = lstatSync(node.absolute, NO_THROW) ?? (node.name.includes('\uFFFD') ? UNREADABLE : ABSENT)
   } catch (error) {
-    stats = isAbsence(error) ? NOTHING : UNREADABLE
+    stats = isNotFound(error) ? ABSENT : UNREADABLE
   }
   const { mode, size, ino, mtimeMs, ctimeMs } = stats
   const sameTimes = ctimeMs === node.ctimeMs && mtimeMs === node.mtimeMs
-  if (node.settled && sameTimes && size === node.size && ino === node.ino && mode === node.mode) return false
-  if (typeOf(mode) !== typeOf(node.mode)) node.judged = undefined
+  if (node.statIsReliable && sameTimes && size === node.size && ino === node.ino && mode === node.mode) return false
+  if (typeOf(mode) !== typeOf(node.mode)) node.checkedAgainst = undefined
   node.mode = mode
   node.size = size
   node.ino = ino
   node.mtimeMs = mtimeMs
   node.ctimeMs = ctimeMs
-  // A second write within one tick of the file system's clock leaves the same times. Some count whole seconds.
-  node.settled = started - ctimeMs > (ctimeMs % 1000 === 0 ? 2_100 : 25)
+  // A second write within one tick of the file system's clock leaves the times unchanged, so recent times cannot be
+  // trusted. Some file systems count in whole seconds, or in steps of two.
+  node.statIsReliable = started - ctimeMs > (ctimeMs % 1000 === 0 ? 2_100 : 25)
   return true
 }
 
-/** The same object for as long as nothing that it depends on changes. */
-function rulesIn({ name, absolute }: Node, folder: Folder, outer: Rules): Rules {
+/** A folder's ignore rules. The same object is returned until they change, so that callers can compare by identity. */
+function rulesIn({ name, absolute }: CachedPath, folder: CachedFolder, outer: IgnoreRules): IgnoreRules {
   const checkout = folder.hasGit ? checkoutAt(absolute) : undefined
-  const text = folder.hasIgnoreFile ? textOf(`${absolute}/.gitignore`) : ''
-  const version = checkout ? `${versionOf(checkout)}\0${text}` : text
+  const text = folder.hasIgnoreFile ? readTextOrEmpty(`${absolute}/.gitignore`) : ''
+  const version = checkout ? `${rulesVersionOf(checkout)}\0${text}` : text
   if (folder.rules?.outer !== outer || folder.rules.version !== version) {
-    const inherited = checkout ? Rules.of(checkout) : name ? outer.enter(name) : outer
+    const inherited = checkout ? IgnoreRules.of(checkout) : name ? outer.enter(name) : outer
     folder.rules = { outer, version, own: inherited.with(text) }
   }
   return folder.rules.own

@@ -1,13 +1,13 @@
 import { closeSync, constants, openSync, readlinkSync, readSync, type Stats } from 'node:fs'
 import { BelayError, type Uncovered } from '../../messages/index.ts'
-import { codeOf, isAbsence } from '../errors.ts'
+import { codeOf, isNotFound } from '../errors.ts'
 import { statOf } from '../files.ts'
-import type { Gap } from '../git/folders.ts'
+import type { CoverageGap } from '../git/folders.ts'
 import { FILE, FOLDER, LINK, typeOf } from '../git/modes.ts'
-import { hashOf, type Objects } from '../git/objects.ts'
-import { ancestorsOf, isUnder, within } from '../paths.ts'
+import { hashOf, type ObjectStore } from '../git/objects.ts'
+import { ancestorsOf, isUnder, relativeWithin } from '../paths.ts'
 import type { SnapshotLimits } from '../port.ts'
-import { type Found, stampOf } from './path-state.ts'
+import { type PathState, stampOf } from './path-state.ts'
 
 export interface WorktreeSettings {
   /** Belay's data folder, which is never snapshotted. */
@@ -15,31 +15,31 @@ export interface WorktreeSettings {
   limits: SnapshotLimits
 }
 
-/** Never follows a link, or waits on a pipe, that took a file's place a moment ago. */
-const READING = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK
-/** What is left out where the worktree is the data folder itself. */
-const DATA_NAMES = ['snapshots', 'sessions.db', 'sessions.db-wal', 'sessions.db-shm']
+/** A link or a pipe may have replaced the file since its `lstat`. These flags avoid following it or blocking on it. */
+const READ_FLAGS = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK
+/** Belay's own files, which are left out if the worktree is the data folder itself. */
+const DATA_FILE_NAMES = ['snapshots', 'sessions.db', 'sessions.db-wal', 'sessions.db-shm']
 const scratch = Buffer.allocUnsafe(2 ** 18)
 
 /** Reads a worktree, never through a link. */
 export class Worktree {
   readonly path: string
   readonly limits: SnapshotLimits
-  readonly objects: Objects
-  /** Belay's own data, where it lies in the worktree. */
-  readonly #data: string[]
+  readonly objects: ObjectStore
+  /** The paths of Belay's own data, if it lies inside the worktree. */
+  readonly #dataPaths: string[]
 
-  constructor(path: string, objects: Objects, { root, limits }: WorktreeSettings) {
+  constructor(path: string, objects: ObjectStore, { root, limits }: WorktreeSettings) {
     this.path = path
     this.limits = limits
     this.objects = objects
-    const data = within(path, root)
-    this.#data = data === '' ? DATA_NAMES : data ? [data] : []
+    const data = relativeWithin(path, root)
+    this.#dataPaths = data === '' ? DATA_FILE_NAMES : data ? [data] : []
   }
 
   /** Whether a path is in a `.git` or in Belay's data. Those are neither read nor written. */
   isOffLimits(path: string): boolean {
-    return /(^|\/)\.git(\/|$)/i.test(path) || this.#data.some((data) => isUnder(data, path))
+    return /(^|\/)\.git(\/|$)/i.test(path) || this.#dataPaths.some((data) => isUnder(data, path))
   }
 
   absolute(path: string): string {
@@ -58,8 +58,10 @@ export class Worktree {
     throw new BelayError('invalid-path', `${JSON.stringify(path)} is not a path that undo may change in ${this.path}.`)
   }
 
-  /** Behind a link or a file there is nothing. Unless `store` is false, the content is stored. */
-  look(path: string, store = true): Found {
+  /**
+   * What is at a path now. A path below a link or a file counts as absent. Stores the content unless `store` is false.
+   */
+  stateAt(path: string, store = true): PathState {
     let stats: Stats | undefined
     try {
       const reachable = ancestorsOf(path).every((folder) => statOf(this.absolute(folder))?.isDirectory())
@@ -76,8 +78,14 @@ export class Worktree {
     return content && { mode, gap: { reason: content.reason, stamp: stampOf(stats) } }
   }
 
-  /** The blob of a file or link, or why it has none. Gives nothing if it has just gone. */
-  hash(absolute: string, stats: Pick<Stats, 'mode' | 'size'>, store = true): string | Pick<Gap, 'reason'> | undefined {
+  /**
+   * The hash of a file's or link's content, or the reason why it has none. Returns `undefined` if the path has gone.
+   */
+  hash(
+    absolute: string,
+    stats: Pick<Stats, 'mode' | 'size'>,
+    store = true,
+  ): string | Pick<CoverageGap, 'reason'> | undefined {
     const type = typeOf(stats.mode)
     if (type !== FILE && type !== LINK) return { reason: 'unreadable' }
     if (type === FILE && stats.size > this.limits.maxFileBytes) return { reason: 'too-large' }
@@ -85,7 +93,7 @@ export class Worktree {
     try {
       data = type === LINK ? readlinkSync(absolute, 'buffer') : readBytes(absolute, stats.size)
     } catch (error) {
-      return isAbsence(error) ? undefined : { reason: 'unreadable' }
+      return isNotFound(error) ? undefined : { reason: 'unreadable' }
     }
     return store ? this.objects.put('blob', data) : hashOf('blob', data)
   }
@@ -101,10 +109,10 @@ export class Worktree {
   }
 }
 
-/** The bytes are good until the next call. */
+/** Small files are read into a shared buffer, so the result is valid only until the next call. */
 function readBytes(path: string, size: number): Buffer {
   const bytes = size <= scratch.length ? scratch : Buffer.allocUnsafe(size)
-  const file = openSync(path, READING)
+  const file = openSync(path, READ_FLAGS)
   try {
     let length = 0
     while (length < size) {

@@ -1,65 +1,68 @@
+// The entry point of a snapshot worker thread. It runs each job synchronously, and posts the result back.
 import { existsSync } from 'node:fs'
 import { parentPort, workerData } from 'node:worker_threads'
 import { BelayError, messageOf } from '../../messages/index.ts'
-import { git } from '../git/command.ts'
-import { collect } from '../repository/gc.ts'
+import { runGit } from '../git/command.ts'
+import { collectGarbage } from '../repository/gc.ts'
 import { Repository } from '../repository/repository.ts'
 import { Scanner } from '../scan/scanner.ts'
 import { Worktree } from '../scan/worktree.ts'
-import { type Context, operations } from './operations.ts'
-import type { Answer, Job, WorkerData } from './protocol.ts'
+import { type OperationContext, operations } from './operations.ts'
+import type { Job, JobResult, WorkerData } from './protocol.ts'
 
-type Place = Pick<Context, 'repository' | 'worktree' | 'scanner'> & { damage?: string }
+/** What the thread keeps for a worktree between jobs. `damageLog` is as the last job saw it. */
+type OpenWorktree = Pick<OperationContext, 'repository' | 'worktree' | 'scanner'> & { damageLog?: string }
 
-/** How many worktrees' passes are remembered. */
-const MAX_PLACES = 32
+/** How many worktrees keep their scanner's cache in memory. */
+const MAX_OPEN_WORKTREES = 32
 
 const settings: WorkerData = workerData
-/** The one that was used longest ago comes first. */
-const places = new Map<string, Place>()
+/** Ordered by last use, with the least recently used first. */
+const openWorktrees = new Map<string, OpenWorktree>()
 
-parentPort?.on('message', (job: Job) => parentPort?.postMessage(answer(job)))
+parentPort?.on('message', (job: Job) => parentPort?.postMessage(resultOf(job)))
 
-function answer(job: Job): Answer {
+function resultOf(job: Job): JobResult {
   try {
     return { value: perform(job) }
   } catch (error) {
     if (error instanceof BelayError) return { code: error.code, message: error.message }
-    const place = job.target.worktree || job.target.repository
-    return { code: 'snapshot-failed', message: `Could not do ${job.operation} for ${place}: ${messageOf(error)}` }
+    const path = job.target.worktree || job.target.repository
+    return { code: 'snapshot-failed', message: `Could not do ${job.operation} for ${path}: ${messageOf(error)}` }
   }
 }
 
 function perform({ operation, target, args, touched }: Job): unknown {
   if (operation === 'gc' || operation === 'release') {
     if (!existsSync(target.repository)) return operation === 'gc' ? { before: 0, after: 0 } : undefined
-    const repository = new Repository(target.repository, settings.thread)
-    if (operation === 'gc') return collect(repository)
+    const repository = new Repository(target.repository, settings.threadId)
+    if (operation === 'gc') return collectGarbage(repository)
     repository.release(target.owner)
-    collect(repository)
+    collectGarbage(repository)
     return undefined
   }
-  const place = placeOf(target)
-  const run = operations[operation] as (context: Context, ...args: unknown[]) => unknown
-  return place.repository.use(() => {
-    const { damage } = place.repository.objects
-    if (damage !== place.damage) place.scanner.forget()
-    place.damage = damage
-    return run({ ...place, owner: target.owner, touched }, ...args)
+  const opened = openWorktree(target)
+  const run = operations[operation] as (context: OperationContext, ...args: unknown[]) => unknown
+  return opened.repository.use(() => {
+    const { damageLog } = opened.repository.objects
+    if (damageLog !== opened.damageLog) opened.scanner.clearCache()
+    opened.damageLog = damageLog
+    return run({ ...opened, owner: target.owner, touched }, ...args)
   })
 }
 
-function placeOf(target: Job['target']): Place {
-  if (places.size === 0) git(['--version'])
+function openWorktree(target: Job['target']): OpenWorktree {
+  // Report a missing git on first use, rather than later when packing needs it.
+  if (openWorktrees.size === 0) runGit(['--version'])
   const key = `${target.repository}\0${target.worktree}`
-  let place = places.get(key)
-  if (!place) {
-    const repository = new Repository(target.repository, settings.thread)
+  let opened = openWorktrees.get(key)
+  if (!opened) {
+    const repository = new Repository(target.repository, settings.threadId)
     const worktree = new Worktree(target.worktree, repository.objects, settings)
-    place = { repository, worktree, scanner: new Scanner(worktree) }
+    opened = { repository, worktree, scanner: new Scanner(worktree) }
   }
-  places.delete(key)
-  places.set(key, place)
-  for (const oldest of places.keys()) if (places.size > MAX_PLACES) places.delete(oldest)
-  return place
+  openWorktrees.delete(key)
+  openWorktrees.set(key, opened)
+  for (const oldest of openWorktrees.keys()) if (openWorktrees.size > MAX_OPEN_WORKTREES) openWorktrees.delete(oldest)
+  return opened
 }

@@ -1,6 +1,6 @@
 import { checkOneOf, type FileDiff, type OnConflict, type PathChange } from '../../messages/index.ts'
 import { isFolder } from '../git/modes.ts'
-import { ancestorsOf, below, byPath, within } from '../paths.ts'
+import { ancestorsOf, byPath, joinUnresolved, relativeWithin } from '../paths.ts'
 import { apply } from '../restore/apply.ts'
 import { diffChanges } from '../restore/diffs.ts'
 import { planUndo } from '../restore/plan.ts'
@@ -8,7 +8,7 @@ import { baseline, changesSince, type ScanContext } from '../scan/baseline.ts'
 import { changeOf, compare } from '../scan/compare.ts'
 import type { SnapshotPatch, SnapshotTracker, UndoPlan } from '../tracker.ts'
 
-export interface Context extends ScanContext {
+export interface OperationContext extends ScanContext {
   /** See `Job.touched`. */
   touched: readonly string[]
 }
@@ -18,26 +18,26 @@ export const operations = {
   baseline,
   changesSince,
 
-  track: (context: Context): string => track(context),
+  track: (context: OperationContext): string => track(context),
 
-  lastTree: (context: Context): string => track(context, context.touched),
+  lastTree: (context: OperationContext): string => track(context, context.touched),
 
-  patch(context: Context, hash: string): SnapshotPatch {
-    const files = since(context, hash).filter(({ before, after }) => before?.hash ?? after?.hash)
+  patch(context: OperationContext, hash: string): SnapshotPatch {
+    const files = changesSinceTree(context, hash).filter(({ before, after }) => before?.hash ?? after?.hash)
     return { hash, files: files.map(({ path }) => path) }
   },
 
-  restore(context: Context, hash: string): void {
-    putBack(context, since(context, hash))
+  restore(context: OperationContext, hash: string): void {
+    applyReversed(context, changesSinceTree(context, hash))
   },
 
-  revert(context: Context, patches: readonly SnapshotPatch[]): void {
+  revert(context: OperationContext, patches: readonly SnapshotPatch[]): void {
     const { path: top } = context.worktree
     const chosen = new Map<string, PathChange | undefined>()
     for (const { hash, files } of patches) {
-      const changes = new Map(since(context, hash).map((change) => [change.path, change]))
+      const changes = new Map(changesSinceTree(context, hash).map((change) => [change.path, change]))
       for (const file of files) {
-        const path = within(top, below(top, file)) ?? file
+        const path = relativeWithin(top, joinUnresolved(top, file)) ?? file
         context.worktree.assertWritable(path)
         if (chosen.has(path)) continue
         chosen.set(path, changes.get(path))
@@ -47,26 +47,30 @@ export const operations = {
         }
       }
     }
-    putBack(
+    applyReversed(
       context,
       [...chosen.values()].filter((change) => change !== undefined),
     )
   },
 
-  diff(context: Context, hash: string): string {
-    const diffs = diffChanges(context.repository.objects, [since(context, hash)])
+  diff(context: OperationContext, hash: string): string {
+    const diffs = diffChanges(context.repository.objects, [changesSinceTree(context, hash)])
     return diffs.map(({ patch }) => patch).join('')
   },
 
-  diffFull({ repository, worktree, owner }: Context, from: string, to: string): FileDiff[] {
+  diffFull({ repository, worktree, owner }: OperationContext, from: string, to: string): FileDiff[] {
     const { changes } = compare(worktree, repository.snapshotOf(owner, from), repository.snapshotOf(owner, to), false)
     return diffChanges(repository.objects, [changes])
   },
 
-  diffChanges: ({ repository }: Context, patches: PathChange[][]): FileDiff[] =>
+  diffChanges: ({ repository }: OperationContext, patches: PathChange[][]): FileDiff[] =>
     diffChanges(repository.objects, patches),
 
-  planUndo(context: Context, patches: Parameters<SnapshotTracker['planUndo']>[0], onConflict?: OnConflict): UndoPlan {
+  planUndo(
+    context: OperationContext,
+    patches: Parameters<SnapshotTracker['planUndo']>[0],
+    onConflict?: OnConflict,
+  ): UndoPlan {
     if (onConflict !== undefined) checkOneOf('onConflict', onConflict, ['skip', 'overwrite'])
     const plan = planUndo(context.worktree, patches, onConflict)
     context.repository.keepBlobs(
@@ -76,22 +80,22 @@ export const operations = {
     return plan
   },
 
-  apply: ({ worktree }: Context, changes: PathChange[]): { skipped: string[] } => apply(worktree, changes),
+  apply: ({ worktree }: OperationContext, changes: PathChange[]): { skipped: string[] } => apply(worktree, changes),
 
-  share: ({ repository, owner }: Context, other: string): void => repository.share(owner, other),
+  share: ({ repository, owner }: OperationContext, other: string): void => repository.share(owner, other),
 }
 
-function track({ scanner, repository, owner }: Context, touched?: readonly string[]): string {
+function track({ scanner, repository, owner }: OperationContext, touched?: readonly string[]): string {
   const snapshot = scanner.snapshot(touched)
   repository.keepSnapshot(owner, snapshot)
   return snapshot.tree
 }
 
-function since({ scanner, repository, worktree, owner }: Context, hash: string): PathChange[] {
+function changesSinceTree({ scanner, repository, worktree, owner }: OperationContext, hash: string): PathChange[] {
   return compare(worktree, repository.snapshotOf(owner, hash), scanner.snapshot(), true).changes.sort(byPath)
 }
 
-function putBack({ worktree, scanner }: Context, changes: readonly PathChange[]): void {
+function applyReversed({ worktree, scanner }: OperationContext, changes: readonly PathChange[]): void {
   apply(
     worktree,
     changes.map(({ path, before, after }) => changeOf(path, after, before)),

@@ -4,18 +4,20 @@ import { Worker } from 'node:worker_threads'
 import { BelayError, messageOf } from '../../messages/index.ts'
 import { dropClaims } from '../repository/claims.ts'
 import type { WorktreeSettings } from '../scan/worktree.ts'
-import type { Answer, Job, WorkerData } from './protocol.ts'
+import type { Job, JobResult, WorkerData } from './protocol.ts'
 
-interface Waiting {
+interface PendingJob {
   job: Job
   resolve(value: unknown): void
   reject(error: Error): void
 }
 
-/** A worker thread that does jobs in order. It starts with the first, and keeps the process alive only while busy. */
-export class Lane {
+/**
+ * A worker thread that runs jobs in order. It starts with its first job, and keeps the process alive only while busy.
+ */
+export class SnapshotThread {
   readonly #settings: WorktreeSettings
-  readonly #waiting: Waiting[] = []
+  readonly #pending: PendingJob[] = []
   #worker: Worker | undefined
 
   constructor(settings: WorktreeSettings) {
@@ -27,36 +29,36 @@ export class Lane {
       this.#worker ??= this.#start()
       this.#worker.postMessage(job)
       this.#worker.ref()
-      this.#waiting.push({ job, resolve, reject })
+      this.#pending.push({ job, resolve, reject })
     })
   }
 
   async close(): Promise<void> {
     const worker = this.#worker
-    // A late answer must not let the process end while this is awaited.
+    // The message listener unrefs the worker, which could let the process exit while `terminate` is still awaited.
     worker?.removeAllListeners('message')
     await worker?.terminate()
   }
 
   #start(): Worker {
-    const thread = randomUUID()
+    const threadId = randomUUID()
     const entry = createRequire(import.meta.url).resolve('#snapshot-worker')
-    const workerData: WorkerData = { ...this.#settings, thread }
+    const workerData: WorkerData = { ...this.#settings, threadId }
     const worker = new Worker(entry, { workerData, execArgv: [] })
     let failure = new BelayError('snapshot-closed', 'The file system runtime was closed during a snapshot.')
-    worker.on('message', (answer: Answer) => {
-      const waiting = this.#waiting.shift()
-      if (this.#waiting.length === 0) worker.unref()
-      if ('code' in answer) waiting?.reject(new BelayError(answer.code, answer.message))
-      else waiting?.resolve(answer.value)
+    worker.on('message', (result: JobResult) => {
+      const pending = this.#pending.shift()
+      if (this.#pending.length === 0) worker.unref()
+      if ('code' in result) pending?.reject(new BelayError(result.code, result.message))
+      else pending?.resolve(result.value)
     })
     worker.on('error', (cause) => {
       failure = new BelayError('snapshot-failed', `The snapshot thread failed: ${messageOf(cause)}`, { cause })
     })
     worker.on('exit', () => {
       this.#worker = undefined
-      for (const { job, reject } of this.#waiting.splice(0)) {
-        dropClaims(job.target.repository, thread)
+      for (const { job, reject } of this.#pending.splice(0)) {
+        dropClaims(job.target.repository, threadId)
         reject(failure)
       }
     })
