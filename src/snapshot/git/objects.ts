@@ -71,7 +71,7 @@ export class ObjectStore {
     if (this.#writer?.has(hash)) return true
     if (this.isDamaged) return Boolean(this.#readVerified('blob', hash) ?? this.#readVerified('tree', hash))
     const bytes = Buffer.from(hash, 'hex')
-    for (const pack of this.#packs.values()) if (pack.offsetOf(bytes) !== undefined) return true
+    for (const pack of this.#packs.values()) if (pack.has(bytes)) return true
     // A power cut can leave an empty file.
     return Boolean(statOf(loosePath(this.#folder, hash))?.size)
   }
@@ -162,8 +162,7 @@ export class ObjectStore {
     }
     const bytes = Buffer.from(hash, 'hex')
     for (const pack of this.#packs.values()) {
-      const offset = pack.offsetOf(bytes)
-      const data = offset === undefined ? undefined : unlessCorrupt(() => pack.read(offset))
+      const data = unlessCorrupt(() => pack.read(bytes))
       if (data && hashOf(type, data) === hash) return data
     }
     return undefined
@@ -200,7 +199,7 @@ function openIfComplete(base: string, size: number): Pack | undefined {
 }
 
 /** Returns `undefined` if the data cannot be decoded. Errors of the file system are still thrown. */
-function unlessCorrupt(decode: () => Buffer): Buffer | undefined {
+function unlessCorrupt(decode: () => Buffer | undefined): Buffer | undefined {
   try {
     return decode()
   } catch (error) {

@@ -37,7 +37,23 @@ export class Pack {
     return this.#index.subarray(-40, -20)
   }
 
-  offsetOf(hash: Buffer): number | undefined {
+  has(hash: Buffer): boolean {
+    return this.#offsetOf(hash) !== undefined
+  }
+
+  /** An object's content, or `undefined` if it is not in this pack. The caller checks it against the hash. */
+  read(hash: Buffer): Buffer | undefined {
+    const offset = this.#offsetOf(hash)
+    if (offset === undefined) return undefined
+    const file = openSync(this.#path, 'r')
+    try {
+      return this.#readAt(file, offset)
+    } finally {
+      closeSync(file)
+    }
+  }
+
+  #offsetOf(hash: Buffer): number | undefined {
     const index = this.#index
     const [first, prefix] = [hash.readUInt8(0), hash.readUInt32BE(0)]
     let low = first === 0 ? 0 : index.readUInt32BE(4 + first * 4)
@@ -57,15 +73,6 @@ export class Pack {
     return undefined
   }
 
-  read(offset: number): Buffer {
-    const file = openSync(this.#path, 'r')
-    try {
-      return this.#readAt(file, offset)
-    } finally {
-      closeSync(file)
-    }
-  }
-
   #readAt(file: number, offset: number): Buffer {
     const head = new Cursor(bytesAt(file, offset, 40))
     const first = head.byte()
@@ -73,7 +80,7 @@ export class Pack {
     const size = (first & 15) + (first & 128 ? head.varint() * 16 : 0)
     let base: number | undefined
     if (type === OFFSET_DELTA) base = offset - head.baseDistance()
-    if (type === HASH_DELTA) base = this.offsetOf(head.take(20))
+    if (type === HASH_DELTA) base = this.#offsetOf(head.take(20))
     // The compressed length is not recorded, so read an upper bound for it. Inflating ignores the extra bytes.
     const data = inflateSync(bytesAt(file, offset + head.at, size + Math.ceil(size / 7) + 128))
     return base === undefined ? data : applyDelta(this.#readAt(file, base), data)
