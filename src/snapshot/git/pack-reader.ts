@@ -8,7 +8,10 @@ const HASHES_AT = 8 + 256 * 4
 
 export type ObjectType = keyof typeof TYPE_CODES
 
-/** A git pack, read through its index (version 2, SHA-1). See gitformat-pack(5). */
+/**
+ * A git pack, read through its index (version 2, SHA-1). See gitformat-pack(5).
+ * For why this is not `git cat-file`, see "Reading packs" in docs/benchmarks.md.
+ */
 export class Pack {
   readonly #path: string
   readonly #index: Buffer
