@@ -6,10 +6,10 @@ import type { TurnRecorder } from '../record/index.ts'
 import type { Scope } from '../scope/index.ts'
 import type { PatchRecorder } from '../undo/index.ts'
 import type { AskModel } from './ask-model.ts'
+import type { Answer } from './calls/output.ts'
+import { OUTPUT_REMINDER, OUTPUT_TOOL } from './calls/output.ts'
 import type { Compactor } from './compaction/compactor.ts'
 import type { Totals } from './delegation/totals.ts'
-import type { Answer } from './output.ts'
-import { OUTPUT_REMINDER, OUTPUT_TOOL } from './output.ts'
 import type { Turn } from './turn.ts'
 
 /** Why the loop ended. A stop outranks each of these. */

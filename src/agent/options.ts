@@ -12,9 +12,9 @@ import { checkPermissions, type Permissions } from '../permissions/index.ts'
 import type { Lease } from '../record/index.ts'
 import type { Scope } from '../scope/index.ts'
 import type { TurnUndo } from '../undo/index.ts'
+import { outputTool } from './calls/output.ts'
 import type { Tracer } from './events/tracer.ts'
 import type { HistoryMessage } from './input.ts'
-import { outputTool } from './output.ts'
 import type { Ports } from './ports.ts'
 
 export interface Limits {

@@ -5,8 +5,8 @@ import type { TurnRecorder } from '../../record/index.ts'
 import type { Scope } from '../../scope/index.ts'
 import { ScopeKey } from '../../scope/index.ts'
 import type { PatchRecorder } from '../../undo/index.ts'
+import type { PermissionGate } from '../calls/permission-gate.ts'
 import type { RunTrace, Tracer } from '../events/tracer.ts'
-import type { PermissionGate } from '../permission-gate.ts'
 import type { Totals } from './totals.ts'
 
 /** What a run offers the sub-agents that start inside it. */

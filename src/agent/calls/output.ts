@@ -1,5 +1,5 @@
-import { check, describedBy, type Schema, type Tool, toJsonSchema } from '../executor/index.ts'
-import { currentScope, ScopeKey } from '../scope/index.ts'
+import { check, describedBy, type Schema, type Tool, toJsonSchema } from '../../executor/index.ts'
+import { currentScope, ScopeKey } from '../../scope/index.ts'
 
 export const OUTPUT_TOOL = 'final_answer'
 

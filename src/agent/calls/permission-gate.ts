@@ -1,12 +1,12 @@
-import type { ToolContext, Wrapper } from '../executor/index.ts'
-import { denied, skipped, toJson } from '../executor/index.ts'
-import type { Emit } from '../messages/index.ts'
-import { newId } from '../messages/index.ts'
-import type { PermissionMemory, PermissionRule, PermissionState, Permissions } from '../permissions/index.ts'
-import { Guard } from '../permissions/index.ts'
-import type { Lease } from '../record/index.ts'
-import type { Scope } from '../scope/index.ts'
-import { currentScope, GAVE_UP, interruptible } from '../scope/index.ts'
+import type { ToolContext, Wrapper } from '../../executor/index.ts'
+import { denied, skipped, toJson } from '../../executor/index.ts'
+import type { Emit } from '../../messages/index.ts'
+import { newId } from '../../messages/index.ts'
+import type { PermissionMemory, PermissionRule, PermissionState, Permissions } from '../../permissions/index.ts'
+import { Guard } from '../../permissions/index.ts'
+import type { Lease } from '../../record/index.ts'
+import type { Scope } from '../../scope/index.ts'
+import { currentScope, GAVE_UP, interruptible } from '../../scope/index.ts'
 
 export interface GateOptions {
   permissions: Permissions | undefined
