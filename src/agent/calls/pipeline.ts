@@ -3,7 +3,7 @@ import { afterHook, beforeHook } from '../../executor/index.ts'
 import type { Scope } from '../../scope/index.ts'
 import type { ParentRun } from '../delegation/parent.ts'
 import { markCall } from '../delegation/parent.ts'
-import type { Settings } from './options.ts'
+import type { Settings } from '../options.ts'
 
 /** The stages that each call of a run passes, in order. A feature that concerns calls is one more stage here. */
 export function pipelineOf(settings: Settings<unknown>, scope: Scope, run: ParentRun): ExecutorOptions {
