@@ -105,14 +105,14 @@ export class PatchRecorder {
     this.#groups = [...this.#groups.filter((group) => !joined.includes(group)), [...others, own]]
 
     // The baseline is stored, so that the call's changes can be found after a crash.
-    const reown = (baseline: Baseline): void => {
+    const remember = (baseline: Baseline): void => {
       if (own.state !== 'open') return
       this.#lease?.edit((record) => ({
         ...record,
         baselines: { ...record.baselines, [call.partId]: { baseline, ...place } },
       }))
     }
-    own.baseline.then(reown, () => {})
+    own.baseline.then(remember, () => {})
     return own
   }
 
