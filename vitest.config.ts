@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process'
 import { availableParallelism } from 'node:os'
 import { defineConfig } from 'vitest/config'
 import { BaseSequencer, type TestSpecification } from 'vitest/node'
@@ -5,14 +6,26 @@ import { BaseSequencer, type TestSpecification } from 'vitest/node'
 /** The suites that `npm test` leaves to `npm run test:system`. Every other test file is in the quick project. */
 const SYSTEM = ['test/cluster/**/*.test.ts', 'test/terminal/**/*.test.ts', 'test/web/**/*.test.ts']
 
-/** Where the longest files are, longest first. */
-const SLOW = ['test/cluster/', 'test/web/', 'test/undo/', 'test/snapshot/', 'test/cli/', 'test/terminal/', 'test/']
+/** How the paths of the longest files under test/ begin, longest first. */
+const SLOW = [
+  'cluster/',
+  'web/',
+  'cli/',
+  'examples',
+  'session/processes',
+  'providers/',
+  'integrations/',
+  'agent/',
+  'undo/',
+  'snapshot/',
+  'terminal/',
+]
 
 /** Starts the long files first, so that no core idles at the end. A fresh clone has no timings for Vitest to go by. */
 class SlowFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
-    const rank = ({ moduleId }: TestSpecification) =>
-      [...SLOW, ''].findIndex((folder) => moduleId.startsWith(`${this.ctx.config.root}/${folder}`))
+    const starts = [...SLOW.map((start) => `${this.ctx.config.root}/test/${start}`), '']
+    const rank = ({ moduleId }: TestSpecification) => starts.findIndex((start) => moduleId.startsWith(start))
     return (await super.sort(files)).sort((a, b) => rank(a) - rank(b))
   }
 }
@@ -20,10 +33,20 @@ class SlowFirst extends BaseSequencer {
 // No test calls an outside host, and reading these certificates doubles the time that each Node process takes to start.
 delete process.env.NODE_EXTRA_CA_CERTS
 
+/**
+ * A test process ends before V8's optimising compilers pay off, and they take a fifth of its CPU time.
+ * V8's flags differ between versions, so only those that this Node accepts are used.
+ */
+const nodeFlags = ['--no-opt', '--liftoff-only'].filter(
+  (flag) => spawnSync(process.execPath, [flag, '--eval', '0']).status === 0,
+)
+
 export default defineConfig({
   test: {
     // Many files mostly wait for a child process or a lease, so one worker for each core would leave cores idle.
     maxWorkers: Math.min(availableParallelism() + 2, 12),
+    execArgv: nodeFlags,
+    provide: { nodeFlags },
     sequence: { sequencer: SlowFirst },
     // These limits only end a test that hangs. They are long so that a busy machine never reaches them.
     testTimeout: 180_000,

@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process'
 import { readdirSync } from 'node:fs'
 import { promisify } from 'node:util'
 import { expect, test } from 'vitest'
+import { NODE_FLAGS } from './support/node.ts'
 
 const EXPECTED = {
   'smallest.ts': ['add: 42', 'That makes 42.', 'completed'],
@@ -49,7 +50,8 @@ const EXPECTED = {
 test.each(readdirSync('examples').filter((file) => file.endsWith('.ts')))(
   'examples/%s prints what it promises',
   async (file) => {
-    const { stdout } = await promisify(execFile)(process.execPath, ['--import', 'tsx', `examples/${file}`])
+    const args = [...NODE_FLAGS, '--import', 'tsx', `examples/${file}`]
+    const { stdout } = await promisify(execFile)(process.execPath, args)
     expect(stdout.trim().split('\n')).toEqual(EXPECTED[file])
   },
 )

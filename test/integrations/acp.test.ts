@@ -8,6 +8,7 @@ import { expect, onTestFinished, test } from 'vitest'
 import { toInputPart } from '../../src/integrations/acp/content.ts'
 import { BIN, environment, modelFlags, shellCalls } from '../support/cli.ts'
 import { startMock } from '../support/mock/index.ts'
+import { NODE_FLAGS } from '../support/node.ts'
 import { latch, never } from '../support/runs.ts'
 import { scratchDir } from '../support/scratch.ts'
 
@@ -17,7 +18,7 @@ const LONG = 'echo "pid $$"; exec sleep 60'
 
 /** The official client, on the built command. */
 async function startEditor(flags, { dataDir = scratchDir(), answer = () => choose('allow') } = {}) {
-  const child = spawn(process.execPath, [BIN, 'acp', ...flags], {
+  const child = spawn(process.execPath, [...NODE_FLAGS, BIN, 'acp', ...flags], {
     env: environment({ BELAY_DATA_DIR: dataDir, ANTHROPIC_API_KEY: 'test' }),
   })
   const seen = { stdout: '', stderr: '' }

@@ -3,6 +3,7 @@ import { once } from 'node:events'
 import { fileURLToPath } from 'node:url'
 import { onTestFinished } from 'vitest'
 import type { Mock, Provider } from './mock/index.ts'
+import { NODE_FLAGS } from './node.ts'
 import { scratchDir } from './scratch.ts'
 
 export const BIN = fileURLToPath(new URL('../../dist/cli/bin.js', import.meta.url))
@@ -29,7 +30,7 @@ export function environment(env: CliOptions['env']): NodeJS.ProcessEnv {
 
 /** Starts the built command, with pipes for all three streams. */
 export function startCli(args: string[], { cwd, env, input = '', entry = BIN }: CliOptions = {}): Cli {
-  const child = spawn(process.execPath, [entry, ...args], { cwd, env: environment(env) })
+  const child = spawn(process.execPath, [...NODE_FLAGS, entry, ...args], { cwd, env: environment(env) })
   const seen = { stdout: '', stderr: '' }
   for (const name of ['stdout', 'stderr'] as const) {
     child[name].setEncoding('utf8').on('data', (text) => {

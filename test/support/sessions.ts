@@ -4,6 +4,7 @@ import { createInterface } from 'node:readline'
 import { onTestFinished } from 'vitest'
 import { createRuntime } from '../../src/exports/session.ts'
 import { textOf } from '../../src/messages/index.ts'
+import { NODE_FLAGS } from './node.ts'
 import { scratchDir } from './scratch.ts'
 
 /** A runtime on a real database, until the test ends. */
@@ -29,7 +30,9 @@ export const byPrompt = (replies) => (request) => {
 
 /** Starts a script that prints JSON lines. `seen` holds those so far. */
 export function startHost(script, settings) {
-  const child = spawn(process.execPath, [script, JSON.stringify(settings)], { stdio: ['pipe', 'pipe', 'inherit'] })
+  const child = spawn(process.execPath, [...NODE_FLAGS, script, JSON.stringify(settings)], {
+    stdio: ['pipe', 'pipe', 'inherit'],
+  })
   onTestFinished(() => void child.kill('SIGKILL'))
   const seen = []
   const lines = createInterface(child.stdout).on('line', (line) => seen.push(JSON.parse(line)))

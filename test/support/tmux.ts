@@ -2,6 +2,7 @@ import { execFileSync, spawnSync } from 'node:child_process'
 import { join } from 'node:path'
 import { onTestFinished, vi } from 'vitest'
 import { BIN, type CliOptions, environment } from './cli.ts'
+import { NODE_FLAGS } from './node.ts'
 import { scratchDir } from './scratch.ts'
 
 export const hasTmux = spawnSync('tmux', ['-V']).status === 0
@@ -27,7 +28,8 @@ export function startPane(args: string[], { cwd = scratchDir(), env, entry = BIN
   const options = { cwd, encoding: 'utf8', env: environment(env) } as const
   const tmux = (...command: string[]) => execFileSync('tmux', [...server, ...command], options)
   const script = '"$@"; echo "[exit $?]"; exec cat'
-  tmux('new-session', '-d', '-x', '80', '-y', '24', 'sh', '-c', script, 'sh', process.execPath, entry, ...args)
+  const belay = [process.execPath, ...NODE_FLAGS, entry, ...args]
+  tmux('new-session', '-d', '-x', '80', '-y', '24', 'sh', '-c', script, 'sh', ...belay)
   onTestFinished(() => void tmux('kill-server'))
 
   const pane: Pane = {
