@@ -34,7 +34,7 @@ class SlowFirst extends BaseSequencer {
 delete process.env.NODE_EXTRA_CA_CERTS
 
 /**
- * A test process ends before V8's optimising compilers pay off, and they take a fifth of its CPU time.
+ * Most test processes end before V8's optimising compilers pay off, and those take a fifth of their CPU time.
  * V8's flags differ between versions, so only those that this Node accepts are used.
  */
 const nodeFlags = ['--no-opt', '--liftoff-only'].filter(
