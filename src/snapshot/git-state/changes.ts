@@ -1,0 +1,37 @@
+import type { GitChange } from '../../messages/index.ts'
+import type { Repository } from '../repository/repository.ts'
+import type { GitProblem } from './recorder.ts'
+import { storedBlobs } from './state/blobs.ts'
+import { isReplacement, sameMeaning } from './state/compare.ts'
+import { describePush, remoteTraffic } from './state/remotes.ts'
+import type { GitStates } from './state/state.ts'
+import { loadState, UNREADABLE } from './state/storage.ts'
+
+/**
+ * What differs in meaning between two captures. `irreversible` has a sentence for each thing that no undo can take
+ * back. Such a thing is also a change, so that an undo names it.
+ */
+export function gitChangesBetween(
+  repository: Repository,
+  before: GitStates,
+  after: GitStates,
+): { changes: GitChange[]; irreversible: GitProblem[] } {
+  const blobs = storedBlobs(repository)
+  const changes: GitChange[] = []
+  const irreversible: GitProblem[] = []
+  for (const path of [...new Set([...Object.keys(before), ...Object.keys(after)])].sort()) {
+    const [from, to] = [before[path], after[path]]
+    if (from === to) continue
+    if (from === UNREADABLE || to === UNREADABLE) {
+      irreversible.push({ path, message: `The repository ${path} could not be read, so its changes cannot be undone.` })
+    } else {
+      const [old, fresh] = [from, to].map((id) => (id === undefined ? undefined : loadState(repository, id)))
+      const { pushes } = remoteTraffic(blobs, old, fresh)
+      irreversible.push(...pushes.map((push) => ({ path, message: describePush(push) })))
+      const isSame = old && fresh && sameMeaning(blobs, old, fresh) && !isReplacement(blobs, old, fresh)
+      if (isSame && pushes.length === 0) continue
+    }
+    changes.push({ path, ...(from && { before: from }), ...(to && { after: to }) })
+  }
+  return { changes, irreversible }
+}

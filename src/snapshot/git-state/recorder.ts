@@ -1,0 +1,120 @@
+import { join } from 'node:path'
+import { messageOf } from '../../messages/index.ts'
+import { realPathOf } from '../files.ts'
+import { childOf } from '../paths.ts'
+import type { Repository } from '../repository/repository.ts'
+import { Pool } from './objects/pool.ts'
+import { Preserver } from './objects/preserve.ts'
+import { FileCache } from './read/file-cache.ts'
+import { type Location, locate, pathsAbove } from './read/location.ts'
+import { readRepository } from './read/repository.ts'
+import { storedBlobs } from './state/blobs.ts'
+import type { GitState, GitStates } from './state/state.ts'
+import { pinState, saveState, UNREADABLE } from './state/storage.ts'
+
+export interface GitProblem {
+  path: string
+  message: string
+}
+
+/** One repository as it is now. The state is stored and its objects are preserved, but it is not pinned. */
+export interface Recording {
+  id: string
+  state: GitState
+  location: Location
+  /** Why some of its objects could not be preserved. */
+  failure?: string | undefined
+}
+
+/** What the recorder remembers about one `.git`. */
+interface Memory {
+  cache: FileCache
+  preserver: Preserver
+  last?: Recording & { json: string }
+}
+
+/** Records git's state for one worktree. It remembers each file's `lstat`, and reads only what has changed. */
+export class GitRecorder {
+  readonly repository: Repository
+  readonly worktreePath: string
+  readonly #memories = new Map<string, Memory>()
+
+  constructor(repository: Repository, worktreePath: string) {
+    this.repository = repository
+    this.worktreePath = worktreePath
+  }
+
+  /**
+   * Stores the state of the worktree's repository, those above it, and those in the worktree-relative folders `nested`,
+   * and pins it for `owner`. Between two captures, a repository that only the second one has counts as created.
+   */
+  capture(owner: string, nested: readonly string[]): { states: GitStates; problems: GitProblem[] } {
+    const worktree = realPathOf(this.worktreePath)
+    const paths = new Set([...['', ...nested].map((folder) => childOf(folder, '.git')), ...pathsAbove(worktree)])
+    const states: GitStates = {}
+    const problems: GitProblem[] = []
+    for (const path of [...paths].sort()) {
+      try {
+        const recording = this.record(join(worktree, path))
+        if (!recording) continue
+        pinState(this.repository, owner, recording.id)
+        states[path] = recording.id
+        problems.push(...problemsOf(path, recording).map((message) => ({ path, message })))
+      } catch (error) {
+        states[path] = UNREADABLE
+        problems.push({ path, message: `Changes to the repository ${path} cannot be undone: ${messageOf(error)}.` })
+      }
+    }
+    const current = new Set(Object.keys(states).map((path) => join(worktree, path)))
+    for (const dotGit of this.#memories.keys()) if (!current.has(dotGit)) this.#memories.delete(dotGit)
+    return { states, problems }
+  }
+
+  clearCache(): void {
+    this.#memories.clear()
+  }
+
+  /** Records the repository at an absolute `.git`, if there is one. It throws if that cannot be read. */
+  record(dotGit: string): Recording | undefined {
+    const known = this.#memories.get(dotGit)
+    // The store never prunes an object while a tree that holds it stays, so checking the state's own tree is enough.
+    const intact = known?.last && this.repository.objects.has(known.last.id) ? known : undefined
+    if (intact?.cache.isFresh()) return intact.last
+    this.#memories.delete(dotGit)
+    const memory = intact ?? { cache: new FileCache(), preserver: new Preserver() }
+    const { cache, last } = memory
+    cache.begin()
+    const location = cache.watch(dotGit) && locate(dotGit)
+    if (!location) return undefined
+    const state = readRepository({ cache, blobs: storedBlobs(this.repository) }, location)
+    const json = JSON.stringify(state)
+    if (json !== last?.json || last.failure || last.location.commonDir !== location.commonDir) {
+      const failure = this.#preserve(memory.preserver, location.commonDir, state)
+      memory.last = { id: saveState(this.repository, state), state, location, failure, json }
+    }
+    this.#memories.set(dotGit, memory)
+    return memory.last
+  }
+
+  /** Preserves the objects of a repository and its submodules. Where that fails, it notes so in the state. */
+  #preserve(preserver: Preserver, commonDir: string, state: GitState): string | undefined {
+    let failure: string | undefined
+    try {
+      preserver.preserve(new Pool(this.repository, state.format), `${commonDir}/objects`)
+    } catch (error) {
+      failure = messageOf(error)
+    }
+    for (const [path, inner] of Object.entries(state.surroundings?.inner ?? {})) {
+      if (path.startsWith('modules/')) failure = this.#preserve(preserver, `${commonDir}/${path}`, inner) ?? failure
+    }
+    if (failure) state.surroundings?.omitted.push('objects')
+    return failure
+  }
+}
+
+function problemsOf(path: string, { state, failure }: Recording): string[] {
+  const problems: string[] = []
+  if (failure) problems.push(`Commits that are deleted from ${path} cannot be brought back: ${failure}.`)
+  if (state.index.isDamaged) problems.push(`The index of ${path} cannot be read, so it can only be put back whole.`)
+  return problems
+}
