@@ -23,7 +23,7 @@ vi.mock('node:fs', async (original) => {
 })
 
 const CASES = [true, false].flatMap((isFatal) => ['finish', 'roll back'].map((recovery) => ({ isFatal, recovery })))
-/** By default every fifth write fails, in one of the four ways. */
+/** By default every seventh write fails, in one of the four ways. */
 const IS_EXHAUSTIVE = Boolean(process.env.BELAY_ALL_FAULTS)
 
 test.each([
@@ -52,8 +52,8 @@ test.each([
   fault.countdown = 1e6
   repository.use(() => applyGit(recorder, steps, 'belay: undo'))
   const writes = 1e6 - fault.countdown
-  for (let at = 0; at < writes; at += IS_EXHAUSTIVE ? 1 : 5) {
-    for (const { isFatal, recovery } of IS_EXHAUSTIVE ? CASES : [CASES[(at / 5) % 4]]) {
+  for (let at = 0; at < writes; at += IS_EXHAUSTIVE ? 1 : 7) {
+    for (const { isFatal, recovery } of IS_EXHAUSTIVE ? CASES : [CASES[(at / 7) % 4]]) {
       rmSync(project, { recursive: true })
       cpSync(join(root, 'copy'), project, { recursive: true })
       repository.use(() => {

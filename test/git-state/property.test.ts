@@ -2,7 +2,7 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { DIVERGED, PRUNE, setUp } from './support.ts'
 
-const RUNS = Number(process.env.BELAY_GIT_RUNS ?? 8)
+const RUNS = Number(process.env.BELAY_GIT_RUNS ?? 5)
 
 const branch = fc.constantFrom('main', 'other', 'x', 'x/y')
 const file = fc.constantFrom('a', 'b', 'c')

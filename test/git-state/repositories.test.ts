@@ -117,6 +117,21 @@ test('a worktree that the agent added goes with its branch, and both come back',
   fsck('linked')
 })
 
+test.each([
+  ['deleted', 'rm -rf linked'],
+  ['moved', 'git worktree move linked moved'],
+])('a linked worktree that was %s comes back, and goes again', (_, command) => {
+  const { agent, undo, redo, sh } = setUp(`${BASE}; git worktree add -q linked`)
+  const picture = () => sh('cat .git/worktrees/*/gitdir; find . -name .git | sort')
+  const before = picture()
+  agent(command)
+  const after = picture()
+  const { steps } = undo()
+  expect(picture()).toBe(before)
+  redo(steps)
+  expect(picture()).toBe(after)
+})
+
 test('a repository that cannot be covered is a problem, and is never taken for a new one', () => {
   const { agent, undo, capture, meaning } = setUp(
     `${BASE}; cp .git/config ../config; git config extensions.refStorage reftable`,

@@ -1,8 +1,8 @@
 // Creates, removes or swaps a whole repository. Each git folder appears and disappears in one rename.
 
-import { renameSync, rmdirSync, rmSync } from 'node:fs'
+import { renameSync, rmdirSync, rmSync, unlinkSync } from 'node:fs'
 import { basename, dirname, relative, resolve } from 'node:path'
-import { namesIn, statOf } from '../../files.ts'
+import { namesIn, readTextOrEmpty, statOf } from '../../files.ts'
 import { LINK } from '../../git/modes.ts'
 import type { Repository } from '../../repository/repository.ts'
 import { withWorktreeOf } from '../merge/config.ts'
@@ -13,7 +13,7 @@ import { readRepository } from '../read/repository.ts'
 import { type Blobs, temporaryBlobs } from '../state/blobs.ts'
 import { isReplacement, sameOwnMeaning } from '../state/compare.ts'
 import { mentionedObjectsOf, stagedObjectsOf } from '../state/roots.ts'
-import { contentOf, type GitState, headCommitOf, isLinked } from '../state/state.ts'
+import { contentOf, type GitState, headCommitOf, isLinked, keepsGitDir } from '../state/state.ts'
 import { buildGitFolder } from './build.ts'
 import { GitFolder, type Ownership } from './git-folder.ts'
 import { waitUntilFree } from './locks.ts'
@@ -45,12 +45,13 @@ export function applyWhole(repository: Repository, step: WholeStep): string | un
   if (now && !(from && matches(blobs, from, now))) return CHANGED_MEANWHILE
   if (location && (!location.pointer || location.gitDir !== location.commonDir))
     waitUntilFree(`${location.gitDir}/index.lock`)
-  if (!to) {
-    if (location) remove(dotGit, location)
-    else if (from?.surroundings?.pointer && pointerAt(dotGit)?.gitDir === from.surroundings.pointer.gitDir)
-      rmSync(dotGit)
-    return undefined
-  }
+  if (to) return create(repository, step, to)
+  if (from) remove(step, from)
+  return undefined
+}
+
+function create(repository: Repository, { worktree, dotGit }: WholeStep, to: GitState): string | undefined {
+  const blobs = temporaryBlobs(repository)
   const pointer = to.surroundings?.pointer
   const gitDir = gitDirOf(dotGit, to)
   const top = new GitFolder(dirname(dotGit), ownershipFor(dotGit, to))
@@ -85,16 +86,27 @@ function gitDirOf(dotGit: string, state: GitState): string {
   return resolve(dirname(dotGit), state.surroundings?.pointer?.gitDir ?? '.git')
 }
 
-/** A submodule's git folder is kept, because it may be older than its pointer. A linked worktree's is not. */
-function remove(dotGit: string, { gitDir, commonDir, pointer }: Location): void {
-  if (!pointer || dirname(gitDir) === `${commonDir}/worktrees`) {
-    renameSync(gitDir, gitDir + OLD)
-    rmSync(gitDir + OLD, RECURSIVE)
+/** After a crash, a pointer or its git folder may exist without the other, so each is checked by itself. */
+function remove({ worktree, dotGit }: WholeStep, state: GitState): void {
+  const pointer = state.surroundings?.pointer
+  const gitDir = gitDirOf(dotGit, state)
+  if (!pointer) {
+    if (statOf(dotGit)?.isDirectory() && namesIn(dotGit).length > 0) removeFolder(dotGit)
+    return
   }
-  if (pointer) rmSync(dotGit)
-  if (gitDir !== commonDir && statOf(`${commonDir}/worktrees`) && namesIn(`${commonDir}/worktrees`).length === 0) {
-    rmdirSync(`${commonDir}/worktrees`)
+  const worktrees = dirname(gitDir)
+  if (!keepsGitDir(state) && basename(worktrees) === 'worktrees' && mayCreateGitDir(worktree, gitDir)) {
+    // The folder names the pointer that it belongs to, which is another one after `git worktree move`.
+    const owner = readTextOrEmpty(`${gitDir}/gitdir`).trim()
+    if (owner && resolve(gitDir, owner) === dotGit) removeFolder(gitDir)
+    if (statOf(worktrees) && namesIn(worktrees).length === 0) rmdirSync(worktrees)
   }
+  if (pointerAt(dotGit)?.gitDir === pointer.gitDir) unlinkSync(dotGit)
+}
+
+function removeFolder(gitDir: string): void {
+  renameSync(gitDir, gitDir + OLD)
+  rmSync(gitDir + OLD, RECURSIVE)
 }
 
 function buildBeside(repository: Repository, gitDir: string, state: GitState, ownership: Ownership): string {

@@ -21,5 +21,7 @@ export interface PlanContext {
   pushed: ReadonlySet<string>
   /** The branches that other worktrees have checked out. */
   heldElsewhere: ReadonlySet<string>
+  /** The git folders that the plan removes. */
+  leaving: ReadonlySet<string>
   stays: Stays
 }

@@ -6,7 +6,7 @@ import { pathsThatDiffer } from '../merge/staging.ts'
 import type { Blobs } from '../state/blobs.ts'
 import { changedSettings, namesThatDiffer, same, sameOperation } from '../state/compare.ts'
 import { operationNameOf } from '../state/operation.ts'
-import { CONFIG_FILES, contentOf, type GitState, isLink, isLinked } from '../state/state.ts'
+import { CONFIG_FILES, contentOf, type GitState, isLink, keepsGitDir } from '../state/state.ts'
 import {
   HEAD,
   INDEX,
@@ -25,8 +25,8 @@ export type Direction = 'undo' | 'redo'
 
 export function describeWhole(path: string, now: GitState | undefined, planned: GitState | undefined): GitItem {
   const subject = repositorySubject(path)
-  const keepsGitDir = now?.surroundings?.pointer && !isLinked(now)
-  const removal = keepsGitDir ? 'is removed, though the git folder that it points to is kept' : 'is removed'
+
+  const removal = now && keepsGitDir(now) ? 'is removed, though the git folder that it points to is kept' : 'is removed'
   const action = !planned ? removal : now ? 'is replaced by the one that was there before' : 'comes back'
   return itemOf(path, subject, 'restored', `${subject.phrase} ${action}.`)
 }

@@ -6,7 +6,7 @@ import { branchesHeldElsewhere } from '../read/worktrees.ts'
 import type { GitRecorder, Recording } from '../recorder.ts'
 import { storedBlobs } from '../state/blobs.ts'
 import { describePush } from '../state/remotes.ts'
-import { type GitState, isLinked } from '../state/state.ts'
+import { type GitState, isLinked, keepsGitDir } from '../state/state.ts'
 import { loadState, pinState, saveState, UNREADABLE } from '../state/storage.ts'
 import type { LoadedChange } from './context.ts'
 import type { Direction } from './describe.ts'
@@ -59,7 +59,7 @@ export function planGit(
         ...(step.before && { before: keep(step.before) }),
         ...(step.after && { after: keep(step.after) }),
       })
-    if (step && !step.after && now) leaving.add(now.location.gitDir)
+    if (step?.before && !step.after && now && !keepsGitDir(step.before)) leaving.add(now.location.gitDir)
     for (const item of [...items.map((each) => ({ ...each, doubtful: direction === 'undo' })), ...stays.items]) {
       found.push({ item, scope: (SHARED_KINDS.includes(item.kind) && now?.location.commonDir) || path })
     }
@@ -112,7 +112,7 @@ function planTarget(
   if (!dotGit) return { items: [] }
   const heldElsewhere = now ? branchesHeldElsewhere(now.location, leaving) : new Set<string>()
   const request = { worktree: worktreePath, dotGit, now: now?.state, changes, direction }
-  return planRepository({ path, repository, blobs, history, pushed, heldElsewhere, stays }, request)
+  return planRepository({ path, repository, blobs, history, pushed, heldElsewhere, leaving, stays }, request)
 }
 
 /** Linked worktrees share their refs and config, so each one sees the same change. The one that acts on it reports it. */

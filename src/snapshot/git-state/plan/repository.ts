@@ -75,7 +75,10 @@ export function planRepository(
     // The recorded surroundings are used, because `git gc` changes the current ones, and with them the step's id.
     const isSwapped = true as const
     const before = now && { ...now, surroundings: recorded[0]?.surroundings ?? now.surroundings, isSwapped }
-    return { step: { before, after: planned && { ...planned, isSwapped } }, items: [describeWhole(path, now, planned)] }
+    return {
+      step: { before, after: planned && { ...planned, isSwapped } },
+      items: [describeWhole(path, before, planned)],
+    }
   }
   const [before, after] = [meaningOnly(now, changes), meaningOnly(planned, changes)]
   if (sameMeaning(blobs, before, after)) return { items: [] }

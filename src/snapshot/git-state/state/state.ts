@@ -67,6 +67,8 @@ export interface Pointer {
   /** Relative to the folder that holds the `.git`, even if the pointer itself is absolute. */
   gitDir: string
   isAbsolute: boolean
+  /** Set in a step that adds only the pointer, so that taking the step back leaves the git folder too. */
+  keepsGitDir?: true | undefined
 }
 
 export const CONFIG_FILES: readonly string[] = ['config', 'config.worktree']
@@ -78,6 +80,12 @@ export function headCommitOf(state: GitState): string | undefined {
 /** Whether the state is of a linked worktree, whose refs, config and objects belong to another repository. */
 export function isLinked(state: GitState): boolean {
   return state.surroundings?.files.commondir !== undefined
+}
+
+/** Whether removing the repository removes only its pointer. A submodule's git folder may be older than its pointer. */
+export function keepsGitDir(state: GitState): boolean {
+  const pointer = state.surroundings?.pointer
+  return pointer !== undefined && (pointer.keepsGitDir === true || !isLinked(state))
 }
 
 export function isLink(file: StoredFile | undefined): boolean {
