@@ -35,8 +35,8 @@ export function applyGit(
       return applyStep(recorder, step, reflogMessage).items
     } catch (error) {
       if (error instanceof BelayError) throw error
-      const message = `Could not change the repository ${step.path}: ${messageOf(error)}. Remove the cause, and try again.`
-      throw new BelayError('git-failed', message, { cause: error })
+      const message = `Could not change the repository ${step.path}: ${messageOf(error)}.`
+      throw new BelayError('git-failed', `${message} Remove the cause, and try again.`, { cause: error })
     }
   })
   return { skipped }

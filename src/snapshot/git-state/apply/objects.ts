@@ -21,7 +21,7 @@ export function missingObjects(pool: Pool, objectsDir: string, { roots, present,
   return available.filter((_, at) => found[at] === undefined)
 }
 
-/** Links the objects that the pool has as loose files, and packs the others. Each file arrives whole, from `staging`. */
+/** Links the pool's loose objects, and packs the others. Each file arrives whole, from `staging`. */
 export function addObjects(
   pool: Pool,
   target: GitFolder,

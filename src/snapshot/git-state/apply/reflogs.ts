@@ -28,7 +28,7 @@ export function refLogEdits(files: Transaction, { now, from, target, message }: 
 }
 
 /**
- * HEAD's reflog records its own move. It also gets a visit to each commit whose branch, tag or stash entry goes, because
+ * HEAD's reflog records its own move. It also visits each commit whose branch, tag or stash entry goes, because
  * their own reflogs go with them, and `git gc` keeps only what a ref or reflog names.
  */
 export function headLogEdits(files: Transaction, history: History, { now, from, target, message }: Move): Edit[] {

@@ -25,7 +25,6 @@ export function reflogLine(from: string, to: string, message: string): string {
 /** Whether git wrote the entry because it made a new commit, rather than moved to one that existed. */
 export function recordsNewCommit({ message }: ReflogEntry): boolean {
   if (/^[^:]*: fast-forward$/i.test(message)) return false
-  return /^(commit|cherry-pick|revert|am)\b|^[^:]*(: Merge made|\((pick|reword|edit|squash|fixup|merge|continue)\):)/.test(
-    message,
-  )
+  const isRebaseStep = /^[^:]*\((pick|reword|edit|squash|fixup|merge|continue)\):/.test(message)
+  return isRebaseStep || /^(commit|cherry-pick|revert|am)\b|^[^:]*: Merge made/.test(message)
 }

@@ -16,7 +16,7 @@ export class History {
     return this.#walk([], tips, excluded)
   }
 
-  /** Like `commits`, with every kind of object. A line is an id, then maybe a path. A missing object starts with `?`. */
+  /** Like `commits`, for all objects. A line is an id, then maybe a path. A missing object starts with `?`. */
   objects(tips: readonly string[], excluded: readonly string[]): string[] {
     return this.#walk(['--objects', '--missing=print'], tips, excluded)
   }

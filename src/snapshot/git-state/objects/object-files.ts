@@ -5,7 +5,7 @@ export function loosePathOf(id: string): string {
   return `${id.slice(0, 2)}/${id.slice(2)}`
 }
 
-/** The subfolders that hold objects. `pack` is last, because `git gc` deletes loose objects only once they are packed. */
+/** The subfolders that hold objects. `pack` is last, because `git gc` packs loose objects before it deletes them. */
 export function objectFoldersIn(objectsDir: string): string[] {
   return [...namesIn(objectsDir).filter((name) => /^[0-9a-f]{2}$/.test(name)), 'pack']
 }

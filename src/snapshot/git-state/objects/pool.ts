@@ -8,6 +8,7 @@ import type { ObjectFormat } from '../formats/refs.ts'
 
 export const POOLS_FOLDER = 'git-objects'
 
+const CONFIG = '[core]\n\trepositoryformatversion = 1\n\tbare = true\n'
 const FLAGS = ['--no-pager', '--no-replace-objects', '-c', 'core.commitGraph=false', '-c', 'core.multiPackIndex=false']
 
 /** Which objects a call of git sees. */
@@ -41,7 +42,7 @@ export class Pool {
   create(): void {
     if (['HEAD', 'refs', 'objects/pack'].every((name) => existsSync(`${this.#path}/${name}`))) return
     for (const name of ['refs', 'objects/pack']) mkdirSync(`${this.#path}/${name}`, { recursive: true, mode: 0o700 })
-    const config = `[core]\n\trepositoryformatversion = 1\n\tbare = true\n[extensions]\n\tobjectformat = ${this.#format}\n`
+    const config = `${CONFIG}[extensions]\n\tobjectformat = ${this.#format}\n`
     this.repository.objects.writeFile(`${this.#path}/config`, config)
     this.repository.objects.writeFile(`${this.#path}/HEAD`, 'ref: refs/heads/main\n')
   }

@@ -11,7 +11,7 @@ import { loadState, pinState, saveState, UNREADABLE } from '../state/storage.ts'
 import type { LoadedChange } from './context.ts'
 import type { Direction } from './describe.ts'
 import { pushedCommits, pushesToName } from './pushed.ts'
-import { planRepository } from './repository.ts'
+import { planRepository, type RepositoryPlan } from './repository.ts'
 import { repositorySubject, Stays } from './stays.ts'
 
 /** One repository that the changes touch. */
@@ -93,7 +93,7 @@ function planTarget(
   { path, dotGit, now, changes, stays }: Target,
   direction: Direction,
   leaving: ReadonlySet<string>,
-): ReturnType<typeof planRepository> {
+): RepositoryPlan {
   const blobs = storedBlobs(repository)
   const isUndo = direction === 'undo'
   const states = [now?.state, ...changes.flatMap(({ before, after }) => [after, before])].flatMap(
@@ -115,7 +115,7 @@ function planTarget(
   return planRepository({ path, repository, blobs, history, pushed, heldElsewhere, leaving, stays }, request)
 }
 
-/** Linked worktrees share their refs and config, so each one sees the same change. The one that acts on it reports it. */
+/** Linked worktrees share their refs and config, so all see the same change. The one that acts on it reports it. */
 function withoutRepeats(found: readonly { item: GitItem; scope: string }[]): GitItem[] {
   const keyOf = ({ item, scope }: (typeof found)[number]): string => `${scope}\0${item.kind}\0${item.name}`
   const reporters = new Map<string, string>()

@@ -22,68 +22,90 @@ export interface RepositoryRequest {
   direction: Direction
 }
 
-/** Returns no step if nothing would change. What stays is added to the context. */
-export function planRepository(
-  context: PlanContext,
-  request: RepositoryRequest,
-): { step?: LoadedChange; items: GitItem[] } {
-  const { blobs, path, stays } = context
-  const { now, changes, direction } = request
-  const subject = repositorySubject(path)
-  const recorded = changes.flatMap(({ before, after }) =>
-    [after, before].flatMap((state) => (state?.surroundings ? state : [])),
-  )
+export interface RepositoryPlan {
+  /** Absent if nothing would change. */
+  step?: LoadedChange
+  items: GitItem[]
+}
+
+/** What stays is added to the context. */
+export function planRepository(context: PlanContext, request: RepositoryRequest): RepositoryPlan {
+  const { now, changes } = request
   let planned = now
   let isWhole = false
-  for (const { before, after, isSwap } of joinAdjacent(blobs, changes)) {
-    if (!before && !planned) continue
-    if (after && !planned) {
-      stays.addSentence(
-        subject,
-        `The changes to the repository ${path} are not taken back, because it has been deleted since.`,
-      )
-    } else if (before && planned && !after) {
-      if (!sameOwnMeaning(blobs, before, planned)) {
-        stays.addSentence(
-          subject,
-          `The deleted repository ${path} does not come back, because another is in its place.`,
-        )
-      }
-    } else if (before && after && planned && !isSwap) {
-      planned = takeBackInPlace(context, [planned, after, before])
-    } else {
-      const notRemoved = planned && after && whyNotRemoved(context, { now, planned, left: after, recorded })
-      const notRestored = before && whyNotRestored(context, request.worktree, request.dotGit, before)
-      if (notRemoved && before) {
-        stays.addSentence(
-          subject,
-          `The earlier repository ${path} does not come back in place of this one, because ${notRemoved}.`,
-        )
-      } else if (notRemoved) stays.add(subject, notRemoved)
-      else if (notRestored) stays.addSentence(subject, `${subject.phrase} does not come back, because ${notRestored}.`)
-      else [planned, isWhole] = [before, true]
-    }
+  for (const change of joinAdjacent(context.blobs, changes)) {
+    const { before, after, isSwap } = change
+    if (before && after && planned && !isSwap) planned = takeBackInPlace(context, [planned, after, before])
+    else if (maySwap(context, request, change, planned)) [planned, isWhole] = [before, true]
   }
   if (!now && !planned) return { items: [] }
   if (!now && planned) planned = reconnected(context, request.dotGit, planned)
-  if (!now || !planned || isWhole) {
-    const omitted = planned ? omittedFrom(planned) : []
-    if (omitted.length > 0) {
-      const message = `Belay has no copy of ${someOf(omitted)} in ${path}, so that part does not come back.`
-      stays.addSentence({ ...subject, name: someOf(omitted) }, message)
-    }
-    // The recorded surroundings are used, because `git gc` changes the current ones, and with them the step's id.
-    const isSwapped = true as const
-    const before = now && { ...now, surroundings: recorded[0]?.surroundings ?? now.surroundings, isSwapped }
-    return {
-      step: { before, after: planned && { ...planned, isSwapped } },
-      items: [describeWhole(path, before, planned)],
-    }
+  return now && planned && !isWhole ? inPlacePlan(context, request, now, planned) : wholePlan(context, request, planned)
+}
+
+/** Whether a change that created, deleted or replaced the repository can be taken back, and still needs to be. */
+function maySwap(
+  context: PlanContext,
+  request: RepositoryRequest,
+  { before, after }: LoadedChange,
+  planned: GitState | undefined,
+): boolean {
+  const { blobs, path, stays } = context
+  const refuse = (what: string, reason: string): false => {
+    stays.addSentence(repositorySubject(path), `${what}, because ${reason}.`)
+    return false
   }
+  if (!before && !planned) return false
+  if (after && !planned)
+    return refuse(`The changes to the repository ${path} are not taken back`, 'it has been deleted since')
+  const notBack = `The earlier repository ${path} does not come back`
+  if (before && planned && !after)
+    return !sameOwnMeaning(blobs, before, planned) && refuse(notBack, 'another is in its place')
+  const recorded = recordedStates(request)
+  const notRemoved = planned && after && whyNotRemoved(context, { now: request.now, planned, left: after, recorded })
+  if (notRemoved)
+    return refuse(before ? `${notBack}, and the new one stays` : `The repository ${path} stays`, notRemoved)
+  const notRestored = before && whyNotRestored(context, request.worktree, request.dotGit, before)
+  return notRestored ? refuse(notBack, notRestored) : true
+}
+
+/** The whole states that the changes know, newest first. */
+function recordedStates({ changes }: RepositoryRequest): GitState[] {
+  return changes.flatMap(({ before, after }) => [after, before].flatMap((state) => (state?.surroundings ? state : [])))
+}
+
+function wholePlan(
+  { path, stays }: PlanContext,
+  request: RepositoryRequest,
+  planned: GitState | undefined,
+): RepositoryPlan {
+  const { now } = request
+  const omitted = someOf(planned ? omittedFrom(planned) : [])
+  if (omitted) {
+    const message = `Belay has no copy of ${omitted} in ${path}, so that part does not come back.`
+    stays.addSentence({ ...repositorySubject(path), name: omitted }, message)
+  }
+  // The recorded surroundings are used, because `git gc` changes the current ones, and with them the step's id.
+  const surroundings = recordedStates(request)[0]?.surroundings ?? now?.surroundings
+  const before: GitState | undefined = now && { ...now, surroundings, isSwapped: true }
+  const after: GitState | undefined = planned && { ...planned, isSwapped: true }
+  return { step: { before, after }, items: [describeWhole(path, before, after)] }
+}
+
+function inPlacePlan(
+  context: PlanContext,
+  { changes, direction }: RepositoryRequest,
+  now: GitState,
+  planned: GitState,
+): RepositoryPlan {
+  const { blobs, path, stays } = context
   const [before, after] = [meaningOnly(now, changes), meaningOnly(planned, changes)]
   if (sameMeaning(blobs, before, after)) return { items: [] }
   if (!hasObjectsFor(context, now, after)) {
-    stays.add(subject, 'commits or staged files that it would need have been deleted, and Belay has no copy')
+    stays.add(
+      repositorySubject(path),
+      'commits or staged files that it would need have been deleted, and Belay has no copy',
+    )
     return { items: [] }
   }
   const original = changes.at(-1)?.before ?? planned

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, readlinkSync, type Stats } from 'node:fs'
 import { ifPresent } from '../../errors.ts'
 import { statOf } from '../../files.ts'
+import { same } from '../state/compare.ts'
 
 export interface Listed {
   name: string
@@ -37,18 +38,35 @@ export class FileCache {
   #previous = new Map<string, Cached>()
   #current = new Map<string, Cached>()
   #watched = new Map<string, Stamp>()
+  #rechecks = new Map<string, () => boolean>()
 
   /** Starts a pass. Whatever it does not ask for is forgotten, because the store may then prune its content. */
   begin(): void {
     this.#previous = this.#current
     this.#current = new Map()
     this.#watched = new Map()
+    this.#rechecks = new Map()
   }
 
   /** Whether every path that the last pass watched is still as it was. */
   isFresh(): boolean {
-    for (const [path, stamp] of this.#watched) if (!isUnchanged(stamp, statOf(path))) return false
+    for (const [path, stamp] of this.#watched) {
+      if (isUnchanged(stamp, statOf(path))) continue
+      const fresh = stampOf(path)
+      if (!this.#rechecks.get(path)?.()) return false
+      this.#watched.set(path, fresh)
+    }
     return this.#watched.size > 0
+  }
+
+  /**
+   * Returns what `read` gives. If the path is later rewritten and `read` still gives the same, the cache stays fresh.
+   * `git status` rewrites the index and its folder like that, and should not cost a pass over every ref.
+   */
+  tolerateRewrites<T>(path: string, read: () => T): T {
+    const value = read()
+    this.#rechecks.set(path, () => same(read(), value))
+    return value
   }
 
   /** Makes `isFresh` check the path. */

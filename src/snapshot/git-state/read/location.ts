@@ -48,7 +48,7 @@ export function isPlainPath(path: string): boolean {
   return !path.includes('\0') && path.split('/').every((name) => name !== '' && name !== '.' && name !== '..')
 }
 
-/** The absolute path for a `GitChange.path`. It is `undefined` if a link is on the way, since that may lead anywhere. */
+/** The absolute path for a `GitChange.path`, or `undefined` if a link is on the way, since that may lead anywhere. */
 export function dotGitAt(worktreePath: string, path: string): string | undefined {
   if (!/^(\.\.\/)+\.git$/.test(path) && !(isPlainPath(path) && /(^|\/)\.git$/.test(path))) {
     throw new BelayError('invalid-git-change', `${path} is not the path of a .git. Use a path from a capture.`)
@@ -66,7 +66,7 @@ export function pathsAbove(realWorktree: string): string[] {
   return paths
 }
 
-/** A stored pointer could name any folder. One is created only in the worktree, or where git keeps inner git folders. */
+/** A stored pointer could name any folder. One is created only in the worktree, or inside another git folder. */
 export function mayCreateGitDir(worktreePath: string, gitDir: string): boolean {
   if (realPathOf(gitDir) !== gitDir) return false
   if (relativeWithin(realPathOf(worktreePath), gitDir)) return true

@@ -68,7 +68,7 @@ function readRefs({ cache }: Source, commonDir: string): Refs {
   const parse = unlessLink('ref or folder of refs', parseLooseRef)
   for (const name of pathsUnder(cache, commonDir, 'refs')) {
     if (name.endsWith('.lock') || /^refs\/(bisect|rewritten)\//.test(name)) continue
-    // There may be thousands of remote-tracking refs. Git replaces one by renaming, so watching their folders is enough.
+    // There may be thousands of remote-tracking refs. Git replaces one by renaming, so only their folders are watched.
     const value = cache.read(`${commonDir}/${name}`, parse, !name.startsWith('refs/remotes/'))
     if (value) loose[name] = value
   }
@@ -91,7 +91,8 @@ function readIndex({ cache, blobs }: Source, gitDir: string, format: ObjectForma
     }
     return storeIndex(blobs, entries)
   }
-  return cache.read(`${gitDir}/index`, unlessLink('index', parse)) ?? { chunks: [] }
+  const path = `${gitDir}/index`
+  return cache.tolerateRewrites(path, () => cache.read(path, unlessLink('index', parse)) ?? { chunks: [] })
 }
 
 function readSettings(source: Source, location: Location): Files {

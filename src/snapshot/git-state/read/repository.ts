@@ -11,9 +11,9 @@ import { pathsUnder, readFile, type Source } from './source.ts'
 const MAX_OTHER_BYTES = 64 * 2 ** 20
 const MAX_OTHER_FILES = 20_000
 
-/** Names that are read elsewhere, or that last only while a process runs. */
-const NOT_OTHER =
-  /^(HEAD|index|sharedindex\..*|packed-refs|shallow|config|hooks|objects|refs|modules|worktrees|gc\.pid|fsmonitor--.*|belay-.*)$/
+const READ_ELSEWHERE = /^(HEAD|index|sharedindex\..*|packed-refs|shallow|config|hooks|objects|refs|modules|worktrees)$/
+/** These last only while a process runs. */
+const TEMPORARY = /^(gc\.pid|fsmonitor--.*|belay-.*)$/
 /** The content stores of Git LFS and git-annex, which are usually far over the limits. */
 const LARGE_FOLDERS: readonly string[] = ['lfs', 'annex']
 
@@ -30,12 +30,16 @@ export function readRepository(source: Source, location: Location): GitState {
 function readSurroundings(source: Source, location: Location, state: GitState, refs: Refs): Surroundings {
   const { cache } = source
   const { gitDir, pointer } = location
-  const { mode = 0o755, uid = 0, gid = 0, ino, birthtimeMs } = cache.watch(gitDir) ?? {}
+  const { folder, names } = cache.tolerateRewrites(gitDir, () => {
+    const { mode = 0o755, uid = 0, gid = 0, ino, birthtimeMs } = cache.watch(gitDir) ?? {}
+    return { folder: { mode: mode & 0o7777, uid, gid, identity: `${ino} ${birthtimeMs}` }, names: cache.list(gitDir) }
+  })
   const files: Files = {}
   const omitted: string[] = []
   const budget = { bytes: MAX_OTHER_BYTES, files: MAX_OTHER_FILES }
-  for (const { name, isFolder } of cache.list(gitDir)) {
-    if (NOT_OTHER.test(name) || isOperationFile(name) || OPERATION_FOLDERS.includes(name)) continue
+  for (const { name, isFolder } of names) {
+    if (READ_ELSEWHERE.test(name) || TEMPORARY.test(name) || isOperationFile(name) || OPERATION_FOLDERS.includes(name))
+      continue
     try {
       if (LARGE_FOLDERS.includes(name) && cache.list(`${gitDir}/${name}/objects`).length > 0)
         throw new Error('too large')
@@ -57,7 +61,6 @@ function readSurroundings(source: Source, location: Location, state: GitState, r
     .flatMap(({ name }) => (/\.(pack|promisor)$/.test(name) ? name : []))
   const inner = readInner(source, gitDir, state.format, omitted)
   const fetchedAt = cache.watch(`${gitDir}/FETCH_HEAD`)?.mtimeMs ?? 0
-  const folder = { mode: mode & 0o7777, uid, gid, identity: `${ino} ${birthtimeMs}` }
   return { refs, files, inner, packs, omitted, fetchedAt, folder, pointer }
 }
 
