@@ -55,6 +55,7 @@ test.each([
     `${BASE}; mkdir .git/hooks .git/info; echo old > .git/hooks/pre-push; git config a.b c`,
     'git config --unset a.b; git remote add o u; chmod +x .git/hooks/pre-push; ln -s x .git/hooks/update; echo z > .git/info/exclude',
   ],
+  ['a commit of the empty tree', BASE, 'git rm -q a b; git commit -qm none'],
   ['the first commit', 'git init -q', 'save a 1'],
   ['an orphan branch', BASE, 'git checkout -q --orphan fresh'],
   [
