@@ -1,5 +1,6 @@
 import { markUnfinished } from '../executor/index.ts'
 import type { BelayError, EventBody } from '../messages/index.ts'
+import { turnAround, uncoveredIn } from '../messages/index.ts'
 import type { Scope, Stop } from '../scope/index.ts'
 import { warn, withinGrace } from '../scope/index.ts'
 import type { PatchRecorder, TurnUndo } from '../undo/index.ts'
@@ -24,7 +25,7 @@ export interface CloseOptions {
   failure(): BelayError | undefined
 }
 
-type Outcome = Pick<RunResult, 'status' | 'cause' | 'error'>
+type Outcome = Pick<RunResult, 'status' | 'cause' | 'error' | 'uncovered'>
 
 /** Ends all that a turn started. It stores the outcome before emitting `finish`, so that listeners read the final state. */
 export async function closeTurn(ending: Ending, options: CloseOptions): Promise<Outcome> {
@@ -37,6 +38,10 @@ export async function closeTurn(ending: Ending, options: CloseOptions): Promise<
   if (opened?.patches)
     await settleChanges(options, opened.patches, leased?.task === 'compact' ? undefined : opened.undo)
 
+  const uncovered = opened?.patches ? uncoveredIn(turnAround(turn.messages, turn.messageId)) : []
+  const warning = uncovered.length > 0 && { uncovered }
+  outcome = { ...outcome, ...warning }
+
   recorder?.lease.beginEnding()
   if (handsOver) recorder.handOver()
   let deliveries = recordEnd(options, outcome, ending)
@@ -44,7 +49,7 @@ export async function closeTurn(ending: Ending, options: CloseOptions): Promise<
     // This write stores the prompt too, in case the first one failed.
     (stored) => stored && leased?.onPromptStored(),
     (error: BelayError) => {
-      outcome = { status: 'failed', error: failure() ?? error }
+      outcome = { status: 'failed', error: failure() ?? error, ...warning }
       deliveries = recordEnd(options, outcome, ending)
     },
   )
@@ -81,7 +86,11 @@ function outcomeOf(ending: Ending, failure: BelayError | undefined, stop: Stop |
 }
 
 /** Applies the turn's last events, and returns the functions that send them to its readers. */
-function recordEnd({ turn, totals }: CloseOptions, { status, cause, error }: Outcome, ending: Ending): (() => void)[] {
+function recordEnd(
+  { turn, totals }: CloseOptions,
+  { status, cause, error, uncovered }: Outcome,
+  ending: Ending,
+): (() => void)[] {
   const { messageId } = turn
   const { usage } = totals
   const failure = error && { code: error.code, message: error.message }
@@ -90,6 +99,14 @@ function recordEnd({ turn, totals }: CloseOptions, { status, cause, error }: Out
   else if (status === 'aborted' || (ending.status === 'stopped' && ending.streamCut)) {
     bodies.push({ type: 'error', reason: 'aborted', code: 'aborted', message: cause?.reason ?? 'The run was stopped.' })
   }
-  bodies.push({ type: 'finish', messageId, status, usage, ...(cause && { cause }), ...(failure && { error: failure }) })
+  bodies.push({
+    type: 'finish',
+    messageId,
+    status,
+    usage,
+    ...(cause && { cause }),
+    ...(failure && { error: failure }),
+    ...(uncovered && { uncovered }),
+  })
   return bodies.map((body) => turn.emitLater(body))
 }

@@ -9,7 +9,7 @@ import type { Scope } from '../scope/index.ts'
 import { GAVE_UP, withinGrace } from '../scope/index.ts'
 import type { SnapshotTracker } from '../snapshot/index.ts'
 import type { TurnUndo } from '../undo/index.ts'
-import { PatchRecorder, recoverFiles, undoOfPort } from '../undo/index.ts'
+import { PatchRecorder, recoverFiles, undoOfPort, unfinishedUndo } from '../undo/index.ts'
 import type { Input } from './input.ts'
 import { fromHistory, toPromptInput } from './input.ts'
 import type { RunOptions } from './options.ts'
@@ -103,6 +103,7 @@ async function loadSession(
 async function historyUnder(lease: Lease, undo: TurnUndo | undefined): Promise<Message[]> {
   try {
     await undo?.finalize(lease)
+    if (lease.record.journal) throw unfinishedUndo(lease.record.info)
     if (!lease.record.info.revert) return await lease.store.messages(lease.sessionId)
     const message = 'The session has a pending revert. Give the agent a sessionRevert port to settle it.'
     throw new BelayError('revert-pending', message)

@@ -1,3 +1,4 @@
+import type { Uncovered } from '../messages/index.ts'
 import {
   type BelayError,
   type CallSummary,
@@ -25,6 +26,8 @@ export interface RunResult<Output = unknown> {
   messages: Message[]
   /** The calls that ignored their signal past the grace time, and may still be running. */
   abandoned: CallSummary[]
+  /** Present if the turn changed something that no undo can take back. */
+  uncovered?: Uncovered[]
 }
 
 /**

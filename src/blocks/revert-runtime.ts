@@ -1,10 +1,10 @@
 import type { EventPublisher } from '../agent/index.ts'
-import type { OnConflict, RevertMark, RevertPreview, SessionInfo } from '../messages/index.ts'
+import type { RevertOptions, RevertPreview, RevertResult, UnrevertOptions } from '../messages/index.ts'
 import type { Lease, SessionStore } from '../record/index.ts'
 import { LeasedStore, requireRecord, takeSession } from '../record/index.ts'
 import type { SnapshotTracker } from '../snapshot/index.ts'
 import type { RevertRuntime, SummaryService } from '../undo/index.ts'
-import { SessionUndo } from '../undo/index.ts'
+import { needsFinalizing, SessionUndo } from '../undo/index.ts'
 import type { SessionRunnerManager } from './runners.ts'
 
 export interface SessionRevertRuntimeOptions {
@@ -19,7 +19,6 @@ type Work<T> = (undo: SessionUndo, lease: Lease) => Promise<T>
 
 interface Target {
   sessionId: string
-  onConflict?: OnConflict
 }
 
 /** The `revertRuntime` of a `sessionRevert` port: undo and redo for sessions in any store. */
@@ -30,26 +29,23 @@ export class SessionRevertRuntime implements RevertRuntime {
     this.#options = options
   }
 
-  revert({ sessionId, ...target }: Target & RevertMark, store: SessionStore): Promise<SessionInfo> {
+  revert({ sessionId, ...target }: Target & RevertOptions, store: SessionStore): Promise<RevertResult> {
     return this.#exclusively(sessionId, store, (undo, lease) => undo.revert(lease, target))
   }
 
-  unrevert({ sessionId, onConflict }: Target, store: SessionStore): Promise<SessionInfo> {
-    return this.#exclusively(sessionId, store, (undo, lease) => undo.unrevert(lease, onConflict))
+  unrevert({ sessionId, ...options }: Target & UnrevertOptions, store: SessionStore): Promise<RevertResult> {
+    return this.#exclusively(sessionId, store, (undo, lease) => undo.unrevert(lease, options))
   }
 
   /** What a revert would do, or without a message, an unrevert. It changes nothing. */
-  async preview(
-    { sessionId, ...target }: { sessionId: string } & Partial<RevertMark>,
-    store: SessionStore,
-  ): Promise<RevertPreview> {
+  async preview({ sessionId, ...target }: Target & RevertOptions, store: SessionStore): Promise<RevertPreview> {
     return this.#undoOf(sessionId).preview(store, target)
   }
 
   async cleanup({ sessionId }: { sessionId: string }, store: SessionStore): Promise<void> {
-    const { info } = store instanceof LeasedStore ? store.lease.record : await requireRecord(store, sessionId)
+    const record = store instanceof LeasedStore ? store.lease.record : await requireRecord(store, sessionId)
     // The next turn calls this from inside the runner, so it must not go through the runner again.
-    if (info.revert) await this.#withLease(sessionId, store, (undo, lease) => undo.finalize(lease))
+    if (needsFinalizing(record)) await this.#withLease(sessionId, store, (undo, lease) => undo.finalize(lease))
   }
 
   assertNotBusy(sessionId: string): Promise<void> {

@@ -12,6 +12,21 @@ export {
   SessionSummaryService,
   StatusRunnerObserver,
 } from '../blocks/index.ts'
+export type {
+  AbandonReport,
+  Conflict,
+  ConflictHunk,
+  Effect,
+  GitItem,
+  LoggedFile,
+  LoggedTurn,
+  RestoreResult,
+  RevertOptions,
+  RevertResult,
+  Stay,
+  TrashItem,
+  UnrevertOptions,
+} from '../messages/index.ts'
 export {
   BusyError,
   type FileDiff,

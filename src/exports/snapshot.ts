@@ -1,5 +1,5 @@
 export type { Baseline, Changes, Entry, FileDiff, PathChange, Uncovered } from '../messages/index.ts'
-export type { SnapshotPatch, SnapshotTracker, UndoPlan } from '../snapshot/index.ts'
+export type { IgnoredOptions, SnapshotPatch, SnapshotTracker, UndoOperations, UndoPlan } from '../snapshot/index.ts'
 export {
   type DiskUse,
   type FileSystemRuntime,

@@ -1,3 +1,4 @@
+import type { FileDiff, Uncovered } from './changes/patch.ts'
 import type { Content } from './content.ts'
 import type { Message, Part, ProviderMetadata, StepFinishPart, StepStartPart } from './message.ts'
 import type {
@@ -9,7 +10,6 @@ import type {
   StopMode,
   TurnOutcome,
 } from './outcome.ts'
-import type { FileDiff } from './patch.ts'
 import type { SessionState } from './session.ts'
 import type { Usage } from './usage.ts'
 
@@ -62,7 +62,8 @@ export type EventBody =
   | { type: 'snapshot-failed'; message: string }
   | { type: 'stopping'; mode: StopMode }
   | { type: 'error'; reason: 'aborted' | 'failed'; code: string; message: string }
-  | ({ type: 'finish'; messageId: string; usage: Usage } & TurnOutcome)
+  /** `uncovered` is present if the turn changed something that no undo can take back. */
+  | ({ type: 'finish'; messageId: string; usage: Usage; uncovered?: Uncovered[] } & TurnOutcome)
 
 export type RunEvent = EventBody & { runId: string }
 

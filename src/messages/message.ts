@@ -1,6 +1,6 @@
+import type { FileDiff, PatchPart } from './changes/patch.ts'
 import type { Content, Json } from './content.ts'
 import type { CallStatus, TurnOutcome } from './outcome.ts'
-import type { FileDiff, PatchPart } from './patch.ts'
 import type { Usage } from './usage.ts'
 
 /** Signatures, item ids and the like, by provider. They go back to the provider as they came. */

@@ -1,6 +1,6 @@
+import type { FileDiff } from './changes/patch.ts'
 import type { Json } from './content.ts'
 import type { PermissionMode } from './outcome.ts'
-import type { FileDiff } from './patch.ts'
 
 /** How much a set of changes comes to. */
 export interface ChangeSummary {
@@ -15,6 +15,8 @@ export interface RevertMark {
   partId?: string
   /** Both by default. */
   only?: 'files' | 'conversation'
+  /** Set by the revert, where files are undone from another point than the conversation. `only` is then `conversation`. */
+  files?: { messageId: string; partId?: string }
   /** Set by the revert: the paths that it left as they were, as other changes were in the way. */
   skipped?: string[]
 }
@@ -43,6 +45,8 @@ export interface SessionInfo {
   summary: ChangeSummary
   /** A revert that can still be taken back. The next prompt makes it final. */
   revert?: RevertMark
+  /** An undo or redo is half done. The session refuses prompts until it is finished or abandoned. */
+  unfinishedUndo?: { message: string }
 }
 
 /** A prompt as JSON: text, or text and file parts. */

@@ -1,3 +1,3 @@
 export { isolate } from './isolate.ts'
-export { killProcessesOf } from './kill.ts'
+export { hasProcessesOf, killProcessesOf } from './kill.ts'
 export * from './spawn.ts'

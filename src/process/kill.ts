@@ -125,3 +125,8 @@ function send(target: number, signal: NodeJS.Signals | 0): boolean {
 export async function killProcessesOf(runId: string, graceMs: number): Promise<void> {
   await new ProcessTree(markerOf(runId)).kill(graceMs)
 }
+
+/** Whether a process that a run started is still alive on this host. Like `killProcessesOf`, it needs /proc. */
+export async function hasProcessesOf(runId: string): Promise<boolean> {
+  return (await new ProcessTree(markerOf(runId)).waitUpTo(0)).length > 0
+}

@@ -2,13 +2,19 @@ import type {
   Baseline,
   Cause,
   ChangeSummary,
+  GitChange,
+  Heads,
   PathChange,
   PendingPermission,
   PermissionReply,
+  RevertedChange,
   RevertMark,
   SessionInfo,
   SessionStatus,
+  Stay,
   StopMode,
+  TrashItem,
+  UndonePaths,
   WaitingPrompt,
 } from '../messages/index.ts'
 import type { PermissionState } from '../permissions/index.ts'
@@ -31,18 +37,59 @@ export interface SessionRecord {
   /** How the files stood before each call whose patch is not yet written, by the call's part id. */
   baselines?: Record<string, { baseline: Baseline; messageId: string; calls: string[] }>
   /** What the pending revert did to files, oldest first. Each move of its boundary adds a list. */
-  reverts?: PathChange[][]
+  reverts?: RevertedChange[][]
+  /** The rest of what the pending revert did. A revert from format 1 has none. */
+  pendingUndo?: PendingUndo
   journal?: Journal
+  /** The forks and originals that share patches with this session. */
+  relatives?: string[]
+  /** Marks that are still to be written on this session's patches. Any process may add to them. */
+  marks?: PatchMark[]
+  /** The paths that have been undone for good, and that the model will be told of with the next prompt. */
+  untold?: string[]
 }
 
-/** A revert or unrevert that is being carried out. It is stored first, so that a crash can be recovered from. */
+export interface PendingUndo {
+  undone: UndonePaths
+  /** What it did to git's state, oldest first. */
+  git: GitChange[]
+  /** What it had to leave of git's state. */
+  gitStays: Stay[]
+  /** What HEAD named afterwards, so that a redo can ask first on another branch. */
+  heads: Heads
+}
+
+/** Says that some paths of a patch have been undone, or redone, outside this session's own pending revert. */
+export interface PatchMark {
+  patchId: string
+  paths: string[]
+  undone: boolean
+}
+
+/**
+ * An undo, a redo or a restore from the trash that is being carried out. It is stored first, so that a crash can be
+ * recovered from. One from format 1 has only the first four fields.
+ */
 export interface Journal {
   changes: PathChange[]
   /** The paths whose later changes are overwritten. */
   overwritten: string[]
-  /** What to put in the session's info once the changes are made. An unrevert has no `revert`. */
+  /** What to put in the session's info once the changes are made. Only an undo has a `revert`. */
   revert?: RevertMark
   summary: ChangeSummary
+  /** Names its batch in the trash. */
+  id?: string
+  why?: TrashItem['why']
+  git?: GitChange[]
+  /** The worktree is missing, and is created with this mode. */
+  worktreeMode?: number
+  /** What the pending revert has taken back, before and after. */
+  undone?: { before: UndonePaths; after: UndonePaths }
+  gitStays?: Stay[]
+  /** The repositories whose HEAD to note afterwards. */
+  repositories?: string[]
+  /** Why it could be neither finished nor rolled back, when that was last tried. */
+  failure?: { code: string; at: number }
 }
 
 /** The process that holds a lease. */

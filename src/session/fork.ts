@@ -1,8 +1,50 @@
-import { foldEvent, indexOfMessage, type Message } from '../messages/index.ts'
-import { closeSteps } from '../record/index.ts'
+import { foldEvent, indexOfMessage, type Message, newId, patchesIn, pathsOf } from '../messages/index.ts'
+import type { SessionRecord } from '../record/index.ts'
+import { closeSteps, newRecord } from '../record/index.ts'
+import { warn } from '../scope/index.ts'
+import {
+  addRelative,
+  afterFinalizing,
+  storeTurnSummary,
+  turnsWithOtherPatches,
+  withoutSummaries,
+  withPendingMarks,
+} from '../undo/index.ts'
+import type { Services } from './services.ts'
+
+/** Stores a fork of a session, and returns its id. */
+export async function forkSession(
+  { store, undoFor }: Services,
+  original: SessionRecord,
+  messageId: string | undefined,
+): Promise<string> {
+  const { info, permissions, relatives = [] } = original
+  const { title, worktree, home, metadata } = info
+  const id = newId('ses')
+  const all = await store.messages(info.id)
+  const copied = forkedMessages(
+    (messageId === undefined ? afterFinalizing : withPendingMarks)(all, original),
+    messageId,
+  )
+  const changedTurns = turnsWithOtherPatches(all, copied)
+  const sharesPatches = patchesIn(copied).some((patch) => pathsOf(patch).length > 0)
+  const snapshot = sharesPatches ? undoFor(info).tracker : undefined
+  const family = [...relatives, info.id]
+
+  await snapshot?.share(id)
+  const record = { ...newRecord({ id, title, worktree, home, metadata }), permissions }
+  await store.create(sharesPatches ? { ...record, relatives: family } : record, withoutSummaries(copied, changedTurns))
+  if (sharesPatches) await addRelative(store, family, id)
+  for (const messageId of snapshot ? changedTurns : []) {
+    await storeTurnSummary({ sessionId: id, messageId, store, snapshot }).catch((error: unknown) =>
+      warn('Summarising a turn', error),
+    )
+  }
+  return id
+}
 
 /** What a fork begins with: the messages before a prompt, or up to and including a reply. */
-export function forkedMessages(all: readonly Message[], messageId: string | undefined): Message[] {
+function forkedMessages(all: readonly Message[], messageId: string | undefined): Message[] {
   const index = messageId === undefined ? all.length : indexOfMessage(all, messageId)
   const messages = all.slice(0, all[index]?.role === 'user' ? index : index + 1)
   // The step that is running stays with the original.

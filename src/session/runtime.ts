@@ -1,4 +1,3 @@
-import { stat } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { BelayError, newId, type SessionInfo, type SessionStatus } from '../messages/index.ts'
@@ -6,8 +5,10 @@ import { needsRecovery, newRecord, type SessionQuery, statusOf } from '../record
 import { warn } from '../scope/index.ts'
 import { LocalFileSystemRuntime, SnapshotService } from '../snapshot/index.ts'
 import { SqliteStore } from '../store/index.ts'
+import { hasUndoWork } from '../undo/index.ts'
 import { dataDirOf } from './data-dir.ts'
 import type { EventHub } from './follow/hub.ts'
+import { isFolder } from './move.ts'
 import type { PooledRuntimeOptions, RuntimeOptions } from './options.ts'
 import { PromptAdmission } from './prompts/admission.ts'
 import { agentSource, assemble } from './services.ts'
@@ -94,7 +95,9 @@ async function start(options: Partial<RuntimeOptions & PooledRuntimeOptions>): P
     async listSessions(query) {
       const { records: listed, cursor } = await store.list(query)
       const settled = await Promise.all(
-        listed.map((record) => (needsRecovery(record) ? records.read(record.info.id).catch(() => record) : record)),
+        listed.map((record) =>
+          needsRecovery(record) || hasUndoWork(record) ? records.read(record.info.id).catch(() => record) : record,
+        ),
       )
       return {
         sessions: settled.map((record) => ({ ...record.info, status: statusOf(record) })),
@@ -115,6 +118,6 @@ async function start(options: Partial<RuntimeOptions & PooledRuntimeOptions>): P
 async function locate({ worktree, home }: NewSession, here: string | undefined): Promise<NewSession> {
   if (worktree === undefined) return { home }
   if (home && home !== here) return { worktree, home }
-  if ((await stat(worktree).catch(() => undefined))?.isDirectory()) return { worktree: resolve(worktree), home: here }
+  if (await isFolder(worktree)) return { worktree: resolve(worktree), home: here }
   throw new BelayError('invalid-worktree', `The worktree ${worktree} is not a folder. Create it first.`)
 }

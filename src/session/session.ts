@@ -1,18 +1,24 @@
 import type { Input, Run, RunResult } from '../agent/index.ts'
+import type {
+  AbandonReport,
+  LoggedTurn,
+  RestoreResult,
+  RevertOptions,
+  RevertResult,
+  TrashItem,
+  UnrevertOptions,
+} from '../messages/index.ts'
 import {
-  appliedPatches,
   type Cause,
   checkOneOf,
   type FileDiff,
   indexOfMessage,
+  logOf,
   type Message,
-  newId,
-  type OnConflict,
   type PendingPermission,
   type PermissionMode,
   type PermissionReply,
   type PromptInput,
-  type RevertMark,
   type RevertPreview,
   type SessionInfo,
   type SessionState,
@@ -22,12 +28,13 @@ import {
   turnAround,
 } from '../messages/index.ts'
 import type { Lease } from '../record/index.ts'
-import { newRecord, type SessionRecord, statusOf } from '../record/index.ts'
+import { type SessionRecord, statusOf } from '../record/index.ts'
 import type { SessionUndo } from '../undo/index.ts'
-import { afterFinalizing, netDiff } from '../undo/index.ts'
+import { afterFinalizing, netDiff, pendingPaths, unfinishedUndo } from '../undo/index.ts'
 import { answerQuestion, requestStop, setMode } from './control.ts'
 import { type FollowedEvent, Follower, type FollowOptions, stateOf } from './follow/follower.ts'
-import { forkedMessages } from './fork.ts'
+import { forkSession } from './fork.ts'
+import { moveSession } from './move.ts'
 import type { PromptAdmission } from './prompts/admission.ts'
 import type { PromptOptions } from './prompts/options.ts'
 import type { Services } from './services.ts'
@@ -109,15 +116,8 @@ export class Session {
 
   /** A new session with the messages before the prompt `messageId`, or up to the reply `messageId`, or with all. */
   async fork({ messageId }: { messageId?: string } = {}): Promise<Session> {
-    const { store } = this.#parts
-    const { info, permissions } = await this.#read()
-    const { title, worktree, home, metadata } = info
-    const record = { ...newRecord({ id: newId('ses'), title, worktree, home, metadata }), permissions }
-    const all = await store.messages(this.id)
-    const messages = forkedMessages(messageId === undefined ? afterFinalizing(all, info.revert) : all, messageId)
-    if (appliedPatches(messages).length > 0) await this.#parts.undoFor(info).tracker?.share(record.info.id)
-    await store.create(record, messages)
-    return new Session(record.info.id, this.#parts)
+    const forkId = await forkSession(this.#parts, await this.#read(), messageId)
+    return new Session(forkId, this.#parts)
   }
 
   /** Summarises the conversation for the model. The messages stay. `stop` ends it, and changes nothing. */
@@ -129,10 +129,10 @@ export class Session {
 
   /** What a turn changed, or without `messageId`, what the whole conversation has. */
   async diff(messageId?: string): Promise<FileDiff[]> {
-    const { info } = await this.#read()
+    const record = await this.#read()
     const messages = await this.#parts.store.messages(this.id)
-    const { tracker } = this.#parts.undoFor(info)
-    if (messageId === undefined) return tracker ? netDiff(afterFinalizing(messages, info.revert), tracker) : []
+    const { tracker } = this.#parts.undoFor(record.info)
+    if (messageId === undefined) return tracker ? netDiff(afterFinalizing(messages, record), tracker) : []
     indexOfMessage(messages, messageId)
     const turn = turnAround(messages, messageId)
     // A turn that is running, or whose summary failed or was cut off, has none or an empty one.
@@ -140,22 +140,60 @@ export class Session {
     return stored.length === 0 && tracker ? netDiff(turn, tracker) : stored
   }
 
-  /** What `revert` would do to each file, or without a target, `unrevert`. */
-  async previewRevert(target: Partial<RevertMark> = {}): Promise<RevertPreview> {
+  /** The turns, numbered, with what each changed and whether that has been undone. */
+  async log(): Promise<LoggedTurn[]> {
+    const record = await this.#read()
+    const messages = await this.#parts.store.messages(this.id)
+    return logOf(messages, record.info.revert, pendingPaths(record, messages))
+  }
+
+  /** The report that `revert` would give, or without `messageId` and `paths`, that of `unrevert`. It changes nothing. */
+  async previewRevert(options: RevertOptions = {}): Promise<RevertPreview> {
     const { info } = await this.#read()
-    return this.#parts.undoFor(info).preview(this.#parts.store, target)
+    return this.#parts.undoFor(info).preview(this.#parts.store, { ...options })
   }
 
   /**
    * Takes back what the agent did from a turn on, or from a part. Other people's changes stay; where they are in the
-   * way, it changes nothing and rejects with `RevertConflictError`. The next prompt makes it final.
+   * way, it changes nothing and rejects with `RevertConflictError`. What it replaces goes to the trash. The result's
+   * `report` says what went back and what stays. The next prompt makes it final.
    */
-  revert(target: RevertMark & { onConflict?: OnConflict }): Promise<SessionInfo> {
-    return this.#undo((undo, lease) => undo.revert(lease, { ...target }))
+  revert(options: RevertOptions): Promise<RevertResult> {
+    return this.#undo((undo, lease) => undo.revert(lease, { ...options }))
   }
 
-  unrevert({ onConflict }: { onConflict?: OnConflict } = {}): Promise<SessionInfo> {
-    return this.#undo((undo, lease) => undo.unrevert(lease, onConflict))
+  /** Brings back all that the pending revert took. */
+  unrevert(options: UnrevertOptions = {}): Promise<RevertResult> {
+    return this.#undo((undo, lease) => undo.unrevert(lease, options))
+  }
+
+  /** Gives up on an undo that `info().unfinishedUndo` reports, and says where each of its files stands. */
+  abandonUndo(): Promise<AbandonReport> {
+    return this.#undo((undo, lease) => undo.abandon(lease))
+  }
+
+  /** All that an undo or a redo has replaced or deleted in the last 30 days, the latest first. */
+  async trash(): Promise<TrashItem[]> {
+    const undo = this.#parts.undoFor((await this.#read()).info)
+    return undo.tracker ? undo.operations().listTrash() : []
+  }
+
+  /** Brings an item back, to its own path or to the path `to` in the worktree. What it replaces goes to the trash. */
+  restoreFromTrash(id: string, { to }: { to?: string } = {}): Promise<RestoreResult> {
+    return this.#undo((undo, lease) => undo.restore(lease, id, to))
+  }
+
+  /** Empties the trash. `runtime.gc()` then frees the disk. */
+  purgeTrash(): Promise<{ purged: number }> {
+    return this.#undo(async (undo, { record }) => {
+      if (record.journal) throw unfinishedUndo(record.info)
+      return { purged: undo.tracker ? await undo.operations().removeFromTrash() : 0 }
+    })
+  }
+
+  /** Tells the session that its worktree has been moved or renamed. Its undo and its trash move with it. */
+  move(worktree: string): Promise<SessionInfo> {
+    return this.#parts.leases.hold(this.id, (lease) => moveSession(this.#parts, lease, worktree))
   }
 
   async pendingPermissions(): Promise<PendingPermission[]> {

@@ -1,4 +1,6 @@
 export * from './local.ts'
+export * from './own-files.ts'
 export * from './port.ts'
 export * from './service.ts'
 export type * from './tracker.ts'
+export type * from './undo-port.ts'

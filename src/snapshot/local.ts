@@ -1,18 +1,22 @@
-import { createHash } from 'node:crypto'
 import { existsSync } from 'node:fs'
 import { readdir } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
 import { BelayError, type Changes, type PathChange } from '../messages/index.ts'
+import { endBackgroundCommands, hasBackgroundCommands } from '../workspace/index.ts'
 import { realPathOf } from './files.ts'
+import { ownFilesIn } from './own-files.ts'
 import type {
   DiskUse,
   FileSystemRuntime,
+  IgnoredOptions,
   SnapshotLimits,
   SnapshotOperations,
   SnapshotState,
   SnapshotTarget,
 } from './port.ts'
+import { repositoryPathOf } from './repository/location.ts'
 import type { StoredBaseline } from './scan/baseline.ts'
+import type { CallDescription, UndoOperations } from './undo-port.ts'
 import type { Job } from './worker/protocol.ts'
 import { SnapshotThread } from './worker/thread.ts'
 
@@ -20,15 +24,33 @@ export interface LocalFileSystemOptions {
   /** The data folder. Snapshots go in its `snapshots` folder. */
   root: string
   limits?: Partial<SnapshotLimits> | undefined
+  ignored?: IgnoredOptions | undefined
+  /** Whether to record git's state around commands. True by default. */
+  git?: boolean | undefined
 }
 
 type Operation = Job['operation']
 type ThreadName = 'passes' | 'paths' | 'packing'
 
-const DEFAULT_LIMITS: SnapshotLimits = { maxFileBytes: 64 * 2 ** 20, maxFiles: 500_000, maxTotalBytes: 2 * 2 ** 30 }
+const DEFAULT_LIMITS: Required<SnapshotLimits> = {
+  maxFileBytes: 64 * 2 ** 20,
+  maxFiles: 500_000,
+  maxTotalBytes: 2 * 2 ** 30,
+  maxIgnoredFiles: 20_000,
+  maxIgnoredBytes: 256 * 2 ** 20,
+}
 const FULL_PASS_OPERATIONS: readonly Operation[] = ['track', 'patch', 'restore', 'revert', 'diff', 'lastTree']
 /** `close` waits for these operations to finish. It interrupts all others. */
-const UNINTERRUPTIBLE_OPERATIONS: readonly Operation[] = ['apply', 'restore', 'revert', 'share', 'release']
+const UNINTERRUPTIBLE_OPERATIONS: readonly Operation[] = [
+  'apply',
+  'applyFiles',
+  'applyGit',
+  'cleanUp',
+  'restore',
+  'revert',
+  'share',
+  'release',
+]
 
 /** Snapshots of folders on this machine. The work is done in worker threads, which start when they are needed. */
 export class LocalFileSystemRuntime implements FileSystemRuntime {
@@ -39,10 +61,10 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
   readonly #touched = new Map<string, Set<string>>()
   #closed = false
 
-  constructor({ root, limits }: LocalFileSystemOptions) {
+  constructor({ root, limits, ignored = {}, git = true }: LocalFileSystemOptions) {
     if (typeof root !== 'string' || !root) throw new BelayError('invalid-option', 'root must be the path of a folder.')
     this.root = realPathOf(resolve(root))
-    const settings = { root: this.root, limits: checkLimits(limits) }
+    const settings = { root: this.root, limits: checkLimits(limits), ignored: checkPatterns(ignored), git }
     this.#threads = {
       passes: new SnapshotThread(settings),
       paths: new SnapshotThread(settings),
@@ -52,8 +74,7 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
 
   snapshotState({ worktree = '.' }: { worktree?: string | undefined } = {}): SnapshotState {
     const real = realPathOf(resolve(worktree))
-    const name = createHash('sha256').update(real).digest('hex').slice(0, 24)
-    return { worktree: real, repository: join(this.root, 'snapshots', name) }
+    return { worktree: real, repository: repositoryPathOf(this.root, real) }
   }
 
   run<Name extends keyof SnapshotOperations>(
@@ -62,6 +83,14 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
     ...args: Parameters<SnapshotOperations[Name]>
   ): ReturnType<SnapshotOperations[Name]> {
     return this.#send(target, operation, args) as ReturnType<SnapshotOperations[Name]>
+  }
+
+  runUndo<Name extends keyof UndoOperations>(
+    target: SnapshotTarget,
+    operation: Name,
+    ...args: Parameters<UndoOperations[Name]>
+  ): ReturnType<UndoOperations[Name]> {
+    return this.#runUndo(target, operation, args) as ReturnType<UndoOperations[Name]>
   }
 
   async gc(): Promise<DiskUse> {
@@ -84,17 +113,33 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
     await Promise.all(Object.values(this.#threads).map((thread) => thread.close()))
   }
 
+  /** Background commands are owned by this thread, so those operations stay here. */
+  async #runUndo(target: SnapshotTarget, operation: keyof UndoOperations, args: unknown[]): Promise<unknown> {
+    if (operation !== 'runsWithCommands' && operation !== 'endCommands') return this.#send(target, operation, args)
+    const runIds = args[0] as string[]
+    if (operation === 'endCommands') return void (await Promise.all(runIds.map(endBackgroundCommands)))
+    const running = await Promise.all(runIds.map(hasBackgroundCommands))
+    return runIds.filter((_, index) => running[index])
+  }
+
   async #send(target: SnapshotTarget, operation: Operation, args: unknown[]): Promise<unknown> {
     if (this.#closed) throw new BelayError('snapshot-closed', 'The file system runtime is closed. Make a new one.')
     const { repository } = target
     const thread = threadFor(operation, args)
     const touched = thread === 'passes' ? [...(this.#touched.get(repository) ?? [])] : []
     if (thread === 'passes') this.#touched.set(repository, new Set())
-    const running = this.#threads[thread].run({ operation, target, args, touched })
+    const running = this.#threads[thread].run({
+      operation,
+      target,
+      args,
+      touched,
+      ownFiles: ownFilesIn(target.worktree),
+    })
     if (UNINTERRUPTIBLE_OPERATIONS.includes(operation)) this.#uninterruptible.add(running)
     const value = await running.finally(() => this.#uninterruptible.delete(running))
-    if (operation === 'apply') this.#touch(repository, args[0] as PathChange[])
-    if (operation === 'changesSince' && thread === 'paths') this.#touch(repository, (value as Changes).changes)
+    if (operation === 'apply' || operation === 'applyFiles') this.#touch(repository, args[0] as PathChange[])
+    if ((operation === 'changesSince' || operation === 'endCalls') && thread === 'paths')
+      this.#touch(repository, (value as Changes).changes)
     return value
   }
 
@@ -107,12 +152,13 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
 function threadFor(operation: Operation, [first]: unknown[]): ThreadName {
   if (operation === 'gc' || operation === 'release') return 'packing'
   if (operation === 'baseline') return first ? 'paths' : 'passes'
-  if (operation === 'changesSince')
+  if (operation === 'beginCall') return (first as CallDescription).paths ? 'paths' : 'passes'
+  if (operation === 'changesSince' || operation === 'endCalls')
     return (first as StoredBaseline[]).some((baseline) => baseline.kind === 'full') ? 'passes' : 'paths'
   return FULL_PASS_OPERATIONS.includes(operation) ? 'passes' : 'paths'
 }
 
-function checkLimits(given: Partial<SnapshotLimits> = {}): SnapshotLimits {
+function checkLimits(given: Partial<SnapshotLimits> = {}): Required<SnapshotLimits> {
   const limits = { ...DEFAULT_LIMITS }
   for (const name of Object.keys(limits) as (keyof SnapshotLimits)[]) {
     const value = given[name] ?? limits[name]
@@ -122,4 +168,10 @@ function checkLimits(given: Partial<SnapshotLimits> = {}): SnapshotLimits {
     limits[name] = value
   }
   return limits
+}
+
+function checkPatterns({ skip = [], cover = [] }: IgnoredOptions): Required<IgnoredOptions> {
+  if ([skip, cover].every((list) => Array.isArray(list) && list.every((pattern) => typeof pattern === 'string')))
+    return { skip, cover }
+  throw new BelayError('invalid-option', 'ignored.skip and ignored.cover must be arrays of patterns, as in .gitignore.')
 }

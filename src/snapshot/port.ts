@@ -1,4 +1,5 @@
 import type { SnapshotTracker } from './tracker.ts'
+import type { UndoOperations } from './undo-port.ts'
 
 /** Names a worktree and the private repository that holds its snapshots. */
 export interface SnapshotState {
@@ -18,6 +19,18 @@ export interface SnapshotLimits {
   maxFiles: number
   /** With more bytes in total, a worktree gets no full snapshots. Default: 2 GiB. */
   maxTotalBytes: number
+  /** How many ignored files and folders are covered, shallowest first. Default: 20,000. */
+  maxIgnoredFiles?: number
+  /** How many bytes of ignored files are covered, shallowest and smallest first. Default: 256 MiB. */
+  maxIgnoredBytes?: number
+}
+
+/** Which ignored paths to cover. Patterns are written as in `.gitignore`. */
+export interface IgnoredOptions {
+  /** Leaves these out, along with the folders that tools rebuild. */
+  skip?: readonly string[]
+  /** Covers these, even if a tool rebuilds them. */
+  cover?: readonly string[]
 }
 
 /** The size of the snapshots on disk before and after packing, in bytes. */
@@ -27,7 +40,7 @@ export interface DiskUse {
 }
 
 /** Each operation takes and returns plain JSON, so that it needs only one round trip to wherever the files are. */
-export type SnapshotOperations = Omit<SnapshotTracker, 'worktree'>
+export type SnapshotOperations = Omit<SnapshotTracker, 'worktree' | 'undo'>
 
 /** The port to the place where the files are. */
 export interface FileSystemRuntime {
@@ -37,6 +50,12 @@ export interface FileSystemRuntime {
     operation: Name,
     ...args: Parameters<SnapshotOperations[Name]>
   ): ReturnType<SnapshotOperations[Name]>
+  /** Like `run`. Without it, undo has no trash, covers neither ignored files nor git's state, and says so. */
+  runUndo?<Name extends keyof UndoOperations>(
+    target: SnapshotTarget,
+    operation: Name,
+    ...args: Parameters<UndoOperations[Name]>
+  ): ReturnType<UndoOperations[Name]>
   /** Packs the snapshots of every worktree, and deletes what no session keeps. */
   gc(): Promise<DiskUse>
   close?(): Promise<void>

@@ -1,6 +1,7 @@
 import type { FileDiff } from '../messages/index.ts'
-import type { DiskUse, FileSystemRuntime, SnapshotState } from './port.ts'
+import type { DiskUse, FileSystemRuntime, SnapshotState, SnapshotTarget } from './port.ts'
 import type { SnapshotPatch, SnapshotTracker } from './tracker.ts'
+import type { UndoOperations } from './undo-port.ts'
 
 /** The owner of snapshots that are taken outside any session. */
 const NO_SESSION = ''
@@ -28,6 +29,7 @@ export class SnapshotService {
     const target = { ...state, owner: sessionId }
     return {
       worktree: state.worktree,
+      ...(fileSystem.runUndo && { undo: bindUndo(fileSystem.runUndo.bind(fileSystem), target) }),
       track: () => fileSystem.run(target, 'track'),
       patch: (hash) => fileSystem.run(target, 'patch', hash),
       restore: (hash) => fileSystem.run(target, 'restore', hash),
@@ -72,5 +74,29 @@ export class SnapshotService {
   /** Packs the snapshots of every worktree, and deletes what no session keeps. */
   gc(): Promise<DiskUse> {
     return this.fileSystem.gc()
+  }
+}
+
+function bindUndo(run: NonNullable<FileSystemRuntime['runUndo']>, target: SnapshotTarget): UndoOperations {
+  return {
+    beginCall: (...args) => run(target, 'beginCall', ...args),
+    endCalls: (...args) => run(target, 'endCalls', ...args),
+    dropCalls: (...args) => run(target, 'dropCalls', ...args),
+    planFiles: (...args) => run(target, 'planFiles', ...args),
+    applyFiles: (...args) => run(target, 'applyFiles', ...args),
+    cleanUp: (...args) => run(target, 'cleanUp', ...args),
+    inspect: (...args) => run(target, 'inspect', ...args),
+    absent: (...args) => run(target, 'absent', ...args),
+    headsOf: (...args) => run(target, 'headsOf', ...args),
+    planGit: (...args) => run(target, 'planGit', ...args),
+    applyGit: (...args) => run(target, 'applyGit', ...args),
+    addToTrash: (...args) => run(target, 'addToTrash', ...args),
+    removeFromTrash: (...args) => run(target, 'removeFromTrash', ...args),
+    listTrash: (...args) => run(target, 'listTrash', ...args),
+    readTrash: (...args) => run(target, 'readTrash', ...args),
+    dropPlans: (...args) => run(target, 'dropPlans', ...args),
+    runsWithCommands: (...args) => run(target, 'runsWithCommands', ...args),
+    endCommands: (...args) => run(target, 'endCommands', ...args),
+    adoptFrom: (...args) => run(target, 'adoptFrom', ...args),
   }
 }

@@ -1,4 +1,5 @@
 import type { Baseline, Changes, FileDiff, OnConflict, PathChange, RevertPreview } from '../messages/index.ts'
+import type { UndoOperations } from './undo-port.ts'
 
 /** The files that differ from the snapshot `hash`. */
 export interface SnapshotPatch {
@@ -14,6 +15,8 @@ export interface UndoPlan extends Pick<RevertPreview, 'restored' | 'merged' | 'c
 /** One session's view of the snapshots of its worktree. All that it stores is kept until `release`. */
 export interface SnapshotTracker {
   readonly worktree: string
+  /** Absent if the `FileSystemRuntime` has no `runUndo`. */
+  readonly undo?: UndoOperations
 
   /** Takes a snapshot, and gives the hash of its tree. */
   track(): Promise<string>

@@ -1,16 +1,38 @@
+import type { Conflict, SessionInfo } from '../messages/index.ts'
 import { BelayError } from '../messages/index.ts'
 
-/** Someone else has changed the same lines since. Nothing was changed. */
+/** Something needs a decision first. Nothing was changed. */
 export class RevertConflictError extends BelayError {
   override name = 'RevertConflictError'
   readonly files: string[]
 
-  constructor(files: string[]) {
-    const named = files.slice(0, 10).join(', ') + (files.length > 10 ? ` and ${files.length - 10} more` : '')
+  constructor(files: string[], details: readonly Conflict[] = []) {
+    const special = details.filter(({ reason }) => reason !== 'edited')
+    const edited = files.filter((file) => !special.some(({ path }) => path === file))
+    const reasons = [
+      edited.length > 0 ? `Later changes are in the way in ${listOf(edited, 10)}.` : '',
+      ...[...new Set(special.map(({ message }) => message))].slice(0, 3),
+    ]
     super(
       'revert-conflict',
-      `Nothing was changed, as later changes are in the way in ${named}. Skip or overwrite those files.`,
+      ['Nothing was changed.', ...reasons, 'Skip or overwrite those files.'].filter(Boolean).join(' '),
     )
     this.files = files
   }
+}
+
+export function previewStale(
+  why = 'The files or the session have changed since that preview, or it was of another undo.',
+): BelayError {
+  return new BelayError('preview-stale', `${why} No file was changed. Look at a new preview, and try again.`)
+}
+
+export function unfinishedUndo({ unfinishedUndo }: SessionInfo): BelayError {
+  const message = unfinishedUndo?.message ?? 'An undo is half done, and its worktree cannot be reached from here.'
+  return new BelayError('undo-unfinished', message)
+}
+
+/** Names the first `most` items, and counts the rest. */
+export function listOf(items: readonly string[], most: number): string {
+  return items.slice(0, most).join(', ') + (items.length > most ? ` and ${items.length - most} more` : '')
 }

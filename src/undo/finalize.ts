@@ -1,77 +1,50 @@
+// Makes a pending undo final, as the next prompt does: its messages are deleted, and the model is told how things stand.
+
+import type { Message, Part, PatchPart, SessionInfo, Uncovered } from '../messages/index.ts'
 import {
   appliedPatches,
   BelayError,
-  type Message,
+  beginsTurn,
+  changesFile,
+  isGitPath,
   NO_CHANGES,
-  type Part,
-  type PathChange,
-  type RevertMark,
-  type SessionInfo,
+  netChanges,
+  patchesIn,
   splitAt,
   syntheticMessage,
+  uncoveredIn,
+  withOnly,
+  withoutPaths,
 } from '../messages/index.ts'
-import type { Change, Lease } from '../record/index.ts'
-import { LeasedStore } from '../record/index.ts'
-import { warn } from '../scope/index.ts'
-import type { SnapshotTracker } from '../snapshot/index.ts'
-import type { SummaryService } from './ports.ts'
+import type { Lease, SessionRecord } from '../record/index.ts'
+import { listOf } from './errors.ts'
+import { marked, marksBetween } from './marks.ts'
+import { boundariesOf, earliest, messagesFrom, pendingPaths } from './plan/boundaries.ts'
+import { changedPaths, reinstallNotes } from './plan/report.ts'
+import type { Summaries } from './summary.ts'
+import { rewriteMessages } from './summary.ts'
 
-const MAX_NAMED_FILES = 50
+const MAX_NAMED = 50
 
-/** Makes a pending revert final: the undone messages are deleted, and there is no more unrevert. */
-export async function finalizeRevert(
-  lease: Lease,
-  snapshot: SnapshotTracker | undefined,
-  storeSummary: SummaryService['summarize'],
-): Promise<void> {
-  const { sessionId } = lease
-  const { revert } = lease.record.info
-  if (!revert) return
-  const store = new LeasedStore(lease)
-  const change = cleanupOf(await store.messages(sessionId), revert)
-  lease.resetLog()
-  await lease.flush(({ reverts: _, info: { revert: __, ...info }, ...record }) => ({
-    ...change,
-    record: { ...record, info: { ...info, summary: NO_CHANGES } },
-  }))
-  // The summary of a turn that lost calls or gained patches is out of date.
-  const changed = revert.only === 'files' || !(revert.partId || revert.only) ? undefined : change.messages?.[0]
-  if (!changed) return
-  await storeSummary({ sessionId, messageId: changed.id, store, snapshot }).catch((error: unknown) =>
-    warn('Summarising a turn', error),
-  )
-  lease.resetLog()
+export function needsFinalizing({ info, untold, marks, journal }: SessionRecord): boolean {
+  return [info.revert, untold, marks, journal].some(Boolean)
 }
 
-/** The changes to the stored messages that make a revert final. */
-function cleanupOf(messages: readonly Message[], mark: RevertMark): Pick<Change, 'messages' | 'remove'> {
-  const { kept, undone } = splitAt(messages, mark)
-  const patches = appliedPatches(undone)
-  if (mark.only === 'files') {
-    const isUndone = (part: Part): boolean => patches.some(({ id }) => id === part.id)
-    const isSkipped = ({ path }: PathChange): boolean => mark.skipped?.includes(path) === true
-    const settle = (part: Part): Part => {
-      if (part.type !== 'patch' || !isUndone(part)) return part
-      return part.changes.some(isSkipped)
-        ? { ...part, changes: part.changes.filter(isSkipped) }
-        : { ...part, reverted: true }
-    }
-    const marked = messages.flatMap((message) =>
-      message.parts.some(isUndone) ? { ...message, parts: message.parts.map(settle) } : [],
-    )
-    const paths = patches
-      .flatMap(({ changes }) => changes)
-      .flatMap((change) => (!isSkipped(change) && (change.before?.hash || change.after?.hash) ? change.path : []))
-    return { messages: paths.length > 0 ? [...marked, syntheticMessage(notice([...new Set(paths)]))] : marked }
-  }
-
-  // The files stay as they are, so a later revert must still find their patches.
-  const moved = mark.only === 'conversation' ? patches.map((patch) => ({ ...patch, calls: [] })) : []
-  const last = kept.at(-1)
-  return {
-    messages: last ? [{ ...last, parts: [...last.parts, ...moved] }] : [],
-    remove: undone.flatMap(({ id }) => (id === last?.id ? [] : id)),
-  }
+export async function finalizeRevert(lease: Lease, summaries: Summaries): Promise<void> {
+  const { record } = lease
+  if (!record.info.revert && !record.untold) return
+  await lease.catchUp()
+  const messages = await lease.store.messages(lease.sessionId)
+  await rewriteMessages(lease, messages, afterFinalizing(messages, record), summaries, (stored) => {
+    const {
+      reverts: _,
+      pendingUndo: __,
+      untold: ___,
+      info: { revert: ____, ...info },
+      ...rest
+    } = stored
+    return { ...rest, info: { ...info, summary: NO_CHANGES } }
+  })
 }
 
 /** A compaction would have to make the revert final, and nobody who asks for one means that. */
@@ -80,15 +53,107 @@ export function assertNoRevert({ revert }: SessionInfo): void {
     throw new BelayError('revert-pending', 'A revert is pending. Send a prompt or unrevert, and then compact.')
 }
 
-/** The messages as the next prompt would find them. */
-export function afterFinalizing(messages: Message[], mark: RevertMark | undefined): Message[] {
-  const { messages: changed = [], remove = [] } = mark ? cleanupOf(messages, mark) : {}
-  const byId = new Map([...messages, ...changed].map((message) => [message.id, message]))
-  return [...byId.values()].filter(({ id }) => !remove.includes(id))
+/** The messages, with what the pending revert has taken back marked on their patches. */
+export function withPendingMarks(messages: readonly Message[], record: SessionRecord): Message[] {
+  return marked(messages, marksBetween({}, pendingPaths(record, messages)))
 }
 
-function notice(paths: string[]): string {
-  const more = paths.length > MAX_NAMED_FILES ? [`and ${paths.length - MAX_NAMED_FILES} more`] : []
-  const list = [...paths.slice(0, MAX_NAMED_FILES).map((path) => JSON.stringify(path)), ...more].join(', ')
-  return `The user has undone your recent changes to these files, so they are reverted: ${list}. Read them again before you rely on them.`
+/** The messages as the next prompt would find them. */
+export function afterFinalizing(original: readonly Message[], record: SessionRecord): Message[] {
+  const { files, conversation } = boundariesOf(record.info.revert)
+  const messages = withGitStays(withPendingMarks(original, record), record)
+  const { kept, undone: cut } = conversation ? splitAt(messages, conversation) : { kept: messages, undone: [] }
+
+  const pending = pendingPaths(record, original)
+  const takenBack = patchesIn(kept).map((patch) => {
+    const paths = new Set(pending[patch.id])
+    return withOnly(patch, (path) => paths.has(path))
+  })
+  const affected = messagesFrom(messages, earliest(messages, [files, conversation]))
+  const unwatched = patchesIn(affected).flatMap(({ unwatched = [] }) => unwatched)
+  const notice = [
+    undoneNotice([...new Set([...(record.untold ?? []), ...changedPaths(takenBack)])]),
+    staysNotice(affected, cut.length > 0),
+    ...reinstallNotes(netChanges(record.reverts?.flat() ?? []), unwatched),
+  ].filter(Boolean)
+
+  const staying = patchesIn(cut)
+    .filter(hasChangesInEffect)
+    .map((patch): PatchPart => ({ ...patch, calls: [] }))
+  return withStaying(kept, staying, notice.length > 0 ? syntheticMessage(notice.join('\n')) : undefined, cut[0]?.id)
+}
+
+/** The patches of deleted messages that are still in effect go to the last kept turn, so that a later undo finds them. */
+function withStaying(
+  kept: Message[],
+  staying: PatchPart[],
+  notice: Message | undefined,
+  firstCut: string | undefined,
+): Message[] {
+  const heir = kept.findLast((message) => message.role === 'assistant' || beginsTurn(message))
+  const told = notice ? [notice] : []
+  if (staying.length === 0) return [...kept, ...told]
+  if (heir)
+    return [
+      ...kept.map((message) => (message === heir ? { ...heir, parts: [...heir.parts, ...staying] } : message)),
+      ...told,
+    ]
+  // No turn is left, so the notice becomes one, unless there is nothing that a later undo could take back.
+  if (!notice || changedPaths(appliedPatches([{ ...notice, parts: staying }])).length === 0) return [...kept, ...told]
+  const parts = [...notice.parts, ...staying.map((patch) => ({ ...patch, movedFrom: patch.movedFrom ?? firstCut }))]
+  return [...kept, { ...notice, parts, outcome: { status: 'completed' } }]
+}
+
+/** A folder that stays only because someone else's file is in it does not count. */
+function hasChangesInEffect(patch: PatchPart): boolean {
+  if (patch.uncovered.length > 0 || patch.incomplete) return true
+  const { changes, outside = [], git = [] } = withoutPaths(patch, patch.undone)
+  return !patch.reverted && (git.length > 0 || [...changes, ...outside].some(patch.undone ? changesFile : () => true))
+}
+
+/** What an undo left of git's state becomes an uncovered change of its patch, so that later reports name it too. */
+function withGitStays(messages: Message[], { pendingUndo }: SessionRecord): Message[] {
+  if (!pendingUndo?.gitStays.length) return messages
+  const isUndoneGit = ({ id }: Part): boolean => pendingUndo.undone[id]?.some(isGitPath) === true
+  const last = patchesIn(messages).findLast(isUndoneGit)
+  const uncovered = pendingUndo.gitStays.map(({ path, message }): Uncovered => ({ path, reason: 'git', message }))
+  const add = (part: Part): Part =>
+    last && part === last ? { ...last, uncovered: [...last.uncovered, ...uncovered] } : part
+  return messages.map((message) =>
+    last && message.parts.includes(last) ? { ...message, parts: message.parts.map(add) } : message,
+  )
+}
+
+function undoneNotice(paths: readonly string[]): string {
+  const [files, repositories] = [paths.filter((path) => !isGitPath(path)), paths.filter(isGitPath)]
+  return [
+    files.length > 0 &&
+      `The user has undone your recent changes to these files, so they are reverted: ${named(files)}. Read them again before you rely on them.`,
+    repositories.length > 0 &&
+      `The user has undone your recent changes to git's state in ${named(repositories)}. Check it before you rely on it.`,
+  ]
+    .filter(Boolean)
+    .join('\n')
+}
+
+function staysNotice(affected: readonly Message[], wasCut: boolean): string {
+  const patches = appliedPatches(affected).filter((patch) => hasChangesInEffect({ ...patch, uncovered: [] }))
+  const paths = changedPaths(patches)
+  const others = uncoveredIn(affected).map(({ message }) => `- ${message}`)
+  if (paths.length + others.length === 0) return ''
+  return [
+    wasCut
+      ? 'The user has undone some of your work, and it is no longer in this conversation. These changes from it were not taken back:'
+      : 'These changes of yours were not taken back:',
+    ...(paths.length > 0 ? [`- These paths are still as you left them: ${named(paths)}.`] : []),
+    ...others.slice(0, MAX_NAMED),
+    ...(others.length > MAX_NAMED ? [`- And ${others.length - MAX_NAMED} more.`] : []),
+  ].join('\n')
+}
+
+function named(paths: readonly string[]): string {
+  return listOf(
+    paths.map((path) => JSON.stringify(path)),
+    MAX_NAMED,
+  )
 }

@@ -1,39 +1,92 @@
-import type { PathChange } from '../messages/index.ts'
+// Carries out the journal in a session's record. A journal is dropped only once it is wholly applied or wholly rolled back.
+import type { AbandonReport } from '../messages/index.ts'
+import { BelayError, changesFile, NO_CHANGES, toBelayError } from '../messages/index.ts'
 import type { Lease } from '../record/index.ts'
-import type { Steps } from './kinds/index.ts'
-import type { ChangeKind } from './kinds/kind.ts'
+import type { UndoOperations } from '../snapshot/index.ts'
+import { commitJournal, withoutJournal } from './commit.ts'
+import { listOf, previewStale } from './errors.ts'
+import { kindsOf } from './kinds/index.ts'
+import { boundariesOf, markOf } from './plan/boundaries.ts'
 
-/**
- * Makes the changes in the session's journal, and then records the revert or unrevert. After a crash it is simply
- * called again. If a change cannot be made, all are rolled back.
- */
-export async function carryOutJournal(lease: Lease, kinds: readonly ChangeKind<Steps>[]): Promise<void> {
-  const { journal } = lease.record
-  if (!journal) return
-  const { changes, overwritten, summary } = journal
-  const skipped: string[] = []
-  try {
-    for (const kind of kinds) skipped.push(...(await kind.apply(journal)).skipped)
-  } catch (error) {
-    for (const kind of kinds.toReversed()) await kind.rollBack(journal).catch(() => {})
-    await lease.flush(({ journal: _, ...record }) => ({ record }))
-    throw error
-  }
-  const allSkipped = [...(journal.revert?.skipped ?? []), ...skipped]
-  const revert = journal.revert && { ...journal.revert, ...(allSkipped.length > 0 && { skipped: allSkipped }) }
-  const done = changes.filter(({ path }) => !skipped.includes(path))
-  await lease.flush(({ journal: _, reverts = [], info: { revert: __, ...info }, ...record }) => ({
-    record: {
-      ...record,
-      info: { ...info, summary, updatedAt: Date.now(), ...(revert && { revert }) },
-      ...(revert && { reverts: [...superseded(reverts, done, overwritten), done] }),
-    },
-  }))
+export interface JournalOptions {
+  operations(): UndoOperations
+  /**
+   * True after a crash. A path that someone has changed meanwhile is then left and recorded as skipped. Otherwise it has
+   * everything rolled back, since the plan that was shown no longer holds.
+   */
+  isRecovery: boolean
 }
 
-/** Where a hand edit made since an earlier revert was overwritten, an unrevert must stop at that edit. */
-function superseded(reverts: PathChange[][], latest: PathChange[], overwritten: string[]): PathChange[][] {
-  const left = new Map(reverts.flat().map(({ path, after }) => [path, after?.hash]))
-  const edited = latest.filter(({ path, before }) => overwritten.includes(path) && left.get(path) !== before?.hash)
-  return reverts.map((changes) => changes.filter(({ path }) => !edited.some((change) => change.path === path)))
+/** Applies the journal and records the result. If that fails, it rolls back and throws the failure. */
+export async function carryOutJournal(lease: Lease, { operations, isRecovery }: JournalOptions): Promise<void> {
+  const { journal } = lease.record
+  if (!journal) return
+  const kinds = kindsOf(operations)
+  const skipped: string[] = []
+  try {
+    for (const kind of kinds) {
+      skipped.push(...(await kind.apply(journal)))
+      if (skipped.length > 0 && !isRecovery) throw previewStale(`${listOf(skipped, 5)} changed at that very moment.`)
+    }
+  } catch (error) {
+    await orLeaveUnfinished(lease, error, async () => {
+      for (const kind of kinds.toReversed()) await kind.rollBack(journal)
+      for (const kind of kinds) await kind.cleanUp?.(journal)
+      await lease.flush((record) => ({ record: withoutJournal(record) }))
+    })
+    const { code, message } = toBelayError(error, 'snapshot-failed')
+    throw code === 'snapshot-failed'
+      ? new BelayError(code, `${message}. Nothing was changed.`, { cause: error })
+      : error
+  }
+  await orLeaveUnfinished(lease, undefined, async () => {
+    for (const kind of kinds) await kind.cleanUp?.(journal)
+    await commitJournal(lease, journal, skipped, operations)
+  })
+}
+
+/** Gives up on a journal that cannot be finished. What it has done counts as an undo of those files alone. */
+export async function abandonJournal(lease: Lease, operations: () => UndoOperations): Promise<AbandonReport> {
+  const { journal, info } = lease.record
+  if (!journal) throw new BelayError('nothing-to-abandon', 'The session has no unfinished undo.')
+  const { changes, git = [] } = journal
+  const unknown = (paths: readonly { path: string }[]): AbandonReport['files'] =>
+    paths.map(({ path }) => ({ path, state: 'unknown' }))
+  // The store or the folder may be what is broken, and abandoning must work all the same.
+  const inspect = async (): Promise<AbandonReport> => operations().inspect(changes)
+  const { files } = await inspect().catch(() => ({ files: unknown(changes.filter(changesFile)) }))
+  await Promise.resolve()
+    .then(() => operations().cleanUp(changes))
+    .catch(() => {})
+
+  const done = new Set(files.flatMap(({ path, state }) => (state === 'done' ? path : [])))
+  const undone =
+    journal.undone && [journal.undone.before, journal.undone.after].flatMap((paths) => Object.values(paths).flat())
+  const notDone = [...[...changes, ...git].map(({ path }) => path), ...(undone ?? [])].filter((path) => !done.has(path))
+  const { conversation, files: filesBefore } = boundariesOf(info.revert)
+  const revert = markOf({ conversation, files: boundariesOf(journal.revert).files ?? filesBefore })
+  if (done.size === 0 || journal.why === 'restore') await lease.flush((record) => ({ record: withoutJournal(record) }))
+  else {
+    const summary = journal.revert ? { ...NO_CHANGES, files: done.size } : info.summary
+    await commitJournal(lease, { ...journal, revert, summary, repositories: [] }, [...new Set(notDone)], operations)
+  }
+  return { files: [...files, ...unknown(git)] }
+}
+
+/** If `work` fails, the journal stays, the session says why, and `undo-unfinished` is thrown. */
+async function orLeaveUnfinished(lease: Lease, earlier: unknown, work: () => Promise<void>): Promise<void> {
+  try {
+    await work()
+  } catch (later) {
+    const { code, message: why } = toBelayError(earlier ?? later, 'snapshot-failed')
+    const advice = 'It is finished as soon as that is mended. Or abandon it, to get a report of where each file stands.'
+    const message = `The ${lease.record.journal?.why ?? 'undo'} is half done: ${why.replace(/\.?$/, '.')} ${advice}`
+    await lease
+      .flush((record) => {
+        const journal = record.journal && { ...record.journal, failure: { code, at: Date.now() } }
+        return journal && { record: { ...record, journal, info: { ...record.info, unfinishedUndo: { message } } } }
+      })
+      .catch(() => {})
+    throw new BelayError('undo-unfinished', message, { cause: earlier ?? later })
+  }
 }

@@ -1,34 +1,78 @@
-import type { PatchPart, RunEvent } from '../messages/index.ts'
-import { foldEvent, isEmpty, newId, snapshotFailed } from '../messages/index.ts'
-import type { Lease } from '../record/index.ts'
+import { existsSync } from 'node:fs'
+import type { AgentEvent, BelayError, CallChanges, FileDiff, PatchPart } from '../messages/index.ts'
+import { foldEvent, isEmpty, newId, snapshotFailed, turnAround } from '../messages/index.ts'
+import type { Lease, SessionRecord } from '../record/index.ts'
+import { awaitsWorker } from '../record/index.ts'
 import { warn } from '../scope/index.ts'
-import type { SnapshotTracker } from '../snapshot/index.ts'
+import type { SnapshotTracker, UndoOperations } from '../snapshot/index.ts'
 import { carryOutJournal } from './journal.ts'
-import { kindsOf } from './kinds/index.ts'
+import { writeMarks } from './marks.ts'
+import { undoOperationsOf } from './operations.ts'
+import { netDiff, storeTurnSummary } from './summary.ts'
 
-/** Finishes an undo that a crash interrupted, and records what the calls that it cut off had changed. */
-export async function recoverFiles(lease: Lease, tracker: SnapshotTracker | undefined): Promise<void> {
-  if (!tracker) return
-  await carryOutJournal(
-    lease,
-    kindsOf(() => tracker),
-  ).catch((error: unknown) => warn('Finishing a revert', error))
-  await recordCrashedCalls(lease, tracker)
+/** A journal that failed for another reason than a missing worktree is tried again after this long. */
+const RETRY_MS = 2_000
+
+/** Whether a session that nobody holds has undo work that is worth taking its lease for. */
+export function hasUndoWork({ journal, marks, info }: SessionRecord): boolean {
+  if (!journal?.failure) return journal !== undefined || marks !== undefined
+  if (journal.failure.code === 'worktree-missing') return info.worktree !== undefined && existsSync(info.worktree)
+  return Date.now() - journal.failure.at > RETRY_MS
+}
+
+/** Finishes an undo that was interrupted, records what the calls that a crash cut off had changed, and writes marks. */
+export async function recoverFiles(
+  lease: Lease,
+  tracker: SnapshotTracker | undefined,
+  storeSummary = storeTurnSummary,
+): Promise<void> {
+  if (tracker) {
+    const operations = (): UndoOperations => undoOperationsOf(tracker)
+    await carryOutJournal(lease, { operations, isRecovery: true }).catch((error: BelayError) => {
+      // The session itself says that it is unfinished.
+      if (error.code !== 'undo-unfinished') warn('Finishing an undo', error)
+    })
+    await recordCrashedCalls(lease, tracker)
+    await summariseCrashedTurn(lease, tracker)
+  }
+  await writeMarks(lease, { tracker, storeSummary })
 }
 
 /**
- * Writes one patch for the calls that a crash cut off. It is marked `uncertain`, since days may have passed, and what
- * differs now need not be their doing.
+ * Writes one patch for the calls that a crash cut off. It is marked `uncertain`, since days
+ * may have passed, and what differs now need not be their doing.
  */
 async function recordCrashedCalls(lease: Lease, tracker: SnapshotTracker): Promise<void> {
   const crashed = Object.values(lease.record.baselines ?? {})
   const first = crashed[0]
   if (!first) return
-  const changes = await tracker.changesSince(crashed.map(({ baseline }) => baseline)).catch(snapshotFailed)
+  const found: CallChanges = await undoOperationsOf(tracker)
+    .endCalls(
+      crashed.map(({ baseline }) => baseline),
+      '',
+    )
+    .catch(snapshotFailed)
+  // Someone may have moved the folder since the crash, so its absence is not put down to the call.
+  const changes = found.removedWorktree
+    ? snapshotFailed(`The worktree was missing when a crashed call's changes were looked for.`)
+    : found
   const calls = [...new Set(crashed.flatMap(({ calls }) => calls))]
   const part: PatchPart = { id: newId('prt'), type: 'patch', calls, ...changes, uncertain: true }
-  const event: RunEvent = { type: 'part', runId: lease.record.turn?.runId ?? '', messageId: first.messageId, part }
-  if (!isEmpty(changes)) lease.log(event, foldEvent(await lease.store.messages(lease.sessionId), event))
+  const messages = await lease.store.messages(lease.sessionId)
+  const log = (event: AgentEvent): void => lease.log(event, foldEvent(messages, event))
+  if (!isEmpty(changes)) log({ type: 'part', runId: lease.record.turn?.runId ?? '', messageId: first.messageId, part })
   lease.edit(({ baselines: _, ...record }) => record)
+  await lease.flush()
+}
+
+/** Gives a turn that a crash cut off the diffs that it would have got at its end. */
+async function summariseCrashedTurn(lease: Lease, tracker: SnapshotTracker): Promise<void> {
+  const messageId = lease.record.turn?.messageId
+  if (messageId === undefined || awaitsWorker(lease.record)) return
+  const messages = await lease.store.messages(lease.sessionId)
+  const files = await netDiff(turnAround(messages, messageId), tracker).catch((): FileDiff[] => [])
+  const event = { type: 'session.diff', messageId, files } as const
+  if (files.length === 0) return
+  lease.log(event, foldEvent(messages, event))
   await lease.flush()
 }

@@ -1,27 +1,37 @@
+import { isAbsolute } from 'node:path'
 import type {
+  AbandonReport,
   FileDiff,
   Message,
-  OnConflict,
-  RevertMark,
+  PathChange,
+  RestoreResult,
+  RevertOptions,
   RevertPreview,
+  RevertResult,
   SessionEvent,
-  SessionInfo,
-  Uncovered,
+  UnrevertOptions,
 } from '../messages/index.ts'
-import { BelayError, callsIn, mayHaveRun, NO_CHANGES, summaryOf, turnAround } from '../messages/index.ts'
-import type { Journal, Lease, SessionStore } from '../record/index.ts'
-import { requireRecord } from '../record/index.ts'
+import { BelayError, NO_CHANGES, reversed, summaryOf, turnAround } from '../messages/index.ts'
+import type { Lease, SessionRecord, SessionStore } from '../record/index.ts'
+import { isLive, requireRecord } from '../record/index.ts'
 import { guarded } from '../scope/index.ts'
-import type { SnapshotTracker } from '../snapshot/index.ts'
-import { RevertConflictError } from './errors.ts'
-import { finalizeRevert } from './finalize.ts'
-import { carryOutJournal } from './journal.ts'
-import type { Steps } from './kinds/index.ts'
-import { kindsOf } from './kinds/index.ts'
-import type { UndoRequest } from './kinds/kind.ts'
-import { findBoundary, planSteps } from './plan.ts'
+import type { SnapshotTracker, UndoOperations } from '../snapshot/index.ts'
+import { revertsAfter } from './commit.ts'
+import { previewStale, RevertConflictError, unfinishedUndo } from './errors.ts'
+import { finalizeRevert, needsFinalizing } from './finalize.ts'
+import { abandonJournal, carryOutJournal } from './journal.ts'
+import { writeMarks } from './marks.ts'
+import { undoOperationsOf } from './operations.ts'
+import { withOnlyCopies } from './plan/only-copies.ts'
+import type { Plan } from './plan/plan.ts'
+import { isSameRequest, planUndo } from './plan/plan.ts'
+import { ranUnrecorded, UNRECORDED } from './plan/report.ts'
+import type { Selection } from './plan/selection.ts'
+import { selectRedo, selectUndo } from './plan/selection.ts'
 import type { SummaryService, TurnUndo } from './ports.ts'
 import { recoverFiles } from './recovery.ts'
+import { restoreFromTrash } from './restore.ts'
+import type { Summaries } from './summary.ts'
 import { netDiff, storeTurnSummary } from './summary.ts'
 
 export interface SessionUndoOptions {
@@ -34,62 +44,56 @@ export interface SessionUndoOptions {
   storeSummary?: SummaryService['summarize']
 }
 
-const UNRECORDED: Uncovered = {
-  reason: 'outside-worktree',
-  message: 'The session has no worktree, so whatever its tools did to files was not recorded.',
-}
-
 /** Undo for one session. Each method that changes something takes the session's lease as an argument. */
 export class SessionUndo implements TurnUndo {
   readonly tracker: SnapshotTracker | undefined
   readonly #options: SessionUndoOptions
-  readonly #kinds = kindsOf(() => this.#requireTracker())
 
   constructor(options: SessionUndoOptions) {
     this.tracker = options.tracker
     this.#options = options
   }
 
-  /** What a revert would do, or without a message, an unrevert. It changes nothing. */
-  async preview(store: SessionStore, target: Partial<RevertMark>): Promise<RevertPreview> {
-    const { sessionId } = this.#options
-    const { messageId } = target
-    const record = await requireRecord(store, sessionId)
-    const { patches = [], undone = [] } =
-      messageId === undefined ? {} : findBoundary(await store.messages(sessionId), { ...target, messageId })
-    const { report } = await planSteps(this.#kinds, { record, patches, onConflict: undefined })
-    return this.#ranUnrecorded(undone) ? { ...report, uncovered: [{ ...UNRECORDED }] } : report
+  /** Throws `not-bound` if the session has no worktree. */
+  readonly operations = (): UndoOperations => undoOperationsOf(this.#requireTracker())
+
+  /** What a revert would do, or without a message and paths, an unrevert. It changes nothing. */
+  async preview(store: SessionStore, options: RevertOptions): Promise<RevertPreview> {
+    const record = await requireRecord(store, this.#options.sessionId)
+    if (record.journal && !isLive(record.lease)) throw unfinishedUndo(record.info)
+    const direction = options.messageId === undefined && options.paths === undefined ? 'redo' : 'undo'
+    const selection = await this.#select(direction, record, await store.messages(record.info.id), options)
+    return (await planUndo(this, record, selection, { ...options, willApply: false })).report
   }
 
-  async revert(
-    lease: Lease,
-    { onConflict, ...target }: RevertMark & { onConflict?: OnConflict },
-  ): Promise<SessionInfo> {
-    await this.recover(lease)
-    await lease.catchUp()
-    const { mark, patches, undone } = findBoundary(await lease.store.messages(lease.sessionId), target)
-    if (mark.only === 'files' && this.#ranUnrecorded(undone)) {
-      throw new BelayError('not-bound', `${UNRECORDED.message} Create sessions with a worktree to undo files.`)
-    }
-    const { steps, conflicts: skipped } = await this.#plan({ record: lease.record, patches, onConflict })
-    const takenBack = patches.map(({ changes }) => changes.filter(({ path }) => !skipped.includes(path)))
-    const files = takenBack.length > 0 ? await this.#requireTracker().diffChanges(takenBack) : []
-    const revert = { ...mark, ...(skipped.length > 0 && { skipped }) }
-    await this.#carryOut(lease, { ...steps, revert, summary: summaryOf(files) })
-    return this.#announce(lease, mark.messageId, files)
+  revert(lease: Lease, options: RevertOptions): Promise<RevertResult> {
+    return this.#carryOut(lease, 'undo', options)
   }
 
-  async unrevert(lease: Lease, onConflict: OnConflict | undefined): Promise<SessionInfo> {
-    await this.recover(lease)
-    const { info } = lease.record
-    if (!info.revert) return info
-    const { steps } = await this.#plan({ record: lease.record, patches: [], onConflict })
-    await this.#carryOut(lease, { ...steps, summary: NO_CHANGES })
-    return this.#announce(lease, info.revert.messageId, [])
+  unrevert(lease: Lease, { onConflict, expect, strict }: UnrevertOptions): Promise<RevertResult> {
+    return this.#carryOut(lease, 'redo', { onConflict, expect, strict })
+  }
+
+  async restore(lease: Lease, id: string, to: string | undefined): Promise<RestoreResult> {
+    await this.#recoverOrRefuse(lease)
+    return restoreFromTrash(lease, this.#requireTracker(), id, to)
+  }
+
+  abandon(lease: Lease): Promise<AbandonReport> {
+    return abandonJournal(lease, this.operations)
   }
 
   async finalize(lease: Lease): Promise<void> {
-    await finalizeRevert(lease, this.tracker, this.#options.storeSummary ?? storeTurnSummary)
+    if (!needsFinalizing(lease.record)) return
+    if (lease.record.journal) throw unfinishedUndo(lease.record.info)
+    const hadPlans = lease.record.reverts !== undefined
+    await writeMarks(lease, this.#summaries)
+    await finalizeRevert(lease, this.#summaries)
+    // It only frees disk, so the turn does not wait for it.
+    if (hadPlans && this.tracker)
+      this.operations()
+        .dropPlans()
+        .catch(() => {})
   }
 
   async summarize(lease: Lease, messages: readonly Message[], messageId: string): Promise<FileDiff[]> {
@@ -98,36 +102,96 @@ export class SessionUndo implements TurnUndo {
   }
 
   recover(lease: Lease): Promise<void> {
-    return recoverFiles(lease, this.tracker)
+    return recoverFiles(lease, this.tracker, this.#summaries.storeSummary)
   }
 
-  /** Returns the steps, and the paths that they skip because of conflicts. */
-  async #plan(request: UndoRequest): Promise<{ steps: Steps; conflicts: string[] }> {
-    const { steps, report } = await planSteps(this.#kinds, request)
-    if (report.conflicts.length > 0 && !request.onConflict) throw new RevertConflictError(report.conflicts)
-    return { steps, conflicts: request.onConflict === 'skip' ? report.conflicts : [] }
-  }
+  async #carryOut(lease: Lease, direction: 'undo' | 'redo', options: RevertOptions): Promise<RevertResult> {
+    await this.#recoverOrRefuse(lease)
+    await lease.catchUp()
+    const { record } = lease
+    const selection = await this.#select(direction, record, await lease.store.messages(lease.sessionId), options)
+    if (options.only === 'files' && ranUnrecorded(this.tracker, selection.messages)) {
+      throw new BelayError('not-bound', `${UNRECORDED.message} Create sessions with a worktree to undo files.`)
+    }
+    const { report, journal } = await this.#checkedPlan(record, selection, options)
+    const messageId = (journal.revert ?? record.info.revert)?.messageId
+    if (messageId === undefined) return { ...record.info, report }
 
-  async #carryOut(lease: Lease, journal: Journal): Promise<void> {
-    await lease.flush((record) => ({ record: { ...record, journal } }))
-    await carryOutJournal(lease, this.#kinds)
-  }
+    const files = journal.revert ? await this.#diffOfUndone(revertsAfter(record.reverts ?? [], journal)) : []
+    await lease.flush((record) => ({ record: { ...record, journal: { ...journal, summary: summaryOf(files) } } }))
+    await carryOutJournal(lease, { operations: this.operations, isRecovery: false })
+    await writeMarks(lease, this.#summaries)
 
-  #announce(lease: Lease, messageId: string, files: FileDiff[]): SessionInfo {
     const event = { type: 'session.diff', messageId, files, revert: true } as const
     lease.log(event)
     guarded('An event publisher', () => this.#options.publish?.(event))
-    return lease.record.info
+    return { ...lease.record.info, report }
   }
 
-  /** Whether tools ran in these messages with nothing to record what they did to files. */
-  #ranUnrecorded(messages: readonly Message[]): boolean {
-    return !this.tracker && callsIn(messages).some(mayHaveRun)
+  async #select(
+    direction: 'undo' | 'redo',
+    record: SessionRecord,
+    messages: Message[],
+    options: RevertOptions,
+  ): Promise<Selection> {
+    if (direction === 'redo') return selectRedo(record, messages)
+    return selectUndo(record, await withOnlyCopies(messages, this.operations), options, this.tracker?.worktree ?? '/')
+  }
+
+  /** Plans, and refuses if the plan may not be carried out. Background commands are ended only if it may. */
+  async #checkedPlan(record: SessionRecord, selection: Selection, options: RevertOptions): Promise<Plan> {
+    const plan = (): Promise<Plan> => planUndo(this, record, selection, { ...options, willApply: true })
+    const first = await plan()
+    // A running command may be rewriting its files all the time, so the token's files are checked once it has ended.
+    assertAllowed(first.report, options, first.endingRuns.length === 0)
+    if (first.endingRuns.length === 0) return first
+    await this.operations().endCommands(first.endingRuns)
+    const second = await plan()
+    assertAllowed(second.report, options, true)
+    return { ...second, report: { ...second.report, effects: first.report.effects } }
+  }
+
+  /** What the pending revert has really taken out of the worktree, as the agent's changes. */
+  async #diffOfUndone(reverts: readonly PathChange[][]): Promise<FileDiff[]> {
+    const patches = reverts.toReversed().map((changes) => changes.filter(({ path }) => !isAbsolute(path)).map(reversed))
+    return patches.length > 0 ? this.#requireTracker().diffChanges(patches) : []
+  }
+
+  /** In a cluster, taking the lease leaves the files alone, so they are recovered here. */
+  async #recoverOrRefuse(lease: Lease): Promise<void> {
+    const { journal, baselines, marks } = lease.record
+    if (baselines || marks) await this.recover(lease)
+    if (journal && lease.record.journal) throw unfinishedUndo(lease.record.info)
+  }
+
+  get #summaries(): Summaries {
+    return { tracker: this.tracker, storeSummary: this.#options.storeSummary ?? storeTurnSummary }
   }
 
   #requireTracker(): SnapshotTracker {
     if (this.tracker) return this.tracker
     const { sessionId } = this.#options
-    throw new BelayError('not-bound', `The session ${sessionId} has changed files, but no worktree is bound to it.`)
+    throw new BelayError(
+      'not-bound',
+      `No worktree is bound to the session ${sessionId}, so its files cannot be reached.`,
+    )
   }
+}
+
+function assertAllowed(
+  report: RevertPreview,
+  { expect, onConflict, strict }: RevertOptions,
+  checksFiles: boolean,
+): void {
+  const { token, conflicts, conflictDetails, stays, direction } = report
+  if (expect !== undefined && !(checksFiles ? expect === token : isSameRequest(expect, token))) throw previewStale()
+  if (conflicts.length > 0 && !onConflict) throw new RevertConflictError(conflicts, conflictDetails)
+  const unasked = strict ? stays.filter(({ reason }) => reason !== 'kept' && reason !== 'conversation-only') : []
+  if (unasked.length === 0) return
+  const reasons = unasked.slice(0, 5).map(({ message }) => message)
+  const more = unasked.length > reasons.length ? [`And ${unasked.length - reasons.length} more.`] : []
+  throw new BelayError(
+    'undo-incomplete',
+    [`Nothing was changed, as the ${direction} would not be complete.`, ...reasons, ...more].join(' '),
+  )
 }

@@ -1,11 +1,28 @@
 import { randomBytes } from 'node:crypto'
 import { CappedOutput } from '../executor/index.ts'
 import { BelayError } from '../messages/index.ts'
-import { currentScope, OWNERSHIP, type Ownership, runIn, Scope } from '../scope/index.ts'
+import { hasProcessesOf, killProcessesOf } from '../process/index.ts'
+import { addTo, currentScope, OWNERSHIP, type Ownership, runIn, Scope } from '../scope/index.ts'
 import type { Command, CommandEnd, Workspace } from './workspace.ts'
 
 /** The commands of each owner. A session's later runs find what its earlier runs started, and other sessions do not. */
 const commands = new WeakMap<Scope, Map<string, BackgroundCommand>>()
+
+/** The commands of this process that are still running, by the id of the run that started them. */
+const runningByRun = new Map<string, Set<BackgroundCommand>>()
+
+const KILL_GRACE_MS = 1_000
+
+/** Whether a background command that a run started is still running, under any Belay process of this host. */
+export async function hasBackgroundCommands(runId: string): Promise<boolean> {
+  return runningByRun.has(runId) || hasProcessesOf(runId)
+}
+
+/** Ends the background commands that a run started, under any Belay process of this host. */
+export async function endBackgroundCommands(runId: string): Promise<void> {
+  await Promise.all([...(runningByRun.get(runId) ?? [])].map((command) => command.kill()))
+  await killProcessesOf(runId, KILL_GRACE_MS)
+}
 
 /** A command that outlives its call. It ends with its owner, or at a forced stop of a run or phase that started it. */
 export class BackgroundCommand {
@@ -57,6 +74,7 @@ export class BackgroundCommand {
     this.#started = started
     this.#gone = this.#follow(started.then(({ ended }) => ended))
     scope.closedBy(this.#gone)
+    scope.defer(addTo(runningByRun, ownership.runId, this))
 
     for (const starter of starters) {
       const unsubscribe = starter.onStop(({ mode, cause }) => {

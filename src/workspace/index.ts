@@ -1,4 +1,4 @@
-export { BackgroundCommand } from './background.ts'
+export { BackgroundCommand, endBackgroundCommands, hasBackgroundCommands } from './background.ts'
 export * from './current.ts'
 export * from './entries.ts'
 export { localWorkspace } from './local/index.ts'

@@ -31,7 +31,8 @@ describe.skipIf(!hasPostgres)('a Postgres database that the released version wro
 })
 
 const idsOf = (items: { id: string }[]): string[] => items.map(({ id }) => id)
-const promptsIn = (messages: Message[]): string[] => idsOf(messages.filter(({ role }) => role === 'user'))
+const promptsIn = (messages: Message[]): string[] =>
+  idsOf(messages.filter(({ role, parts }) => role === 'user' && !parts.every((part) => 'synthetic' in part)))
 
 // `toMatchObject` accepts added fields. It refuses a lost or changed field, and a list of another length.
 function opensWhole(unpack: () => Promise<Fixture & { store: SessionStore }>): void {

@@ -15,7 +15,7 @@ test('hand edits between and after patches survive, as does a new mode', async (
 
 test.each([
   ['the same line', line('5', 'agent'), line('agent', 'hand')],
-  ['the next line', line('5', 'agent'), line('6', 'hand')],
+  ['an insertion where the call removed a line', 'sed -i /^5$/d a', line('4', '4\\\\nhand')],
   ['a binary file', `printf '\\0' >> a`, line('1', 'hand')],
   ['a file that the call made', 'echo new > b', 'echo hand >> b'],
   ['a file since deleted', line('5', 'agent'), 'rm a'],

@@ -2,7 +2,7 @@ import { chmodSync, lstatSync, mkdirSync, readdirSync, renameSync, rmSync, symli
 import { dirname, join } from 'node:path'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { mergeBytes } from '../../src/snapshot/restore/merge.ts'
+import { mergeText } from '../../src/snapshot/restore/merge-text.ts'
 import { picture, setUp } from './support.ts'
 
 const path = fc
@@ -97,7 +97,7 @@ test('edits to lines that are apart merge into both', () => {
       })
       return Buffer.from(lines.join(eol), 'latin1')
     }
-    expect(mergeBytes(text(), text(true), text(false))).toEqual(text(true, false))
+    expect(mergeText(text(), text(true), text(false))).toEqual({ bytes: text(true, false), hunks: [] })
   })
   fc.assert(property, { seed: 5 })
 })

@@ -111,7 +111,7 @@ test.each([
   expect(picture(worktree)).toEqual(before)
   expect(pathsOf(await call('rm d/7'))).toEqual(['d/7'])
   await snapshots.gc()
-  expect(sh(`cd ${state.repository}; find claims drafts packing -mindepth 1`)).toBe('')
+  expect(sh(`cd ${state.repository}; find claims drafts packing -mindepth 1 ! -name '.this-store-*'`)).toBe('')
   fsck()
 })
 

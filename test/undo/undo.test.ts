@@ -158,7 +158,7 @@ describe("other people's work", () => {
     byHand('a', read('a').replace('four', 'FOUR'))
     await turn(shell('sed -i s/seven/7/ a'))
     byHand('mine', 'x')
-    expect(await session.previewRevert({ messageId })).toEqual({
+    expect(await session.previewRevert({ messageId })).toMatchObject({
       restored: [],
       deleted: [],
       merged: ['a'],

@@ -75,11 +75,7 @@ export function UndoDialog({ client, sessionId, target, hasWorktree, ...on }: Un
           {hasWorktree && <Choice legend="Take back" options={SCOPES} value={scope} onChange={setScope} />}
         </>
       )}
-      {look ? (
-        look.preview && <UndoPreview preview={look.preview} direction={target === 'redo' ? 'redo' : 'undo'} />
-      ) : (
-        <p role="status">Checking the files…</p>
-      )}
+      {look ? look.preview && <UndoPreview preview={look.preview} /> : <p role="status">Checking the files…</p>}
       {conflicts > 0 && (
         <Choice
           legend={`Later changes to ${count(conflicts, 'file')} would be lost by overwriting`}

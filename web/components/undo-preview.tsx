@@ -6,15 +6,19 @@ const MAX_ROWS = 300
 
 const FATES: Record<UndoRow['fate'], string> = {
   conflict: 'Conflict',
-  'not-covered': 'Not covered',
+  stays: 'Not covered',
+  overwritten: 'Overwritten',
+  git: 'Git',
+  ended: 'Ended',
+  reapplied: 'Applied again',
   merged: 'Merged',
   restored: 'Restored',
   redone: 'Redone',
   deleted: 'Deleted',
 }
 
-export function UndoPreview({ preview, direction }: { preview: RevertPreview; direction: 'undo' | 'redo' }): ReactNode {
-  const rows = undoRows(preview, direction)
+export function UndoPreview({ preview }: { preview: RevertPreview }): ReactNode {
+  const rows = undoRows(preview)
   return (
     <ul className="card preview" aria-label="Preview">
       {rows.length === 0 && <li>No file will change.</li>}

@@ -13,7 +13,7 @@ const CONFLICTS = { skip: 'skipped', overwrite: 'overwrote', undecided: 'conflic
 /** What became of each file, or would. A dry run lists them all. */
 export function undoLines(plan: UndoPlan, run: 'done' | 'dry-run', onConflict?: OnConflict): string[] {
   const { merged, conflicts, uncovered } = plan.preview
-  const all = undoRows(plan.preview, plan.direction)
+  const all = undoRows(plan.preview)
   const rowsOf = (fate: UndoRow['fate']): string[] => {
     const paths = all.flatMap((each) => (each.fate === fate && each.path) || [])
     const listed = (run === 'done' ? paths.slice(0, LISTED) : paths).map(fileName)

@@ -1,14 +1,24 @@
 // Both ends of a job on another host's files. Jobs and answers hold file contents, so they go through Postgres.
+
 import { BelayError, newId, toBelayError } from '../../messages/index.ts'
 import { atMost, GAVE_UP } from '../../scope/index.ts'
-import type { DiskUse, FileSystemRuntime, SnapshotOperations, SnapshotTarget } from '../../snapshot/index.ts'
+import type {
+  DiskUse,
+  FileSystemRuntime,
+  SnapshotOperations,
+  SnapshotTarget,
+  UndoOperations,
+} from '../../snapshot/index.ts'
+import { SnapshotService } from '../../snapshot/index.ts'
 import type { Relay } from '../../store/index.ts'
+import { undoOperationsOf } from '../../undo/index.ts'
 
 const POLL_MS = 1_000
 const SILENT_MS = 5_000
 
 type Job =
   | { type: 'run'; worktree: string; owner: string; operation: keyof SnapshotOperations; args: unknown[] }
+  | { type: 'runUndo'; worktree: string; owner: string; operation: keyof UndoOperations; args: unknown[] }
   | { type: 'gc' }
 
 type Answer = { type: 'done'; value: unknown } | { type: 'failed'; code: string; message: string }
@@ -38,17 +48,20 @@ export function remoteFileSystem(relay: Relay, home: string | undefined, dispatc
   }
   const run = ({ worktree, owner }: SnapshotTarget, operation: keyof SnapshotOperations, ...args: unknown[]) =>
     send({ type: 'run', worktree, owner, operation, args })
+  const runUndo = ({ worktree, owner }: SnapshotTarget, operation: keyof UndoOperations, ...args: unknown[]) =>
+    send({ type: 'runUndo', worktree, owner, operation, args })
   return {
     // Only the worker knows where it keeps the snapshots.
     snapshotState: ({ worktree = '.' } = {}) => ({ worktree, repository: '' }),
     run: run as FileSystemRuntime['run'],
+    runUndo: runUndo as FileSystemRuntime['runUndo'],
     gc: () => send({ type: 'gc' }) as Promise<DiskUse>,
   }
 }
 
 export async function runFileJob(relay: Relay, fileSystem: FileSystemRuntime, jobId: string): Promise<void> {
   const job: Job | Answer | null = JSON.parse((await relay.read(jobId)) ?? 'null')
-  if (job?.type !== 'run' && job?.type !== 'gc') return
+  if (!job || job.type === 'done' || job.type === 'failed') return
   const alive = setInterval(() => relay.touch(jobId).catch(() => {}), POLL_MS)
   const answer = await perform(fileSystem, job).then(
     (value): Answer => ({ type: 'done', value }),
@@ -62,10 +75,17 @@ export async function runFileJob(relay: Relay, fileSystem: FileSystemRuntime, jo
 
 async function perform(fileSystem: FileSystemRuntime, job: Job): Promise<unknown> {
   if (job.type === 'gc') return fileSystem.gc()
-  const { worktree, owner, operation } = job
+  const tracker = new SnapshotService(fileSystem).tracker(
+    fileSystem.snapshotState({ worktree: job.worktree }),
+    job.owner,
+  )
+  const operation = job.type === 'run' ? tracker[job.operation] : undoOperationsOf(tracker)[job.operation]
   // JSON has made null of each argument that was left out.
-  const args = job.args.map((arg) => arg ?? undefined) as Parameters<SnapshotOperations[typeof operation]>
-  return fileSystem.run({ ...fileSystem.snapshotState({ worktree }), owner }, operation, ...args)
+  return Reflect.apply(
+    operation,
+    undefined,
+    job.args.map((arg) => arg ?? undefined),
+  )
 }
 
 function noWorker(home: string | undefined): BelayError {

@@ -85,7 +85,7 @@ export const revertPreview = z
     conflicts: paths,
     uncovered: z.array(z.object({ path: z.string().optional(), reason: z.string(), message: z.string() })),
   })
-  .openapi('RevertPreview') satisfies z.ZodType<Omit<RevertPreview, 'uncovered'>>
+  .openapi('RevertPreview') satisfies z.ZodType<Pick<RevertPreview, 'restored' | 'deleted' | 'merged' | 'conflicts'>>
 
 export const pendingPermission = z
   .object({ requestId: id, callId: z.string(), name: z.string(), args: z.unknown() })

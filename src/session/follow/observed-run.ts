@@ -13,6 +13,7 @@ import {
   type StopMode,
   type TurnOutcome,
   toBelayError,
+  uncoveredIn,
   usageOfTurn,
 } from '../../messages/index.ts'
 import { isWaiting, type SessionRecord } from '../../record/index.ts'
@@ -114,8 +115,10 @@ export class ObservedRun implements Run {
     const next = all.findIndex((message, index) => start >= 0 && index > start && beginsTurn(message))
     const messages = next < 0 ? all : all.slice(0, next)
     const own = start < 0 ? [] : messages.slice(start)
+    const uncovered = uncoveredIn(own)
     const outcome = {
       status,
+      ...(uncovered.length > 0 && { uncovered }),
       ...(cause && { cause }),
       usage: reported ?? (start < 0 ? NO_USAGE : usageOfTurn(own, messageId)),
     }

@@ -2,6 +2,7 @@ import type { Leases, SessionRecord, SessionStore } from '../../record/index.ts'
 import { awaitsWorker, hasWaiting, needsRecovery, requireRecord, sessionNotFound } from '../../record/index.ts'
 import type { Scope } from '../../scope/index.ts'
 import { detached, untilStopped } from '../../scope/index.ts'
+import { hasUndoWork } from '../../undo/index.ts'
 
 /** A dead holder writes nothing, so whoever waits for one has to check on it this often. */
 const LIVENESS_CHECK_MS = 250
@@ -29,7 +30,7 @@ export class RecordReader {
     await leases.of(id)?.catchUp()
     const record = await requireRecord(store, id)
     if (isUnattended(record)) await onUnattended(record)
-    else if (needsRecovery(record) || leases.isRecovering(id)) await leases.recover(id)
+    else if (needsRecovery(record) || this.#hasUndoWork(record) || leases.isRecovering(id)) await leases.recover(id)
     else return record
     return requireRecord(store, id)
   }
@@ -48,14 +49,17 @@ export class RecordReader {
     let watching = true
     const refresh = (): unknown => detached(() => this.read(id).then(see, (error) => watching && onError(error)))
     const check = (): unknown =>
-      latest && (needsRecovery(latest) || (isUnattended(latest) && !latest.turn)) ? refresh() : see(latest)
+      latest && (needsRecovery(latest) || hasMarksToWrite(latest) || (isUnattended(latest) && !latest.turn))
+        ? refresh()
+        : see(latest)
     const see = (record: SessionRecord | undefined): void => {
       if (watching && !record) onError(sessionNotFound(id))
       if (!watching || !record) return
       const isNews = !latest || record.revision > latest.revision
       if (isNews) latest = record
       clearTimeout(timer)
-      if (latest && (latest.lease || latest.turn || hasWaiting(latest))) timer = setTimeout(check, LIVENESS_CHECK_MS)
+      if (latest && (latest.lease || latest.turn || latest.marks || hasWaiting(latest)))
+        timer = setTimeout(check, LIVENESS_CHECK_MS)
       if (isNews) listener(record)
     }
     const unwatch = this.#options.store.watch(id, see)
@@ -65,6 +69,10 @@ export class RecordReader {
       clearTimeout(timer)
       unwatch()
     }
+  }
+
+  #hasUndoWork(record: SessionRecord): boolean {
+    return !record.lease && !record.turn && hasUndoWork(record)
   }
 
   /** Waits until the record passes `test`, or the scope is stopped. */
@@ -81,4 +89,8 @@ export class RecordReader {
 function isUnattended(record: SessionRecord): boolean {
   const hasWork = record.turn ? awaitsWorker(record) : hasWaiting(record)
   return hasWork && !record.lease && Date.now() - record.info.updatedAt > UNATTENDED_MS
+}
+
+function hasMarksToWrite({ marks, lease, turn }: SessionRecord): boolean {
+  return marks !== undefined && !lease && !turn
 }

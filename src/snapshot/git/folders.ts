@@ -1,5 +1,5 @@
 import type { Uncovered } from '../../messages/index.ts'
-import { FILE, FOLDER } from './modes.ts'
+import { FILE, FOLDER, isFolder } from './modes.ts'
 import type { ObjectStore } from './objects.ts'
 import { readTree, writeTree } from './trees.ts'
 
@@ -7,11 +7,13 @@ import { readTree, writeTree } from './trees.ts'
 export interface CoverageGap {
   reason: Uncovered['reason']
   stamp: string
+  /** For an ignored path: whether it is left out as something that a tool rebuilds, or for its size. */
+  skipped?: 'rebuilt' | 'over-budget'
 }
 
 /**
  * A folder at one moment, as the hashes of two trees. `tree` is its ordinary git tree, and is absent if it holds no
- * file. `metadata` holds what git trees cannot: full modes, empty folders and coverage gaps.
+ * file. `metadata` holds the rest: full modes, empty folders, coverage gaps and ignored paths.
  */
 export interface Snapshot {
   tree?: string | undefined
@@ -28,24 +30,32 @@ export interface FolderItem {
   hash?: string | undefined
   metadata?: string | undefined
   gap?: CoverageGap | undefined
+  /** Git ignores it, and so all that is in it. It is not part of its folder's tree. */
+  ignored?: boolean | undefined
 }
 
-type ListingRow = [name: string, mode: number, metadataOrGap?: string | CoverageGap]
+/** Only an ignored path that is stored has the last field: its hash, or `''` for a folder that holds no file. */
+type ListingRow = [name: string, mode: number, metadataOrGap?: string | CoverageGap | null, ignoredHash?: string]
 
-/** The JSON listing of a metadata tree. It holds no content hashes, so editing a file does not change it. */
+/** The JSON listing of a metadata tree. Editing a file does not change it, unless that file is ignored. */
 export function listingOf(items: readonly FolderItem[]): string {
-  const rows = items.map(({ name, mode, metadata, gap }): ListingRow => {
+  const rows = items.map(({ name, mode, hash, metadata, gap, ignored }): ListingRow => {
     const detail = gap ?? metadata
+    if (ignored && !gap) return [name, mode, detail ?? null, hash ?? '']
     return detail ? [name, mode, detail] : [name, mode]
   })
   return JSON.stringify(rows)
 }
 
-/** Stores a folder's metadata tree. It also links the subfolders' metadata trees, so that git does not prune them. */
+/** Stores a folder's metadata tree. It links every object that the listing names, so that none is pruned. */
 export function writeMetadata(objects: ObjectStore, listing: string, items: readonly FolderItem[]): string {
   const own = { name: 'listing', mode: FILE, hash: objects.put('blob', Buffer.from(listing)) }
-  const subfolders = new Set(items.flatMap(({ metadata }) => metadata ?? []))
-  return writeTree(objects, [own, ...[...subfolders].map((hash) => ({ name: hash, mode: FOLDER, hash }))])
+  const links = new Map<string, number>()
+  for (const { mode, hash, metadata, ignored } of items) {
+    if (metadata) links.set(metadata, FOLDER)
+    if (ignored && hash) links.set(hash, isFolder({ mode }) ? FOLDER : FILE)
+  }
+  return writeTree(objects, [own, ...[...links].map(([hash, mode]) => ({ name: hash, mode, hash }))])
 }
 
 export function readFolder(objects: ObjectStore, snapshot: Snapshot | undefined): Map<string, FolderItem> {
@@ -54,10 +64,19 @@ export function readFolder(objects: ObjectStore, snapshot: Snapshot | undefined)
   const listing = readTree(objects, snapshot.metadata).find(({ name }) => name === 'listing')
   const rows: ListingRow[] = JSON.parse(objects.read('blob', listing?.hash ?? '').toString())
   return new Map(
-    rows.map(([name, mode, detail]) => [
-      name,
-      { name, mode, hash: hashes.get(name), ...(typeof detail === 'string' ? { metadata: detail } : { gap: detail }) },
-    ]),
+    rows.map(([name, mode, detail, ignoredHash]): [string, FolderItem] => {
+      const [ignored, hash] = [ignoredHash !== undefined, ignoredHash || hashes.get(name)]
+      return [
+        name,
+        {
+          name,
+          mode,
+          hash,
+          ignored,
+          ...(typeof detail === 'string' ? { metadata: detail } : { gap: detail ?? undefined }),
+        },
+      ]
+    }),
   )
 }
 

@@ -12,6 +12,12 @@ type Purpose = 'use' | 'prune'
 const OTHER_HOST_CLAIM_MS = 10 * 60_000
 const RETRY_MS = 10
 
+/**
+ * Format 1 checks no version. But before each operation it removes the claims of dead processes, and it fails if one of
+ * them is a folder. This folder is what makes it refuse a newer store, with an error that shows the name.
+ */
+export const FORMAT_1_BARRIER = '.this-store-needs-a-newer-belay.prune'
+
 let hostDigest: string | undefined
 
 /**
@@ -38,7 +44,8 @@ export function withClaim<T>(repository: string, threadId: string, purpose: Purp
   const idle = join(repository, 'drafts', threadId)
   for (;;) {
     const mine = `${ownedName(threadId)}.${purpose}`
-    const conflicts = (name: string): boolean => name !== mine && (purpose === 'prune' || name.endsWith('.prune'))
+    const conflicts = (name: string): boolean =>
+      name !== mine && name !== FORMAT_1_BARRIER && (purpose === 'prune' || name.endsWith('.prune'))
     if (!tryRename(idle, join(folder, mine))) writeFileSync(join(folder, mine), '', { mode: 0o600 })
     try {
       const conflicting = namesIn(folder).filter(conflicts)
@@ -52,9 +59,9 @@ export function withClaim<T>(repository: string, threadId: string, purpose: Purp
   }
 }
 
-/** Removes the claims and unfinished packs of an ended thread. Its process lives on, so they would never expire. */
+/** Removes the claims, unfinished packs and open calls of an ended thread. Its process lives on, so they would never expire. */
 export function dropClaims(repository: string, threadId: string): void {
-  for (const folder of [join(repository, 'claims'), join(repository, 'packing')]) {
+  for (const folder of ['claims', 'packing', 'calls'].map((name) => join(repository, name))) {
     for (const name of namesIn(folder)) {
       if (name.includes(threadId)) rmSync(join(folder, name), { recursive: true, force: true })
     }

@@ -15,8 +15,9 @@ const RECURSIVE = { recursive: true, force: true } as const
 /**
  * Packs the objects that refs keep, and deletes the rest. Most of the packing runs under a shared claim, beside other
  * work. Only the last step, which packs what was pinned meanwhile and then deletes, needs an exclusive claim.
+ * `collectMore` runs at the end of that step, for what the store keeps outside `objects`.
  */
-export function collectGarbage(repository: Repository): DiskUse {
+export function collectGarbage(repository: Repository, collectMore: (repository: Repository) => void): DiskUse {
   const { path, objects } = repository
   const before = sizeOf(path)
   const staging = join(path, 'packing', ownedName(repository.threadId))
@@ -31,6 +32,8 @@ export function collectGarbage(repository: Repository): DiskUse {
         else if (readTextOrEmpty(ref) !== `${hash}\n`) objects.writeFile(ref, `${hash}\n`)
       }
       if (objects.isDamaged) objects.clearDamage()
+      objects.begin()
+      collectMore(repository)
       removeFrom(join(path, 'drafts'), () => true)
       removeFrom(join(path, 'packing'), isLeftOver)
     }, 'prune')

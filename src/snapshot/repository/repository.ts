@@ -1,12 +1,13 @@
-import { createHash } from 'node:crypto'
-import { chmodSync, existsSync, mkdirSync, rmSync, utimesSync } from 'node:fs'
-import { join } from 'node:path'
+import { chmodSync, existsSync, linkSync, mkdirSync, rmSync, utimesSync } from 'node:fs'
+import { join, relative } from 'node:path'
 import { namesIn, statOf } from '../files.ts'
 import type { Snapshot } from '../git/folders.ts'
 import { FILE } from '../git/modes.ts'
 import { isHash, missingError, ObjectStore } from '../git/objects.ts'
 import { writeTree } from '../git/trees.ts'
 import { withClaim } from './claims.ts'
+import { isCurrentFormat, migrate } from './format.ts'
+import { shortDigest } from './location.ts'
 
 const FOLDERS = ['objects/pack', 'refs/sessions', 'claims', 'drafts']
 /** Refs are never packed into one file, so that adding and removing them needs no lock. */
@@ -28,11 +29,13 @@ export class Repository {
   }
 
   /**
-   * Runs `work` under a claim, so that no other thread prunes meanwhile. Creates any missing part of the repository
-   * first.
+   * Runs `work` under a claim, so that no other thread prunes meanwhile. First migrates the repository, and creates
+   * any missing part of it.
    */
   use<T>(work: () => T, purpose: 'use' | 'prune' = 'use'): T {
-    if (![...FOLDERS, 'HEAD'].every((name) => existsSync(`${this.path}/${name}`))) this.#create()
+    const isWhole =
+      isCurrentFormat(this.path) && [...FOLDERS, 'HEAD'].every((name) => existsSync(`${this.path}/${name}`))
+    if (!isWhole) this.#create()
     return withClaim(this.path, this.threadId, purpose, () => {
       this.objects.begin()
       const result = work()
@@ -74,6 +77,14 @@ export class Repository {
     for (const name of namesIn(this.#refsOf(owner))) this.#pin(other, name, name.slice(-40))
   }
 
+  /** Takes over the objects of another store, and what it keeps for `owners`. Repeating it does no harm. */
+  adopt(other: Repository, owners: readonly string[], folders: readonly string[]): void {
+    const refs = owners.map((owner) => relative(this.path, this.#refsOf(owner)))
+    for (const folder of ['objects', 'git-objects', 'private', ...refs, ...folders]) {
+      linkTree(join(other.path, folder), join(this.path, folder))
+    }
+  }
+
   release(owner: string): void {
     rmSync(this.#refsOf(owner), { recursive: true, force: true, maxRetries: 3 })
   }
@@ -100,16 +111,34 @@ export class Repository {
 
   /** The folder of an owner's refs. The id is hashed because it may hold characters that a ref's name may not. */
   #refsOf(owner: string): string {
-    return `${this.path}/refs/sessions/${createHash('sha256').update(owner).digest('hex').slice(0, 24)}`
+    return `${this.path}/refs/sessions/${shortDigest(owner)}`
   }
 
   #create(): void {
+    const hadObjects = existsSync(join(this.path, 'objects', 'pack'))
     for (const name of FOLDERS) mkdirSync(join(this.path, name), { recursive: true, mode: 0o700 })
     chmodSync(this.path, 0o700)
+    if (!isCurrentFormat(this.path))
+      withClaim(this.path, this.threadId, 'prune', () => migrate(this.path, this.objects))
     withClaim(this.path, this.threadId, 'use', () => {
       this.objects.writeFile(join(this.path, 'config'), CONFIG)
-      this.objects.clearDamage()
+      // The damage that a format 1 store has logged still holds.
+      if (!existsSync(join(this.path, 'HEAD')) || !hadObjects) this.objects.clearDamage()
       this.objects.writeFile(join(this.path, 'HEAD'), 'ref: refs/heads/main\n')
     })
   }
+}
+
+/** In reverse order of name, so that a pack arrives before its index. */
+function linkTree(from: string, to: string): void {
+  for (const name of namesIn(from).sort().reverse()) {
+    mkdirSync(to, { recursive: true, mode: 0o700 })
+    if (statOf(join(from, name))?.isDirectory()) linkTree(join(from, name), join(to, name))
+    else if (!statOf(join(to, name))) linkSync(join(from, name), join(to, name))
+  }
+}
+
+/** The owner of what a session's plans store for a redo. It is released apart from the session's patches. */
+export function plansOf(owner: string): string {
+  return `plans\0${owner}`
 }

@@ -1,72 +1,143 @@
-import { createHash } from 'node:crypto'
-import {
-  chmodSync,
-  lchownSync,
-  lstatSync,
-  mkdirSync,
-  renameSync,
-  rmdirSync,
-  rmSync,
-  symlinkSync,
-  unlinkSync,
-  writeFileSync,
-} from 'node:fs'
-import { dirname } from 'node:path'
-import type { Entry, PathChange } from '../../messages/index.ts'
-import { codeOf } from '../errors.ts'
+import { chmodSync, mkdirSync, renameSync, rmdirSync } from 'node:fs'
+import type { AbandonReport, Entry, PathChange } from '../../messages/index.ts'
+import { changesFile, reversed } from '../../messages/index.ts'
+import { codeOf, ifPresent } from '../errors.ts'
 import { statOf } from '../files.ts'
-import { isFolder, LINK, typeOf } from '../git/modes.ts'
-import { ancestorsOf, byPath, childOf, parentOf } from '../paths.ts'
+import { FOLDER, isFolder } from '../git/modes.ts'
+import { ancestorsOf, byPath } from '../paths.ts'
 import { isSameState } from '../scan/path-state.ts'
 import type { Worktree } from '../scan/worktree.ts'
+import { keepOwner, SideFiles, withWritableFolders } from './side-files.ts'
 
-/** Writes changes to the worktree, each with one rename. Calling it again after a crash finishes the job. */
-export function apply(worktree: Worktree, changes: readonly PathChange[]): { skipped: string[] } {
+/**
+ * Writes changes to the worktree in two phases. The first writes all new content to side files, so a full disk stops it
+ * before anything has changed. The second only renames, and keeps the old content in side files for a roll-back.
+ * Calling it again after a crash finishes the job. Paths that are in neither state of their change are returned.
+ */
+export function applyChanges(
+  worktree: Worktree,
+  changes: readonly PathChange[],
+  mayBeOutside: boolean,
+): { skipped: string[] } {
   worktree.assertPresent()
-  for (const { path } of changes) worktree.assertWritable(path)
-  // Read all content first, so that a damaged store fails the call before any file is changed.
-  for (const { after } of changes) if (after?.hash) worktree.objects.read('blob', after.hash)
-
-  const sorted = changes.toSorted(byPath)
+  for (const { path } of changes) worktree.assertWritable(path, mayBeOutside)
+  const sorted = withMissingFolders(worktree, changes).sort(byPath)
+  const sides = new SideFiles(worktree, sorted)
   const skipped = new Set<string>()
-  /** Checked just before each write, to leave the least time for someone else to change the path in between. */
-  const needsChange = ({ path, before, after }: PathChange): boolean => {
-    const now = worktree.stateAt(path, false)
-    if (isSameState(now, after)) return false
-    // A crash can fall between removing a file and creating the folder that replaces it, or the reverse.
-    const halfDone = !now && isFolder(before) !== isFolder(after) && before && after
-    if (isSameState(now, before) || halfDone) return true
-    skipped.add(path)
-    return false
+
+  /** It is asked again just before each rename, to leave the least time for someone else to change the path. */
+  const isDue = (change: PathChange): boolean => {
+    const progress = progressOf(worktree, sides, change)
+    if (progress === 'unknown') skipped.add(change.path)
+    return progress === 'not-done'
+  }
+  const move = (from: string, to: string): void => {
+    const paths = [worktree.absolute(from), worktree.absolute(to)] as const
+    withWritableFolders(paths, () => renameSync(...paths))
+  }
+  const moveAside = ({ path, before }: PathChange): void => {
+    if (before?.hash && statOf(worktree.absolute(path))) move(path, sides.pathOf(path, before))
   }
 
-  for (const { path } of sorted) {
-    if (worktree.stateAt(draftPathOf(path), false)) rmSync(worktree.absolute(draftPathOf(path)), { recursive: true })
+  const due = sorted.filter(isDue)
+  for (const { path, after } of due) {
+    if (after?.hash && worktree.isReachable(sides.pathOf(path, after)))
+      sides.stage(path, { ...after, hash: after.hash })
   }
-  for (const change of sorted.toReversed()) {
+
+  for (const change of due.toReversed()) {
     const { path, before, after } = change
-    const inTheWay = !after || (before && isFolder(before) !== isFolder(after))
-    if (inTheWay && needsChange(change) && !remove(worktree.absolute(path)) && after) skipped.add(path)
+    if (!before || (after && isFolder(before) === isFolder(after)) || !isDue(change)) continue
+    if (!isFolder(before)) moveAside(change)
+    else if (!removeFolder(worktree.absolute(path)) && after) skipped.add(path)
   }
-  for (const change of sorted) {
+  for (const change of due) {
     const { path, after } = change
-    if (!after || skipped.has(path) || !needsChange(change)) continue
-    if (makeFolders(worktree, path)) write(worktree, path, after)
-    else skipped.add(path)
+    if (!after || skipped.has(path) || !isDue(change)) continue
+    if (!worktree.isReachable(path)) skipped.add(path)
+    else if (isFolder(after)) makeFolder(worktree.absolute(path))
+    else {
+      moveAside(change)
+      move(sides.pathOf(path, after), path)
+    }
+  }
+  // Modes come last and innermost first, since a folder's own mode may forbid what is done inside it.
+  for (const { path, after } of due.toReversed()) {
+    if (after && isFolder(after) && !skipped.has(path)) chmodSync(worktree.absolute(path), after.mode & 0o7777)
   }
   return { skipped: [...skipped].sort() }
 }
 
-/** The temporary name for a path's new content. It is always the same, so that a retry can delete what a crash left. */
-function draftPathOf(path: string): string {
-  return childOf(parentOf(path), `.belay-${createHash('sha1').update(path).digest('hex').slice(0, 16)}`)
+/** Removes the side files of `applyChanges`, in either direction. */
+export function removeSideFiles(worktree: Worktree, changes: readonly PathChange[]): void {
+  worktree.assertPresent()
+  new SideFiles(worktree, changes).removeAll()
 }
 
-/** Removes a file, link or empty folder. Returns `false` for a folder that is not empty, and leaves it. */
-function remove(absolute: string): boolean {
-  const stats = statOf(absolute)
+/** Applies all of the changes, or if one fails, none. It is for callers that keep no journal. */
+export function applyAtOnce(worktree: Worktree, given: readonly PathChange[]): { skipped: string[] } {
+  worktree.assertPresent()
+  for (const { path } of given) worktree.assertWritable(path)
+  const changes = withMissingFolders(worktree, given)
+  const sides = new SideFiles(worktree, changes)
+  const notDone = changes.filter((change) => progressOf(worktree, sides, change) === 'not-done')
   try {
-    if (stats) withWritableParent(absolute, () => (stats.isDirectory() ? rmdirSync(absolute) : unlinkSync(absolute)))
+    const result = applyChanges(worktree, changes, false)
+    sides.removeAll()
+    return result
+  } catch (error) {
+    applyChanges(worktree, notDone.map(reversed), false)
+    sides.removeAll()
+    throw error
+  }
+}
+
+/** Finds where each change stands. A path that a crash left between two renames gets its old content back first. */
+export function inspectChanges(worktree: Worktree, changes: readonly PathChange[]): AbandonReport {
+  const files = changes.filter(changesFile)
+  if (!worktree.isPresent()) return { files: files.map(({ path }) => ({ path, state: 'unknown' })) }
+  const sides = new SideFiles(worktree, changes)
+  for (const { path, before, after } of files) {
+    const side = before?.hash && after && worktree.absolute(sides.pathOf(path, before))
+    if (side && statOf(side) && !worktree.stateAt(path, false))
+      ifPresent(() => renameSync(side, worktree.absolute(path)))
+  }
+  const stateOf = ({ path, before, after }: PathChange): AbandonReport['files'][number]['state'] => {
+    const now = worktree.stateAt(path, false)
+    return isSameState(now, after) ? 'done' : isSameState(now, before) ? 'not-done' : 'unknown'
+  }
+  return { files: files.map((change) => ({ path: change.path, state: stateOf(change) })) }
+}
+
+function progressOf(
+  worktree: Worktree,
+  sides: SideFiles,
+  { path, before, after }: PathChange,
+): 'done' | 'not-done' | 'unknown' {
+  const now = worktree.stateAt(path, false)
+  if (isSameState(now, after)) return 'done'
+  if (isSameState(now, before)) return 'not-done'
+  // A crash can leave a folder with the mode that it has while it is being filled.
+  if (isFolder(now)) return isFolder(before) || isFolder(after) ? 'not-done' : 'unknown'
+  if (now || !before || !after) return 'unknown'
+  // It can also fall between moving the old thing away and moving the new one in.
+  const isAside = (entry: Entry): boolean =>
+    !entry.hash || statOf(worktree.absolute(sides.pathOf(path, entry))) !== undefined
+  return isAside(before) && isAside(after) ? 'not-done' : 'unknown'
+}
+
+/** A plan lists the folders that it needs, but a caller's own list may not, and someone may have removed one since. */
+function withMissingFolders(worktree: Worktree, changes: readonly PathChange[]): PathChange[] {
+  const listed = new Set(changes.map(({ path }) => path))
+  const needed = new Set(changes.flatMap(({ path, before, after }) => (after && !before ? ancestorsOf(path) : [])))
+  const missing = [...needed].filter((folder) => !listed.has(folder) && !worktree.stateAt(folder, false))
+  return [...changes, ...missing.map((path) => ({ path, after: { mode: FOLDER | 0o755 } }))]
+}
+
+/** Returns `false` for a folder that is not empty, and leaves it. */
+function removeFolder(absolute: string): boolean {
+  try {
+    withWritableFolders([absolute], () => ifPresent(() => rmdirSync(absolute)))
     return true
   } catch (error) {
     if (codeOf(error) === 'ENOTEMPTY' || codeOf(error) === 'EEXIST') return false
@@ -74,63 +145,8 @@ function remove(absolute: string): boolean {
   }
 }
 
-/** Creates the missing folders above a path. Returns `false` if a link or a file stands in the place of one. */
-function makeFolders(worktree: Worktree, path: string): boolean {
-  return ancestorsOf(path).every((folder) => {
-    const stats = statOf(worktree.absolute(folder))
-    if (!stats) mkdirSync(worktree.absolute(folder))
-    return stats?.isDirectory() ?? true
-  })
-}
-
-function write(worktree: Worktree, path: string, { mode, hash }: Entry): void {
-  const [absolute, draft] = [worktree.absolute(path), worktree.absolute(draftPathOf(path))]
-  const old = statOf(absolute)
-  if (old?.isDirectory()) {
-    chmodSync(absolute, mode & 0o7777)
-    return
-  }
-  const bytes = hash === undefined ? undefined : worktree.objects.read('blob', hash)
-  withWritableParent(absolute, () => {
-    try {
-      if (!bytes) mkdirSync(draft, 0o700)
-      else if (typeOf(mode) === LINK) symlinkSync(bytes, draft)
-      else writeFileSync(draft, bytes, { flag: 'wx', mode: 0o600 })
-      // When running as root, keep the owner of the old file or of its folder, so that the user can still edit the
-      // file.
-      if (process.getuid?.() === 0) setOwner(draft, old ?? lstatSync(dirname(absolute)))
-      if (typeOf(mode) !== LINK) chmodSync(draft, mode & 0o7777)
-      renameSync(draft, absolute)
-    } catch (error) {
-      rmSync(draft, { recursive: true, force: true })
-      throw error
-    }
-  })
-}
-
-function setOwner(path: string, { uid, gid }: { uid: number; gid: number }): void {
-  try {
-    lchownSync(path, uid, gid)
-  } catch {
-    // Some mounts refuse, and the content matters more than the owner.
-  }
-}
-
-/**
- * Runs `work`. If it fails because the parent folder is read-only, retries with that folder made writable meanwhile.
- */
-function withWritableParent(absolute: string, work: () => void): void {
-  try {
-    work()
-  } catch (error) {
-    const folder = dirname(absolute)
-    const { mode } = lstatSync(folder)
-    if (codeOf(error) !== 'EACCES' || mode & 0o200) throw error
-    chmodSync(folder, mode | 0o200)
-    try {
-      work()
-    } finally {
-      chmodSync(folder, mode)
-    }
-  }
+export function makeFolder(absolute: string): void {
+  if (statOf(absolute)) return
+  withWritableFolders([absolute], () => mkdirSync(absolute, 0o700))
+  keepOwner(absolute)
 }

@@ -4,7 +4,8 @@ import { unifiedDiff } from '../../tools/diff.ts'
 import { isFolder } from '../git/modes.ts'
 import type { ObjectStore } from '../git/objects.ts'
 import { isSameState } from '../scan/path-state.ts'
-import { isBinary, mergeEntries } from './merge.ts'
+import { mergeEntries } from './merge.ts'
+import { isBinary } from './merge-text.ts'
 
 /** A file's states before and after one or more consecutive changes. */
 type Span = Pick<PathChange, 'before' | 'after'>
@@ -15,6 +16,7 @@ const MAX_TEXT_BYTES = 4 * 2 ** 20
 /** The net effect of patches on each file, oldest patch first. */
 export function diffChanges(objects: ObjectStore, patches: readonly (readonly PathChange[])[]): FileDiff[] {
   const files = new Map<string, Span[]>()
+  const privateFiles = new Set(patches.flat().flatMap((change) => (change.private ? change.path : [])))
   for (const change of patches.flat()) {
     const next = { before: fileOf(change.before), after: fileOf(change.after) }
     if (!next.before && !next.after) continue
@@ -26,10 +28,15 @@ export function diffChanges(objects: ObjectStore, patches: readonly (readonly Pa
     const spans = (files.get(file) ?? []).filter(({ before, after }) => !isSameState(before, after))
     const [before, after] = [spans[0]?.before, spans.at(-1)?.after]
     if (!before && !after) return []
+    const status = before ? (after ? 'modified' : 'deleted') : 'added'
+    if (privateFiles.has(file)) {
+      return [
+        { file, patch: sizesOf(objects, file, { before, after }), additions: 0, deletions: 0, status, private: true },
+      ]
+    }
     const texts = spans.map((span) => patchTextOf(objects, file, span))
     const lines = texts.flatMap((text) => (text.includes('\n@@ ') ? text.slice(text.indexOf('\n@@ ')).split('\n') : []))
     const count = (mark: string): number => lines.filter((line) => line.startsWith(mark)).length
-    const status = before ? (after ? 'modified' : 'deleted') : 'added'
     return [{ file, patch: texts.join(''), additions: count('+'), deletions: count('-'), status }]
   })
 }
@@ -45,6 +52,12 @@ function joinSpans(objects: ObjectStore, first: Span, second: Span): Span[] {
   if (before) return [{ before, after: second.after }]
   const after = mergeEntries(objects, second.before, first.after, second.after)
   return after ? [{ before: first.before, after }] : [first, second]
+}
+
+function sizesOf(objects: ObjectStore, file: string, { before, after }: Span): string {
+  const header = unifiedDiff(before ? `a/${file}` : '/dev/null', after ? `b/${file}` : '/dev/null', '', '')
+  const [old, fresh] = [before, after].map((entry) => (entry?.hash ? objects.read('blob', entry.hash).length : 0))
+  return `${header}Private files differ (${old} bytes before, ${fresh} after)\n`
 }
 
 function patchTextOf(objects: ObjectStore, file: string, { before, after }: Span): string {

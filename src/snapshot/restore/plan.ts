@@ -1,162 +1,146 @@
-import type { OnConflict, PathChange } from '../../messages/index.ts'
-import { namesIn } from '../files.ts'
-import { FOLDER, isFolder } from '../git/modes.ts'
-import { ancestorsOf, byPath, childOf } from '../paths.ts'
+import { createHash } from 'node:crypto'
+import { isAbsolute } from 'node:path'
+import type { Conflict, ConflictHunk, OnConflict } from '../../messages/index.ts'
+import { writersOf } from '../../process/open-files.ts'
+import { isFolder } from '../git/modes.ts'
 import { changeOf } from '../scan/compare.ts'
-import { isSameState, type PathState } from '../scan/path-state.ts'
+import { isIgnored } from '../scan/ignore-rules.ts'
+import type { PathState } from '../scan/path-state.ts'
+import { isSameState } from '../scan/path-state.ts'
 import type { Worktree } from '../scan/worktree.ts'
-import type { SnapshotTracker, UndoPlan } from '../tracker.ts'
-import { mergeEntries } from './merge.ts'
+import type { FilePlan, FilePlanRequest, FileStep } from '../undo-port.ts'
+import { mergePreferringTheirs } from './merge.ts'
+import { addDatabaseFiles, checkOpenFiles } from './open-files.ts'
+import type { PathStep, PlannedPath } from './planned-tree.ts'
+import { leave, PlannedTree } from './planned-tree.ts'
 
-type Patches = Parameters<SnapshotTracker['planUndo']>[0]
+/** A conflict shows this many hunks, and this many characters of each side. */
+const MAX_HUNKS = 20
+const MAX_HUNK_CHARS = 4_000
 
-/** What is at a path, and what the plan so far would put there. */
-interface PlannedPath {
-  path: string
-  current: PathState
-  target: PathState
-  outcome: 'restored' | 'merged' | 'conflicts'
-}
-
-/** Works out the changes that undo `patches`, in the order given. It writes nothing to the worktree. */
-export function planUndo(worktree: Worktree, patches: Patches, onConflict?: OnConflict): UndoPlan {
-  worktree.assertPresent()
-  const histories = new Map<string, (PathChange & { uncertain?: boolean })[]>()
-  for (const { changes, uncertain } of patches) {
-    for (const change of changes) {
-      worktree.assertWritable(change.path)
-      const history = histories.get(change.path) ?? []
-      history.push({ ...change, uncertain })
-      histories.set(change.path, history)
-    }
-  }
-  // Check the store before reading the worktree. Reading stores the current content, which could hide a lost store.
+/** Works out the changes that take `request.steps` back, in the order given. It writes nothing to the worktree. */
+export function planFiles(worktree: Worktree, request: FilePlanRequest, mayBeOutside: boolean): FilePlan {
+  if (!request.mayCreateWorktree) worktree.assertPresent()
+  const histories = historiesOf(worktree, request.steps, mayBeOutside)
+  // Read the content first: storing what is in the worktree now could hide that the store has been lost.
   for (const history of histories.values()) {
     for (const { before } of history) if (before?.hash) worktree.objects.read('blob', before.hash)
   }
-  const plan = new Plan(worktree, onConflict === 'overwrite')
-  for (const [path, history] of histories) plan.undoHistory(path, history)
-  return plan.finish()
+  const databases = addDatabaseFiles(worktree, request.steps, histories)
+  const writers = writersOf(
+    new Set([...histories.keys()].map((path) => worktree.absolute(path))),
+    request.endingRuns ?? [],
+  )
+
+  const planWith = (overwrite: boolean): PlannedTree => {
+    const tree = new PlannedTree(worktree, overwrite, request.removedRepositories ?? [])
+    for (const [path, history] of histories) takeBack(worktree, tree.at(path), history)
+    const blocked = checkOpenFiles(worktree, tree, histories, databases, writers)
+    for (const planned of tree.all()) {
+      if (planned.conflict && (!overwrite || planned.current?.gap || blocked.has(planned.path))) leave(planned)
+    }
+    tree.planFolders()
+    return tree
+  }
+  const cautious = planWith(false)
+  const forced = cautious.all().some(({ conflict }) => conflict) ? planWith(true) : cautious
+  const plan = describe(worktree, request.onConflict === 'overwrite' ? forced : cautious, request.onConflict)
+  const outcomes = [cautious, forced].map((tree) =>
+    tree.all().map(({ path, current, target, conflict }) => [path, current, target, conflict?.reason]),
+  )
+  return { ...plan, digest: createHash('sha256').update(JSON.stringify(outcomes)).digest('hex') }
 }
 
-class Plan {
-  readonly #worktree: Worktree
-  readonly #overwrite: boolean
-  readonly #paths = new Map<string, PlannedPath>()
-
-  constructor(worktree: Worktree, overwrite: boolean) {
-    this.#worktree = worktree
-    this.#overwrite = overwrite
-  }
-
-  undoHistory(path: string, history: readonly (PathChange & { uncertain?: boolean })[]): void {
-    const planned = this.#plannedAt(path)
-    for (const { before, after, uncertain } of history) {
-      if (isSameState(planned.target, before)) continue
-      // A folder that the call created is removed even if its mode has changed since.
-      const isAsCallLeftIt =
-        isSameState(planned.target, after) || (isFolder(planned.target) && isFolder(after) && !isFolder(before))
-      if (isAsCallLeftIt && !uncertain) {
-        planned.target = before
-        continue
-      }
-      // There is no mode to restore on a folder that someone has since deleted, or has created again after the call
-      // removed it.
-      if (
-        !uncertain &&
-        isFolder(before) &&
-        (planned.target ? isFolder(planned.target) && !isFolder(after) : isFolder(after))
-      )
-        continue
-      const merged =
-        uncertain || planned.current?.gap
-          ? undefined
-          : mergeEntries(this.#worktree.objects, after, planned.target, before)
-      planned.target = merged ?? before
-      if (planned.outcome !== 'conflicts') planned.outcome = merged ? 'merged' : 'conflicts'
-    }
-    if (planned.outcome !== 'conflicts') return
-    if (isSameState(planned.current, history.at(-1)?.before))
-      Object.assign(planned, { target: planned.current, outcome: 'restored' })
-    else if (!this.#overwrite || planned.current?.gap) planned.target = planned.current
-  }
-
-  finish(): UndoPlan {
-    for (const planned of this.#changing().reverse())
-      if (isFolder(planned.current) && !isFolder(planned.target)) this.#planFolderRemoval(planned)
-    for (const planned of this.#changing()) if (planned.target) this.#planParentFolders(planned)
-    const changing = this.#changing()
-    const files = changing.filter(({ current, target }) => [current, target].some((entry) => entry && !isFolder(entry)))
-    const listed = (paths: PlannedPath[], outcome: PlannedPath['outcome']): string[] =>
-      paths.flatMap((planned) => (planned.outcome === outcome ? [planned.path] : [])).sort()
-    return {
-      changes: changing.map(({ path, current, target }) => changeOf(path, current, target)),
-      restored: listed(files, 'restored'),
-      merged: listed(files, 'merged'),
-      conflicts: listed([...this.#paths.values()], 'conflicts'),
+function historiesOf(worktree: Worktree, steps: readonly FileStep[], mayBeOutside: boolean): Map<string, PathStep[]> {
+  const histories = new Map<string, PathStep[]>()
+  for (const { changes, conflict } of steps) {
+    for (const change of changes) {
+      worktree.assertWritable(change.path, mayBeOutside)
+      const history = histories.get(change.path) ?? []
+      history.push({ ...change, conflict })
+      histories.set(change.path, history)
     }
   }
+  return histories
+}
 
-  /** A folder is not removed while something remains in it. That is a conflict only if a file should take its place. */
-  #planFolderRemoval(planned: PlannedPath): void {
-    const hasRemainingChild = this.#childrenOf(planned.path).some(
-      (path) => !this.#paths.has(path) || this.#plannedAt(path).target,
+/** Sets a path's target to what it was before `history`. Where there is a conflict, that is what overwriting would give. */
+function takeBack(worktree: Worktree, planned: PlannedPath, history: readonly PathStep[]): void {
+  const { path, current } = planned
+  planned.private = history.some((step) => step.private)
+  for (const { before, after, conflict, superseded } of history) {
+    if (isSameState(planned.target, before)) continue
+    // A folder that the call created is removed even if its mode has changed since.
+    const isAsLeft =
+      isSameState(planned.target, after) || (isFolder(planned.target) && isFolder(after) && !isFolder(before))
+    // There is no mode to restore on a folder that someone has since deleted, or has made again after the call removed it.
+    if (
+      !isAsLeft &&
+      isFolder(before) &&
+      (planned.target ? isFolder(planned.target) && !isFolder(after) : isFolder(after))
     )
-    if (!hasRemainingChild) return
-    if (planned.target) planned.outcome = 'conflicts'
-    const contents = planned.target && this.#overwrite ? this.#contentsOf(planned.path) : undefined
-    if (!contents) planned.target = planned.current
-    for (const inner of contents ?? []) inner.target = undefined
-  }
-
-  /**
-   * Everything under a folder, or `undefined` if any of it cannot be stored, because deleting that could not be undone.
-   */
-  #contentsOf(folder: string): PlannedPath[] | undefined {
-    let contents: PlannedPath[] = []
-    for (const path of this.#childrenOf(folder)) {
-      const planned = this.#worktree.isOffLimits(path) ? undefined : this.#plannedAt(path)
-      if (!planned?.current || planned.current.gap) return undefined
-      const inner = isFolder(planned.current) ? this.#contentsOf(path) : []
-      if (!inner) return undefined
-      contents = contents.concat(planned, inner)
+      continue
+    const merge =
+      isAsLeft || current?.gap ? undefined : mergePreferringTheirs(worktree.objects, after, planned.target, before)
+    const isClean = isAsLeft || merge?.conflicted === false
+    if (superseded && !isClean) {
+      planned.left = true
+      break
     }
-    return contents
-  }
-
-  /** Plans the missing folders above a path that is to be written. A file or link in the place of one is a conflict. */
-  #planParentFolders(planned: PlannedPath): void {
-    const missingFolders = ancestorsOf(planned.path)
-      .map((path) => this.#plannedAt(path))
-      .filter(({ target }) => !isFolder(target))
-    const obstacle = missingFolders.find(({ target }) => target)
-    if (obstacle) {
-      planned.outcome = 'conflicts'
-      if (!this.#overwrite || obstacle.current?.gap) {
-        planned.target = planned.current
-        return
-      }
-      obstacle.outcome = 'conflicts'
+    planned.conflict ??= conflict && { ...conflict, message: `${path}: ${conflict.message}` }
+    if (!isClean) {
+      const earlier = planned.conflict ?? editedSince(path, planned.target)
+      planned.conflict = { ...earlier, hunks: [...(earlier.hunks ?? []), ...(merge?.hunks ?? [])] }
     }
-    for (const folder of missingFolders)
-      folder.target = isFolder(folder.current) ? folder.current : { mode: FOLDER | 0o755 }
+    planned.merged ||= merge !== undefined
+    planned.target = merge?.entry ?? before
   }
+  // What someone has already put back by hand is no conflict.
+  if (planned.conflict && isSameState(current, history.at(-1)?.before)) planned.target = current
+  if (isSameState(current, planned.target)) planned.conflict = undefined
+}
 
-  #childrenOf(folder: string): string[] {
-    return namesIn(this.#worktree.absolute(folder)).map((name) => childOf(folder, name))
-  }
+function editedSince(path: string, now: PathState): Omit<Conflict, 'path'> {
+  if (now?.gap)
+    return { reason: 'unreadable', message: `${path} cannot be stored as it is now, so it cannot be replaced.` }
+  return { reason: 'edited', message: `${path} has been ${now ? 'changed' : 'deleted'} since.` }
+}
 
-  #changing(): PlannedPath[] {
-    return [...this.#paths.values()].filter(({ current, target }) => !isSameState(current, target)).sort(byPath)
+function describe(worktree: Worktree, tree: PlannedTree, onConflict: OnConflict | undefined): Omit<FilePlan, 'digest'> {
+  const changing = tree.changing()
+  const files = changing.filter(
+    ({ current, target, conflict }) => !conflict && [current, target].some((entry) => entry && !isFolder(entry)),
+  )
+  const conflicts = tree.all().flatMap((planned): Conflict[] => {
+    const { path, conflict, left } = planned
+    if (!conflict) return []
+    // The lines in conflict are a person's, and were never in the conversation.
+    planned.private ||= isAbsolute(path) || isIgnored(worktree.path, path)
+    const hunks = planned.private ? [] : (conflict.hunks ?? []).slice(0, MAX_HUNKS).map(shortened)
+    const { reason, message } = conflict
+    return [
+      {
+        path,
+        reason,
+        message,
+        ...(hunks.length > 0 && { hunks }),
+        ...(onConflict && { resolution: left ? 'skip' : 'overwrite' }),
+      },
+    ]
+  })
+  return {
+    changes: changing.map((planned) => ({
+      ...changeOf(planned.path, planned.current, planned.target),
+      ...(planned.private && { private: true }),
+    })),
+    restored: files.flatMap(({ path, merged }) => (merged ? [] : path)),
+    merged: files.flatMap(({ path, merged }) => (merged ? path : [])),
+    conflicts,
+    left: tree.all().flatMap(({ path, left }) => (left ? path : [])),
   }
+}
 
-  #plannedAt(path: string): PlannedPath {
-    let planned = this.#paths.get(path)
-    if (!planned) {
-      const current = this.#worktree.stateAt(path)
-      planned = { path, current, target: current, outcome: 'restored' }
-      this.#paths.set(path, planned)
-    }
-    return planned
-  }
+function shortened({ line, current, replacement }: ConflictHunk): ConflictHunk {
+  const cut = (text: string): string => (text.length > MAX_HUNK_CHARS ? `${text.slice(0, MAX_HUNK_CHARS)}…\n` : text)
+  return { line, current: cut(current), replacement: cut(replacement) }
 }

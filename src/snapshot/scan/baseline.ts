@@ -1,9 +1,12 @@
+import { isAbsolute } from 'node:path'
 import { BelayError, type Changes, messageOf, type Uncovered } from '../../messages/index.ts'
 import { codeOf } from '../errors.ts'
 import type { Snapshot } from '../git/folders.ts'
+import type { ObjectStore } from '../git/objects.ts'
 import { ancestorsOf, byPath, isUnder } from '../paths.ts'
 import type { Repository } from '../repository/repository.ts'
-import { addChange, compare, snapshotCovers } from './compare.ts'
+import type { Comparison } from './compare.ts'
+import { addChange, compare, isLost, stateInSnapshot } from './compare.ts'
 import { captureDeclaredPaths, resolveDeclaredPaths } from './declared-paths.ts'
 import type { PathState } from './path-state.ts'
 import type { Scanner } from './scanner.ts'
@@ -28,7 +31,9 @@ export type StoredBaseline =
   | { kind: 'paths'; roots: string[]; entries: PathEntries | string; uncovered: Uncovered[] }
   | { kind: 'none'; uncovered: Uncovered[] }
 
-interface BaselineChanges extends Changes {
+type WholeBaseline = Exclude<StoredBaseline, { kind: 'paths' }>
+
+interface BaselineChanges extends Changes, Partial<Pick<Comparison, 'lostContent' | 'formerlyIgnored' | 'exposed'>> {
   /** Whether the baseline recorded this path, in which case later baselines are not used for it. */
   covers(path: string): boolean
 }
@@ -46,19 +51,28 @@ export function baseline(context: ScanContext, paths?: readonly string[]): Store
   return { kind: 'paths', roots, entries: blob ?? list, uncovered }
 }
 
-export function changesSince(context: ScanContext, baselines: readonly StoredBaseline[]): Changes {
-  let end: StoredBaseline | undefined
+/** With `coversIgnored`, a worktree that has gone missing counts as emptied. */
+export function changesSince(
+  context: ScanContext,
+  baselines: readonly StoredBaseline[],
+  coversIgnored = false,
+): Comparison {
+  let end: WholeBaseline | undefined
   const outcomes = baselines.map((stored): BaselineChanges => {
     if (stored.kind === 'paths') return changesOfDeclaredPaths(context, stored)
     if (stored.kind === 'none') return { changes: [], uncovered: stored.uncovered, covers: () => false }
     if (stored.kind !== 'full') throw new BelayError('invalid-baseline', 'Pass baselines as baseline() gave them.')
-    end ??= fullBaseline(context)
-    if (end.kind !== 'full') return { changes: [], uncovered: end.uncovered, covers: () => false }
-    const { changes, uncovered } = compare(context.worktree, snapshotIn(stored), snapshotIn(end), true)
+    if (!coversIgnored || context.worktree.isPresent()) end ??= fullBaseline(context)
+    if (end?.kind === 'none') return { changes: [], uncovered: end.uncovered, covers: () => false }
+    const comparison = compare(context.worktree, snapshotIn(stored), end && snapshotIn(end), {
+      toIsCurrent: true,
+      coversIgnored,
+    })
+    const { uncovered } = comparison
     const covers = (path: string): boolean =>
       !uncovered.some((gap) => isUnder(gap.path ?? '', path)) &&
-      snapshotCovers(context.worktree.objects, snapshotIn(stored), path)
-    return { changes, uncovered, covers }
+      stateInSnapshot(context.worktree.objects, snapshotIn(stored), path, coversIgnored) !== 'not-covered'
+    return { ...comparison, covers }
   })
   const changes = outcomes.flatMap((outcome, at) =>
     outcome.changes.filter(({ path }) => !outcomes.slice(0, at).some((earlier) => earlier.covers(path))),
@@ -69,12 +83,19 @@ export function changesSince(context: ScanContext, baselines: readonly StoredBas
     .filter(({ path, reason }) => reason !== 'ignored' || !declared.some((outcome) => outcome.covers(path ?? '')))
   context.repository.keepBlobs(
     context.owner,
+    // A path that was read from the disk is in no snapshot.
     changes.map(({ after }) => after?.hash),
   )
-  return { changes: changes.sort(byPath), uncovered: [...new Map(uncovered.map((gap) => [gap.message, gap])).values()] }
+  return {
+    changes: changes.sort(byPath),
+    uncovered: [...new Map(uncovered.map((gap) => [gap.message, gap])).values()],
+    lostContent: outcomes.some(({ lostContent }) => lostContent),
+    formerlyIgnored: outcomes.flatMap(({ formerlyIgnored = [] }) => formerlyIgnored),
+    exposed: outcomes.flatMap(({ exposed = [] }) => exposed),
+  }
 }
 
-function fullBaseline({ scanner, repository, owner }: ScanContext): StoredBaseline {
+function fullBaseline({ scanner, repository, owner }: ScanContext): WholeBaseline {
   try {
     const snapshot = scanner.snapshot()
     repository.keepSnapshot(owner, snapshot)
@@ -91,11 +112,10 @@ function snapshotIn({ tree, shape }: StoredBaseline & { kind: 'full' }): Snapsho
 
 function changesOfDeclaredPaths(
   { worktree }: ScanContext,
-  { roots, entries, uncovered }: StoredBaseline & { kind: 'paths' },
+  stored: StoredBaseline & { kind: 'paths' },
 ): BaselineChanges {
-  const list: PathEntries =
-    typeof entries === 'string' ? JSON.parse(worktree.objects.read('blob', entries).toString()) : entries
-  const [before, after] = [new Map(list), captureDeclaredPaths(worktree, roots)]
+  const { roots, uncovered } = stored
+  const [before, after] = [new Map(entriesOf(worktree.objects, stored)), captureDeclaredPaths(worktree, roots)]
   const isUnderGap = (path: string): boolean =>
     path !== '' && ['', ...ancestorsOf(path)].some((folder) => before.get(folder)?.gap ?? after.get(folder)?.gap)
   const result: Changes = { changes: [], uncovered: [...uncovered] }
@@ -104,5 +124,19 @@ function changesOfDeclaredPaths(
   }
   const covers = (path: string): boolean =>
     !worktree.isOffLimits(path) && !isUnderGap(path) && roots.some((root) => isUnder(root, path) || isUnder(path, root))
-  return { ...result, covers }
+  const lostContent = [...before].some(([path, state]) => isLost(state, after.get(path)))
+  return { ...result, lostContent, covers }
+}
+
+/** What was at a path when a baseline was taken. */
+export function stateInBaseline(objects: ObjectStore, stored: StoredBaseline, path: string): PathState | 'not-covered' {
+  if (stored.kind === 'full')
+    return isAbsolute(path) ? 'not-covered' : stateInSnapshot(objects, snapshotIn(stored), path)
+  if (stored.kind === 'none' || !stored.roots.some((root) => isUnder(root, path) || isUnder(path, root)))
+    return 'not-covered'
+  return entriesOf(objects, stored).find(([entry]) => entry === path)?.[1]
+}
+
+function entriesOf(objects: ObjectStore, { entries }: StoredBaseline & { kind: 'paths' }): PathEntries {
+  return typeof entries === 'string' ? JSON.parse(objects.read('blob', entries).toString()) : entries
 }

@@ -1,7 +1,7 @@
 import type { Changes, Entry, PathChange } from '../../messages/index.ts'
 import { namesIn, statOf } from '../files.ts'
 import { type FolderItem, readFolder, type Snapshot, snapshotOfFolder } from '../git/folders.ts'
-import { isFolder } from '../git/modes.ts'
+import { FILE, FOLDER, isFolder, typeOf } from '../git/modes.ts'
 import type { ObjectStore } from '../git/objects.ts'
 import { childOf } from '../paths.ts'
 import { isSameState, type PathState, stampOf } from './path-state.ts'
@@ -25,57 +25,127 @@ export function addChange(
 ): void {
   if (isSameState(before, after)) return
   const gap = before?.gap ?? after?.gap
-  if (gap) result.uncovered.push(worktree.uncovered(path, gap.reason))
+  if (gap) result.uncovered.push(worktree.uncovered(path, gap.reason, gap.skipped))
   else result.changes.push(changeOf(path, before, after))
 }
 
-/**
- * What differs between two snapshots. Pass `toIsCurrent` if `to` has just been taken. A path that `from` covered and
- * that has since become ignored is then read from the disk, so that its change can still be undone.
- */
-export function compare(worktree: Worktree, from: Snapshot, to: Snapshot, toIsCurrent: boolean): Changes {
-  const result: Changes = { changes: [], uncovered: [] }
+export interface CompareOptions {
+  /**
+   * Whether `to` has just been taken. A path that `from` covered and `to` does not is then read from the disk, so that its
+   * change can still be undone.
+   */
+  toIsCurrent: boolean
+  /** Whether to compare ignored paths, and to leave `.git` to the recorder of git's state. Else both are uncovered. */
+  coversIgnored?: boolean
+}
+
+export interface Comparison extends Changes {
+  /** Whether content that was not stored is gone or has changed. */
+  lostContent: boolean
+  /** What the ignored files that have changed or gone held before, as hashes. */
+  formerlyIgnored: string[]
+  /** What the files that git has stopped ignoring hold now, as hashes. */
+  exposed: string[]
+}
+
+/** What differs between two snapshots. A missing snapshot stands for a missing folder. Ignored changes are private. */
+export function compare(
+  worktree: Worktree,
+  from: Snapshot | undefined,
+  to: Snapshot | undefined,
+  options: CompareOptions,
+): Comparison {
+  const { toIsCurrent, coversIgnored } = options
+  const result: Comparison = { changes: [], uncovered: [], lostContent: false, formerlyIgnored: [], exposed: [] }
+
+  const itemsOf = (snapshot: Snapshot | undefined): Map<string, FolderItem> => {
+    const items = readFolder(worktree.objects, snapshot)
+    if (coversIgnored) items.delete('.git')
+    else for (const item of items.values()) if (item.ignored) items.set(item.name, asGap(item))
+    return items
+  }
+
+  const add = (path: string, before: PathState, after: PathState, isPrivate: boolean): void => {
+    const count = result.changes.length
+    addChange(worktree, result, path, before, after)
+    if (isPrivate) for (const change of result.changes.slice(count)) change.private = true
+    result.lostContent ||= isLost(before, after)
+  }
 
   const compareWithDisk = (path: string, old: FolderItem): void => {
     const now = worktree.stateAt(path)
-    addChange(worktree, result, path, stateOf(old), now)
-    const items = readFolder(worktree.objects, snapshotOfFolder(old))
+    add(path, stateOf(old), now, coversIgnored === true)
+    const items = itemsOf(snapshotOfFolder(old))
     for (const item of items.values()) if (!item.gap) compareWithDisk(childOf(path, item.name), item)
     for (const name of isFolder(now) ? namesIn(worktree.absolute(path)) : []) {
-      if (!items.has(name)) result.uncovered.push(worktree.uncovered(childOf(path, name), 'ignored'))
+      const inner = childOf(path, name)
+      if (!items.has(name) && !(coversIgnored && worktree.isOffLimits(inner)))
+        result.uncovered.push(worktree.uncovered(inner, 'ignored'))
     }
   }
 
-  const visit = (folder: string, a: Snapshot | undefined, b: Snapshot | undefined): void => {
-    if (a?.tree === b?.tree && a?.metadata === b?.metadata) return
-    const [olds, news] = [readFolder(worktree.objects, a), readFolder(worktree.objects, b)]
+  const visit = (
+    folder: string,
+    a: Snapshot | undefined,
+    b: Snapshot | undefined,
+    wasIgnored: boolean,
+    isIgnored: boolean,
+  ): void => {
+    if (a?.tree === b?.tree && a?.metadata === b?.metadata && wasIgnored === isIgnored) return
+    const [olds, news] = [itemsOf(a), itemsOf(b)]
     for (const name of new Set([...olds.keys(), ...news.keys()])) {
       const [path, old, fresh] = [childOf(folder, name), olds.get(name), news.get(name)]
+      const [was, is] = [Boolean(old && (wasIgnored || old.ignored)), Boolean(fresh && (isIgnored || fresh.ignored))]
+      const [oldHash, freshHash] = [stateOf(old)?.hash, stateOf(fresh)?.hash]
+      if (was && oldHash && oldHash !== freshHash) result.formerlyIgnored.push(oldHash)
+      if (was && !is && freshHash) result.exposed.push(freshHash)
       if (toIsCurrent && old && !old.gap && fresh?.gap?.reason === 'ignored') compareWithDisk(path, old)
-      else if (toIsCurrent && old?.gap && fresh && !fresh.gap && isUntouched(worktree, path, old)) continue
+      else if (toIsCurrent && old?.gap && fresh && !fresh.gap && isUntouched(worktree, path, old, fresh)) continue
       else {
-        addChange(worktree, result, path, stateOf(old), stateOf(fresh))
-        if (!old?.gap && !fresh?.gap) visit(path, snapshotOfFolder(old), snapshotOfFolder(fresh))
+        add(path, stateOf(old), stateOf(fresh), was || is)
+        if (!old?.gap && !fresh?.gap) visit(path, snapshotOfFolder(old), snapshotOfFolder(fresh), was, is)
       }
     }
   }
 
-  visit('', from, to)
+  visit('', from, to, false, false)
   return result
 }
 
-/** Whether a snapshot recorded the state of a path. A path that did not exist counts as recorded. */
-export function snapshotCovers(objects: ObjectStore, snapshot: Snapshot, path: string): boolean {
-  let folder: Snapshot | undefined = snapshot
-  for (const name of path.split('/')) {
-    const item: FolderItem | undefined = readFolder(objects, folder).get(name)
-    if (item?.gap) return false
-    folder = snapshotOfFolder(item)
-  }
-  return true
+/** An ignored item as a gap whose stamp is its content. */
+function asGap({ name, mode, hash, metadata }: FolderItem): FolderItem {
+  return { name, mode, gap: { reason: 'ignored', stamp: contentStampOf({ hash, metadata }) } }
 }
 
-function isUntouched(worktree: Worktree, path: string, { gap }: FolderItem): boolean {
+function contentStampOf({ hash, metadata }: Pick<FolderItem, 'hash' | 'metadata'>): string {
+  return `${hash} ${metadata}`
+}
+
+/** A folder that a tool rebuilds changes all the time, so it counts only if it is gone. A socket or a pipe holds nothing. */
+export function isLost(before: PathState, after: PathState): boolean {
+  if (!before?.gap || isSameState(before, after) || ![FILE, FOLDER].includes(typeOf(before.mode))) return false
+  return before.gap.skipped !== 'rebuilt' || !after
+}
+
+/** What a snapshot has at a path. */
+export function stateInSnapshot(
+  objects: ObjectStore,
+  snapshot: Snapshot,
+  path: string,
+  coversIgnored = true,
+): PathState | 'not-covered' {
+  let folder: Snapshot | undefined = snapshot
+  let item: FolderItem | undefined
+  for (const name of path.split('/')) {
+    item = readFolder(objects, folder).get(name)
+    if (item?.gap || (item?.ignored && !coversIgnored)) return 'not-covered'
+    folder = snapshotOfFolder(item)
+  }
+  return stateOf(item)
+}
+
+function isUntouched(worktree: Worktree, path: string, { gap }: FolderItem, fresh: FolderItem): boolean {
+  if (gap?.stamp === contentStampOf(fresh)) return true
   const stats = statOf(worktree.absolute(path))
   return stats !== undefined && stampOf(stats) === gap?.stamp
 }

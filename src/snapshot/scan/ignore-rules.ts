@@ -3,7 +3,7 @@ import ignore, { type Ignore } from 'ignore'
 import { codeOf } from '../errors.ts'
 import { readTextOrEmpty, statOf } from '../files.ts'
 import type { Checkout } from '../git/checkout.ts'
-import { checkoutAround } from '../git/checkout.ts'
+import { checkoutAround, checkoutAt } from '../git/checkout.ts'
 import { runGit } from '../git/command.ts'
 import { childOf, parentOf, relativeWithin } from '../paths.ts'
 import { stampOf } from './path-state.ts'
@@ -102,6 +102,20 @@ export function rulesAbove(worktree: string): { version: string; build(): Ignore
     return rules
   }
   return { version: [rulesVersionOf(checkout), ...texts].join('\0'), build }
+}
+
+/** Whether git would ignore a path in a worktree. It reads the ignore files on the way, and needs no pass. */
+export function isIgnored(worktree: string, path: string): boolean {
+  const names = path.split('/')
+  let [folder, rules] = [worktree, rulesAbove(worktree).build()]
+  for (const [depth, name] of names.entries()) {
+    const checkout = checkoutAt(folder)
+    rules = (checkout ? IgnoreRules.of(checkout) : rules).with(readTextOrEmpty(join(folder, '.gitignore')))
+    if (rules.ignores(name, depth < names.length - 1)) return true
+    folder = join(folder, name)
+    rules = rules.enter(name)
+  }
+  return false
 }
 
 function newMatcher(): Ignore {

@@ -1,4 +1,5 @@
 import { closeSync, constants, openSync, readlinkSync, readSync, type Stats } from 'node:fs'
+import { isAbsolute } from 'node:path'
 import { BelayError, type Uncovered } from '../../messages/index.ts'
 import { codeOf, isNotFound } from '../errors.ts'
 import { statOf } from '../files.ts'
@@ -6,13 +7,16 @@ import type { CoverageGap } from '../git/folders.ts'
 import { FILE, FOLDER, LINK, typeOf } from '../git/modes.ts'
 import { hashOf, type ObjectStore } from '../git/objects.ts'
 import { ancestorsOf, isUnder, relativeWithin } from '../paths.ts'
-import type { SnapshotLimits } from '../port.ts'
+import type { IgnoredOptions, SnapshotLimits } from '../port.ts'
 import { type PathState, stampOf } from './path-state.ts'
 
 export interface WorktreeSettings {
   /** Belay's data folder, which is never snapshotted. */
   root: string
-  limits: SnapshotLimits
+  limits: Required<SnapshotLimits>
+  ignored: Required<IgnoredOptions>
+  /** Whether git's state is recorded. */
+  git: boolean
 }
 
 /** A link or a pipe may have replaced the file since its `lstat`. These flags avoid following it or blocking on it. */
@@ -24,38 +28,52 @@ const scratch = Buffer.allocUnsafe(2 ** 18)
 /** Reads a worktree, never through a link. */
 export class Worktree {
   readonly path: string
-  readonly limits: SnapshotLimits
+  readonly limits: Required<SnapshotLimits>
   readonly objects: ObjectStore
   /** The paths of Belay's own data, if it lies inside the worktree. */
   readonly #dataPaths: string[]
 
-  constructor(path: string, objects: ObjectStore, { root, limits }: WorktreeSettings) {
+  /** `excluded` are further absolute paths that are neither read nor written. */
+  constructor(path: string, objects: ObjectStore, { root, limits }: WorktreeSettings, excluded: readonly string[]) {
     this.path = path
     this.limits = limits
     this.objects = objects
     const data = relativeWithin(path, root)
-    this.#dataPaths = data === '' ? DATA_FILE_NAMES : data ? [data] : []
+    const others = excluded.flatMap((file) => relativeWithin(path, file) ?? [])
+    this.#dataPaths = [...(data === '' ? DATA_FILE_NAMES : data ? [data] : []), ...others]
   }
 
-  /** Whether a path is in a `.git` or in Belay's data. Those are neither read nor written. */
+  /** Whether a path is in a `.git`, in Belay's data or a side file of an undo. Those are neither read nor written. */
   isOffLimits(path: string): boolean {
-    return /(^|\/)\.git(\/|$)/i.test(path) || this.#dataPaths.some((data) => isUnder(data, path))
+    return /(^|\/)\.(git|belay-[0-9a-f]{16})(\/|$)/i.test(path) || this.#dataPaths.some((data) => isUnder(data, path))
   }
 
   absolute(path: string): string {
+    if (isAbsolute(path)) return path
     return path ? `${this.path}/${path}` : this.path
   }
 
+  isPresent(): boolean {
+    return statOf(this.path)?.isDirectory() ?? false
+  }
+
   assertPresent(): void {
-    if (statOf(this.path)?.isDirectory()) return
+    if (this.isPresent()) return
     throw new BelayError('worktree-missing', `The worktree ${this.path} is not a folder. Was it moved or deleted?`)
   }
 
   /** Paths come back from a database or from a caller, so they are checked before they are used. */
-  assertWritable(path: string): void {
-    const plain = path.split('/').every((name) => name && name !== '.' && name !== '..' && !name.includes('\0'))
+  assertWritable(path: string, mayBeOutside = false): void {
+    const plain = (mayBeOutside ? path.replace(/^\//, '') : path)
+      .split('/')
+      .every((name) => name && name !== '.' && name !== '..' && !name.includes('\0'))
     if (plain && !this.isOffLimits(path)) return
     throw new BelayError('invalid-path', `${JSON.stringify(path)} is not a path that undo may change in ${this.path}.`)
+  }
+
+  /** Whether every name above a path is a real folder, and not a link. */
+  isReachable(path: string): boolean {
+    return ancestorsOf(path).every((folder) => statOf(this.absolute(folder))?.isDirectory())
   }
 
   /**
@@ -64,8 +82,7 @@ export class Worktree {
   stateAt(path: string, store = true): PathState {
     let stats: Stats | undefined
     try {
-      const reachable = ancestorsOf(path).every((folder) => statOf(this.absolute(folder))?.isDirectory())
-      stats = reachable ? statOf(this.absolute(path)) : undefined
+      stats = this.isReachable(path) ? statOf(this.absolute(path)) : undefined
     } catch (error) {
       if (codeOf(error) === 'ENAMETOOLONG') return undefined
       return { mode: 0, gap: { reason: 'unreadable', stamp: '' } }
@@ -98,9 +115,13 @@ export class Worktree {
     return store ? this.objects.put('blob', data) : hashOf('blob', data)
   }
 
-  uncovered(path: string, reason: Uncovered['reason']): Uncovered {
+  uncovered(path: string, reason: Uncovered['reason'], skipped?: CoverageGap['skipped']): Uncovered {
+    const ignored = {
+      rebuilt: 'is ignored and left out of snapshots',
+      'over-budget': 'is ignored and past the size budget',
+    }
     const why: Partial<Record<Uncovered['reason'], string>> = {
-      ignored: 'is ignored',
+      ignored: skipped ? ignored[skipped] : 'is ignored',
       'too-large': `is over ${this.limits.maxFileBytes} bytes`,
       'too-many-files': 'holds too much to snapshot',
       'outside-worktree': 'is outside the worktree',

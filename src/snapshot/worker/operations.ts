@@ -1,14 +1,19 @@
-import { checkOneOf, type FileDiff, type OnConflict, type PathChange } from '../../messages/index.ts'
+import type { Changes } from '../../messages/index.ts'
+import { CRASH_CONFLICT, checkOneOf, type FileDiff, type OnConflict, type PathChange } from '../../messages/index.ts'
 import { isFolder } from '../git/modes.ts'
 import { ancestorsOf, byPath, joinUnresolved, relativeWithin } from '../paths.ts'
-import { apply } from '../restore/apply.ts'
+import type { RecordContext } from '../recording/context.ts'
+import { applyAtOnce } from '../restore/apply.ts'
 import { diffChanges } from '../restore/diffs.ts'
-import { planUndo } from '../restore/plan.ts'
-import { baseline, changesSince, type ScanContext } from '../scan/baseline.ts'
+import { planFiles } from '../restore/plan.ts'
+import type { StoredBaseline } from '../scan/baseline.ts'
+import { baseline, changesSince } from '../scan/baseline.ts'
 import { changeOf, compare } from '../scan/compare.ts'
 import type { SnapshotPatch, SnapshotTracker, UndoPlan } from '../tracker.ts'
 
-export interface OperationContext extends ScanContext {
+export interface OperationContext extends RecordContext {
+  /** The data folder. */
+  root: string
   /** See `Job.touched`. */
   touched: readonly string[]
 }
@@ -16,7 +21,11 @@ export interface OperationContext extends ScanContext {
 /** The port's operations, as the worker does them. */
 export const operations = {
   baseline,
-  changesSince,
+
+  changesSince(context: OperationContext, baselines: StoredBaseline[]): Changes {
+    const { changes, uncovered } = changesSince(context, baselines)
+    return { changes, uncovered }
+  },
 
   track: (context: OperationContext): string => track(context),
 
@@ -59,7 +68,9 @@ export const operations = {
   },
 
   diffFull({ repository, worktree, owner }: OperationContext, from: string, to: string): FileDiff[] {
-    const { changes } = compare(worktree, repository.snapshotOf(owner, from), repository.snapshotOf(owner, to), false)
+    const { changes } = compare(worktree, repository.snapshotOf(owner, from), repository.snapshotOf(owner, to), {
+      toIsCurrent: false,
+    })
     return diffChanges(repository.objects, [changes])
   },
 
@@ -72,15 +83,17 @@ export const operations = {
     onConflict?: OnConflict,
   ): UndoPlan {
     if (onConflict !== undefined) checkOneOf('onConflict', onConflict, ['skip', 'overwrite'])
-    const plan = planUndo(context.worktree, patches, onConflict)
+    const steps = patches.map(({ changes, uncertain }) => ({ changes, ...(uncertain && { conflict: CRASH_CONFLICT }) }))
+    const { changes, restored, merged, conflicts } = planFiles(context.worktree, { steps, onConflict }, false)
     context.repository.keepBlobs(
       context.owner,
-      plan.changes.flatMap(({ before, after }) => [before?.hash, after?.hash]),
+      changes.flatMap(({ before, after }) => [before?.hash, after?.hash]),
     )
-    return plan
+    return { changes, restored, merged, conflicts: conflicts.map(({ path }) => path) }
   },
 
-  apply: ({ worktree }: OperationContext, changes: PathChange[]): { skipped: string[] } => apply(worktree, changes),
+  apply: ({ worktree }: OperationContext, changes: PathChange[]): { skipped: string[] } =>
+    applyAtOnce(worktree, changes),
 
   share: ({ repository, owner }: OperationContext, other: string): void => repository.share(owner, other),
 }
@@ -92,11 +105,13 @@ function track({ scanner, repository, owner }: OperationContext, touched?: reado
 }
 
 function changesSinceTree({ scanner, repository, worktree, owner }: OperationContext, hash: string): PathChange[] {
-  return compare(worktree, repository.snapshotOf(owner, hash), scanner.snapshot(), true).changes.sort(byPath)
+  return compare(worktree, repository.snapshotOf(owner, hash), scanner.snapshot(), { toIsCurrent: true }).changes.sort(
+    byPath,
+  )
 }
 
 function applyReversed({ worktree, scanner }: OperationContext, changes: readonly PathChange[]): void {
-  apply(
+  applyAtOnce(
     worktree,
     changes.map(({ path, before, after }) => changeOf(path, after, before)),
   )

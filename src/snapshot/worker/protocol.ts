@@ -1,5 +1,6 @@
 import type { SnapshotOperations, SnapshotTarget } from '../port.ts'
 import type { WorktreeSettings } from '../scan/worktree.ts'
+import type { UndoOperations } from '../undo-port.ts'
 
 /** What a worker thread is started with. */
 export interface WorkerData extends WorktreeSettings {
@@ -8,11 +9,13 @@ export interface WorkerData extends WorktreeSettings {
 }
 
 export interface Job {
-  operation: keyof SnapshotOperations | 'gc'
+  operation: keyof SnapshotOperations | Exclude<keyof UndoOperations, 'runsWithCommands' | 'endCommands'> | 'gc'
   target: SnapshotTarget
   args: unknown[]
   /** The paths that another thread has seen change since the last full pass. */
   touched: string[]
+  /** Belay's own files in the worktree, beyond the data folder. */
+  ownFiles: string[]
 }
 
 export type JobResult = { value: unknown } | { code: string; message: string }

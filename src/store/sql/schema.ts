@@ -60,6 +60,8 @@ const MIGRATIONS: readonly ((db: Db) => Promise<void>)[] = [
     ]
     for (const step of steps) await step.execute()
   },
+  // Format 2 adds fields to the JSON of patches and records, which format 1 would misread. No table changes.
+  async () => {},
 ]
 
 export const SCHEMA_VERSION: number = MIGRATIONS.length

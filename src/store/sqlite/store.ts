@@ -1,5 +1,6 @@
 import { resolve } from 'node:path'
 import { BelayError, checkOneOf } from '../../messages/index.ts'
+import { keepOutOfSnapshots } from '../../snapshot/index.ts'
 import { SqlStore } from '../sql/store.ts'
 
 export interface SqliteStoreOptions {
@@ -24,6 +25,7 @@ export class SqliteStore extends SqlStore {
     }
     checkOneOf('durability', durability, ['process', 'power-loss'])
     const file = resolve(path)
+    for (const suffix of ['', '-wal', '-shm']) keepOutOfSnapshots(file + suffix)
     const syncEachWrite = durability === 'power-loss'
     super(file, async () => (await import('./open.ts')).openSqlite(file, { syncEachWrite }))
   }

@@ -20,6 +20,7 @@ export const edit = defineTool({
   parameters,
   exclusive: true,
   writes: ({ path }) => [path],
+  showsChanges: true,
   async execute(args, { worktree, signal }) {
     const workspace = currentWorkspace()
     return applyChange(workspace, worktree, await planEdit(workspace, worktree, args), signal)

@@ -15,6 +15,7 @@ export const write = defineTool({
   parameters,
   exclusive: true,
   writes: ({ path }) => [path],
+  showsChanges: true,
   async execute(args, { worktree, signal }) {
     const workspace = currentWorkspace()
     return applyChange(workspace, worktree, await planWrite(workspace, worktree, args), signal)

@@ -33,6 +33,7 @@ export function shell(env?: NodeJS.ProcessEnv): Tool<z.infer<typeof parameters>>
       'leaves running are killed. To read, find or change files, prefer the tools for that.',
     parameters,
     exclusive: ({ parallel }) => !parallel,
+    leavesRunning: ({ background, command }) => (background ? command : undefined),
     timeoutMs: ({ timeoutMs, background }) => (background ? undefined : timeoutMs) ?? DEFAULT_TIMEOUT_MS,
     async execute({ command: script, background, timeoutMs }, ctx) {
       const workspace = currentWorkspace()

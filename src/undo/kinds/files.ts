@@ -1,28 +1,36 @@
-import type { Journal } from '../../record/index.ts'
-import type { SnapshotTracker } from '../../snapshot/index.ts'
+import { reversed } from '../../messages/index.ts'
+import type { UndoOperations } from '../../snapshot/index.ts'
+import { createdRepositories } from './git.ts'
 import type { ChangeKind } from './kind.ts'
 
-export type FilesStep = Pick<Journal, 'changes' | 'overwritten'>
-
-/** The files in the worktree. `tracker` is called only if there are files to change. */
-export function fileChanges(tracker: () => SnapshotTracker): ChangeKind<FilesStep> {
+/** The files in the worktree, and those outside it that were asked for. */
+export function fileChanges(operations: () => UndoOperations): ChangeKind {
   return {
-    async plan({ patches, record: { reverts = [] }, onConflict }) {
-      const oldestFirst = [...patches, ...reverts.map((changes) => ({ changes }))]
-      const newestFirst = oldestFirst.filter(({ changes }) => changes.length > 0).reverse()
-      if (newestFirst.length === 0) return { step: { changes: [], overwritten: [] }, report: {} }
-      const { changes, restored, merged, conflicts } = await tracker().planUndo(newestFirst, onConflict)
-      const removed = new Set(changes.flatMap(({ path, after }) => (after ? [] : path)))
-      return {
-        step: { changes, overwritten: onConflict === 'overwrite' ? conflicts : [] },
-        report: { restored, deleted: restored.filter((path) => removed.has(path)), merged, conflicts },
+    async plan({ steps, onConflict, willApply, mayCreateWorktree, endingRuns }) {
+      if (steps.files.length === 0) return {}
+      const removedRepositories = createdRepositories(steps.git)
+      const request = {
+        steps: steps.files,
+        onConflict,
+        keep: willApply,
+        mayCreateWorktree,
+        removedRepositories,
+        endingRuns,
       }
+      const plan = await operations().planFiles(request)
+      return { ...plan, digest: [plan.digest] }
     },
 
-    apply: async ({ changes }) => (changes.length > 0 ? tracker().apply(changes) : { skipped: [] }),
+    async apply({ changes, worktreeMode }) {
+      return changes.length > 0 ? (await operations().applyFiles(changes, worktreeMode)).skipped : []
+    },
 
     async rollBack({ changes }) {
-      await tracker().apply(changes.map(({ path, before, after }) => ({ path, before: after, after: before })))
+      if (changes.length > 0) await operations().applyFiles(changes.map(reversed))
+    },
+
+    async cleanUp({ changes }) {
+      if (changes.length > 0) await operations().cleanUp(changes)
     },
   }
 }

@@ -1,12 +1,10 @@
-import type { SnapshotTracker } from '../../snapshot/index.ts'
-import type { FilesStep } from './files.ts'
+import type { UndoOperations } from '../../snapshot/index.ts'
 import { fileChanges } from './files.ts'
+import { gitChanges } from './git.ts'
 import type { ChangeKind } from './kind.ts'
+import { trashing } from './trash.ts'
 
-/** The steps of every kind. Each kind reads only its own fields. */
-export type Steps = FilesStep
-
-/** The kinds of change, in the order in which an undo makes them. */
-export function kindsOf(tracker: () => SnapshotTracker): ChangeKind<Steps>[] {
-  return [fileChanges(tracker)]
+/** The kinds of change, in the order in which they are applied. `operations` is called only if there is work to do. */
+export function kindsOf(operations: () => UndoOperations): ChangeKind[] {
+  return [trashing(operations), gitChanges(operations, true), fileChanges(operations), gitChanges(operations, false)]
 }

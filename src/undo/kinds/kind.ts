@@ -1,20 +1,41 @@
-import type { OnConflict, PatchPart, RevertPreview } from '../../messages/index.ts'
-import type { SessionRecord } from '../../record/index.ts'
+import type { Conflict, GitChange, GitItem, OnConflict, PathChange } from '../../messages/index.ts'
+import type { Journal } from '../../record/index.ts'
+import type { Steps } from '../plan/steps.ts'
 
-/** What an undo is to take back: the pending revert, if there is one, and then `patches`. */
-export interface UndoRequest {
-  /** Oldest first. */
-  patches: readonly PatchPart[]
-  record: SessionRecord
+export interface PlanRequest {
+  direction: 'undo' | 'redo'
+  steps: Steps
   onConflict: OnConflict | undefined
+  /** False for a preview, whose plan need not be kept. */
+  willApply: boolean
+  /** Whether the agent removed the worktree, so that it may be missing. */
+  mayCreateWorktree: boolean
+  /** The runs whose background commands are ended first. */
+  endingRuns: string[]
 }
 
-/** One kind of thing that undo takes back, such as files. `Step` is its part of the journal, and is plain JSON. */
-export interface ChangeKind<Step> {
-  /** Works out the step and its part of the report. It changes nothing. */
-  plan(request: UndoRequest): Promise<{ step: Step; report: Partial<RevertPreview> }>
-  /** Makes the changes. After a crash it is called again, and must finish them. Returns the paths that it left alone. */
-  apply(step: Step): Promise<{ skipped: string[] }>
-  /** Takes back whatever `apply` has done so far. */
-  rollBack(step: Step): Promise<void>
+/** One kind's share of a plan. The lists of all kinds are joined. */
+export interface KindPlan {
+  changes?: PathChange[]
+  gitSteps?: GitChange[]
+  restored?: string[]
+  merged?: string[]
+  conflicts?: Conflict[]
+  gitItems?: GitItem[]
+  /** The paths that are not taken back. */
+  left?: string[]
+  /** Changes whenever the plan does, whatever `onConflict` is. */
+  digest?: string[]
+}
+
+/** One kind of thing that an undo changes, such as files. Each reads only its own fields of the journal. */
+export interface ChangeKind {
+  /** It changes nothing. */
+  plan(request: PlanRequest): Promise<KindPlan>
+  /** After a crash it is called again, and must finish the job. Returns the paths that someone has changed meanwhile. */
+  apply(journal: Journal): Promise<string[]>
+  /** Takes back whatever `apply` has done, also if that failed or was never called. */
+  rollBack(journal: Journal): Promise<void>
+  /** Removes what was kept for a roll-back, once all kinds are applied or all are rolled back. */
+  cleanUp?(journal: Journal): Promise<void>
 }

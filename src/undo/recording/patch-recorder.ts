@@ -1,11 +1,12 @@
 import { resolve, sep } from 'node:path'
-import { type Call, type Outcome, skipped, type Wrapper } from '../executor/index.ts'
-import type { Emit, Message } from '../messages/index.ts'
-import { type Baseline, type Changes, isEmpty, newId, type PatchPart, snapshotFailed } from '../messages/index.ts'
-import type { Lease } from '../record/index.ts'
-import type { Scope } from '../scope/index.ts'
-import { atMost, detached, ScopeKey, untilStopped } from '../scope/index.ts'
-import type { SnapshotTracker } from '../snapshot/index.ts'
+import { type Call, type Outcome, skipped, toJson, type Wrapper } from '../../executor/index.ts'
+import type { CallChanges, Emit, Message } from '../../messages/index.ts'
+import { type Baseline, isEmpty, newId, type PatchPart, snapshotFailed } from '../../messages/index.ts'
+import type { Lease } from '../../record/index.ts'
+import type { Scope } from '../../scope/index.ts'
+import { atMost, detached, ScopeKey, untilStopped } from '../../scope/index.ts'
+import type { CallDescription, SnapshotTracker, UndoOperations } from '../../snapshot/index.ts'
+import { undoOperationsOf } from '../operations.ts'
 
 /** How long a run waits for a pass over the worktree. A longer pass goes on while the model streams. */
 const FIRST_TREE_WAIT_MS = 500
@@ -16,6 +17,7 @@ const RECORDED = new ScopeKey<true>()
 
 /** The outermost turn, whose messages get the patches. */
 export interface RecordedTurn {
+  readonly runId: string
   readonly messages: readonly Message[]
   readonly emit: Emit
 }
@@ -28,6 +30,10 @@ interface RecordedCall {
   calls: string[]
   /** The absolute paths that it declared. Without them, it may change anything. */
   paths: string[] | undefined
+  /** The strings in its arguments. */
+  text: string
+  /** The command that it leaves running. */
+  background: string | undefined
   baseline: Promise<Baseline>
   state: 'open' | 'never-ran' | 'ended' | 'abandoned'
 }
@@ -37,6 +43,7 @@ export class PatchRecorder {
   readonly tracker: SnapshotTracker
   /** The last known tree of the worktree, for the parts that begin and end a step. */
   lastKnown: { snapshot?: string } = {}
+  readonly #operations: UndoOperations
   readonly #turn: RecordedTurn
   readonly #scope: Scope
   readonly #lease: Lease | undefined
@@ -48,6 +55,7 @@ export class PatchRecorder {
 
   constructor(tracker: SnapshotTracker, turn: RecordedTurn, scope: Scope, lease: Lease | undefined) {
     this.tracker = tracker
+    this.#operations = undoOperationsOf(tracker)
     this.#turn = turn
     this.#scope = scope
     this.#lease = lease
@@ -94,12 +102,15 @@ export class PatchRecorder {
       messageId: outer?.messageId ?? this.#turn.messages.at(-1)?.id ?? '',
       calls: outer ? [outer.partId] : [],
     }
+    const text = paths ? '' : stringsIn(call.args).join('\n')
     const shared = paths ? undefined : others.find((other) => !other.paths)?.baseline
     const own: RecordedCall = {
       partId: call.partId,
       ...place,
       paths,
-      baseline: shared ?? this.#baseline(paths),
+      text,
+      background: call.tool.leavesRunning?.(call.args),
+      baseline: shared ?? this.#baseline({ paths, text, showsChanges: call.tool.showsChanges }),
       state: 'open',
     }
     this.#groups = [...this.#groups.filter((group) => !joined.includes(group)), [...others, own]]
@@ -117,9 +128,9 @@ export class PatchRecorder {
   }
 
   /** Waits for the closing passes of earlier calls first, since those must not see this call's changes. */
-  async #baseline(paths: string[] | undefined): Promise<Baseline> {
+  async #baseline(call: CallDescription): Promise<Baseline> {
     await Promise.all([this.#passes, this.lastKnown.snapshot ?? atMost(FIRST_TREE_WAIT_MS, this.#firstTree)])
-    return detached(() => this.tracker.baseline(paths))
+    return detached(() => this.#operations.beginCall(call))
   }
 
   async #leave(own: RecordedCall): Promise<void> {
@@ -133,6 +144,11 @@ export class PatchRecorder {
 
   async #takePatch(group: RecordedCall[]): Promise<void> {
     const ran = group.filter(({ state }) => state !== 'never-ran')
+    for (const { baseline } of group) {
+      // A stop must not wait for the baseline of a call that it kept from running.
+      if (!ran.some((call) => call.baseline === baseline))
+        baseline.then((taken) => this.#operations.dropCalls([taken])).catch(() => {})
+    }
     const changes = ran[0] && (await this.#changesOf(ran))
     if (this.#closed) return
     if (ran[0] && changes) this.#write(ran[0].messageId, ran, changes)
@@ -143,19 +159,37 @@ export class PatchRecorder {
     if (changes && changes.changes.length > 0 && this.lastKnown.snapshot) await this.#learnTree()
   }
 
-  async #changesOf(recorded: RecordedCall[]): Promise<Changes> {
+  async #changesOf(recorded: RecordedCall[]): Promise<CallChanges> {
+    const taken = await Promise.allSettled(new Set(recorded.map(({ baseline }) => baseline)))
+    const baselines = taken.flatMap((result) => (result.status === 'fulfilled' ? [result.value] : []))
+    const failures = taken.flatMap((result) =>
+      result.status === 'rejected' ? snapshotFailed(result.reason).uncovered : [],
+    )
+    const how = recorded.every(({ paths }) => paths) ? 'declared' : 'compared-basic'
     try {
-      return await this.tracker.changesSince(await Promise.all(new Set(recorded.map(({ baseline }) => baseline))))
+      if (baselines.length === 0) return { changes: [], uncovered: failures }
+      const found = await this.#operations.endCalls(baselines, recorded.map(({ text }) => text).join('\n'))
+      return { how, ...found, uncovered: [...found.uncovered, ...failures] }
     } catch (error) {
       return snapshotFailed(error)
     }
   }
 
-  #write(messageId: string, recorded: RecordedCall[], changes: Changes): void {
+  #write(messageId: string, recorded: RecordedCall[], changes: CallChanges): void {
     const incomplete = recorded.some(({ state }) => state === 'abandoned')
     if (isEmpty(changes) && !incomplete) return
     const calls = [...new Set(recorded.flatMap(({ calls }) => calls))]
-    const part: PatchPart = { id: newId('prt'), type: 'patch', calls, ...changes, ...(incomplete && { incomplete }) }
+    const background = recorded.flatMap(({ background: command }) =>
+      command ? { runId: this.#turn.runId, command } : [],
+    )
+    const part: PatchPart = {
+      id: newId('prt'),
+      type: 'patch',
+      calls,
+      ...changes,
+      ...(incomplete && { incomplete }),
+      ...(background.length > 0 && { background }),
+    }
     this.#turn.emit({ type: 'part', messageId, part })
     const failure = changes.uncovered.find(({ reason }) => reason === 'snapshot-failed' || reason === 'too-many-files')
     if (failure) this.#turn.emit({ type: 'snapshot-failed', message: failure.message })
@@ -182,4 +216,9 @@ export class PatchRecorder {
 function overlap(a: string[] | undefined, b: string[] | undefined): boolean {
   const holds = (outer: string, inner: string): boolean => `${inner}${sep}`.startsWith(`${outer}${sep}`)
   return !a || !b || a.some((one) => b.some((other) => holds(one, other) || holds(other, one)))
+}
+
+function stringsIn(value: unknown): string[] {
+  if (typeof value === 'string') return [value]
+  return value && typeof value === 'object' ? Object.values(toJson(value) ?? {}).flatMap(stringsIn) : []
 }

@@ -20,3 +20,8 @@ export interface GitItem {
   /** One plain sentence, for a person and for the model. It never holds config values or the content of a hook. */
   message: string
 }
+
+/** Whether a path in a patch or a report stands for git's state. No file change has such a path. */
+export function isGitPath(path: string): boolean {
+  return path === '.git' || path.endsWith('/.git')
+}

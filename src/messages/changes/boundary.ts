@@ -1,9 +1,8 @@
-import { BelayError } from './errors.ts'
-import { beginsTurn, type Message, type Part, partsOf } from './message.ts'
-import type { PatchPart } from './patch.ts'
-import type { RevertMark } from './session.ts'
-import type { Usage } from './usage.ts'
-import { addUsage, NO_USAGE } from './usage.ts'
+import { BelayError } from '../errors.ts'
+import { beginsTurn, type Message, type Part, partsOf } from '../message.ts'
+import type { RevertMark } from '../session.ts'
+import type { Usage } from '../usage.ts'
+import { addUsage, NO_USAGE } from '../usage.ts'
 
 export function indexOfMessage(messages: readonly Message[], messageId: string): number {
   const index = messages.findIndex(({ id }) => id === messageId)
@@ -17,11 +16,6 @@ export function turnAround(messages: readonly Message[], messageId: string): Mes
   const start = messages.findLastIndex((message, at) => at <= index && beginsTurn(message))
   const end = messages.findIndex((message, at) => at > index && beginsTurn(message))
   return start < 0 ? [] : messages.slice(start, end < 0 ? undefined : end)
-}
-
-/** The patches that are still in effect, oldest first. */
-export function appliedPatches(messages: readonly Message[]): PatchPart[] {
-  return messages.flatMap((message) => partsOf(message, 'patch')).filter(({ reverted }) => !reverted)
 }
 
 /** Where a revert that is aimed at a message, or at a part, really begins. */

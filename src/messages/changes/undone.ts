@@ -1,0 +1,58 @@
+// Which parts of a patch are undone. A part is named by its path; git's state by the path of its `.git`.
+import type { Message } from '../message.ts'
+import { partsOf } from '../message.ts'
+import type { PatchPart, Uncovered } from './patch.ts'
+
+/** For each patch id, the paths that are undone. */
+export type UndonePaths = Record<string, string[]>
+
+export function patchesIn(messages: readonly Message[]): PatchPart[] {
+  return messages.flatMap((message) => partsOf(message, 'patch'))
+}
+
+/** The patches that are still in effect, oldest first, without the parts that a final undo has taken back. */
+export function appliedPatches(messages: readonly Message[]): PatchPart[] {
+  return patchesIn(messages).flatMap((patch) => (patch.reverted ? [] : withoutPaths(patch, patch.undone)))
+}
+
+/** The paths of all that a patch can take back. */
+export function pathsOf({ changes, outside = [], git = [] }: PatchPart): string[] {
+  return [...changes, ...outside, ...git].map(({ path }) => path)
+}
+
+export function withoutPaths(patch: PatchPart, paths: readonly string[] = []): PatchPart {
+  if (paths.length === 0) return patch
+  const gone = new Set(paths)
+  return withOnly(patch, (path) => !gone.has(path))
+}
+
+export function withOnly(patch: PatchPart, isWanted: (path: string) => boolean): PatchPart {
+  const only = <T extends { path: string }>(items: T[]): T[] => items.filter(({ path }) => isWanted(path))
+  const { changes, outside, git } = patch
+  return {
+    ...patch,
+    changes: only(changes),
+    ...(outside && { outside: only(outside) }),
+    ...(git && { git: only(git) }),
+  }
+}
+
+/** The patch with `paths` marked as undone, or with `undone` false, as in effect again. */
+export function markPaths(patch: PatchPart, paths: readonly string[], undone: boolean): PatchPart {
+  const { reverted, undone: before, ...rest } = patch
+  const all = pathsOf(patch)
+  const marked = new Set(reverted ? all : before)
+  for (const path of paths) marked[undone ? 'add' : 'delete'](path)
+  const after = all.filter((path) => marked.has(path))
+  if (after.length === 0) return rest
+  return after.length === all.length ? { ...rest, reverted: true } : { ...rest, undone: after }
+}
+
+/** What the calls in `messages` changed that no undo can take back, each thing once. */
+export function uncoveredIn(messages: readonly Message[]): Uncovered[] {
+  const message = 'A call ignored its stop. What it changed after it was abandoned is not recorded.'
+  const all = patchesIn(messages).flatMap(({ uncovered, incomplete }): Uncovered[] =>
+    incomplete ? [...uncovered, { reason: 'abandoned', message }] : uncovered,
+  )
+  return [...new Map(all.map((item) => [item.message, item])).values()]
+}

@@ -1,0 +1,202 @@
+// Records what a call changes: in the worktree, in git's state, and in the rest of the repository.
+
+import { posix } from 'node:path'
+import type { CallChanges, GitChange, Heads, Uncovered } from '../../messages/index.ts'
+import { changesFile, createdFiles } from '../../messages/index.ts'
+import { statOf } from '../files.ts'
+import { listingOf, writeMetadata } from '../git/folders.ts'
+import { writeTree } from '../git/trees.ts'
+import { gitChangesBetween } from '../git-state/changes.ts'
+import { headOver } from '../git-state/head.ts'
+import type { GitStates } from '../git-state/state/state.ts'
+import { childOf, parentOf } from '../paths.ts'
+import { withWholeDatabases } from '../restore/databases.ts'
+import type { StoredBaseline } from '../scan/baseline.ts'
+import { baseline, changesSince } from '../scan/baseline.ts'
+import { isIgnored } from '../scan/ignore-rules.ts'
+import type { Worktree } from '../scan/worktree.ts'
+import type { CallDescription } from '../undo-port.ts'
+import { attributeFiles, attributeGit } from './attribution.ts'
+import type { RecordContext } from './context.ts'
+import { movedInFromUnwatched } from './only-copies.ts'
+import type { SharedCall } from './open-calls.ts'
+import { callsOverlapping, endSharedCall, newCallId, shareCall } from './open-calls.ts'
+import { markCopiesOfSecrets } from './secrets.ts'
+import type { OutsideBaseline } from './surroundings.ts'
+
+const MAX_TEXT = 8_000
+const MAX_UNWATCHED = 20
+
+/** A baseline with all that is taken along with it. One from format 1, or from `baseline()`, has no `call`. */
+type CallBaseline = StoredBaseline & {
+  call?: { id: string; startedAt: number; showsChanges?: boolean }
+  git?: GitStates
+  heads?: Heads
+  outside?: OutsideBaseline
+  unwatched?: string[]
+  worktreeMode?: number
+}
+
+export function beginCall(context: RecordContext, { paths, text, showsChanges }: CallDescription): CallBaseline {
+  const { repository, worktree, scanner, owner } = context
+  const call = { id: newCallId(repository), startedAt: Date.now(), showsChanges }
+  const shared = { owner, startedAt: call.startedAt, declared: paths !== undefined, text: text.slice(0, MAX_TEXT) }
+  // Shared before the pass, so that a call which ends meanwhile leaves its record for this one.
+  shareCall(repository, call.id, shared)
+  try {
+    const files = paths || worktree.isPresent() ? baseline(context, paths) : emptyBaseline(context)
+    shareCall(repository, call.id, { ...shared, baseline: files })
+    if (paths) return { ...files, call }
+    const nested = repositoriesIn(context, files)
+    return {
+      ...files,
+      call,
+      git: context.git?.capture(owner, nested).states,
+      heads: headsOver(worktree, ['', ...nested]),
+      outside: context.surroundings.baseline(context),
+      unwatched: files.kind === 'full' ? shallowest(scanner.findings.unwatched) : [],
+      worktreeMode: statOf(worktree.path)?.mode,
+    }
+  } catch (error) {
+    dropCalls(context, [{ kind: 'none', uncovered: [], call }])
+    throw error
+  }
+}
+
+export function endCalls(context: RecordContext, baselines: readonly CallBaseline[], text: string): CallChanges {
+  const { repository, owner } = context
+  const whole = baselines.find(({ kind }) => kind !== 'paths')
+  const startedAt = Math.min(...baselines.map(({ call }) => call?.startedAt ?? Date.now()))
+  const shared: SharedCall = { owner, startedAt, declared: !whole, text: text.slice(0, MAX_TEXT) }
+  let result: CallChanges | undefined
+  try {
+    result = whole ? endCompared(context, baselines, whole, shared) : endDeclared(context, baselines)
+    return result
+  } finally {
+    const { changes = [], outside = [], git = [] } = result ?? {}
+    const ended = { at: Date.now(), changes: [...changes, ...outside], git: git.map(({ path }) => path) }
+    for (const { call } of baselines) if (call) endSharedCall(repository, call.id, { ...shared, ended })
+  }
+}
+
+export function dropCalls({ repository, owner }: RecordContext, baselines: readonly CallBaseline[]): void {
+  for (const { call } of baselines) {
+    const ended = { at: Date.now(), changes: [], git: [] }
+    if (call) endSharedCall(repository, call.id, { owner, startedAt: call.startedAt, declared: true, text: '', ended })
+  }
+}
+
+function endDeclared(context: RecordContext, baselines: readonly CallBaseline[]): CallChanges {
+  const { worktree } = context
+  const { changes, uncovered, lostContent } = changesSince(context, baselines, true)
+  if (!baselines.every(({ call }) => call?.showsChanges)) {
+    for (const change of changes)
+      if (changesFile(change) && isIgnored(worktree.path, change.path)) change.private = true
+  }
+  markCopiesOfSecrets(context, changes, undefined, [])
+  const onlyCopies = lostContent ? createdFiles(changes).map(({ path }) => path) : []
+  const heads = headsOver(
+    worktree,
+    changes.map(({ path }) => parentOf(path)),
+  )
+  return {
+    how: 'declared',
+    changes: withWholeDatabases(context, changes),
+    uncovered,
+    ...withoutEmpty({ onlyCopies, heads }),
+  }
+}
+
+function endCompared(
+  context: RecordContext,
+  baselines: readonly CallBaseline[],
+  whole: CallBaseline,
+  call: SharedCall,
+): CallChanges {
+  const { repository, worktree, scanner, owner } = context
+  const seen = changesSince(context, baselines, true)
+  markCopiesOfSecrets(context, seen.changes, seen.formerlyIgnored, seen.exposed)
+  const nested = repositoriesIn(context, whole)
+  const git = gitSince(context, whole, nested)
+  const outside = whole.outside && context.surroundings.changesSince(context, whole.outside)
+
+  const others = callsOverlapping(repository, call)
+  const files = attributeFiles(repository.objects, seen.changes, call, others)
+  const outsideFiles = attributeFiles(repository.objects, outside?.changes ?? [], call, others)
+  const repositories = attributeGit(git.changes, call, others)
+  if (others.length > 0) {
+    const all = [...files.changes, ...outsideFiles.changes]
+    repository.keepBlobs(
+      owner,
+      all.flatMap(({ before, after }) => [before?.hash, after?.hash]),
+    )
+  }
+
+  const movedIn = whole.call ? movedInFromUnwatched(worktree, files.changes, call.startedAt) : []
+  for (const change of movedIn) change.private = true
+  const heads = headsOver(worktree, ['', ...nested])
+  const isPresent = worktree.isPresent()
+  return {
+    how: whole.call ? 'compared' : 'compared-basic',
+    changes: withWholeDatabases(context, files.changes),
+    uncovered: [...seen.uncovered, ...git.uncovered, ...(outside?.uncovered ?? [])],
+    ...(!isPresent && whole.worktreeMode && { removedWorktree: whole.worktreeMode }),
+    ...withoutEmpty({
+      git: repositories.changes,
+      outside: outsideFiles.changes,
+      onlyCopies: (seen.lostContent && whole.call ? createdFiles(files.changes) : movedIn).map(({ path }) => path),
+      contested: [...files.contested, ...outsideFiles.contested, ...repositories.contested],
+      unwatched: shallowest([...(whole.unwatched ?? []), ...(isPresent ? scanner.findings.unwatched : [])]),
+      heads,
+      headsBefore: Object.fromEntries(Object.entries(whole.heads ?? {}).filter(([path, head]) => heads[path] !== head)),
+    }),
+  }
+}
+
+function gitSince(
+  { git, repository, owner }: RecordContext,
+  whole: CallBaseline,
+  nested: string[],
+): { changes: GitChange[]; uncovered: Uncovered[] } {
+  if (!git || !whole.git) return { changes: [], uncovered: [] }
+  // A repository that the call has put out of the scanner's sight must not look as if it had been deleted.
+  const known = Object.keys(whole.git).flatMap((path) => (path.startsWith('../') ? [] : parentOf(path)))
+  const stillThere = known.filter((folder) => statOf(posix.join(git.worktreePath, folder, '.git')))
+  const { states, problems } = git.capture(owner, [...new Set([...nested, ...stillThere])])
+  const { changes, irreversible } = gitChangesBetween(repository, whole.git, states)
+  // A repository that has only just come into sight is not new. Undoing its "creation" would delete it.
+  const isNew = ({ path }: GitChange): boolean =>
+    (statOf(posix.join(git.worktreePath, path))?.ctimeMs ?? 0) >= (whole.call?.startedAt ?? 0) - 20
+  return {
+    changes: changes.filter((change) => change.before || isNew(change)),
+    uncovered: [...problems, ...irreversible].map(({ path, message }) => ({ path, reason: 'git', message })),
+  }
+}
+
+/** The folders that hold a `.git`. In a worktree that is too large to scan, only its own is known. */
+function repositoriesIn({ worktree, scanner }: RecordContext, { kind }: StoredBaseline): string[] {
+  if (!worktree.isPresent()) return []
+  return kind === 'full' ? scanner.findings.repositories : statOf(worktree.absolute('.git')) ? [''] : []
+}
+
+function emptyBaseline({ repository, owner }: RecordContext): StoredBaseline {
+  const metadata = writeMetadata(repository.objects, listingOf([]), [])
+  repository.keepSnapshot(owner, { tree: writeTree(repository.objects, []), metadata })
+  return { kind: 'full', shape: metadata }
+}
+
+/** What HEAD names in the repository over each of `folders`. */
+export function headsOver(worktree: Worktree, folders: readonly string[]): Heads {
+  const found = [...new Set(folders)].flatMap((folder) => headOver(worktree.path, childOf(folder, 'file')) ?? [])
+  return Object.fromEntries(found.map(({ repository, head }) => [repository, head]))
+}
+
+function shallowest(folders: readonly string[]): string[] {
+  const depthOf = (path: string): number => path.split('/').length
+  return [...new Set(folders)].sort((a, b) => depthOf(a) - depthOf(b)).slice(0, MAX_UNWATCHED)
+}
+
+/** A patch is stored and sent with every message, so it leaves out the fields that say nothing. */
+function withoutEmpty<T extends Record<string, object>>(fields: T): Partial<T> {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => Object.keys(value).length > 0)) as Partial<T>
+}

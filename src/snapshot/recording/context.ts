@@ -1,0 +1,10 @@
+import type { GitRecorder } from '../git-state/recorder.ts'
+import type { ScanContext } from '../scan/baseline.ts'
+import type { Surroundings } from './surroundings.ts'
+
+/** All that a thread keeps for one worktree, and the session that an operation is for. */
+export interface RecordContext extends ScanContext {
+  /** Absent if git's state is not recorded. */
+  git: GitRecorder | undefined
+  surroundings: Surroundings
+}

@@ -1,0 +1,115 @@
+import { readFileSync, rmSync } from 'node:fs'
+import { basename, join } from 'node:path'
+import type { GitChange, PathChange, TrashItem } from '../../messages/index.ts'
+import { BelayError, changesFile } from '../../messages/index.ts'
+import { ifPresent } from '../errors.ts'
+import { namesIn } from '../files.ts'
+import type { TrashBatch } from '../undo-port.ts'
+import { shortDigest } from './location.ts'
+import type { Repository } from './repository.ts'
+
+const KEPT_MS = 30 * 24 * 60 * 60_000
+
+/** What one undo, redo or restore replaced. Each item is the `before` of a change. */
+interface StoredBatch {
+  at: number
+  why: TrashItem['why']
+  items: { file?: PathChange; git?: GitChange }[]
+}
+
+/** One session's trash: a JSON file for each batch, named by the batch's id, and pins that keep the content. */
+export class Trash {
+  /** Its folder, relative to the repository. */
+  readonly folder: string
+  readonly #repository: Repository
+
+  static of(repository: Repository, owner: string): Trash {
+    return new Trash(repository, shortDigest(owner))
+  }
+
+  /** Removes every session's batches that are over 30 days old. */
+  static expire(repository: Repository): void {
+    for (const name of namesIn(join(repository.path, 'trash'))) {
+      const trash = new Trash(repository, name)
+      for (const id of trash.#ids()) if (!trash.#read(id)) trash.remove(id)
+    }
+  }
+
+  private constructor(repository: Repository, name: string) {
+    this.#repository = repository
+    this.folder = join('trash', name)
+  }
+
+  /** The owners under which the batches' content is pinned. */
+  get owners(): string[] {
+    return this.#ids().map(ownerOf)
+  }
+
+  add({ id, why, changes, git }: TrashBatch): void {
+    const files = changes.filter((change) => change.before?.hash && changesFile(change))
+    const items = [...files.map((file) => ({ file })), ...git.flatMap((git) => (git.before ? { git } : []))]
+    if (items.length === 0 || this.#read(id)) return
+    this.#repository.keepBlobs(
+      ownerOf(id),
+      files.map(({ before }) => before?.hash),
+    )
+    const batch: StoredBatch = { at: Date.now(), why, items }
+    this.#repository.objects.writeFile(this.#fileOf(id), JSON.stringify(batch))
+  }
+
+  /** Removes one batch, or all. Returns how many items that were. */
+  remove(batchId?: string): number {
+    let removed = 0
+    for (const id of batchId === undefined ? this.#ids() : [batchId]) {
+      removed += this.#read(id)?.items.length ?? 0
+      rmSync(this.#fileOf(id), { force: true })
+      this.#repository.release(ownerOf(id))
+    }
+    return removed
+  }
+
+  list(): TrashItem[] {
+    return this.#ids().flatMap((id) => {
+      const batch = this.#read(id)
+      if (!batch) return []
+      const { at, why } = batch
+      return batch.items.map(({ file, git }, index) => ({
+        id: `${id}.${index}`,
+        path: (file ?? git)?.path ?? '',
+        at,
+        why,
+      }))
+    })
+  }
+
+  item(itemId: string): StoredBatch['items'][number] {
+    const [, id = '', index] = /^(.*)\.(\d+)$/.exec(itemId) ?? []
+    const item = this.#ids().includes(id) ? this.#read(id)?.items[Number(index)] : undefined
+    if (item) return item
+    throw new BelayError(
+      'trash-not-found',
+      `The trash has no item ${JSON.stringify(itemId)}. List the trash for its ids.`,
+    )
+  }
+
+  /** Ids sort by time, so this is the latest first. */
+  #ids(): string[] {
+    return namesIn(join(this.#repository.path, this.folder)).sort().reverse()
+  }
+
+  /** Returns `undefined` for a batch that is missing or has expired. */
+  #read(id: string): StoredBatch | undefined {
+    // A power cut can leave an empty file.
+    const text = ifPresent(() => readFileSync(this.#fileOf(id), 'utf8'))
+    const batch: StoredBatch | undefined = text ? JSON.parse(text) : undefined
+    return batch && Date.now() - batch.at < KEPT_MS ? batch : undefined
+  }
+
+  #fileOf(id: string): string {
+    return join(this.#repository.path, this.folder, basename(id))
+  }
+}
+
+function ownerOf(batchId: string): string {
+  return `trash\0${batchId}`
+}

@@ -1,0 +1,112 @@
+import type {
+  AbandonReport,
+  Baseline,
+  CallChanges,
+  Conflict,
+  GitChange,
+  GitItem,
+  Heads,
+  OnConflict,
+  PathChange,
+  RevertedChange,
+  RevertPreview,
+  TrashItem,
+} from '../messages/index.ts'
+
+/**
+ * What undo needs from the place where the files are, beyond the operations of a `SnapshotTracker`. Each operation takes
+ * and returns plain JSON.
+ */
+export interface UndoOperations {
+  /** Like `baseline`, with ignored files and git's state. Other sessions know of the call until `endCalls`. */
+  beginCall(call: CallDescription): Promise<Baseline>
+  /** What has changed since, without what other sessions' calls claim. `text` is as in `CallDescription`. */
+  endCalls(baselines: readonly Baseline[], text: string): Promise<CallChanges>
+  /** Ends calls that never ran. */
+  dropCalls(baselines: readonly Baseline[]): Promise<void>
+
+  /** Changes nothing. */
+  planFiles(request: FilePlanRequest): Promise<FilePlan>
+  /**
+   * Writes all new content beside its place, and then swaps it in by renaming. What was there stays beside it until
+   * `cleanUp`, so applying the reversed changes needs no disk space. It can be repeated after a crash. A path that is
+   * in neither state of its change is left alone and returned. With `worktreeMode`, a missing worktree is created.
+   */
+  applyFiles(changes: readonly PathChange[], worktreeMode?: number): Promise<{ skipped: string[] }>
+  /** Removes what `applyFiles` left beside the files. */
+  cleanUp(changes: readonly PathChange[]): Promise<void>
+  /** Finds where each of a half-applied list of changes stands. */
+  inspect(changes: readonly PathChange[]): Promise<AbandonReport>
+  /** Those of the paths at which there is nothing. */
+  absent(paths: readonly string[]): Promise<string[]>
+
+  /** What HEAD names now in those of the repositories that exist. */
+  headsOf(repositories: readonly string[]): Promise<Heads>
+  /** Works out how to take `changes` back, in the order given. It changes nothing. */
+  planGit(changes: readonly GitChange[], direction: 'undo' | 'redo'): Promise<{ steps: GitChange[]; items: GitItem[] }>
+  /** It can be repeated after a crash, or called with the reversed steps to roll back. */
+  applyGit(steps: readonly GitChange[], reflogMessage: string): Promise<{ skipped: GitItem[] }>
+
+  /** Puts what a batch is about to replace in the trash. Repeating it adds nothing. */
+  addToTrash(batch: TrashBatch): Promise<void>
+  /** Removes one batch, or without an id, all of them. Returns how many items that were. */
+  removeFromTrash(batchId?: string): Promise<number>
+  /** The latest first. */
+  listTrash(): Promise<TrashItem[]>
+  /** The change that replaced an item. Its `before` is the item. */
+  readTrash(id: string): Promise<{ file?: PathChange; git?: GitChange }>
+  /** Lets go of what plans have stored for a redo. */
+  dropPlans(): Promise<void>
+
+  /** Those of the runs whose background commands are still running. */
+  runsWithCommands(runIds: readonly string[]): Promise<string[]>
+  endCommands(runIds: readonly string[]): Promise<void>
+  /** Takes over all that the session has stored for the folder that its worktree was moved from. */
+  adoptFrom(oldWorktree: string): Promise<void>
+}
+
+export interface CallDescription {
+  /** The only paths that it may change, if it declared any. */
+  paths?: readonly string[]
+  /** The text of its arguments. If two sessions' commands overlap, a file belongs to the one that names it. */
+  text: string
+  /** Whether its result shows its change, so that an ignored file's content is in the conversation already. */
+  showsChanges?: boolean
+}
+
+export interface FilePlanRequest {
+  /** What to take back, newest first. */
+  steps: FileStep[]
+  onConflict?: OnConflict
+  /** Whether to store the plan's content until `dropPlans`. A preview does not. */
+  keep?: boolean
+  /** Whether to plan for a worktree that does not exist. */
+  mayCreateWorktree?: boolean
+  /** The `.git` folders that will be gone before the files are changed. */
+  removedRepositories?: string[]
+  /** The runs whose processes will be ended first. Files that they have open are no conflict. */
+  endingRuns?: string[]
+}
+
+export interface FileStep {
+  changes: readonly RevertedChange[]
+  /** Makes all of the step's paths conflicts. */
+  conflict?: Pick<Conflict, 'reason' | 'message'>
+}
+
+export interface FilePlan extends Pick<RevertPreview, 'restored' | 'merged'> {
+  /** Each leads from a path's current state to its target. */
+  changes: PathChange[]
+  conflicts: Conflict[]
+  /** The paths that are not taken back: skipped conflicts, and folders that still hold something. */
+  left: string[]
+  /** Changes whenever the plan does, whatever `onConflict` is. */
+  digest: string
+}
+
+export interface TrashBatch {
+  id: string
+  why: TrashItem['why']
+  changes: readonly PathChange[]
+  git: readonly GitChange[]
+}

@@ -1,0 +1,102 @@
+import { chmodSync, existsSync, mkdirSync } from 'node:fs'
+import { dirname } from 'node:path'
+import type { AbandonReport, GitChange, GitItem, Heads, PathChange, TrashItem } from '../../messages/index.ts'
+import { realPathOf, statOf } from '../files.ts'
+import { applyGit, planGit } from '../git-state/index.ts'
+import { GitRecorder } from '../git-state/recorder.ts'
+import { parentOf } from '../paths.ts'
+import { beginCall, dropCalls, endCalls, headsOver } from '../recording/calls.ts'
+import { announceChanges } from '../recording/open-calls.ts'
+import { repositoryPathOf } from '../repository/location.ts'
+import { plansOf, Repository } from '../repository/repository.ts'
+import { Trash } from '../repository/trash.ts'
+import { applyChanges, inspectChanges, makeFolder, removeSideFiles } from '../restore/apply.ts'
+import { planFiles } from '../restore/plan.ts'
+import type { FilePlan, FilePlanRequest, TrashBatch } from '../undo-port.ts'
+import type { OperationContext } from './operations.ts'
+
+type Context = OperationContext
+
+/** The operations of `UndoOperations` that the worker does. */
+export const undoOperations = {
+  beginCall,
+  endCalls,
+  dropCalls,
+
+  planFiles({ worktree, repository, owner }: Context, request: FilePlanRequest): FilePlan {
+    const plan = planFiles(worktree, request, true)
+    const hashes = plan.changes.flatMap(({ before, after }) => [before?.hash, after?.hash])
+    if (request.keep) repository.keepBlobs(plansOf(owner), hashes)
+    return plan
+  },
+
+  applyFiles(
+    { worktree, repository, owner }: Context,
+    changes: PathChange[],
+    worktreeMode?: number,
+  ): { skipped: string[] } {
+    if (worktreeMode !== undefined) {
+      mkdirSync(dirname(worktree.path), { recursive: true })
+      makeFolder(worktree.path)
+      chmodSync(worktree.path, worktreeMode & 0o7777)
+    }
+    announceChanges(repository, owner, changes)
+    return applyChanges(worktree, changes, true)
+  },
+
+  cleanUp: ({ worktree }: Context, changes: PathChange[]): void => removeSideFiles(worktree, changes),
+
+  inspect: ({ worktree }: Context, changes: PathChange[]): AbandonReport => inspectChanges(worktree, changes),
+
+  absent: ({ worktree }: Context, paths: string[]): string[] =>
+    paths.filter((path) => !statOf(worktree.absolute(path))),
+
+  headsOf({ worktree }: Context, repositories: string[]): Heads {
+    const heads = headsOver(
+      worktree,
+      repositories.map((path) => (path.startsWith('../') ? '' : parentOf(path))),
+    )
+    return Object.fromEntries(Object.entries(heads).filter(([path]) => repositories.includes(path)))
+  },
+
+  planGit: (
+    context: Context,
+    changes: GitChange[],
+    direction: 'undo' | 'redo',
+  ): { steps: GitChange[]; items: GitItem[] } => planGit(recorderOf(context), context.owner, changes, direction),
+
+  applyGit(context: Context, steps: GitChange[], reflogMessage: string): { skipped: GitItem[] } {
+    context.worktree.assertPresent()
+    announceChanges(
+      context.repository,
+      context.owner,
+      [],
+      steps.map(({ path }) => path),
+    )
+    return applyGit(recorderOf(context), steps, reflogMessage)
+  },
+
+  addToTrash: (context: Context, batch: TrashBatch): void => trashOf(context).add(batch),
+  removeFromTrash: (context: Context, batchId?: string): number => trashOf(context).remove(batchId),
+  listTrash: (context: Context): TrashItem[] => trashOf(context).list(),
+  readTrash: (context: Context, id: string): { file?: PathChange; git?: GitChange } => trashOf(context).item(id),
+  dropPlans: ({ repository, owner }: Context): void => repository.release(plansOf(owner)),
+
+  adoptFrom({ repository, root, owner }: Context, oldWorktree: string): void {
+    const old = new Repository(repositoryPathOf(root, realPathOf(oldWorktree)), repository.threadId)
+    if (!existsSync(old.path) || old.path === repository.path) return
+    old.use(() => {
+      const trash = Trash.of(old, owner)
+      repository.adopt(old, [owner, plansOf(owner), ...trash.owners], [trash.folder])
+    })
+  },
+}
+
+function trashOf({ repository, owner }: Context): Trash {
+  return Trash.of(repository, owner)
+}
+
+/** What was recorded earlier can be undone even if this runtime records none of git's state. */
+function recorderOf({ git, repository, worktree }: Context): GitRecorder {
+  return git ?? new GitRecorder(repository, worktree.path)
+}

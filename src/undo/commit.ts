@@ -1,0 +1,81 @@
+// Records in the session what a journal has done.
+
+import type { RevertedChange, UndonePaths } from '../messages/index.ts'
+import type { Journal, Lease, SessionRecord } from '../record/index.ts'
+import type { UndoOperations } from '../snapshot/index.ts'
+import { marksBetween, tellRelatives, withMarks } from './marks.ts'
+import { withPathsAsBefore } from './plan/plan.ts'
+
+/** Replaces the journal by its result, in one write. The paths in `skipped` were not changed. */
+export async function commitJournal(
+  lease: Lease,
+  journal: Journal,
+  skipped: readonly string[],
+  operations: () => UndoOperations,
+): Promise<void> {
+  if (journal.why === 'restore') return void (await lease.flush((record) => ({ record: withoutJournal(record) })))
+  const { summary, repositories = [], gitStays = [] } = journal
+  const undone = journal.undone && withPathsAsBefore(journal.undone, skipped)
+  const allSkipped = [...new Set([...(journal.revert?.skipped ?? []), ...skipped])]
+  const revert = journal.revert && { ...journal.revert, ...(allSkipped.length > 0 && { skipped: allSkipped }) }
+  const heads = revert && repositories.length > 0 ? await operations().headsOf(repositories) : {}
+  // This comes first, as it can be repeated after a crash, while the journal is still there.
+  if (journal.undone && undone) await tellRelatives(lease, journal.undone.before, undone)
+
+  await lease.flush((stored) => {
+    const {
+      reverts = [],
+      pendingUndo,
+      info: { revert: _, ...info },
+      ...record
+    } = withoutJournal(stored)
+    const updated = { ...info, summary, updatedAt: Date.now() }
+    // What a redo has had to leave undone is undone for good.
+    if (!revert) return { record: withMarks({ ...record, info: updated }, marksBetween({}, undone ?? {})) }
+    const git = [...(pendingUndo?.git ?? []), ...(journal.git ?? []).filter(({ path }) => !skipped.includes(path))]
+    return {
+      record: {
+        ...record,
+        info: { ...updated, revert },
+        reverts: revertsAfter(reverts, journal, skipped),
+        ...(undone && { pendingUndo: { undone, git, gitStays, heads } }),
+      },
+    }
+  })
+  if (!revert)
+    await Promise.resolve()
+      .then(() => operations().dropPlans())
+      .catch(() => {})
+}
+
+export function withoutJournal({
+  journal: _,
+  info: { unfinishedUndo: __, ...info },
+  ...record
+}: SessionRecord): SessionRecord {
+  return { ...record, info }
+}
+
+/** All that the pending revert has done to files, once a journal is applied. */
+export function revertsAfter(
+  reverts: readonly RevertedChange[][],
+  { changes, overwritten, undone }: Pick<Journal, 'changes' | 'overwritten' | 'undone'>,
+  skipped: readonly string[] = [],
+): RevertedChange[][] {
+  const [notDone, lost] = [new Set(skipped), new Set(overwritten)]
+  const done = changes.filter(({ path }) => !notDone.has(path))
+  const asLeft = new Map(reverts.flat().map(({ path, after }) => [path, after?.hash]))
+  // Where a hand edit made since an earlier undo is overwritten, a redo must be able to stop at that edit.
+  const edited = new Set(
+    done.flatMap(({ path, before }) => (lost.has(path) && asLeft.get(path) !== before?.hash ? path : [])),
+  )
+  const earlier = reverts.map((list) =>
+    list.map((change): RevertedChange => (edited.has(change.path) ? { ...change, superseded: true } : change)),
+  )
+
+  // A path that has all of the agent's changes again has nothing left to redo.
+  const pathsIn = (paths: UndonePaths = {}): Set<string> => new Set(Object.values(paths).flat())
+  const [was, is] = [pathsIn(undone?.before), pathsIn(undone?.after)]
+  const isSettled = (path: string): boolean => was.has(path) && !is.has(path) && !lost.has(path) && !notDone.has(path)
+  return [...earlier, done].map((list) => list.filter(({ path }) => !isSettled(path))).filter((list) => list.length > 0)
+}

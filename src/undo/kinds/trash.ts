@@ -1,0 +1,21 @@
+import type { Journal } from '../../record/index.ts'
+import type { UndoOperations } from '../../snapshot/index.ts'
+import type { ChangeKind } from './kind.ts'
+
+/** Keeps all that the other kinds are about to replace. It comes first, so that nothing is ever only on its way there. */
+export function trashing(operations: () => UndoOperations): ChangeKind {
+  const isNeeded = ({ changes, git = [] }: Journal): boolean => changes.length + git.length > 0
+  return {
+    plan: async () => ({}),
+
+    async apply(journal) {
+      const { id, why = 'undo', changes, git = [] } = journal
+      if (id && isNeeded(journal)) await operations().addToTrash({ id, why, changes, git })
+      return []
+    },
+
+    async rollBack(journal) {
+      if (journal.id && isNeeded(journal)) await operations().removeFromTrash(journal.id)
+    },
+  }
+}

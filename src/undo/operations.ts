@@ -1,0 +1,76 @@
+import type { Conflict } from '../messages/index.ts'
+import { BelayError, changesFile } from '../messages/index.ts'
+import type { FilePlan, FilePlanRequest, SnapshotTracker, UndoOperations } from '../snapshot/index.ts'
+
+/** A tracker's operations for undo. If its file system has only the released ones, these are built on them. */
+export function undoOperationsOf(tracker: SnapshotTracker): UndoOperations {
+  return tracker.undo ?? basicOperations(tracker)
+}
+
+export const BASIC_FILE_SYSTEM_NOTE =
+  "This session's file system has no runUndo. So there is no trash, git's state and changes to ignored files are not " +
+  'taken back, open files are not noticed, and background commands are not ended.'
+
+function basicOperations(tracker: SnapshotTracker): UndoOperations {
+  const nothing = async (): Promise<void> => {}
+  const unsupported = (what: string) => async (): Promise<never> => {
+    throw new BelayError('unsupported', `This session's file system has no runUndo, so it cannot ${what}.`)
+  }
+  return {
+    beginCall: ({ paths }) => tracker.baseline(paths),
+    endCalls: (baselines) => tracker.changesSince(baselines),
+    dropCalls: nothing,
+    planFiles: (request) => planWithTracker(tracker, request),
+    applyFiles: (changes) => tracker.apply(changes),
+    cleanUp: nothing,
+    inspect: async (changes) => ({
+      files: changes.filter(changesFile).map(({ path }) => ({ path, state: 'unknown' })),
+    }),
+    absent: (paths) => absentWithTracker(tracker, paths),
+    headsOf: async () => ({}),
+    planGit: unsupported("take back git's state. Pass git: false"),
+    applyGit: unsupported("take back git's state"),
+    addToTrash: nothing,
+    removeFromTrash: async () => 0,
+    listTrash: async () => [],
+    readTrash: unsupported('keep a trash'),
+    dropPlans: nothing,
+    runsWithCommands: async () => [],
+    endCommands: nothing,
+    adoptFrom: unsupported("move a session's snapshots"),
+  }
+}
+
+async function planWithTracker(tracker: SnapshotTracker, { steps, onConflict }: FilePlanRequest): Promise<FilePlan> {
+  const patches = steps.map(({ changes, conflict }) => ({ changes, uncertain: conflict !== undefined }))
+  const cautious = await tracker.planUndo(patches)
+  const forced = cautious.conflicts.length > 0 ? await tracker.planUndo(patches, 'overwrite') : cautious
+  const { changes, restored, merged, conflicts } = onConflict === 'overwrite' ? forced : cautious
+  const left = conflicts.filter((path) => !changes.some((change) => change.path === path))
+  const conflictAt = (path: string): Conflict => {
+    const known = steps.find(
+      ({ changes, conflict }) => conflict && changes.some((change) => change.path === path),
+    )?.conflict
+    return {
+      path,
+      reason: known?.reason ?? 'edited',
+      message: known ? `${path}: ${known.message}` : `${path} has been changed since.`,
+      ...(onConflict && { resolution: left.includes(path) ? 'skip' : 'overwrite' }),
+    }
+  }
+  return {
+    changes,
+    restored,
+    merged,
+    left,
+    conflicts: conflicts.map(conflictAt),
+    digest: JSON.stringify([cautious, forced]),
+  }
+}
+
+/** A plan to take back the creation of a file has nothing to say where no file is. */
+async function absentWithTracker(tracker: SnapshotTracker, paths: readonly string[]): Promise<string[]> {
+  const changes = paths.map((path) => ({ path, after: { mode: 0, hash: '' } }))
+  const { conflicts } = await tracker.planUndo([{ changes }])
+  return paths.filter((path) => !conflicts.includes(path))
+}

@@ -1,0 +1,52 @@
+// Files and conversation are undone from separate points. A `RevertMark` holds both.
+import type { Message, RevertMark, UndonePaths } from '../../messages/index.ts'
+import { appliedPatches, boundaryOf, partsOf, pathsOf, splitAt, withoutPaths } from '../../messages/index.ts'
+import type { SessionRecord } from '../../record/index.ts'
+
+export type Point = Pick<RevertMark, 'messageId' | 'partId'>
+
+export interface Boundaries {
+  files?: Point | undefined
+  conversation?: Point | undefined
+}
+
+export function boundariesOf(mark: RevertMark | undefined): Boundaries {
+  if (!mark) return {}
+  const point = { messageId: mark.messageId, ...(mark.partId && { partId: mark.partId }) }
+  if (mark.only === 'files') return { files: point }
+  return { conversation: point, files: mark.only ? mark.files : point }
+}
+
+export function markOf({ files, conversation }: Boundaries): RevertMark | undefined {
+  if (!conversation) return files && { ...files, only: 'files' }
+  if (files?.messageId === conversation.messageId && files.partId === conversation.partId) return conversation
+  return { ...conversation, only: 'conversation', ...(files && { files }) }
+}
+
+/** Where a revert that is aimed at a message or a part begins. */
+export function pointAt(messages: readonly Message[], { messageId, partId }: Point): Point {
+  // The first turn's changes outlive an undo of its conversation, in a message of their own.
+  const heir = messages.find((message) => partsOf(message, 'patch').some(({ movedFrom }) => movedFrom === messageId))
+  const isGone = heir && !messages.some(({ id }) => id === messageId)
+  return boundaryOf(messages, { messageId: isGone ? heir.id : messageId, partId })
+}
+
+/** The messages, and parts of one, from a point on. */
+export function messagesFrom(messages: readonly Message[], point: Point | undefined): Message[] {
+  return point ? splitAt(messages, point).undone : []
+}
+
+export function earliest(messages: readonly Message[], points: readonly (Point | undefined)[]): Point | undefined {
+  const partsFrom = (point: Point): number => messagesFrom(messages, point).flatMap(({ parts }) => parts).length
+  return points.filter((point) => point !== undefined).sort((a, b) => partsFrom(b) - partsFrom(a))[0]
+}
+
+/** What the pending revert has taken back. Format 1 stored only its boundary. */
+export function pendingPaths(
+  { info: { revert }, pendingUndo }: SessionRecord,
+  messages: readonly Message[],
+): UndonePaths {
+  if (pendingUndo || !revert) return pendingUndo?.undone ?? {}
+  const patches = appliedPatches(messagesFrom(messages, boundariesOf(revert).files))
+  return Object.fromEntries(patches.map((patch) => [patch.id, pathsOf(withoutPaths(patch, revert.skipped))]))
+}
