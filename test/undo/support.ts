@@ -1,3 +1,5 @@
+import { execFileSync } from 'node:child_process'
+import { devNull } from 'node:os'
 import { lstatSync, readdirSync, readFileSync, readlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { workspaceTools } from '../../src/exports/tools.ts'
@@ -31,10 +33,19 @@ export function treeOf(root, folder = '') {
   return Object.fromEntries(entries)
 }
 
-export async function startProject(files = {}, { tools = [], agent = {}, ...options } = {}) {
-  const worktree = scratchDir(files)
+const GIT_ENV = {
+  ...{ GIT_AUTHOR_NAME: 'a', GIT_AUTHOR_EMAIL: 'a@a', GIT_COMMITTER_NAME: 'a', GIT_COMMITTER_EMAIL: 'a@a' },
+  GIT_CONFIG_GLOBAL: devNull,
+}
+
+/** A shell command that makes the folder a repository with one commit. */
+export const COMMITTED = 'git init -q -b main && git add -A && git commit -qm first'
+
+/** `folder` makes the worktree a sub-folder of the one that holds `files`. */
+export async function startProject(files = {}, { tools = [], agent = {}, folder = '', ...options } = {}) {
+  const worktree = join(scratchDir(files), folder)
   const dataDir = scratchDir()
-  const obedient = agentWith(obey, { tools: [...workspaceTools(), ...tools], ...agent })
+  const obedient = agentWith(obey, { tools: [...workspaceTools({ env: GIT_ENV }), ...tools], ...agent })
   const { runtime, session } = await startSession(obedient, { dataDir, ...options }, { id: 's', worktree })
   const start = (...steps) => session.prompt(JSON.stringify(steps.map((step) => [step].flat())))
   async function turn(...steps) {
@@ -43,6 +54,15 @@ export async function startProject(files = {}, { tools = [], agent = {}, ...opti
   }
   return {
     ...{ runtime, session, worktree, dataDir, start, turn },
+    /** Runs a command as the person, and returns its output. */
+    sh: (script) => execFileSync('sh', ['-ec', script], { cwd: worktree, env: { ...process.env, ...GIT_ENV }, encoding: 'utf8', stdio: 'pipe' }),
+    /** All that the model has been sent. */
+    sent: () => JSON.stringify(obedient.options.model.requests),
+    /** What the model is told of an undo, with the next prompt. */
+    async notice() {
+      const { messages } = await turn()
+      return messages.flatMap(({ parts }) => parts.filter(({ synthetic }) => synthetic)).at(-1)?.text ?? ''
+    },
     tree: () => treeOf(worktree),
     read: (path) => readFileSync(join(worktree, path), 'utf8'),
     byHand: (path, content) => writeFileSync(join(worktree, path), content),

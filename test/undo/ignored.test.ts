@@ -1,0 +1,199 @@
+import { renameSync } from 'node:fs'
+import { join } from 'node:path'
+import { describe, expect, test } from 'vitest'
+import { SqliteStore } from '../../src/exports/session.ts'
+import { LocalFileSystemRuntime } from '../../src/exports/snapshot.ts'
+import { tool, until } from '../support/runs.ts'
+import { scratchDir } from '../support/scratch.ts'
+import { COMMITTED, edit, shell, startProject, treeOf } from './support.ts'
+
+const SECRET = 'TOKEN=s3cret-of-the-only-copy\n'
+const PROJECT = {
+  '.gitignore': '.env\ndata/\nnode_modules/\n',
+  '.env': SECRET,
+  'data/uploads/a.png': 'image',
+  'data/users.csv': 'id\n1\n',
+  'node_modules/left-pad/index.js': 'pad',
+  'package-lock.json': '{}',
+  'main.js': 'main',
+}
+const withoutGit = (tree) => Object.fromEntries(Object.entries(tree).filter(([path]) => !path.startsWith('.git/')))
+const limitedTo = (limits, more = {}) => ({ fileSystem: new LocalFileSystemRuntime({ root: scratchDir(), limits, ...more }) })
+
+describe('ignored files', () => {
+  test.each([
+    'mv .env .env.old',
+    'rm -rf data/uploads/*; : > data/users.csv',
+    'git clean -fdx -e node_modules',
+    'rm .gitignore; echo more >> .env; mkdir data/new',
+    'echo main.js >> .gitignore; git rm -q --cached main.js; echo x >> main.js',
+  ])('come back after %s, and go again on redo', async (command) => {
+    const { session, turn, tree, sh } = await startProject(PROJECT)
+    sh(COMMITTED)
+    const before = withoutGit(tree())
+    const { messageId, uncovered } = await turn(shell(command))
+    const after = withoutGit(tree())
+    const { report } = await session.revert({ messageId })
+    expect([withoutGit(tree()), report.stays, report.complete, uncovered]).toEqual([before, [], true, undefined])
+    await session.unrevert()
+    expect(withoutGit(tree())).toEqual(after)
+  })
+
+  test('never show their content, wherever it is moved or copied, and whatever is done to it later', async () => {
+    const { runtime, session, turn, byHand, sent, read } = await startProject(PROJECT)
+    const seen = []
+    runtime.events.subscribeAllCallback((event) => seen.push(event))
+    const { messageId } = await turn(shell('cp .env copy; mv .env moved'), shell('echo A=1 >> copy; echo B=2 >> moved'))
+    await turn(shell('mv moved .env; rm .gitignore'), shell('sed -i s/TOKEN/KEY/ .env'))
+    byHand('copy', read('copy').replace('A=1', 'A=mine'))
+    seen.push(await session.diff(), await session.diff(messageId), await session.previewRevert({ messageId }))
+    seen.push(await session.revert({ messageId, onConflict: 'overwrite' }), await session.trash(), await session.log())
+    await turn()
+    expect(JSON.stringify([seen, await session.messages()]) + sent()).not.toContain('s3cret')
+    expect(JSON.stringify(seen)).toContain(`Private files differ (0 bytes before, ${SECRET.length + 4} after)`)
+    expect(read('.env')).toBe(SECRET)
+  })
+
+  test("show a file tool's own change, but neither another tool's nor a person's lines in a conflict", async () => {
+    const put = tool('put', () => project.byHand('data/key', SECRET) ?? '', { writes: () => ['data/key'] })
+    const project = await startProject({ ...PROJECT, '.env': 'MODE=a\n' }, { tools: [put] })
+    const { messageId } = await project.turn(edit('.env', 'a', 'b'), { name: 'put' })
+    expect(await project.session.diff(messageId)).toMatchObject([
+      { file: '.env', patch: expect.stringContaining('+MODE=b') },
+      { file: 'data/key', private: true, patch: expect.not.stringContaining('s3cret') },
+    ])
+    project.byHand('.env', SECRET)
+    const preview = await project.session.previewRevert({ messageId })
+    expect([preview.conflicts, JSON.stringify(preview).includes('s3cret')]).toEqual([['.env'], false])
+  })
+
+  test('that a build has copied from source do not hide the diffs of that source', async () => {
+    const { session, turn } = await startProject({ ...PROJECT, 'data/main.js': 'main' })
+    const { messageId } = await turn(shell('cp main.js other.js; echo 2 >> main.js'))
+    expect((await session.diff(messageId)).map((diff) => diff.private)).toEqual([undefined, undefined])
+  })
+})
+
+describe('what is left out', () => {
+  test('is named as the turn ends, in the report, and to the model', async () => {
+    const { session, turn, notice } = await startProject(PROJECT)
+    const { messageId, run, uncovered } = await turn(shell('mkdir node_modules/x; echo 2 > package-lock.json'))
+    const finish = await until(run, 'finish')
+    expect([uncovered, finish.uncovered]).toMatchObject([[{ path: 'node_modules' }], [{ path: 'node_modules' }]])
+    await expect(session.revert({ messageId, strict: true })).rejects.toMatchObject({ code: 'undo-incomplete' })
+    const { report } = await session.revert({ messageId })
+    expect(report).toMatchObject({ complete: false, restored: ['package-lock.json'], stays: [{ path: 'node_modules' }] })
+    expect(report.notes.join()).toContain('needs installing again. Run npm install.')
+    expect(await notice()).toMatch(/not taken back:\n- node_modules is ignored[\s\S]*npm install/)
+  })
+
+  test('is named as not watched, even where no change was seen', async () => {
+    const { session, turn } = await startProject({ ...PROJECT, 'data/cache/CACHEDIR.TAG': '' })
+    const { messageId } = await turn(shell('echo x > node_modules/left-pad/index.js'))
+    expect((await session.previewRevert({ messageId })).notes.join()).toMatch(/Not watched.*node_modules\/, data\/cache\//)
+  })
+
+  test('can be changed by patterns', async () => {
+    const options = limitedTo({}, { ignored: { skip: ['*.csv'], cover: ['node_modules/'] } })
+    const { session, turn } = await startProject(PROJECT, options)
+    const { messageId } = await turn(shell('echo x | tee node_modules/left-pad/index.js data/users.csv'))
+    expect(await session.previewRevert({ messageId })).toMatchObject({
+      restored: ['node_modules/left-pad/index.js'],
+      stays: [{ path: 'data/users.csv' }],
+    })
+    expect(() => limitedTo({}, { ignored: { skip: 'dist' } })).toThrow('ignored.skip')
+  })
+
+  test.each([{ maxIgnoredFiles: 2 }, { maxIgnoredBytes: SECRET.length + 5 }])('past %o is what is deepest', async (limits) => {
+    const { session, turn, read } = await startProject(PROJECT, limitedTo(limits))
+    const { messageId } = await turn(shell('rm .env data/users.csv data/uploads/a.png; head -c 9 /dev/zero > data/uploads/a.png'))
+    const { report } = await session.revert({ messageId })
+    expect([read('.env'), read('data/users.csv'), report.complete]).toEqual([SECRET, 'id\n1\n', false])
+    expect(report.stays[0].message).toMatch(/data\/uploads.* past the size budget/)
+  })
+})
+
+describe('half of an operation', () => {
+  test.each([
+    ['a large file', 'gzip big', 'big.gz'],
+    ['a folder that a tool rebuilds', 'mv node_modules/left-pad/index.js saved.js; rm -r node_modules', 'saved.js'],
+  ])('is not taken back, where the other half was %s', async (_, command, copy) => {
+    const { session, turn, tree } = await startProject({ ...PROJECT, big: 'x'.repeat(999) }, limitedTo({ maxFileBytes: 500 }))
+    const { messageId } = await turn(shell(`${command}; echo 2 > main.js`))
+    const { report } = await session.revert({ messageId })
+    expect([report.restored, report.stays[0], copy in tree()]).toMatchObject([['main.js'], { path: copy, reason: 'only-copy' }, true])
+    await session.revert({ messageId, paths: [copy] })
+    expect(copy in tree()).toBe(false)
+  })
+
+  test('is not taken back, where a file was moved in from outside', async () => {
+    const downloads = scratchDir({ 'scan.pdf': SECRET })
+    const { session, turn, read } = await startProject()
+    // The first command starts the snapshot threads, so the file is well older than the second.
+    await turn(shell('sleep 0.05'))
+    const { messageId } = await turn(shell(`mv ${downloads}/scan.pdf .; touch -d 2001-01-01 unpacked`))
+    const { report } = await session.revert({ messageId })
+    expect([report.deleted, report.stays[0].reason, read('scan.pdf')]).toEqual([['unpacked'], 'only-copy', SECRET])
+  })
+})
+
+describe('beyond the worktree', () => {
+  test('a worktree that the agent deleted comes back, with its repository', async () => {
+    const files = Object.fromEntries(Object.entries(PROJECT).flatMap(([path, text]) => (path.startsWith('node_') ? [] : [[`project/${path}`, text]])))
+    const { session, turn, tree, sh } = await startProject(files, { folder: 'project' })
+    sh(`${COMMITTED}; chmod 750 .`)
+    const [before, log] = [withoutGit(tree()), sh('git log')]
+    const { messageId } = await turn(shell('cd .. && rm -rf project'))
+    expect((await session.revert({ messageId })).report.complete).toBe(true)
+    expect([withoutGit(tree()), sh('git log'), sh('git status --porcelain; stat -c %a .')]).toEqual([before, log, '750\n'])
+  })
+
+  test('a worktree that a person moved is not made again', async () => {
+    const { session, turn, worktree } = await startProject({ 'project/a': '1' }, { folder: 'project' })
+    const { messageId } = await turn(shell('rm a'))
+    renameSync(worktree, `${worktree}-2`)
+    await expect(session.revert({ messageId })).rejects.toMatchObject({ code: 'worktree-missing' })
+    expect(treeOf(join(worktree, '..'))).toEqual({ 'project-2': expect.any(String) })
+  })
+
+  test("changes in the rest of a monorepo are listed, and taken back on request", async () => {
+    const { session, turn, sh, worktree, notice } = await startProject({ ...PROJECT, 'app/package.json': '{}' }, { folder: 'app' })
+    sh(`cd ..; ${COMMITTED}`)
+    const lock = join(worktree, '../package-lock.json')
+    const { messageId } = await turn(shell('echo 2 | tee package.json ../package-lock.json'))
+    const { report } = await session.revert({ messageId })
+    expect(report).toMatchObject({ restored: ['package.json'], outside: [lock], stays: [{ path: lock, reason: 'outside' }] })
+    expect(sh('git status --porcelain')).toBe(' M package-lock.json\n')
+    expect((await session.revert({ messageId, outside: true })).report).toMatchObject({ restored: [lock], complete: true })
+    expect([sh('git status --porcelain'), await notice()]).toEqual(['', expect.stringContaining('npm install')])
+  })
+
+  test('a session store inside the worktree is never taken back', async () => {
+    const root = scratchDir(PROJECT)
+    const store = new SqliteStore(join(root, 'data/sessions.db'))
+    const { runtime } = await startProject({}, { store })
+    const session = await runtime.createSession({ worktree: root })
+    const run = await session.prompt(JSON.stringify([[shell('touch new')]]))
+    await run.result
+    expect((await session.revert({ messageId: run.messageId })).report).toMatchObject({ restored: ['new'], complete: true })
+    await runtime.close()
+    await store.close()
+  })
+})
+
+test('a file system with only the released operations gets only those, and the report says what that leaves out', async () => {
+  const local = new LocalFileSystemRuntime({ root: scratchDir() })
+  const asked = new Set()
+  const fileSystem = {
+    snapshotState: (options) => local.snapshotState(options),
+    run: (target, operation, ...args) => asked.add(operation) && local.run(target, operation, ...args),
+    gc: () => local.gc(),
+  }
+  const { session, turn, read } = await startProject(PROJECT, { fileSystem })
+  const { messageId } = await turn(shell('mv .env .env.old; echo 2 > main.js'))
+  const { report } = await session.revert({ messageId })
+  expect([read('main.js'), read('.env.old'), await session.trash()]).toEqual(['main', SECRET, []])
+  expect(report.stays.map(({ path }) => path)).toEqual(['.env.old', '.env'])
+  expect(report.notes.join()).toMatch(/no trash, git's state/)
+  expect([...asked].sort()).toEqual(['apply', 'baseline', 'changesSince', 'diffChanges', 'lastTree', 'planUndo'])
+})

@@ -1,0 +1,160 @@
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { existsSync } from 'node:fs'
+import { createRequire } from 'node:module'
+import { join } from 'node:path'
+import Database from 'libsql'
+import { describe, expect, onTestFinished, test } from 'vitest'
+import { agentWith, until } from '../support/runs.ts'
+import { isRunning, scratchDir } from '../support/scratch.ts'
+import { startRuntime } from '../support/sessions.ts'
+import { workspaceTools } from '../../src/exports/tools.ts'
+import { edit, obey, shell, startProject, write } from './support.ts'
+
+const LIBSQL = createRequire(import.meta.url).resolve('libsql')
+const onLinux = test.runIf(process.platform === 'linux')
+
+/** Starts a command that runs `script`, and then waits until `finish` is called. */
+async function startHeld(session, script) {
+  const pipe = join(scratchDir(), 'pipe')
+  const run = await session.prompt(JSON.stringify([[shell(`mkfifo ${pipe}; ${script}; echo held; cat ${pipe}`)]]))
+  await until(run, 'tool-update')
+  const finish = async () => {
+    await once(spawn('sh', ['-c', `: > ${pipe}`]), 'close')
+    await run.result
+  }
+  return { messageId: run.messageId, finish }
+}
+
+test('what a person writes during a command is doubtful, can be left out, and is otherwise in the trash', async () => {
+  const { session, turn, byHand, read } = await startProject({ b: 'old\n' })
+  const first = await turn(write('declared', ''))
+  const { finish } = await startHeld(session, 'true')
+  byHand('b', 'old\nmine\n')
+  byHand('NOTES.md', 'mine')
+  await finish()
+
+  const { messageId } = first
+  expect(await session.previewRevert({ messageId })).toMatchObject({ restored: ['NOTES.md', 'b', 'declared'], doubtful: ['NOTES.md', 'b'] })
+  await session.revert({ messageId, keep: ['b'] })
+  await turn()
+  await session.restoreFromTrash((await session.trash()).find(({ path }) => path === 'NOTES.md').id)
+  expect([read('b'), read('NOTES.md')]).toEqual(['old\nmine\n', 'mine'])
+})
+
+describe('two sessions in one folder', () => {
+  test.each([
+    ['the first to end', 0],
+    ['the last to end', 1],
+  ])('whose commands run at once: an undo of %s leaves the other its files', async (_, undone) => {
+    const { runtime, session, worktree, tree } = await startProject()
+    const sessions = [session, await runtime.createSession({ worktree })]
+    const gate = join(scratchDir(), 'gate')
+    // Each writes only once both have begun.
+    const commands = await Promise.all(
+      ['a', 'b'].map((name, at) => startHeld(sessions[at], `touch ${gate}${at}; until [ -e ${gate}${1 - at} ]; do sleep 0.01; done; echo x > ${name}.txt`)),
+    )
+    for (const { finish } of commands) await finish()
+    const { report } = await sessions[undone].revert({ messageId: commands[undone].messageId })
+    expect([Object.keys(tree()), report.complete]).toEqual([[undone ? 'a.txt' : 'b.txt'], true])
+  })
+
+  test('a file that neither command names stays, and is named', async () => {
+    const { runtime, session, worktree, tree } = await startProject({ gen: 'echo x > out' })
+    const other = await runtime.createSession({ worktree })
+    const long = await startHeld(session, 'true')
+    const short = await startHeld(other, 'sh gen')
+    await short.finish()
+    await long.finish()
+    const { report } = await session.revert({ messageId: long.messageId })
+    expect([report.stays, 'out' in tree()]).toMatchObject([[{ path: 'out', reason: 'other-session' }], true])
+    await other.revert({ paths: ['out'] })
+    expect('out' in tree()).toBe(false)
+  })
+
+  test("another runtime's edits and undos during a command are not that command's, even in the same file", async () => {
+    const { session, worktree, dataDir, read } = await startProject({ a: '1\n2\n3\n' })
+    const elsewhere = await startRuntime(agentWith(obey, { tools: workspaceTools() }), { dataDir })
+    const other = await elsewhere.createSession({ worktree })
+    const prompt = async (call) => {
+      const run = await other.prompt(JSON.stringify([[call]]))
+      await run.result
+      return run
+    }
+    const earlier = await prompt(write('undone', ''))
+    const { messageId, finish } = await startHeld(session, 'sed -i s/1/one/ a')
+    await other.revert({ messageId: earlier.messageId })
+    await prompt(edit('a', '3', 'three'))
+    await finish()
+    expect((await session.revert({ messageId })).report).toMatchObject({ restored: [], merged: ['a'], complete: true })
+    expect([read('a'), existsSync(join(worktree, 'undone'))]).toEqual(['1\n2\nthree\n', false])
+  })
+})
+
+describe('background commands', () => {
+  const watcher = (pidFile) => shell(`echo $$ > ${pidFile}; while :; do echo built > out; sleep 0.02; done`, { background: true, parallel: true })
+  const untilWritten = shell('until [ -s out ]; do sleep 0.01; done', { parallel: true })
+
+  test.each(['this runtime', 'another runtime'])('of an undone turn are ended first, from %s', async (from) => {
+    const pids = scratchDir()
+    const { session, turn, tree, dataDir, sh } = await startProject()
+    await turn(shell(`echo $$ > ${pids}/earlier; exec sleep 600`, { background: true }))
+    const { messageId } = await turn([untilWritten, watcher(`${pids}/own`)])
+    const [earlier, own] = sh(`cat ${pids}/earlier ${pids}/own`).split('\n')
+    const handle = from === 'this runtime' ? session : await (await startRuntime(agentWith([]), { dataDir })).openSession(session.id)
+
+    await expect(handle.revert({ messageId, expect: 'bad' })).rejects.toMatchObject({ code: 'preview-stale' })
+    expect(isRunning(own)).toBe(true)
+    const { report } = await handle.revert({ messageId, onConflict: 'overwrite' })
+    expect([isRunning(earlier), isRunning(own), tree()]).toEqual([true, false, {}])
+    expect([report.effects[0].message, report.notes.at(-1)]).toEqual([expect.stringContaining('is ended'), expect.stringContaining('in the background')])
+  })
+})
+
+describe('files that are open', () => {
+  const sql = (statements) => shell(`${process.execPath} -e "const db = new (require('${LIBSQL}'))('app.db'); db.exec('${statements}'); db.close()"`)
+  const tablesOf = (db) => db.prepare('select name from sqlite_master').all().map(({ name }) => name)
+
+  /** Runs a script in another process, until the returned function ends that. */
+  async function keepOpen(cwd, script) {
+    const child = spawn(process.execPath, ['-e', `${script}; console.log(); process.stdin.resume().on('end', () => globalThis.db?.close())`], { cwd })
+    onTestFinished(() => void child.kill('SIGKILL'))
+    await once(child.stdout, 'data')
+    return { pid: child.pid, close: () => once(child.stdin.end() && child, 'close'), crash: () => once(child.kill('SIGKILL') && child, 'close') }
+  }
+  const openDatabase = (cwd, statements) => keepOpen(cwd, `globalThis.db = new (require('${LIBSQL}'))('app.db'); db.exec('pragma journal_mode = wal; ${statements}')`)
+
+  onLinux('for writing are a conflict that names the process, and for reading are none', async () => {
+    const { session, turn, worktree } = await startProject({ log: '', read: '' })
+    const { messageId } = await turn(shell('echo x | tee log read'))
+    const { pid } = await keepOpen(worktree, `fs.openSync('log', 'a'); fs.openSync('read', 'r')`)
+    await expect(session.revert({ messageId })).rejects.toMatchObject({ files: ['log'], message: expect.stringContaining(`(pid ${pid})`) })
+  })
+
+  onLinux('a database is never replaced under its process, and afterwards only as a whole', async () => {
+    const { session, turn, worktree, tree } = await startProject()
+    const app = await openDatabase(worktree, 'create table users (id); insert into users values (1)')
+    const { messageId } = await turn(sql('create table migrated (id)'), write('b', ''))
+    const { report } = await session.revert({ messageId, onConflict: 'overwrite' })
+    expect([report.restored, report.stays[0].message]).toEqual([['b'], expect.stringContaining(`(pid ${app.pid})`)])
+
+    await app.crash()
+    await (await openDatabase(worktree, 'insert into users values (2)')).close()
+    expect((await session.previewRevert({ messageId })).conflictDetails[0].reason).toBe('database')
+    const before = tree()
+    await session.revert({ messageId, onConflict: 'skip' })
+    expect(tree()).toEqual(before)
+    await session.revert({ messageId, onConflict: 'overwrite' })
+    const db = new Database(join(worktree, 'app.db'))
+    expect([tablesOf(db), db.prepare('select id from users').all()]).toEqual([['users'], [{ id: 1 }]])
+    db.close()
+  })
+
+  test("a database does not go back under a log that someone else has begun since", async () => {
+    const { session, turn, worktree } = await startProject()
+    await turn(sql('pragma journal_mode = wal; create table users (id)'))
+    const { messageId } = await turn(sql('create table migrated (id)'))
+    await (await openDatabase(worktree, 'insert into users values (1)')).crash()
+    await expect(session.revert({ messageId })).rejects.toMatchObject({ files: expect.arrayContaining(['app.db', 'app.db-wal']) })
+  })
+})
