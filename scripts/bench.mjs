@@ -1,7 +1,19 @@
 // Runs the named benchmarks of bench/, or all of them, one at a time. Exits with 1 if a target was missed.
 import { spawnSync } from 'node:child_process'
 
-const ALL = ['abort', 'import', 'kill', 'store', 'scale', 'snapshot', 'pack-reader', 'server', 'page', 'cluster']
+const ALL = [
+  'abort',
+  'import',
+  'kill',
+  'store',
+  'scale',
+  'snapshot',
+  'coverage',
+  'pack-reader',
+  'server',
+  'page',
+  'cluster',
+]
 const names = process.argv.length > 2 ? process.argv.slice(2) : ALL
 
 const unknown = names.find((name) => !ALL.includes(name))

@@ -14,7 +14,11 @@ describe('chosen paths', () => {
     expect((await session.revert({ paths: ['a'] })).revert.only).toBe('files')
     expect(tree().a).toMatch(/ 1$/)
     const { report } = await session.revert({ paths: [join(worktree, 'd/b')] })
-    expect([report.deleted, report.stays.map(({ path }) => path), Object.keys(tree())]).toEqual([['d/b'], ['a', 'd/c'], ['a', 'd', 'd/c']])
+    expect([report.deleted, report.stays.map(({ path }) => path), Object.keys(tree())]).toEqual([
+      ['d/b'],
+      ['a', 'd/c'],
+      ['a', 'd', 'd/c'],
+    ])
     await session.revert({ paths: ['./d/c'] })
     expect(Object.keys(tree())).toEqual(['a'])
 
@@ -29,7 +33,10 @@ describe('chosen paths', () => {
     const first = await turn()
     const { messageId } = await turn(shell('mkdir d; touch a d/b'))
     const { report } = await session.revert({ messageId, keep: ['d'], strict: true })
-    expect([undoHeadline(report, 'done'), report.stays]).toMatchObject(['Partly undone', [{ path: 'd/b', reason: 'kept' }]])
+    expect([undoHeadline(report, 'done'), report.stays]).toMatchObject([
+      'Partly undone',
+      [{ path: 'd/b', reason: 'kept' }],
+    ])
     expect(await notice()).toMatch(/no longer in this conversation[\s\S]*"d\/b"/)
     await session.revert({ messageId: first.messageId })
     expect(tree()).toEqual({})
@@ -61,7 +68,9 @@ describe("a preview's token", () => {
     byHand('a', 'mine')
     const shown = await session.previewRevert({ messageId })
     byHand('b', 'mine too')
-    await expect(session.revert({ messageId, onConflict: 'overwrite', expect: shown.token })).rejects.toMatchObject({ code: 'preview-stale' })
+    await expect(session.revert({ messageId, onConflict: 'overwrite', expect: shown.token })).rejects.toMatchObject({
+      code: 'preview-stale',
+    })
     expect([read('a'), read('b')]).toEqual(['mine', 'mine too'])
 
     const again = await session.previewRevert({ messageId })
@@ -111,7 +120,11 @@ describe('files and conversation have separate boundaries', () => {
     const [first, second] = [await turn(write('a', '1')), await turn(write('b', '2'))]
     await session.revert({ messageId: second.messageId, only: 'files' })
     const both = await session.revert({ messageId: second.messageId, only: 'conversation' })
-    expect([Object.keys(tree()), both.revert, both.report.complete]).toEqual([['a'], { messageId: second.messageId }, true])
+    expect([Object.keys(tree()), both.revert, both.report.complete]).toEqual([
+      ['a'],
+      { messageId: second.messageId },
+      true,
+    ])
 
     const { revert } = await session.revert({ messageId: first.messageId, only: 'files' })
     expect(revert).toEqual({ messageId: second.messageId, only: 'conversation', files: { messageId: first.messageId } })
@@ -141,15 +154,18 @@ describe('files and conversation have separate boundaries', () => {
     expect((await session.log())[0].files.map(({ undone }) => undone)).toEqual([false, true])
   })
 
-  test.each(['its old id', 'the first message'])("the first turn's files outlive its conversation, and are undone by %s", async (by) => {
-    const { session, turn, tree, sent } = await startProject()
-    const { messageId } = await turn(write('a', '1'))
-    await session.revert({ messageId, only: 'conversation' })
-    const { messages, status } = await turn(write('b', '2'))
-    expect([status, sent()]).toEqual(['completed', expect.stringContaining('still as you left them')])
-    await session.revert({ messageId: by === 'its old id' ? messageId : messages[0].id })
-    expect(tree()).toEqual({})
-  })
+  test.each(['its old id', 'the first message'])(
+    "the first turn's files outlive its conversation, and are undone by %s",
+    async (by) => {
+      const { session, turn, tree, sent } = await startProject()
+      const { messageId } = await turn(write('a', '1'))
+      await session.revert({ messageId, only: 'conversation' })
+      const { messages, status } = await turn(write('b', '2'))
+      expect([status, sent()]).toEqual(['completed', expect.stringContaining('still as you left them')])
+      await session.revert({ messageId: by === 'its old id' ? messageId : messages[0].id })
+      expect(tree()).toEqual({})
+    },
+  )
 
   test('a redo that skips a file leaves it undone for good, and says so', async () => {
     const { session, turn, byHand, notice } = await startProject({ a: 'old' })
@@ -158,7 +174,10 @@ describe('files and conversation have separate boundaries', () => {
     byHand('a', 'mine')
     const { report } = await session.unrevert({ onConflict: 'skip' })
     expect([undoHeadline(report, 'done'), report.stays[0].path]).toEqual(['Partly redone', 'a'])
-    expect([filesOf(await session.diff(messageId)), await notice()]).toEqual([['c'], expect.stringContaining('reverted: "a".')])
+    expect([filesOf(await session.diff(messageId)), await notice()]).toEqual([
+      ['c'],
+      expect.stringContaining('reverted: "a".'),
+    ])
   })
 })
 

@@ -11,7 +11,10 @@ test('what a crashed call changed becomes an uncertain patch, whose paths are co
   const [{ id: messageId, summary }, step] = await session.messages()
   expect(summary.diffs).toMatchObject([{ file: 'a' }])
   expect(step.parts.find(({ type }) => type === 'patch')).toMatchObject({ uncertain: true })
-  await expect(session.revert({ messageId })).rejects.toMatchObject({ files: expect.arrayContaining(['a']), message: expect.stringMatching(/^Nothing was changed. a: a crash cut the call off/) })
+  await expect(session.revert({ messageId })).rejects.toMatchObject({
+    files: expect.arrayContaining(['a']),
+    message: expect.stringMatching(/^Nothing was changed. a: a crash cut the call off/),
+  })
   expect(read('a')).toBe('new\n')
   await session.revert({ messageId, onConflict: 'overwrite' })
   expect(tree()).toEqual(before)

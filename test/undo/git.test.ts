@@ -5,7 +5,8 @@ import { COMMITTED, edit, shell, startProject } from './support.ts'
 const HISTORY = `${COMMITTED}; git branch other; git branch mine
   for n in 1 2 3; do echo $n >> a; git commit -qam "commit $n"; done
   git checkout -q other; echo other >> a; touch c; git add -A; git commit -qm other; git checkout -q main`
-const STATE = 'git status; git for-each-ref; git stash list; git diff; git diff --cached; git config --local -l; git fsck --no-dangling'
+const STATE =
+  'git status; git for-each-ref; git stash list; git diff; git diff --cached; git config --local -l; git fsck --no-dangling'
 
 async function startRepository(script = '') {
   const project = await startProject({ a: 'a\n', b: 'b\n' })
@@ -16,7 +17,10 @@ async function startRepository(script = '') {
 test.each([
   ['git checkout -qb x && echo y >> a && git commit -qam y', ''],
   ['git checkout -q other', ''],
-  ['git reset -q --hard HEAD~3; git reflog expire --expire=now --all; git gc -q --prune=now', 'echo staged > b; git add b'],
+  [
+    'git reset -q --hard HEAD~3; git reflog expire --expire=now --all; git gc -q --prune=now',
+    'echo staged > b; git add b',
+  ],
   ['git stash -q; git mv a moved; git branch -qD mine; git config user.name agent', 'echo dirty > b'],
   ['git rebase other || true', ''],
   ['rm -rf .git; git init -q nested; git -C nested commit -q --allow-empty -m nested', ''],
@@ -42,7 +46,9 @@ test('with git: false, the commit stays and is named', async () => {
 
 test('a pushed commit stays, and the person and the model are told', async () => {
   const remote = scratchDir()
-  const { session, turn, sh, notice } = await startRepository(`git init -q --bare ${remote}; git remote add origin ${remote}; git push -qu origin main`)
+  const { session, turn, sh, notice } = await startRepository(
+    `git init -q --bare ${remote}; git remote add origin ${remote}; git push -qu origin main`,
+  )
   const { messageId, uncovered } = await turn(shell('echo y >> b && git commit -qam y && git push -q'))
   const { report } = await session.revert({ messageId })
   expect([uncovered[0].reason, report.complete, sh('git log -1 --format=%s')]).toEqual(['git', false, 'y\n'])
@@ -54,7 +60,12 @@ test("a person's commit on top stays with its branch, and the files are merged",
   const { messageId } = await turn(shell('sed -i s/^a/A/ a && git commit -qam agent'))
   sh('echo mine >> a; git commit -qam mine')
   const { report } = await session.revert({ messageId })
-  expect([report.merged, report.stays[0].reason, sh('git log -1 --format=%s'), read('a')]).toEqual([['a'], 'git', 'mine\n', 'a\n1\n2\n3\nmine\n'])
+  expect([report.merged, report.stays[0].reason, sh('git log -1 --format=%s'), read('a')]).toEqual([
+    ['a'],
+    'git',
+    'mine\n',
+    'a\n1\n2\n3\nmine\n',
+  ])
   expect(await notice()).toContain('branch main stays')
 })
 
@@ -63,7 +74,10 @@ describe('on another branch than the turn left', () => {
     const { session, turn, sh, read } = await startRepository()
     const { messageId } = await turn(edit('b', 'b', 'agent'))
     sh('git commit -qam mine; git checkout -qb later')
-    const asked = { files: ['b'], message: expect.stringContaining('on the branch main, but the repository is now on the branch later') }
+    const asked = {
+      files: ['b'],
+      message: expect.stringContaining('on the branch main, but the repository is now on the branch later'),
+    }
     await expect(session.revert({ messageId })).rejects.toMatchObject(asked)
     await session.revert({ messageId, onConflict: 'overwrite' })
     expect(read('b')).toBe('b\n')
@@ -81,4 +95,24 @@ describe('on another branch than the turn left', () => {
     await session.revert({ messageId: first.messageId })
     expect(state()).toBe(before)
   })
+})
+
+test('a nested repository that was moved goes back to its place', async () => {
+  const { session, turn, sh } = await startRepository('git init -q lib; git -C lib commit -q --allow-empty -m lib')
+  const { messageId } = await turn(shell('mv lib vendor'))
+  const { report } = await session.revert({ messageId })
+  expect([sh('ls; git -C lib log --format=%s'), report.complete]).toEqual(['a\nb\nlib\nlib\n', true])
+})
+
+test("while someone else's git holds a lock, an undo changes nothing and the session stays usable", async () => {
+  const { session, turn, state, sh } = await startRepository()
+  const before = state()
+  const { messageId } = await turn(shell('echo y >> b && git commit -qam y'))
+  const after = state()
+  sh('touch .git/index.lock')
+  await expect(session.revert({ messageId })).rejects.toMatchObject({ code: 'git-busy' })
+  sh('rm .git/index.lock')
+  expect([state(), (await session.info()).unfinishedUndo]).toEqual([after, undefined])
+  await session.revert({ messageId })
+  expect(state()).toBe(before)
 })

@@ -18,7 +18,9 @@ const PROJECT = {
   'main.js': 'main',
 }
 const withoutGit = (tree) => Object.fromEntries(Object.entries(tree).filter(([path]) => !path.startsWith('.git/')))
-const limitedTo = (limits, more = {}) => ({ fileSystem: new LocalFileSystemRuntime({ root: scratchDir(), limits, ...more }) })
+const limitedTo = (limits, more = {}) => ({
+  fileSystem: new LocalFileSystemRuntime({ root: scratchDir(), limits, ...more }),
+})
 
 describe('ignored files', () => {
   test.each([
@@ -51,7 +53,7 @@ describe('ignored files', () => {
     await turn()
     expect(JSON.stringify([seen, await session.messages()]) + sent()).not.toContain('s3cret')
     expect(JSON.stringify(seen)).toContain(`Private files differ (0 bytes before, ${SECRET.length + 4} after)`)
-    expect(read('.env')).toBe(SECRET)
+    expect([read('.env'), sent()]).toEqual([SECRET, expect.stringContaining('cp .env copy')])
   })
 
   test("show a file tool's own change, but neither another tool's nor a person's lines in a conflict", async () => {
@@ -82,7 +84,11 @@ describe('what is left out', () => {
     expect([uncovered, finish.uncovered]).toMatchObject([[{ path: 'node_modules' }], [{ path: 'node_modules' }]])
     await expect(session.revert({ messageId, strict: true })).rejects.toMatchObject({ code: 'undo-incomplete' })
     const { report } = await session.revert({ messageId })
-    expect(report).toMatchObject({ complete: false, restored: ['package-lock.json'], stays: [{ path: 'node_modules' }] })
+    expect(report).toMatchObject({
+      complete: false,
+      restored: ['package-lock.json'],
+      stays: [{ path: 'node_modules' }],
+    })
     expect(report.notes.join()).toContain('needs installing again. Run npm install.')
     expect(await notice()).toMatch(/not taken back:\n- node_modules is ignored[\s\S]*npm install/)
   })
@@ -90,7 +96,9 @@ describe('what is left out', () => {
   test('is named as not watched, even where no change was seen', async () => {
     const { session, turn } = await startProject({ ...PROJECT, 'data/cache/CACHEDIR.TAG': '' })
     const { messageId } = await turn(shell('echo x > node_modules/left-pad/index.js'))
-    expect((await session.previewRevert({ messageId })).notes.join()).toMatch(/Not watched.*node_modules\/, data\/cache\//)
+    expect((await session.previewRevert({ messageId })).notes.join()).toMatch(
+      /Not watched.*node_modules\/, data\/cache\//,
+    )
   })
 
   test('can be changed by patterns', async () => {
@@ -104,13 +112,18 @@ describe('what is left out', () => {
     expect(() => limitedTo({}, { ignored: { skip: 'dist' } })).toThrow('ignored.skip')
   })
 
-  test.each([{ maxIgnoredFiles: 2 }, { maxIgnoredBytes: SECRET.length + 5 }])('past %o is what is deepest', async (limits) => {
-    const { session, turn, read } = await startProject(PROJECT, limitedTo(limits))
-    const { messageId } = await turn(shell('rm .env data/users.csv data/uploads/a.png; head -c 9 /dev/zero > data/uploads/a.png'))
-    const { report } = await session.revert({ messageId })
-    expect([read('.env'), read('data/users.csv'), report.complete]).toEqual([SECRET, 'id\n1\n', false])
-    expect(report.stays[0].message).toMatch(/data\/uploads.* past the size budget/)
-  })
+  test.each([{ maxIgnoredFiles: 2 }, { maxIgnoredBytes: SECRET.length + 5 }])(
+    'past %o is what is deepest',
+    async (limits) => {
+      const { session, turn, read } = await startProject(PROJECT, limitedTo(limits))
+      const { messageId } = await turn(
+        shell('rm .env data/users.csv data/uploads/a.png; head -c 9 /dev/zero > data/uploads/a.png'),
+      )
+      const { report } = await session.revert({ messageId })
+      expect([read('.env'), read('data/users.csv'), report.complete]).toEqual([SECRET, 'id\n1\n', false])
+      expect(report.stays[0].message).toMatch(/data\/uploads.* past the size budget/)
+    },
+  )
 })
 
 describe('half of an operation', () => {
@@ -118,10 +131,17 @@ describe('half of an operation', () => {
     ['a large file', 'gzip big', 'big.gz'],
     ['a folder that a tool rebuilds', 'mv node_modules/left-pad/index.js saved.js; rm -r node_modules', 'saved.js'],
   ])('is not taken back, where the other half was %s', async (_, command, copy) => {
-    const { session, turn, tree } = await startProject({ ...PROJECT, big: 'x'.repeat(999) }, limitedTo({ maxFileBytes: 500 }))
+    const { session, turn, tree } = await startProject(
+      { ...PROJECT, big: 'x'.repeat(999) },
+      limitedTo({ maxFileBytes: 500 }),
+    )
     const { messageId } = await turn(shell(`${command}; echo 2 > main.js`))
     const { report } = await session.revert({ messageId })
-    expect([report.restored, report.stays[0], copy in tree()]).toMatchObject([['main.js'], { path: copy, reason: 'only-copy' }, true])
+    expect([report.restored, report.stays[0], copy in tree()]).toMatchObject([
+      ['main.js'],
+      { path: copy, reason: 'only-copy' },
+      true,
+    ])
     await session.revert({ messageId, paths: [copy] })
     expect(copy in tree()).toBe(false)
   })
@@ -139,13 +159,19 @@ describe('half of an operation', () => {
 
 describe('beyond the worktree', () => {
   test('a worktree that the agent deleted comes back, with its repository', async () => {
-    const files = Object.fromEntries(Object.entries(PROJECT).flatMap(([path, text]) => (path.startsWith('node_') ? [] : [[`project/${path}`, text]])))
+    const files = Object.fromEntries(
+      Object.entries(PROJECT).flatMap(([path, text]) => (path.startsWith('node_') ? [] : [[`project/${path}`, text]])),
+    )
     const { session, turn, tree, sh } = await startProject(files, { folder: 'project' })
     sh(`${COMMITTED}; chmod 750 .`)
     const [before, log] = [withoutGit(tree()), sh('git log')]
     const { messageId } = await turn(shell('cd .. && rm -rf project'))
     expect((await session.revert({ messageId })).report.complete).toBe(true)
-    expect([withoutGit(tree()), sh('git log'), sh('git status --porcelain; stat -c %a .')]).toEqual([before, log, '750\n'])
+    expect([withoutGit(tree()), sh('git log'), sh('git status --porcelain; stat -c %a .')]).toEqual([
+      before,
+      log,
+      '750\n',
+    ])
   })
 
   test('a worktree that a person moved is not made again', async () => {
@@ -156,15 +182,25 @@ describe('beyond the worktree', () => {
     expect(treeOf(join(worktree, '..'))).toEqual({ 'project-2': expect.any(String) })
   })
 
-  test("changes in the rest of a monorepo are listed, and taken back on request", async () => {
-    const { session, turn, sh, worktree, notice } = await startProject({ ...PROJECT, 'app/package.json': '{}' }, { folder: 'app' })
+  test('changes in the rest of a monorepo are listed, and taken back on request', async () => {
+    const { session, turn, sh, worktree, notice } = await startProject(
+      { ...PROJECT, 'app/package.json': '{}' },
+      { folder: 'app' },
+    )
     sh(`cd ..; ${COMMITTED}`)
     const lock = join(worktree, '../package-lock.json')
     const { messageId } = await turn(shell('echo 2 | tee package.json ../package-lock.json'))
     const { report } = await session.revert({ messageId })
-    expect(report).toMatchObject({ restored: ['package.json'], outside: [lock], stays: [{ path: lock, reason: 'outside' }] })
+    expect(report).toMatchObject({
+      restored: ['package.json'],
+      outside: [lock],
+      stays: [{ path: lock, reason: 'outside' }],
+    })
     expect(sh('git status --porcelain')).toBe(' M package-lock.json\n')
-    expect((await session.revert({ messageId, outside: true })).report).toMatchObject({ restored: [lock], complete: true })
+    expect((await session.revert({ messageId, outside: true })).report).toMatchObject({
+      restored: [lock],
+      complete: true,
+    })
     expect([sh('git status --porcelain'), await notice()]).toEqual(['', expect.stringContaining('npm install')])
   })
 
@@ -175,7 +211,10 @@ describe('beyond the worktree', () => {
     const session = await runtime.createSession({ worktree: root })
     const run = await session.prompt(JSON.stringify([[shell('touch new')]]))
     await run.result
-    expect((await session.revert({ messageId: run.messageId })).report).toMatchObject({ restored: ['new'], complete: true })
+    expect((await session.revert({ messageId: run.messageId })).report).toMatchObject({
+      restored: ['new'],
+      complete: true,
+    })
     await runtime.close()
     await store.close()
   })

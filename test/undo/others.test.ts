@@ -5,10 +5,10 @@ import { createRequire } from 'node:module'
 import { join } from 'node:path'
 import Database from 'libsql'
 import { describe, expect, onTestFinished, test } from 'vitest'
+import { workspaceTools } from '../../src/exports/tools.ts'
 import { agentWith, until } from '../support/runs.ts'
 import { isRunning, scratchDir } from '../support/scratch.ts'
 import { startRuntime } from '../support/sessions.ts'
-import { workspaceTools } from '../../src/exports/tools.ts'
 import { edit, obey, shell, startProject, write } from './support.ts'
 
 const LIBSQL = createRequire(import.meta.url).resolve('libsql')
@@ -35,7 +35,10 @@ test('what a person writes during a command is doubtful, can be left out, and is
   await finish()
 
   const { messageId } = first
-  expect(await session.previewRevert({ messageId })).toMatchObject({ restored: ['NOTES.md', 'b', 'declared'], doubtful: ['NOTES.md', 'b'] })
+  expect(await session.previewRevert({ messageId })).toMatchObject({
+    restored: ['NOTES.md', 'b', 'declared'],
+    doubtful: ['NOTES.md', 'b'],
+  })
   await session.revert({ messageId, keep: ['b'] })
   await turn()
   await session.restoreFromTrash((await session.trash()).find(({ path }) => path === 'NOTES.md').id)
@@ -52,7 +55,12 @@ describe('two sessions in one folder', () => {
     const gate = join(scratchDir(), 'gate')
     // Each writes only once both have begun.
     const commands = await Promise.all(
-      ['a', 'b'].map((name, at) => startHeld(sessions[at], `touch ${gate}${at}; until [ -e ${gate}${1 - at} ]; do sleep 0.01; done; echo x > ${name}.txt`)),
+      ['a', 'b'].map((name, at) =>
+        startHeld(
+          sessions[at],
+          `touch ${gate}${at}; until [ -e ${gate}${1 - at} ]; do sleep 0.01; done; echo x > ${name}.txt`,
+        ),
+      ),
     )
     for (const { finish } of commands) await finish()
     const { report } = await sessions[undone].revert({ messageId: commands[undone].messageId })
@@ -92,7 +100,8 @@ describe('two sessions in one folder', () => {
 })
 
 describe('background commands', () => {
-  const watcher = (pidFile) => shell(`echo $$ > ${pidFile}; while :; do echo built > out; sleep 0.02; done`, { background: true, parallel: true })
+  const watcher = (pidFile) =>
+    shell(`echo $$ > ${pidFile}; while :; do echo built > out; sleep 0.02; done`, { background: true, parallel: true })
   const untilWritten = shell('until [ -s out ]; do sleep 0.01; done', { parallel: true })
 
   test.each(['this runtime', 'another runtime'])('of an undone turn are ended first, from %s', async (from) => {
@@ -101,34 +110,60 @@ describe('background commands', () => {
     await turn(shell(`echo $$ > ${pids}/earlier; exec sleep 600`, { background: true }))
     const { messageId } = await turn([untilWritten, watcher(`${pids}/own`)])
     const [earlier, own] = sh(`cat ${pids}/earlier ${pids}/own`).split('\n')
-    const handle = from === 'this runtime' ? session : await (await startRuntime(agentWith([]), { dataDir })).openSession(session.id)
+    const handle =
+      from === 'this runtime' ? session : await (await startRuntime(agentWith([]), { dataDir })).openSession(session.id)
 
     await expect(handle.revert({ messageId, expect: 'bad' })).rejects.toMatchObject({ code: 'preview-stale' })
     expect(isRunning(own)).toBe(true)
     const { report } = await handle.revert({ messageId, onConflict: 'overwrite' })
     expect([isRunning(earlier), isRunning(own), tree()]).toEqual([true, false, {}])
-    expect([report.effects[0].message, report.notes.at(-1)]).toEqual([expect.stringContaining('is ended'), expect.stringContaining('in the background')])
+    expect([report.effects[0].message, report.notes.at(-1)]).toEqual([
+      expect.stringContaining('is ended'),
+      expect.stringContaining('in the background'),
+    ])
   })
 })
 
 describe('files that are open', () => {
-  const sql = (statements) => shell(`${process.execPath} -e "const db = new (require('${LIBSQL}'))('app.db'); db.exec('${statements}'); db.close()"`)
-  const tablesOf = (db) => db.prepare('select name from sqlite_master').all().map(({ name }) => name)
+  const sql = (statements) =>
+    shell(
+      `${process.execPath} -e "const db = new (require('${LIBSQL}'))('app.db'); db.exec('${statements}'); db.close()"`,
+    )
+  const tablesOf = (db) =>
+    db
+      .prepare('select name from sqlite_master')
+      .all()
+      .map(({ name }) => name)
 
   /** Runs a script in another process, until the returned function ends that. */
   async function keepOpen(cwd, script) {
-    const child = spawn(process.execPath, ['-e', `${script}; console.log(); process.stdin.resume().on('end', () => globalThis.db?.close())`], { cwd })
+    const child = spawn(
+      process.execPath,
+      ['-e', `${script}; console.log(); process.stdin.resume().on('end', () => globalThis.db?.close())`],
+      { cwd },
+    )
     onTestFinished(() => void child.kill('SIGKILL'))
     await once(child.stdout, 'data')
-    return { pid: child.pid, close: () => once(child.stdin.end() && child, 'close'), crash: () => once(child.kill('SIGKILL') && child, 'close') }
+    return {
+      pid: child.pid,
+      close: () => once(child.stdin.end() && child, 'close'),
+      crash: () => once(child.kill('SIGKILL') && child, 'close'),
+    }
   }
-  const openDatabase = (cwd, statements) => keepOpen(cwd, `globalThis.db = new (require('${LIBSQL}'))('app.db'); db.exec('pragma journal_mode = wal; ${statements}')`)
+  const openDatabase = (cwd, statements) =>
+    keepOpen(
+      cwd,
+      `globalThis.db = new (require('${LIBSQL}'))('app.db'); db.exec('pragma journal_mode = wal; ${statements}')`,
+    )
 
   onLinux('for writing are a conflict that names the process, and for reading are none', async () => {
     const { session, turn, worktree } = await startProject({ log: '', read: '' })
     const { messageId } = await turn(shell('echo x | tee log read'))
     const { pid } = await keepOpen(worktree, `fs.openSync('log', 'a'); fs.openSync('read', 'r')`)
-    await expect(session.revert({ messageId })).rejects.toMatchObject({ files: ['log'], message: expect.stringContaining(`(pid ${pid})`) })
+    await expect(session.revert({ messageId })).rejects.toMatchObject({
+      files: ['log'],
+      message: expect.stringContaining(`(pid ${pid})`),
+    })
   })
 
   onLinux('a database is never replaced under its process, and afterwards only as a whole', async () => {
@@ -150,11 +185,13 @@ describe('files that are open', () => {
     db.close()
   })
 
-  test("a database does not go back under a log that someone else has begun since", async () => {
+  test('a database does not go back under a log that someone else has begun since', async () => {
     const { session, turn, worktree } = await startProject()
     await turn(sql('pragma journal_mode = wal; create table users (id)'))
     const { messageId } = await turn(sql('create table migrated (id)'))
     await (await openDatabase(worktree, 'insert into users values (1)')).crash()
-    await expect(session.revert({ messageId })).rejects.toMatchObject({ files: expect.arrayContaining(['app.db', 'app.db-wal']) })
+    await expect(session.revert({ messageId })).rejects.toMatchObject({
+      files: expect.arrayContaining(['app.db', 'app.db-wal']),
+    })
   })
 })

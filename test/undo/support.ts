@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process'
-import { devNull } from 'node:os'
 import { lstatSync, readdirSync, readFileSync, readlinkSync, writeFileSync } from 'node:fs'
+import { devNull } from 'node:os'
 import { join } from 'node:path'
 import { workspaceTools } from '../../src/exports/tools.ts'
 import { agentWith } from '../support/runs.ts'
@@ -45,7 +45,11 @@ export const COMMITTED = 'git init -q -b main && git add -A && git commit -qm fi
 export async function startProject(files = {}, { tools = [], agent = {}, folder = '', ...options } = {}) {
   const worktree = join(scratchDir(files), folder)
   const dataDir = scratchDir()
-  const obedient = agentWith(obey, { tools: [...workspaceTools({ env: GIT_ENV }), ...tools], ...agent })
+  const requests = []
+  const obedient = agentWith((request) => requests.push(request.prompt) && obey(request), {
+    tools: [...workspaceTools({ env: GIT_ENV }), ...tools],
+    ...agent,
+  })
   const { runtime, session } = await startSession(obedient, { dataDir, ...options }, { id: 's', worktree })
   const start = (...steps) => session.prompt(JSON.stringify(steps.map((step) => [step].flat())))
   async function turn(...steps) {
@@ -55,9 +59,15 @@ export async function startProject(files = {}, { tools = [], agent = {}, folder 
   return {
     ...{ runtime, session, worktree, dataDir, start, turn },
     /** Runs a command as the person, and returns its output. */
-    sh: (script) => execFileSync('sh', ['-ec', script], { cwd: worktree, env: { ...process.env, ...GIT_ENV }, encoding: 'utf8', stdio: 'pipe' }),
+    sh: (script) =>
+      execFileSync('sh', ['-ec', script], {
+        cwd: worktree,
+        env: { ...process.env, ...GIT_ENV },
+        encoding: 'utf8',
+        stdio: 'pipe',
+      }),
     /** All that the model has been sent. */
-    sent: () => JSON.stringify(obedient.options.model.requests),
+    sent: () => JSON.stringify(requests),
     /** What the model is told of an undo, with the next prompt. */
     async notice() {
       const { messages } = await turn()

@@ -13,7 +13,9 @@ test('what an undo deletes or overwrites can be brought back, after later prompt
   await runtime.gc()
 
   const items = await session.trash()
-  expect(items).toEqual(['a', 'made'].map((path) => ({ id: expect.any(String), path, at: expect.any(Number), why: 'undo' })))
+  expect(items).toEqual(
+    ['a', 'made'].map((path) => ({ id: expect.any(String), path, at: expect.any(Number), why: 'undo' })),
+  )
   expect(await session.restoreFromTrash(items[0].id)).toMatchObject({ path: 'a', replaced: true })
   expect(await session.restoreFromTrash(items[1].id)).toMatchObject({ path: 'made', replaced: false })
   expect(tree()).toEqual(before)
@@ -38,7 +40,9 @@ test('a hand edit that a redo overwrites is in the trash', async () => {
 test('a branch that an undo deleted can be brought back, after the user has pruned its commits', async () => {
   const { runtime, session, turn, sh } = await startProject({ a: '1' })
   sh(COMMITTED)
-  const { messageId } = await turn(shell('git checkout -qb work; echo 2 > a; git commit -qam work; git checkout -q main'))
+  const { messageId } = await turn(
+    shell('git checkout -qb work; echo 2 > a; git commit -qam work; git checkout -q main'),
+  )
   const commit = sh('git rev-parse work')
   await session.revert({ messageId })
   await turn()
@@ -63,7 +67,8 @@ test('a bad id or place is refused, and changes nothing', async () => {
 
 test('the trash is emptied by a purge, after 30 days, and with its session', async () => {
   const { runtime, session, turn, dataDir, byHand } = await startProject()
-  const batches = () => readdirSync(join(dataDir, 'snapshots'), { recursive: true }).filter((path) => /trash\/\w+\/./.test(path))
+  const batches = () =>
+    readdirSync(join(dataDir, 'snapshots'), { recursive: true }).filter((path) => /trash\/\w+\/./.test(path))
   const trashOne = async (text) => {
     const { messageId } = await turn(write('a', '1'))
     byHand('a', text)
@@ -77,7 +82,8 @@ test('the trash is emptied by a purge, after 30 days, and with its session', asy
 
   await trashOne('expired')
   const file = join(dataDir, 'snapshots', batches().sort().at(-1))
-  const age = (days) => writeFileSync(file, JSON.stringify({ ...JSON.parse(readFileSync(file)), at: Date.now() - days * 86_400_000 }))
+  const age = (days) =>
+    writeFileSync(file, JSON.stringify({ ...JSON.parse(readFileSync(file)), at: Date.now() - days * 86_400_000 }))
   age(29.9)
   await runtime.gc()
   expect(await session.trash()).toHaveLength(1)

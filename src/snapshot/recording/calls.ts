@@ -1,12 +1,10 @@
 // Records what a call changes: in the worktree, in git's state, and in the rest of the repository.
 
-import { posix } from 'node:path'
-import type { CallChanges, GitChange, Heads, Uncovered } from '../../messages/index.ts'
+import type { CallChanges, Heads } from '../../messages/index.ts'
 import { changesFile, createdFiles } from '../../messages/index.ts'
 import { statOf } from '../files.ts'
 import { listingOf, writeMetadata } from '../git/folders.ts'
 import { writeTree } from '../git/trees.ts'
-import { gitChangesBetween } from '../git-state/changes.ts'
 import { headOver } from '../git-state/head.ts'
 import type { GitStates } from '../git-state/state/state.ts'
 import { childOf, parentOf } from '../paths.ts'
@@ -18,7 +16,8 @@ import type { Worktree } from '../scan/worktree.ts'
 import type { CallDescription } from '../undo-port.ts'
 import { attributeFiles, attributeGit } from './attribution.ts'
 import type { RecordContext } from './context.ts'
-import { movedInFromUnwatched } from './only-copies.ts'
+import { gitSince } from './git-changes.ts'
+import { movedInFromUnwatched, repositoriesMovedIn } from './only-copies.ts'
 import type { SharedCall } from './open-calls.ts'
 import { callsOverlapping, endSharedCall, newCallId, shareCall } from './open-calls.ts'
 import { markCopiesOfSecrets } from './secrets.ts'
@@ -117,7 +116,7 @@ function endCompared(
   const seen = changesSince(context, baselines, true)
   markCopiesOfSecrets(context, seen.changes, seen.formerlyIgnored, seen.exposed)
   const nested = repositoriesIn(context, whole)
-  const git = gitSince(context, whole, nested)
+  const git = gitSince(context, whole, whole.git, nested)
   const outside = whole.outside && context.surroundings.changesSince(context, whole.outside)
 
   const others = callsOverlapping(repository, call)
@@ -134,6 +133,10 @@ function endCompared(
 
   const movedIn = whole.call ? movedInFromUnwatched(worktree, files.changes, call.startedAt) : []
   for (const change of movedIn) change.private = true
+  const onlyCopies =
+    seen.lostContent && whole.call
+      ? [...createdFiles(files.changes), ...repositories.changes.filter(({ before }) => !before)]
+      : [...movedIn, ...repositoriesMovedIn(worktree, repositories.changes, call.startedAt)]
   const heads = headsOver(worktree, ['', ...nested])
   const isPresent = worktree.isPresent()
   return {
@@ -144,32 +147,12 @@ function endCompared(
     ...withoutEmpty({
       git: repositories.changes,
       outside: outsideFiles.changes,
-      onlyCopies: (seen.lostContent && whole.call ? createdFiles(files.changes) : movedIn).map(({ path }) => path),
+      onlyCopies: onlyCopies.map(({ path }) => path),
       contested: [...files.contested, ...outsideFiles.contested, ...repositories.contested],
       unwatched: shallowest([...(whole.unwatched ?? []), ...(isPresent ? scanner.findings.unwatched : [])]),
       heads,
       headsBefore: Object.fromEntries(Object.entries(whole.heads ?? {}).filter(([path, head]) => heads[path] !== head)),
     }),
-  }
-}
-
-function gitSince(
-  { git, repository, owner }: RecordContext,
-  whole: CallBaseline,
-  nested: string[],
-): { changes: GitChange[]; uncovered: Uncovered[] } {
-  if (!git || !whole.git) return { changes: [], uncovered: [] }
-  // A repository that the call has put out of the scanner's sight must not look as if it had been deleted.
-  const known = Object.keys(whole.git).flatMap((path) => (path.startsWith('../') ? [] : parentOf(path)))
-  const stillThere = known.filter((folder) => statOf(posix.join(git.worktreePath, folder, '.git')))
-  const { states, problems } = git.capture(owner, [...new Set([...nested, ...stillThere])])
-  const { changes, irreversible } = gitChangesBetween(repository, whole.git, states)
-  // A repository that has only just come into sight is not new. Undoing its "creation" would delete it.
-  const isNew = ({ path }: GitChange): boolean =>
-    (statOf(posix.join(git.worktreePath, path))?.ctimeMs ?? 0) >= (whole.call?.startedAt ?? 0) - 20
-  return {
-    changes: changes.filter((change) => change.before || isNew(change)),
-    uncovered: [...problems, ...irreversible].map(({ path, message }) => ({ path, reason: 'git', message })),
   }
 }
 
