@@ -1,5 +1,13 @@
 import type { EventPublisher } from '../agent/index.ts'
-import type { RevertOptions, RevertPreview, RevertResult, UnrevertOptions } from '../messages/index.ts'
+import type {
+  AbandonReport,
+  RestoreResult,
+  RevertOptions,
+  RevertPreview,
+  RevertResult,
+  TrashItem,
+  UnrevertOptions,
+} from '../messages/index.ts'
 import type { Lease, SessionStore } from '../record/index.ts'
 import { LeasedStore, requireRecord, takeSession } from '../record/index.ts'
 import type { SnapshotTracker } from '../snapshot/index.ts'
@@ -46,6 +54,22 @@ export class SessionRevertRuntime implements RevertRuntime {
     const record = store instanceof LeasedStore ? store.lease.record : await requireRecord(store, sessionId)
     // The next turn calls this from inside the runner, so it must not go through the runner again.
     if (needsFinalizing(record)) await this.#withLease(sessionId, store, (undo, lease) => undo.finalize(lease))
+  }
+
+  async trash({ sessionId }: Target): Promise<TrashItem[]> {
+    return this.#undoOf(sessionId).trash()
+  }
+
+  restoreFromTrash(
+    { sessionId, id, to }: Target & { id: string; to?: string },
+    store: SessionStore,
+  ): Promise<RestoreResult> {
+    return this.#exclusively(sessionId, store, (undo, lease) => undo.restore(lease, id, to))
+  }
+
+  /** Gives up on an undo that can be neither finished nor rolled back. */
+  abandon({ sessionId }: Target, store: SessionStore): Promise<AbandonReport> {
+    return this.#exclusively(sessionId, store, (undo, lease) => undo.abandon(lease))
   }
 
   assertNotBusy(sessionId: string): Promise<void> {

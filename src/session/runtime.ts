@@ -5,7 +5,7 @@ import { needsRecovery, newRecord, type SessionQuery, statusOf } from '../record
 import { warn } from '../scope/index.ts'
 import { LocalFileSystemRuntime, SnapshotService } from '../snapshot/index.ts'
 import { SqliteStore } from '../store/index.ts'
-import { hasUndoWork } from '../undo/index.ts'
+import { hasUndoWork, unfinishedUndo } from '../undo/index.ts'
 import { dataDirOf } from './data-dir.ts'
 import type { EventHub } from './follow/hub.ts'
 import { isFolder } from './move.ts'
@@ -105,7 +105,9 @@ async function start(options: Partial<RuntimeOptions & PooledRuntimeOptions>): P
       }
     },
     deleteSession: (id) =>
-      leases.hold(id, async ({ record: { info } }) => {
+      leases.hold(id, async ({ record: { info, journal } }) => {
+        // Some of the user's files may be only in the snapshots that would be freed.
+        if (journal) throw unfinishedUndo(info)
         const { tracker } = undoFor(info)
         await turns.endBackgroundCommands(id)
         await store.delete(id)

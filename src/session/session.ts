@@ -28,7 +28,7 @@ import {
   turnAround,
 } from '../messages/index.ts'
 import type { Lease } from '../record/index.ts'
-import { type SessionRecord, statusOf } from '../record/index.ts'
+import { type SessionRecord, statusOf, unlessBusy } from '../record/index.ts'
 import type { SessionUndo } from '../undo/index.ts'
 import { afterFinalizing, netDiff, pendingPaths, unfinishedUndo } from '../undo/index.ts'
 import { answerQuestion, requestStop, setMode } from './control.ts'
@@ -149,7 +149,9 @@ export class Session {
 
   /** The report that `revert` would give, or without `messageId` and `paths`, that of `unrevert`. It changes nothing. */
   async previewRevert(options: RevertOptions = {}): Promise<RevertPreview> {
-    const { info } = await this.#read()
+    const { info, baselines, lease } = await this.#read()
+    // A crashed call whose patch is still to be written belongs in the preview too.
+    if (baselines && !lease) await this.#undo((undo, lease) => undo.recoverOrRefuse(lease)).catch(unlessBusy)
     return this.#parts.undoFor(info).preview(this.#parts.store, { ...options })
   }
 
@@ -174,8 +176,7 @@ export class Session {
 
   /** All that an undo or a redo has replaced or deleted in the last 30 days, the latest first. */
   async trash(): Promise<TrashItem[]> {
-    const undo = this.#parts.undoFor((await this.#read()).info)
-    return undo.tracker ? undo.operations().listTrash() : []
+    return this.#parts.undoFor((await this.#read()).info).trash()
   }
 
   /** Brings an item back, to its own path or to the path `to` in the worktree. What it replaces goes to the trash. */

@@ -32,30 +32,25 @@ export async function recoverFiles(
       // The session itself says that it is unfinished.
       if (error.code !== 'undo-unfinished') warn('Finishing an undo', error)
     })
-    await recordCrashedCalls(lease, tracker)
-    await summariseCrashedTurn(lease, tracker)
+    const messageId = (await recordCrashedCalls(lease, tracker)) ?? lease.record.turn?.messageId
+    if (messageId && !awaitsWorker(lease.record)) await summariseCrashedTurn(lease, tracker, messageId)
   }
   await writeMarks(lease, { tracker, storeSummary })
 }
 
 /**
- * Writes one patch for the calls that a crash cut off. It is marked `uncertain`, since days
- * may have passed, and what differs now need not be their doing.
+ * Writes one patch for the calls that a crash cut off, and returns the id of its message. It is marked `uncertain`, since
+ * days may have passed, and what differs now need not be their doing.
  */
-async function recordCrashedCalls(lease: Lease, tracker: SnapshotTracker): Promise<void> {
+async function recordCrashedCalls(lease: Lease, tracker: SnapshotTracker): Promise<string | undefined> {
   const crashed = Object.values(lease.record.baselines ?? {})
   const first = crashed[0]
-  if (!first) return
-  const found: CallChanges = await undoOperationsOf(tracker)
-    .endCalls(
-      crashed.map(({ baseline }) => baseline),
-      '',
-    )
-    .catch(snapshotFailed)
-  // Someone may have moved the folder since the crash, so its absence is not put down to the call.
-  const changes = found.removedWorktree
-    ? snapshotFailed(`The worktree was missing when a crashed call's changes were looked for.`)
-    : found
+  if (!first) return undefined
+  const baselines = crashed.map(({ baseline }) => baseline)
+  const operations = undoOperationsOf(tracker)
+  // Someone may have moved the worktree since the crash, so the baselines are kept until it is back.
+  if (tracker.undo && (await operations.absent(['']).catch(() => [])).length > 0) return undefined
+  const changes: CallChanges = await operations.endCalls(baselines, '').catch(snapshotFailed)
   const calls = [...new Set(crashed.flatMap(({ calls }) => calls))]
   const part: PatchPart = { id: newId('prt'), type: 'patch', calls, ...changes, uncertain: true }
   const messages = await lease.store.messages(lease.sessionId)
@@ -63,14 +58,15 @@ async function recordCrashedCalls(lease: Lease, tracker: SnapshotTracker): Promi
   if (!isEmpty(changes)) log({ type: 'part', runId: lease.record.turn?.runId ?? '', messageId: first.messageId, part })
   lease.edit(({ baselines: _, ...record }) => record)
   await lease.flush()
+  return first.messageId
 }
 
-/** Gives a turn that a crash cut off the diffs that it would have got at its end. */
-async function summariseCrashedTurn(lease: Lease, tracker: SnapshotTracker): Promise<void> {
-  const messageId = lease.record.turn?.messageId
-  if (messageId === undefined || awaitsWorker(lease.record)) return
+/** Gives the turn that holds the message `within` the diffs that it would have got at its end. */
+async function summariseCrashedTurn(lease: Lease, tracker: SnapshotTracker, within: string): Promise<void> {
   const messages = await lease.store.messages(lease.sessionId)
-  const files = await netDiff(turnAround(messages, messageId), tracker).catch((): FileDiff[] => [])
+  const turn = turnAround(messages, within)
+  const messageId = turn[0]?.id ?? within
+  const files = await netDiff(turn, tracker).catch((): FileDiff[] => [])
   const event = { type: 'session.diff', messageId, files } as const
   if (files.length === 0) return
   lease.log(event, foldEvent(messages, event))

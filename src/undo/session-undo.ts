@@ -9,6 +9,7 @@ import type {
   RevertPreview,
   RevertResult,
   SessionEvent,
+  TrashItem,
   UnrevertOptions,
 } from '../messages/index.ts'
 import { BelayError, NO_CHANGES, reversed, summaryOf, turnAround } from '../messages/index.ts'
@@ -74,8 +75,12 @@ export class SessionUndo implements TurnUndo {
     return this.#carryOut(lease, 'redo', { onConflict, expect, strict })
   }
 
+  async trash(): Promise<TrashItem[]> {
+    return this.tracker ? this.operations().listTrash() : []
+  }
+
   async restore(lease: Lease, id: string, to: string | undefined): Promise<RestoreResult> {
-    await this.#recoverOrRefuse(lease)
+    await this.recoverOrRefuse(lease)
     return restoreFromTrash(lease, this.#requireTracker(), id, to)
   }
 
@@ -105,8 +110,21 @@ export class SessionUndo implements TurnUndo {
     return recoverFiles(lease, this.tracker, this.#summaries.storeSummary)
   }
 
+  /** Throws unless the session is whole. In a cluster, taking the lease leaves the files alone, so they are recovered here. */
+  async recoverOrRefuse(lease: Lease): Promise<void> {
+    if (lease.record.baselines) await this.recover(lease)
+    const { journal, baselines, info } = lease.record
+    if (journal) throw unfinishedUndo(info)
+    if (!baselines || !this.tracker) return
+    const advice = 'Move it back. If the call deleted it, make an empty folder there. Then try again.'
+    throw new BelayError(
+      'worktree-missing',
+      `A crash cut a call off, and its worktree ${this.tracker.worktree} is missing. ${advice}`,
+    )
+  }
+
   async #carryOut(lease: Lease, direction: 'undo' | 'redo', options: RevertOptions): Promise<RevertResult> {
-    await this.#recoverOrRefuse(lease)
+    await this.recoverOrRefuse(lease)
     await lease.catchUp()
     const { record } = lease
     const selection = await this.#select(direction, record, await lease.store.messages(lease.sessionId), options)
@@ -155,13 +173,6 @@ export class SessionUndo implements TurnUndo {
   async #diffOfUndone(reverts: readonly PathChange[][]): Promise<FileDiff[]> {
     const patches = reverts.toReversed().map((changes) => changes.filter(({ path }) => !isAbsolute(path)).map(reversed))
     return patches.length > 0 ? this.#requireTracker().diffChanges(patches) : []
-  }
-
-  /** In a cluster, taking the lease leaves the files alone, so they are recovered here. */
-  async #recoverOrRefuse(lease: Lease): Promise<void> {
-    const { journal, baselines, marks } = lease.record
-    if (baselines || marks) await this.recover(lease)
-    if (journal && lease.record.journal) throw unfinishedUndo(lease.record.info)
   }
 
   get #summaries(): Summaries {

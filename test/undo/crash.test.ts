@@ -1,3 +1,4 @@
+import { renameSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { startHost } from '../support/sessions.ts'
 import { shell, startProject } from './support.ts'
@@ -32,4 +33,17 @@ test('after kill -9 in the middle of a revert, the next open finishes it', async
   expect([(await session.info()).revert, tree()]).toEqual([{ messageId }, before])
   await session.unrevert()
   expect(tree()).toEqual(after)
+})
+
+test('a crashed call is recorded once its worktree is back, and not as having deleted it', async () => {
+  const { session, dataDir, worktree, tree } = await startProject({ 'project/a': 'old' }, { folder: 'project' })
+  const before = tree()
+  await startHost(HOST, { dataDir, command: 'echo new > a; touch b; echo started; sleep 60' }).closed
+  renameSync(worktree, `${worktree}-moved`)
+  const [{ id: messageId }] = await session.messages()
+  await expect(session.previewRevert({ messageId })).rejects.toMatchObject({ code: 'worktree-missing' })
+  renameSync(`${worktree}-moved`, worktree)
+  const { conflicts, token } = await session.previewRevert({ messageId })
+  await session.revert({ messageId, onConflict: 'overwrite', expect: token })
+  expect([conflicts, tree()]).toEqual([['a', 'b'], before])
 })

@@ -1,7 +1,12 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { COMMITTED, edit, shell, startProject, write } from './support.ts'
+import { MemoryStore, SessionRevertService } from '../../src/exports/session.ts'
+import { LocalFileSystemRuntime } from '../../src/exports/snapshot.ts'
+import { workspaceTools } from '../../src/exports/tools.ts'
+import { agentWith } from '../support/runs.ts'
+import { scratchDir } from '../support/scratch.ts'
+import { COMMITTED, edit, obey, shell, startProject, write } from './support.ts'
 
 test('what an undo deletes or overwrites can be brought back, after later prompts and gc', async () => {
   const { runtime, session, turn, read, byHand, tree } = await startProject({ a: 'old\n' })
@@ -95,4 +100,23 @@ test('the trash is emptied by a purge, after 30 days, and with its session', asy
   expect(batches()).toHaveLength(1)
   await runtime.deleteSession(session.id)
   expect(batches()).toEqual([])
+})
+
+test('an agent that is assembled by hand has a trash too', async () => {
+  const [worktree, sessionId, store] = [scratchDir(), 's', new MemoryStore()]
+  const sessionRevert = new SessionRevertService({
+    sessionId,
+    worktree,
+    fileSystem: new LocalFileSystemRuntime({ root: scratchDir() }),
+  })
+  const run = agentWith(obey, { tools: workspaceTools(), ports: { store, sessionRevert } }).run(
+    JSON.stringify([[write('a', '1')]]),
+  )
+  await run.result
+  const { revertRuntime } = sessionRevert
+  await revertRuntime.revert({ sessionId, messageId: run.messageId }, store)
+  const [{ id }] = await revertRuntime.trash({ sessionId })
+  await revertRuntime.restoreFromTrash({ sessionId, id, to: 'b' }, store)
+  expect(readdirSync(worktree)).toEqual(['b'])
+  await expect(revertRuntime.abandon({ sessionId }, store)).rejects.toMatchObject({ code: 'nothing-to-abandon' })
 })

@@ -2,7 +2,7 @@
 import type { GitChange, PathChange } from '../../messages/index.ts'
 import type { ObjectStore } from '../git/objects.ts'
 import { mergeEntries } from '../restore/merge.ts'
-import { stateInBaseline } from '../scan/baseline.ts'
+import { baselineReader } from '../scan/baseline.ts'
 import { changeOf } from '../scan/compare.ts'
 import type { PathState } from '../scan/path-state.ts'
 import { isSameState } from '../scan/path-state.ts'
@@ -86,8 +86,9 @@ function claimsOf(
   }
   // A call whose baseline is not ready has not started.
   if (!baseline) return () => undefined
+  const stateAt = baselineReader(objects, baseline)
   return ({ path, after }) => {
-    const before = stateInBaseline(objects, baseline, path)
+    const before = stateAt(path)
     return before === 'not-covered' || isSameState(before, after) ? undefined : changeOf(path, before, after)
   }
 }

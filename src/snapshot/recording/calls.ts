@@ -11,7 +11,7 @@ import { childOf, parentOf } from '../paths.ts'
 import { withWholeDatabases } from '../restore/databases.ts'
 import type { StoredBaseline } from '../scan/baseline.ts'
 import { baseline, changesSince } from '../scan/baseline.ts'
-import { isIgnored } from '../scan/ignore-rules.ts'
+import { ignoreTester } from '../scan/ignore-rules.ts'
 import type { Worktree } from '../scan/worktree.ts'
 import type { CallDescription } from '../undo-port.ts'
 import { attributeFiles, attributeGit } from './attribution.ts'
@@ -89,8 +89,8 @@ function endDeclared(context: RecordContext, baselines: readonly CallBaseline[])
   const { worktree } = context
   const { changes, uncovered, lostContent } = changesSince(context, baselines, true)
   if (!baselines.every(({ call }) => call?.showsChanges)) {
-    for (const change of changes)
-      if (changesFile(change) && isIgnored(worktree.path, change.path)) change.private = true
+    const isIgnored = ignoreTester(worktree.path)
+    for (const change of changes) if (changesFile(change) && isIgnored(change.path)) change.private = true
   }
   markCopiesOfSecrets(context, changes, undefined, [])
   const onlyCopies = lostContent ? createdFiles(changes).map(({ path }) => path) : []

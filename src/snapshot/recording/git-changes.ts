@@ -4,7 +4,7 @@ import { gitChangesBetween } from '../git-state/changes.ts'
 import type { GitStates } from '../git-state/state/state.ts'
 import { parentOf } from '../paths.ts'
 import type { StoredBaseline } from '../scan/baseline.ts'
-import { stateInBaseline } from '../scan/baseline.ts'
+import { baselineReader } from '../scan/baseline.ts'
 import type { RecordContext } from './context.ts'
 
 /** What has changed in git's state since `before`, which was captured along with the baseline `files`. */
@@ -23,7 +23,7 @@ export function gitSince(
   const { changes, irreversible } = gitChangesBetween(repository, before, states)
   // Nor must one that has only come into sight look new, since undoing its creation would delete it.
   const wasInSight = ({ path }: GitChange): boolean =>
-    !isNested(path) || stateInBaseline(repository.objects, files, parentOf(path)) !== 'not-covered'
+    !isNested(path) || baselineReader(repository.objects, files)(parentOf(path)) !== 'not-covered'
   return {
     changes: changes.filter((change) => change.before || wasInSight(change)),
     uncovered: [...problems, ...irreversible].map(({ path, message }) => ({ path, reason: 'git', message })),

@@ -5,7 +5,7 @@ import { checkoutAround } from '../git/checkout.ts'
 import { ancestorsOf, childOf, relativeWithin } from '../paths.ts'
 import type { ScanContext, StoredBaseline } from '../scan/baseline.ts'
 import { baseline, changesSince } from '../scan/baseline.ts'
-import { isIgnored } from '../scan/ignore-rules.ts'
+import { ignoreTester } from '../scan/ignore-rules.ts'
 import { Scanner } from '../scan/scanner.ts'
 import type { WorktreeSettings } from '../scan/worktree.ts'
 import { Worktree } from '../scan/worktree.ts'
@@ -49,7 +49,7 @@ export class Surroundings {
   baseline(context: ScanContext): OutsideBaseline | undefined {
     const top = checkoutAround(this.#worktree.path)?.top
     const inner = top && relativeWithin(top, this.#worktree.path)
-    if (!top || !inner || isIgnored(top, `${inner}/.`)) return undefined
+    if (!top || !inner || ignoreTester(top)(`${inner}/file`)) return undefined
     const outer = this.#contextAt(top, context)
     const whole = baseline(outer)
     if (whole.kind === 'full') return { top, baseline: whole }

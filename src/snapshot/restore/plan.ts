@@ -4,7 +4,7 @@ import type { Conflict, ConflictHunk, OnConflict } from '../../messages/index.ts
 import { writersOf } from '../../process/open-files.ts'
 import { isFolder } from '../git/modes.ts'
 import { changeOf } from '../scan/compare.ts'
-import { isIgnored } from '../scan/ignore-rules.ts'
+import { ignoreTester } from '../scan/ignore-rules.ts'
 import type { PathState } from '../scan/path-state.ts'
 import { isSameState } from '../scan/path-state.ts'
 import type { Worktree } from '../scan/worktree.ts'
@@ -108,6 +108,7 @@ function editedSince(path: string, now: PathState): Omit<Conflict, 'path'> {
 
 function describe(worktree: Worktree, tree: PlannedTree, onConflict: OnConflict | undefined): Omit<FilePlan, 'digest'> {
   const changing = tree.changing()
+  const isIgnored = ignoreTester(worktree.path)
   const files = changing.filter(
     ({ current, target, conflict }) => !conflict && [current, target].some((entry) => entry && !isFolder(entry)),
   )
@@ -115,7 +116,7 @@ function describe(worktree: Worktree, tree: PlannedTree, onConflict: OnConflict 
     const { path, conflict, left } = planned
     if (!conflict) return []
     // The lines in conflict are a person's, and were never in the conversation.
-    planned.private ||= isAbsolute(path) || isIgnored(worktree.path, path)
+    planned.private ||= isAbsolute(path) || isIgnored(path)
     const hunks = planned.private ? [] : (conflict.hunks ?? []).slice(0, MAX_HUNKS).map(shortened)
     const { reason, message } = conflict
     return [

@@ -5,8 +5,8 @@ import type { Snapshot } from '../git/folders.ts'
 import type { ObjectStore } from '../git/objects.ts'
 import { ancestorsOf, byPath, isUnder } from '../paths.ts'
 import type { Repository } from '../repository/repository.ts'
-import type { Comparison } from './compare.ts'
-import { addChange, compare, isLost, stateInSnapshot } from './compare.ts'
+import type { Comparison, StateReader } from './compare.ts'
+import { addChange, compare, isLost, snapshotReader } from './compare.ts'
 import { captureDeclaredPaths, resolveDeclaredPaths } from './declared-paths.ts'
 import type { PathState } from './path-state.ts'
 import type { Scanner } from './scanner.ts'
@@ -69,9 +69,9 @@ export function changesSince(
       coversIgnored,
     })
     const { uncovered } = comparison
+    const stateAt = snapshotReader(context.worktree.objects, snapshotIn(stored), coversIgnored)
     const covers = (path: string): boolean =>
-      !uncovered.some((gap) => isUnder(gap.path ?? '', path)) &&
-      stateInSnapshot(context.worktree.objects, snapshotIn(stored), path, coversIgnored) !== 'not-covered'
+      !uncovered.some((gap) => isUnder(gap.path ?? '', path)) && stateAt(path) !== 'not-covered'
     return { ...comparison, covers }
   })
   const changes = outcomes.flatMap((outcome, at) =>
@@ -128,13 +128,16 @@ function changesOfDeclaredPaths(
   return { ...result, lostContent, covers }
 }
 
-/** What was at a path when a baseline was taken. */
-export function stateInBaseline(objects: ObjectStore, stored: StoredBaseline, path: string): PathState | 'not-covered' {
-  if (stored.kind === 'full')
-    return isAbsolute(path) ? 'not-covered' : stateInSnapshot(objects, snapshotIn(stored), path)
-  if (stored.kind === 'none' || !stored.roots.some((root) => isUnder(root, path) || isUnder(path, root)))
-    return 'not-covered'
-  return entriesOf(objects, stored).find(([entry]) => entry === path)?.[1]
+/** Reads what was at each path when a baseline was taken. */
+export function baselineReader(objects: ObjectStore, stored: StoredBaseline): StateReader {
+  if (stored.kind === 'none') return () => 'not-covered'
+  if (stored.kind === 'full') {
+    const stateAt = snapshotReader(objects, snapshotIn(stored))
+    return (path) => (isAbsolute(path) ? 'not-covered' : stateAt(path))
+  }
+  const entries = new Map(entriesOf(objects, stored))
+  return (path) =>
+    stored.roots.some((root) => isUnder(root, path) || isUnder(path, root)) ? entries.get(path) : 'not-covered'
 }
 
 function entriesOf(objects: ObjectStore, { entries }: StoredBaseline & { kind: 'paths' }): PathEntries {

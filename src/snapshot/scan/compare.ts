@@ -127,21 +127,25 @@ export function isLost(before: PathState, after: PathState): boolean {
   return before.gap.skipped !== 'rebuilt' || !after
 }
 
-/** What a snapshot has at a path. */
-export function stateInSnapshot(
-  objects: ObjectStore,
-  snapshot: Snapshot,
-  path: string,
-  coversIgnored = true,
-): PathState | 'not-covered' {
-  let folder: Snapshot | undefined = snapshot
-  let item: FolderItem | undefined
-  for (const name of path.split('/')) {
-    item = readFolder(objects, folder).get(name)
-    if (item?.gap || (item?.ignored && !coversIgnored)) return 'not-covered'
-    folder = snapshotOfFolder(item)
+/** Gives what was at a path at some moment. */
+export type StateReader = (path: string) => PathState | 'not-covered'
+
+/** Reads paths in a snapshot, and each of its folders only once. */
+export function snapshotReader(objects: ObjectStore, snapshot: Snapshot, coversIgnored = true): StateReader {
+  const folders = new Map<string, Map<string, FolderItem>>()
+  return (path) => {
+    let folder: Snapshot | undefined = snapshot
+    let item: FolderItem | undefined
+    for (const name of path.split('/')) {
+      const key: string = `${folder?.tree} ${folder?.metadata}`
+      const items: Map<string, FolderItem> = folders.get(key) ?? readFolder(objects, folder)
+      folders.set(key, items)
+      item = items.get(name)
+      if (item?.gap || (item?.ignored && !coversIgnored)) return 'not-covered'
+      folder = snapshotOfFolder(item)
+    }
+    return stateOf(item)
   }
-  return stateOf(item)
 }
 
 function isUntouched(worktree: Worktree, path: string, { gap }: FolderItem, fresh: FolderItem): boolean {

@@ -1,11 +1,11 @@
-import { join } from 'node:path'
+import { basename, join } from 'node:path'
 import ignore, { type Ignore } from 'ignore'
 import { codeOf } from '../errors.ts'
 import { readTextOrEmpty, statOf } from '../files.ts'
 import type { Checkout } from '../git/checkout.ts'
 import { checkoutAround, checkoutAt } from '../git/checkout.ts'
 import { runGit } from '../git/command.ts'
-import { childOf, parentOf, relativeWithin } from '../paths.ts'
+import { ancestorsOf, childOf, parentOf, relativeWithin } from '../paths.ts'
 import { stampOf } from './path-state.ts'
 
 /** The patterns of one ignore file. `path` leads from that file's folder to the folder that the rules are for. */
@@ -104,18 +104,23 @@ export function rulesAbove(worktree: string): { version: string; build(): Ignore
   return { version: [rulesVersionOf(checkout), ...texts].join('\0'), build }
 }
 
-/** Whether git would ignore a path in a worktree. It reads the ignore files on the way, and needs no pass. */
-export function isIgnored(worktree: string, path: string): boolean {
-  const names = path.split('/')
-  let [folder, rules] = [worktree, rulesAbove(worktree).build()]
-  for (const [depth, name] of names.entries()) {
-    const checkout = checkoutAt(folder)
-    rules = (checkout ? IgnoreRules.of(checkout) : rules).with(readTextOrEmpty(join(folder, '.gitignore')))
-    if (rules.ignores(name, depth < names.length - 1)) return true
-    folder = join(folder, name)
-    rules = rules.enter(name)
+/** Tells whether git would ignore paths in a worktree. It needs no pass, and reads each ignore file on the way once. */
+export function ignoreTester(worktree: string): (path: string) => boolean {
+  const known = new Map<string, IgnoreRules>()
+  const rulesIn = (folder: string): IgnoreRules => {
+    const absolute = join(worktree, folder)
+    const build = (): IgnoreRules => {
+      const checkout = checkoutAt(absolute)
+      const outer = (): IgnoreRules =>
+        folder ? rulesIn(parentOf(folder)).enter(basename(folder)) : rulesAbove(worktree).build()
+      return (checkout ? IgnoreRules.of(checkout) : outer()).with(readTextOrEmpty(join(absolute, '.gitignore')))
+    }
+    const rules = known.get(folder) ?? build()
+    known.set(folder, rules)
+    return rules
   }
-  return false
+  return (path) =>
+    [...ancestorsOf(path), path].some((inner) => rulesIn(parentOf(inner)).ignores(basename(inner), inner !== path))
 }
 
 function newMatcher(): Ignore {

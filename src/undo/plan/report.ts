@@ -163,7 +163,7 @@ function notesOf({ selection: { messages }, planned, tracker }: ReportInput): st
   const notes = [
     ...reinstallNotes(planned.changes, unwatched),
     (wasBasic || patches.some(({ how }) => how === 'compared')) &&
-      `Not watched while commands ran: ${places.length > 0 ? `${listOf(places, 8)}, and ` : ''}other folders than the project's, and the network.`,
+      `Not watched while commands ran: ${places.length > 0 ? `${listOf(places, 8)}, ` : ''}anything outside the project, and the network.`,
     commands.size > 0 && `Not watched: what ${listOf([...commands], 3)} wrote in the background between calls.`,
     !tracker.undo && BASIC_FILE_SYSTEM_NOTE,
   ]
