@@ -9,7 +9,7 @@ import { pipelineOf } from './calls/pipeline.ts'
 import { closeTurn } from './close-turn.ts'
 import { Compactor } from './compaction/compactor.ts'
 import type { Parent, ParentRun } from './delegation/parent.ts'
-import { adoptRunsUnder, assertRoomUnder, findParent, recordingUnder, relayTo } from './delegation/parent.ts'
+import { adoptRunsUnder, assertDepthAllowed, findParent, recordingUnder, relayTo } from './delegation/parent.ts'
 import { Totals } from './delegation/totals.ts'
 import { Broadcast } from './events/broadcast.ts'
 import type { RunTrace, Tracer } from './events/tracer.ts'
@@ -113,7 +113,7 @@ export class LocalRun implements Run {
     const parent = this.#parent?.run
     try {
       caller?.assertOpen()
-      assertRoomUnder(parent)
+      assertDepthAllowed(parent)
       return await openTurn(input, {
         ...options,
         ...{ turn: this.#turn, scope: this.#scope, sessionId: this.sessionId, ports },
@@ -160,19 +160,19 @@ export class LocalRun implements Run {
     if (this.#failure || !opened) throw this.#failure
     if (recorder && (await recorder.savePrompt())) leased?.onPromptStored()
 
-    const ask = modelAsker(settings, totals, this.#trace)
-    const compactor = new Compactor({ settings, scope, turn, ask })
+    const askModel = modelAsker(settings, totals, this.#trace)
+    const compactor = new Compactor({ settings, scope, turn, askModel })
     if (leased?.task === 'compact') {
       const compaction = await compactor.compactAll()
       return compaction.end === 'failed' ? { status: 'failed', error: compaction.error } : { status: 'completed' }
     }
     if (!opened.prompt && !resume(turn)) return { status: 'completed' }
 
-    const run = this.#describe(opened)
+    const run = this.#asParentRun(opened)
     adoptRunsUnder(scope, run)
     const { model, system, toolSpecs: tools, modelOptions: options, maxSteps } = settings
     return loop({
-      ...{ scope, turn, maxSteps, ask, compactor, totals, recorder, patches: opened.patches },
+      ...{ scope, turn, maxSteps, askModel, compactor, totals, recorder, patches: opened.patches },
       request: { model, tools, options, system: typeof system === 'function' ? system(opened.context) : system },
       executor: pipelineOf(settings, scope, run),
       answer: settings.output && this.#answer,
@@ -181,7 +181,7 @@ export class LocalRun implements Run {
   }
 
   /** What this run's calls and sub-agents need to know of it. */
-  #describe({ context, worktree, patches }: OpenedTurn): ParentRun {
+  #asParentRun({ context, worktree, patches }: OpenedTurn): ParentRun {
     const parent = this.#parent
     const { emit, recorder } = this.#turn
     return {

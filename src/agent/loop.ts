@@ -24,7 +24,7 @@ export interface LoopOptions {
   turn: Pick<Turn, 'messages' | 'emit'>
   request: ModelRequest
   maxSteps: number
-  ask: AskModel
+  askModel: AskModel
   executor: ExecutorOptions
   compactor: Pick<Compactor, 'isDue' | 'compact'>
   totals: Pick<Totals, 'addAbandoned'>
@@ -84,7 +84,7 @@ async function steer({ recorder, turn }: LoopOptions): Promise<boolean> {
 }
 
 async function takeStep(options: LoopOptions, step: number): Promise<{ reply: Reply; calls: FinishedCall[] }> {
-  const { scope, request, ask, recorder, patches } = options
+  const { scope, request, askModel, recorder, patches } = options
   const { messages, emit } = options.turn
   const messageId = newId('msg')
 
@@ -93,7 +93,7 @@ async function takeStep(options: LoopOptions, step: number): Promise<{ reply: Re
   emit({ type: 'step-start', messageId, createdAt: Date.now(), step, part: start })
   // Store the last step's results before the model acts on them. The first step has only the prompt, which is stored.
   if (recorder && step > 1) await recorder.save()
-  const reply = await ask(request, { messages, messageId, scope, emit })
+  const reply = await askModel(request, { messages, messageId, scope, emit })
 
   const calls = await answerCalls(options, messageId, reply)
   const { reason, usage } = reply

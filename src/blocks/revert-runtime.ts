@@ -17,7 +17,7 @@ import type { SessionRunnerManager } from './runners.ts'
 
 export interface SessionRevertRuntimeOptions {
   runners: Pick<SessionRunnerManager, 'runExclusive' | 'assertNotBusy'>
-  /** A session that has no tracker has only its conversation to revert. */
+  /** Without a tracker, an undo changes a session's messages but no files. */
   snapshots: { tracker(sessionId: string): SnapshotTracker | undefined }
   summaries: SummaryService
   eventPublisher?: EventPublisher

@@ -1,4 +1,5 @@
 import type { SessionStatus } from '../messages/index.ts'
+import { BusyError } from '../messages/index.ts'
 import { addTo, detached } from '../scope/index.ts'
 import type { Lease } from './lease.ts'
 import type { LoggedEvent, SessionStore } from './store.ts'
@@ -19,10 +20,10 @@ interface Hold {
   released: Promise<void>
 }
 
-/** The leases that one runtime holds. It locks nothing itself: the lease in the store decides who has a session. */
+/** The leases that one runtime holds, or is taking. */
 export class Leases {
   readonly #options: LeasesOptions
-  readonly #holds = new Map<string, Set<Hold>>()
+  readonly #holds = new Map<string, Hold>()
   readonly #listeners = new Map<string, Set<(event: LoggedEvent) => void>>()
 
   constructor(options: LeasesOptions) {
@@ -30,36 +31,33 @@ export class Leases {
   }
 
   /** Runs `work` under the session's lease. Rejects with `BusyError` if any process has it. */
-  async hold<T>(id: string, work: (lease: Lease) => Promise<T>): Promise<T> {
-    // A listener that prompts on `finish` comes a moment before the lease is released.
-    while (this.#brief(id)) await this.#brief(id)?.released
+  hold<T>(id: string, work: (lease: Lease) => Promise<T>): Promise<T> {
     return this.#hold(id, false, work)
   }
 
   /** Recovers a session whose holder has died, unless someone else is about to. */
   async recover(id: string): Promise<void> {
-    while (this.#brief(id)) await this.#brief(id)?.released
-    if (!this.#holds.has(id)) await this.#hold(id, true, async () => {}).catch(unlessBusy)
+    await this.#hold(id, true, async () => {}).catch(unlessBusy)
   }
 
   isRecovering(id: string): boolean {
-    return this.#holdsOn(id).some(({ recoveryOnly }) => recoveryOnly)
+    return this.#holds.get(id)?.recoveryOnly ?? false
   }
 
   /** The lease that this runtime has on the session, if any. */
   of(id: string): Lease | undefined {
-    return this.#holdsOn(id).findLast(({ lease }) => lease)?.lease
+    return this.#holds.get(id)?.lease
   }
 
   /** Waits out a recovery, or a lease that is being released. It does not wait for a running turn. */
   async settled(id: string): Promise<void> {
-    while (this.#brief(id)) await this.#brief(id)?.released
+    while (this.#isAboutToEnd(id)) await this.released(id)
   }
 
   /** Resolves when this runtime has let go of the session, or without an id, of all that it has now. */
   async released(id?: string): Promise<void> {
-    const holds = (id === undefined ? [...this.#holds.keys()] : [id]).flatMap((id) => this.#holdsOn(id))
-    await Promise.all(holds.map(({ released }) => released))
+    const holds = id === undefined ? [...this.#holds.values()] : [this.#holds.get(id)]
+    await Promise.all(holds.map((hold) => hold?.released))
   }
 
   /** Calls `listener` with each event that this runtime logs, before it is stored. Returns the unsubscribe function. */
@@ -69,9 +67,13 @@ export class Leases {
 
   async #hold<T>(id: string, recoveryOnly: boolean, work: (lease: Lease) => Promise<T>): Promise<T> {
     const { store, leaseMs, isWorker, onStatus } = this.#options
+    // A listener that prompts on `finish` comes a moment before the lease is released.
+    while (this.#isAboutToEnd(id)) await this.released(id)
+    // There is no need to ask the store for a lease that this runtime has, or whose last run is still winding down.
+    if (this.#holds.has(id)) throw new BusyError(id)
     let markReleased = (): void => {}
     const hold: Hold = { recoveryOnly, released: new Promise((resolve) => (markReleased = resolve)) }
-    const forget = addTo(this.#holds, id, hold)
+    this.#holds.set(id, hold)
     const onLog = (event: LoggedEvent): void => this.#listeners.get(id)?.forEach((listener) => void listener(event))
     const recoverWorkspace = (lease: Lease): Promise<void> => {
       hold.lease = lease
@@ -85,17 +87,13 @@ export class Leases {
       // The work has flushed what it must keep, and a lease that cannot be released expires.
       await hold.lease?.release().catch(() => {})
       if (hold.lease) onStatus(id, { type: 'idle' })
-      forget()
+      this.#holds.delete(id)
       markReleased()
     }
   }
 
-  /** A hold that is over in a moment, and so is worth waiting for. */
-  #brief(id: string): Hold | undefined {
-    return this.#holdsOn(id).find(({ recoveryOnly, lease }) => recoveryOnly || lease?.ending)
-  }
-
-  #holdsOn(id: string): Hold[] {
-    return [...(this.#holds.get(id) ?? [])]
+  #isAboutToEnd(id: string): boolean {
+    const hold = this.#holds.get(id)
+    return hold !== undefined && (hold.recoveryOnly || hold.lease?.ending === true)
   }
 }

@@ -46,7 +46,7 @@ export interface SessionRecord {
   /** Marks that are still to be written on this session's patches. Any process may add to them. */
   marks?: PatchMark[]
   /** The paths that have been undone for good, and that the model will be told of with the next prompt. */
-  untold?: string[]
+  undoneToTell?: string[]
 }
 
 export interface PendingUndo {

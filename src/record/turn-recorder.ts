@@ -38,8 +38,6 @@ export class TurnRecorder {
   /** Leaves the turn open for another worker. This run's remaining events are not stored. */
   handOver(): void {
     this.#handedOver = true
-    if (statusOf(this.lease.record).type !== 'busy')
-      this.lease.log({ type: 'session.status', status: { type: 'busy' } })
     this.lease.edit((record) =>
       withTurn(record, ({ pooled }) => ({
         status: 'busy',
@@ -53,7 +51,10 @@ export class TurnRecorder {
     const { lease } = this
     if (this.#handedOver) return
     // A worker that shuts down stops only its own run, and the turn goes on elsewhere.
-    if (event.type === 'stopping' && this.#scope.stopped?.cause.source === 'shutdown' && this.awaitsWorker) return
+    if (event.type === 'stopping' && this.#scope.stopped?.cause.source === 'shutdown' && this.awaitsWorker) {
+      if (statusOf(lease.record).type !== 'busy') this.#recordStatus('busy', event.runId)
+      return
+    }
     if (event.type === 'run-start') {
       // The start of a pooled turn was logged when it was handed to the pool.
       if (lease.record.turn?.pooled && !event.message) return
@@ -62,10 +63,7 @@ export class TurnRecorder {
     lease.log(event, changed)
     const edit = editFor(event, this.#scope.stopped?.cause)
     if (edit) lease.edit(edit)
-    if (status) {
-      lease.log({ type: 'session.status', status: { type: status }, runId: event.runId })
-      lease.edit((record) => withTurn(record, () => ({ status })))
-    }
+    if (status) this.#recordStatus(status, event.runId)
     // Store a stop at once, so that the next prompt does not steer a turn that is ending.
     if (event.type === 'stopping') void this.#flush()
     else this.#flushWithin('offset' in event || event.type === 'tool-update' ? STREAM_FLUSH_MS : EVENT_FLUSH_MS)
@@ -106,6 +104,11 @@ export class TurnRecorder {
     const stored = (await withinGrace(this.#scope, this.lease.release(), STORE_PATIENCE_MS)) !== GAVE_UP
     if (!stored) this.lease.abandon()
     return stored
+  }
+
+  #recordStatus(status: SessionStatus['type'], runId: string): void {
+    this.lease.log({ type: 'session.status', status: { type: status }, runId })
+    this.lease.edit((record) => withTurn(record, () => ({ status })))
   }
 
   #flush(canWait = false): Promise<boolean> {

@@ -89,7 +89,7 @@ async function start(options: Partial<RuntimeOptions & PooledRuntimeOptions>): P
       return new Session(id, parts)
     },
     async openSession(id) {
-      await records.peek(id)
+      await records.readWithoutFlush(id)
       return new Session(id, parts)
     },
     async listSessions(query) {

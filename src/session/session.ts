@@ -77,7 +77,7 @@ export class Session {
   async stop(mode: StopMode = 'auto', options: StopOptions = {}): Promise<{ unsent: PromptInput[] }> {
     const { cause = { source: 'user' }, wait = true } = options
     const { store, turns, prompts, records, lifetime } = this.#parts
-    const alreadyStopped = turns.halt(this.id, checkOneOf('A stop mode', mode, STOP_MODES), cause)
+    const alreadyStopped = turns.stopLocalRuns(this.id, checkOneOf('A stop mode', mode, STOP_MODES), cause)
     const local = turns.of(this.id)
     const { unsent, runId, info } = await prompts.inOrder(this.id, () =>
       requestStop(store, this.id, { mode, cause, alreadyStopped }),
@@ -95,7 +95,7 @@ export class Session {
   }
 
   async info(): Promise<SessionInfo> {
-    return structuredClone((await this.#parts.records.peek(this.id)).info)
+    return structuredClone((await this.#parts.records.readWithoutFlush(this.id)).info)
   }
 
   /** Its info, status, waiting prompts and permission mode, as of one moment. */

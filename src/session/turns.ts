@@ -8,8 +8,8 @@ import { assertNoRevert } from '../undo/index.ts'
 import { PendingRun } from './prompts/pending-run.ts'
 import type { Services } from './services.ts'
 
-/** What a run is to do. A `waited` prompt is one that is already stored among the session's waiting prompts. */
-export type Task = { type: 'prompt' | 'waited'; input: PromptInput } | { type: 'resume' | 'compact' }
+/** What a run is to do. A `queued` prompt is one that is already stored among the session's waiting prompts. */
+export type Task = { type: 'prompt' | 'queued'; input: PromptInput } | { type: 'resume' | 'compact' }
 
 /** Taking the lease has made the session busy, and its status is kept in the record, so a run has none to keep. */
 const STATUS_UNDER_LEASE: StatusTracker = { get: () => ({ type: 'busy' }), set() {} }
@@ -29,7 +29,7 @@ export class Turns {
   }
 
   /** Registers a run that has yet to start, so that a stop of its session reaches it from now on. */
-  expect(sessionId: string, messageId: string, signal?: AbortSignal, runId?: string): PendingRun {
+  register(sessionId: string, messageId: string, signal?: AbortSignal, runId?: string): PendingRun {
     if (this.#closing) throw new BelayError('runtime-closed', 'The runtime is closed. Create another.')
     const pending = new PendingRun({ sessionId, messageId, signal, runId, onEnd: () => forget() })
     const forget: () => void = addTo(this.#pending, sessionId, pending)
@@ -41,9 +41,9 @@ export class Turns {
   }
 
   /** Stops a session's runs in this process now, and returns their ids. */
-  halt(sessionId: string, mode: StopMode, cause: Cause): string[] {
+  stopLocalRuns(sessionId: string, mode: StopMode, cause: Cause): string[] {
     const runs = this.of(sessionId)
-    for (const run of runs) run.halt(mode, cause)
+    for (const run of runs) run.stopWithSession(mode, cause)
     return runs.map(({ id }) => id)
   }
 
@@ -52,7 +52,7 @@ export class Turns {
     return new Promise((resolve, reject) => {
       const work = async (lease: Lease): Promise<void> => {
         const { isWorker } = this.#services
-        if ((isWorker || task.type === 'waited') && !(await claim(lease, pending, isWorker))) return
+        if ((isWorker || task.type === 'queued') && !(await claim(lease, pending, isWorker))) return
         if (task.type === 'compact') assertNoRevert(lease.record.info)
         const run = await this.#runAgent(pending, task, lease, resolve).catch(async (thrown: unknown) => {
           // Other processes may be following a turn that was claimed, so it must be ended in the record.
@@ -83,7 +83,7 @@ export class Turns {
 
   async #close(): Promise<void> {
     const runs = [...this.#pending.values()].flatMap((runs) => [...runs])
-    for (const run of runs) run.halt('force', { source: 'shutdown' })
+    for (const run of runs) run.stopWithSession('force', { source: 'shutdown' })
     await Promise.all(runs.map(({ result }) => result))
     await this.#services.leases.released()
     await Promise.all([...this.#owners.keys()].map((id) => this.endBackgroundCommands(id)))
@@ -99,7 +99,7 @@ export class Turns {
     this.#owners.set(sessionId, owner)
     const leased: LeasedTurn = {
       ...{ lease, runId, messageId, owner, onPromptStored },
-      task: task.type === 'waited' ? 'prompt' : task.type,
+      task: task.type === 'queued' ? 'prompt' : task.type,
       undo: undoFor(lease.record.info),
       shouldHandOver: () => this.handingOver,
     }

@@ -26,20 +26,20 @@ import { rewriteMessages } from './summary.ts'
 
 const MAX_NAMED = 50
 
-export function needsFinalizing({ info, untold, marks, journal }: SessionRecord): boolean {
-  return [info.revert, untold, marks, journal].some(Boolean)
+export function needsFinalizing({ info, undoneToTell, marks, journal }: SessionRecord): boolean {
+  return [info.revert, undoneToTell, marks, journal].some(Boolean)
 }
 
 export async function finalizeRevert(lease: Lease, summaries: Summaries): Promise<void> {
   const { record } = lease
-  if (!record.info.revert && !record.untold) return
+  if (!record.info.revert && !record.undoneToTell) return
   await lease.catchUp()
   const messages = await lease.store.messages(lease.sessionId)
   await rewriteMessages(lease, messages, afterFinalizing(messages, record), summaries, (stored) => {
     const {
       reverts: _,
       pendingUndo: __,
-      untold: ___,
+      undoneToTell: ___,
       info: { revert: ____, ...info },
       ...rest
     } = stored
@@ -47,7 +47,7 @@ export async function finalizeRevert(lease: Lease, summaries: Summaries): Promis
   })
 }
 
-/** A compaction would have to make the revert final, and nobody who asks for one means that. */
+/** Refuses a compaction during a pending undo, since it would make that undo final. */
 export function assertNoRevert({ revert }: SessionInfo): void {
   if (revert)
     throw new BelayError('revert-pending', 'A revert is pending. Send a prompt or unrevert, and then compact.')
@@ -72,7 +72,7 @@ export function afterFinalizing(original: readonly Message[], record: SessionRec
   const affected = messagesFrom(messages, earliest(messages, [files, conversation]))
   const unwatched = patchesIn(affected).flatMap(({ unwatched = [] }) => unwatched)
   const notice = [
-    undoneNotice([...new Set([...(record.untold ?? []), ...changedPaths(takenBack)])]),
+    undoneNotice([...new Set([...(record.undoneToTell ?? []), ...changedPaths(takenBack)])]),
     staysNotice(affected, cut.length > 0),
     ...reinstallNotes(netChanges(record.reverts?.flat() ?? []), unwatched),
   ].filter(Boolean)
@@ -80,22 +80,29 @@ export function afterFinalizing(original: readonly Message[], record: SessionRec
   const staying = patchesIn(cut)
     .filter(hasChangesInEffect)
     .map((patch): PatchPart => ({ ...patch, calls: [] }))
-  return withStaying(kept, staying, notice.length > 0 ? syntheticMessage(notice.join('\n')) : undefined, cut[0]?.id)
+  return withSurvivingPatches(
+    kept,
+    staying,
+    notice.length > 0 ? syntheticMessage(notice.join('\n')) : undefined,
+    cut[0]?.id,
+  )
 }
 
 /** The patches of deleted messages that are still in effect go to the last kept turn, so that a later undo finds them. */
-function withStaying(
+function withSurvivingPatches(
   kept: Message[],
   staying: PatchPart[],
   notice: Message | undefined,
   firstCut: string | undefined,
 ): Message[] {
-  const heir = kept.findLast((message) => message.role === 'assistant' || beginsTurn(message))
+  const lastKept = kept.findLast((message) => message.role === 'assistant' || beginsTurn(message))
   const told = notice ? [notice] : []
   if (staying.length === 0) return [...kept, ...told]
-  if (heir)
+  if (lastKept)
     return [
-      ...kept.map((message) => (message === heir ? { ...heir, parts: [...heir.parts, ...staying] } : message)),
+      ...kept.map((message) =>
+        message === lastKept ? { ...lastKept, parts: [...lastKept.parts, ...staying] } : message,
+      ),
       ...told,
     ]
   // No turn is left, so the notice becomes one, unless there is nothing that a later undo could take back.

@@ -49,11 +49,11 @@ export function marked(messages: readonly Message[], marks: readonly PatchMark[]
 
 /** Writes the marks that wait in the record on the session's patches. */
 export async function writeMarks(lease: Lease, summaries: Summaries): Promise<void> {
-  const { marks = [], untold = [] } = lease.record
+  const { marks = [], undoneToTell = [] } = lease.record
   if (marks.length === 0) return
   const messages = await lease.store.messages(lease.sessionId)
   const own = new Map(patchesIn(messages).map((patch) => [patch.id, patch]))
-  const toTell = new Set(untold)
+  const toTell = new Set(undoneToTell)
   for (const { patchId, paths, undone } of marks) {
     const patch = own.get(patchId)
     const chosen = new Set(paths)
@@ -65,8 +65,8 @@ export async function writeMarks(lease: Lease, summaries: Summaries): Promise<vo
     messages,
     marked(messages, marks),
     summaries,
-    ({ marks: all = [], untold: _, ...record }) =>
-      withMarks({ ...record, ...(toTell.size > 0 && { untold: [...toTell] }) }, all.slice(marks.length)),
+    ({ marks: all = [], undoneToTell: _, ...record }) =>
+      withMarks({ ...record, ...(toTell.size > 0 && { undoneToTell: [...toTell] }) }, all.slice(marks.length)),
   )
 }
 

@@ -29,7 +29,7 @@ export async function recoverFiles(
   if (tracker) {
     const operations = (): UndoOperations => undoOperationsOf(tracker)
     await carryOutJournal(lease, { operations, isRecovery: true }).catch((error: BelayError) => {
-      // The session itself says that it is unfinished.
+      // That needs no warning, since `info.unfinishedUndo` reports it.
       if (error.code !== 'undo-unfinished') warn('Finishing an undo', error)
     })
     const messageId = (await recordCrashedCalls(lease, tracker)) ?? lease.record.turn?.messageId

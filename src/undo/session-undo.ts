@@ -110,7 +110,7 @@ export class SessionUndo implements TurnUndo {
     return recoverFiles(lease, this.tracker, this.#summaries.storeSummary)
   }
 
-  /** Throws unless the session is whole. In a cluster, taking the lease leaves the files alone, so they are recovered here. */
+  /** Throws if an undo or a crashed call is still unfinished. In a cluster, this is where crashed calls are recorded. */
   async recoverOrRefuse(lease: Lease): Promise<void> {
     if (lease.record.baselines) await this.recover(lease)
     const { journal, baselines, info } = lease.record

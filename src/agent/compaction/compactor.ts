@@ -34,7 +34,7 @@ export interface CompactorOptions {
   settings: Pick<Settings<unknown>, 'model' | 'modelOptions' | 'contextWindow'>
   scope: Scope
   turn: Pick<Turn, 'runId' | 'messages' | 'emit'>
-  ask: AskModel
+  askModel: AskModel
 }
 
 /** Replaces older messages by a summary in the model's requests. The conversation itself keeps them. */
@@ -94,7 +94,7 @@ export class Compactor {
   }
 
   async #askForSummary(transcript: string): Promise<string | Compaction> {
-    const { settings, scope: run, turn, ask } = this.#options
+    const { settings, scope: run, turn, askModel } = this.#options
     const { headers, providerOptions } = settings.modelOptions ?? {}
     const reply: Message = { id: newId('msg'), role: 'assistant', createdAt: Date.now(), parts: [] }
     const messages = [syntheticMessage(`${INSTRUCTIONS}\n\n<conversation>\n${transcript}\n</conversation>`), reply]
@@ -103,7 +103,7 @@ export class Compactor {
     scope.onStop(({ cause }) => scope.stop('force', cause))
     const emit: Emit = (body) => foldEvent(messages, { ...body, runId: turn.runId })
     const request = { model: settings.model, tools: [], options: { headers, providerOptions } }
-    const result = await ask(request, { messages, messageId: reply.id, scope, emit })
+    const result = await askModel(request, { messages, messageId: reply.id, scope, emit })
     await scope.close()
     if (run.stopped) return { end: 'stopped' }
     if (result.end === 'failed') return result

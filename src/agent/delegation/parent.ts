@@ -61,7 +61,7 @@ export function findParent(scope: Scope | undefined): Parent | undefined {
   return run && { run, call: call && RUN.get(call.scope) === run ? call : undefined }
 }
 
-export function assertRoomUnder(parent: ParentRun | undefined): void {
+export function assertDepthAllowed(parent: ParentRun | undefined): void {
   if (!parent || parent.depth < MAX_DEPTH) return
   throw new BelayError('too-deep', `Sub-agents may nest ${MAX_DEPTH} deep. Do the work without delegating it.`)
 }

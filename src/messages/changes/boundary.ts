@@ -55,7 +55,7 @@ export function splitAt(
   if (!message || before.every(({ type }) => type === 'step-start')) {
     return { kept: messages.slice(0, at), undone: messages.slice(at) }
   }
-  // A patch goes with its calls, wherever it stands.
+  // A patch belongs on the same side of the cut as its calls, even if it comes later in the message.
   const isKept = (part: Part): boolean =>
     part.type === 'patch'
       ? part.calls.length > 0 && part.calls.every((call) => before.some(({ id }) => id === call))

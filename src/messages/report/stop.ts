@@ -1,4 +1,4 @@
-// What a stop did. The terminal and the page both show this report, and work nothing out for themselves.
+// What a stop did. The terminal and the page both show this report, each in its own layout.
 
 import type { Message, ToolPart } from '../message.ts'
 import { callsIn, partsOf, textOf } from '../message.ts'

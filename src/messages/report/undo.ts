@@ -84,7 +84,7 @@ export interface Effect {
 export interface Stay {
   /** Absent where it is about a whole call. */
   path?: string
-  /** The first three are what the person chose. */
+  /** `kept` and `conversation-only` are what the person asked for, and `conflict` is one that was skipped. */
   reason: 'kept' | 'conversation-only' | 'conflict' | 'outside' | 'only-copy' | 'other-session' | 'git' | 'uncovered'
   /** A full sentence that names the path. */
   message: string

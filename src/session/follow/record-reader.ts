@@ -36,7 +36,7 @@ export class RecordReader {
   }
 
   /** Like `read`, but for a turn of this process it waits for no write, and may be a moment ahead of the store. */
-  async peek(id: string): Promise<SessionRecord> {
+  async readWithoutFlush(id: string): Promise<SessionRecord> {
     const { store, leases } = this.#options
     const lease = leases.isRecovering(id) ? undefined : leases.of(id)
     return lease?.recordAfter(await requireRecord(store, id)) ?? this.read(id)

@@ -46,7 +46,7 @@ export class TurnWorker<Context = unknown> {
     for (; !this.#turns.handingOver; await sleep(RETRY_MS)) {
       const next = await this.#next(sessionId)
       if (!next) return 'idle'
-      const pending = this.#turns.expect(sessionId, next.messageId, undefined, next.runId)
+      const pending = this.#turns.register(sessionId, next.messageId, undefined, next.runId)
       const refusal: unknown = await this.#turns.start(pending, next.task).then(
         () => undefined,
         (error: unknown) => error,
@@ -91,7 +91,7 @@ export class TurnWorker<Context = unknown> {
     const record = await this.#services.records.read(sessionId)
     const { turn, waiting } = record
     const prompt = waiting.find(({ id, state }) => (turn?.pooled ? id === turn.messageId : state !== 'unsent'))
-    if (prompt) return { runId: prompt.runId, messageId: prompt.id, task: { type: 'waited', input: prompt.input } }
+    if (prompt) return { runId: prompt.runId, messageId: prompt.id, task: { type: 'queued', input: prompt.input } }
     // A turn that is being stopped may yet be followed by a prompt that came after the stop.
     if (!turn?.pooled || (!awaitsWorker(record) && !record.lease)) return undefined
     return {

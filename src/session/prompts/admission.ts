@@ -30,7 +30,7 @@ export class PromptAdmission {
     checkOneOf('whenBusy', whenBusy, ['reject', 'queue', 'steer'])
     if (id !== undefined) checkId('The id of a prompt', id)
     const input = toPromptInput(given)
-    const pending = this.#turns.expect(sessionId, id ?? newId('msg'), signal)
+    const pending = this.#turns.register(sessionId, id ?? newId('msg'), signal)
     const admit = async (): Promise<Run> => {
       const earlier = id === undefined ? undefined : await this.#earlierRun(pending)
       if (earlier) {
@@ -49,7 +49,7 @@ export class PromptAdmission {
 
   async compact(sessionId: string): Promise<Run> {
     const { pool } = this.#services
-    const pending = this.#turns.expect(sessionId, newId('msg'))
+    const pending = this.#turns.register(sessionId, newId('msg'))
     const start = async (): Promise<Run> => {
       if (pool) return submitToPool(this.#services, pool, pending, { whenBusy: 'reject' })
       await this.#turns.start(pending, { type: 'compact' })

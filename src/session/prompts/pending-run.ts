@@ -52,11 +52,11 @@ export class PendingRun implements Run {
 
   stop(mode: StopMode = 'auto', cause: Cause = { source: 'user' }): void {
     this.withdrawn = true
-    this.halt(mode, cause)
+    this.stopWithSession(mode, cause)
   }
 
   /** Like `stop`, for a stop of the whole session. */
-  halt(mode: StopMode, cause: Cause): void {
+  stopWithSession(mode: StopMode, cause: Cause): void {
     // Only the run knows whether it was already stopped from elsewhere, which makes a second `auto` force.
     if (this.#run) this.#run.stop(mode, cause)
     else this.scope.stop(escalate(checkOneOf('A stop mode', mode, STOP_MODES), this.scope.stopped?.mode), cause)

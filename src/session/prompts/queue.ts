@@ -61,7 +61,7 @@ export class PromptQueue {
         await records.until(sessionId, scope, (record) => !record.lease && !record.turn)
         if (scope.stopped) return
         starting = true
-        await this.#turns.start(pending, { type: 'waited', input }).catch(unlessBusy)
+        await this.#turns.start(pending, { type: 'queued', input }).catch(unlessBusy)
         starting = false
         if (!pending.started && !isWaiting(await records.read(sessionId), messageId)) return
       }

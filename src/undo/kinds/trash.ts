@@ -2,7 +2,7 @@ import type { Journal } from '../../record/index.ts'
 import type { UndoOperations } from '../../snapshot/index.ts'
 import type { ChangeKind } from './kind.ts'
 
-/** Keeps all that the other kinds are about to replace. It comes first, so that nothing is ever only on its way there. */
+/** Keeps all that the other kinds are about to replace. It runs first, so that a copy is saved before any file is replaced. */
 export function trashing(operations: () => UndoOperations): ChangeKind {
   const isNeeded = ({ changes, git = [] }: Journal): boolean => changes.length + git.length > 0
   return {

@@ -26,9 +26,9 @@ export function markOf({ files, conversation }: Boundaries): RevertMark | undefi
 /** Where a revert that is aimed at a message or a part begins. */
 export function pointAt(messages: readonly Message[], { messageId, partId }: Point): Point {
   // The first turn's changes outlive an undo of its conversation, in a message of their own.
-  const heir = messages.find((message) => partsOf(message, 'patch').some(({ movedFrom }) => movedFrom === messageId))
-  const isGone = heir && !messages.some(({ id }) => id === messageId)
-  return boundaryOf(messages, { messageId: isGone ? heir.id : messageId, partId })
+  const holder = messages.find((message) => partsOf(message, 'patch').some(({ movedFrom }) => movedFrom === messageId))
+  const isGone = holder && !messages.some(({ id }) => id === messageId)
+  return boundaryOf(messages, { messageId: isGone ? holder.id : messageId, partId })
 }
 
 /** The messages, and parts of one, from a point on. */
