@@ -10,7 +10,7 @@ import type { GitStates } from '../git-state/state/state.ts'
 import { childOf, parentOf } from '../paths.ts'
 import { withWholeDatabases } from '../restore/databases.ts'
 import type { StoredBaseline } from '../scan/baseline.ts'
-import { baseline, changesSince } from '../scan/baseline.ts'
+import { baseline, changesBetween, changesSince } from '../scan/baseline.ts'
 import { ignoreTester } from '../scan/ignore-rules.ts'
 import type { Worktree } from '../scan/worktree.ts'
 import type { CallDescription } from '../undo-port.ts'
@@ -114,12 +114,17 @@ function endCompared(
 ): CallChanges {
   const { repository, worktree, scanner, owner } = context
   const seen = changesSince(context, baselines, true)
+  const others = callsOverlapping(repository, call)
+  // A command that is still running may have moved a secret before this call began, and has not said so yet.
+  for (const { baseline, startedAt } of others) {
+    const earlier = baseline && startedAt <= call.startedAt && changesBetween(worktree, baseline, whole)
+    if (earlier) markCopiesOfSecrets(context, earlier.changes, earlier.formerlyIgnored, earlier.exposed)
+  }
   markCopiesOfSecrets(context, seen.changes, seen.formerlyIgnored, seen.exposed)
   const nested = repositoriesIn(context, whole)
   const git = gitSince(context, whole, whole.git, nested)
   const outside = whole.outside && context.surroundings.changesSince(context, whole.outside)
 
-  const others = callsOverlapping(repository, call)
   const files = attributeFiles(repository.objects, seen.changes, call, others)
   const outsideFiles = attributeFiles(repository.objects, outside?.changes ?? [], call, others)
   const repositories = attributeGit(git.changes, call, others)

@@ -95,6 +95,12 @@ export function changesSince(
   }
 }
 
+/** What differs between two baselines, with ignored paths. Both must be of the whole worktree. */
+export function changesBetween(worktree: Worktree, from: StoredBaseline, to: StoredBaseline): Comparison | undefined {
+  if (from.kind !== 'full' || to.kind !== 'full') return undefined
+  return compare(worktree, snapshotIn(from), snapshotIn(to), { toIsCurrent: false, coversIgnored: true })
+}
+
 function fullBaseline({ scanner, repository, owner }: ScanContext): WholeBaseline {
   try {
     const snapshot = scanner.snapshot()
