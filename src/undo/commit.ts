@@ -4,6 +4,7 @@ import type { RevertedChange, UndonePaths } from '../messages/index.ts'
 import type { Journal, Lease, SessionRecord } from '../record/index.ts'
 import type { UndoOperations } from '../snapshot/index.ts'
 import { marksBetween, tellRelatives, withMarks } from './marks.ts'
+import { versionsPassedOver } from './plan/passed-over.ts'
 import { withPathsAsBefore } from './plan/plan.ts'
 
 /** Replaces the journal by its result, in one write. The paths in `skipped` were not changed. */
@@ -19,7 +20,8 @@ export async function commitJournal(
   const allSkipped = [...new Set([...(journal.revert?.skipped ?? []), ...skipped])]
   const revert = journal.revert && { ...journal.revert, ...(allSkipped.length > 0 && { skipped: allSkipped }) }
   const heads = revert && repositories.length > 0 ? await operations().headsOf(repositories) : {}
-  // This comes first, as it can be repeated after a crash, while the journal is still there.
+  // These come first, as they can be repeated after a crash, while the journal is still there.
+  if (journal.why === 'undo') await trashPassedOver(lease, journal, operations)
   if (journal.undone && undone) await tellRelatives(lease, journal.undone.before, undone)
 
   await lease.flush((stored) => {
@@ -46,6 +48,13 @@ export async function commitJournal(
     await Promise.resolve()
       .then(() => operations().dropPlans())
       .catch(() => {})
+}
+
+async function trashPassedOver(lease: Lease, journal: Journal, operations: () => UndoOperations): Promise<void> {
+  const changes = versionsPassedOver(await lease.store.messages(lease.sessionId), journal)
+  // The trash is ordered by id. A prefix of the journal's id makes these older than the versions that were on disk.
+  const id = journal.id?.slice(0, -1)
+  if (id && changes.length > 0) await operations().addToTrash({ id, why: 'undo', changes, git: [] })
 }
 
 export function withoutJournal({

@@ -45,7 +45,29 @@ test('what a person writes during a command is doubtful, can be left out, and is
   expect([read('b'), read('NOTES.md')]).toEqual(['old\nmine\n', 'mine'])
 })
 
+test('what a person writes during a command is in the trash, even if a later call has replaced it', async () => {
+  const { session, turn, byHand, read } = await startProject()
+  const { messageId, finish } = await startHeld(session, 'true')
+  byHand('NOTES.md', 'mine')
+  await finish()
+  await turn(shell('rm NOTES.md'))
+  await session.revert({ messageId })
+  await turn()
+  await session.restoreFromTrash((await session.trash())[0].id)
+  expect(read('NOTES.md')).toBe('mine')
+})
+
 describe('two sessions in one folder', () => {
+  test("a secret that one session's running command has moved stays out of the other's diff", async () => {
+    const { runtime, session, worktree } = await startProject({ '.gitignore': '.env\n', '.env': 'KEY=hunter2\n' })
+    const { finish } = await startHeld(session, 'mv .env moved')
+    const other = await runtime.createSession({ worktree })
+    await (await other.prompt(JSON.stringify([[shell('rm moved')]]))).result
+    await finish()
+    expect(await other.diff()).toMatchObject([{ file: 'moved', private: true }])
+    expect(JSON.stringify(await other.messages())).not.toContain('hunter2')
+  })
+
   test.each([
     ['the first to end', 0],
     ['the last to end', 1],

@@ -120,3 +120,20 @@ test('an agent that is assembled by hand has a trash too', async () => {
   expect(readdirSync(worktree)).toEqual(['b'])
   await expect(revertRuntime.abandon({ sessionId }, store)).rejects.toMatchObject({ code: 'nothing-to-abandon' })
 })
+
+test('a hand edit that a later turn replaced is in the trash once both turns are undone', async () => {
+  const { runtime, session, turn, read, byHand } = await startProject({ a: 'old\n' })
+  const { messageId } = await turn(write('a', 'first\n'))
+  byHand('a', 'mine\n')
+  await turn(write('a', 'second\n'))
+  await session.revert({ messageId, onConflict: 'overwrite' })
+  await turn()
+  await runtime.gc()
+
+  const versions = []
+  for (const { id } of await session.trash()) {
+    await session.restoreFromTrash(id)
+    versions.push(read('a'))
+  }
+  expect(versions).toEqual(['second\n', 'mine\n'])
+})

@@ -1,0 +1,37 @@
+import type { Message, PathChange } from '../../messages/index.ts'
+import { patchesIn } from '../../messages/index.ts'
+import type { Journal } from '../../record/index.ts'
+
+/**
+ * The versions of files that an undo of several calls passes over, and that may hold a person's work. Each is the `before`
+ * of a change, the latest first. They are on disk neither before the undo nor after it, and the next prompt deletes the
+ * patches that lead to them, so only the trash can keep them.
+ */
+export function versionsPassedOver(
+  messages: readonly Message[],
+  { undone, changes, overwritten }: Pick<Journal, 'undone' | 'changes' | 'overwritten'>,
+): PathChange[] {
+  const keyOf = (path: string, hash: string | undefined): string => `${hash} ${path}`
+  const safe = new Set(
+    changes.flatMap(({ path, before, after }) => [keyOf(path, before?.hash), keyOf(path, after?.hash)]),
+  )
+  const isOverwritten = new Set(overwritten)
+  const previous = new Map<string, { hash: string | undefined; wasCompared: boolean }>()
+  const versions: PathChange[] = []
+  for (const { id, how, changes, outside = [] } of patchesIn(messages)) {
+    const [was, is] = [new Set(undone?.before[id]), new Set(undone?.after[id])]
+    for (const { after, ...version } of [...changes, ...outside]) {
+      const { path, before } = version
+      if (!is.has(path) || was.has(path)) continue
+      const last = previous.get(path)
+      previous.set(path, { hash: after?.hash, wasCompared: how !== 'declared' })
+      if (!last) safe.add(keyOf(path, before?.hash))
+      if (!last || !before?.hash || safe.has(keyOf(path, before.hash))) continue
+      // An edit between two calls is merged unless it is overwritten. One during a command counts as the command's.
+      if (!last.wasCompared && (last.hash === before.hash || !isOverwritten.has(path))) continue
+      safe.add(keyOf(path, before.hash))
+      versions.push(version)
+    }
+  }
+  return versions.reverse()
+}
