@@ -1,0 +1,105 @@
+// After an undo, every difference from the state before the turn is someone else's edit, or is named in the report.
+import assert from 'node:assert/strict'
+import type { RevertOptions, RevertPreview } from '../../../src/exports/session.ts'
+import { addedLines, type Change, changesOf, type History, removedLines, type Turn } from './history.ts'
+import { headerOf, isFolder, isGitSlot, isWithin, pathOf, slotsThatDiffer } from './state.ts'
+
+export interface Undo {
+  session: string
+  turn: Turn
+  options: RevertOptions
+  report: RevertPreview
+}
+
+export function checkDifferences(history: History, undo: Undo): void {
+  const { turn, report } = undo
+  const differing = slotsThatDiffer(turn.before, history.now)
+  const isExplained = (slot: string): boolean => {
+    if (isNamed(report, slot)) return true
+    const difference = { slot, before: turn.before.get(slot), after: history.now.get(slot) }
+    const theirs = othersChanges(history, undo, slot)
+    if (isGitSlot(slot)) return explainsGit(theirs, difference)
+    return explainsFile(theirs, difference) || followsItsContents(difference)
+  }
+  // A folder is there, or is gone, for the sake of what is in it. Each path in it is checked by itself.
+  const followsItsContents = ({ slot, before, after }: Change) =>
+    isFolder(before ?? after) && !(before && after) && differing.some((inner) => inner.startsWith(`${slot}/`))
+
+  for (const slot of differing.filter((slot) => !isExplained(slot))) {
+    const [before, after] = [turn.before, history.now].map((state) => JSON.stringify(state.get(slot)))
+    assert.fail(`An unexplained difference: ${slot} was ${before}, and is ${after}.`)
+  }
+}
+
+/** The changes since the turn began that this undo is not meant to take back. */
+function othersChanges(history: History, { session, turn, options }: Undo, slot: string): Change[] {
+  const path = pathOf(slot)
+  const isLeftOut =
+    options.only === 'conversation' ||
+    options.paths !== undefined ||
+    options.keep?.some((kept) => isWithin(kept, path)) ||
+    (options.git === false && isGitSlot(slot))
+  const events = history.events.slice(turn.start, -1).filter(({ actor }) => {
+    if (actor.kind === 'person' || actor.session !== session) return true
+    // Comparison cannot tell which of two running commands wrote, so a path counts as the one's that names it.
+    if (actor.kind === 'agent') return actor.alongside?.some((command) => names(command, slot))
+    // The person's undo of an earlier turn is an edit of theirs, unless this undo moves its boundary.
+    return actor.from < turn.start && (!actor.pending || isLeftOut)
+  })
+  return changesOf(events, slot)
+}
+
+function names(command: string, slot: string): boolean {
+  const words = command.split(/[\s/;']+/)
+  return !isGitSlot(slot) && slot.split('/').some((name) => words.includes(name))
+}
+
+/** Someone else must have made each part of the difference: the kind and mode, each new line and each missing line. */
+function explainsFile(theirs: Change[], difference: Change): boolean {
+  const header = headerOf(difference.after)
+  const setsHeader = ({ before, after }: Change) => headerOf(after) === header && headerOf(before) !== header
+  if (header !== headerOf(difference.before) && !theirs.some(setsHeader)) return false
+  if (difference.after === undefined) return true
+  const [added, removed] = [theirs.flatMap(addedLines), theirs.flatMap(removedLines)]
+  return (
+    theirs.length > 0 &&
+    addedLines(difference).every((line) => added.includes(line)) &&
+    removedLines(difference).every((line) => removed.includes(line))
+  )
+}
+
+/** A branch must have got where it is by other people's moves alone, or else it still holds a commit of the agent's. */
+function explainsGit(theirs: Change[], { slot, before, after }: Change): boolean {
+  if (!slot.includes('|branch|')) return theirs.some((change) => change.after === after)
+  const reached = new Set([before])
+  for (const change of theirs) if (reached.has(change.before)) reached.add(change.after)
+  return reached.has(after)
+}
+
+function isNamed(report: RevertPreview, slot: string): boolean {
+  const [path, kind, name] = slot.split('|')
+  if (unwatchedFolders(report).some((folder) => path.startsWith(folder))) return true
+  return report.stays.some(({ path: named, reason, message }) => {
+    if (named === undefined) return false
+    if (named !== path) return (reason === 'uncovered' || reason === 'conflict') && isWithin(named, path)
+    return !kind || (reason !== 'git' && reason !== 'uncovered') || isAbout(message, kind, name)
+  })
+}
+
+/** Whether a sentence about a repository names this part of it, or the whole. */
+function isAbout(message: string, kind: string, name: string): boolean {
+  if (/^The (earlier |changes to the )?repository /.test(message)) return true
+  if (kind === 'branch' || kind === 'tag') return message.startsWith(`The ${kind} ${name} `)
+  const starts = {
+    head: /^HEAD /,
+    index: /^The index /,
+    stash: /^The stash /,
+    operation: /^The (merge|rebase) /,
+    config: /^The setting /,
+  }
+  return starts[kind]?.test(message) === true
+}
+
+function unwatchedFolders({ notes }: RevertPreview): string[] {
+  return notes.flatMap((note) => (note.startsWith('Not watched') ? (note.match(/[\w./-]+\/(?=[, ])/g) ?? []) : []))
+}
