@@ -10,7 +10,7 @@ import './styles/dock.css'
 import { StrictMode } from 'react'
 import { createRoot } from 'react-dom/client'
 import { App } from './components/app.tsx'
-import { applyTheme } from './components/theme-switch.tsx'
+import { applyTheme } from './components/frame/theme-switch.tsx'
 import { takeToken } from './hooks/use-address.ts'
 
 takeToken()

@@ -4,10 +4,10 @@ import { useSessionId, useToken } from '../hooks/use-address.ts'
 import { useEscape } from '../hooks/use-escape.ts'
 import { useServer } from '../hooks/use-server.ts'
 import { Chat } from './chat.tsx'
-import { Fallback } from './fallback.tsx'
-import { Sidebar } from './sidebar.tsx'
-import { SignIn } from './sign-in.tsx'
-import { Splash } from './splash.tsx'
+import { Fallback } from './controls/fallback.tsx'
+import { Sidebar } from './frame/sidebar.tsx'
+import { SignIn } from './frame/sign-in.tsx'
+import { Splash } from './frame/splash.tsx'
 
 export function App(): ReactNode {
   const token = useToken()

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react'
-import { signIn } from '../hooks/use-address.ts'
-import { Button } from './button.tsx'
+import { signIn } from '../../hooks/use-address.ts'
+import { Button } from '../controls/button.tsx'
 import { Splash } from './splash.tsx'
 
 export function SignIn({ refused }: { refused: boolean }): ReactNode {

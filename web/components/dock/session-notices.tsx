@@ -1,11 +1,11 @@
 import { Clock, LoaderCircle, Redo2, ShieldAlert, TriangleAlert, Undo2 } from 'lucide-react'
 import type { ReactNode } from 'react'
-import { promptText, type SessionInfo } from '../belay.ts'
-import { delayOf } from '../state/account.ts'
-import { count, revealed } from '../state/format.ts'
-import type { Live } from '../state/live.ts'
-import { Button } from './button.tsx'
-import { Notice } from './notice.tsx'
+import { promptText, type SessionInfo } from '../../belay.ts'
+import { delayOf } from '../../state/account.ts'
+import { count, revealed } from '../../state/format.ts'
+import type { Live } from '../../state/live.ts'
+import { Button } from '../controls/button.tsx'
+import { Notice } from '../controls/notice.tsx'
 
 interface SessionNoticesProps {
   live: Live

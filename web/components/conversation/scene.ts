@@ -1,6 +1,6 @@
 import { createContext } from 'react'
-import type { PendingPermission, RevertMark } from '../belay.ts'
-import { NOTHING_UNDONE } from '../state/turns.ts'
+import type { PendingPermission, RevertMark } from '../../belay.ts'
+import { NOTHING_UNDONE } from '../../state/turns.ts'
 
 /** What the parts of a conversation need from around them. It does not change while text streams. */
 export interface Scene {

@@ -1,7 +1,7 @@
 import { Folder, FoldVertical, Menu } from 'lucide-react'
 import { type ReactNode, useEffect, useRef } from 'react'
-import type { Live } from '../state/live.ts'
-import { IconButton } from './button.tsx'
+import type { Live } from '../../state/live.ts'
+import { IconButton } from '../controls/button.tsx'
 
 interface ChatHeaderProps {
   live: Live

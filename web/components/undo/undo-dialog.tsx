@@ -1,9 +1,9 @@
 import { type ReactNode, useEffect, useId, useState } from 'react'
-import { type Client, messageOf, type OnConflict, type RevertMark, type RevertPreview } from '../belay.ts'
-import { useAttempt } from '../hooks/use-attempt.ts'
-import { count } from '../state/format.ts'
-import { Button } from './button.tsx'
-import { Dialog } from './dialog.tsx'
+import { type Client, messageOf, type OnConflict, type RevertMark, type RevertPreview } from '../../belay.ts'
+import { useAttempt } from '../../hooks/use-attempt.ts'
+import { count } from '../../state/format.ts'
+import { Button } from '../controls/button.tsx'
+import { Dialog } from '../controls/dialog.tsx'
 import { UndoPreview } from './undo-preview.tsx'
 
 const SCOPES = { both: 'Files and chat', files: 'Files only', conversation: 'Chat only' }

@@ -1,7 +1,7 @@
 import { ArrowUp, OctagonX, Shield, Square } from 'lucide-react'
 import { type KeyboardEvent, type ReactNode, type RefObject, useLayoutEffect } from 'react'
-import { PERMISSION_MODES, type PermissionMode, type SessionStatus } from '../belay.ts'
-import { Button, IconButton } from './button.tsx'
+import { PERMISSION_MODES, type PermissionMode, type SessionStatus } from '../../belay.ts'
+import { Button, IconButton } from '../controls/button.tsx'
 
 const MODE_NAMES: Record<PermissionMode, string> = { ask: 'Ask first', 'accept-edits': 'Accept edits', auto: 'Auto' }
 

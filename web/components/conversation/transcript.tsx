@@ -1,10 +1,10 @@
 import { ArrowDown } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { flushSync } from 'react-dom'
-import type { Message } from '../belay.ts'
-import { useFollow } from '../hooks/use-follow.ts'
-import { turnsFrom } from '../state/turns.ts'
-import { Button, IconButton } from './button.tsx'
+import type { Message } from '../../belay.ts'
+import { useFollow } from '../../hooks/use-follow.ts'
+import { turnsFrom } from '../../state/turns.ts'
+import { Button, IconButton } from '../controls/button.tsx'
 import { TurnView } from './turn-view.tsx'
 
 const PAGE_MESSAGES = 60

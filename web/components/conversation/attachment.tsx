@@ -1,6 +1,6 @@
 import { Paperclip } from 'lucide-react'
 import type { ReactNode } from 'react'
-import type { FilePart } from '../belay.ts'
+import type { FilePart } from '../../belay.ts'
 
 /** An image is shown only where its bytes are at hand. */
 export function Attachment({ mediaType, data, filename }: Omit<FilePart, 'id' | 'type'>): ReactNode {

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react'
-import { type RevertPreview, type UndoRow, undoRows } from '../belay.ts'
-import { count, revealed } from '../state/format.ts'
+import { type RevertPreview, type UndoRow, undoRows } from '../../belay.ts'
+import { count, revealed } from '../../state/format.ts'
 
 const MAX_ROWS = 300
 

@@ -1,10 +1,10 @@
 import { FileDiff as FileDiffIcon } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
-import { type FileDiff, summaryOf } from '../belay.ts'
-import { count, revealed } from '../state/format.ts'
-import { Button } from './button.tsx'
+import { type FileDiff, summaryOf } from '../../belay.ts'
+import { count, revealed } from '../../state/format.ts'
+import { Button } from '../controls/button.tsx'
+import { Fold } from '../controls/fold.tsx'
 import { DiffView } from './diff-view.tsx'
-import { Fold } from './fold.tsx'
 
 const FIRST_FILES = 8
 const MORE_FILES = 200

@@ -3,9 +3,9 @@ import { type ComponentProps, memo, type ReactNode, useRef } from 'react'
 import ReactMarkdown, { type Components, type ExtraProps } from 'react-markdown'
 import rehypeHighlight from 'rehype-highlight'
 import remarkGfm from 'remark-gfm'
-import { markdownBlocks, type OpenCode, openCode } from '../state/blocks.ts'
-import { CopyButton } from './button.tsx'
-import { Fallback } from './fallback.tsx'
+import { markdownBlocks, type OpenCode, openCode } from '../../state/blocks.ts'
+import { CopyButton } from '../controls/button.tsx'
+import { Fallback } from '../controls/fallback.tsx'
 
 // Making the plugin registers every grammar, so that is done once and not for each block.
 const highlight = rehypeHighlight()

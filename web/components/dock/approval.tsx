@@ -1,8 +1,8 @@
 import { Hand } from 'lucide-react'
 import type { ReactNode } from 'react'
-import type { PendingPermission, PermissionReply } from '../belay.ts'
-import { Arguments } from './arguments.tsx'
-import { Button } from './button.tsx'
+import type { PendingPermission, PermissionReply } from '../../belay.ts'
+import { Button } from '../controls/button.tsx'
+import { Arguments } from '../conversation/arguments.tsx'
 
 interface ApprovalProps {
   question: PendingPermission

@@ -12,14 +12,14 @@ import {
   X,
 } from 'lucide-react'
 import { type ReactNode, use } from 'react'
-import { stringAt, subjectOf, type ToolPart } from '../belay.ts'
-import { argumentRows, type CallState, outputOf, stateOf } from '../state/calls.ts'
-import { revealed } from '../state/format.ts'
+import { stringAt, subjectOf, type ToolPart } from '../../belay.ts'
+import { argumentRows, type CallState, outputOf, stateOf } from '../../state/calls.ts'
+import { revealed } from '../../state/format.ts'
+import { IconButton } from '../controls/button.tsx'
+import { Fold } from '../controls/fold.tsx'
 import { Arguments } from './arguments.tsx'
 import { Attachment } from './attachment.tsx'
-import { IconButton } from './button.tsx'
 import { DiffView } from './diff-view.tsx'
-import { Fold } from './fold.tsx'
 import { SceneContext } from './scene.ts'
 
 const STATES: Record<CallState, { label: string; icon: LucideIcon; open?: true }> = {

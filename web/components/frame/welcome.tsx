@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react'
-import type { ServerConfig } from '../belay.ts'
+import type { ServerConfig } from '../../belay.ts'
 import { Splash } from './splash.tsx'
 
 export function Welcome({ config, onPick }: { config: ServerConfig; onPick(prompt: string): void }): ReactNode {

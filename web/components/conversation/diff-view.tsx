@@ -1,7 +1,7 @@
 import { type ReactNode, useMemo, useState } from 'react'
-import { diffRows } from '../state/diff.ts'
-import { count, revealed } from '../state/format.ts'
-import { Button } from './button.tsx'
+import { diffRows } from '../../state/diff.ts'
+import { count, revealed } from '../../state/format.ts'
+import { Button } from '../controls/button.tsx'
 
 const PAGE_ROWS = 400
 const SIGNS = { added: '+', removed: '−', context: '', note: '' }
