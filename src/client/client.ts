@@ -1,15 +1,18 @@
 import type {
+  AbandonReport,
   FileDiff,
+  LoggedTurn,
   Message,
-  OnConflict,
   PendingPermission,
   PermissionMode,
   PermissionReply,
   PromptInput,
-  RevertMark,
+  RestoreResult,
   RevertPreview,
   RunStatus,
   StopMode,
+  TrashItem,
+  UnrevertOptions,
   Usage,
 } from '../messages/index.ts'
 import { refusal, unreachable } from './error.ts'
@@ -18,6 +21,7 @@ import type {
   ListedSession,
   PageQuery,
   PromptRequest,
+  RevertedSession,
   RevertRequest,
   ServerConfig,
   SessionDetail,
@@ -51,10 +55,20 @@ export interface Client {
   prompt(id: string, request: PromptRequest): Promise<{ runId: string; messageId: string }>
   /** Resolves once the stop is on record, with the prompts that waited. */
   stop(id: string, mode?: StopMode): Promise<{ unsent: PromptInput[] }>
-  revert(id: string, request: RevertRequest): Promise<SessionDetail>
-  previewRevert(id: string, target: RevertMark): Promise<RevertPreview>
-  unrevert(id: string, options?: { onConflict?: OnConflict }): Promise<SessionDetail>
-  previewUnrevert(id: string): Promise<RevertPreview>
+  /** The turns, oldest first, with what each changed and whether that is undone. */
+  log(id: string): Promise<LoggedTurn[]>
+  /** Pass a preview's `token` as `expect`, and it does what that preview showed or rejects with `preview-stale`. */
+  revert(id: string, request: RevertRequest): Promise<RevertedSession>
+  previewRevert(id: string, request: RevertRequest): Promise<RevertPreview>
+  unrevert(id: string, options?: UnrevertOptions): Promise<RevertedSession>
+  previewUnrevert(id: string, options?: UnrevertOptions): Promise<RevertPreview>
+  /** Gives up on the session's `unfinishedUndo`, and says where each of its files stands. */
+  abandonUndo(id: string): Promise<AbandonReport>
+  /** What undos and redos have replaced or deleted, the latest first. */
+  trash(id: string): Promise<TrashItem[]>
+  /** Brings an item back, to its own path or to `to`. What it replaces goes to the trash. */
+  restoreFromTrash(id: string, itemId: string, options?: { to?: string }): Promise<RestoreResult>
+  purgeTrash(id: string): Promise<{ purged: number }>
   fork(id: string, options?: { messageId?: string }): Promise<SessionDetail>
   /** Resolves once the summary is written, or has been stopped. */
   compact(id: string): Promise<{ status: RunStatus; usage: Usage }>
@@ -118,10 +132,15 @@ export function createClient({ baseUrl, token, fetch = globalThis.fetch }: Clien
     diff: async (id, messageId) => (await get<{ files: FileDiff[] }>(at(id, 'diff'), { messageId })).files,
     prompt: (id, request) => call('POST', at(id, 'prompt'), request),
     stop: (id, mode) => call('POST', at(id, 'stop'), { mode }),
+    log: async (id) => (await get<{ turns: LoggedTurn[] }>(at(id, 'log'))).turns,
     revert: (id, request) => call('POST', at(id, 'revert'), request),
-    previewRevert: (id, target) => call('POST', at(id, 'revert'), { ...target, dryRun: true }),
+    previewRevert: (id, request) => call('POST', at(id, 'revert'), { ...request, dryRun: true }),
     unrevert: (id, options) => call('POST', at(id, 'unrevert'), options),
-    previewUnrevert: (id) => call('POST', at(id, 'unrevert'), { dryRun: true }),
+    previewUnrevert: (id, options) => call('POST', at(id, 'unrevert'), { ...options, dryRun: true }),
+    abandonUndo: (id) => call('POST', at(id, 'abandon-undo')),
+    trash: async (id) => (await get<{ items: TrashItem[] }>(at(id, 'trash'))).items,
+    restoreFromTrash: (id, itemId, options) => call('POST', at(id, 'trash', itemId, 'restore'), options),
+    purgeTrash: (id) => call('DELETE', at(id, 'trash')),
     fork: (id, options) => call('POST', at(id, 'fork'), options),
     compact: (id) => call('POST', at(id, 'compact')),
     pendingPermissions: async (id) => (await get<{ pending: PendingPermission[] }>(at(id, 'permissions'))).pending,

@@ -1,9 +1,9 @@
 import type {
   AgentEvent,
-  OnConflict,
   PermissionMode,
   PromptInput,
-  RevertMark,
+  RevertOptions,
+  RevertPreview,
   SessionInfo,
   SessionState,
   SessionStatus,
@@ -38,4 +38,8 @@ export type PromptRequest = ({ text: string } | { parts: Exclude<PromptInput, st
   id?: string
 }
 
-export type RevertRequest = RevertMark & { onConflict?: OnConflict }
+/** It names a turn, paths, or both. */
+export type RevertRequest = RevertOptions & ({ messageId: string } | { paths: readonly string[] })
+
+/** The session after an undo or a redo, and the report of what that did. */
+export type RevertedSession = SessionDetail & { report: RevertPreview }

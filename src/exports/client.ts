@@ -42,8 +42,9 @@ export type {
   TrashItem,
   TurnOutcome,
   Uncovered,
+  UndoRow,
   UnrevertOptions,
   Usage,
   WaitingPrompt,
 } from '../messages/index.ts'
-export { applyEvent } from '../messages/index.ts'
+export { applyEvent, DOUBTFUL_NOTE, noRowsText, undoHeadline, undoRows } from '../messages/index.ts'

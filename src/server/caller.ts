@@ -25,6 +25,11 @@ export class Caller {
     return isWithin(this.root, withoutLinks(worktree))
   }
 
+  /** Whether the caller may change what is at an absolute path. A link at its end is replaced, and not followed. */
+  mayChange(path: string): boolean {
+    return this.root === undefined || isWithin(this.root, join(withoutLinks(dirname(path)), basename(path)))
+  }
+
   /** The real path of a folder under the root. */
   worktree(path: string): string {
     if (this.root === undefined) throw new BelayError('outside-root', 'This server has no root. Leave worktree out.')
@@ -75,7 +80,7 @@ function digest(text: string): Buffer {
 }
 
 /** Resolves as much of an absolute path as exists. */
-function withoutLinks(path: string): string {
+export function withoutLinks(path: string): string {
   try {
     return realpathSync.native(path)
   } catch {

@@ -5,13 +5,37 @@ import { BelayError } from '../messages/index.ts'
 import { RevertConflictError } from '../undo/index.ts'
 
 const CODES: Record<number, string[]> = {
-  400: ['invalid-input', 'invalid-worktree'],
+  400: ['invalid-input', 'invalid-worktree', 'invalid-path'],
   401: ['unauthorized'],
   403: ['forbidden-host', 'forbidden-origin', 'outside-root'],
-  404: ['route-not-found', 'session-not-found', 'message-not-found', 'part-not-found', 'request-not-found'],
-  409: ['busy', 'revert-conflict', 'revert-pending', 'worktree-missing', 'snapshot-missing', 'not-bound'],
+  404: [
+    'route-not-found',
+    'session-not-found',
+    'message-not-found',
+    'part-not-found',
+    'request-not-found',
+    'trash-not-found',
+  ],
+  409: [
+    'busy',
+    'revert-conflict',
+    'revert-pending',
+    'worktree-missing',
+    'snapshot-missing',
+    'not-bound',
+    'preview-stale',
+    'undo-unfinished',
+    'undo-incomplete',
+    'nothing-to-abandon',
+    'git-busy',
+    'git-blocked',
+    'snapshot-damaged',
+    'unsupported',
+  ],
   413: ['body-too-large'],
   429: ['queue-full', 'too-many-runs', 'too-many-streams'],
+  // An undo that the machine could not carry out, as on a full disk. Its message says why.
+  500: ['snapshot-failed', 'git-failed', 'git-missing'],
   // The model's failures. A request to compact can end in one, because it waits for the summary.
   502: [
     'model-auth',
@@ -29,7 +53,7 @@ const CODES: Record<number, string[]> = {
     'stream-stalled',
     'empty-summary',
   ],
-  503: ['runtime-closed', 'store-closed', 'page-missing', 'no-worker', 'temporal-failed'],
+  503: ['runtime-closed', 'store-closed', 'snapshot-closed', 'page-missing', 'no-worker', 'temporal-failed'],
 }
 const STATUSES = new Map(Object.entries(CODES).flatMap(([status, codes]) => codes.map((code) => [code, +status])))
 

@@ -6,12 +6,11 @@ import {
   type PendingPermission,
   type PromptInput,
   type RevertMark,
-  type RevertPreview,
   type Usage,
 } from '../../messages/index.ts'
 
-const count = z.number().int()
-const paths = z.array(z.string())
+export const count = z.number().int()
+export const paths = z.array(z.string())
 
 export const id = z.string().min(1).max(200)
 export const permissionMode = z.enum(PERMISSION_MODES)
@@ -30,11 +29,23 @@ export const promptParts = z.array(
 
 export const promptInput = z.union([z.string(), promptParts]).openapi('PromptInput') satisfies z.ZodType<PromptInput>
 
-export const revertMark = z.strictObject({
-  messageId: id,
-  partId: id.optional(),
-  only: z.enum(['files', 'conversation']).optional(),
-}) satisfies z.ZodType<RevertMark>
+/** Compiles only if the schema has every field of `T`, optional ones included, and no others. */
+export function describing<T>() {
+  return <Schema extends z.ZodType<T>>(schema: Schema & SameFields<z.infer<Schema>, T>): Schema => schema
+}
+
+type SameFields<A, B> = [keyof A, keyof B, B] extends [keyof B, keyof A, A] ? unknown : never
+
+const point = z.object({ messageId: id, partId: id.optional() })
+
+export const revertMark = describing<RevertMark>()(
+  z.object({
+    ...point.shape,
+    only: z.enum(['files', 'conversation']).optional(),
+    files: point.optional().describe('Where files are undone from, if the conversation is undone from another point'),
+    skipped: paths.optional().describe('The paths that were left, as other changes were in the way'),
+  }),
+)
 
 export const listedSession = z
   .object({
@@ -46,6 +57,10 @@ export const listedSession = z
     updatedAt: count,
     summary: z.object({ additions: count, deletions: count, files: count }),
     revert: revertMark.optional(),
+    unfinishedUndo: z
+      .object({ message: z.string() })
+      .optional()
+      .describe('An undo is half done. Prompts are refused until it is finished or abandoned'),
     status: z.object({ type: z.enum(['idle', 'busy', 'retry', 'waiting', 'stopping']) }),
   })
   .openapi('ListedSession')
@@ -67,25 +82,18 @@ export const message = z
   })
   .openapi('Message', { additionalProperties: true })
 
-export const fileDiff = z
-  .object({
-    file: z.string(),
-    patch: z.string().describe('A unified diff'),
-    additions: count,
-    deletions: count,
-    status: z.enum(['added', 'deleted', 'modified']),
-  })
-  .openapi('FileDiff') satisfies z.ZodType<FileDiff>
-
-export const revertPreview = z
-  .object({
-    restored: paths,
-    deleted: paths,
-    merged: paths,
-    conflicts: paths,
-    uncovered: z.array(z.object({ path: z.string().optional(), reason: z.string(), message: z.string() })),
-  })
-  .openapi('RevertPreview') satisfies z.ZodType<Pick<RevertPreview, 'restored' | 'deleted' | 'merged' | 'conflicts'>>
+export const fileDiff = describing<FileDiff>()(
+  z
+    .object({
+      file: z.string(),
+      patch: z.string().describe('A unified diff'),
+      additions: count,
+      deletions: count,
+      status: z.enum(['added', 'deleted', 'modified']),
+      private: z.literal(true).optional().describe('The content may be secret, so `patch` gives only sizes'),
+    })
+    .openapi('FileDiff'),
+)
 
 export const pendingPermission = z
   .object({ requestId: id, callId: z.string(), name: z.string(), args: z.unknown() })

@@ -1,13 +1,12 @@
 import { z } from '@hono/zod-openapi'
+import { ConfinedUndo } from '../confined-undo.ts'
 import { type Route, route } from './route.ts'
 import * as schemas from './schemas.ts'
 import { detailOf } from './sessions.ts'
+import * as undoSchemas from './undo-schemas.ts'
 
-const choices = {
-  onConflict: z.enum(['skip', 'overwrite']).optional(),
-  dryRun: z.boolean().optional().describe('Change nothing, and answer with a preview'),
-}
-const sessionOrPreview = z.union([schemas.session, schemas.revertPreview])
+const dryRun = z.boolean().optional().describe('Change nothing, and answer with a preview')
+const sessionOrPreview = z.union([undoSchemas.revertedSession, undoSchemas.report])
 
 export const undoRoutes: Route[] = [
   route({
@@ -21,17 +20,33 @@ export const undoRoutes: Route[] = [
     handle: async ({ session, query }) => ({ files: await session.diff(query.messageId) }),
   }),
   route({
+    method: 'get',
+    path: '/sessions/{sessionId}/log',
+    name: 'log',
+    summary: 'The turns, with what each changed and whether that is undone',
+    status: 200,
+    answer: z.object({ turns: z.array(undoSchemas.loggedTurn) }),
+    handle: async ({ session }) => ({ turns: await session.log() }),
+  }),
+  route({
     method: 'post',
     path: '/sessions/{sessionId}/revert',
     name: 'revert',
-    summary: 'Take back what the agent did from a turn on, or from a part',
-    body: schemas.revertMark.extend(choices),
+    summary: 'Take back what the agent did from a turn on, from a part on, or to chosen paths',
+    body: undoSchemas.revertOptions
+      .extend({ dryRun })
+      // Without either, the library would preview the redo.
+      .refine(({ messageId, paths }) => messageId !== undefined || paths !== undefined, {
+        path: ['messageId'],
+        message: 'Give a messageId, paths, or both',
+      }),
     status: 200,
     answer: sessionOrPreview,
-    async handle({ session, body: { dryRun, onConflict, ...target } }) {
-      if (dryRun) return session.previewRevert(target)
-      await session.revert({ ...target, onConflict })
-      return detailOf(session)
+    async handle({ session, caller, body: { dryRun, ...options } }) {
+      const undo = await ConfinedUndo.of(session, caller)
+      if (dryRun) return undo.previewRevert(options)
+      const report = await undo.revert(options)
+      return { ...(await detailOf(session)), report }
     },
   }),
   route({
@@ -39,13 +54,23 @@ export const undoRoutes: Route[] = [
     path: '/sessions/{sessionId}/unrevert',
     name: 'unrevert',
     summary: 'Bring back what a revert took',
-    body: z.strictObject(choices),
+    body: undoSchemas.unrevertOptions.extend({ dryRun }),
     status: 200,
     answer: sessionOrPreview,
-    async handle({ session, body: { dryRun, onConflict } }) {
-      if (dryRun) return session.previewRevert()
-      await session.unrevert({ onConflict })
-      return detailOf(session)
+    async handle({ session, caller, body: { dryRun, ...options } }) {
+      const undo = await ConfinedUndo.of(session, caller)
+      if (dryRun) return undo.previewUnrevert(options)
+      const report = await undo.unrevert(options)
+      return { ...(await detailOf(session)), report }
     },
+  }),
+  route({
+    method: 'post',
+    path: '/sessions/{sessionId}/abandon-undo',
+    name: 'abandonUndo',
+    summary: 'Give up on an unfinished undo, and say where each of its files stands',
+    status: 200,
+    answer: undoSchemas.abandonReport,
+    handle: ({ session }) => session.abandonUndo(),
   }),
 ]
