@@ -6,6 +6,7 @@ import {
   type Client,
   type PermissionMode,
   promptText,
+  type RevertedSession,
   type RevertMark,
   type ServerConfig,
   type StopMode,
@@ -16,6 +17,7 @@ import { useDraft } from '../hooks/use-draft.ts'
 import { useEscape } from '../hooks/use-escape.ts'
 import { useLive } from '../hooks/use-live.ts'
 import { useSend } from '../hooks/use-send.ts'
+import { useUndoState } from '../hooks/use-undo-state.ts'
 import { undoneParts } from '../state/turns.ts'
 import { Button, IconButton } from './controls/button.tsx'
 import { Notice } from './controls/notice.tsx'
@@ -27,7 +29,9 @@ import { SessionNotices } from './dock/session-notices.tsx'
 import { ChatHeader } from './frame/chat-header.tsx'
 import { Splash } from './frame/splash.tsx'
 import { Welcome } from './frame/welcome.tsx'
+import { TrashDialog } from './undo/trash-dialog.tsx'
 import { UndoDialog } from './undo/undo-dialog.tsx'
+import { UndoNotices } from './undo/undo-notices.tsx'
 
 interface ChatProps {
   client: Client
@@ -51,6 +55,9 @@ export function Chat({ client, config, sessionId, offline, covered, onChange, on
   const { attempt, working, error, dismiss } = useAttempt()
   const [firstMode, setFirstMode] = useState<PermissionMode>()
   const [undoing, setUndoing] = useState<RevertMark | 'redo'>()
+  const [undoResult, setUndoResult] = useState<RevertedSession>()
+  const [trashOpen, setTrashOpen] = useState(false)
+  const { turns, standing } = useUndoState(client, live, reconnecting)
   const [sent, setSent] = useState(0)
   const deliver = useSend({ client, sessionId, mode: firstMode, draft })
   const mode = (sessionId ? live.permissions?.mode : firstMode) ?? config.permissionMode
@@ -61,6 +68,8 @@ export function Chat({ client, config, sessionId, offline, covered, onChange, on
   useEffect(() => {
     dismiss()
     setUndoing(undefined)
+    setUndoResult(undefined)
+    setTrashOpen(false)
     setFirstMode(undefined)
     focusBox()
   }, [sessionId])
@@ -78,6 +87,7 @@ export function Chat({ client, config, sessionId, offline, covered, onChange, on
 
   function send(text: string): void {
     setSent(sent + 1)
+    setUndoResult(undefined)
     void attempt(() => deliver(text))
     focusBox()
   }
@@ -89,7 +99,7 @@ export function Chat({ client, config, sessionId, offline, covered, onChange, on
 
   const redo = (): void =>
     act((id) =>
-      client.unrevert(id).catch((error: unknown) => {
+      client.unrevert(id).then(setUndoResult, (error: unknown) => {
         if (error instanceof ApiError && error.code === 'revert-conflict') setUndoing('redo')
         else throw error
       }),
@@ -97,11 +107,11 @@ export function Chat({ client, config, sessionId, offline, covered, onChange, on
 
   const undone = useMemo(() => undoneParts(messages, info?.revert), [messages, info?.revert])
   const scene = useMemo((): Scene => {
-    if (busy || !sessionId) return { questions: run.questions, undone }
+    if (busy || !sessionId) return { questions: run.questions, undone, turns }
     const onFork = (messageId: string): Promise<void> =>
       attempt(async () => openSession((await client.fork(sessionId, { messageId })).id))
-    return { questions: run.questions, undone, skipped: info?.revert?.skipped, onUndo: setUndoing, onFork }
-  }, [run.questions, undone, info?.revert, busy, client, sessionId, attempt])
+    return { questions: run.questions, undone, turns, onUndo: setUndoing, onFork }
+  }, [run.questions, undone, turns, busy, client, sessionId, attempt])
 
   if (failure) {
     return (
@@ -124,6 +134,7 @@ export function Chat({ client, config, sessionId, offline, covered, onChange, on
         menuOpen={covered}
         onMenu={onMenu}
         onCompact={() => act(client.compact)}
+        onTrash={() => setTrashOpen(true)}
       />
       {messages.length > 0 ? (
         <SceneContext value={scene}>
@@ -151,10 +162,22 @@ export function Chat({ client, config, sessionId, offline, covered, onChange, on
           )}
           <SessionNotices
             live={live}
-            onRedo={redo}
             onTakeBack={() => stop('graceful')}
             onCloseBreaker={() => act((id) => client.setPermissionMode(id, mode))}
-          />
+          >
+            {info && (
+              <UndoNotices
+                key={info.id}
+                client={client}
+                info={info}
+                idle={!busy}
+                standing={standing}
+                result={undoResult}
+                onRedo={redo}
+                onDismiss={() => setUndoResult(undefined)}
+              />
+            )}
+          </SessionNotices>
         </div>
         {question && (
           <Approval
@@ -179,6 +202,9 @@ export function Chat({ client, config, sessionId, offline, covered, onChange, on
           onMode={(next) => (sessionId ? attempt(() => client.setPermissionMode(sessionId, next)) : setFirstMode(next))}
         />
       </div>
+      {trashOpen && sessionId && (
+        <TrashDialog client={client} sessionId={sessionId} onClose={() => setTrashOpen(false)} />
+      )}
       {undoing && sessionId && (
         <UndoDialog
           client={client}
@@ -186,7 +212,8 @@ export function Chat({ client, config, sessionId, offline, covered, onChange, on
           target={undoing}
           hasWorktree={Boolean(info?.worktree)}
           onClose={() => setUndoing(undefined)}
-          onDone={() => {
+          onDone={(result) => {
+            setUndoResult(result)
             flushSync(() => setUndoing(undefined))
             focusBox()
           }}

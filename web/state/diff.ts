@@ -1,4 +1,6 @@
-interface DiffRow {
+import type { ConflictHunk } from '../belay.ts'
+
+export interface DiffRow {
   kind: 'added' | 'removed' | 'context' | 'note'
   text: string
   before?: number
@@ -28,4 +30,14 @@ export function diffRows(patch: string): DiffRow[] {
     }
   }
   return rows
+}
+
+/** The rows of a file's conflicts: the lines that are there now, and what overwriting puts in their place. */
+export function hunkRows(hunks: readonly ConflictHunk[]): DiffRow[] {
+  const linesOf = (text: string): string[] => (text === '' ? [] : text.replace(/\r?\n$/, '').split(/\r?\n/))
+  return hunks.flatMap(({ line, current, replacement }, index): DiffRow[] => [
+    ...(index > 0 ? [{ kind: 'note', text: '⋯' } as const] : []),
+    ...linesOf(current).map((text, at): DiffRow => ({ kind: 'removed', text, before: line + at })),
+    ...linesOf(replacement).map((text): DiffRow => ({ kind: 'added', text })),
+  ])
 }

@@ -1,13 +1,4 @@
-import {
-  addUsage,
-  beginsTurn,
-  type Message,
-  NO_USAGE,
-  partsOf,
-  type RevertMark,
-  splitAt,
-  type Usage,
-} from '../belay.ts'
+import { addUsage, beginsTurn, type Message, NO_USAGE, type RevertMark, splitAt, type Usage } from '../belay.ts'
 
 export interface Turn {
   /** The prompt, which also holds the turn's outcome and changes. */
@@ -37,6 +28,12 @@ export function isSameTurn(a: Turn, b: Turn): boolean {
   )
 }
 
+/** Whether a turn has no prompt, and only holds the changes of a first turn whose conversation was undone. */
+export function holdsOnlyChanges({ role, parts }: Message): boolean {
+  const others = parts.filter((part) => part.type !== 'text' || !part.synthetic)
+  return role === 'user' && others.length > 0 && others.every(({ type }) => type === 'patch')
+}
+
 export const NOTHING_UNDONE: ReadonlySet<string> = new Set()
 
 /** The ids of the parts that a pending undo takes back. Of an undo of files alone, those are the patches. */
@@ -47,21 +44,6 @@ export function undoneParts(messages: Message[], mark: RevertMark | undefined): 
   const parts = splitAt(messages, mark).undone.flatMap(({ parts }) => parts)
   const kind = (type: string): RevertMark['only'] => (type === 'patch' ? 'files' : 'conversation')
   return new Set(parts.filter(({ type }) => !mark.only || mark.only === kind(type)).map(({ id }) => id))
-}
-
-/** How much of what a turn did to files has been taken back. An undo leaves the paths in `skipped` alone. */
-export function filesUndone(
-  messages: Message[],
-  undone: ReadonlySet<string>,
-  skipped: string[] = [],
-): 'none' | 'some' | 'all' {
-  const isBack = messages
-    .flatMap((message) => partsOf(message, 'patch'))
-    .flatMap(({ id, reverted, changes }) =>
-      changes.map(({ path }) => reverted || (undone.has(id) && !skipped.includes(path))),
-    )
-  if (!isBack.includes(true)) return 'none'
-  return isBack.includes(false) ? 'some' : 'all'
 }
 
 /** Sub-agents' tokens count too. */

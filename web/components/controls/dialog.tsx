@@ -3,22 +3,23 @@ import { Button } from './button.tsx'
 
 interface DialogProps {
   title: string
-  /** The button that goes ahead. */
-  confirm: ReactNode
+  /** The button that goes ahead. Without one, the dialog only shows something. */
+  confirm?: ReactNode
+  wide?: boolean
   onClose(): void
   children: ReactNode
 }
 
-export function Dialog({ title, confirm, onClose, children }: DialogProps): ReactNode {
+export function Dialog({ title, confirm, wide, onClose, children }: DialogProps): ReactNode {
   const dialog = useRef<HTMLDialogElement>(null)
   const titleId = useId()
   useEffect(() => dialog.current?.showModal(), [])
   return (
-    <dialog ref={dialog} aria-labelledby={titleId} onClose={onClose}>
+    <dialog ref={dialog} className={wide ? 'wide' : undefined} aria-labelledby={titleId} onClose={onClose}>
       <h2 id={titleId}>{title}</h2>
       {children}
       <footer>
-        <Button onClick={() => dialog.current?.close()}>Cancel</Button>
+        <Button onClick={() => dialog.current?.close()}>{confirm ? 'Cancel' : 'Close'}</Button>
         {confirm}
       </footer>
     </dialog>

@@ -1,5 +1,5 @@
 import { type ReactNode, useMemo, useState } from 'react'
-import { diffRows } from '../../state/diff.ts'
+import { type DiffRow, diffRows } from '../../state/diff.ts'
 import { count, revealed } from '../../state/format.ts'
 import { Button } from '../controls/button.tsx'
 
@@ -8,6 +8,10 @@ const SIGNS = { added: '+', removed: '−', context: '', note: '' }
 
 export function DiffView({ patch }: { patch: string }): ReactNode {
   const rows = useMemo(() => diffRows(patch), [patch])
+  return <DiffTable rows={rows} />
+}
+
+export function DiffTable({ rows }: { rows: DiffRow[] }): ReactNode {
   const [limit, setLimit] = useState(PAGE_ROWS)
   if (rows.length === 0) return <p className="diff-empty">No lines changed.</p>
   return (

@@ -1,13 +1,13 @@
 import { createContext } from 'react'
-import type { PendingPermission, RevertMark } from '../../belay.ts'
+import type { LoggedTurn, PendingPermission, RevertMark } from '../../belay.ts'
 import { NOTHING_UNDONE } from '../../state/turns.ts'
 
 /** What the parts of a conversation need from around them. It does not change while text streams. */
 export interface Scene {
   questions: PendingPermission[]
   undone: ReadonlySet<string>
-  /** The paths that the pending undo left alone. */
-  skipped?: string[]
+  /** The log, by the id of each turn's prompt. Absent until it has loaded, and inside a sub-agent. */
+  turns?: ReadonlyMap<string, LoggedTurn>
   /** Absent while the session is busy, and inside a sub-agent. */
   onUndo?(target: RevertMark): void
   onFork?(messageId: string): void

@@ -1,17 +1,28 @@
-import { CircleAlert, CircleStop, GitBranch, Undo2 } from 'lucide-react'
+import { CircleAlert, CircleStop, GitBranch, History, TriangleAlert, Undo2 } from 'lucide-react'
 import { memo, type ReactNode, use } from 'react'
-import { textOf } from '../../belay.ts'
+import { textOf, type Uncovered } from '../../belay.ts'
 import { endingOf } from '../../state/account.ts'
-import { usageText } from '../../state/format.ts'
-import { filesUndone, isSameTurn, type Turn, usageOf } from '../../state/turns.ts'
+import { revealed, usageText } from '../../state/format.ts'
+import { holdsOnlyChanges, isSameTurn, type Turn, usageOf } from '../../state/turns.ts'
+import { filesOf } from '../../state/undo.ts'
 import { Button, CopyButton, IconButton } from '../controls/button.tsx'
 import { ChangedFiles } from './changed-files.tsx'
 import { MessageView } from './message-view.tsx'
 import { SceneContext } from './scene.ts'
 
+const MAX_UNCOVERED = 5
+
 export const TurnView = memo(
   ({ turn, running }: { turn: Turn; running: boolean }) => (
     <article className="turn flow" aria-busy={running}>
+      {holdsOnlyChanges(turn.head) && (
+        <p className="ending" data-plain>
+          <History aria-hidden />
+          <span>
+            <strong>Earlier changes.</strong> The chat that made them was undone, and they were left in place.
+          </span>
+        </p>
+      )}
       {turn.messages.slice(turn.hidden).map((message) => (
         <MessageView key={message.id} message={message} />
       ))}
@@ -22,11 +33,12 @@ export const TurnView = memo(
 )
 
 function TurnEnd({ turn: { head, messages } }: { turn: Turn }): ReactNode {
-  const { undone, skipped, onUndo, onFork } = use(SceneContext)
+  const { turns, onUndo, onFork } = use(SceneContext)
   const ending = head.outcome && endingOf(messages, head.outcome)
   const failed = head.outcome?.status === 'failed'
-  const diffs = head.summary?.diffs ?? []
-  const isUndone = head.parts.some(({ id }) => undone.has(id))
+  const logged = turns?.get(head.id)
+  const { git = [], uncovered = [], conversationUndone: isUndone = false } = logged ?? {}
+  const files = filesOf(head.summary?.diffs ?? [], logged)
   const replies = messages.filter(({ role }) => role === 'assistant')
   const lastReply = replies.at(-1)
   return (
@@ -39,7 +51,8 @@ function TurnEnd({ turn: { head, messages } }: { turn: Turn }): ReactNode {
           </span>
         </p>
       )}
-      {diffs.length > 0 && <ChangedFiles diffs={diffs} undone={filesUndone(messages, undone, skipped)} />}
+      {files.length + git.length > 0 && <ChangedFiles files={files} git={git} />}
+      {uncovered.length > 0 && <BeyondUndo uncovered={uncovered} />}
       {!isUndone && (
         <footer className="turn-actions">
           <Button look="quiet" icon={Undo2} disabled={!onUndo} onClick={() => onUndo?.({ messageId: head.id })}>
@@ -60,5 +73,20 @@ function TurnEnd({ turn: { head, messages } }: { turn: Turn }): ReactNode {
         </footer>
       )}
     </>
+  )
+}
+
+/** It is not dimmed with its turn, since an undo leaves these changes in place. */
+function BeyondUndo({ uncovered }: { uncovered: Uncovered[] }): ReactNode {
+  const messages = uncovered.slice(0, MAX_UNCOVERED).map(({ message }) => revealed(message))
+  const more = uncovered.length - messages.length
+  return (
+    <p className="ending">
+      <TriangleAlert aria-hidden />
+      <span>
+        <strong>Not all of this can be undone.</strong> {messages.join(' ')}
+        {more > 0 && ` And ${more} more.`}
+      </span>
+    </p>
   )
 }

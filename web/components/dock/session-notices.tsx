@@ -1,22 +1,22 @@
-import { Clock, LoaderCircle, Redo2, ShieldAlert, TriangleAlert, Undo2 } from 'lucide-react'
+import { Clock, LoaderCircle, ShieldAlert, TriangleAlert } from 'lucide-react'
 import type { ReactNode } from 'react'
-import { promptText, type SessionInfo } from '../../belay.ts'
+import { promptText } from '../../belay.ts'
 import { delayOf } from '../../state/account.ts'
-import { count, revealed } from '../../state/format.ts'
 import type { Live } from '../../state/live.ts'
 import { Button } from '../controls/button.tsx'
 import { Notice } from '../controls/notice.tsx'
 
 interface SessionNoticesProps {
   live: Live
-  onRedo(): void
   onTakeBack(): void
   onCloseBreaker(): void
+  /** More notices, which go above the queue. */
+  children: ReactNode
 }
 
 /** What the reader must know of a session before the next prompt. */
-export function SessionNotices({ live, onRedo, onTakeBack, onCloseBreaker }: SessionNoticesProps): ReactNode {
-  const { info, run, status, permissions, messages, waiting = [] } = live
+export function SessionNotices({ live, onTakeBack, onCloseBreaker, children }: SessionNoticesProps): ReactNode {
+  const { run, status, permissions, messages, waiting = [] } = live
   const idle = status === 'idle'
   const delay = delayOf(live)
   const queued = waiting.filter(({ id }) => !messages.some((message) => message.id === id))
@@ -41,13 +41,7 @@ export function SessionNotices({ live, onRedo, onTakeBack, onCloseBreaker }: Ses
         />
       )}
       {delay && <Notice icon={LoaderCircle} spin {...delay} />}
-      {info?.revert && idle && (
-        <Notice icon={Undo2} title="Undone" detail={`${undoneText(info)} Your next message makes this final.`}>
-          <Button icon={Redo2} onClick={onRedo}>
-            Redo
-          </Button>
-        </Notice>
-      )}
+      {children}
       {queued.length > 0 && (
         <ul className="queue" aria-label="Queued messages">
           {queued.map(({ id, input, state }) => (
@@ -62,13 +56,4 @@ export function SessionNotices({ live, onRedo, onTakeBack, onCloseBreaker }: Ses
       )}
     </>
   )
-}
-
-function undoneText({ revert, summary }: SessionInfo): string {
-  if (revert?.only === 'conversation') return 'Files were left as they are.'
-  const skipped = revert?.skipped ?? []
-  const left =
-    skipped.length > 0 && `Left as ${skipped.length > 1 ? 'they were' : 'it was'}: ${skipped.map(revealed).join(', ')}.`
-  const back = summary.files > 0 ? `${count(summary.files, 'file')} went back.` : 'No file was changed.'
-  return left ? `${back} ${left}` : back
 }

@@ -1,4 +1,4 @@
-import { Folder, FoldVertical, Menu } from 'lucide-react'
+import { ArchiveRestore, Folder, FoldVertical, Menu } from 'lucide-react'
 import { type ReactNode, useEffect, useRef } from 'react'
 import type { Live } from '../../state/live.ts'
 import { IconButton } from '../controls/button.tsx'
@@ -9,9 +9,10 @@ interface ChatHeaderProps {
   menuOpen: boolean
   onMenu(): void
   onCompact(): void
+  onTrash(): void
 }
 
-export function ChatHeader({ live, root, menuOpen, onMenu, onCompact }: ChatHeaderProps): ReactNode {
+export function ChatHeader({ live, root, menuOpen, onMenu, onCompact, onTrash }: ChatHeaderProps): ReactNode {
   const { info, messages, status } = live
   const menu = useRef<HTMLButtonElement>(null)
   // The drawer takes the focus, and would drop it on closing.
@@ -27,6 +28,7 @@ export function ChatHeader({ live, root, menuOpen, onMenu, onCompact }: ChatHead
           <span className="clip">{worktree.split(/[\\/]/).findLast(Boolean) ?? worktree}</span>
         </span>
       )}
+      {info?.worktree && <IconButton label="Trash" icon={ArchiveRestore} onClick={onTrash} />}
       {messages.length > 0 && (
         <IconButton
           label="Summarise older messages"

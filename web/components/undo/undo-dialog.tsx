@@ -1,13 +1,23 @@
-import { type ReactNode, useEffect, useId, useState } from 'react'
-import { type Client, messageOf, type OnConflict, type RevertMark, type RevertPreview } from '../../belay.ts'
+import { type ReactNode, useMemo, useState } from 'react'
+import {
+  ApiError,
+  type Client,
+  isGitPath,
+  type OnConflict,
+  type RevertedSession,
+  type RevertMark,
+} from '../../belay.ts'
 import { useAttempt } from '../../hooks/use-attempt.ts'
+import { useUndoPreview } from '../../hooks/use-undo-preview.ts'
 import { count } from '../../state/format.ts'
 import { Button } from '../controls/button.tsx'
+import { Checkbox, Choice } from '../controls/choice.tsx'
 import { Dialog } from '../controls/dialog.tsx'
-import { UndoPreview } from './undo-preview.tsx'
+import { UndoReport } from './undo-report.tsx'
 
 const SCOPES = { both: 'Files and chat', files: 'Files only', conversation: 'Chat only' }
 const RESOLUTIONS: Record<OnConflict, string> = { skip: 'Leave as is', overwrite: 'Overwrite' }
+const STALE = 'Something changed after that preview, so no file was touched. This is the new preview.'
 
 interface UndoDialogProps {
   client: Client
@@ -16,56 +26,53 @@ interface UndoDialogProps {
   /** Without one there is only the chat to take back, and so nothing to choose. */
   hasWorktree: boolean
   onClose(): void
-  onDone(): void
+  onDone(result: RevertedSession): void
 }
 
-/** Shows what an undo or a redo would do to each file, before it does so. */
+/** Shows what an undo or a redo would do, and then does just that. */
 export function UndoDialog({ client, sessionId, target, hasWorktree, ...on }: UndoDialogProps): ReactNode {
   const [scope, setScope] = useState<keyof typeof SCOPES>('both')
-  const [onConflict, setOnConflict] = useState<OnConflict>()
-  const [round, setRound] = useState(0)
-  const [look, setLook] = useState<{ of: string; preview?: RevertPreview; failure?: string }>()
+  const [keep, setKeep] = useState<string[]>([])
+  const [git, setGit] = useState(true)
+  const [outside, setOutside] = useState(false)
+  const request = useMemo(() => {
+    if (target === 'redo') return target
+    if (scope === 'conversation') return { ...target, only: scope }
+    return { ...target, only: scope === 'both' ? undefined : scope, keep, git, outside }
+  }, [target, scope, keep, git, outside])
+  const { preview, failure, ready, onConflict, choose, refresh } = useUndoPreview(client, sessionId, request)
   const { attempt, working, error } = useAttempt()
-  const only = scope === 'both' ? undefined : scope
-  const wanted = `${scope} ${round}`
 
-  useEffect(() => {
-    let current = true
-    const asked =
-      target === 'redo' ? client.previewUnrevert(sessionId) : client.previewRevert(sessionId, { ...target, only })
-    asked.then(
-      (preview) => current && setLook({ of: wanted, preview }),
-      (error: unknown) => current && setLook({ of: wanted, failure: messageOf(error) }),
-    )
-    return () => {
-      current = false
-    }
-  }, [client, sessionId, target, only, wanted])
+  const conflicts = preview?.conflicts.length ?? 0
+  const choosesFiles = target !== 'redo' && scope !== 'conversation'
+  const hasGit = !git || Boolean(preview?.git.length) || preview?.conflicts.some(isGitPath)
+  const outsideFiles = preview?.outside.length ?? 0
 
-  const conflicts = look?.preview?.conflicts.length ?? 0
-  const ready = look?.of === wanted && look.preview && (conflicts === 0 || onConflict)
-
-  async function carryOut(): Promise<void> {
-    const choice = { onConflict: conflicts > 0 ? onConflict : undefined }
+  async function carryOut(expect: string): Promise<void> {
+    const choices = { onConflict, expect }
     try {
-      await (target === 'redo'
-        ? client.unrevert(sessionId, choice)
-        : client.revert(sessionId, { ...target, only, ...choice }))
+      on.onDone(
+        await (request === 'redo'
+          ? client.unrevert(sessionId, choices)
+          : client.revert(sessionId, { ...request, ...choices })),
+      )
     } catch (error) {
-      // A file may have changed since the preview.
-      setRound(round + 1)
-      throw error
+      refresh()
+      throw error instanceof ApiError && error.code === 'preview-stale' ? new Error(STALE) : error
     }
-    on.onDone()
   }
 
   const confirm = (
-    <Button look="primary" disabled={!ready || working} onClick={() => attempt(carryOut)}>
+    <Button
+      look="primary"
+      disabled={!ready || working || (conflicts > 0 && !onConflict)}
+      onClick={() => preview && attempt(() => carryOut(preview.token))}
+    >
       {target === 'redo' ? 'Redo' : 'Undo'}
     </Button>
   )
   return (
-    <Dialog title={target === 'redo' ? 'Redo?' : 'Undo from here?'} confirm={confirm} onClose={on.onClose}>
+    <Dialog wide title={target === 'redo' ? 'Redo?' : 'Undo from here?'} confirm={confirm} onClose={on.onClose}>
       {target !== 'redo' && (
         <>
           <p>
@@ -75,38 +82,32 @@ export function UndoDialog({ client, sessionId, target, hasWorktree, ...on }: Un
           {hasWorktree && <Choice legend="Take back" options={SCOPES} value={scope} onChange={setScope} />}
         </>
       )}
-      {look ? look.preview && <UndoPreview preview={look.preview} /> : <p role="status">Checking the files…</p>}
+      {preview ? (
+        <UndoReport report={preview} when="preview" selection={choosesFiles ? { keep, onKeep: setKeep } : undefined} />
+      ) : (
+        !failure && <p role="status">Checking the files…</p>
+      )}
+      {choosesFiles && (hasGit || outsideFiles > 0) && (
+        <div className="checkboxes">
+          {hasGit && <Checkbox label="Take back git's state" checked={git} onChange={setGit} />}
+          {outsideFiles > 0 && (
+            <Checkbox
+              label={`Take back ${count(outsideFiles, 'file')} outside the project`}
+              checked={outside}
+              onChange={setOutside}
+            />
+          )}
+        </div>
+      )}
       {conflicts > 0 && (
         <Choice
-          legend={`Later changes to ${count(conflicts, 'file')} would be lost by overwriting`}
+          legend={`${count(conflicts, 'conflict')}. Overwriting replaces the lines shown, or else the whole file. What it replaces goes to the trash.`}
           options={RESOLUTIONS}
           value={onConflict}
-          onChange={setOnConflict}
+          onChange={choose}
         />
       )}
-      {(error ?? look?.failure) && <p role="alert">{error ?? look?.failure}</p>}
+      {(failure ?? error) && <p role="alert">{failure ?? error}</p>}
     </Dialog>
-  )
-}
-
-interface ChoiceProps<T extends string> {
-  legend: string
-  options: Record<T, string>
-  value: T | undefined
-  onChange(value: NoInfer<T>): void
-}
-
-function Choice<T extends string>({ legend, options, value, onChange }: ChoiceProps<T>): ReactNode {
-  const name = useId()
-  return (
-    <fieldset className="choice">
-      <legend>{legend}</legend>
-      {(Object.keys(options) as T[]).map((option) => (
-        <label key={option}>
-          <input type="radio" name={name} checked={option === value} onChange={() => onChange(option)} />
-          {options[option]}
-        </label>
-      ))}
-    </fieldset>
   )
 }

@@ -1,37 +1,87 @@
-import type { ReactNode } from 'react'
-import { type RevertPreview, type UndoRow, undoRows } from '../../belay.ts'
+import { type ReactNode, useState } from 'react'
+import {
+  DOUBTFUL_NOTE,
+  isGitPath,
+  noRowsText,
+  type RevertPreview,
+  type UndoRow,
+  undoHeadline,
+  undoRows,
+} from '../../belay.ts'
 import { count, revealed } from '../../state/format.ts'
+import { Button } from '../controls/button.tsx'
+import { ReportRow } from './report-row.tsx'
 
-const MAX_ROWS = 300
+const PAGE_ROWS = 300
 
-const FATES: Record<UndoRow['fate'], string> = {
-  conflict: 'Conflict',
-  stays: 'Not covered',
-  overwritten: 'Overwritten',
-  git: 'Git',
-  ended: 'Ended',
-  reapplied: 'Applied again',
-  merged: 'Merged',
-  restored: 'Restored',
-  redone: 'Redone',
-  deleted: 'Deleted',
+/** The fates of the files that this undo takes back, and so can leave out. */
+const CHOOSABLE: UndoRow['fate'][] = ['conflict', 'overwritten', 'merged', 'restored', 'deleted']
+
+interface UndoReportProps {
+  report: RevertPreview
+  when: 'preview' | 'done'
+  /** With it, each file has a checkbox. `keep` holds the paths that are left out. */
+  selection?: { keep: string[]; onKeep(keep: string[]): void }
 }
 
-export function UndoPreview({ preview }: { preview: RevertPreview }): ReactNode {
-  const rows = undoRows(preview)
+/** The runtime's report of an undo or a redo. */
+export function UndoReport({ report, when, selection }: UndoReportProps): ReactNode {
+  const [limit, setLimit] = useState(PAGE_ROWS)
+  // A file that is left out moves up in the report. Here it keeps its place, so that it stays under the pointer.
+  const [places, setPlaces] = useState<ReadonlyMap<string, number>>(new Map())
+  const rows = keyed(undoRows(report)).sort((a, b) => (places.get(a.key) ?? -1) - (places.get(b.key) ?? -1))
+
+  function checkboxOf({ path, fate }: UndoRow): ReactNode {
+    if (!selection || path === undefined || isGitPath(path)) return undefined
+    const { keep, onKeep } = selection
+    const isKept = keep.includes(path)
+    if (!isKept && !CHOOSABLE.includes(fate)) return undefined
+    const toggle = (): void => {
+      setPlaces(new Map(rows.map(({ key }, at) => [key, at])))
+      onKeep(isKept ? keep.filter((other) => other !== path) : [...keep, path])
+    }
+    return <input type="checkbox" aria-label={`Take back ${revealed(path)}`} checked={!isKept} onChange={toggle} />
+  }
+
   return (
-    <ul className="card preview" aria-label="Preview">
-      {rows.length === 0 && <li>No file will change.</li>}
-      {rows.slice(0, MAX_ROWS).map(({ path, fate, note }) => (
-        <li key={`${fate} ${path} ${note}`}>
-          {path === undefined ? 'Unrecorded changes' : <code>{revealed(path)}</code>}{' '}
-          <span className="tag" data-fate={FATES[fate]}>
-            {FATES[fate]}
-          </span>
-          {note && <small>{note}</small>}
-        </li>
+    <section className="report">
+      <h3 aria-live="polite">{undoHeadline(report, when)}</h3>
+      <ul
+        className="card rows"
+        aria-label={when === 'preview' ? 'Preview' : 'Report'}
+        data-choosing={(selection && rows.length > 0) || undefined}
+      >
+        {rows.length === 0 && <li>{noRowsText(report)}</li>}
+        {rows.slice(0, limit).map(({ key, row }) => (
+          <ReportRow key={key} row={row} checkbox={checkboxOf(row)} />
+        ))}
+        {rows.length > limit && (
+          <li>
+            <Button look="quiet" onClick={() => setLimit(limit + PAGE_ROWS)}>
+              Show more ({count(rows.length - limit, 'row')} left)
+            </Button>
+          </li>
+        )}
+      </ul>
+      {rows.some(({ row }) => row.doubtful) && (
+        <p>
+          <strong>Doubtful:</strong> {DOUBTFUL_NOTE}.{selection && ' Untick a file to leave it out.'}
+        </p>
+      )}
+      {report.notes.map((note) => (
+        <p key={note}>{revealed(note)}</p>
       ))}
-      {rows.length > MAX_ROWS && <li>And {count(rows.length - MAX_ROWS, 'more file')}.</li>}
-    </ul>
+    </section>
   )
+}
+
+/** A file's key does not depend on its fate, so its checkbox keeps the focus when that changes. */
+function keyed(rows: UndoRow[]): { key: string; row: UndoRow }[] {
+  const seen = new Map<string | undefined, number>()
+  return rows.map((row) => {
+    const name = row.path ?? row.note
+    const repeat = seen.get(name) ?? 0
+    seen.set(name, repeat + 1)
+    return { key: `${repeat} ${name}`, row }
+  })
 }

@@ -1,0 +1,76 @@
+import { type ReactNode, useCallback, useState } from 'react'
+import type { Client, RestoreResult, TrashItem } from '../../belay.ts'
+import { useAnswer } from '../../hooks/use-answer.ts'
+import { useAttempt } from '../../hooks/use-attempt.ts'
+import { count, revealed } from '../../state/format.ts'
+import { nameOf } from '../../state/undo.ts'
+import { Button } from '../controls/button.tsx'
+import { Dialog } from '../controls/dialog.tsx'
+
+const PAGE_ITEMS = 100
+const CAUSES: Record<TrashItem['why'], string> = { undo: 'an undo', redo: 'a redo', restore: 'a restore' }
+const TIME = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium' })
+
+interface TrashDialogProps {
+  client: Client
+  sessionId: string
+  onClose(): void
+}
+
+/** Lists what undos and redos have replaced or deleted, and brings an item back. */
+export function TrashDialog({ client, sessionId, onClose }: TrashDialogProps): ReactNode {
+  const [restored, setRestored] = useState<RestoreResult>()
+  const [limit, setLimit] = useState(PAGE_ITEMS)
+  const { attempt, working, error } = useAttempt()
+  // biome-ignore lint/correctness/useExhaustiveDependencies: what a restore replaces joins the trash
+  const list = useCallback(() => client.trash(sessionId), [client, sessionId, restored])
+  const { value: items, failure } = useAnswer(list)
+
+  /** The buttons stay enabled meanwhile, since a disabled one would drop the focus. */
+  function restore(id: string): void {
+    if (!working) void attempt(async () => setRestored(await client.restoreFromTrash(sessionId, id)))
+  }
+
+  return (
+    <Dialog wide title="Trash" onClose={onClose}>
+      <p>What an undo or a redo replaces or deletes is kept here for 30 days.</p>
+      {items && (
+        <ul className="card rows trash" aria-label="Trash">
+          {items.length === 0 && <li>The trash is empty.</li>}
+          {items.slice(0, limit).map(({ id, path, at, why }) => (
+            <li key={id}>
+              <code>{revealed(nameOf(path))}</code>
+              <Button aria-label={`Restore ${revealed(nameOf(path))}`} onClick={() => restore(id)}>
+                Restore
+              </Button>
+              <small>
+                As it was before {CAUSES[why]}, {TIME.format(at)}
+              </small>
+            </li>
+          ))}
+          {items.length > limit && (
+            <li>
+              <Button look="quiet" onClick={() => setLimit(limit + PAGE_ITEMS)}>
+                Show more ({count(items.length - limit, 'item')} left)
+              </Button>
+            </li>
+          )}
+        </ul>
+      )}
+      {(error ?? failure) ? (
+        <p role="alert">{error ?? failure}</p>
+      ) : (
+        restored && <p role="status">{revealed(restoredText(restored))}</p>
+      )}
+    </Dialog>
+  )
+}
+
+function restoredText({ path, replaced, git }: RestoreResult): string {
+  const partly = git.some(({ outcome }) => outcome === 'stays')
+  return [
+    `${partly ? 'Partly restored' : 'Restored'} ${nameOf(path)}.`,
+    ...git.map(({ message }) => message),
+    ...(replaced ? ['What it replaced is now in the trash.'] : []),
+  ].join(' ')
+}

@@ -1,0 +1,42 @@
+import { useCallback } from 'react'
+import type { Client, LoggedTurn, RevertPreview } from '../belay.ts'
+import type { Live } from '../state/live.ts'
+import { earliestPoint } from '../state/undo.ts'
+import { useAnswer } from './use-answer.ts'
+
+export interface UndoState {
+  /** The log, by the id of each turn's prompt. */
+  turns?: ReadonlyMap<string, LoggedTurn>
+  /** The runtime's report of what the pending undo has left in effect. Absent until it is known. */
+  standing?: RevertPreview
+}
+
+/** Asks the server what is undone, whenever a turn ends or an idle session changes. */
+export function useUndoState(client: Client, live: Live, reconnecting: boolean | undefined): UndoState {
+  const { info, messages, status } = live
+  const idle = status === 'idle'
+  const id = info?.id
+  const changed = idle ? messages : messages.findLast(({ outcome }) => outcome)
+  const idleInfo = idle ? info : undefined
+
+  // biome-ignore lint/correctness/useExhaustiveDependencies: the log changes with these, and is asked for again after an outage
+  const askLog = useCallback(async () => {
+    const turns = id ? await client.log(id) : []
+    return { id, turns: new Map(turns.map((turn) => [turn.messageId, turn])) }
+  }, [client, id, changed, idleInfo, reconnecting])
+
+  // An undo of the conversation alone changes no file, so its preview lists all that is still in effect. Unlike the log,
+  // it knows of changes outside the worktree, of pushed commits, and of a boundary in the middle of a turn.
+  // biome-ignore lint/correctness/useExhaustiveDependencies: as above
+  const askStanding = useCallback(async () => {
+    if (!idleInfo?.revert || idleInfo.unfinishedUndo) return undefined
+    return client.previewRevert(idleInfo.id, { ...earliestPoint(messages, idleInfo.revert), only: 'conversation' })
+  }, [client, changed, idleInfo, reconnecting])
+
+  const log = useAnswer(askLog).value
+  const standing = useAnswer(askStanding)
+  return {
+    turns: log?.id === id ? log?.turns : undefined,
+    standing: standing.current && !standing.failure ? standing.value : undefined,
+  }
+}

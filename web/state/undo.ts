@@ -1,0 +1,57 @@
+// Lays out what the runtime says of an undo: its report and its log.
+import type { FileDiff, LoggedFile, LoggedTurn, Message, RevertMark, RevertPreview, SessionInfo } from '../belay.ts'
+import { isGitPath } from '../belay.ts'
+import { count, revealed } from './format.ts'
+
+const MAX_NAMED = 5
+
+type Point = Pick<RevertMark, 'messageId' | 'partId'>
+
+/** Files and conversation have a boundary each. This is the one that comes first. */
+export function earliestPoint(messages: Message[], { messageId, partId, files }: RevertMark): Point {
+  const own = { messageId, partId }
+  if (!files) return own
+  const ids = messages.flatMap(({ id, parts }) => [id, ...parts.map(({ id }) => id)])
+  const placeOf = (point: Point): number => ids.indexOf(point.partId ?? point.messageId)
+  return placeOf(files) < placeOf(own) ? files : own
+}
+
+export interface TurnFile extends LoggedFile {
+  /** Absent once the change is undone for good, and where the turn has no stored diffs. */
+  diff?: FileDiff
+}
+
+/** A turn's files, each with its state from the log. The diffs come first, so they stand in until the log is there. */
+export function filesOf(diffs: FileDiff[], logged: LoggedTurn | undefined): TurnFile[] {
+  const files = new Map<string, TurnFile>(logged?.files.map((file) => [file.path, file]))
+  for (const diff of diffs) {
+    files.set(diff.file, { path: diff.file, status: diff.status, undone: false, ...files.get(diff.file), diff })
+  }
+  return [...files.values()].sort((a, b) => (a.path < b.path ? -1 : 1))
+}
+
+/** What a pending undo has done to files, and what `report` says that it has left. */
+export function pendingUndoText({ revert, summary }: SessionInfo, report: RevertPreview | undefined): string {
+  const leavesFiles = revert?.only === 'conversation' && !revert.files
+  const stays = report?.stays ?? []
+  const isChange = ({ reason }: { reason: string }): boolean => reason !== 'uncovered' && reason !== 'git'
+  const paths = stays.flatMap((stay) => (isChange(stay) && stay.path ? nameOf(stay.path) : []))
+  const others = stays.filter((stay) => !isChange(stay) || !stay.path).map(({ message }) => message)
+  const more = paths.length > MAX_NAMED ? ` and ${paths.length - MAX_NAMED} more` : ''
+  const sentences = [
+    leavesFiles && 'Files were left as they are.',
+    summary.files > 0 && `${count(summary.files, 'file')} went back.`,
+    paths.length > 0 &&
+      `${leavesFiles ? 'Still changed' : `Left as ${paths.length > 1 ? 'they were' : 'it was'}`}: ${paths.slice(0, MAX_NAMED).join(', ')}${more}.`,
+    ...others.slice(0, MAX_NAMED),
+    others.length > MAX_NAMED && `And ${others.length - MAX_NAMED} more.`,
+    'Your next message makes this final.',
+  ]
+  return revealed(sentences.filter(Boolean).join(' '))
+}
+
+/** A path as a person would say it, in the middle of a sentence. */
+export function nameOf(path: string): string {
+  if (!isGitPath(path)) return path
+  return path === '.git' ? "git's state" : `git's state in ${path}`
+}
