@@ -12,7 +12,7 @@ async function routesOf({ send }, id) {
   const routes = Object.entries(paths).flatMap(([path, methods]) =>
     Object.entries(methods).map(([method, { requestBody }]) => ({
       method: method.toUpperCase(),
-      path: path.replace('{sessionId}', id).replace('{requestId}', 'req'),
+      path: path.replace('{sessionId}', id).replace(/\{\w+\}/, 'other'),
       takesBody: requestBody !== undefined,
     })),
   )

@@ -239,7 +239,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       const { say, sees, button, dialog } = await chat(replies, { files, rootless: true })
       await say('Go')
       await button('Undo').click()
-      await dialog.getByText('Unrecorded changes Not covered').waitFor()
+      await dialog.getByText('whatever its tools did to files was not recorded').waitFor()
       expect(await dialog.getByRole('radio').count()).toBe(0)
       await button('Undo', dialog).click()
       await sees('Your next message makes this final')

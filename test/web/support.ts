@@ -43,7 +43,7 @@ function pausable(model) {
 }
 
 /** The real app on a real port, with real tools in a scratch folder, and a model that gives `replies`. */
-export async function startServer(replies, { files, mode = 'auto', history, rootless } = {}) {
+export async function startServer(replies, { files, mode = 'auto', history, inMemory, rootless } = {}) {
   const root = scratchDir(files)
   const { model, resume } = pausable(scriptedModel(replies))
   const tools = [...workspaceTools(), stubborn]
@@ -55,7 +55,7 @@ export async function startServer(replies, { files, mode = 'auto', history, root
     graceMs: KILL_GRACE_MS,
     maxRetries: 0,
   })
-  const store = history && new MemoryStore()
+  const store = history || inMemory ? new MemoryStore() : undefined
   const runtime = await startRuntime(agent, { store })
   const app = createApp({ runtime, token: TOKEN, root: rootless ? undefined : root, config: { permissionMode: mode } })
   let listener = await listen(app, '127.0.0.1', 0)
@@ -67,6 +67,8 @@ export async function startServer(replies, { files, mode = 'auto', history, root
   }
   return {
     root,
+    runtime,
+    store,
     url,
     link: `${url}#token=${encodeURIComponent(TOKEN)}`,
     token: TOKEN,

@@ -4,10 +4,10 @@ import type { Client, ListedSession } from '../../belay.ts'
 import { openSession, sessionLink } from '../../hooks/use-address.ts'
 import { useAttempt } from '../../hooks/use-attempt.ts'
 import type { Server } from '../../hooks/use-server.ts'
+import icon from '../../icon.svg'
 import { dayOf } from '../../state/format.ts'
 import { Button, IconButton } from '../controls/button.tsx'
 import { Dialog } from '../controls/dialog.tsx'
-import icon from '../icon.svg'
 import { ThemeSwitch } from './theme-switch.tsx'
 
 const STATUS_NAMES = { idle: '', busy: 'Working', retry: 'Retrying', waiting: 'Needs you', stopping: 'Stopping' }

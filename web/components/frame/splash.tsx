@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react'
-import icon from '../icon.svg'
+import icon from '../../icon.svg'
 
 /** Fills the place of a conversation where there is none to show. */
 export function Splash({ title, children }: { title: string; children: ReactNode }): ReactNode {

@@ -107,7 +107,16 @@ export function UndoDialog({ client, sessionId, target, hasWorktree, ...on }: Un
           onChange={choose}
         />
       )}
-      {(failure ?? error) && <p role="alert">{failure ?? error}</p>}
+      {(failure ?? error) && (
+        <p role="alert" ref={bringIntoView}>
+          {failure ?? error}
+        </p>
+      )}
     </Dialog>
   )
+}
+
+/** The buttons are always in view, but under a long report, what answers them may not be. */
+function bringIntoView(element: HTMLElement | null): void {
+  element?.scrollIntoView({ block: 'nearest' })
 }

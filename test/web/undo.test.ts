@@ -1,0 +1,161 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { describe, expect, it } from 'vitest'
+import { commitAll, GIT, sh, strandUndo } from '../server/undo-support.ts'
+import { CHROMIUM, call, eventually, startServer, useBrowser } from './support.ts'
+
+const runs = (...commands) => commands.flatMap((command) => [{ calls: [call('shell', { command })] }, 'Done'])
+
+describe.skipIf(!CHROMIUM)('undo on the page, in Chromium', () => {
+  const open = useBrowser()
+
+  /** Opens a session in which each of `commands` has been run, as one turn each. */
+  async function after(commands, { files, repository, worktree = '.', history } = {}) {
+    const server = await startServer([...runs(...commands), 'Next'], { files, history, inMemory: true })
+    if (repository) commitAll(server.root)
+    const { id } = history
+      ? (await server.client.listSessions()).sessions[0]
+      : await server.client.createSession({ worktree })
+    const session = await server.runtime.openSession(id)
+    for (const _ of commands) await (await session.prompt('Go')).result
+    const tab = await open(server.link)
+    await tab.page.locator('.session a').click()
+    return {
+      ...tab,
+      server,
+      session,
+      turns: (await session.log()).map(({ messageId }) => messageId),
+      read: (path) => existsSync(join(server.root, path)) && readFileSync(join(server.root, path), 'utf8'),
+      write: (path, text) => writeFileSync(join(server.root, path), text),
+      notice: () => tab.page.locator('.notice p').allTextContents(),
+      changes: () => tab.page.getByRole('region', { name: 'Changed files' }).allTextContents(),
+    }
+  }
+
+  it('shows hunks, git and doubts, leaves out what is unticked, and says what stays after a reload', async () => {
+    const files = { '.gitignore': '.env\n', '.env': 'SECRET\n', a: '1\n2\n3\n4\n', b: 'b\n' }
+    const command = `sed -i s/1/one/ a; echo B > b; echo more >> .env; ${GIT} commit -qam agent`
+    const { page, server, button, dialog, read, write, notice, changes } = await after([command], {
+      files,
+      repository: true,
+    })
+    await eventually(changes).toEqual([expect.stringMatching(/\.envPrivate.*7 bytes before, 12 after.*git's state/)])
+    write('a', 'mine\n2\n3\nfour\n')
+    await button('Undo').click()
+    await eventually(() => dialog.getByRole('row').allTextContents()).toEqual(['1−mine', '+1'])
+    expect(await dialog.getByText("may be someone else's work").count()).toBe(1)
+    expect(await dialog.locator('[data-fate=git]').count()).toBeGreaterThan(0)
+
+    const box = dialog.getByLabel('Take back b', { exact: true })
+    await box.press('Space')
+    await dialog.getByText('b Stays').waitFor()
+    expect(await box.evaluate((element) => element === document.activeElement)).toBe(true)
+    await dialog.getByLabel("Take back git's state").uncheck()
+    await dialog.getByText('.git Stays').waitFor()
+    await dialog.getByLabel('Overwrite').check()
+    await button('Undo', dialog).click()
+    const said = [expect.stringMatching(/^Partly undone\. 2 files went back\. Left as they were: git's state, b\./)]
+    await eventually(notice).toEqual(said)
+    expect(['a', 'b', '.env'].map(read)).toEqual(['1\n2\n3\nfour\n', 'B\n', 'SECRET\n'])
+    expect(sh(server.root, 'git log -1 --format=%s')).toBe('agent')
+    await button('Details').click()
+    await dialog.getByText(/^a .*Overwritten/).waitFor()
+    await page.reload()
+    await eventually(notice).toEqual(said)
+
+    await button('Trash').click()
+    await button('Restore a', dialog).click()
+    await dialog.getByText('Restored a. What it replaced is now in the trash.').waitFor()
+    expect(read('a')).toBe('mine\n2\n3\nfour\n')
+  })
+
+  it('changes nothing once the preview is stale, and asks again about the new conflicts', async () => {
+    const { button, dialog, read, write } = await after(['echo A > a; echo B > b'], { files: { a: 'a\n', b: 'b\n' } })
+    write('a', 'mine\n')
+    await button('Undo').click()
+    await dialog.getByLabel('Overwrite').check()
+    await dialog.getByText(/^a .*Overwritten/).waitFor()
+    write('b', 'mine too\n')
+    await button('Undo', dialog).click()
+    await dialog.getByText('no file was touched').waitFor()
+    await dialog.getByText(/^b .*Conflict/).waitFor()
+    expect([await dialog.getByLabel('Overwrite').isChecked(), await button('Undo', dialog).isDisabled()]).toEqual([
+      false,
+      true,
+    ])
+    expect(['a', 'b'].map(read)).toEqual(['mine\n', 'mine too\n'])
+  })
+
+  it('names a change outside the project as staying, and takes it back on request', async () => {
+    const options = { files: { lock: 'old\n', 'app/a': '' }, repository: true, worktree: 'app' }
+    const { session, turns, button, dialog, read, notice } = await after(['echo new > ../lock'], options)
+    await session.revert({ messageId: turns[0] })
+    await eventually(notice).toEqual([expect.stringMatching(/^Partly undone\. Left as it was: .*lock\./)])
+    await button('Redo').click()
+    await button('Undo').click()
+    await dialog.getByLabel('Take back 1 file outside the project').check()
+    await button('Undo', dialog).click()
+    await eventually(notice).toEqual([expect.stringMatching(/^Undone\./)])
+    expect(read('lock')).toBe('old\n')
+  })
+
+  it("shows each file's true state through separate boundaries, a skipped conflict and a fork's undo", async () => {
+    const { session, turns, write, notice, changes, say, sees } = await after(['touch z', 'echo A > a; echo B > b'])
+    write('a', 'mine\n')
+    await session.revert({ messageId: turns[1], only: 'files', onConflict: 'skip' })
+    await session.revert({ messageId: turns[1], only: 'conversation' })
+    await eventually(notice).toEqual([expect.stringMatching(/^Partly undone\. 1 file went back\. Left as it was: a\./)])
+    await session.unrevert()
+    await session.revert({ messageId: turns[1], only: 'files', onConflict: 'skip' })
+    await say('On')
+    await sees(/^Next$/)
+    await eventually(async () => (await changes())[1]).toMatch(/Partly undone.*aaddedstill changed.*baddedundone/)
+
+    await (await session.fork()).revert({ paths: ['z'] })
+    await eventually(async () => (await changes())[0]).toMatch(/^1 file changedUndone/)
+  })
+
+  it('keeps the files of a first turn whose chat was undone, with an Undo of their own', async () => {
+    const { page, session, turns, notice, say, sees, button, dialog, read } = await after(['echo A > a'])
+    await session.revert({ messageId: turns[0], only: 'conversation' })
+    await eventually(notice).toEqual([expect.stringMatching(/^Partly undone\. Files were left as they are\./)])
+    await say('On')
+    await sees(/^Next$/)
+    const first = page.getByRole('article').first()
+    await eventually(() => first.textContent()).toMatch(/^Earlier changes\..*1 file changed/)
+    expect(await first.locator('.bubble').count()).toBe(0)
+    await button('Undo', first).click()
+    await button('Undo', dialog).click()
+    await eventually(() => read('a')).toBe(false)
+  })
+
+  it('lists the files of a turn that a crash cut off, and what cannot be undone', async () => {
+    const changes = [{ path: 'half.txt', after: { mode: 0o100644, hash: '0'.repeat(40) } }]
+    const uncovered = [{ path: 'big.bin', reason: 'too-large', message: 'big.bin is too large to keep.' }]
+    const history = [
+      { id: 'm1', role: 'user', createdAt: 1, parts: [{ id: 'p1', type: 'text', text: 'Go' }] },
+      {
+        id: 'm2',
+        role: 'assistant',
+        createdAt: 2,
+        parts: [{ id: 'p2', type: 'patch', calls: [], changes, uncovered, uncertain: true }],
+      },
+    ]
+    const { sees } = await after([], { history })
+    await sees('half.txt')
+    await sees('Not all of this can be undone. big.bin is too large to keep.')
+  })
+
+  it('says that an undo is unfinished, and abandons it with a report', async () => {
+    const options = { files: { 'app/a': 'a\n' }, worktree: 'app' }
+    const { page, server, session, sees, button, dialog, notice } = await after(['echo A > a'], options)
+    await strandUndo(server.store, session.id, join(server.root, 'app'))
+    await page.reload()
+    await sees(/An undo is unfinished\..*half done/)
+    await button('Abandon').click()
+    await button('Abandon', dialog).click()
+    await dialog.getByText('a Unknown').waitFor()
+    await button('Close', dialog).click()
+    await eventually(notice).toEqual([])
+  })
+})
