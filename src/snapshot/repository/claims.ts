@@ -2,7 +2,6 @@ import { createHash } from 'node:crypto'
 import { renameSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { isRunning, thisProcess } from '../../process/identity.ts'
-import { ifPresent } from '../errors.ts'
 import { namesIn } from '../files.ts'
 
 /** Any number of threads may `use` a repository at once. One that is to `prune` it has to be alone. */
@@ -11,6 +10,7 @@ type Purpose = 'use' | 'prune'
 /** There is no way to check whether a process on another host is alive, so its claims expire after this long. */
 const OTHER_HOST_CLAIM_MS = 10 * 60_000
 const RETRY_MS = 10
+const RELEASE_RETRY_MS = 250
 
 /**
  * Format 1 checks no version. But before each operation it removes the claims of dead processes, and it fails if one of
@@ -19,6 +19,8 @@ const RETRY_MS = 10
 export const FORMAT_1_BARRIER = '.this-store-needs-a-newer-belay.prune'
 
 let hostDigest: string | undefined
+/** This thread's claims that could not be removed yet. */
+const unreleased = new Set<string>()
 
 /**
  * A file name that holds its maker's host, process and thread, so that `isLeftOver` can tell when the maker is gone.
@@ -42,18 +44,19 @@ export function withClaim<T>(repository: string, threadId: string, purpose: Purp
   const folder = join(repository, 'claims')
   // Renaming one file back and forth is cheaper than making a new one for each claim.
   const idle = join(repository, 'drafts', threadId)
+  for (const claim of unreleased) release(claim)
   for (;;) {
     const mine = `${ownedName(threadId)}.${purpose}`
     const conflicts = (name: string): boolean =>
       name !== mine && name !== FORMAT_1_BARRIER && (purpose === 'prune' || name.endsWith('.prune'))
-    if (!tryRename(idle, join(folder, mine))) writeFileSync(join(folder, mine), '', { mode: 0o600 })
     try {
+      if (!tryRename(idle, join(folder, mine))) writeFileSync(join(folder, mine), '', { mode: 0o600 })
       const conflicting = namesIn(folder).filter(conflicts)
       const dead = conflicting.filter(isLeftOver)
       for (const name of dead) rmSync(join(folder, name), { force: true })
       if (dead.length === conflicting.length) return work()
     } finally {
-      if (purpose === 'prune' || !tryRename(join(folder, mine), idle)) rmSync(join(folder, mine), { force: true })
+      release(join(folder, mine), purpose === 'use' ? idle : undefined)
     }
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, RETRY_MS * (0.5 + Math.random()))
   }
@@ -68,12 +71,24 @@ export function dropClaims(repository: string, threadId: string): void {
   }
 }
 
+/** It never throws, since the work is done. It keeps trying, since others wait for the claim as long as this process lives. */
+function release(claim: string, idle?: string): void {
+  try {
+    if (!idle || !tryRename(claim, idle)) rmSync(claim, { force: true })
+    unreleased.delete(claim)
+  } catch {
+    unreleased.add(claim)
+    setTimeout(() => unreleased.has(claim) && release(claim), RELEASE_RETRY_MS).unref()
+  }
+}
+
 function tryRename(from: string, to: string): boolean {
-  const done = ifPresent(() => {
+  try {
     renameSync(from, to)
     return true
-  })
-  return done ?? false
+  } catch {
+    return false
+  }
 }
 
 function thisHost(): string {
