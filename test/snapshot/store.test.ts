@@ -58,7 +58,7 @@ test.each([
   ['deleted', 'rm -rf "$PWD"'],
   ['without its objects', 'rm -rf objects/*'],
   ['overwritten', 'for f in objects/??/*; do echo junk > $f; done'],
-  ['emptied', 'for f in objects/??/* refs/sessions/*/*; do : > $f; done'],
+  ['emptied', 'for f in objects/??/* refs/pins/*/*; do : > $f; done'],
 ])('a store that is %s refuses to undo, changes no file, and works again', async (_, damage) => {
   const { worktree, state, call, undo, tracker, snapshots, fsck } = setUp('echo a > a; echo k > kept')
   const patch = await call('echo b > a; touch new')

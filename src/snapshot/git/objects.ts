@@ -39,7 +39,7 @@ export class ObjectStore {
    * sees it change drops its scanner's cache, which may refer to lost objects.
    */
   damageLog = ''
-  readonly #repository: string
+  readonly repositoryPath: string
   readonly #folder: string
   readonly #threadId: string
   #packs = new Map<string, Pack>()
@@ -52,7 +52,7 @@ export class ObjectStore {
   #drafts = 0
 
   constructor(repository: string, threadId: string) {
-    this.#repository = repository
+    this.repositoryPath = repository
     this.#folder = join(repository, 'objects')
     this.#threadId = threadId
   }
@@ -62,7 +62,7 @@ export class ObjectStore {
     this.#writer = undefined
     this.#userObjects = undefined
     this.#added = 0
-    this.damageLog = readTextOrEmpty(`${this.#repository}/damage`)
+    this.damageLog = readTextOrEmpty(`${this.repositoryPath}/damage`)
     this.isDamaged = this.damageLog.includes('\n')
     this.#loadPacks()
   }
@@ -95,8 +95,8 @@ export class ObjectStore {
     if (this.#writer?.has(hash)) this.flush()
     const data = isHash(hash) ? this.#readVerified(type, hash) : undefined
     if (data) return data
-    if (isHash(hash)) appendFileSync(join(this.#repository, 'damage'), `\n${hash}`, { mode: 0o600 })
-    throw missingError(this.#repository, hash)
+    if (isHash(hash)) appendFileSync(join(this.repositoryPath, 'damage'), `\n${hash}`, { mode: 0o600 })
+    throw missingError(this.repositoryPath, hash)
   }
 
   /** Finishes the pack that is being written, so that other threads and processes can read its objects. */
@@ -121,7 +121,7 @@ export class ObjectStore {
 
   /** Empties the list of lost objects. Call it only on a store that is new or has just been repacked. */
   clearDamage(): void {
-    this.writeFile(join(this.#repository, 'damage'), randomUUID())
+    this.writeFile(join(this.repositoryPath, 'damage'), randomUUID())
   }
 
   /** Writes a file of the repository atomically, by renaming a draft. */
@@ -132,7 +132,7 @@ export class ObjectStore {
   }
 
   #nextDraftPath(): string {
-    return `${this.#repository}/drafts/${this.#threadId}-${this.#drafts++}`
+    return `${this.repositoryPath}/drafts/${this.#threadId}-${this.#drafts++}`
   }
 
   #linkLoose(hash: string): boolean {

@@ -6,10 +6,13 @@ import { FILE } from '../git/modes.ts'
 import { isHash, missingError, ObjectStore } from '../git/objects.ts'
 import { writeTree } from '../git/trees.ts'
 import { withClaim } from './claims.ts'
-import { isCurrentFormat, migrate } from './format.ts'
+import { FORMAT_1_PINS, isCurrentFormat, migrate, PINS } from './format.ts'
 import { shortDigest } from './location.ts'
 
-const FOLDERS = ['objects/pack', 'refs/sessions', 'claims', 'drafts']
+/** Holds the modes of the read-only folders that an undo has made writable for a moment. */
+export const MODE_NOTES = 'modes'
+
+const FOLDERS = ['objects/pack', FORMAT_1_PINS, 'claims', 'drafts']
 /** Refs are never packed into one file, so that adding and removing them needs no lock. */
 const CONFIG = '[core]\n\trepositoryformatversion = 0\n\tbare = true\n[gc]\n\tauto = 0\n\tpackRefs = false\n'
 
@@ -80,7 +83,7 @@ export class Repository {
   /** Takes over the objects of another store, and what it keeps for `owners`. Repeating it does no harm. */
   adopt(other: Repository, owners: readonly string[], folders: readonly string[]): void {
     const refs = owners.map((owner) => relative(this.path, this.#refsOf(owner)))
-    for (const folder of ['objects', 'git-objects', 'private', ...refs, ...folders]) {
+    for (const folder of ['objects', 'git-objects', 'private', MODE_NOTES, ...refs, ...folders]) {
       linkTree(join(other.path, folder), join(this.path, folder))
     }
   }
@@ -105,13 +108,13 @@ export class Repository {
   }
 
   #ownerFolders(): string[] {
-    const sessions = join(this.path, 'refs', 'sessions')
+    const sessions = join(this.path, PINS)
     return namesIn(sessions).map((name) => join(sessions, name))
   }
 
   /** The folder of an owner's refs. The id is hashed because it may hold characters that a ref's name may not. */
   #refsOf(owner: string): string {
-    return `${this.path}/refs/sessions/${shortDigest(owner)}`
+    return `${this.path}/${PINS}/${shortDigest(owner)}`
   }
 
   #create(): void {

@@ -1,13 +1,15 @@
 import { chmodSync, mkdirSync, renameSync, rmdirSync } from 'node:fs'
+import { isAbsolute } from 'node:path'
 import type { AbandonReport, Entry, PathChange } from '../../messages/index.ts'
-import { changesFile, reversed } from '../../messages/index.ts'
+import { BelayError, changesFile, reversed } from '../../messages/index.ts'
 import { codeOf, ifPresent } from '../errors.ts'
-import { statOf } from '../files.ts'
+import { namesIn, statOf } from '../files.ts'
 import { FOLDER, isFolder } from '../git/modes.ts'
 import { ancestorsOf, byPath } from '../paths.ts'
 import { isSameState } from '../scan/path-state.ts'
 import type { Worktree } from '../scan/worktree.ts'
-import { keepOwner, SideFiles, withWritableFolders } from './side-files.ts'
+import { restoreReadOnlyFolders, withWritableFolders } from './read-only-folders.ts'
+import { keepOwner, SideFiles } from './side-files.ts'
 
 /**
  * Writes changes to the worktree in two phases. The first writes all new content to side files, so a full disk stops it
@@ -21,6 +23,7 @@ export function applyChanges(
 ): { skipped: string[] } {
   worktree.assertPresent()
   for (const { path } of changes) worktree.assertWritable(path, mayBeOutside)
+  restoreReadOnlyFolders(worktree, changes)
   const sorted = withMissingFolders(worktree, changes).sort(byPath)
   const sides = new SideFiles(worktree, sorted)
   const skipped = new Set<string>()
@@ -33,10 +36,11 @@ export function applyChanges(
   }
   const move = (from: string, to: string): void => {
     const paths = [worktree.absolute(from), worktree.absolute(to)] as const
-    withWritableFolders(paths, () => renameSync(...paths))
+    withWritableFolders(worktree, paths, () => renameSync(...paths))
   }
   const moveAside = ({ path, before }: PathChange): void => {
-    if (before?.hash && statOf(worktree.absolute(path))) move(path, sides.pathOf(path, before))
+    // After a crash, the folder that replaces the file may be there already.
+    if (before?.hash && statOf(worktree.absolute(path))?.isDirectory() === false) move(path, sides.pathOf(path, before))
   }
 
   const due = sorted.filter(isDue)
@@ -49,13 +53,13 @@ export function applyChanges(
     const { path, before, after } = change
     if (!before || (after && isFolder(before) === isFolder(after)) || !isDue(change)) continue
     if (!isFolder(before)) moveAside(change)
-    else if (!removeFolder(worktree.absolute(path)) && after) skipped.add(path)
+    else if (!removeFolder(worktree, worktree.absolute(path)) && after) skipped.add(path)
   }
   for (const change of due) {
     const { path, after } = change
     if (!after || skipped.has(path) || !isDue(change)) continue
     if (!worktree.isReachable(path)) skipped.add(path)
-    else if (isFolder(after)) makeFolder(worktree.absolute(path))
+    else if (isFolder(after)) makeFolder(worktree, worktree.absolute(path))
     else {
       moveAside(change)
       move(sides.pathOf(path, after), path)
@@ -68,9 +72,24 @@ export function applyChanges(
   return { skipped: [...skipped].sort() }
 }
 
+/**
+ * Throws if an empty folder stands in for the worktree, as the mount point of a missing disk does. Applying a journal to
+ * it would skip every path, and leave the real worktree half done for good.
+ */
+export function assertNotStandIn(worktree: Worktree, changes: readonly PathChange[]): void {
+  worktree.assertPresent()
+  const hasLastingPath = changes.some(({ path, before, after }) => before && after && !isAbsolute(path))
+  if (!hasLastingPath || namesIn(worktree.path).length > 0) return
+  throw new BelayError(
+    'worktree-missing',
+    `The worktree ${worktree.path} is empty. Was it moved, or is its disk missing?`,
+  )
+}
+
 /** Removes the side files of `applyChanges`, in either direction. */
 export function removeSideFiles(worktree: Worktree, changes: readonly PathChange[]): void {
   worktree.assertPresent()
+  restoreReadOnlyFolders(worktree, changes)
   new SideFiles(worktree, changes).removeAll()
 }
 
@@ -99,8 +118,13 @@ export function inspectChanges(worktree: Worktree, changes: readonly PathChange[
   const sides = new SideFiles(worktree, changes)
   for (const { path, before, after } of files) {
     const side = before?.hash && after && worktree.absolute(sides.pathOf(path, before))
-    if (side && statOf(side) && !worktree.stateAt(path, false))
-      ifPresent(() => renameSync(side, worktree.absolute(path)))
+    if (!side || !statOf(side) || worktree.stateAt(path, false)) continue
+    const paths = [side, worktree.absolute(path)] as const
+    try {
+      withWritableFolders(worktree, paths, () => renameSync(...paths))
+    } catch {
+      // The path is then reported as unknown, and its content is in the trash. The other paths can still be told.
+    }
   }
   const stateOf = ({ path, before, after }: PathChange): AbandonReport['files'][number]['state'] => {
     const now = worktree.stateAt(path, false)
@@ -135,9 +159,9 @@ function withMissingFolders(worktree: Worktree, changes: readonly PathChange[]):
 }
 
 /** Returns `false` for a folder that is not empty, and leaves it. */
-function removeFolder(absolute: string): boolean {
+function removeFolder(worktree: Worktree, absolute: string): boolean {
   try {
-    withWritableFolders([absolute], () => ifPresent(() => rmdirSync(absolute)))
+    withWritableFolders(worktree, [absolute], () => ifPresent(() => rmdirSync(absolute)))
     return true
   } catch (error) {
     if (codeOf(error) === 'ENOTEMPTY' || codeOf(error) === 'EEXIST') return false
@@ -145,8 +169,8 @@ function removeFolder(absolute: string): boolean {
   }
 }
 
-export function makeFolder(absolute: string): void {
+export function makeFolder(worktree: Worktree, absolute: string): void {
   if (statOf(absolute)) return
-  withWritableFolders([absolute], () => mkdirSync(absolute, 0o700))
+  withWritableFolders(worktree, [absolute], () => mkdirSync(absolute, 0o700))
   keepOwner(absolute)
 }

@@ -5,12 +5,12 @@ import { createHash } from 'node:crypto'
 import { chmodSync, lchownSync, lstatSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { dirname } from 'node:path'
 import type { Entry, PathChange } from '../../messages/index.ts'
-import { codeOf } from '../errors.ts'
 import { statOf } from '../files.ts'
 import { isFolder, LINK, typeOf } from '../git/modes.ts'
 import { ancestorsOf, childOf, parentOf } from '../paths.ts'
 import { isSameState } from '../scan/path-state.ts'
 import type { Worktree } from '../scan/worktree.ts'
+import { withWritableFolders } from './read-only-folders.ts'
 
 export class SideFiles {
   readonly #worktree: Worktree
@@ -39,7 +39,7 @@ export class SideFiles {
     const absolute = this.#worktree.absolute(side)
     const bytes = this.#worktree.objects.read('blob', entry.hash)
     const isLink = typeOf(entry.mode) === LINK
-    withWritableFolders([absolute], () => {
+    withWritableFolders(this.#worktree, [absolute], () => {
       rmSync(absolute, { force: true })
       if (isLink) symlinkSync(bytes, absolute)
       else writeFileSync(absolute, bytes, { flag: 'wx', mode: 0o600 })
@@ -55,7 +55,7 @@ export class SideFiles {
       for (const side of [...sides, childOf(parentOf(path), nameFor(path))]) {
         const absolute = this.#worktree.absolute(side)
         if (!statOf(absolute) || !this.#worktree.isReachable(side)) continue
-        withWritableFolders([absolute], () => rmSync(absolute, { recursive: true }))
+        withWritableFolders(this.#worktree, [absolute], () => rmSync(absolute, { recursive: true }))
       }
     }
   }
@@ -73,24 +73,5 @@ export function keepOwner(created: string, model?: string): void {
     lchownSync(created, uid, gid)
   } catch {
     // Some mounts refuse, and the content matters more than the owner.
-  }
-}
-
-/** Runs `work`. If it fails because the folder of one of `paths` is read-only, retries with that made writable meanwhile. */
-export function withWritableFolders(paths: readonly string[], work: () => void): void {
-  try {
-    work()
-  } catch (error) {
-    const folders = codeOf(error) === 'EACCES' ? [...new Set(paths.map((path) => dirname(path)))] : []
-    const readOnly = folders
-      .map((folder) => ({ folder, mode: lstatSync(folder).mode }))
-      .filter(({ mode }) => !(mode & 0o200))
-    if (readOnly.length === 0) throw error
-    try {
-      for (const { folder, mode } of readOnly) chmodSync(folder, mode | 0o200)
-      work()
-    } finally {
-      for (const { folder, mode } of readOnly) chmodSync(folder, mode)
-    }
   }
 }

@@ -10,7 +10,7 @@ import { announceChanges } from '../recording/open-calls.ts'
 import { repositoryPathOf } from '../repository/location.ts'
 import { plansOf, Repository } from '../repository/repository.ts'
 import { Trash } from '../repository/trash.ts'
-import { applyChanges, inspectChanges, makeFolder, removeSideFiles } from '../restore/apply.ts'
+import { applyChanges, assertNotStandIn, inspectChanges, makeFolder, removeSideFiles } from '../restore/apply.ts'
 import { planFiles } from '../restore/plan.ts'
 import type { FilePlan, FilePlanRequest, TrashBatch } from '../undo-port.ts'
 import type { OperationContext } from './operations.ts'
@@ -37,9 +37,10 @@ export const undoOperations = {
   ): { skipped: string[] } {
     if (worktreeMode !== undefined) {
       mkdirSync(dirname(worktree.path), { recursive: true })
-      makeFolder(worktree.path)
+      makeFolder(worktree, worktree.path)
       chmodSync(worktree.path, worktreeMode & 0o7777)
     }
+    assertNotStandIn(worktree, changes)
     announceChanges(repository, owner, changes)
     return applyChanges(worktree, changes, true)
   },
