@@ -1,5 +1,6 @@
 import type { Conflict, SessionInfo } from '../messages/index.ts'
 import { BelayError } from '../messages/index.ts'
+import type { Journal } from '../record/index.ts'
 
 /** Something needs a decision first. Nothing was changed. */
 export class RevertConflictError extends BelayError {
@@ -30,6 +31,17 @@ export function previewStale(
 export function unfinishedUndo({ unfinishedUndo }: SessionInfo): BelayError {
   const message = unfinishedUndo?.message ?? 'An undo is half done, and its worktree cannot be reached from here.'
   return new BelayError('undo-unfinished', message)
+}
+
+/** What a session says of a journal that could be neither finished nor rolled back. */
+export function halfDone(journal: Journal | undefined, why: string): string {
+  const advice =
+    'Belay keeps trying to finish it, or else to roll it back. Or abandon it, to get a report of where each file stands.'
+  return `The ${journal?.why ?? 'undo'} is half done: ${asSentence(why)} ${advice}`
+}
+
+export function asSentence(text: string): string {
+  return /[.?]$/.test(text) ? text : `${text}.`
 }
 
 /** Names the first `most` items, and counts the rest. */

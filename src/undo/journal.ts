@@ -4,7 +4,7 @@ import { BelayError, changesFile, NO_CHANGES, toBelayError } from '../messages/i
 import type { Lease } from '../record/index.ts'
 import type { UndoOperations } from '../snapshot/index.ts'
 import { commitJournal, withoutJournal } from './commit.ts'
-import { listOf, previewStale } from './errors.ts'
+import { asSentence, halfDone, listOf, previewStale } from './errors.ts'
 import { kindsOf } from './kinds/index.ts'
 import { boundariesOf, markOf } from './plan/boundaries.ts'
 
@@ -35,9 +35,8 @@ export async function carryOutJournal(lease: Lease, { operations, isRecovery }: 
       await lease.flush((record) => ({ record: withoutJournal(record) }))
     })
     const { code, message } = toBelayError(error, 'snapshot-failed')
-    throw code === 'snapshot-failed'
-      ? new BelayError(code, `${message}. Nothing was changed.`, { cause: error })
-      : error
+    if (/(Nothing|No file) was changed/.test(message)) throw error
+    throw new BelayError(code, `${asSentence(message)} Nothing was changed.`, { cause: error })
   }
   await orLeaveUnfinished(lease, undefined, async () => {
     for (const kind of kinds) await kind.cleanUp?.(journal)
@@ -79,8 +78,7 @@ async function orLeaveUnfinished(lease: Lease, earlier: unknown, work: () => Pro
     await work()
   } catch (later) {
     const { code, message: why } = toBelayError(earlier ?? later, 'snapshot-failed')
-    const advice = 'It is finished as soon as that is mended. Or abandon it, to get a report of where each file stands.'
-    const message = `The ${lease.record.journal?.why ?? 'undo'} is half done: ${why.replace(/\.?$/, '.')} ${advice}`
+    const message = halfDone(lease.record.journal, why)
     await lease
       .flush((record) => {
         const journal = record.journal && { ...record.journal, failure: { code, at: Date.now() } }

@@ -5,6 +5,7 @@ import type { Lease, SessionRecord } from '../record/index.ts'
 import { awaitsWorker } from '../record/index.ts'
 import { warn } from '../scope/index.ts'
 import type { SnapshotTracker, UndoOperations } from '../snapshot/index.ts'
+import { halfDone } from './errors.ts'
 import { carryOutJournal } from './journal.ts'
 import { writeMarks } from './marks.ts'
 import { undoOperationsOf } from './operations.ts'
@@ -18,6 +19,11 @@ export function hasUndoWork({ journal, marks, info }: SessionRecord): boolean {
   if (!journal?.failure) return journal !== undefined || marks !== undefined
   if (journal.failure.code === 'worktree-missing') return info.worktree !== undefined && existsSync(info.worktree)
   return Date.now() - journal.failure.at > RETRY_MS
+}
+
+/** The record as a reader is to see it when the store takes no write, so that its journal cannot even be tried. */
+export function withStuckJournal(record: SessionRecord, why: string): SessionRecord {
+  return { ...record, info: { ...record.info, unfinishedUndo: { message: halfDone(record.journal, why) } } }
 }
 
 /** Finishes an undo that was interrupted, records what the calls that a crash cut off had changed, and writes marks. */

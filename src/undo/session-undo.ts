@@ -15,7 +15,7 @@ import type {
 import { BelayError, NO_CHANGES, reversed, summaryOf, turnAround } from '../messages/index.ts'
 import type { Lease, SessionRecord, SessionStore } from '../record/index.ts'
 import { isLive, requireRecord } from '../record/index.ts'
-import { guarded } from '../scope/index.ts'
+import { guarded, warn } from '../scope/index.ts'
 import type { SnapshotTracker, UndoOperations } from '../snapshot/index.ts'
 import { revertsAfter } from './commit.ts'
 import { previewStale, RevertConflictError, unfinishedUndo } from './errors.ts'
@@ -138,7 +138,8 @@ export class SessionUndo implements TurnUndo {
     const files = journal.revert ? await this.#diffOfUndone(revertsAfter(record.reverts ?? [], journal)) : []
     await lease.flush((record) => ({ record: { ...record, journal: { ...journal, summary: summaryOf(files) } } }))
     await carryOutJournal(lease, { operations: this.operations, isRecovery: false })
-    await writeMarks(lease, this.#summaries)
+    // The files have changed, so this must not reject. The marks stay in the record, and the next read writes them.
+    await writeMarks(lease, this.#summaries).catch((error: unknown) => warn('Marking what is undone', error))
 
     const event = { type: 'session.diff', messageId, files, revert: true } as const
     lease.log(event)

@@ -1,8 +1,9 @@
+import { BelayError } from '../../messages/index.ts'
 import type { Leases, SessionRecord, SessionStore } from '../../record/index.ts'
 import { awaitsWorker, hasWaiting, needsRecovery, requireRecord, sessionNotFound } from '../../record/index.ts'
 import type { Scope } from '../../scope/index.ts'
 import { detached, untilStopped } from '../../scope/index.ts'
-import { hasUndoWork } from '../../undo/index.ts'
+import { hasUndoWork, withStuckJournal } from '../../undo/index.ts'
 
 /** A dead holder writes nothing, so whoever waits for one has to check on it this often. */
 const LIVENESS_CHECK_MS = 250
@@ -30,8 +31,16 @@ export class RecordReader {
     await leases.of(id)?.catchUp()
     const record = await requireRecord(store, id)
     if (isUnattended(record)) await onUnattended(record)
-    else if (needsRecovery(record) || this.#hasUndoWork(record) || leases.isRecovering(id)) await leases.recover(id)
-    else return record
+    else if (needsRecovery(record) || this.#hasUndoWork(record) || leases.isRecovering(id)) {
+      try {
+        await leases.recover(id)
+      } catch (error) {
+        // The disk that stopped an undo may hold the store too, and the session must still say where it stands.
+        if (record.journal && error instanceof BelayError && error.code === 'store-failed')
+          return withStuckJournal(record, error.message)
+        throw error
+      }
+    } else return record
     return requireRecord(store, id)
   }
 
