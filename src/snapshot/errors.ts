@@ -15,3 +15,10 @@ export function ifPresent<T>(work: () => T): T | undefined {
     throw error
   }
 }
+
+/** Whether `error` comes from the snapshot store at `store`, and not from what was being read into it. */
+export function isStoreFailure(error: unknown, store: string): boolean {
+  const path = (error as NodeJS.ErrnoException | undefined)?.path
+  // A failed write names no path.
+  return codeOf(error) === 'ENOSPC' || codeOf(error) === 'EDQUOT' || path?.startsWith(`${store}/`) === true
+}

@@ -1,4 +1,5 @@
 import { type GitChange, type GitItem, messageOf } from '../../../messages/index.ts'
+import { isStoreFailure } from '../../errors.ts'
 import { History } from '../objects/history.ts'
 import { Pool } from '../objects/pool.ts'
 import { dotGitAt } from '../read/location.ts'
@@ -83,6 +84,8 @@ function openTarget(recorder: GitRecorder, path: string, all: readonly GitChange
     // Where there is to be no repository and none can be reached, there is nothing to do or say.
     if (changes.at(-1)?.before) stays.add(subject, 'a symbolic link is in the place of its folder')
   } catch (error) {
+    // A store that takes no write says nothing about the repository, and must not make the undo a partial one.
+    if (isStoreFailure(error, recorder.repository.path)) throw error
     stays.add(subject, `it cannot be read: ${messageOf(error)}`)
   }
   return { path, changes, stays }
