@@ -22,6 +22,8 @@ const ALWAYS = {
   ENOSPC: (operations: string[]) => operations.length - 2,
   // The folder that replaces a file has been made, and is still empty.
   'full worktree': last(/^rename .*\/(to-file\/a|to-folder\/d)$/),
+  // Git's present state is being stored for the plan, which is the first write under the third claim.
+  EACCES: (operations: string[]) => operations.flatMap((line, at) => (/^rename .*\.use$/.test(line) ? at : []))[2] + 1,
   // A read-only folder is writable.
   kill: last(/^chmod .*read-only$/),
 }
