@@ -2,6 +2,7 @@
 // and the threads share one counter, so that the operations of a whole undo are numbered in order.
 const fs = require('node:fs')
 const { syncBuiltinESMExports } = require('node:module')
+const { dirname } = require('node:path')
 const { getEnvironmentData, isMainThread, setEnvironmentData } = require('node:worker_threads')
 
 const KINDS = ['none', 'ENOSPC', 'EACCES', 'kill', 'full disk']
@@ -51,6 +52,9 @@ for (const name of CHANGING.split(' ')) {
     isInside = true
     try {
       const path = String(args[['copyFile', 'rename', 'link', 'symlink'].includes(name) ? 1 : 0])
+      // Whether an object's folder exists depends on its hash, which varies between runs. Making it keeps the count fixed.
+      if (name === 'rename' && /snapshots\/\w+\/objects\/\w\w\//.test(path))
+        fs.mkdirSync(dirname(path), { recursive: true })
       const writeHalf = () => original(args[0], args[1].slice(0, args[1].length >> 1), args[2])
       reach(name, path, name === 'writeFile' ? writeHalf : undefined)
       return original(...args)
