@@ -1,15 +1,16 @@
 import { messageOf, textOf } from '../messages/index.ts'
 import type { Session } from '../session/index.ts'
 import type { WhenBusy } from './conversation.ts'
+import { howToFinish, pendingUndo } from './history/advice.ts'
+import { historyOf } from './history/turns.ts'
 import { oneLine } from './render/calls.ts'
 import { notSent, printPrompt } from './render/prompts.ts'
 import { BREAKER_IS_OPEN, recap } from './render/recap.ts'
 import { renderTurn, type TurnEvent } from './render/turn.ts'
-import { pendingUndo } from './render/undo.ts'
+import { fileName } from './render/words.ts'
 import type { Setup } from './setup/index.ts'
 import { isSlashCommand, runSlashCommand } from './slash.ts'
 import { clean, style, type Terminal } from './terminal/index.ts'
-import { historyOf } from './undo.ts'
 
 const LABELS = { queue: 'queued', steer: 'steering' } as const
 
@@ -60,11 +61,12 @@ export class Chat {
   async #recap(session: Session): Promise<void> {
     const { screen } = this.#terminal
     const { info, waiting, permissions } = await session.state()
-    const { kept, undone } = await historyOf(session)
-    const messages = info.revert?.only === 'files' ? await session.messages() : kept
-    screen.printClipped([style('dim', `Continuing ${clean(session.id)}`), ...recap(messages)])
+    const { conversation, undone } = await historyOf(session)
+    screen.printClipped([style('dim', `Continuing ${clean(session.id)}`), ...recap(conversation.kept)])
     if (info.revert)
       screen.print(style('yellow', `${pendingUndo(undone.length)} /redo takes it back; a prompt makes it final.`))
+    if (info.unfinishedUndo)
+      screen.print(style('yellow', `${fileName(info.unfinishedUndo.message)}\n${howToFinish(session.id)}`))
     if (permissions.breakerOpen) screen.print(style('yellow', `${BREAKER_IS_OPEN} /mode MODE closes it.`))
     if (waiting.length > 0) {
       screen.print(style('yellow', 'What was left unsent is back in the input.'))

@@ -13,6 +13,7 @@ import {
 import type { PromptOptions, Runtime, Session } from '../session/index.ts'
 import { assertIdle, busy } from './busy.ts'
 import { EXIT, exitCodeOf } from './exit.ts'
+import { withAdvice } from './history/advice.ts'
 import type { Mode } from './mode.ts'
 import type { TurnEvent } from './render/turn.ts'
 
@@ -29,8 +30,8 @@ interface ConversationEvents {
 export class Conversation extends EventEmitter<ConversationEvents> {
   /** The prompts that wait for the running turn, by id. */
   readonly waiting = new Map<string, { text: string; whenBusy: WhenBusy }>()
+  readonly worktree: string
   readonly #runtime: Runtime
-  readonly #worktree: string
   readonly #mode: Mode
   #session: Session | undefined
   #queue: Promise<unknown> = Promise.resolve()
@@ -43,7 +44,7 @@ export class Conversation extends EventEmitter<ConversationEvents> {
   constructor(runtime: Runtime, worktree: string, mode: Mode, session: Session | undefined) {
     super()
     this.#runtime = runtime
-    this.#worktree = worktree
+    this.worktree = worktree
     this.#mode = mode
     this.#session = session
     runtime.events.subscribeAllCallback(({ event, sessionId }) => {
@@ -124,6 +125,11 @@ export class Conversation extends EventEmitter<ConversationEvents> {
     return this.#inOrder(async () => this.#session && job(this.#session))
   }
 
+  /** Like `withSession`, for work that is about the folder's other sessions too. */
+  withRuntime<T>(job: (runtime: Runtime) => Promise<T>): Promise<T> {
+    return this.#inOrder(() => job(this.#runtime))
+  }
+
   gc(): ReturnType<Runtime['gc']> {
     return this.#runtime.gc()
   }
@@ -151,13 +157,15 @@ export class Conversation extends EventEmitter<ConversationEvents> {
 
   async #prompt(text: string, options: PromptOptions): Promise<Run> {
     const { run } = await this.#inOrder(async () => {
-      this.#session ??= await this.#runtime.createSession({ worktree: this.#worktree })
+      this.#session ??= await this.#runtime.createSession({ worktree: this.worktree })
       const session = this.#session
       if (options.whenBusy === 'reject') await prepareSession(session, this.#mode)
       // The promise is wrapped in an object, so that a stop does not queue until the prompt is stored.
       return { run: session.prompt(text, options) }
     })
-    return run.catch((error: BelayError) => Promise.reject(error.code === 'busy' ? busy(this.#session) : error))
+    return run.catch((error: BelayError) =>
+      Promise.reject(error.code === 'busy' ? busy(this.#session) : withAdvice(error, this.#session?.id ?? '')),
+    )
   }
 
   /** `typed` is handed back if the session has nothing, as when a stop from elsewhere took the prompts first. */

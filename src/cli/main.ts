@@ -2,9 +2,12 @@ import { createRequire } from 'node:module'
 import { Command, CommanderError, Option } from 'commander'
 import { messageOf, STOP_MODES } from '../messages/index.ts'
 import { addClusterFlags, addWorkerFlags } from './commands/cluster/flags.ts'
+import { addHistoryCommands, JSON_ERRORS } from './commands/history/commands.ts'
 import { addServeFlags } from './commands/serve/flags.ts'
 import { EXIT, exit, UsageError } from './exit.ts'
+import { errorJson, printJson } from './render/print.ts'
 import { type AgentFlags, addAgentFlags } from './setup/flags.ts'
+import { leaveDeletedFolder } from './setup/folders.ts'
 import { clean } from './terminal/clean.ts'
 
 const { version } = createRequire(import.meta.url)('../../package.json') as { version: string }
@@ -12,6 +15,7 @@ const { version } = createRequire(import.meta.url)('../../package.json') as { ve
 /** Runs a command line, then ends the process. */
 export async function main(args: string[]): Promise<never> {
   let code: number = EXIT.done
+  let printsJson = false
   const program = new Command('belay')
     .description('A coding agent that you can stop at any instant. With no command, opens the chat.')
     .version(version)
@@ -19,6 +23,13 @@ export async function main(args: string[]): Promise<never> {
     .exitOverride()
     // It holds a password, which no process of any tool should inherit.
     .hook('preAction', () => void delete process.env.BELAY_DATABASE_URL)
+    .hook('preAction', (root) => {
+      for (const [flag, value] of Object.entries(leaveDeletedFolder(root.opts()))) root.setOptionValue(flag, value)
+    })
+    // The flag is looked for here, since a wrong command line is refused before its flags are known.
+    .hook('preSubcommand', (_, command) => {
+      printsJson = JSON_ERRORS.includes(command.name()) && args.includes('--json')
+    })
 
   // Each command is loaded when it is chosen, so that none pays for the others.
   program
@@ -47,29 +58,9 @@ export async function main(args: string[]): Promise<never> {
       code = await (await import('./commands/stop.ts')).stop(command.optsWithGlobals())
     })
 
-  program
-    .command('diff')
-    .description('show what the last turn changed')
-    .option('--all', 'what the whole session changed')
-    .action(async (_, command: Command) => {
-      code = await (await import('./commands/diff.ts')).diff(command.optsWithGlobals())
-    })
-
-  for (const [name, description] of [
-    ['undo', 'take back the last turn; again, the one before'],
-    ['redo', 'bring back all that is undone'],
-  ] as const) {
-    program
-      .command(name)
-      .description(description)
-      .option('--dry-run', 'list what would happen to each file, and change nothing')
-      .addOption(
-        new Option('--on-conflict <choice>', 'for files with later changes in the way').choices(['skip', 'overwrite']),
-      )
-      .action(async (_, command: Command) => {
-        code = await (await import('./commands/undo.ts')).undo(name, command.optsWithGlobals())
-      })
-  }
+  addHistoryCommands(program, (ended) => {
+    code = ended
+  })
 
   program
     .command('gc')
@@ -113,14 +104,19 @@ export async function main(args: string[]): Promise<never> {
     })
 
   await program.parseAsync(args, { from: 'user' }).catch((error: unknown) => {
-    code = report(error)
+    code = report(error, printsJson)
   })
   return exit(code)
 }
 
-function report(error: unknown): number {
+function report(error: unknown, asJson: boolean): number {
   // Commander has already printed its own message.
-  if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.done : EXIT.usage
-  process.stderr.write(`belay: ${clean(messageOf(error))}\n`)
+  if (error instanceof CommanderError) {
+    if (error.exitCode === 0) return EXIT.done
+    if (asJson) printJson(errorJson(new UsageError(error.message.replace(/^error: /, ''))))
+    return EXIT.usage
+  }
+  if (asJson) printJson(errorJson(error))
+  else process.stderr.write(`belay: ${clean(messageOf(error))}\n`)
   return error instanceof UsageError ? EXIT.usage : EXIT.failed
 }

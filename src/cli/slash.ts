@@ -1,9 +1,11 @@
 import { checkOneOf, PERMISSION_MODES } from '../messages/index.ts'
 import type { ChatControls } from './chat-controls.ts'
 import { UsageError } from './exit.ts'
+import { trashInChat } from './history/slash-trash.ts'
+import { undoInChat } from './history/slash-undo.ts'
+import { showDiff, showLog } from './history/slash-views.ts'
+import { diskLine } from './render/disk.ts'
 import { BREAKER_IS_OPEN } from './render/recap.ts'
-import { diskLine } from './render/undo.ts'
-import { showDiff, undoInChat } from './slash-undo.ts'
 
 interface SlashCommand {
   about: string
@@ -44,17 +46,28 @@ const COMMANDS: Record<string, SlashCommand> = {
     argument: '[--all]',
     run: (chat, word) => showDiff(chat, isGiven('--all', word)),
   },
+  '/log': {
+    about: 'list the turns, numbered, with what each changed',
+    argument: '[--all]',
+    run: (chat, word) => showLog(chat, isGiven('--all', word)),
+  },
   '/undo': {
-    about: 'take back the last turn; again, the one before',
-    argument: '[--dry-run]',
+    about: 'take back a turn, or these files; options: /undo --help',
+    argument: '[PATH...]',
     betweenTurns: true,
-    run: (chat, word) => undoInChat(chat, 'undo', isGiven('--dry-run', word)),
+    run: (chat, words) => undoInChat(chat, 'undo', words),
   },
   '/redo': {
     about: 'bring back all that is undone',
     argument: '[--dry-run]',
     betweenTurns: true,
-    run: (chat, word) => undoInChat(chat, 'redo', isGiven('--dry-run', word)),
+    run: (chat, words) => undoInChat(chat, 'redo', words),
+  },
+  '/trash': {
+    about: 'list what undo replaced; /trash restore PATH gets it back',
+    argument: '[restore]',
+    betweenTurns: true,
+    run: trashInChat,
   },
   '/gc': {
     about: 'free the snapshots that no session needs',

@@ -8,8 +8,8 @@ import { createRuntime } from '../../session/index.ts'
 import { EXIT, firstSignal, UsageError } from '../exit.ts'
 import { Mode } from '../mode.ts'
 import type { AgentFlags } from '../setup/flags.ts'
-import { folderOf } from '../setup/sessions.ts'
-import { storeOf } from '../setup/storage.ts'
+import { folderOf } from '../setup/folders.ts'
+import { fileSystemOf, storeOf } from '../setup/storage.ts'
 import { clean } from '../terminal/clean.ts'
 import { agentsOf } from './serve/agent.ts'
 
@@ -25,6 +25,7 @@ export async function acp(flags: AgentFlags, version: string): Promise<number> {
   const runtime = await createRuntime({
     dataDir: flags.dataDir,
     store: storeOf(flags),
+    fileSystem: fileSystemOf(flags),
     async agent(info) {
       const base = await agent(info)
       const { tools = [], permissions } = base.options

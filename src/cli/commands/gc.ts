@@ -1,5 +1,5 @@
 import { EXIT } from '../exit.ts'
-import { diskLine } from '../render/undo.ts'
+import { diskLine } from '../render/disk.ts'
 import type { SessionFlags } from '../setup/flags.ts'
 import { withSessions } from '../setup/sessions.ts'
 

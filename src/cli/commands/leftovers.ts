@@ -1,9 +1,9 @@
 import { promptText } from '../../messages/index.ts'
 import type { Conversation } from '../conversation.ts'
+import { pendingUndo } from '../history/advice.ts'
+import { historyOf } from '../history/turns.ts'
 import { notSent } from '../render/prompts.ts'
 import { BREAKER_IS_OPEN } from '../render/recap.ts'
-import { pendingUndo } from '../render/undo.ts'
-import { historyOf } from '../undo.ts'
 
 /** Reports a session's unsent prompts, pending undo and open breaker on standard error, for commands with no chat. */
 export async function warnOfLeftovers(conversation: Conversation): Promise<void> {

@@ -1,11 +1,11 @@
-import type { Runtime } from '../../session/index.ts'
 import { EXIT } from '../exit.ts'
+import { howToFinish } from '../history/advice.ts'
 import { oneLine } from '../render/calls.ts'
+import { fileName, hanging, timeOf } from '../render/words.ts'
 import type { SessionFlags } from '../setup/flags.ts'
-import { folderOf, withSessions } from '../setup/sessions.ts'
+import { folderOf } from '../setup/folders.ts'
+import { type Listed, listAll, withSessions } from '../setup/sessions.ts'
 import { clean, hasScreen, style, visible } from '../terminal/index.ts'
-
-type Listed = Awaited<ReturnType<Runtime['listSessions']>>['sessions'][number]
 
 /** `belay sessions`: the folder's sessions, the latest first. */
 export async function sessions(flags: SessionFlags & { all?: boolean; json?: boolean }): Promise<number> {
@@ -21,26 +21,15 @@ export async function sessions(flags: SessionFlags & { all?: boolean; json?: boo
   return EXIT.done
 }
 
-async function listAll(runtime: Runtime, worktree: string | undefined): Promise<Listed[]> {
-  const all: Listed[] = []
-  let cursor: string | undefined
-  do {
-    const page = await runtime.listSessions({ worktree, cursor })
-    all.push(...page.sessions)
-    cursor = page.cursor
-  } while (cursor)
-  return all
-}
-
 function table(listed: Listed[], withFolders: boolean): string[] {
   const width = listed.reduce((widest, { status }) => Math.max(widest, status.type.length), 0)
-  return listed.flatMap(({ id, updatedAt, status, title, worktree }) => {
-    // Swedish dates are ISO dates in local time.
-    const time = new Date(updatedAt).toLocaleString('sv-SE', { dateStyle: 'short', timeStyle: 'short' })
-    const facts = `${clean(id)}  ${time}  ${status.type.padEnd(width)}`
+  return listed.flatMap(({ id, updatedAt, status, title, worktree, unfinishedUndo }) => {
+    const facts = `${clean(id)}  ${timeOf(updatedAt)}  ${status.type.padEnd(width)}`
     const folder = withFolders && worktree ? [`  ${oneLine(worktree)}`] : []
-    if (!hasScreen()) return [`${facts}  ${oneLine(title)}`, ...folder]
+    const warning = unfinishedUndo ? [fileName(unfinishedUndo.message), ...howToFinish(clean(id)).split('\n')] : []
+    const details = [...folder, ...warning.map((line) => style('yellow', hanging('  ', line)))]
+    if (!hasScreen()) return [`${facts}  ${oneLine(title)}`, ...details]
     // Beside the id, a screen has no room for the title.
-    return [style('bold', oneLine(title)), `  ${facts.trimEnd()}`, ...folder]
+    return [style('bold', oneLine(title)), `  ${facts.trimEnd()}`, ...details]
   })
 }

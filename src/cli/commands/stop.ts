@@ -3,13 +3,14 @@ import type { Runtime, Session } from '../../session/index.ts'
 import { EXIT } from '../exit.ts'
 import { notSent } from '../render/prompts.ts'
 import type { SessionFlags } from '../setup/flags.ts'
-import { findSession, folderOf, withSessions } from '../setup/sessions.ts'
+import { findSession, withSessions } from '../setup/sessions.ts'
 import { clean } from '../terminal/index.ts'
 
 /** `belay stop`: ends a turn in whichever process runs it. */
 export function stop(flags: SessionFlags & { mode: StopMode }): Promise<number> {
   return withSessions(flags, async (runtime) => {
-    const session = (await latestRunning(runtime, flags)) ?? (await findSession(runtime, flags))
+    const latest = await findSession(runtime, flags)
+    const session = flags.session === undefined ? await runningBeside(runtime, latest) : latest
     const running = (await session.status()).type !== 'idle'
     // The prompts are printed before the wait, which a slow tool can make long enough to be given up.
     const { unsent } = await session.stop(flags.mode, { wait: false })
@@ -20,11 +21,11 @@ export function stop(flags: SessionFlags & { mode: StopMode }): Promise<number> 
   })
 }
 
-async function latestRunning(runtime: Runtime, flags: SessionFlags): Promise<Session | undefined> {
-  if (flags.session !== undefined) return undefined
-  const { sessions } = await runtime.listSessions({ worktree: folderOf(flags) })
+/** The latest running session in the folder of `latest`, or else that one. */
+async function runningBeside(runtime: Runtime, latest: Session): Promise<Session> {
+  const { sessions } = await runtime.listSessions({ worktree: (await latest.info()).worktree })
   const running = sessions.find(({ status }) => status.type !== 'idle')
-  return running && runtime.openSession(running.id)
+  return running ? runtime.openSession(running.id) : latest
 }
 
 async function untilIdle(session: Session): Promise<void> {

@@ -2,9 +2,9 @@ import { appendFileSync, readdirSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import type { Session } from '../../session/index.ts'
-import { undoLines } from '../render/undo.ts'
+import { planUndo } from '../history/plan.ts'
+import { reportLines } from '../history/report-lines.ts'
 import { type Output, style } from '../terminal/index.ts'
-import { planUndo } from '../undo.ts'
 
 const FILE = 'cart.mjs'
 const HAND_EDIT = '// My own note: add shipping.\n'
@@ -29,10 +29,9 @@ export async function editAndUndo(output: Output, session: Session, worktree: st
   show(`The project is half migrated. Now a line is added to ${FILE} by hand:`)
 
   output.print(style('bold', '$ belay undo'))
-  const plan = await planUndo(session, 'undo')
+  const plan = await planUndo(session, 'undo', { folder: worktree })
   if (!plan) return false
-  await plan.carryOut()
-  output.print(undoLines(plan, 'done').join('\n'))
+  output.print(reportLines(plan, await plan.carryOut(), 'done', 'belay ').join('\n'))
   output.gap()
   show(`${FILE} after the undo:`)
   return isDeepStrictEqual(treeOf(worktree), { ...before, [FILE]: before[FILE] + HAND_EDIT })

@@ -1,6 +1,6 @@
-import { type FileDiff, summaryOf } from '../../messages/index.ts'
+import { type FileDiff, summaryOf, type Uncovered } from '../../messages/index.ts'
 import { type Style, style, visible } from '../terminal/index.ts'
-import { count, fileName } from './words.ts'
+import { count, fileName, hanging, type Prefix, row } from './words.ts'
 
 const COLOURS: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'dim', '\\': 'dim' }
 const HEADER = /^--- [^\n]*\n\+\+\+ [^\n]*\n/m
@@ -10,16 +10,40 @@ export function changesLine(files: readonly FileDiff[]): string {
   return `${count(files.length, 'file')}, ${tally(summaryOf(files))}`
 }
 
-export function noChanges(all: boolean, command: string): string {
-  return all
-    ? 'The session has changed no files.'
-    : `The last turn changed no files. ${command} --all shows the whole session.`
+/** What follows a diff: its total, the files whose content it leaves out, and what undo cannot take back. */
+export function totalLines(
+  files: readonly FileDiff[],
+  uncovered: readonly Uncovered[],
+  all: boolean,
+  prefix: Prefix,
+): string[] {
+  const none = all ? 'The session has changed no files' : 'The last turn changed no files'
+  const covered = uncovered.length > 0 ? ' that undo covers' : ''
+  const hidden = files.flatMap((diff) => (diff.private ? row(diff.status, fileName(diff.file)) : []))
+  return [
+    files.length > 0
+      ? changesLine(files)
+      : `${none}${covered}.${all ? '' : ` ${prefix}diff --all shows the whole session.`}`,
+    ...(hidden.length > 0 ? ['Left out of the diff, since ignored files may hold secrets:', ...hidden] : []),
+    ...uncoveredLines(uncovered),
+  ]
+}
+
+/** Messages past `limit` are only counted. */
+export function uncoveredLines(uncovered: readonly Uncovered[], limit = Infinity): string[] {
+  const messages = [...new Set(uncovered.map(({ message }) => message))]
+  if (messages.length === 0) return []
+  return [
+    style('yellow', 'Not covered by undo:'),
+    ...messages.slice(0, limit).map((message) => hanging('  ', fileName(message))),
+    ...(messages.length > limit ? [`  … and ${messages.length - limit} more; belay log lists them all`] : []),
+  ]
 }
 
 /** For people: a title for each file, and its changes in colour. Lines past `limit` are only counted. */
 export function diffLines(files: readonly FileDiff[], limit = { lines: Infinity, columns: Infinity }): string[] {
   let room = limit.lines
-  return files.flatMap((diff) => {
+  return withContent(files).flatMap((diff) => {
     const lines = diff.patch.replace(HEADER, '').split(/\r?\n/).slice(0, -1)
     const shown = lines.slice(0, room)
     room -= shown.length
@@ -39,7 +63,14 @@ export function diffLine(line: string): string {
 
 /** For programs: unified diffs. A pipe may still end in a terminal, so only line endings pass unescaped. */
 export function patchText(files: readonly FileDiff[]): string {
-  return files.map(({ patch }) => patch.split('\r\n').map(visible).join('\r\n')).join('')
+  return withContent(files)
+    .map(({ patch }) => patch.split('\r\n').map(visible).join('\r\n'))
+    .join('')
+}
+
+/** A private file's diff gives only its sizes, which is not a patch. */
+function withContent(files: readonly FileDiff[]): FileDiff[] {
+  return files.filter((diff) => !diff.private)
 }
 
 function tally({ additions, deletions }: Pick<FileDiff, 'additions' | 'deletions'>): string {

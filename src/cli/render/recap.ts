@@ -2,6 +2,7 @@ import { beginsTurn, callsIn, type Message, reportStop, textOf } from '../../mes
 import { style } from '../terminal/index.ts'
 import { stopLines } from './account.ts'
 import { oneLine } from './calls.ts'
+import { promptLine } from './prompts.ts'
 import { count } from './words.ts'
 
 const TURNS = 3
@@ -27,8 +28,5 @@ function turnLines([prompt, ...rest]: Message[]): string[] {
   const calls = callsIn(rest).length
   const reply = rest.flatMap((message) => (message.role === 'assistant' && oneLine(textOf(message))) || []).at(-1)
   const answer = [calls > 0 && `(${count(calls, 'call')})`, reply].filter(Boolean).join(' ')
-  return [
-    `${style('cyan', '›')} ${oneLine(textOf(prompt as Message))}`,
-    ...(answer ? [style('dim', `  ${answer}`)] : []),
-  ]
+  return [`${style('cyan', '›')} ${promptLine(prompt as Message)}`, ...(answer ? [style('dim', `  ${answer}`)] : [])]
 }

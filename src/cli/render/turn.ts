@@ -15,12 +15,13 @@ import {
 import { clean, type Output, type Style, style } from '../terminal/index.ts'
 import { stopLines } from './account.ts'
 import { endedCallLines, oneLine, openCallLines } from './calls.ts'
-import { changesLine } from './diff.ts'
+import { changesLine, uncoveredLines } from './diff.ts'
 import { printPrompt } from './prompts.ts'
 import { adviceOnUnasked } from './unasked.ts'
 import { usageLine } from './usage.ts'
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'
+const UNCOVERED_LISTED = 10
 
 export type TurnEvent = RunEvent | EventOf<'session.diff'>
 
@@ -107,6 +108,7 @@ export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (even
       else if (!onlyCompacts) output.printClipped(stopLines(reportStop(messages, event)))
     }
     if (changes.length > 0) output.print(changesLine(changes))
+    if (event.uncovered?.length) output.print(uncoveredLines(event.uncovered, UNCOVERED_LISTED).join('\n'))
     if (onlyCompacts && event.status === 'completed' && messages.length === 0)
       note('dim', 'There is nothing to compact.')
     else if (keys === 'with-keys') note('dim', usageLine(event.usage))

@@ -1,4 +1,7 @@
-import { visible } from '../terminal/index.ts'
+import { hasScreen, visible, wrap } from '../terminal/index.ts'
+
+/** What comes before a command's name where the person is typing. */
+export type Prefix = 'belay ' | '/'
 
 export function count(amount: number, noun: string): string {
   return `${amount} ${noun}${amount === 1 ? '' : 's'}`
@@ -11,4 +14,21 @@ export function fileName(path: string): string {
 
 export function row(fate: string, subject: string): string {
   return `  ${fate.padEnd(9)} ${subject}`
+}
+
+/** A row whose text may be longer than the screen is wide. */
+export function wrappedRow(fate: string, text: string): string {
+  return hanging(row(fate, ''), text)
+}
+
+/** `text` after `lead`. On a screen, its later rows are indented as far as the first. */
+export function hanging(lead: string, text: string): string {
+  if (!hasScreen()) return lead + text
+  const columns = Math.max((process.stdout.columns || 80) - 1 - lead.length, 20)
+  return lead + wrap(text, columns).join(`\n${' '.repeat(lead.length)}`)
+}
+
+/** Swedish dates are ISO dates in local time. */
+export function timeOf(at: number): string {
+  return new Date(at).toLocaleString('sv-SE', { dateStyle: 'short', timeStyle: 'short' })
 }

@@ -19,6 +19,8 @@ export interface AgentFlags extends SessionFlags {
   permissionMode?: PermissionMode
   allow?: string[]
   deny?: string[]
+  undoSkip?: string[]
+  undoCover?: string[]
 }
 
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value]
@@ -47,4 +49,6 @@ export function addAgentFlags(command: Command): Command {
     .addOption(new Option('-y, --yes', 'the mode auto: run calls without asking').conflicts('permissionMode'))
     .option('--allow <rule>', 'run matching calls without asking, as in "shell(git *)"; repeatable', collect)
     .option('--deny <rule>', 'never run matching calls, as in "edit(.github/**)"; repeatable', collect)
+    .option('--undo-skip <pattern>', 'ignored paths that undo need not cover, as in .gitignore; repeatable', collect)
+    .option('--undo-cover <pattern>', 'ignored paths to cover even if a tool rebuilds them; repeatable', collect)
 }

@@ -8,9 +8,10 @@ import { Shutdown } from '../shutdown.ts'
 import type { Terminal } from '../terminal/index.ts'
 import { loadAgent } from './agent.ts'
 import type { AgentFlags } from './flags.ts'
+import { folderOf } from './folders.ts'
 import { permissionsOf } from './permissions.ts'
-import { findSession, folderOf, worktreeOf } from './sessions.ts'
-import { storeOf } from './storage.ts'
+import { sessionFor, worktreeOf } from './sessions.ts'
+import { fileSystemOf, storeOf } from './storage.ts'
 
 export type { AgentFlags }
 
@@ -32,10 +33,11 @@ export async function withSetup(
   const dataDir = flags.dataDir ?? (scratch ? scratchFolder('belay-data-') : undefined)
   // The agent is made for a folder, which only the stored session may know.
   let agent: Agent
-  const runtime = await createRuntime({ dataDir, store: storeOf(flags), agent: () => agent })
+  const fileSystem = fileSystemOf({ ...flags, dataDir })
+  const runtime = await createRuntime({ dataDir, fileSystem, store: storeOf(flags), agent: () => agent })
   try {
-    const session = continues ? await findSession(runtime, flags) : undefined
-    const worktree = session ? await worktreeOf(session, flags) : scratch ? createDemoProject() : folderOf(flags)
+    const session = continues ? await sessionFor(runtime, flags) : undefined
+    const worktree = session ? await worktreeOf(session) : scratch ? createDemoProject() : folderOf(flags)
     const loaded = await loadAgent(flags, worktree)
     const permissions = permissionsOf(loaded, flags)
     const ask = permissions.ask ?? (terminal ? askAt(terminal) : false)

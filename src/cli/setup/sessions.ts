@@ -1,33 +1,73 @@
-import { realpathSync, statSync } from 'node:fs'
+import { dirname } from 'node:path'
 import { BelayError } from '../../messages/index.ts'
 import { createRuntime, type Runtime, type Session } from '../../session/index.ts'
 import { UsageError } from '../exit.ts'
+import { howToMove } from '../history/advice.ts'
+import { fileName } from '../render/words.ts'
 import type { SessionFlags } from './flags.ts'
+import { isFolder, isWithin, notAFolder, placeOf, realPathOf } from './folders.ts'
 import { storeOf } from './storage.ts'
 
-/** The real path of `--cwd`, so that a folder has the same sessions by whichever path it is reached. */
-export function folderOf({ cwd = '.' }: SessionFlags): string {
-  if (isFolder(cwd)) return realpathSync(cwd)
-  throw new UsageError(`--cwd names "${cwd}", which is not a folder.`)
-}
+export type Listed = Awaited<ReturnType<Runtime['listSessions']>>['sessions'][number]
 
-/** The session that `--session` names, or else the latest of the folder. */
+/** The session that `--session` names, or else the latest of the nearest folder that has one, as git finds its root. */
 export async function findSession(runtime: Runtime, flags: SessionFlags): Promise<Session> {
   if (flags.session !== undefined) return runtime.openSession(flags.session)
-  const worktree = folderOf(flags)
-  const [latest] = (await runtime.listSessions({ worktree, limit: 1 })).sessions
-  if (latest) return runtime.openSession(latest.id)
-  throw new BelayError('session-not-found', `There is no session in ${worktree}. See belay sessions --all.`)
+  const start = placeOf(flags)
+  const exists = isFolder(start)
+  // From a missing folder the search covers only missing ones, so that a typing mistake finds no session above it.
+  for (let worktree = start; exists || !isFolder(worktree); worktree = dirname(worktree)) {
+    const [latest] = (await runtime.listSessions({ worktree, limit: 1 })).sessions
+    if (latest && worktree !== start) console.error(`Using the session of ${fileName(worktree)}.`)
+    if (latest) return runtime.openSession(latest.id)
+    if (worktree === dirname(worktree)) break
+  }
+  if (!exists) throw notAFolder(flags.cwd ?? start)
+  throw new BelayError('session-not-found', `There is no session in ${start}. See belay sessions --all.`)
 }
 
-/** A session goes on in the folder where it began. */
-export async function worktreeOf(session: Session, flags: SessionFlags): Promise<string> {
-  const { worktree = folderOf({}) } = await session.info()
-  if (!isFolder(worktree)) {
-    throw new BelayError('invalid-worktree', `The session works in ${worktree}, which is gone. Put it back to go on.`)
-  }
-  if (flags.cwd === undefined || folderOf(flags) === realpathSync(worktree)) return worktree
-  throw new UsageError(`The session works in ${worktree}, not in ${folderOf(flags)}. Leave --cwd out.`)
+/** Moves the session if its folder is gone and both `--session` and `--cwd` are given. */
+export async function followMove(session: Session, flags: SessionFlags): Promise<void> {
+  const { worktree } = await session.info()
+  if (flags.session === undefined || flags.cwd === undefined || worktree === undefined || isFolder(worktree)) return
+  const folder = placeOf(flags)
+  // A folder above the missing one is not its new name, and an undo there would scatter the project's files.
+  if (!isFolder(folder) || isWithin(folder, realPathOf(worktree))) return
+  await session.move(folder)
+  console.error(`The session has moved from ${fileName(worktree)} to ${fileName(folder)}.`)
+}
+
+/** The session to act on. Its folder may be missing, but `--cwd` may not name another. */
+export async function sessionFor(runtime: Runtime, flags: SessionFlags): Promise<Session> {
+  const session = await findSession(runtime, flags)
+  await followMove(session, flags)
+  const { worktree = placeOf({}) } = await session.info()
+  if (flags.cwd === undefined || isWithin(realPathOf(worktree), placeOf(flags))) return session
+  if (!isFolder(placeOf(flags))) throw notAFolder(flags.cwd)
+  throw new UsageError(`The session works in ${worktree}, not in ${placeOf(flags)}. Leave --cwd out.`)
+}
+
+/** The folder in which a session's next turn runs. */
+export async function worktreeOf(session: Session): Promise<string> {
+  const { worktree = placeOf({}) } = await session.info()
+  if (isFolder(worktree)) return worktree
+  const advice = `If the agent deleted it: belay undo -s ${session.id}\n${howToMove(session.id)}`
+  throw new BelayError(
+    'invalid-worktree',
+    `The session works in ${worktree}, which is gone. Put it back to go on.\n${advice}`,
+  )
+}
+
+/** The sessions of a folder, or of all, the latest first. */
+export async function listAll(runtime: Runtime, worktree: string | undefined): Promise<Listed[]> {
+  const all: Listed[] = []
+  let cursor: string | undefined
+  do {
+    const page = await runtime.listSessions({ worktree, cursor })
+    all.push(...page.sessions)
+    cursor = page.cursor
+  } while (cursor)
+  return all
 }
 
 /** For commands that run no turn, and so need no model. */
@@ -35,8 +75,4 @@ export async function withSessions<T>(flags: SessionFlags, work: (runtime: Runti
   const agent = () => Promise.reject(new BelayError('no-agent', 'This command runs no turn.'))
   const runtime = await createRuntime({ dataDir: flags.dataDir, store: storeOf(flags), agent })
   return work(runtime).finally(() => runtime.close())
-}
-
-function isFolder(path: string): boolean {
-  return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false
 }

@@ -1,13 +1,27 @@
 import type { ClusterOptions } from '../../integrations/temporal/index.ts'
+import { dataDirOf } from '../../session/index.ts'
+import { LocalFileSystemRuntime } from '../../snapshot/index.ts'
 import { PostgresStore } from '../../store/index.ts'
 import type { ClusterFlags } from '../commands/cluster/flags.ts'
-import { UsageError } from '../exit.ts'
-import type { SessionFlags } from './flags.ts'
+import { beforeExit, UsageError } from '../exit.ts'
+import type { AgentFlags, SessionFlags } from './flags.ts'
 
 /** The store that `--database-url` names, if any. Its connections end with the process. */
 export function storeOf(flags: SessionFlags): PostgresStore | undefined {
   const url = urlOf(flags)
   return url ? new PostgresStore(url) : undefined
+}
+
+/** Snapshots with the patterns of `--undo-skip` and `--undo-cover`, if there are any. It is closed as the command exits. */
+export function fileSystemOf({
+  dataDir,
+  undoSkip: skip,
+  undoCover: cover,
+}: AgentFlags): LocalFileSystemRuntime | undefined {
+  if (!skip && !cover) return undefined
+  const fileSystem = new LocalFileSystemRuntime({ root: dataDirOf(dataDir), ignored: { skip, cover } })
+  beforeExit(() => fileSystem.close())
+  return fileSystem
 }
 
 export function clusterOf(flags: ClusterFlags): ClusterOptions {

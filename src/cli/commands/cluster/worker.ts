@@ -1,7 +1,7 @@
 import { startWorker } from '../../../integrations/temporal/index.ts'
 import { EXIT, firstSignal, UsageError } from '../../exit.ts'
-import { folderOf } from '../../setup/sessions.ts'
-import { clusterOf } from '../../setup/storage.ts'
+import { folderOf } from '../../setup/folders.ts'
+import { clusterOf, fileSystemOf } from '../../setup/storage.ts'
 import { clean } from '../../terminal/clean.ts'
 import { agentsOf } from '../serve/agent.ts'
 import type { WorkerFlags } from './flags.ts'
@@ -15,7 +15,14 @@ export async function worker(flags: WorkerFlags): Promise<number> {
   const cluster = clusterOf(flags)
   const { agent, config } = await agentsOf(flags, folderOf(flags))
   const { dataDir, concurrency, patienceMs } = flags
-  const running = await startWorker({ ...cluster, agent, dataDir, concurrency, patienceMs })
+  const running = await startWorker({
+    ...cluster,
+    agent,
+    dataDir,
+    fileSystem: fileSystemOf(flags),
+    concurrency,
+    patienceMs,
+  })
 
   let code: number | undefined
   void firstSignal().then((signalled) => {

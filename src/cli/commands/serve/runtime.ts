@@ -2,7 +2,7 @@ import { connectRuntime } from '../../../integrations/temporal/index.ts'
 import type { AppOptions } from '../../../server/index.ts'
 import { createRuntime, type Runtime } from '../../../session/index.ts'
 import { UsageError } from '../../exit.ts'
-import { clusterOf, storeOf } from '../../setup/storage.ts'
+import { clusterOf, fileSystemOf, storeOf } from '../../setup/storage.ts'
 import { followConfig } from '../cluster/worker-config.ts'
 import { agentsOf } from './agent.ts'
 import type { ServeFlags } from './flags.ts'
@@ -21,7 +21,13 @@ export async function runtimeOf(flags: ServeFlags, root: string): Promise<Served
     throw new UsageError('--namespace, --task-queue, --host-name and --shared-storage need --temporal.')
   }
   const { agent, config } = await agentsOf(flags, root)
-  const runtime = await createRuntime({ agent, store: storeOf(flags), dataDir: flags.dataDir, leaseMs: flags.leaseMs })
+  const runtime = await createRuntime({
+    agent,
+    store: storeOf(flags),
+    fileSystem: fileSystemOf(flags),
+    dataDir: flags.dataDir,
+    leaseMs: flags.leaseMs,
+  })
   return { runtime, config, summary: `${config.model} · ${config.permissionMode}` }
 }
 
@@ -30,6 +36,9 @@ async function handingOver(flags: ServeFlags): Promise<Served> {
   const { agent, baseUrl, contextWindow, mcpConfig, allow, deny, permissionMode, yes } = flags
   if (agent ?? baseUrl ?? contextWindow ?? mcpConfig ?? allow ?? deny ?? permissionMode ?? yes) {
     throw new UsageError('With --temporal, the agent and its permissions are set on belay worker. Give them there.')
+  }
+  if (flags.undoSkip ?? flags.undoCover) {
+    throw new UsageError('With --temporal, the workers take the snapshots. Give --undo-skip and --undo-cover there.')
   }
   const cluster = clusterOf(flags)
   const config = await followConfig(cluster)

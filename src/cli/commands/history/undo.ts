@@ -1,0 +1,76 @@
+import { BelayError, type RevertPreview } from '../../../messages/index.ts'
+import type { Session } from '../../../session/index.ts'
+import { EXIT, UsageError } from '../../exit.ts'
+import { hasCode, withAdvice } from '../../history/advice.ts'
+import type { Direction } from '../../history/flags.ts'
+import { planUndo, type UndoPlan, type UndoRequest } from '../../history/plan.ts'
+import { abandonLines, reportLines } from '../../history/report-lines.ts'
+import { errorJson, printJson, printLines } from '../../render/print.ts'
+import type { SessionFlags } from '../../setup/flags.ts'
+import { placeOf } from '../../setup/folders.ts'
+import { sessionFor, withSessions } from '../../setup/sessions.ts'
+
+type Flags = SessionFlags & Omit<UndoRequest, 'folder'> & { json?: boolean }
+
+const REFUSALS = {
+  'revert-conflict': [
+    'Nothing was changed, because of the conflicts.',
+    'Pass --on-conflict skip to leave those files as they are,',
+    'or --on-conflict overwrite to replace what is in the way; the trash keeps it.',
+  ].join('\n'),
+  'undo-incomplete': 'Nothing was changed, because something would stay. Leave out --strict to do the rest.',
+}
+
+type Refusal = keyof typeof REFUSALS
+
+/** `belay undo` and `belay redo`. A dry run exits as the real one would. */
+export function undo(direction: Direction, flags: Flags): Promise<number> {
+  if (flags.abandon && flags.paths?.length) throw new UsageError('--abandon takes no paths.')
+  return withSessions(flags, async (runtime) => {
+    const session = await sessionFor(runtime, flags)
+    const done = flags.abandon ? abandon(session, flags) : takeBack(session, direction, flags)
+    return done.catch((error: unknown) => Promise.reject(withAdvice(error, session.id)))
+  })
+}
+
+async function abandon(session: Session, { json }: Flags): Promise<number> {
+  const report = await session.abandonUndo()
+  if (json) printJson(report)
+  else printLines(abandonLines(report))
+  return EXIT.done
+}
+
+async function takeBack(session: Session, direction: Direction, flags: Flags): Promise<number> {
+  const plan = await planUndo(session, direction, { ...flags, folder: placeOf(flags) })
+  if (!plan) {
+    printLines([flags.json ? 'null' : `There is nothing to ${direction}.`])
+    return EXIT.done
+  }
+  let report: RevertPreview
+  try {
+    report = await (flags.dryRun ? plan.preview() : plan.carryOut())
+  } catch (error) {
+    if (!hasCode(error, ...Object.keys(REFUSALS))) throw error
+    return refuse(plan, error.code as Refusal, flags)
+  }
+  if (flags.json) printJson(report)
+  else printLines(reportLines(plan, report, flags.dryRun ? 'dry-run' : 'done', 'belay '))
+  const refusal = flags.dryRun && refusalOf(report, flags)
+  if (refusal && !flags.json) console.error(REFUSALS[refusal])
+  return refusal ? EXIT.failed : EXIT.done
+}
+
+/** Shows what is in the way. */
+async function refuse(plan: UndoPlan, code: Refusal, { json }: Flags): Promise<number> {
+  const report = await plan.preview()
+  if (json) printJson({ ...errorJson(new BelayError(code, REFUSALS[code].replaceAll('\n', ' '))), report })
+  else console.error([...reportLines(plan, report, 'refusal', 'belay '), REFUSALS[code]].join('\n'))
+  return EXIT.failed
+}
+
+/** Why the real command would refuse what a dry run shows, if it would. */
+function refusalOf({ conflicts, stays }: RevertPreview, { onConflict, strict }: Flags): Refusal | undefined {
+  if (conflicts.length > 0 && !onConflict) return 'revert-conflict'
+  const isIncomplete = stays.some(({ reason }) => reason !== 'kept' && reason !== 'conversation-only')
+  return strict && isIncomplete ? 'undo-incomplete' : undefined
+}

@@ -1,0 +1,27 @@
+// What to type next, where the library's messages cannot know the commands.
+import { BelayError } from '../../messages/index.ts'
+import { count } from '../render/words.ts'
+
+export function pendingUndo(turns: number): string {
+  return `An undo of ${count(turns, 'turn')} is pending.`
+}
+
+/** Any command that opens the session finishes the undo. `belay undo` would then go on to one more turn. */
+export function howToFinish(sessionId: string): string {
+  return `To finish it, mend that and run: belay log -s ${sessionId}\nTo abandon it: belay undo --abandon -s ${sessionId}`
+}
+
+export function howToMove(sessionId: string): string {
+  return `If the folder was moved or renamed, add: -s ${sessionId} -C NEW_FOLDER`
+}
+
+/** The error, with the commands that get past it, if there are any. */
+export function withAdvice(error: unknown, sessionId: string): unknown {
+  if (!(error instanceof BelayError)) return error
+  const advice = { 'undo-unfinished': howToFinish, 'worktree-missing': howToMove }[error.code]
+  return advice ? new BelayError(error.code, `${error.message}\n${advice(sessionId)}`, { cause: error }) : error
+}
+
+export function hasCode(error: unknown, ...codes: string[]): error is BelayError {
+  return error instanceof BelayError && codes.includes(error.code)
+}

@@ -1,0 +1,41 @@
+import type { LoggedTurn } from '../../messages/index.ts'
+import type { Session } from '../../session/index.ts'
+import { promptLine } from '../render/prompts.ts'
+import { fileName, type Prefix, row, timeOf, wrappedRow } from '../render/words.ts'
+import { style } from '../terminal/index.ts'
+import { historyOf } from './turns.ts'
+
+const LISTED = 10
+
+export const NO_TURNS = 'The session has no turns.'
+
+/** The session's turns, oldest first, with what each changed. Without `all`, a long list of files is cut. */
+export async function logLines(session: Session, all: boolean, prefix: Prefix): Promise<string[]> {
+  const [log, { turns }] = [await session.log(), await historyOf(session)]
+  if (log.length === 0) return [NO_TURNS]
+  const prompts = new Map(turns.map((message) => [message.id, promptLine(message)]))
+  return log.flatMap((turn) => {
+    const files = all ? turn.files : turn.files.slice(0, LISTED)
+    const more = turn.files.length - files.length
+    return [
+      `${style('bold', String(turn.number))}  ${style('dim', timeOf(turn.createdAt))}  ${prompts.get(turn.messageId) ?? ''}${stateOf(turn)}`,
+      ...files.map(({ status, path, undone }) => changeRow(status, fileName(path), undone)),
+      ...(more > 0 ? [row('', `… and ${more} more; ${prefix}log --all lists every file`)] : []),
+      ...turn.git.map(({ path, undone }) => changeRow('git', `the state in ${fileName(path)}`, undone)),
+      ...turn.uncovered.map(({ message }) => style('yellow', wrappedRow('no undo', fileName(message)))),
+    ]
+  })
+}
+
+function changeRow(label: string, subject: string, undone: boolean): string {
+  return undone ? style('dim', row(label, `${subject} (undone)`)) : row(label, subject)
+}
+
+function stateOf({ status, conversationUndone, files, git }: LoggedTurn): string {
+  const isWhole = [...files, ...git].every(({ undone }) => undone)
+  const states = [
+    status !== 'completed' && (status ?? 'running'),
+    conversationUndone && (isWhole ? 'undone' : 'conversation undone'),
+  ].filter(Boolean)
+  return states.length > 0 ? style('yellow', ` (${states.join('; ')})`) : ''
+}

@@ -1,0 +1,97 @@
+// Shows the report of an undo or a redo. The library decides what it says; this file only lays it out.
+import type { AbandonReport, ConflictHunk, RevertPreview, UndoRow } from '../../messages/index.ts'
+import { DOUBTFUL_NOTE, noRowsText, undoHeadline, undoRows } from '../../messages/index.ts'
+import { diffLine } from '../render/diff.ts'
+import { promptLine } from '../render/prompts.ts'
+import { count, fileName, hanging, type Prefix, row, wrappedRow } from '../render/words.ts'
+import { style } from '../terminal/index.ts'
+import type { UndoPlan } from './plan.ts'
+
+/** A `dry-run` shows everything. The others cut long lists, and a `refusal` comes before anything has changed. */
+export type Occasion = 'dry-run' | 'refusal' | 'done'
+
+const LISTED = 20
+const HUNK_LIMIT = { lines: 12, columns: 200 }
+const DOUBT = '(?)'
+const INDENT = row('', '')
+const ONLY = { files: 'files only', conversation: 'conversation only', paths: 'chosen paths only' }
+/** These rows are never cut from a list. */
+const NEEDS_ATTENTION: readonly UndoRow['fate'][] = ['conflict', 'overwritten', 'stays']
+
+export function reportLines(plan: UndoPlan, report: RevertPreview, occasion: Occasion, prefix: Prefix): string[] {
+  const rows = undoRows(report)
+  const plain = rows.filter(({ note }) => note === undefined)
+  const hidden = new Set(occasion === 'dry-run' ? [] : plain.slice(LISTED))
+  const seeAll = occasion === 'done' ? `${prefix}log --all lists every file` : '--dry-run lists them all'
+  const headline = undoHeadline(report, occasion === 'done' ? 'done' : 'preview')
+  return [
+    `${style(report.complete ? 'green' : 'yellow', `${headline}:`)} ${subjectOf(plan)}`,
+    ...rows.flatMap((each) => (hidden.has(each) ? [] : rowLines(each, occasion))),
+    ...(hidden.size > 0 ? [`${INDENT}… and ${hidden.size} more; ${seeAll}`] : []),
+    ...(rows.length === 0 ? [style('dim', `  ${noRowsText(report)}`)] : []),
+    ...(rows.some(({ doubtful }) => doubtful) ? doubtLines(rows, occasion, prefix) : []),
+    ...report.notes.map((note) => style('dim', hanging('  ', fileName(note)))),
+    ...(occasion === 'dry-run' ? [style('dim', `To do just this, add --expect ${report.token}`)] : []),
+  ]
+}
+
+export function abandonLines({ files }: AbandonReport): string[] {
+  const words = { done: 'done', 'not-done': 'not done', unknown: 'unknown' }
+  return [
+    `${style('yellow', 'Abandoned.')} ${files.length > 0 ? 'This is how far it got with each file:' : 'It had no file to change.'}`,
+    ...files.map(({ path, state }) => row(words[state], fileName(path))),
+  ]
+}
+
+function subjectOf({ prompt, laterTurns, only }: UndoPlan): string {
+  if (!prompt) return ONLY.paths
+  const details = [laterTurns > 0 && `and ${count(laterTurns, 'later turn')}`, only && ONLY[only]].filter(Boolean)
+  return `${promptLine(prompt)}${details.length > 0 ? ` (${details.join('; ')})` : ''}`
+}
+
+function rowLines({ fate, path, note, doubtful, hunks = [] }: UndoRow, occasion: Occasion): string[] {
+  const label = fate !== 'overwritten' ? fate : occasion === 'done' ? 'overwrote' : 'overwrite'
+  // The note of what stays names its path, and so do most notes of conflicts.
+  const isNamed = fate === 'stays' || note?.startsWith(`${path} `) || note?.startsWith(`${path}:`)
+  const text = note === undefined ? (path ?? '') : path === undefined || isNamed ? note : `${path}: ${note}`
+  const line = wrappedRow(label, `${fileName(text)}${doubtful ? ` ${DOUBT}` : ''}`)
+  return [NEEDS_ATTENTION.includes(fate) ? style('yellow', line) : line, ...hunkLines(hunks, occasion)]
+}
+
+function hunkLines(hunks: readonly ConflictHunk[], occasion: Occasion): string[] {
+  const signed = (sign: string, text: string): string[] =>
+    text
+      ? text
+          .replace(/\r?\n$/, '')
+          .split(/\r?\n/)
+          .map((line) => `${sign}${line}`)
+      : []
+  const all = hunks.flatMap(({ line, current, replacement }) => [
+    `@@ line ${line}${occasion === 'done' ? '' : ': - is there now, + would replace it'}`,
+    ...signed('-', current),
+    ...signed('+', replacement),
+  ])
+  if (occasion === 'dry-run') return all.map((line) => INDENT + diffLine(line))
+  const { lines, columns } = HUNK_LIMIT
+  const shown = all.slice(0, lines).map((line) => (line.length > columns ? `${line.slice(0, columns)}…` : line))
+  const seeAll = occasion === 'done' ? 'the trash has the whole file' : '--dry-run shows them all'
+  const more = all.length > lines ? [style('dim', `… ${count(all.length - lines, 'more line')}; ${seeAll}`)] : []
+  return [...shown.map(diffLine), ...more].map((line) => INDENT + line)
+}
+
+function doubtLines(rows: readonly UndoRow[], occasion: Occasion, prefix: Prefix): string[] {
+  const doubted = rows.filter(({ doubtful }) => doubtful)
+  const ways = [
+    doubted.some(({ fate }) => fate !== 'git') && '--keep PATH',
+    doubted.some(({ fate }) => fate === 'git') && '--no-git',
+  ]
+  const flags = ways.filter(Boolean).join(' or ')
+  const advice =
+    occasion === 'done'
+      ? [
+          `To get it back: ${prefix}trash restore ${ways[0] ? 'PATH' : '.git'}`,
+          `To leave it out: ${prefix}redo, then ${prefix}undo ${flags}`,
+        ]
+      : [`To leave it out: ${prefix}undo ${flags}`]
+  return [`  ${DOUBT} ${DOUBTFUL_NOTE}.`, ...advice.map((line) => `      ${line}`)].map((line) => style('dim', line))
+}

@@ -1,0 +1,24 @@
+import { Command } from 'commander'
+import type { ChatControls } from '../chat-controls.ts'
+import { UsageError } from '../exit.ts'
+import { addRestoreFlags, type RestoreFlags } from './flags.ts'
+import { parseOptions, wordsOf } from './slash-options.ts'
+import { restore, sessionsIn, trashOf } from './trash.ts'
+import { restoredLines, trashLines } from './trash-lines.ts'
+
+const LISTED = 40
+
+/** `/trash` and `/trash restore`, for all of the folder's sessions. */
+export async function trashInChat({ conversation, output }: ChatControls, argument: string): Promise<void> {
+  const [verb, ...words] = wordsOf(argument)
+  if (verb !== undefined && verb !== 'restore') throw new UsageError('Type /trash, or /trash restore PATH.')
+  const parsed = parseOptions<RestoreFlags>(addRestoreFlags(new Command('/trash restore')), words, output)
+  if (!parsed) return
+  const { worktree } = conversation
+  await conversation.withRuntime(async (runtime) => {
+    const trash = await trashOf(await sessionsIn(runtime, worktree))
+    if (!verb) return output.print(trashLines(trash, '/', LISTED).join('\n'))
+    const request = { ...parsed.flags, path: parsed.args[0], folder: worktree, worktree }
+    for await (const result of restore(trash, request)) output.print(restoredLines(result).join('\n'))
+  })
+}

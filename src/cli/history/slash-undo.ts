@@ -1,0 +1,110 @@
+// `/undo` and `/redo` in the chat.
+import { Command } from 'commander'
+import { type RevertPreview, textOf, type UnrevertOptions } from '../../messages/index.ts'
+import type { Session } from '../../session/index.ts'
+import type { ChatControls } from '../chat-controls.ts'
+import { UsageError } from '../exit.ts'
+import { isNotice } from '../render/prompts.ts'
+import { style } from '../terminal/index.ts'
+import { hasCode, withAdvice } from './advice.ts'
+import { addUndoFlags, type Direction, type UndoFlags } from './flags.ts'
+import { planUndo, type UndoPlan, type UndoRequest } from './plan.ts'
+import { abandonLines, reportLines } from './report-lines.ts'
+import { parseOptions, wordsOf } from './slash-options.ts'
+
+const ANSWERS = ['skip', 'overwrite', 'cancel'] as const
+const AFTER_UNDO = 'The prompt is back in the input. Type /undo to go further, or /redo.'
+
+/** An undo that waits for the person to decide. */
+interface Question {
+  plan: UndoPlan
+  preview: RevertPreview
+}
+
+export async function undoInChat(chat: ChatControls, direction: Direction, argument: string): Promise<void> {
+  const { conversation, output } = chat
+  const parsed = parseOptions<UndoFlags>(
+    addUndoFlags(new Command(`/${direction}`), direction),
+    wordsOf(argument),
+    output,
+  )
+  if (!parsed) return
+  const request = { ...parsed.flags, paths: parsed.args, folder: conversation.worktree }
+  const inSession = (job: (session: Session) => Promise<Question | 'done'>): Promise<Question | 'done' | undefined> =>
+    conversation.withSession((session) => job(session).catch((error) => Promise.reject(withAdvice(error, session.id))))
+
+  // Only a question gives up its place in line, so a prompt typed just after the command cannot overtake it.
+  let next = await inSession((session) => begin(chat, session, direction, request))
+  if (!next) output.print(`There is nothing to ${direction}.`)
+  while (next && next !== 'done') {
+    const question = next
+    const decided = await ask(chat, question)
+    if (!decided) return output.print(`The ${direction} is cancelled.`)
+    next = await inSession(() => carryOutAsShown(chat, question, decided))
+  }
+}
+
+async function begin(
+  chat: ChatControls,
+  session: Session,
+  direction: Direction,
+  request: UndoRequest,
+): Promise<Question | 'done'> {
+  const { output } = chat
+  if (request.abandon) {
+    if (request.paths?.length) throw new UsageError('--abandon takes no paths.')
+    output.print(abandonLines(await session.abandonUndo()).join('\n'))
+    return 'done'
+  }
+  const plan = await planUndo(session, direction, request)
+  if (!plan) output.print(`There is nothing to ${direction}.`)
+  else if (request.dryRun) output.print(reportLines(plan, await plan.preview(), 'dry-run', '/').join('\n'))
+  else {
+    try {
+      showResult(chat, plan, await plan.carryOut())
+    } catch (error) {
+      if (!hasCode(error, 'revert-conflict')) throw error
+      return { plan, preview: await plan.preview() }
+    }
+  }
+  return 'done'
+}
+
+/** Gives `undefined` if the person cancels. */
+async function ask(chat: ChatControls, { plan, preview }: Question): Promise<UnrevertOptions | undefined> {
+  const subject = reportLines(plan, preview, 'refusal', '/').join('\n')
+  if (preview.conflicts.length === 0) {
+    return (await chat.ask(subject, 'Go ahead?', ['yes', 'no'])) === 'yes' ? {} : undefined
+  }
+  const answer = await chat.ask(subject, 'What about the conflicts?', ANSWERS)
+  return answer && answer !== 'cancel' ? { onConflict: answer } : undefined
+}
+
+/** An answer holds only for the preview that it was given to. If that is stale, the new one is the next question. */
+async function carryOutAsShown(
+  chat: ChatControls,
+  { plan, preview }: Question,
+  decided: UnrevertOptions,
+): Promise<Question | 'done'> {
+  try {
+    showResult(chat, plan, await plan.carryOut({ ...decided, expect: preview.token }))
+    return 'done'
+  } catch (error) {
+    if (!hasCode(error, 'preview-stale')) throw error
+    chat.output.gap()
+    chat.output.print(
+      style('yellow', 'Things have changed since that preview, so no file was touched. This is how they stand now.'),
+    )
+    return { plan, preview: await plan.preview() }
+  }
+}
+
+function showResult({ output, offer }: ChatControls, plan: UndoPlan, report: RevertPreview): void {
+  const { direction, only, prompt } = plan
+  output.gap()
+  output.print(reportLines(plan, report, 'done', '/').join('\n'))
+  // The prompt is offered only if it has left the conversation, and the person wrote it.
+  if (direction === 'redo' || only === 'files' || only === 'paths' || !prompt || isNotice(prompt)) return
+  output.print(style('dim', AFTER_UNDO))
+  offer(textOf(prompt))
+}

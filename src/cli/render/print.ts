@@ -1,0 +1,17 @@
+// Standard output of the commands that run no turn. A reader such as `head` may close it early.
+import { BelayError, messageOf } from '../../messages/index.ts'
+import { visible } from '../terminal/clean.ts'
+
+export function printLines(lines: readonly string[]): void {
+  // Unlike a plain write, the console ignores a closed pipe.
+  if (lines.length > 0) console.log(lines.join('\n'))
+}
+
+/** Prints one line. JSON itself leaves some control characters unescaped. */
+export function printJson(value: unknown): void {
+  printLines([visible(JSON.stringify(value))])
+}
+
+export function errorJson(error: unknown): { error: { code: string; message: string } } {
+  return { error: { code: error instanceof BelayError ? error.code : 'failed', message: messageOf(error) } }
+}
