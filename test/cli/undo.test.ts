@@ -6,6 +6,9 @@ import { modelFlags, runCli } from '../support/cli.ts'
 import { filesIn, project, turns } from '../support/project.ts'
 import { scratchDir } from '../support/scratch.ts'
 
+/** The headline and the rows of a report, without the explanations under them. */
+const rowsOf = ({ stdout }) => stdout.replace(/^ {2}(\(\?\)|Not watched).*/ms, '').replaceAll(' (?)', '')
+
 describe('undo on the command line', () => {
   it('undoes turn by turn, redoes all, and says when nothing is left', async () => {
     const { cwd, dataDir, mock, belay, run } = await project([...turns('echo new > a; echo b > b', 'rm b'), 'Hi'], {
@@ -14,10 +17,13 @@ describe('undo on the command line', () => {
     const chat = await runCli(['-y', '--data-dir', dataDir, ...modelFlags(mock)], { cwd, input: 'first\nsecond\n' })
     expect(chat.stderr).toMatch(/\n2 files, \+2 -1\n.*\n1 file, \+0 -1\n/s)
 
-    expect(await belay('undo')).toEqual({ code: 0, stdout: 'Undone: second\n  restored  b\n', stderr: '' })
+    const first = await belay('undo')
+    expect(first).toMatchObject({ code: 0, stderr: '' })
+    expect(first.stdout).toMatch(/^Undone: second\n {2}restored {2}b \(\?\)\n {2}\(\?\) changed while a command ran/)
+    expect(first.stdout).toMatch(/belay trash restore PATH\n.*belay undo --keep PATH\n {2}Not watched/)
     expect(filesIn(cwd)).toEqual({ a: 'new\n', b: 'b\n' })
     expect((await belay('diff')).stderr).toBe('2 files, +2 -1\n')
-    expect((await belay('undo')).stdout).toBe('Undone: first (and 1 later turn)\n  restored  a\n  deleted   b\n')
+    expect(rowsOf(await belay('undo'))).toBe('Undone: first (and 1 later turn)\n  restored  a\n  deleted   b\n')
     expect(filesIn(cwd)).toEqual({ a: 'old\n' })
     expect(await belay('undo')).toEqual({ code: 0, stdout: 'There is nothing to undo.\n', stderr: '' })
 
@@ -26,6 +32,7 @@ describe('undo on the command line', () => {
     expect(filesIn(cwd)).toEqual({ a: 'new\n' })
 
     await belay('undo')
+    expect((await belay('redo', '--dry-run')).stdout).toMatch(/^Would redo: second\n {2}deleted {3}b\n/)
     expect((await run('third', '-c')).stderr).toContain('An undo of 1 turn is pending. A new prompt makes it final.')
     expect(mock.requests.at(-1).text).not.toContain('rm b')
     expect((await belay('redo')).stdout).toBe('There is nothing to redo.\n')
@@ -39,32 +46,40 @@ describe('undo on the command line', () => {
     expect(refused).toEqual({
       code: 1,
       stdout: '',
-      stderr: expect.stringMatching(/in:\n {2}a\n.*--on-conflict skip.*--on-conflict overwrite/s),
+      stderr: expect.stringMatching(/conflict {2}a\b.*-mine\n +\+old\n.*--on-conflict skip.*--on-conflict overwrite/s),
     })
-    expect(dry).toMatchObject({ code: 1, stdout: 'Would undo: go\n  deleted   b\n  conflict  a\n' })
+    expect(dry).toMatchObject({ code: 1, stdout: expect.stringMatching(/conflict {2}a\b.*deleted {3}b/s) })
     expect((await belay('undo', '--dry-run', '--on-conflict', 'overwrite')).code).toBe(0)
     expect(filesIn(cwd)).toEqual({ a: 'mine\n', b: 'b\n' })
 
     await belay('undo', '--on-conflict', 'overwrite')
     expect(filesIn(cwd)).toEqual({ a: 'old\n' })
     await belay('redo')
-    expect((await belay('undo', '--on-conflict', 'skip')).stdout).toContain('skipped   a')
+    expect((await belay('undo', '--on-conflict', 'skip')).stdout).toMatch(/^Partly undone: go\n {2}stays {5}a\b/)
     expect(filesIn(cwd)).toEqual({ a: 'mine\n' })
   })
 
-  it('prints a patch that git applies, and lists what is not covered', async () => {
-    const files = { 'a b.txt': 'one\r\ntwo\r\n', gone: 'x', '.gitignore': '*.log\n' }
-    const { cwd, belay, run } = await project(
-      turns(`printf 'one\\r\\n2\\r\\n' > 'a b.txt'; mv gone né; touch x.log`),
-      files,
-    )
-    await run('go', '-y')
+  it('prints a patch that git applies, and names private files and what is not covered', async () => {
+    const files = { 'a b.txt': 'one\r\ntwo\r\n', gone: 'x', '.gitignore': '*.log\nnode_modules\n' }
+    const command = `printf 'one\\r\\n2\\r\\n' > 'a b.txt'; mv gone né; echo secret > x.log; rm -r node_modules`
+    const { cwd, belay, run } = await project(turns(command), { ...files, 'node_modules/x/index.js': '' })
+    expect((await run('go', '-y')).stderr).toMatch(/Not covered by undo:\n.*node_modules/)
     const { stdout, stderr } = await belay('diff', '--all')
     const copy = scratchDir(files)
     execFileSync('git', ['apply'], { cwd: copy, input: stdout, stdio: 'pipe' })
-    expect({ ...filesIn(copy), 'x.log': '' }).toEqual(filesIn(cwd))
-    expect(stderr).toMatch(/^3 files, \+2 -2\nNot covered by undo:\n.*x\.log/)
-    expect((await belay('undo')).stdout).toMatch(/Not covered by undo:\n.*x\.log/)
+    expect({ ...filesIn(copy), 'x.log': 'secret\n' }).toEqual(filesIn(cwd))
+    expect(stdout).not.toContain('x.log')
+    expect(stderr).toMatch(/^4 files, \+2 -2\nLeft out.*\n {2}added {5}x\.log\nNot covered by undo:\n.*node_modules/)
+
+    expect(await belay('undo', '--strict')).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/stays .*node_modules/),
+    })
+    expect(filesIn(cwd)).toHaveProperty('né')
+    expect(await belay('undo')).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/^Partly undone: go\n.* {2}stays {5}node_modules/s),
+    })
   })
 
   it('lets no name or content send an escape code', async () => {

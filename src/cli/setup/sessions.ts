@@ -2,7 +2,7 @@ import { dirname } from 'node:path'
 import { BelayError } from '../../messages/index.ts'
 import { createRuntime, type Runtime, type Session } from '../../session/index.ts'
 import { UsageError } from '../exit.ts'
-import { howToMove } from '../history/advice.ts'
+import { howToFinish, howToMove } from '../history/advice.ts'
 import { fileName } from '../render/words.ts'
 import type { SessionFlags } from './flags.ts'
 import { isFolder, isWithin, notAFolder, placeOf, realPathOf } from './folders.ts'
@@ -49,8 +49,12 @@ export async function sessionFor(runtime: Runtime, flags: SessionFlags): Promise
 
 /** The folder in which a session's next turn runs. */
 export async function worktreeOf(session: Session): Promise<string> {
-  const { worktree = placeOf({}) } = await session.info()
+  const { worktree = placeOf({}), unfinishedUndo } = (await session.state()).info
   if (isFolder(worktree)) return worktree
+  if (unfinishedUndo) {
+    const advice = [howToFinish(session.id), howToMove(session.id)]
+    throw new BelayError('undo-unfinished', [unfinishedUndo.message, ...advice].join('\n'))
+  }
   const advice = `If the agent deleted it: belay undo -s ${session.id}\n${howToMove(session.id)}`
   throw new BelayError(
     'invalid-worktree',
