@@ -128,6 +128,8 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
     const thread = threadFor(operation, args)
     const touched = thread === 'passes' ? [...(this.#touched.get(repository) ?? [])] : []
     if (thread === 'passes') this.#touched.set(repository, new Set())
+    // A command may delete this process's current folder, and Node can start no thread after that.
+    const prepared = operation === 'beginCall' && thread === 'passes' && this.#threads.paths.prepare()
     const running = this.#threads[thread].run({
       operation,
       target,
@@ -136,7 +138,7 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
       ownFiles: ownFilesIn(target.worktree),
     })
     if (UNINTERRUPTIBLE_OPERATIONS.includes(operation)) this.#uninterruptible.add(running)
-    const value = await running.finally(() => this.#uninterruptible.delete(running))
+    const [value] = await Promise.all([running.finally(() => this.#uninterruptible.delete(running)), prepared])
     if (operation === 'apply' || operation === 'applyFiles') this.#touch(repository, args[0] as PathChange[])
     if ((operation === 'changesSince' || operation === 'endCalls') && thread === 'paths')
       this.#touch(repository, (value as Changes).changes)

@@ -33,6 +33,17 @@ export class SnapshotThread {
     })
   }
 
+  /** Starts the thread ahead of its first job, and waits until it runs. A failure is left for that job to report. */
+  async prepare(): Promise<void> {
+    if (this.#worker) return
+    const worker = this.#start()
+    this.#worker = worker
+    worker.ref()
+    await new Promise((resolve) => worker.once('online', resolve).once('exit', resolve))
+    // `close` removes the message listener, and needs the process to stay alive.
+    if (this.#pending.length === 0 && worker.listenerCount('message') > 0) worker.unref()
+  }
+
   async close(): Promise<void> {
     const worker = this.#worker
     // The message listener unrefs the worker, which could let the process exit while `terminate` is still awaited.
