@@ -25,11 +25,11 @@ export interface Pane {
 /** Runs the built command in a real terminal of 80 by 24, on a tmux server that ends with the test. */
 export function startPane(args: string[], { cwd = scratchDir(), env, entry = BIN }: CliOptions = {}): Pane {
   const server = ['-u', '-f', '/dev/null', '-S', join(scratchDir(), 'tmux')]
-  const options = { cwd, encoding: 'utf8', env: environment(env) } as const
+  const options = { encoding: 'utf8', env: environment(env) } as const
   const tmux = (...command: string[]) => execFileSync('tmux', [...server, ...command], options)
   const script = '"$@"; echo "[exit $?]"; exec cat'
   const belay = [process.execPath, ...NODE_FLAGS, entry, ...args]
-  tmux('new-session', '-d', '-x', '80', '-y', '24', 'sh', '-c', script, 'sh', ...belay)
+  tmux('new-session', '-d', '-c', cwd, '-x', '80', '-y', '24', 'sh', '-c', script, 'sh', ...belay)
   onTestFinished(() => void tmux('kill-server'))
 
   const pane: Pane = {

@@ -1,8 +1,10 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
+import { modelFlags } from '../support/cli.ts'
 import { filesIn, project, turns } from '../support/project.ts'
-import { hasTmux } from '../support/tmux.ts'
+import { scratchDir } from '../support/scratch.ts'
+import { hasTmux, startPane } from '../support/tmux.ts'
 
 describe.skipIf(!hasTmux)('undo in the chat', () => {
   it('shows a diff in colour, hands the prompt back, and tells a later chat of the pending undo', async () => {
@@ -51,6 +53,19 @@ describe.skipIf(!hasTmux)('undo in the chat', () => {
     pane.send('s')
     await pane.shows('Partly undone: work\n  stays     a')
     expect(filesIn(cwd)).toEqual({ a: 'mine\n', b: 'mine too\n' })
+  })
+
+  it('brings back the folder that the chat itself runs in', async () => {
+    const { mock } = await project(turns('cd .. && rm -rf project'))
+    const parent = scratchDir({ 'project/a': 'old\n' })
+    const cwd = join(parent, 'project')
+    const pane = startPane(['-y', ...modelFlags(mock)], { cwd })
+    await pane.shows('›')
+    pane.send('work')
+    await pane.shows('1 file, +0 -1\nTokens')
+    pane.send('/undo')
+    await pane.shows('Undone: work')
+    expect(filesIn(cwd)).toEqual({ a: 'old\n' })
   })
 
   it('takes back chosen paths and turns, and finds a file in the trash of an earlier session', async () => {
