@@ -35,9 +35,9 @@ async function migratedSnapshots() {
 test('a snapshot store of a newer format is refused, and left alone', async () => {
   const { dataDir, worktree, repository } = await migratedSnapshots()
   writeFileSync(join(repository, 'format'), '3\n')
-  const before = [treeOf(dataDir), treeOf(worktree)]
+  const before = [treeOf(join(dataDir, 'snapshots')), treeOf(worktree)]
   expect(await attempts('.', { dataDir, worktree })).toEqual(each(4, /^store-newer: .*format 3/))
-  expect([treeOf(dataDir), treeOf(worktree)]).toEqual(before)
+  expect([treeOf(join(dataDir, 'snapshots')), treeOf(worktree)]).toEqual(before)
 })
 
 describe.skipIf(!hasReleasedCode)('the released version', () => {
@@ -52,7 +52,9 @@ describe.skipIf(!hasReleasedCode)('the released version', () => {
     const { dataDir, worktree } = await migratedSnapshots()
     // It makes an empty file for its claim before it finds that it may not have one.
     const stored = () =>
-      Object.entries(treeOf(dataDir)).filter(([path, file]) => !/\/drafts\//.test(path) || file !== '100600 ')
+      Object.entries(treeOf(join(dataDir, 'snapshots'))).filter(
+        ([path, file]) => !/\/drafts\//.test(path) || file !== '100600 ',
+      )
     const before = [stored(), treeOf(worktree)]
     expect(await attempts(releasedCheckout(), { dataDir, worktree })).toEqual(each(4, /needs-a-newer-belay/))
     expect([stored(), treeOf(worktree)]).toEqual(before)
