@@ -133,6 +133,8 @@ export class Undos {
     log(`  ${summaryOf(report)}`)
     assert.equal(refusalOf(preview, options), undefined, 'An undo went ahead that should have been refused.')
     assert.deepEqual(report, preview, 'The report is not the preview.')
+    for (const { path, resolution } of report.conflictDetails)
+      assert(resolution === 'skip' || options.onConflict === 'overwrite', `A conflict was overwritten unasked: ${path}`)
     checkReport(event, report)
     checkHandEditsStay(history, report)
     await this.#checkTrash(event)
