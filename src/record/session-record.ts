@@ -47,6 +47,8 @@ export interface SessionRecord {
   marks?: PatchMark[]
   /** The paths that have been undone for good, and that the model will be told of with the next prompt. */
   undoneToTell?: string[]
+  /** The same for paths that the model was told were undone, and that a relative has since redone. */
+  redoneToTell?: string[]
 }
 
 export interface PendingUndo {

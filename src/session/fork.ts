@@ -1,15 +1,7 @@
 import { foldEvent, indexOfMessage, type Message, newId, patchesIn, pathsOf } from '../messages/index.ts'
 import type { SessionRecord } from '../record/index.ts'
 import { closeSteps, newRecord } from '../record/index.ts'
-import { warn } from '../scope/index.ts'
-import {
-  addRelative,
-  afterFinalizing,
-  storeTurnSummary,
-  turnsWithOtherPatches,
-  withoutSummaries,
-  withPendingMarks,
-} from '../undo/index.ts'
+import { addRelative, afterFinalizing, undoneUntold, withFreshSummaries, withPendingMarks } from '../undo/index.ts'
 import type { Services } from './services.ts'
 
 /** Stores a fork of a session, and returns its id. */
@@ -26,20 +18,21 @@ export async function forkSession(
     (messageId === undefined ? afterFinalizing : withPendingMarks)(all, original),
     messageId,
   )
-  const changedTurns = turnsWithOtherPatches(all, copied)
   const sharesPatches = patchesIn(copied).some((patch) => pathsOf(patch).length > 0)
   const snapshot = sharesPatches ? undoFor(info).tracker : undefined
   const family = [...relatives, info.id]
 
   await snapshot?.share(id)
-  const record = { ...newRecord({ id, title, worktree, home, metadata }), permissions }
-  await store.create(sharesPatches ? { ...record, relatives: family } : record, withoutSummaries(copied, changedTurns))
-  if (sharesPatches) await addRelative(store, family, id)
-  for (const messageId of snapshot ? changedTurns : []) {
-    await storeTurnSummary({ sessionId: id, messageId, store, snapshot }).catch((error: unknown) =>
-      warn('Summarising a turn', error),
-    )
+  // A fork of the whole conversation has its notice already.
+  const undoneToTell = messageId === undefined ? [] : undoneUntold(copied, all, original)
+  const record: SessionRecord = {
+    ...newRecord({ id, title, worktree, home, metadata }),
+    permissions,
+    ...(sharesPatches && { relatives: family }),
+    ...(undoneToTell.length > 0 && { undoneToTell }),
   }
+  await store.create(record, await withFreshSummaries(all, copied, snapshot))
+  if (sharesPatches) await addRelative(store, family, id)
   return id
 }
 

@@ -1,4 +1,5 @@
 import type { FileDiff } from '../messages/index.ts'
+import { LocalFileSystemRuntime } from './local.ts'
 import type { DiskUse, FileSystemRuntime, SnapshotState, SnapshotTarget } from './port.ts'
 import type { SnapshotPatch, SnapshotTracker } from './tracker.ts'
 import type { UndoOperations } from './undo-port.ts'
@@ -29,7 +30,8 @@ export class SnapshotService {
     const target = { ...state, owner: sessionId }
     return {
       worktree: state.worktree,
-      ...(fileSystem.runUndo && { undo: bindUndo(fileSystem.runUndo.bind(fileSystem), target) }),
+      ...(fileSystem.runUndo &&
+        !overridesOnlyRun(fileSystem) && { undo: bindUndo(fileSystem.runUndo.bind(fileSystem), target) }),
       track: () => fileSystem.run(target, 'track'),
       patch: (hash) => fileSystem.run(target, 'patch', hash),
       restore: (hash) => fileSystem.run(target, 'restore', hash),
@@ -75,6 +77,11 @@ export class SnapshotService {
   gc(): Promise<DiskUse> {
     return this.fileSystem.gc()
   }
+}
+
+/** A subclass that guards or redirects `run` inherits `runUndo`, which must not be a way around it. */
+function overridesOnlyRun({ run, runUndo }: FileSystemRuntime): boolean {
+  return runUndo === LocalFileSystemRuntime.prototype.runUndo && run !== LocalFileSystemRuntime.prototype.run
 }
 
 function bindUndo(run: NonNullable<FileSystemRuntime['runUndo']>, target: SnapshotTarget): UndoOperations {

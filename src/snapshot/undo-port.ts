@@ -53,8 +53,7 @@ export interface UndoOperations {
   removeFromTrash(batchId?: string): Promise<number>
   /** The latest first. */
   listTrash(): Promise<TrashItem[]>
-  /** The change that replaced an item. Its `before` is the item. */
-  readTrash(id: string): Promise<{ file?: PathChange; git?: GitChange }>
+  readTrash(id: string): Promise<TrashEntry>
   /** Lets go of what plans have stored for a redo. */
   dropPlans(): Promise<void>
 
@@ -102,6 +101,14 @@ export interface FilePlan extends Pick<RevertPreview, 'restored' | 'merged'> {
   left: string[]
   /** Changes whenever the plan does, whatever `onConflict` is. */
   digest: string
+}
+
+/** The change that replaced an item in the trash. Its `before` is the item. */
+export interface TrashEntry {
+  file?: PathChange
+  git?: GitChange
+  /** The files that come back together: `file` alone, or all the files of its database. */
+  together: PathChange[]
 }
 
 export interface TrashBatch {

@@ -1,7 +1,6 @@
 // Records in the session what a journal has done.
-
-import type { RevertedChange, UndonePaths } from '../messages/index.ts'
-import type { Journal, Lease, SessionRecord } from '../record/index.ts'
+import type { Heads, RevertedChange, UndonePaths } from '../messages/index.ts'
+import type { Journal, Lease, PendingUndo, SessionRecord } from '../record/index.ts'
 import type { UndoOperations } from '../snapshot/index.ts'
 import { marksBetween, tellRelatives, withMarks } from './marks.ts'
 import { versionsPassedOver } from './plan/passed-over.ts'
@@ -40,7 +39,7 @@ export async function commitJournal(
         ...record,
         info: { ...updated, revert },
         reverts: revertsAfter(reverts, journal, skipped),
-        ...(undone && { pendingUndo: { undone, git, gitStays, heads } }),
+        ...(undone && { pendingUndo: { undone, git, gitStays, heads: headsAfter(pendingUndo, journal, heads) } }),
       },
     }
   })
@@ -55,6 +54,14 @@ async function trashPassedOver(lease: Lease, journal: Journal, operations: () =>
   // The trash is ordered by id. A prefix of the journal's id makes these older than the versions that were on disk.
   const id = journal.id?.slice(0, -1)
   if (id && changes.length > 0) await operations().addToTrash({ id, why: 'undo', changes, git: [] })
+}
+
+/** What is already undone belongs to the branch that it was undone on, unless this journal has itself moved HEAD. */
+function headsAfter(pending: PendingUndo | undefined, { git = [] }: Journal, now: Heads): Heads {
+  const kept = Object.entries(pending?.heads ?? {}).filter(
+    ([repository]) => !git.some(({ path }) => path === repository),
+  )
+  return { ...now, ...Object.fromEntries(kept) }
 }
 
 export function withoutJournal({

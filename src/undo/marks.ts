@@ -49,25 +49,30 @@ export function marked(messages: readonly Message[], marks: readonly PatchMark[]
 
 /** Writes the marks that wait in the record on the session's patches. */
 export async function writeMarks(lease: Lease, summaries: Summaries): Promise<void> {
-  const { marks = [], undoneToTell = [] } = lease.record
+  const { marks = [], undoneToTell, redoneToTell } = lease.record
   if (marks.length === 0) return
   const messages = await lease.store.messages(lease.sessionId)
-  const own = new Map(patchesIn(messages).map((patch) => [patch.id, patch]))
-  const toTell = new Set(undoneToTell)
-  for (const { patchId, paths, undone } of marks) {
-    const patch = own.get(patchId)
-    const chosen = new Set(paths)
-    for (const path of patch ? changedPaths([withOnly(patch, (path) => chosen.has(path))]) : [])
-      toTell[undone ? 'add' : 'delete'](path)
+  const [undone, redone] = [new Set(undoneToTell), new Set(redoneToTell)]
+  for (const mark of marks) {
+    const [news, opposite] = mark.undone ? [undone, redone] : [redone, undone]
+    // An undo and a redo that the model has heard of neither cancel out.
+    for (const path of pathsMarked(messages, [mark])) if (!opposite.delete(path)) news.add(path)
   }
-  await rewriteMessages(
-    lease,
-    messages,
-    marked(messages, marks),
-    summaries,
-    ({ marks: all = [], undoneToTell: _, ...record }) =>
-      withMarks({ ...record, ...(toTell.size > 0 && { undoneToTell: [...toTell] }) }, all.slice(marks.length)),
-  )
+  const toTell = {
+    ...(undone.size > 0 && { undoneToTell: [...undone] }),
+    ...(redone.size > 0 && { redoneToTell: [...redone] }),
+  }
+  await rewriteMessages(lease, messages, marked(messages, marks), summaries, (stored) => {
+    const { marks: all = [], undoneToTell: _, redoneToTell: __, ...record } = stored
+    return withMarks({ ...record, ...toTell }, all.slice(marks.length))
+  })
+}
+
+/** The paths that `marks` are about, of the patches that are in `messages`. */
+export function pathsMarked(messages: readonly Message[], marks: readonly PatchMark[]): string[] {
+  const chosen = new Map(marks.map(({ patchId, paths }) => [patchId, new Set(paths)]))
+  const patches = patchesIn(messages).filter(({ id }) => chosen.has(id))
+  return changedPaths(patches.map((patch) => withOnly(patch, (path) => chosen.get(patch.id)?.has(path) === true)))
 }
 
 async function updateEach(

@@ -9,7 +9,8 @@ import { halfDone } from './errors.ts'
 import { carryOutJournal } from './journal.ts'
 import { writeMarks } from './marks.ts'
 import { undoOperationsOf } from './operations.ts'
-import { netDiff, storeTurnSummary } from './summary.ts'
+import type { Summaries } from './summary.ts'
+import { netDiff } from './summary.ts'
 
 /** A journal that failed for another reason than a missing worktree is tried again after this long. */
 const RETRY_MS = 2_000
@@ -30,7 +31,7 @@ export function withStuckJournal(record: SessionRecord, why: string): SessionRec
 export async function recoverFiles(
   lease: Lease,
   tracker: SnapshotTracker | undefined,
-  storeSummary = storeTurnSummary,
+  storeSummary?: Summaries['storeSummary'],
 ): Promise<void> {
   if (tracker) {
     const operations = (): UndoOperations => undoOperationsOf(tracker)

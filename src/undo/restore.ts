@@ -2,7 +2,7 @@
 
 import { isAbsolute } from 'node:path'
 import type { RestoreResult } from '../messages/index.ts'
-import { BelayError, changesFile, NO_CHANGES, newId } from '../messages/index.ts'
+import { BelayError, changesFile, databaseOf, NO_CHANGES, newId } from '../messages/index.ts'
 import type { Journal, Lease } from '../record/index.ts'
 import type { SnapshotTracker } from '../snapshot/index.ts'
 import { carryOutJournal } from './journal.ts'
@@ -19,7 +19,7 @@ export async function restoreFromTrash(
   to: string | undefined,
 ): Promise<RestoreResult> {
   const operations = undoOperationsOf(tracker)
-  const { file, git } = await operations.readTrash(String(id))
+  const { file, git, together } = await operations.readTrash(String(id))
   const own = (file ?? git)?.path ?? ''
   const [path = own] = to === undefined ? [] : checkPaths('to', [to], tracker.worktree)
   if (path !== own && (git || isAbsolute(path) || path === '.')) {
@@ -28,7 +28,11 @@ export async function restoreFromTrash(
   }
 
   // Taking back "the item was deleted" puts it there, whatever is there now.
-  const changes = file ? [{ path, before: file.before, ...(file.private && { private: true as const }) }] : []
+  const changes = together.map((one) => ({
+    path: together.length === 1 ? path : databaseOf(path) + one.path.slice(databaseOf(own).length),
+    before: one.before,
+    ...(one.private && { private: true as const }),
+  }))
   const steps = { files: file ? [{ changes }] : [], git: git ? [git] : [], gitConflicts: [], repositories: [] }
   const request = {
     direction: 'redo',

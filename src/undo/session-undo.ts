@@ -33,7 +33,7 @@ import type { SummaryService, TurnUndo } from './ports.ts'
 import { recoverFiles } from './recovery.ts'
 import { restoreFromTrash } from './restore.ts'
 import type { Summaries } from './summary.ts'
-import { netDiff, storeTurnSummary } from './summary.ts'
+import { netDiff } from './summary.ts'
 
 export interface SessionUndoOptions {
   sessionId: string
@@ -177,7 +177,7 @@ export class SessionUndo implements TurnUndo {
   }
 
   get #summaries(): Summaries {
-    return { tracker: this.tracker, storeSummary: this.#options.storeSummary ?? storeTurnSummary }
+    return { tracker: this.tracker, storeSummary: this.#options.storeSummary }
   }
 
   #requireTracker(): SnapshotTracker {

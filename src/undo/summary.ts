@@ -27,11 +27,12 @@ export const storeTurnSummary: SummaryService['summarize'] = async ({ sessionId,
 /** How a session's turns get their diffs. Without a tracker, they get none. */
 export interface Summaries {
   tracker: SnapshotTracker | undefined
-  storeSummary: SummaryService['summarize']
+  /** Replaces the built-in way, which reads the conversation only once. */
+  storeSummary?: SummaryService['summarize'] | undefined
 }
 
 /** The prompts of the turns whose patches differ between two versions of a conversation. */
-export function turnsWithOtherPatches(before: readonly Message[], after: readonly Message[]): string[] {
+function turnsWithOtherPatches(before: readonly Message[], after: readonly Message[]): string[] {
   const patchesByTurn = (messages: readonly Message[]): Map<string, PatchPart[]> => {
     const turns = new Map<string, PatchPart[]>()
     let patches: PatchPart[] = []
@@ -50,15 +51,28 @@ export function turnsWithOtherPatches(before: readonly Message[], after: readonl
   return [...patchesByTurn(after)].flatMap(([id, patches]) => (isSame(patches, old.get(id)) ? [] : id))
 }
 
-/** Removes the diffs of the given turns. `session.diff` works a turn's diffs out afresh if it has none. */
-export function withoutSummaries(messages: readonly Message[], turns: readonly string[]): Message[] {
-  return messages.map((message) => {
-    const { summary, ...rest } = message
-    return summary && turns.includes(message.id) ? rest : message
+/** `after`, with new diffs on each turn whose patches differ from `before`. Without a tracker, those turns have none. */
+export async function withFreshSummaries(
+  before: readonly Message[],
+  after: readonly Message[],
+  tracker: SnapshotTracker | undefined,
+): Promise<Message[]> {
+  const summaries = new Map<string, Message['summary']>()
+  for (const id of turnsWithOtherPatches(before, after)) {
+    const diffs =
+      tracker &&
+      (await netDiff(turnAround(after, id), tracker).catch((error: unknown) => warn('Summarising a turn', error)))
+    summaries.set(id, diffs ? { diffs } : undefined)
+  }
+  return after.map((message) => {
+    if (!summaries.has(message.id)) return message
+    const { summary: _, ...rest } = message
+    const summary = summaries.get(message.id)
+    return summary ? { ...rest, summary } : rest
   })
 }
 
-/** Stores a changed conversation and its record in one write, and then the new diffs of the turns whose patches changed. */
+/** Stores a changed conversation and its record in one write, with new diffs for the turns whose patches changed. */
 export async function rewriteMessages(
   lease: Lease,
   before: readonly Message[],
@@ -66,8 +80,7 @@ export async function rewriteMessages(
   { tracker, storeSummary }: Summaries,
   edit: (record: SessionRecord) => SessionRecord,
 ): Promise<void> {
-  const turns = turnsWithOtherPatches(before, changed)
-  const after = withoutSummaries(changed, turns)
+  const after = await withFreshSummaries(before, changed, storeSummary ? undefined : tracker)
   const [old, kept] = [new Set(before), new Set(after.map(({ id }) => id))]
   const messages = after.filter((message) => !old.has(message))
   lease.resetLog()
@@ -76,9 +89,9 @@ export async function rewriteMessages(
     messages,
     remove: before.flatMap(({ id }) => (kept.has(id) ? [] : id)),
   }))
-  if (!tracker || turns.length === 0) return
+  if (!tracker || !storeSummary) return
   const { summary } = lease.record.info
-  for (const messageId of turns) {
+  for (const messageId of turnsWithOtherPatches(before, changed)) {
     const input = { sessionId: lease.sessionId, messageId, store: new LeasedStore(lease), snapshot: tracker }
     await storeSummary(input).catch((error: unknown) => warn('Summarising a turn', error))
   }

@@ -22,7 +22,7 @@ describe('chosen paths', () => {
     await session.revert({ paths: ['./d/c'] })
     expect(Object.keys(tree())).toEqual(['a'])
 
-    expect(await notice()).toMatch(/reverted: "a", "d\/b", "d\/c"\.[\s\S]*still as you left them: "a"/)
+    expect(await notice()).toMatch(/reverted: "a", "d\/b", "d\/c"\.[\s\S]*still have your changes: "a"/)
     expect(filesOf(await session.diff(first.messageId))).toEqual(['a'])
     await session.revert({ messageId: first.messageId })
     expect(tree().a).toMatch(/ 0$/)
@@ -161,7 +161,7 @@ describe('files and conversation have separate boundaries', () => {
       const { messageId } = await turn(write('a', '1'))
       await session.revert({ messageId, only: 'conversation' })
       const { messages, status } = await turn(write('b', '2'))
-      expect([status, sent()]).toEqual(['completed', expect.stringContaining('still as you left them')])
+      expect([status, sent()]).toEqual(['completed', expect.stringContaining('still have your changes')])
       await session.revert({ messageId: by === 'its old id' ? messageId : messages[0].id })
       expect(tree()).toEqual({})
     },
@@ -205,4 +205,23 @@ test('a fork and its original agree on what is undone', async () => {
   expect(await changedIn([session, fork])).toEqual([['a'], ['a']])
   await session.revert({ messageId })
   expect(tree()).toEqual({})
+})
+
+test("a fork's model hears of its original's pending undo, and of the redo", async () => {
+  const { session, turn } = await startProject()
+  const { messageId, messages } = await turn(write('a', '1'))
+  await session.revert({ messageId, only: 'files' })
+  const fork = await session.fork({ messageId: messages.at(-1).id })
+  const notice = async () => (await (await fork.prompt('[]')).result).messages.at(-3).parts[0].text
+  expect(await notice()).toContain('reverted: "a"')
+  await session.unrevert()
+  expect(await notice()).toContain('redone your changes to these paths, which had been undone: "a"')
+})
+
+test('the model is told to read a file again that was skipped for a conflict', async () => {
+  const { session, turn, byHand, notice } = await startProject()
+  const { messageId } = await turn(write('a', '1'))
+  byHand('a', 'mine')
+  await session.revert({ messageId, onConflict: 'skip' })
+  expect(await notice()).toMatch(/changed them since. Read them again: "a"/)
 })

@@ -82,6 +82,7 @@ describe('on another branch than the turn left', () => {
     await session.revert({ messageId, onConflict: 'overwrite' })
     expect(read('b')).toBe('b\n')
     sh('git checkout -q main')
+    await session.revert({ messageId, only: 'conversation' })
     await expect(session.unrevert()).rejects.toMatchObject({ files: ['b'] })
   })
 

@@ -1,6 +1,7 @@
-import { renameSync } from 'node:fs'
+import { existsSync, renameSync, symlinkSync } from 'node:fs'
+import { devNull } from 'node:os'
 import { join } from 'node:path'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { SqliteStore } from '../../src/exports/session.ts'
 import { LocalFileSystemRuntime } from '../../src/exports/snapshot.ts'
 import { tool, until } from '../support/runs.ts'
@@ -67,6 +68,36 @@ describe('ignored files', () => {
     project.byHand('.env', SECRET)
     const preview = await project.session.previewRevert({ messageId })
     expect([preview.conflicts, JSON.stringify(preview).includes('s3cret')]).toEqual([['.env'], false])
+  })
+
+  test("keep a person's merged lines, and what a tool with declared paths moves, out of sight", async () => {
+    const move = tool(
+      'move',
+      (_, { worktree }) => renameSync(join(worktree, '.env'), join(worktree, 'env.old')) ?? '',
+      { writes: () => ['.env', 'env.old'] },
+    )
+    const { runtime, session, turn, byHand, read } = await startProject(
+      { ...PROJECT, '.env': 'MODE=a\n' },
+      { tools: [move] },
+    )
+    const seen = []
+    runtime.events.subscribeAllCallback((event) => seen.push(event))
+    const { messageId } = await turn(edit('.env', 'a', 'b'))
+    byHand('.env', read('.env') + SECRET)
+    expect((await session.revert({ messageId })).report.merged).toEqual(['.env'])
+    await turn({ name: 'move' })
+    expect([JSON.stringify([seen, await session.diff()]).includes('s3cret'), read('env.old')]).toEqual([
+      false,
+      `MODE=a\n${SECRET}`,
+    ])
+  })
+
+  test('are private even if only the global ignore file names them', async () => {
+    vi.stubEnv('GIT_CONFIG_GLOBAL', devNull).stubEnv('XDG_CONFIG_HOME', scratchDir({ 'git/ignore': '.envrc' }))
+    onTestFinished(() => void vi.unstubAllEnvs())
+    const { session, turn } = await startProject({ '.envrc': SECRET })
+    await turn(shell('mv .envrc moved'))
+    expect(await session.diff()).toMatchObject([{ private: true }, { private: true }])
   })
 
   test('that a build has copied from source do not hide the diffs of that source', async () => {
@@ -204,6 +235,30 @@ describe('beyond the worktree', () => {
     expect([sh('git status --porcelain'), await notice()]).toEqual(['', expect.stringContaining('npm install')])
   })
 
+  test('after a monorepo has been moved, its changes outside the worktree are named, and not written to the old place', async () => {
+    const { session, turn, sh, worktree } = await startProject(
+      { 'mono/app/a': '', 'mono/lock': '1' },
+      { folder: 'mono/app' },
+    )
+    sh(`cd ..; ${COMMITTED}`)
+    const { messageId } = await turn(shell('echo 2 | tee ../lock ../new'))
+    const mono = join(worktree, '..')
+    renameSync(mono, `${mono}-2`)
+    await session.move(`${mono}-2/app`)
+    const { report } = await session.revert({ messageId, outside: true, onConflict: 'overwrite' })
+    expect([existsSync(mono), report.stays.map(({ path }) => path)]).toEqual([false, [`${mono}/lock`, `${mono}/new`]])
+  })
+
+  test('a session moves with its undo even if a link was left in the old place', async () => {
+    const { session, turn, worktree, read } = await startProject({ 'project/a': 'old' }, { folder: 'project' })
+    const { messageId } = await turn(shell('echo new > a'))
+    renameSync(worktree, `${worktree}-2`)
+    symlinkSync(`${worktree}-2`, worktree)
+    await session.move(`${worktree}-2`)
+    await session.revert({ messageId })
+    expect(read('a')).toBe('old')
+  })
+
   test('a session store inside the worktree is never taken back', async () => {
     const root = scratchDir(PROJECT)
     const store = new SqliteStore(join(root, 'data/sessions.db'))
@@ -235,4 +290,17 @@ test('a file system with only the released operations gets only those, and the r
   expect(report.stays.map(({ path }) => path)).toEqual(['.env.old', '.env'])
   expect(report.notes.join()).toMatch(/no trash, git's state/)
   expect([...asked].sort()).toEqual(['apply', 'baseline', 'changesSince', 'diffChanges', 'lastTree', 'planUndo'])
+})
+
+test('a subclass that overrides only run still sees every operation', async () => {
+  const asked = new Set()
+  class Guarded extends LocalFileSystemRuntime {
+    run(target, operation, ...args) {
+      asked.add(operation)
+      return super.run(target, operation, ...args)
+    }
+  }
+  const { session, turn } = await startProject({}, { fileSystem: new Guarded({ root: scratchDir() }) })
+  await session.revert({ messageId: (await turn(shell('touch a'))).messageId })
+  expect([...asked]).toEqual(expect.arrayContaining(['baseline', 'changesSince', 'planUndo', 'apply']))
 })

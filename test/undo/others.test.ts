@@ -5,6 +5,7 @@ import { createRequire } from 'node:module'
 import { join } from 'node:path'
 import Database from 'libsql'
 import { describe, expect, onTestFinished, test } from 'vitest'
+import { LocalFileSystemRuntime } from '../../src/exports/snapshot.ts'
 import { workspaceTools } from '../../src/exports/tools.ts'
 import { agentWith, until } from '../support/runs.ts'
 import { isRunning, scratchDir } from '../support/scratch.ts'
@@ -87,6 +88,16 @@ describe('two sessions in one folder', () => {
     for (const { finish } of commands) await finish()
     const { report } = await sessions[undone].revert({ messageId: commands[undone].messageId })
     expect([Object.keys(tree()), report.complete]).toEqual([[undone ? 'a.txt' : 'b.txt'], true])
+    expect(report.notes.join()).toContain(`ran at the same time: ${undone ? 'a.txt' : 'b.txt'}.`)
+  })
+
+  test('a file that one command reads by name and the other changes by a glob is not given to the reader', async () => {
+    const { runtime, session, worktree } = await startProject({ 'a.txt': 'x' })
+    const reader = await startHeld(await runtime.createSession({ worktree }), 'cat a.txt > /dev/null')
+    const writer = await startHeld(session, 'sed -i s/x/y/ *.txt')
+    await writer.finish()
+    await reader.finish()
+    expect((await session.previewRevert({ messageId: writer.messageId })).stays).toMatchObject([{ path: 'a.txt' }])
   })
 
   test('a file that neither command names stays, and is named', async () => {
@@ -204,6 +215,32 @@ describe('files that are open', () => {
     await session.revert({ messageId, onConflict: 'overwrite' })
     const db = new Database(join(worktree, 'app.db'))
     expect([tablesOf(db), db.prepare('select id from users').all()]).toEqual([['users'], [{ id: 1 }]])
+    db.close()
+  })
+
+  test('a database that is too large to store does not get its old log back', async () => {
+    const fileSystem = new LocalFileSystemRuntime({ root: scratchDir(), limits: { maxFileBytes: 100_000 } })
+    const { session, turn, worktree, tree } = await startProject({}, { fileSystem })
+    await turn(sql('create table big as select zeroblob(200000)'))
+    await (await openDatabase(worktree, 'create table users (id)')).crash()
+    const { messageId } = await turn(sql('create table migrated (id); pragma wal_checkpoint(truncate)'))
+    const before = tree()
+    const { report } = await session.revert({ messageId, onConflict: 'overwrite' })
+    expect([tree(), report.stays.map(({ path }) => path)]).toEqual([
+      before,
+      expect.arrayContaining(['app.db', 'app.db-wal']),
+    ])
+  })
+
+  test('a database comes back from the trash with its log, and a file that only has such a name is by itself', async () => {
+    const { session, turn, worktree, tree } = await startProject()
+    const { messageId } = await turn(sql('create table users (id)'), shell('echo x | tee dev dev-journal'))
+    await (await openDatabase(worktree, 'create table later (id)')).crash()
+    await session.revert({ messageId, keep: ['dev'], onConflict: 'overwrite' })
+    expect(Object.keys(tree())).toEqual(['dev'])
+    await session.restoreFromTrash((await session.trash()).find(({ path }) => path === 'app.db').id, { to: 'old.db' })
+    const db = new Database(join(worktree, 'old.db'))
+    expect(tablesOf(db)).toEqual(['users', 'later'])
     db.close()
   })
 

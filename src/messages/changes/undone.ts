@@ -1,7 +1,9 @@
 // Which parts of a patch are undone. A part is named by its path; git's state by the path of its `.git`.
+
 import type { Message } from '../message.ts'
 import { partsOf } from '../message.ts'
 import type { PatchPart, Uncovered } from './patch.ts'
+import { changesFile } from './patch.ts'
 
 /** For each patch id, the paths that are undone. */
 export type UndonePaths = Record<string, string[]>
@@ -55,4 +57,11 @@ export function uncoveredIn(messages: readonly Message[]): Uncovered[] {
     incomplete ? [...uncovered, { reason: 'abandoned', message }] : uncovered,
   )
   return [...new Map(all.map((item) => [item.message, item])).values()]
+}
+
+/** Whether anything of a patch stays. A folder that stays only because someone else's file is in it does not count. */
+export function hasChangesInEffect(patch: PatchPart): boolean {
+  if (patch.uncovered.length > 0 || patch.incomplete) return true
+  const { changes, outside = [], git = [] } = withoutPaths(patch, patch.undone)
+  return !patch.reverted && (git.length > 0 || [...changes, ...outside].some(patch.undone ? changesFile : () => true))
 }

@@ -1,5 +1,7 @@
 // A comparison sees all that changed while a command ran. This takes out what other sessions' calls claim.
+
 import type { GitChange, PathChange } from '../../messages/index.ts'
+import { changesFile } from '../../messages/index.ts'
 import type { ObjectStore } from '../git/objects.ts'
 import { mergeEntries } from '../restore/merge.ts'
 import { baselineReader } from '../scan/baseline.ts'
@@ -14,6 +16,8 @@ export interface Attribution<Change> {
   changes: Change[]
   /** The paths in `changes` that either call may have changed. */
   contested: string[]
+  /** The paths that were left out only because another command names them. */
+  ceded: string[]
 }
 
 export function attributeFiles(
@@ -23,6 +27,7 @@ export function attributeFiles(
   others: readonly SharedCall[],
 ): Attribution<PathChange> {
   const contested = new Set<string>()
+  const ceded = new Set<string>()
   let left = [...changes]
   for (const other of others) {
     const claimOn = claimsOf(objects, other)
@@ -34,12 +39,13 @@ export function attributeFiles(
       const verdict = other.declared ? 'theirs' : verdictOf(ourScore(change.path), theirScore(change.path))
       const rest =
         verdict === 'theirs' ? without(objects, change, theirs, other.startedAt <= call.startedAt) : undefined
+      if (rest && !other.declared && changesFile(change)) ceded.add(change.path)
       if (rest) return isSameState(rest.before, rest.after) ? [] : rest
       if (verdict !== 'ours') contested.add(change.path)
       return change
     })
   }
-  return { changes: left, contested: left.flatMap(({ path }) => (contested.has(path) ? path : [])) }
+  return { changes: left, contested: left.flatMap(({ path }) => (contested.has(path) ? path : [])), ceded: [...ceded] }
 }
 
 /** Git's state is not divided up, so a change to it goes to the command that names git. */
@@ -57,6 +63,7 @@ export function attributeGit(
   const ours = changes.filter((change) => !verdictOn(change).includes('theirs'))
   return {
     changes: ours,
+    ceded: changes.flatMap((change) => (ours.includes(change) ? [] : change.path)),
     contested: ours.flatMap((change) => (verdictOn(change).includes('contested') ? change.path : [])),
   }
 }
@@ -68,10 +75,13 @@ function verdictOf(ours: number, theirs: number): Verdict {
 /** Scores how plainly a command names a path: 2 for the file's own name, 1 for a folder above it, or else 0. */
 function mentionsIn(text: string): (path: string) => number {
   const words = new Set(text.split(/[\s/'"`;&|<>()=:,]+/))
+  // A glob such as `*.txt` names every file that ends so.
+  const endings = [...words].flatMap((word) => (word.includes('*') ? word.slice(word.lastIndexOf('*') + 1) : []))
   const isNamed = (name: string): boolean => words.has(name) || (name.includes(' ') && text.includes(name))
   return (path) => {
     const names = path.split('/').filter(Boolean)
-    return isNamed(names.at(-1) ?? '') ? 2 : Number(names.some(isNamed))
+    const own = names.at(-1) ?? ''
+    return isNamed(own) || endings.some((ending) => own.endsWith(ending)) ? 2 : Number(names.some(isNamed))
   }
 }
 

@@ -1,7 +1,7 @@
 // Records what a call changes: in the worktree, in git's state, and in the rest of the repository.
 
 import type { CallChanges, Heads } from '../../messages/index.ts'
-import { changesFile, createdFiles } from '../../messages/index.ts'
+import { createdFiles } from '../../messages/index.ts'
 import { statOf } from '../files.ts'
 import { listingOf, writeMetadata } from '../git/folders.ts'
 import { writeTree } from '../git/trees.ts'
@@ -11,6 +11,7 @@ import { childOf, parentOf } from '../paths.ts'
 import { withWholeDatabases } from '../restore/databases.ts'
 import type { StoredBaseline } from '../scan/baseline.ts'
 import { baseline, changesBetween, changesSince } from '../scan/baseline.ts'
+import { isGloballyIgnored } from '../scan/global-ignore.ts'
 import { ignoreTester } from '../scan/ignore-rules.ts'
 import type { Worktree } from '../scan/worktree.ts'
 import type { CallDescription } from '../undo-port.ts'
@@ -20,7 +21,7 @@ import { gitSince } from './git-changes.ts'
 import { movedInFromUnwatched, repositoriesMovedIn } from './only-copies.ts'
 import type { SharedCall } from './open-calls.ts'
 import { callsOverlapping, endSharedCall, newCallId, shareCall } from './open-calls.ts'
-import { markCopiesOfSecrets } from './secrets.ts'
+import { markCopiesOfSecrets, markIgnored } from './secrets.ts'
 import type { OutsideBaseline } from './surroundings.ts'
 
 const MAX_TEXT = 8_000
@@ -88,11 +89,9 @@ export function dropCalls({ repository, owner }: RecordContext, baselines: reado
 function endDeclared(context: RecordContext, baselines: readonly CallBaseline[]): CallChanges {
   const { worktree } = context
   const { changes, uncovered, lostContent } = changesSince(context, baselines, true)
-  if (!baselines.every(({ call }) => call?.showsChanges)) {
-    const isIgnored = ignoreTester(worktree.path)
-    for (const change of changes) if (changesFile(change) && isIgnored(change.path)) change.private = true
-  }
-  markCopiesOfSecrets(context, changes, undefined, [])
+  if (!baselines.every(({ call }) => call?.showsChanges))
+    markIgnored(changes, ignoreTester(worktree.path), isGloballyIgnored)
+  markCopiesOfSecrets(context, changes)
   const onlyCopies = lostContent ? createdFiles(changes).map(({ path }) => path) : []
   const heads = headsOver(
     worktree,
@@ -100,8 +99,7 @@ function endDeclared(context: RecordContext, baselines: readonly CallBaseline[])
   )
   return {
     how: 'declared',
-    changes: withWholeDatabases(context, changes),
-    uncovered,
+    ...withWholeDatabases(context, { changes, uncovered }),
     ...withoutEmpty({ onlyCopies, heads }),
   }
 }
@@ -118,9 +116,12 @@ function endCompared(
   // A command that is still running may have moved a secret before this call began, and has not said so yet.
   for (const { baseline, startedAt } of others) {
     const earlier = baseline && startedAt <= call.startedAt && changesBetween(worktree, baseline, whole)
-    if (earlier) markCopiesOfSecrets(context, earlier.changes, earlier.formerlyIgnored, earlier.exposed)
+    if (earlier) markCopiesOfSecrets(context, earlier.changes, earlier)
   }
-  markCopiesOfSecrets(context, seen.changes, seen.formerlyIgnored, seen.exposed)
+  // A comparison knows which of its own changes are ignored, but not which of a declared path's are.
+  if (baselines.some(({ kind }) => kind === 'paths')) markIgnored(seen.changes, ignoreTester(worktree.path))
+  markIgnored(seen.changes, isGloballyIgnored)
+  markCopiesOfSecrets(context, seen.changes, seen)
   const nested = repositoriesIn(context, whole)
   const git = gitSince(context, whole, whole.git, nested)
   const outside = whole.outside && context.surroundings.changesSince(context, whole.outside)
@@ -146,13 +147,16 @@ function endCompared(
   const isPresent = worktree.isPresent()
   return {
     how: whole.call ? 'compared' : 'compared-basic',
-    changes: withWholeDatabases(context, files.changes),
-    uncovered: [...seen.uncovered, ...git.uncovered, ...(outside?.uncovered ?? [])],
+    ...withWholeDatabases(context, {
+      changes: files.changes,
+      uncovered: [...seen.uncovered, ...git.uncovered, ...(outside?.uncovered ?? [])],
+    }),
     ...(!isPresent && whole.worktreeMode && { removedWorktree: whole.worktreeMode }),
     ...withoutEmpty({
       git: repositories.changes,
       outside: outsideFiles.changes,
       onlyCopies: onlyCopies.map(({ path }) => path),
+      ceded: [...files.ceded, ...outsideFiles.ceded, ...repositories.ceded],
       contested: [...files.contested, ...outsideFiles.contested, ...repositories.contested],
       unwatched: shallowest([...(whole.unwatched ?? []), ...(isPresent ? scanner.findings.unwatched : [])]),
       heads,

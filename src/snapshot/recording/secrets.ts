@@ -8,19 +8,26 @@ import { changesFile } from '../../messages/index.ts'
 import { namesIn } from '../files.ts'
 import { hashOf } from '../git/objects.ts'
 import type { ScanContext } from '../scan/baseline.ts'
+import type { Comparison } from '../scan/compare.ts'
 
 const EMPTY_FILE = hashOf('blob', Buffer.alloc(0))
 
+/** Marks as private the changes to paths that any of `tests` says are ignored. */
+export function markIgnored(changes: readonly PathChange[], ...tests: ((path: string) => boolean)[]): void {
+  for (const change of changes) {
+    if (!change.private && changesFile(change) && tests.some((isIgnored) => isIgnored(change.path)))
+      change.private = true
+  }
+}
+
 /**
  * Marks the changes that hold an ignored file's content as private, and remembers that content for later calls.
- * `formerlyIgnored` is given after a pass, when the scanner knows the other ignored files. `exposed` is the content of
- * the files that git has stopped ignoring.
+ * `pass` is given after a full pass, when the scanner also knows the ignored files that have not changed.
  */
 export function markCopiesOfSecrets(
   { repository, worktree, scanner }: ScanContext,
   changes: readonly PathChange[],
-  formerlyIgnored: readonly string[] | undefined,
-  exposed: readonly string[],
+  pass?: Pick<Comparison, 'exposed'>,
 ): void {
   const folder = join(repository.path, 'private')
   const shown = changes.filter((change) => !change.private && changesFile(change))
@@ -30,10 +37,10 @@ export function markCopiesOfSecrets(
       repository.objects.writeFile(join(folder, hash), '')
   }
 
-  exposed.forEach(remember)
+  pass?.exposed.forEach(remember)
 
-  const secrets = new Set(formerlyIgnored)
-  if (formerlyIgnored && shown.length > 0) {
+  const secrets = new Set(changes.flatMap((change) => (change.private && change.before?.hash) || []))
+  if (pass && shown.length > 0) {
     // Content that was already at a path that is not ignored is no secret, as when a build copies a file.
     const changed = new Set(changes.map(({ path }) => worktree.absolute(path)))
     const open = new Set(shown.map(({ before }) => before?.hash))

@@ -1,10 +1,10 @@
 import { readFileSync, rmSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import type { GitChange, PathChange, TrashItem } from '../../messages/index.ts'
-import { BelayError, changesFile } from '../../messages/index.ts'
+import { BelayError, changesFile, databaseOf } from '../../messages/index.ts'
 import { ifPresent } from '../errors.ts'
 import { namesIn } from '../files.ts'
-import type { TrashBatch } from '../undo-port.ts'
+import type { TrashBatch, TrashEntry } from '../undo-port.ts'
 import { shortDigest } from './location.ts'
 import type { Repository } from './repository.ts'
 
@@ -82,10 +82,14 @@ export class Trash {
     })
   }
 
-  item(itemId: string): StoredBatch['items'][number] {
+  /** An item, and the files of its batch that would belong to the same database, going by their names. */
+  item(itemId: string): TrashEntry {
     const [, id = '', index] = /^(.*)\.(\d+)$/.exec(itemId) ?? []
-    const item = this.#ids().includes(id) ? this.#read(id)?.items[Number(index)] : undefined
-    if (item) return item
+    const { items = [] } = (this.#ids().includes(id) && this.#read(id)) || {}
+    const item = items[Number(index)]
+    const database = item?.file && databaseOf(item.file.path)
+    const together = items.flatMap(({ file }) => (file && databaseOf(file.path) === database ? file : []))
+    if (item) return { ...item, together }
     throw new BelayError(
       'trash-not-found',
       `The trash has no item ${JSON.stringify(itemId)}. List the trash for its ids.`,

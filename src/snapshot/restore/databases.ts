@@ -1,12 +1,14 @@
 // A SQLite database and its `-wal`, `-journal` and `-shm` are one thing. Any of them with another's older version is corrupt.
 
-import { existsSync } from 'node:fs'
-import type { Entry, PathChange } from '../../messages/index.ts'
+import { closeSync, constants, existsSync, openSync } from 'node:fs'
+import type { Changes } from '../../messages/index.ts'
 import { DATABASE_SUFFIXES, databaseOf } from '../../messages/index.ts'
-import type { ObjectStore } from '../git/objects.ts'
+import { FILE, typeOf } from '../git/modes.ts'
+import { bytesAt } from '../git/pack-reader.ts'
 import { byPath } from '../paths.ts'
 import type { ScanContext } from '../scan/baseline.ts'
 import { changeOf } from '../scan/compare.ts'
+import type { PathState } from '../scan/path-state.ts'
 import type { Worktree } from '../scan/worktree.ts'
 
 const HEADER = 'SQLite format 3\0'
@@ -15,8 +17,25 @@ export function filesOfDatabase(database: string): string[] {
   return [database, ...DATABASE_SUFFIXES.map((suffix) => database + suffix)]
 }
 
-export function isDatabase(objects: ObjectStore, entry: Entry | undefined): boolean {
-  return entry?.hash !== undefined && objects.read('blob', entry.hash).toString('latin1', 0, HEADER.length) === HEADER
+/** Whether `state` is that of a database. If its content is not stored, the file at `path` is looked at. */
+export function isDatabase(worktree: Worktree, path: string, state: PathState): boolean {
+  if (state?.hash) return worktree.objects.read('blob', state.hash).toString('latin1', 0, HEADER.length) === HEADER
+  // A large file that cannot be read may be one too, and the safe answer is that it is.
+  return (
+    state?.gap !== undefined && typeOf(state.mode) === FILE && (startOf(worktree.absolute(path)) ?? HEADER) === HEADER
+  )
+}
+
+function startOf(absolute: string): string | undefined {
+  let file: number | undefined
+  try {
+    file = openSync(absolute, constants.O_RDONLY | constants.O_NONBLOCK)
+    return bytesAt(file, 0, HEADER.length).toString('latin1')
+  } catch {
+    return undefined
+  } finally {
+    if (file !== undefined) closeSync(file)
+  }
 }
 
 /** The paths that may be a database with a side file, going by the names in `paths` and on the disk. */
@@ -26,21 +45,37 @@ export function possibleDatabases(worktree: Worktree, paths: Iterable<string>): 
   return new Set([...paths].flatMap((path) => (databaseOf(path) !== path || hasSideFile(path) ? databaseOf(path) : [])))
 }
 
-/** Adds the unchanged files of each database that changed, so that an undo can tell if one of them changes later. */
-export function withWholeDatabases({ worktree, repository, owner }: ScanContext, changes: PathChange[]): PathChange[] {
-  const byName = new Map(changes.map((change) => [change.path, change]))
-  const added: PathChange[] = []
-  for (const database of possibleDatabases(worktree, byName.keys())) {
+/**
+ * Makes each database that changed whole. Its unchanged files are added, so that an undo can tell if one of them changes
+ * later. If any of its files is not stored, the others are uncovered too.
+ */
+export function withWholeDatabases(
+  { worktree, repository, owner }: ScanContext,
+  found: Changes,
+): Changes & { databases?: string[] } {
+  const byName = new Map(found.changes.map((change) => [change.path, change]))
+  const uncovered = [...found.uncovered]
+  const missed = new Set(uncovered.map(({ path }) => path))
+  const databases: string[] = []
+  for (const database of possibleDatabases(worktree, [...byName.keys()])) {
     const known = byName.get(database)
-    if (!isDatabase(worktree.objects, known ? (known.after ?? known.before) : worktree.stateAt(database))) continue
-    for (const path of filesOfDatabase(database)) {
-      const state = byName.has(path) ? undefined : worktree.stateAt(path)
-      if (state?.hash) added.push({ ...changeOf(path, state, state), private: true })
+    if (!isDatabase(worktree, database, known ? (known.after ?? known.before) : worktree.stateAt(database))) continue
+    const files = filesOfDatabase(database)
+    const unchanged = files.flatMap((path) => (byName.has(path) ? [] : [{ path, state: worktree.stateAt(path) }]))
+    if (unchanged.some(({ path, state }) => state?.gap || missed.has(path))) {
+      for (const path of files.filter((path) => byName.delete(path))) {
+        const message = `${path} belongs to the database ${database}, which cannot be stored whole, so changes to it cannot be undone.`
+        uncovered.push({ path, reason: 'too-large', message })
+      }
+      continue
     }
+    databases.push(database)
+    for (const { path, state } of unchanged)
+      if (state) byName.set(path, { ...changeOf(path, state, state), private: true })
+    repository.keepBlobs(
+      owner,
+      unchanged.map(({ state }) => state?.hash),
+    )
   }
-  repository.keepBlobs(
-    owner,
-    added.map(({ after }) => after?.hash),
-  )
-  return added.length > 0 ? [...changes, ...added].sort(byPath) : changes
+  return { changes: [...byName.values()].sort(byPath), uncovered, ...(databases.length > 0 && { databases }) }
 }

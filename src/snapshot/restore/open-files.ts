@@ -16,7 +16,7 @@ export function addDatabaseFiles(
   const statesOf = (path: string): PathState[] =>
     histories.get(path)?.flatMap(({ before, after }) => [before, after]) ?? [worktree.stateAt(path)]
   const databases = [...possibleDatabases(worktree, histories.keys())].filter((path) =>
-    statesOf(path).some((state) => isDatabase(worktree.objects, state)),
+    statesOf(path).some((state) => isDatabase(worktree, path, state)),
   )
   for (const database of databases) {
     const files = filesOfDatabase(database)
@@ -49,7 +49,7 @@ export function checkOpenFiles(
     if (!writer) continue
     planned.conflict = { reason: 'open-file', message: `${planned.path} is open for writing in ${writer}.` }
     // The process would go on with the old file, and what it then writes to a database would be lost.
-    if (isDatabase(worktree.objects, planned.current)) blocked.add(planned.path)
+    if (isDatabase(worktree, planned.path, planned.current)) blocked.add(planned.path)
   }
   for (const database of databases) {
     const files = filesOfDatabase(database).map((path) => tree.at(path))

@@ -3,7 +3,9 @@ import { isAbsolute } from 'node:path'
 import type { Conflict, ConflictHunk, OnConflict } from '../../messages/index.ts'
 import { writersOf } from '../../process/open-files.ts'
 import { isFolder } from '../git/modes.ts'
+import { parentOf } from '../paths.ts'
 import { changeOf } from '../scan/compare.ts'
+import { isGloballyIgnored } from '../scan/global-ignore.ts'
 import { ignoreTester } from '../scan/ignore-rules.ts'
 import type { PathState } from '../scan/path-state.ts'
 import { isSameState } from '../scan/path-state.ts'
@@ -36,6 +38,13 @@ export function planFiles(worktree: Worktree, request: FilePlanRequest, mayBeOut
     const tree = new PlannedTree(worktree, overwrite, request.removedRepositories ?? [])
     for (const [path, history] of histories) takeBack(worktree, tree.at(path), history)
     const blocked = checkOpenFiles(worktree, tree, histories, databases, writers)
+    for (const path of displacedPaths(worktree, histories)) {
+      tree.at(path).conflict = {
+        reason: 'unreadable',
+        message: `The folder that held ${path} has been moved or deleted.`,
+      }
+      blocked.add(path)
+    }
     for (const planned of tree.all()) {
       if (planned.conflict && (!overwrite || planned.current?.gap || blocked.has(planned.path))) leave(planned)
     }
@@ -100,6 +109,13 @@ function takeBack(worktree: Worktree, planned: PlannedPath, history: readonly Pa
   if (isSameState(current, planned.target)) planned.conflict = undefined
 }
 
+/** The paths outside the worktree whose folder is gone, and was not removed by the call. They may be anywhere now. */
+function displacedPaths(worktree: Worktree, histories: ReadonlyMap<string, unknown>): string[] {
+  return [...histories.keys()].filter(
+    (path) => isAbsolute(path) && !histories.has(parentOf(path)) && !worktree.isReachable(path),
+  )
+}
+
 function editedSince(path: string, now: PathState): Omit<Conflict, 'path'> {
   if (now?.gap)
     return { reason: 'unreadable', message: `${path} cannot be stored as it is now, so it cannot be replaced.` }
@@ -109,14 +125,16 @@ function editedSince(path: string, now: PathState): Omit<Conflict, 'path'> {
 function describe(worktree: Worktree, tree: PlannedTree, onConflict: OnConflict | undefined): Omit<FilePlan, 'digest'> {
   const changing = tree.changing()
   const isIgnored = ignoreTester(worktree.path)
+  // A file that is merged or in conflict holds a person's lines, which were never in the conversation.
+  for (const planned of tree.all().filter(({ merged, conflict }) => merged || conflict)) {
+    planned.private ||= isAbsolute(planned.path) || isIgnored(planned.path) || isGloballyIgnored(planned.path)
+  }
   const files = changing.filter(
     ({ current, target, conflict }) => !conflict && [current, target].some((entry) => entry && !isFolder(entry)),
   )
   const conflicts = tree.all().flatMap((planned): Conflict[] => {
     const { path, conflict, left } = planned
     if (!conflict) return []
-    // The lines in conflict are a person's, and were never in the conversation.
-    planned.private ||= isAbsolute(path) || isIgnored(path)
     const hunks = planned.private ? [] : (conflict.hunks ?? []).slice(0, MAX_HUNKS).map(shortened)
     const { reason, message } = conflict
     return [

@@ -33,7 +33,7 @@ export type StoredBaseline =
 
 type WholeBaseline = Exclude<StoredBaseline, { kind: 'paths' }>
 
-interface BaselineChanges extends Changes, Partial<Pick<Comparison, 'lostContent' | 'formerlyIgnored' | 'exposed'>> {
+interface BaselineChanges extends Changes, Partial<Pick<Comparison, 'lostContent' | 'exposed'>> {
   /** Whether the baseline recorded this path, in which case later baselines are not used for it. */
   covers(path: string): boolean
 }
@@ -90,7 +90,6 @@ export function changesSince(
     changes: changes.sort(byPath),
     uncovered: [...new Map(uncovered.map((gap) => [gap.message, gap])).values()],
     lostContent: outcomes.some(({ lostContent }) => lostContent),
-    formerlyIgnored: outcomes.flatMap(({ formerlyIgnored = [] }) => formerlyIgnored),
     exposed: outcomes.flatMap(({ exposed = [] }) => exposed),
   }
 }

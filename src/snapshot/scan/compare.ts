@@ -42,8 +42,6 @@ export interface CompareOptions {
 export interface Comparison extends Changes {
   /** Whether content that was not stored is gone or has changed. */
   lostContent: boolean
-  /** What the ignored files that have changed or gone held before, as hashes. */
-  formerlyIgnored: string[]
   /** What the files that git has stopped ignoring hold now, as hashes. */
   exposed: string[]
 }
@@ -56,7 +54,7 @@ export function compare(
   options: CompareOptions,
 ): Comparison {
   const { toIsCurrent, coversIgnored } = options
-  const result: Comparison = { changes: [], uncovered: [], lostContent: false, formerlyIgnored: [], exposed: [] }
+  const result: Comparison = { changes: [], uncovered: [], lostContent: false, exposed: [] }
 
   const itemsOf = (snapshot: Snapshot | undefined): Map<string, FolderItem> => {
     const items = readFolder(worktree.objects, snapshot)
@@ -96,8 +94,7 @@ export function compare(
     for (const name of new Set([...olds.keys(), ...news.keys()])) {
       const [path, old, fresh] = [childOf(folder, name), olds.get(name), news.get(name)]
       const [was, is] = [Boolean(old && (wasIgnored || old.ignored)), Boolean(fresh && (isIgnored || fresh.ignored))]
-      const [oldHash, freshHash] = [stateOf(old)?.hash, stateOf(fresh)?.hash]
-      if (was && oldHash && oldHash !== freshHash) result.formerlyIgnored.push(oldHash)
+      const freshHash = stateOf(fresh)?.hash
       if (was && !is && freshHash) result.exposed.push(freshHash)
       if (toIsCurrent && old && !old.gap && fresh?.gap?.reason === 'ignored') compareWithDisk(path, old)
       else if (toIsCurrent && old?.gap && fresh && !fresh.gap && isUntouched(worktree, path, old, fresh)) continue

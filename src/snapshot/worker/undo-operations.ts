@@ -1,5 +1,5 @@
 import { chmodSync, existsSync, mkdirSync } from 'node:fs'
-import { dirname } from 'node:path'
+import { basename, dirname, join } from 'node:path'
 import type { AbandonReport, GitChange, GitItem, Heads, PathChange, TrashItem } from '../../messages/index.ts'
 import { realPathOf, statOf } from '../files.ts'
 import { applyGit, planGit } from '../git-state/index.ts'
@@ -11,8 +11,9 @@ import { repositoryPathOf } from '../repository/location.ts'
 import { plansOf, Repository } from '../repository/repository.ts'
 import { Trash } from '../repository/trash.ts'
 import { applyChanges, assertNotStandIn, inspectChanges, makeFolder, removeSideFiles } from '../restore/apply.ts'
+import { isDatabase } from '../restore/databases.ts'
 import { planFiles } from '../restore/plan.ts'
-import type { FilePlan, FilePlanRequest, TrashBatch } from '../undo-port.ts'
+import type { FilePlan, FilePlanRequest, TrashBatch, TrashEntry } from '../undo-port.ts'
 import type { OperationContext } from './operations.ts'
 
 type Context = OperationContext
@@ -80,16 +81,26 @@ export const undoOperations = {
   addToTrash: (context: Context, batch: TrashBatch): void => trashOf(context).add(batch),
   removeFromTrash: (context: Context, batchId?: string): number => trashOf(context).remove(batchId),
   listTrash: (context: Context): TrashItem[] => trashOf(context).list(),
-  readTrash: (context: Context, id: string): { file?: PathChange; git?: GitChange } => trashOf(context).item(id),
+
+  readTrash(context: Context, id: string): TrashEntry {
+    const entry = trashOf(context).item(id)
+    const isWhole = entry.together.some(({ path, before }) => isDatabase(context.worktree, path, before))
+    return isWhole ? entry : { ...entry, together: entry.file ? [entry.file] : [] }
+  },
+
   dropPlans: ({ repository, owner }: Context): void => repository.release(plansOf(owner)),
 
   adoptFrom({ repository, root, owner }: Context, oldWorktree: string): void {
-    const old = new Repository(repositoryPathOf(root, realPathOf(oldWorktree)), repository.threadId)
-    if (!existsSync(old.path) || old.path === repository.path) return
-    old.use(() => {
-      const trash = Trash.of(old, owner)
-      repository.adopt(old, [owner, plansOf(owner), ...trash.owners], [trash.folder])
-    })
+    // A link to the new folder may have been left at the old path, so that path is tried with and without following it.
+    const places = [realPathOf(oldWorktree), join(realPathOf(dirname(oldWorktree)), basename(oldWorktree)), oldWorktree]
+    for (const path of new Set(places.map((place) => repositoryPathOf(root, place)))) {
+      if (path === repository.path || !existsSync(path)) continue
+      const old = new Repository(path, repository.threadId)
+      old.use(() => {
+        const trash = Trash.of(old, owner)
+        repository.adopt(old, [owner, plansOf(owner), ...trash.owners], [trash.folder])
+      })
+    }
   },
 }
 

@@ -9,8 +9,9 @@ export function trashing(operations: () => UndoOperations): ChangeKind {
     plan: async () => ({}),
 
     async apply(journal) {
-      const { id, why = 'undo', changes, git = [] } = journal
-      if (id && isNeeded(journal)) await operations().addToTrash({ id, why, changes, git })
+      // A journal from format 1 has no id. This one sorts before all others.
+      const { id = 'undo_0', why = 'undo', changes, git = [] } = journal
+      if (isNeeded(journal)) await operations().addToTrash({ id, why, changes, git })
       return []
     },
 

@@ -1,6 +1,7 @@
 // The paths that a person names in `paths` and `keep`.
 
 import { isAbsolute, posix, relative, sep } from 'node:path'
+import type { PatchPart } from '../../messages/index.ts'
 import { BelayError, databaseOf } from '../../messages/index.ts'
 
 /** Checks a list of paths, and gives each as a patch would: relative to the worktree, or absolute if it is outside. */
@@ -20,10 +21,46 @@ export function checkPaths(option: string, given: unknown, worktree: string): st
   })
 }
 
-/** Whether `named` stands for `path`: it is that path, a folder above it, or another file of the same database. */
-export function covers(named: string, path: string): boolean {
-  if (named === '.') return !isAbsolute(path) && !path.startsWith('../')
-  return path.startsWith(`${named}/`) || databaseOf(named) === databaseOf(path)
+/** A list of named paths. A name stands for itself, for all that is under it, and for the other files of its database. */
+export class NamedPaths {
+  readonly names: readonly string[]
+  readonly #databases: ReadonlySet<string>
+  /** The names, by the path that each stands for. */
+  readonly #byPath = new Map<string, string[]>()
+  /** The names, by each folder above them. */
+  readonly #byFolder = new Map<string, string[]>()
+
+  constructor(names: readonly string[], patches: readonly PatchPart[]) {
+    this.names = names
+    this.#databases = new Set(patches.flatMap(({ databases = [] }) => databases))
+    const add = (index: Map<string, string[]>, key: string, name: string): unknown =>
+      index.get(key)?.push(name) ?? index.set(key, [name])
+    for (const name of names) {
+      add(this.#byPath, this.#wholeOf(name), name)
+      for (const folder of foldersAbove(name)) add(this.#byFolder, folder, name)
+    }
+  }
+
+  /** The names that stand for `path`. */
+  namesOf(path: string): string[] {
+    if (this.names.length === 0) return []
+    const isInside = !isAbsolute(path) && !path.startsWith('../')
+    return [this.#wholeOf(path), ...foldersAbove(path), ...(isInside ? ['.'] : [])].flatMap(
+      (key) => this.#byPath.get(key) ?? [],
+    )
+  }
+
+  namesUnder(folder: string): string[] {
+    return this.#byFolder.get(folder) ?? []
+  }
+
+  #wholeOf(path: string): string {
+    return this.#databases.has(databaseOf(path)) ? databaseOf(path) : path
+  }
+}
+
+function foldersAbove(path: string): string[] {
+  return [...path.matchAll(/(?<=.)\//g)].map(({ index }) => path.slice(0, index))
 }
 
 export function notChanged(path: string, where: string): BelayError {

@@ -160,10 +160,13 @@ function notesOf({ selection: { messages }, planned, tracker }: ReportInput): st
   const wasBasic = patches.some(({ how }) => how === 'compared-basic') || callsIn(messages).some(isOldCommand)
   const places = [...unwatched.map((path) => `${path}/`), ...(wasBasic ? ['ignored folders', "git's state"] : [])]
   const commands = new Set(patches.flatMap(({ background = [] }) => background.map(({ command }) => quoted(command))))
+  const ceded = [...new Set(patches.flatMap(({ ceded = [] }) => ceded))]
   const notes = [
     ...reinstallNotes(planned.changes, unwatched),
     (wasBasic || patches.some(({ how }) => how === 'compared')) &&
       `Not watched while commands ran: ${places.length > 0 ? `${listOf(places, 8)}, ` : ''}anything outside the project, and the network.`,
+    ceded.length > 0 &&
+      `Not taken back, as the work of another session's command that ran at the same time: ${listOf(ceded, 8)}.`,
     commands.size > 0 && `Not watched: what ${listOf([...commands], 3)} wrote in the background between calls.`,
     !tracker.undo && BASIC_FILE_SYSTEM_NOTE,
   ]

@@ -1,20 +1,12 @@
 // Decides which paths of which patches are undone after a request, and so what has to be taken back or brought back.
 
 import { isAbsolute } from 'node:path'
-import type { Entry, Message, PatchPart, RevertMark, RevertOptions, Stay, UndonePaths } from '../../messages/index.ts'
-import {
-  appliedPatches,
-  BelayError,
-  checkOneOf,
-  isGitPath,
-  pathsOf,
-  withOnly,
-  withoutPaths,
-} from '../../messages/index.ts'
+import type { Message, PatchPart, RevertMark, RevertOptions, Stay, UndonePaths } from '../../messages/index.ts'
+import { appliedPatches, BelayError, checkOneOf, isGitPath, pathsOf, withOnly } from '../../messages/index.ts'
 import type { SessionRecord } from '../../record/index.ts'
-import type { Point } from './boundaries.ts'
-import { boundariesOf, earliest, markOf, messagesFrom, pendingPaths, pointAt } from './boundaries.ts'
-import { checkPaths, covers, notChanged } from './paths.ts'
+import { boundariesOf, earliest, markOf, messagesFrom, pendingPaths } from './boundaries.ts'
+import { checkPaths, NamedPaths } from './paths.ts'
+import { assertAllChanged, foldersMadeOrRemoved, rangeOf } from './range.ts'
 
 export interface Selection {
   direction: 'undo' | 'redo'
@@ -50,24 +42,20 @@ export function selectUndo(
   options: RevertOptions,
   worktree: string,
 ): Selection {
-  const { only, paths, keep } = checkOptions(options, worktree)
+  const { only, ...named } = checkOptions(options, worktree)
+  const patches = appliedPatches(all)
+  const [paths, keep] = [named.paths && new NamedPaths(named.paths, patches), new NamedPaths(named.keep, patches)]
   const before = pendingPaths(record, all)
-  const ranges = (paths ?? [undefined]).map((named) => rangeOf(all, options, named, before))
-  const point = earliest(
-    all,
-    ranges.map(({ point }) => point),
-  )
+  const range = rangeOf(all, options, paths, before)
+  const { point } = range
   const messages = messagesFrom(all, point)
   const inRange = appliedPatches(messages)
-  for (const named of keep) {
-    if (!inRange.flatMap(pathsOf).some((path) => covers(named, path))) throw notChanged(named, 'from that turn on')
-  }
-  const whyLeftOut = reasonsToLeaveOut(inRange, { ...options, only, paths, keep })
+  assertAllChanged(keep, inRange)
+  const whyLeftOut = reasonsToLeaveOut(inRange, { ...options, only }, paths, keep)
 
   // A request for chosen paths adds to what is undone. Any other moves the boundary of the paths that it is about.
-  const patches = appliedPatches(all)
   const isUndoneAfter = (patch: PatchPart, path: string, was: boolean): boolean =>
-    whyLeftOut(path) ? was : (was && paths !== undefined) || ranges.some((range) => range.has(patch, path))
+    whyLeftOut(path) ? was : (was && paths !== undefined) || range.has(patch, path)
   const after: UndonePaths = {}
   const redone = new Set<string>()
   for (const patch of patches) {
@@ -122,39 +110,13 @@ function checkOptions(options: RevertOptions, worktree: string): CheckedOptions 
   return { only: paths ? 'files' : only, paths, keep }
 }
 
-/** The changes from one point on: those of the path `named`, or all. */
-interface Range {
-  point: Point
-  has(patch: PatchPart, path: string): boolean
-}
-
-function rangeOf(
-  messages: readonly Message[],
-  { messageId, partId }: RevertOptions,
-  named: string | undefined,
-  pending: UndonePaths,
-): Range {
-  const changesNamed = (patch: PatchPart): boolean =>
-    named === undefined || pathsOf(patch).some((path) => covers(named, path))
-  const latest = (): string | undefined =>
-    messages.findLast((message) =>
-      appliedPatches([message]).some((patch) => changesNamed(withoutPaths(patch, pending[patch.id]))),
-    )?.id
-  const start = messageId ?? latest()
-  if (start === undefined) throw notChanged(named ?? '', 'that is still in effect')
-  const point = pointAt(messages, { messageId: start, partId })
-  const patches = appliedPatches(messagesFrom(messages, point))
-  if (named !== undefined && !patches.some(changesNamed)) throw notChanged(named, 'from that turn on')
-  const ids = new Set(patches.map(({ id }) => id))
-  const folders = foldersMadeOrRemoved(patches)
-  // A file goes back together with the folders that were made or removed for it.
-  const isNamed = (path: string): boolean =>
-    named === undefined || covers(named, path) || (folders.has(path) && covers(path, named))
-  return { point, has: (patch, path) => ids.has(patch.id) && isNamed(path) }
-}
-
-function reasonsToLeaveOut(patches: readonly PatchPart[], options: CheckedOptions): Selection['whyLeftOut'] {
-  const { only, paths, keep, git = true, outside = false } = options
+function reasonsToLeaveOut(
+  patches: readonly PatchPart[],
+  options: RevertOptions,
+  paths: NamedPaths | undefined,
+  keep: NamedPaths,
+): Selection['whyLeftOut'] {
+  const { only, git = true, outside = false } = options
   const setOf = (pick: (patch: PatchPart) => readonly string[] | undefined): Set<string> =>
     new Set(patches.flatMap((patch) => pick(patch) ?? []))
   const [onlyCopies, contested, folders] = [
@@ -164,17 +126,11 @@ function reasonsToLeaveOut(patches: readonly PatchPart[], options: CheckedOption
   ]
   return (path) => {
     if (only === 'conversation') return 'conversation-only'
-    if (keep.some((named) => covers(named, path)) || (!git && isGitPath(path))) return 'kept'
-    if (paths?.some((named) => covers(named, path))) return undefined
-    if (paths) return folders.has(path) && paths.some((named) => covers(path, named)) ? undefined : 'kept'
+    if (keep.namesOf(path).length > 0 || (!git && isGitPath(path))) return 'kept'
+    if (paths?.namesOf(path).length) return undefined
+    if (paths) return folders.has(path) && paths.namesUnder(path).length > 0 ? undefined : 'kept'
     if (isAbsolute(path) && !outside) return 'outside'
     if (onlyCopies.has(path)) return 'only-copy'
     return contested.has(path) ? 'other-session' : undefined
   }
-}
-
-function foldersMadeOrRemoved(patches: readonly PatchPart[]): Set<string> {
-  const changes = patches.flatMap(({ changes, outside = [] }) => [...changes, ...outside])
-  const isFolder = (entry: Entry | undefined): boolean => entry !== undefined && entry.hash === undefined
-  return new Set(changes.flatMap(({ path, before, after }) => (isFolder(before) === isFolder(after) ? [] : path)))
 }
