@@ -40,6 +40,15 @@ export function halfDone(journal: Journal | undefined, why: string): string {
   return `The ${journal?.why ?? 'undo'} is half done: ${asSentence(why)} ${advice}`
 }
 
+/** The sentence with which an error may say that all is as it was. */
+export const NOTHING_CHANGED = / ?(Nothing|No file) was changed\./
+
+/** For a roll-back that had to leave `paths`. */
+export function rolledBackInPart(code: string, why: string, paths: readonly string[], cause: unknown): BelayError {
+  const left = `All is as it was but for ${listOf(paths, 10)}, which someone changed meanwhile. The trash has what was there before.`
+  return new BelayError(code, `${asSentence(why.replace(NOTHING_CHANGED, ''))} ${left}`, { cause })
+}
+
 export function asSentence(text: string): string {
   return /[.?]$/.test(text) ? text : `${text}.`
 }

@@ -1,10 +1,10 @@
 // Carries out the journal in a session's record. A journal is dropped only once it is wholly applied or wholly rolled back.
 import type { AbandonReport } from '../messages/index.ts'
-import { BelayError, changesFile, NO_CHANGES, toBelayError } from '../messages/index.ts'
+import { BelayError, changesFile, isGitPath, NO_CHANGES, toBelayError } from '../messages/index.ts'
 import type { Lease } from '../record/index.ts'
 import type { UndoOperations } from '../snapshot/index.ts'
 import { commitJournal, withoutJournal } from './commit.ts'
-import { asSentence, halfDone, listOf, previewStale } from './errors.ts'
+import { asSentence, halfDone, listOf, NOTHING_CHANGED, previewStale, rolledBackInPart } from './errors.ts'
 import { kindsOf } from './kinds/index.ts'
 import { boundariesOf, markOf } from './plan/boundaries.ts'
 
@@ -29,13 +29,19 @@ export async function carryOutJournal(lease: Lease, { operations, isRecovery }: 
       if (skipped.length > 0 && !isRecovery) throw previewStale(`${listOf(skipped, 5)} changed at that very moment.`)
     }
   } catch (error) {
+    const left: string[] = []
     await orLeaveUnfinished(lease, error, async () => {
-      for (const kind of kinds.toReversed()) await kind.rollBack(journal)
+      for (const kind of kinds.toReversed()) {
+        const paths = await kind.rollBack(journal, left)
+        // A file that was skipped on the way there was never changed. A repository may have been skipped in part.
+        left.push(...paths.filter((path) => isGitPath(path) || !skipped.includes(path)))
+      }
       for (const kind of kinds) await kind.cleanUp?.(journal)
       await lease.flush((record) => ({ record: withoutJournal(record) }))
     })
     const { code, message } = toBelayError(error, 'snapshot-failed')
-    if (/(Nothing|No file) was changed/.test(message)) throw error
+    if (left.length > 0) throw rolledBackInPart(code, message, left, error)
+    if (NOTHING_CHANGED.test(message)) throw error
     throw new BelayError(code, `${asSentence(message)} Nothing was changed.`, { cause: error })
   }
   await orLeaveUnfinished(lease, undefined, async () => {

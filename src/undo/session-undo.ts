@@ -12,7 +12,7 @@ import type {
   TrashItem,
   UnrevertOptions,
 } from '../messages/index.ts'
-import { BelayError, NO_CHANGES, reversed, summaryOf, turnAround } from '../messages/index.ts'
+import { BelayError, NO_CHANGES, reversed, summaryOf, turnAround, unaskedStays } from '../messages/index.ts'
 import type { Lease, SessionRecord, SessionStore } from '../record/index.ts'
 import { isLive, requireRecord } from '../record/index.ts'
 import { guarded, warn } from '../scope/index.ts'
@@ -195,10 +195,10 @@ function assertAllowed(
   { expect, onConflict, strict }: RevertOptions,
   checksFiles: boolean,
 ): void {
-  const { token, conflicts, conflictDetails, stays, direction } = report
+  const { token, conflicts, conflictDetails, direction } = report
   if (expect !== undefined && !(checksFiles ? expect === token : isSameRequest(expect, token))) throw previewStale()
   if (conflicts.length > 0 && !onConflict) throw new RevertConflictError(conflicts, conflictDetails)
-  const unasked = strict ? stays.filter(({ reason }) => reason !== 'kept' && reason !== 'conversation-only') : []
+  const unasked = strict ? unaskedStays(report) : []
   if (unasked.length === 0) return
   const reasons = unasked.slice(0, 5).map(({ message }) => message)
   const more = unasked.length > reasons.length ? [`And ${unasked.length - reasons.length} more.`] : []

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
 import { MemoryStore, SessionRevertService } from '../../src/exports/session.ts'
 import { LocalFileSystemRuntime } from '../../src/exports/snapshot.ts'
 import { workspaceTools } from '../../src/exports/tools.ts'
@@ -136,4 +136,33 @@ test('a hand edit that a later turn replaced is in the trash once both turns are
     versions.push(read('a'))
   }
   expect(versions).toEqual(['second\n', 'mine\n'])
+})
+
+test('a roll-back that has to leave a file names it, and keeps its earlier content in the trash', async () => {
+  let afterApply: (() => void) | undefined
+  class Failing extends LocalFileSystemRuntime {
+    async runUndo(target, operation, ...args) {
+      const result = await super.runUndo(target, operation, ...args)
+      if (operation === 'applyFiles') afterApply?.()
+      return result
+    }
+  }
+  const fileSystem = new Failing({ root: scratchDir() })
+  onTestFinished(() => fileSystem.close())
+  const { session, turn, read, byHand } = await startProject({ a: 'old\n' }, { fileSystem })
+  const { messageId } = await turn(shell('echo agent > a; echo made > b'))
+  byHand('a', 'precious\n')
+  afterApply = () => {
+    afterApply = undefined
+    byHand('a', 'later\n')
+    throw new Error('The disk is full.')
+  }
+
+  await expect(session.revert({ messageId, onConflict: 'overwrite' })).rejects.toThrow(
+    /^The disk is full\. All is as it was but for a, which someone changed meanwhile\./,
+  )
+  expect([read('a'), read('b')]).toEqual(['later\n', 'made\n'])
+  const { id } = (await session.trash()).find(({ path }) => path === 'a')
+  await session.restoreFromTrash(id)
+  expect(read('a')).toBe('precious\n')
 })

@@ -28,7 +28,9 @@ export function reportLines(plan: UndoPlan, report: RevertPreview, occasion: Occ
     `${style(report.complete ? 'green' : 'yellow', `${headline}:`)} ${subjectOf(plan)}`,
     ...rows.flatMap((each) => (hidden.has(each) ? [] : rowLines(each, occasion))),
     ...(hidden.size > 0 ? [`${INDENT}… and ${hidden.size} more; ${seeAll}`] : []),
-    ...(rows.length === 0 ? [style('dim', `  ${noRowsText(report)}`)] : []),
+    ...(rows.length === 0
+      ? [style('dim', `  ${noRowsText(report, plan.only === 'files' || plan.only === 'paths')}`)]
+      : []),
     ...(rows.some(({ doubtful }) => doubtful) ? doubtLines(rows, occasion, prefix) : []),
     ...report.notes.map((note) => style('dim', hanging('  ', fileName(note)))),
     ...(occasion === 'dry-run' ? [style('dim', `To do just this, add --expect ${report.token}`)] : []),

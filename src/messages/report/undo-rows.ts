@@ -66,8 +66,7 @@ export function undoRows(report: RevertPreview): UndoRow[] {
 }
 
 /** What to say where a report has no rows. It claims no more than was watched. */
-export function noRowsText({ notes }: RevertPreview): string {
-  return notes.length > 0
-    ? 'No change was seen in the places that were watched.'
-    : 'Only the conversation; no file changes.'
+export function noRowsText({ notes }: RevertPreview, isFilesOnly = false): string {
+  if (notes.length > 0) return 'No change was seen in the places that were watched.'
+  return isFilesOnly ? 'No file changes.' : 'Only the conversation; no file changes.'
 }

@@ -124,3 +124,8 @@ export interface RestoreResult {
 
 /** The session as it is after an undo or a redo, and the report of what that did. */
 export type RevertResult = SessionInfo & { report: RevertPreview }
+
+/** What stays although nobody asked for that. `strict` refuses an undo that has any. */
+export function unaskedStays({ stays }: RevertPreview): Stay[] {
+  return stays.filter(({ reason }) => reason !== 'kept' && reason !== 'conversation-only')
+}

@@ -26,7 +26,7 @@ export function fileChanges(operations: () => UndoOperations): ChangeKind {
     },
 
     async rollBack({ changes }) {
-      if (changes.length > 0) await operations().applyFiles(changes.map(reversed))
+      return changes.length > 0 ? (await operations().applyFiles(changes.map(reversed))).skipped : []
     },
 
     async cleanUp({ changes }) {

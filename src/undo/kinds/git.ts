@@ -10,6 +10,10 @@ import type { ChangeKind } from './kind.ts'
  */
 export function gitChanges(operations: () => UndoOperations, removes: boolean): ChangeKind {
   const stepsIn = ({ git = [] }: Journal): GitChange[] => git.filter(({ after }) => (after === undefined) === removes)
+  const applySteps = async (steps: GitChange[], reflogMessage: string): Promise<string[]> => {
+    const { skipped = [] } = steps.length > 0 ? await operations().applyGit(steps, reflogMessage) : {}
+    return [...new Set(skipped.map(({ repository }) => repository))]
+  }
   return {
     async plan({ direction, steps, onConflict }) {
       const created = createdRepositories(steps.git)
@@ -31,16 +35,8 @@ export function gitChanges(operations: () => UndoOperations, removes: boolean): 
       }
     },
 
-    async apply(journal) {
-      const steps = stepsIn(journal)
-      const { skipped = [] } = steps.length > 0 ? await operations().applyGit(steps, `belay: ${journal.why}`) : {}
-      return [...new Set(skipped.map(({ repository }) => repository))]
-    },
-
-    async rollBack(journal) {
-      const steps = stepsIn(journal).map(reversed)
-      if (steps.length > 0) await operations().applyGit(steps, `belay: roll back a failed ${journal.why}`)
-    },
+    apply: (journal) => applySteps(stepsIn(journal), `belay: ${journal.why}`),
+    rollBack: (journal) => applySteps(stepsIn(journal).map(reversed), `belay: roll back a failed ${journal.why}`),
   }
 }
 

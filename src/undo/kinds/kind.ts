@@ -34,8 +34,11 @@ export interface ChangeKind {
   plan(request: PlanRequest): Promise<KindPlan>
   /** After a crash it is called again, and must finish the job. Returns the paths that someone has changed meanwhile. */
   apply(journal: Journal): Promise<string[]>
-  /** Takes back whatever `apply` has done, also if that failed or was never called. */
-  rollBack(journal: Journal): Promise<void>
+  /**
+   * Takes back whatever `apply` has done, also if that failed or was never called. Returns the paths that it leaves because
+   * someone has changed them meanwhile. `left` holds those that the kinds before it have left.
+   */
+  rollBack(journal: Journal, left: readonly string[]): Promise<string[]>
   /** Removes what was kept for a roll-back, once all kinds are applied or all are rolled back. */
   cleanUp?(journal: Journal): Promise<void>
 }

@@ -15,8 +15,10 @@ export function trashing(operations: () => UndoOperations): ChangeKind {
       return []
     },
 
-    async rollBack(journal) {
-      if (journal.id && isNeeded(journal)) await operations().removeFromTrash(journal.id)
+    async rollBack(journal, left) {
+      // The trash may hold the only copy of what a path that was left had before.
+      if (journal.id && isNeeded(journal) && left.length === 0) await operations().removeFromTrash(journal.id)
+      return []
     },
   }
 }

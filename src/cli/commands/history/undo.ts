@@ -1,4 +1,4 @@
-import { BelayError, type RevertPreview } from '../../../messages/index.ts'
+import { BelayError, type RevertPreview, unaskedStays } from '../../../messages/index.ts'
 import type { Session } from '../../../session/index.ts'
 import { EXIT, UsageError } from '../../exit.ts'
 import { hasCode, withAdvice } from '../../history/advice.ts'
@@ -69,8 +69,7 @@ async function refuse(plan: UndoPlan, code: Refusal, { json }: Flags): Promise<n
 }
 
 /** Why the real command would refuse what a dry run shows, if it would. */
-function refusalOf({ conflicts, stays }: RevertPreview, { onConflict, strict }: Flags): Refusal | undefined {
-  if (conflicts.length > 0 && !onConflict) return 'revert-conflict'
-  const isIncomplete = stays.some(({ reason }) => reason !== 'kept' && reason !== 'conversation-only')
-  return strict && isIncomplete ? 'undo-incomplete' : undefined
+function refusalOf(report: RevertPreview, { onConflict, strict }: Flags): Refusal | undefined {
+  if (report.conflicts.length > 0 && !onConflict) return 'revert-conflict'
+  return strict && unaskedStays(report).length > 0 ? 'undo-incomplete' : undefined
 }
