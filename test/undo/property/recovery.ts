@@ -64,10 +64,13 @@ export async function checkRecovery({ worktree, history, sessions, trashed, unse
       assert.equal(await restore(session, id), value, 'The trash gave back another version than the one replaced.')
   }
   const isWanted = (path: string) => [...missing.values()].some((paths) => paths.has(path))
-  for (const session of sessions) {
-    for (const { id, path } of missing.size > 0 ? await session.trash() : [])
-      if (isWanted(path) && !tried.has(id)) await restore(session, id)
+  const searchTrash = async () => {
+    for (const session of sessions) {
+      for (const { id, path } of missing.size > 0 ? await session.trash() : [])
+        if (isWanted(path) && !tried.has(id)) await restore(session, id)
+    }
   }
+  await searchTrash()
 
   // The messages only say which undos are worth trying. Whether a line is back is read from the disk.
   for (const session of sessions) {
@@ -84,5 +87,7 @@ export async function checkRecovery({ worktree, history, sessions, trashed, unse
       }
     }
   }
+  // Those undos put the versions that they passed over in the trash.
+  await searchTrash()
   for (const [line, paths] of missing) assert.fail(`A person's line cannot be brought back: ${line} in ${[...paths]}`)
 }
