@@ -100,6 +100,15 @@ describe('two sessions in one folder', () => {
     expect((await session.previewRevert({ messageId: writer.messageId })).stays).toMatchObject([{ path: 'a.txt' }])
   })
 
+  test('a regular expression in one command does not name the files of another', async () => {
+    const { runtime, session, worktree } = await startProject({ gen: 'echo x > out', b: 'b' })
+    const other = await startHeld(await runtime.createSession({ worktree }), "sed -i 's/.*/y/' b")
+    const writer = await startHeld(session, 'sh gen')
+    await writer.finish()
+    await other.finish()
+    expect((await session.previewRevert({ messageId: writer.messageId })).stays).toMatchObject([{ path: 'out' }])
+  })
+
   test('a file that neither command names stays, and is named', async () => {
     const { runtime, session, worktree, tree } = await startProject({ gen: 'echo x > out' })
     const other = await runtime.createSession({ worktree })

@@ -41,17 +41,11 @@ function othersChanges(history: History, { session, turn, options }: Undo, slot:
     (options.git === false && isGitSlot(slot))
   const events = history.events.slice(turn.start, -1).filter(({ actor }) => {
     if (actor.kind === 'person' || actor.session !== session) return true
-    // Comparison cannot tell which of two running commands wrote, so a path counts as the one's that names it.
-    if (actor.kind === 'agent') return actor.alongside?.some((command) => names(command, slot))
+    if (actor.kind === 'agent') return false
     // The person's undo of an earlier turn is an edit of theirs, unless this undo moves its boundary.
     return actor.from < turn.start && (!actor.pending || isLeftOut)
   })
   return changesOf(events, slot)
-}
-
-function names(command: string, slot: string): boolean {
-  const words = command.split(/[\s/;']+/)
-  return !isGitSlot(slot) && slot.split('/').some((name) => words.includes(name))
 }
 
 /** Someone else must have made each part of the difference: the kind and mode, each new line and each missing line. */
@@ -79,6 +73,7 @@ function explainsGit(theirs: Change[], { slot, before, after }: Change): boolean
 function isNamed(report: RevertPreview, slot: string): boolean {
   const [path, kind, name] = slot.split('|')
   if (unwatchedFolders(report).some((folder) => path.startsWith(folder))) return true
+  if (pathsLeftToOthers(report).includes(path)) return true
   return report.stays.some(({ path: named, reason, message }) => {
     if (named === undefined) return false
     if (named !== path) return (reason === 'uncovered' || reason === 'conflict') && isWithin(named, path)
@@ -102,4 +97,9 @@ function isAbout(message: string, kind: string, name: string): boolean {
 
 function unwatchedFolders({ notes }: RevertPreview): string[] {
   return notes.flatMap((note) => (note.startsWith('Not watched') ? (note.match(/[\w./-]+\/(?=[, ])/g) ?? []) : []))
+}
+
+/** Comparison cannot tell which of two running commands wrote a path. The report must say which it took for the other's. */
+function pathsLeftToOthers({ notes }: RevertPreview): string[] {
+  return notes.flatMap((note) => /^Not taken back, .*?: (.*)\.$/.exec(note)?.[1].split(', ') ?? [])
 }

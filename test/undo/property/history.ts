@@ -11,8 +11,7 @@ export interface Turn {
 export type Actor =
   /** `during` is set if a command was running. */
   | { kind: 'person'; during?: boolean }
-  /** `alongside` has the other session's commands that ran at the same time as this one. */
-  | { kind: 'agent'; session: string; declared?: boolean; alongside?: string[] }
+  | { kind: 'agent'; session: string; declared?: boolean }
   /** An undo or a redo. `from` is the `start` of the earliest turn that it can have touched. */
   | { kind: 'undo'; session: string; from: number; pending: boolean }
 

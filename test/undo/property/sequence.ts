@@ -18,8 +18,6 @@ interface RunningTurn {
   mayOverlap: boolean
   /** Set while one of Belay's own tools runs, whose changes are looked at when the model is next asked. */
   unrecorded?: Actor
-  /** The command that is running. */
-  command?: { text: string; alongside: string[] }
   /** Runs inside the turn's one call, after its command. */
   hold?: () => Promise<void>
 }
@@ -95,7 +93,6 @@ export class Sequence {
       const turn = this.#running.get(session)
       if (turn.unrecorded) this.history.record(turn.unrecorded)
       turn.unrecorded = undefined
-      turn.command = undefined
       checkSecrecy(this.history, "the model's request", prompt)
       return turn.callsLeft-- > 0 ? { calls: [this.#drawCall(session, turn)] } : 'Done.'
     } catch (error) {
@@ -138,8 +135,7 @@ export class Sequence {
 
   #drawCall(session: string, turn: RunningTurn): NonNullable<ScriptedReply['calls']>[number] {
     const { random } = this
-    const alongside: string[] = []
-    const actor = { kind: 'agent', session, alongside } as const
+    const actor = { kind: 'agent', session } as const
     if (!turn.hold && random.percent(18)) {
       const call = this.#commands.declaredEdit()
       this.log(`  ${session}: ${call.name} ${JSON.stringify(call.args)}`)
@@ -147,11 +143,6 @@ export class Sequence {
       return call
     }
     const command = this.#commands.byAgent()
-    for (const { command: other } of this.#running.values()) {
-      other?.alongside.push(command.text)
-      if (other) alongside.push(other.text)
-    }
-    turn.command = { text: command.text, alongside }
     if (!turn.hold && random.percent(3)) {
       const variables = Object.entries(gitEnvironment(dirname(this.worktree))).map(
         ([key, value]) => `${key}='${value}'`,
