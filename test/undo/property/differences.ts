@@ -1,7 +1,7 @@
 // After an undo, every difference from the state before the turn is someone else's edit, or is named in the report.
 import assert from 'node:assert/strict'
 import type { RevertOptions, RevertPreview } from '../../../src/exports/session.ts'
-import { addedLines, type Change, changesOf, type History, removedLines, type Turn } from './history.ts'
+import { addedLines, type Change, changesOf, type Event, type History, removedLines, type Turn } from './history.ts'
 import { headerOf, isFolder, isGitSlot, isWithin, pathOf, slotsThatDiffer } from './state.ts'
 
 export interface Undo {
@@ -45,7 +45,18 @@ function othersChanges(history: History, { session, turn, options }: Undo, slot:
     // The person's undo of an earlier turn is an edit of theirs, unless this undo moves its boundary.
     return actor.from < turn.start && (!actor.pending || isLeftOut)
   })
-  return changesOf(events, slot)
+  return [...changesOf(events, slot), ...events.flatMap((event) => undoneInPlace(history, turn, event, slot))]
+}
+
+/** An undo of an earlier turn writes nothing if a later call has already put the file back. It is undone all the same. */
+function undoneInPlace({ events }: History, turn: Turn, { actor, state }: Event, slot: string): Change[] {
+  if (actor.kind !== 'undo') return []
+  const earlier = events
+    .slice(Math.max(actor.from, 0), turn.start)
+    .filter((event) => event.actor.kind === 'agent' && event.actor.session === actor.session)
+  const after = state.get(slot)
+  const isPutBack = changesOf(earlier, slot).some(({ before }) => before === after)
+  return isPutBack ? [{ slot, before: turn.before.get(slot), after }] : []
 }
 
 /** Someone else must have made each part of the difference: the kind and mode, each new line and each missing line. */
