@@ -114,6 +114,8 @@ export interface TrashEntry {
 export interface TrashBatch {
   id: string
   why: TrashItem['why']
+  /** Set for a second batch of the same undo, which holds the versions that it passed over. */
+  passedOver?: true
   changes: readonly PathChange[]
   git: readonly GitChange[]
 }

@@ -51,9 +51,8 @@ export async function commitJournal(
 
 async function trashPassedOver(lease: Lease, journal: Journal, operations: () => UndoOperations): Promise<void> {
   const changes = versionsPassedOver(await lease.store.messages(lease.sessionId), journal)
-  // The trash is ordered by id. A prefix of the journal's id makes these older than the versions that were on disk.
-  const id = journal.id?.slice(0, -1)
-  if (id && changes.length > 0) await operations().addToTrash({ id, why: 'undo', changes, git: [] })
+  const { id } = journal
+  if (id && changes.length > 0) await operations().addToTrash({ id, why: 'undo', passedOver: true, changes, git: [] })
 }
 
 /** What is already undone belongs to the branch that it was undone on, unless this journal has itself moved HEAD. */

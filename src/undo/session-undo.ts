@@ -25,7 +25,7 @@ import { writeMarks } from './marks.ts'
 import { undoOperationsOf } from './operations.ts'
 import { withOnlyCopies } from './plan/only-copies.ts'
 import type { Plan } from './plan/plan.ts'
-import { isSameRequest, planUndo } from './plan/plan.ts'
+import { isSameRequest, isToken, planUndo } from './plan/plan.ts'
 import { ranUnrecorded, UNRECORDED } from './plan/report.ts'
 import type { Selection } from './plan/selection.ts'
 import { selectRedo, selectUndo } from './plan/selection.ts'
@@ -196,6 +196,7 @@ function assertAllowed(
   checksFiles: boolean,
 ): void {
   const { token, conflicts, conflictDetails, direction } = report
+  if (expect !== undefined && !isToken(expect)) throw previewStale('That is not the token of a preview.')
   if (expect !== undefined && !(checksFiles ? expect === token : isSameRequest(expect, token))) throw previewStale()
   if (conflicts.length > 0 && !onConflict) throw new RevertConflictError(conflicts, conflictDetails)
   const unasked = strict ? unaskedStays(report) : []

@@ -32,11 +32,25 @@ describe('choosing what to undo', () => {
     expect(filesIn(cwd)).toEqual({ a: 'a\n' })
   })
 
+  it('restores the version that was on disk, and labels those that an undo of several turns passed over', async () => {
+    const { cwd, belay, run } = await project(turns('echo v1 > a; echo x > b', 'echo v2 > a; rm b'), { a: 'old\n' })
+    await run('first', '-y')
+    await run('second', '-y', '-c')
+    writeFileSync(join(cwd, 'a'), 'mine\n')
+    await belay('undo', '--to', '1', '--on-conflict', 'overwrite')
+    expect((await belay('trash')).stdout).toMatch(/by an undo\n.* a\n(.* [ab] \(an earlier version.*\n){2}To get/)
+    await belay('trash', 'restore', 'a')
+    await belay('trash', 'restore', 'b')
+    expect(filesIn(cwd)).toEqual({ a: 'mine\n', b: 'x\n' })
+  })
+
   it('refuses a bad turn, path or token, and does what a dry run showed', async () => {
     const { cwd, belay, run } = await project(turns('echo a > a; echo b > b'))
     await run('go', '-y')
     const refused = async (...args) => codeOf(await belay('undo', '--json', ...args))
     expect(await refused('--to', '2')).toEqual([1, 'message-not-found'])
+    expect(await refused('a', '--keep', 'a')).toEqual([1, 'invalid-path'])
+    expect((await belay('undo', '--expect', 'bad')).stderr).toContain('not the token of a preview')
     expect(await refused('')).toEqual([1, 'invalid-path'])
     expect(await refused('--only', 'all')).toEqual([2, 'usage'])
     const [{ messageId }] = linesOf((await belay('log', '--json')).stdout)

@@ -103,6 +103,20 @@ describe('merging', () => {
     expect(read('a')).toBe(LINES.replace('line 2\n', 'mine\n'))
   })
 
+  test.each([
+    ['after the last call', 2, { line: 1, current: 'mine\n', replacement: 'old\n' }],
+    ['between the calls', 1, { line: 1, current: 'v2\n', replacement: 'old\n' }],
+  ])('a conflict with an edit %s shows what is on disk and what will be', async (_, editedAfter, hunk) => {
+    const { session, turn, read, byHand } = await startProject({ a: 'old\nsame\n' })
+    const turns = []
+    for (const n of [1, 2]) {
+      turns.push(await turn(write('a', `v${n}\nsame\n`)))
+      if (n === editedAfter) byHand('a', 'mine\nsame\n')
+    }
+    const { report } = await session.revert({ messageId: turns[0].messageId, onConflict: 'overwrite' })
+    expect([report.conflictDetails[0].hunks, read('a')]).toEqual([[hunk], 'old\nsame\n'])
+  })
+
   test('overwrites only the hunks in conflict, which the preview shows', async () => {
     const { session, turn, read, byHand } = await startProject({ a: LINES })
     const { messageId } = await turn(edit('a', 'line 3\n', 'agent\n'), edit('a', 'line 9\n', 'agent too\n'))

@@ -92,7 +92,7 @@ function doubtLines(rows: readonly UndoRow[], occasion: Occasion, prefix: Prefix
     occasion === 'done'
       ? [
           `To get it back: ${prefix}trash restore ${ways[0] ? 'PATH' : '.git'}`,
-          `To leave it out: ${prefix}redo, then ${prefix}undo ${flags}`,
+          `To leave it out: ${prefix}redo, then the same undo with ${flags}`,
         ]
       : [`To leave it out, repeat the command with ${flags}`]
   return [`  ${DOUBT} ${DOUBTFUL_NOTE}.`, ...advice.map((line) => `      ${line}`)].map((line) => style('dim', line))

@@ -9,11 +9,16 @@ const REPLACED_BY = { undo: 'an undo', redo: 'a redo', restore: 'a restore' }
 export function trashLines(trash: readonly Trashed[], prefix: Prefix, limit = Infinity): string[] {
   if (trash.length === 0) return ['The trash is empty.']
   const lines = trash.slice(0, limit).flatMap((each, index) => {
-    const { id, path, at, why } = each.item
+    const { id, path, at, why, passedOver } = each.item
     const title = isSameBatch(each, trash[index - 1])
       ? []
       : [`${timeOf(at)}  replaced or deleted by ${REPLACED_BY[why]}`]
-    return [...title, `  ${style('dim', fileName(id))}  ${fileName(path)}${isGitPath(path) ? " (git's state)" : ''}`]
+    const remark = isGitPath(path)
+      ? " (git's state)"
+      : passedOver
+        ? ' (an earlier version, from between two calls)'
+        : ''
+    return [...title, `  ${style('dim', fileName(id))}  ${fileName(path)}${remark}`]
   })
   return [
     ...lines,

@@ -70,7 +70,14 @@ function choose(trash: readonly Trashed[], request: RestoreRequest): (Trashed & 
       matching.length > 0 ? 'What a restore replaced comes back by its --id.' : 'List the trash to see what it has.'
     throw new BelayError('trash-not-found', `No undo or redo has put ${JSON.stringify(named)} in the trash. ${advice}`)
   }
-  return matching
-    .filter((each) => isSameBatch(each, latest))
-    .map((each) => ({ ...each, to: to && join(to, relative(named, placeOf(each))) }))
+  return versionsToRestore(matching.filter((each) => isSameBatch(each, latest))).map((each) => ({
+    ...each,
+    to: to && join(to, relative(named, placeOf(each))),
+  }))
+}
+
+/** What was on disk. If nothing was, it is the latest version of each path that the undo passed over. */
+function versionsToRestore(batch: readonly Trashed[]): Trashed[] {
+  const onDisk = batch.filter(({ item }) => !item.passedOver)
+  return onDisk.length > 0 ? onDisk : [...new Map(batch.toReversed().map((each) => [each.item.path, each])).values()]
 }

@@ -98,6 +98,8 @@ export interface TrashItem {
   at: number
   /** What replaced it. `restore` is a restore from the trash. */
   why: 'undo' | 'redo' | 'restore'
+  /** It was not on disk when the undo ran. It is a version from between two of the calls that were undone. */
+  passedOver?: true
 }
 
 /** Where each file of an abandoned undo stands. */

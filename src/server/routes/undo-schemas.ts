@@ -155,7 +155,15 @@ export const loggedTurn = describing<LoggedTurn>()(
 )
 
 export const trashItem = describing<TrashItem>()(
-  z.object({ id, path: z.string(), at: count, why: z.enum(['undo', 'redo', 'restore']) }).openapi('TrashItem'),
+  z
+    .object({
+      id,
+      path: z.string(),
+      at: count,
+      why: z.enum(['undo', 'redo', 'restore']),
+      passedOver: z.literal(true).optional(),
+    })
+    .openapi('TrashItem'),
 )
 
 export const restoreResult = describing<RestoreResult>()(

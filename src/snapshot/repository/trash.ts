@@ -14,6 +14,7 @@ const KEPT_MS = 30 * 24 * 60 * 60_000
 interface StoredBatch {
   at: number
   why: TrashItem['why']
+  passedOver?: true
   items: { file?: PathChange; git?: GitChange }[]
 }
 
@@ -45,7 +46,9 @@ export class Trash {
     return this.#ids().map(ownerOf)
   }
 
-  add({ id, why, changes, git }: TrashBatch): void {
+  add({ id: undoId, why, passedOver, changes, git }: TrashBatch): void {
+    // Batches are ordered by id, so a prefix lists what was passed over right after what was on disk.
+    const id = passedOver ? undoId.slice(0, -1) : undoId
     const files = changes.filter((change) => change.before?.hash && changesFile(change))
     const items = [...files.map((file) => ({ file })), ...git.flatMap((git) => (git.before ? { git } : []))]
     if (items.length === 0 || this.#read(id)) return
@@ -53,7 +56,7 @@ export class Trash {
       ownerOf(id),
       files.map(({ before }) => before?.hash),
     )
-    const batch: StoredBatch = { at: Date.now(), why, items }
+    const batch: StoredBatch = { at: this.#read(undoId)?.at ?? Date.now(), why, passedOver, items }
     this.#repository.objects.writeFile(this.#fileOf(id), JSON.stringify(batch))
   }
 
@@ -72,12 +75,13 @@ export class Trash {
     return this.#ids().flatMap((id) => {
       const batch = this.#read(id)
       if (!batch) return []
-      const { at, why } = batch
+      const { at, why, passedOver } = batch
       return batch.items.map(({ file, git }, index) => ({
         id: `${id}.${index}`,
         path: (file ?? git)?.path ?? '',
         at,
         why,
+        ...(passedOver && { passedOver }),
       }))
     })
   }

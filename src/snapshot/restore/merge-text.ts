@@ -51,6 +51,17 @@ export function mergeText(
   return { bytes: Buffer.from(merged + lines.slice(done).join(''), 'latin1'), hunks }
 }
 
+/** The lines that differ between two texts. A binary file has none. */
+export function changedLines(current: Buffer, replacement: Buffer): ConflictHunk[] {
+  if ([current, replacement].some(isBinary)) return []
+  const lines = linesOf(current)
+  return hunksOf(lines, linesOf(replacement)).map(({ start, end, text }) => ({
+    line: start + 1,
+    current: decoded(lines.slice(start, end).join('')),
+    replacement: decoded(text),
+  }))
+}
+
 function regionsOf(ours: Hunk[], theirs: Hunk[]): Region[] {
   const sided = [...ours.map((hunk) => ['ours', hunk] as const), ...theirs.map((hunk) => ['theirs', hunk] as const)]
   const regions: Region[] = []

@@ -1,7 +1,7 @@
 import type { ConflictHunk, Entry } from '../../messages/index.ts'
 import { FILE, typeOf } from '../git/modes.ts'
 import type { ObjectStore } from '../git/objects.ts'
-import { mergeText } from './merge-text.ts'
+import { changedLines, mergeText } from './merge-text.ts'
 
 export interface Merge {
   /** Where the two sides conflict, it has `theirs`. */
@@ -37,6 +37,13 @@ export function mergePreferringTheirs(
   if (!text) return { entry: { mode, hash: theirs.hash }, conflicted: true, hunks: [] }
   const { bytes, hunks } = text
   return { entry: { mode, hash: objects.put('blob', bytes) }, conflicted: conflicted || hunks.length > 0, hunks }
+}
+
+/** The lines of `current` that give way to `target`: those edited since `asLeft`, or if there are none, all that differ. */
+export function linesReplaced(objects: ObjectStore, asLeft?: Entry, current?: Entry, target?: Entry): ConflictHunk[] {
+  if (!current?.hash || !target?.hash || [current, target].some(({ mode }) => typeOf(mode) !== FILE)) return []
+  const { hunks = [] } = mergePreferringTheirs(objects, asLeft, current, target) ?? {}
+  return hunks.length > 0 ? hunks : changedLines(objects.read('blob', current.hash), objects.read('blob', target.hash))
 }
 
 function mergeValue<T>(base: T, ours: T, theirs: T): T | undefined {

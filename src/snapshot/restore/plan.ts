@@ -11,7 +11,7 @@ import type { PathState } from '../scan/path-state.ts'
 import { isSameState } from '../scan/path-state.ts'
 import type { Worktree } from '../scan/worktree.ts'
 import type { FilePlan, FilePlanRequest, FileStep } from '../undo-port.ts'
-import { mergePreferringTheirs } from './merge.ts'
+import { linesReplaced, mergePreferringTheirs } from './merge.ts'
 import { addDatabaseFiles, checkOpenFiles } from './open-files.ts'
 import type { PathStep, PlannedPath } from './planned-tree.ts'
 import { leave, PlannedTree } from './planned-tree.ts'
@@ -104,6 +104,9 @@ function takeBack(worktree: Worktree, planned: PlannedPath, history: readonly Pa
     planned.merged ||= merge !== undefined
     planned.target = merge?.entry ?? before
   }
+  // Each step's hunks lie between versions on the way, and a person must see the one on disk and the final one.
+  if (history.length > 1 && planned.conflict?.hunks?.length)
+    planned.conflict.hunks = linesReplaced(worktree.objects, history[0]?.after, current, planned.target)
   // What someone has already put back by hand is no conflict.
   if (planned.conflict && isSameState(current, history.at(-1)?.before)) planned.target = current
   if (isSameState(current, planned.target)) planned.conflict = undefined

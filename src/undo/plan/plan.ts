@@ -71,6 +71,10 @@ export function isSameRequest(token: unknown, other: string): boolean {
   return typeof token === 'string' && token.split('.')[0] === other.split('.')[0]
 }
 
+export function isToken(value: unknown): boolean {
+  return typeof value === 'string' && /^[0-9a-f]{16}\.[0-9a-f]{16}$/.test(value)
+}
+
 export async function planKinds(kinds: readonly ChangeKind[], request: PlanRequest): Promise<Required<KindPlan>> {
   const plans: KindPlan[] = []
   for (const kind of kinds) plans.push(await kind.plan(request))

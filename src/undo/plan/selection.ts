@@ -97,6 +97,9 @@ function checkOptions(options: RevertOptions, worktree: string): CheckedOptions 
   const keep = checkPaths('keep', options.keep ?? [], worktree)
   if (paths?.length === 0)
     throw new BelayError('invalid-path', 'paths is empty. Name a path, or leave paths out to take back all.')
+  const both = paths?.find((path) => keep.includes(path))
+  if (both !== undefined)
+    throw new BelayError('invalid-path', `${JSON.stringify(both)} cannot be both taken back and kept.`)
   if (only === 'conversation' && (paths || keep.length > 0)) {
     throw new BelayError('invalid-input', 'An undo of the conversation alone changes no file, so it takes no paths.')
   }

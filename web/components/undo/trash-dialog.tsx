@@ -37,14 +37,15 @@ export function TrashDialog({ client, sessionId, onClose }: TrashDialogProps): R
       {items && (
         <ul className="card rows trash" aria-label="Trash">
           {items.length === 0 && <li>The trash is empty.</li>}
-          {items.slice(0, limit).map(({ id, path, at, why }) => (
+          {items.slice(0, limit).map(({ id, path, at, why, passedOver }) => (
             <li key={id}>
               <code>{revealed(nameOf(path))}</code>
               <Button aria-label={`Restore ${revealed(nameOf(path))}`} onClick={() => restore(id)}>
                 Restore
               </Button>
               <small>
-                As it was before {CAUSES[why]}, {TIME.format(at)}
+                {passedOver ? 'An earlier version, from between two calls, kept by' : 'As it was before'} {CAUSES[why]},{' '}
+                {TIME.format(at)}
               </small>
             </li>
           ))}

@@ -100,12 +100,14 @@ export function UndoDialog({ client, sessionId, target, hasWorktree, ...on }: Un
         </div>
       )}
       {conflicts > 0 && (
-        <Choice
-          legend={`${count(conflicts, 'conflict')}. Overwriting replaces the lines shown, or else the whole file. What it replaces goes to the trash.`}
-          options={RESOLUTIONS}
-          value={onConflict}
-          onChange={choose}
-        />
+        <div ref={bringIntoView}>
+          <Choice
+            legend={`${count(conflicts, 'conflict')}. Overwriting replaces the lines shown, or else the whole file. What it replaces goes to the trash.`}
+            options={RESOLUTIONS}
+            value={onConflict}
+            onChange={choose}
+          />
+        </div>
       )}
       {(failure ?? error) && (
         <p role="alert" ref={bringIntoView}>
@@ -116,7 +118,7 @@ export function UndoDialog({ client, sessionId, target, hasWorktree, ...on }: Un
   )
 }
 
-/** The buttons are always in view, but under a long report, what answers them may not be. */
+/** The buttons are always in view, but under a long report, what they wait for or what answers them may not be. */
 function bringIntoView(element: HTMLElement | null): void {
   element?.scrollIntoView({ block: 'nearest' })
 }
