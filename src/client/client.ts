@@ -22,6 +22,7 @@ import type {
   PageQuery,
   PromptRequest,
   RevertedSession,
+  RevertPathsRequest,
   RevertRequest,
   ServerConfig,
   SessionDetail,
@@ -58,8 +59,8 @@ export interface Client {
   /** The turns, oldest first, with what each changed and whether that is undone. */
   log(id: string): Promise<LoggedTurn[]>
   /** Pass a preview's `token` as `expect`, and it does what that preview showed or rejects with `preview-stale`. */
-  revert(id: string, request: RevertRequest): Promise<RevertedSession>
-  previewRevert(id: string, request: RevertRequest): Promise<RevertPreview>
+  revert(id: string, request: RevertRequest | RevertPathsRequest): Promise<RevertedSession>
+  previewRevert(id: string, request: RevertRequest | RevertPathsRequest): Promise<RevertPreview>
   unrevert(id: string, options?: UnrevertOptions): Promise<RevertedSession>
   previewUnrevert(id: string, options?: UnrevertOptions): Promise<RevertPreview>
   /** Gives up on the session's `unfinishedUndo`, and says where each of its files stands. */

@@ -2,6 +2,7 @@ import type {
   AgentEvent,
   PermissionMode,
   PromptInput,
+  RevertMark,
   RevertOptions,
   RevertPreview,
   SessionInfo,
@@ -39,7 +40,10 @@ export type PromptRequest = ({ text: string } | { parts: Exclude<PromptInput, st
 }
 
 /** It names a turn, paths, or both. */
-export type RevertRequest = RevertOptions & ({ messageId: string } | { paths: readonly string[] })
+export type RevertRequest = RevertOptions & Pick<RevertMark, 'messageId' | 'skipped'>
+
+/** Without a `messageId`, each path goes back from the latest turn that changed it. */
+export type RevertPathsRequest = RevertOptions & { paths: readonly string[] }
 
 /** The session after an undo or a redo, and the report of what that did. */
 export type RevertedSession = SessionDetail & { report: RevertPreview }

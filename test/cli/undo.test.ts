@@ -20,7 +20,7 @@ describe('undo on the command line', () => {
     const first = await belay('undo')
     expect(first).toMatchObject({ code: 0, stderr: '' })
     expect(first.stdout).toMatch(/^Undone: second\n {2}restored {2}b \(\?\)\n {2}\(\?\) changed while a command ran/)
-    expect(first.stdout).toMatch(/belay trash restore PATH\n.*belay undo --keep PATH\n {2}Not watched/)
+    expect(first.stdout).toMatch(/belay trash restore PATH\n.*the same undo with --keep PATH\n {2}Not watched/)
     expect(filesIn(cwd)).toEqual({ a: 'new\n', b: 'b\n' })
     expect((await belay('diff')).stderr).toBe('2 files, +2 -1\n')
     expect(rowsOf(await belay('undo'))).toBe('Undone: first (and 1 later turn)\n  restored  a\n  deleted   b\n')

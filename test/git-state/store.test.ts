@@ -11,8 +11,7 @@ import { BASE, bytesIn, meaningIn, PRUNE, setUp, shell } from './support.ts'
 vi.mock('node:child_process', { spy: true })
 
 function collect(repository: Repository): void {
-  collectGarbage(repository)
-  repository.use(() => collectGitObjects(repository), 'prune')
+  collectGarbage(repository, collectGitObjects)
 }
 
 test("the store's gc keeps the objects that a pinned state needs, and frees the others", () => {
