@@ -4,9 +4,15 @@ import { defineConfig } from 'vitest/config'
 import { BaseSequencer, type TestSpecification } from 'vitest/node'
 
 /** The suites that `npm test` leaves to `npm run test:system`. Every other test file is in the quick project. */
-const SYSTEM = ['cluster/**/*', 'web/**/*', 'terminal/**/*', 'cli/**/*', 'undo/faults/*', 'examples'].map(
-  (files) => `test/${files}.test.ts`,
-)
+const SYSTEM = [
+  'cluster/**/*',
+  'web/**/*',
+  'terminal/**/*',
+  'cli/**/*',
+  'undo/faults/*',
+  'integrations/*',
+  'examples',
+].map((files) => `test/${files}.test.ts`)
 
 /** How the paths of the longest files under test/ begin, longest first. */
 const SLOW = [

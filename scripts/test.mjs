@@ -10,6 +10,8 @@ const command = ['node_modules/vitest/vitest.mjs', 'run', ...(quickOnly ? ['--pr
 process.exitCode = spawnSync(process.execPath, command, { stdio: 'inherit' }).status ?? 1
 
 if (quickOnly) {
-  console.log('The system suites (cluster, browser, terminal, command line, injected faults, examples) did not run.')
+  console.log(
+    'The system suites (cluster, browser, terminal, command line, injected faults, integrations, examples) did not run.',
+  )
   console.log('`npm run test:system` runs them, and `npm run test:all` runs every test.')
 }

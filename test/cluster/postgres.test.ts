@@ -85,7 +85,7 @@ describe.skipIf(!hasPostgres)('PostgresStore', () => {
     await Promise.all(stores.map((store, n) => store.create(newRecord({ id: `s${n}` }))))
     await Promise.all(stores.flatMap((store) => [store.update('s0', append), store.update('s0', append)]))
     expect((await stores[4].get('s0')).info.title).toBe('x'.repeat(10))
-    expect(await query(url, 'select version from belay_schema')).toEqual([{ version: 1 }])
+    expect(await query(url, 'select version from belay_schema')).toEqual([{ version: 2 }])
   })
 
   test('a newer format and a wrong password are refused', async () => {

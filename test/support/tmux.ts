@@ -30,7 +30,13 @@ export function startPane(args: string[], { cwd = scratchDir(), env, entry = BIN
   const script = '"$@"; echo "[exit $?]"; exec cat'
   const belay = [process.execPath, ...NODE_FLAGS, entry, ...args]
   tmux('new-session', '-d', '-c', cwd, '-x', '80', '-y', '24', 'sh', '-c', script, 'sh', ...belay)
-  onTestFinished(() => void tmux('kill-server'))
+  const session = tmux('display', '-p', '#{pane_pid}').trim()
+  onTestFinished(async () => {
+    tmux('kill-server')
+    // The command still writes to its data folder as it ends, and that folder is removed next.
+    const states = () => spawnSync('ps', ['-o', 'stat=', '-s', session], { encoding: 'utf8' }).stdout
+    await vi.waitUntil(() => !/^\s*[^Z\s]/m.test(states()), { timeout: 20_000, interval: 20 })
+  })
 
   const pane: Pane = {
     tmux,
