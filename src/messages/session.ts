@@ -17,6 +17,8 @@ export interface RevertMark {
   only?: 'files' | 'conversation'
   /** Set by the revert, where files are undone from another point than the conversation. `only` is then `conversation`. */
   files?: { messageId: string; partId?: string }
+  /** Set by the revert, where the files' boundary is that of some paths alone. All files are undone from `allFrom`. */
+  someFiles?: { allFrom?: { messageId: string; partId?: string } }
   /** Set by the revert: the paths that it left as they were, as other changes were in the way. */
   skipped?: string[]
 }

@@ -59,6 +59,15 @@ export interface PendingUndo {
   gitStays: Stay[]
   /** What HEAD named afterwards, so that a redo can ask first on another branch. */
   heads: Heads
+  choices?: UndoChoices
+}
+
+/** What the person has said about single paths. It holds when a later undo moves the boundary. */
+export interface UndoChoices {
+  /** The files and folders that stay as they are. */
+  kept: string[]
+  /** What was taken back by name. */
+  takenBack: UndonePaths
 }
 
 /** Says that some paths of a patch have been undone, or redone, outside this session's own pending revert. */
@@ -88,6 +97,8 @@ export interface Journal {
   /** What the pending revert has taken back, before and after. */
   undone?: { before: UndonePaths; after: UndonePaths }
   gitStays?: Stay[]
+  /** Those of the pending revert afterwards. */
+  choices?: UndoChoices
   /** The repositories whose HEAD to note afterwards. */
   repositories?: string[]
   /** Why it could be neither finished nor rolled back, when that was last tried. */

@@ -34,12 +34,14 @@ export async function commitJournal(
     // What a redo has had to leave undone is undone for good.
     if (!revert) return { record: withMarks({ ...record, info: updated }, marksBetween({}, undone ?? {})) }
     const git = [...(pendingUndo?.git ?? []), ...(journal.git ?? []).filter(({ path }) => !skipped.includes(path))]
+    const choices = journal.choices ?? pendingUndo?.choices
+    const pending = { git, gitStays, heads: headsAfter(pendingUndo, journal, heads), ...(choices && { choices }) }
     return {
       record: {
         ...record,
         info: { ...updated, revert },
         reverts: revertsAfter(reverts, journal, skipped),
-        ...(undone && { pendingUndo: { undone, git, gitStays, heads: headsAfter(pendingUndo, journal, heads) } }),
+        ...(undone && { pendingUndo: { undone, ...pending } }),
       },
     }
   })

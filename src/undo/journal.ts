@@ -6,7 +6,7 @@ import type { UndoOperations } from '../snapshot/index.ts'
 import { commitJournal, withoutJournal } from './commit.ts'
 import { asSentence, halfDone, listOf, NOTHING_CHANGED, previewStale, rolledBackInPart } from './errors.ts'
 import { kindsOf } from './kinds/index.ts'
-import { boundariesOf, markOf } from './plan/boundaries.ts'
+import { boundariesOf, markOf, withSomeFiles } from './plan/boundaries.ts'
 
 export interface JournalOptions {
   operations(): UndoOperations
@@ -68,12 +68,19 @@ export async function abandonJournal(lease: Lease, operations: () => UndoOperati
   const undone =
     journal.undone && [journal.undone.before, journal.undone.after].flatMap((paths) => Object.values(paths).flat())
   const notDone = [...[...changes, ...git].map(({ path }) => path), ...(undone ?? [])].filter((path) => !done.has(path))
-  const { conversation, files: filesBefore } = boundariesOf(info.revert)
-  const revert = markOf({ conversation, files: boundariesOf(journal.revert).files ?? filesBefore })
+  const [before, { files: point }] = [boundariesOf(info.revert), boundariesOf(journal.revert)]
+  const revert = markOf(point ? withSomeFiles(before, point) : before)
+  // As with chosen paths, a later boundary leaves these undone.
+  const choices = journal.choices && { ...journal.choices, takenBack: journal.undone?.after ?? {} }
   if (done.size === 0 || journal.why === 'restore') await lease.flush((record) => ({ record: withoutJournal(record) }))
   else {
     const summary = journal.revert ? { ...NO_CHANGES, files: done.size } : info.summary
-    await commitJournal(lease, { ...journal, revert, summary, repositories: [] }, [...new Set(notDone)], operations)
+    await commitJournal(
+      lease,
+      { ...journal, revert, choices, summary, repositories: [] },
+      [...new Set(notDone)],
+      operations,
+    )
   }
   return { files: [...files, ...unknown(git)] }
 }

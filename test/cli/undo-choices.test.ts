@@ -15,8 +15,10 @@ describe('choosing what to undo', () => {
     const session = await open()
 
     await belay('undo', 'a')
-    expect(codeOf(await belay('undo', '--json'))).toEqual([1, 'turn-needed'])
+    expect((await belay('undo', '--keep', 'c')).stdout).toMatch(/^Partly undone: third\n/)
     expect(filesIn(cwd)).toEqual({ b: 'b\n', c: 'c\n' })
+    expect((await belay('undo')).stdout).toMatch(/^Partly undone: second \(and 1 later turn\)\n/)
+    expect(filesIn(cwd)).toEqual({ c: 'c\n' })
     await session.unrevert()
 
     expect((await belay('undo', '--only', 'files')).stdout).toMatch(/^Undone: third \(files only\)\n/)

@@ -42,6 +42,51 @@ describe('chosen paths', () => {
     expect(tree()).toEqual({})
   })
 
+  test('that are kept stay when the boundary moves, until they are named or the undo is repeated or redone', async () => {
+    const { session, turn, tree } = await startProject()
+    const first = await turn(write('a', '1'), write('d/b', '1'))
+    const second = await turn(write('a', '2'), write('d/c', '2'), write('e', '2'), write('f', '2'))
+    await session.revert({ messageId: second.messageId, keep: ['d', 'e'], only: 'files' })
+    await session.revert({ messageId: second.messageId, keep: ['f'] })
+    const { report } = await session.revert({ messageId: first.messageId, strict: true })
+    expect(report.stays).toMatchObject(['d/b', 'd/c', 'e'].map((path) => ({ path, reason: 'kept' })))
+    await session.revert({ paths: ['e'] })
+    expect(Object.keys(tree())).toEqual(['d', 'd/b', 'd/c'])
+    await session.revert({ messageId: first.messageId })
+    expect(tree()).toEqual({})
+
+    await session.unrevert()
+    await session.revert({ messageId: second.messageId, keep: ['e'] })
+    await session.unrevert()
+    await session.revert({ messageId: first.messageId })
+    expect(tree()).toEqual({})
+  })
+
+  test('that went back stay back under a later boundary, and the model is told', async () => {
+    const { session, turn, tree, notice } = await startProject()
+    await turn(write('a', '1'))
+    const second = await turn(write('b', '1'))
+    const third = await turn(write('c', '1'))
+    await session.revert({ messageId: second.messageId })
+    expect((await session.revert({ paths: ['a'] })).revert.someFiles).toEqual({
+      allFrom: { messageId: second.messageId },
+    })
+    const { report, revert } = await session.revert({ messageId: third.messageId })
+    expect([report.reapplied, revert, Object.keys(tree())]).toEqual([['b'], { messageId: third.messageId }, ['b']])
+    expect(await notice()).toMatch(/reverted: "a"\./)
+  })
+
+  test("leave git's state at each further undo, until it is asked for", async () => {
+    const { session, turn, tree } = await startProject()
+    const first = await turn(write('a', '1'))
+    const second = await turn(shell('git init -q'))
+    await session.revert({ messageId: second.messageId, git: false })
+    const { messageId } = first
+    expect((await session.previewRevert({ messageId })).stays).toMatchObject([{ path: '.git', reason: 'kept' }])
+    expect((await session.revert({ messageId, git: true })).report.complete).toBe(true)
+    expect(tree()).toEqual({})
+  })
+
   test.each([
     [{ paths: ['nope'] }, 'invalid-path'],
     [{ paths: ['a', '../a'] }, 'invalid-path'],

@@ -44,7 +44,7 @@ export async function planUndo(
   let prompt: Message | undefined
   if (direction === 'redo') prompt = history.undone[0]
   else if (to !== undefined) prompt = turnNamed(history, to)
-  else if (!scope.paths) prompt = history.turns[await nextTurn(session, history, scope)]
+  else if (!scope.paths) prompt = history.turns[nextTurn(history, scope)]
   if (!prompt && !scope.paths) {
     if (expect === undefined) return undefined
     throw new BelayError('preview-stale', `There is nothing to ${direction}, so that token does not hold.`)
@@ -69,31 +69,19 @@ function scopeOf({ folder, paths = [], keep = [], only, outside, git }: UndoRequ
     throw new UsageError('--only conversation changes no file, so it takes no paths and no --keep.')
   }
   const absolute = (list: readonly string[]): string[] => list.map((path) => pathFrom(folder, path))
-  return { only, outside, git, keep: absolute(keep), ...(paths.length > 0 && { paths: absolute(paths) }) }
+  // The flag's default is no choice, and must not override an earlier --no-git.
+  return {
+    only,
+    outside,
+    ...(git === false && { git }),
+    keep: absolute(keep),
+    ...(paths.length > 0 && { paths: absolute(paths) }),
+  }
 }
 
 /** The index of the turn that an undo without `--to` goes back to. It never brings back what is already undone. */
-async function nextTurn(session: Session, history: History, scope: RevertOptions): Promise<number> {
-  const { files, conversation, turns } = history
-  if (scope.only === 'conversation') return conversation.next
+function nextTurn({ files, conversation }: History, { only }: RevertOptions): number {
+  if (only) return (only === 'files' ? files : conversation).next
   if (files.reached === conversation.reached) return Math.min(files.next, conversation.next)
-  if (files.reached > conversation.reached) return scope.only ? files.next : conversation.reached
-
-  // The files are ahead of the conversation. An undo of chosen paths does that too, and leaves the other files in effect.
-  const { keep: _, ...unkept } = scope
-  const preview = (options: RevertOptions): Promise<RevertPreview> =>
-    session.previewRevert({ ...options, messageId: turns[files.reached]?.id })
-  // A kept path may be of an earlier turn, and is then refused here.
-  const { restored, merged } = await preview(scope).catch(() => preview(unkept))
-  const left = new Set([...restored, ...merged])
-  const later = (await session.log()).slice(files.reached + 1, conversation.reached)
-  if (later.some((turn) => turn.files.some(({ path, undone }) => !undone && left.has(path)))) {
-    const [first, last] = [files.reached + 1, conversation.next + 1]
-    throw new BelayError(
-      'turn-needed',
-      `Some files are undone back to turn ${first}, and others are not, so say how far to go. --to ${first} takes back all ` +
-        `from that turn on. --to ${last} takes back turn ${last}, and applies the earlier turns' changes again.`,
-    )
-  }
-  return scope.only && left.size === 0 ? files.next : files.reached
+  return Math.min(files.reached, conversation.reached)
 }

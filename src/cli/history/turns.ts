@@ -7,6 +7,7 @@ export interface History {
   messages: Message[]
   /** The prompt of each turn. */
   turns: Message[]
+  /** From where all files are undone. Chosen paths may be undone from further back. */
   files: Boundary
   conversation: Boundary
   /** The prompts of the turns that the pending undo has reached, in files or conversation. */
@@ -35,7 +36,9 @@ export async function historyOf(session: Session): Promise<History> {
   }
   const files = boundaryAt(revert?.only === 'conversation' ? revert.files : revert)
   const conversation = boundaryAt(revert?.only === 'files' ? undefined : revert)
-  return { messages, turns, files, conversation, undone: turns.slice(Math.min(files.reached, conversation.reached)) }
+  const undone = turns.slice(Math.min(files.reached, conversation.reached))
+  const allFiles = revert?.someFiles ? boundaryAt(revert.someFiles.allFrom) : files
+  return { messages, turns, files: allFiles, conversation, undone }
 }
 
 /** The prompt of the turn that `name` stands for: its number in the log, or the id of one of its messages. */

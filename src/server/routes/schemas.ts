@@ -43,6 +43,10 @@ export const revertMark = describing<RevertMark>()(
     ...point.shape,
     only: z.enum(['files', 'conversation']).optional(),
     files: point.optional().describe('Where files are undone from, if the conversation is undone from another point'),
+    someFiles: z
+      .object({ allFrom: point.optional().describe('Where all files are undone from, if they are') })
+      .optional()
+      .describe("Present if the files' boundary is that of some paths alone"),
     skipped: paths.optional().describe('The paths that were left, as other changes were in the way'),
   }),
 )

@@ -8,19 +8,37 @@ export type Point = Pick<RevertMark, 'messageId' | 'partId'>
 export interface Boundaries {
   files?: Point | undefined
   conversation?: Point | undefined
+  /** Set where `files` is the boundary of some paths alone. */
+  someFiles?: RevertMark['someFiles']
 }
 
 export function boundariesOf(mark: RevertMark | undefined): Boundaries {
   if (!mark) return {}
   const point = { messageId: mark.messageId, ...(mark.partId && { partId: mark.partId }) }
-  if (mark.only === 'files') return { files: point }
-  return { conversation: point, files: mark.only ? mark.files : point }
+  const { someFiles } = mark
+  if (mark.only === 'files') return { files: point, someFiles }
+  return { conversation: point, files: mark.only ? mark.files : point, someFiles }
 }
 
-export function markOf({ files, conversation }: Boundaries): RevertMark | undefined {
-  if (!conversation) return files && { ...files, only: 'files' }
-  if (files?.messageId === conversation.messageId && files.partId === conversation.partId) return conversation
-  return { ...conversation, only: 'conversation', ...(files && { files }) }
+export function markOf({ files, conversation, someFiles }: Boundaries): RevertMark | undefined {
+  const some = someFiles && { someFiles }
+  if (!conversation) return files && { ...files, only: 'files', ...some }
+  if (isSamePoint(files, conversation)) return { ...conversation, ...some }
+  return { ...conversation, only: 'conversation', ...(files && { files }), ...some }
+}
+
+/** The boundaries once some paths alone are undone from `point`. */
+export function withSomeFiles(boundaries: Boundaries, point: Point | undefined): Boundaries {
+  const allFrom = allFilesFrom(boundaries)
+  return { conversation: boundaries.conversation, files: point, someFiles: { ...(allFrom && { allFrom }) } }
+}
+
+export function allFilesFrom({ files, someFiles }: Boundaries): Point | undefined {
+  return someFiles ? someFiles.allFrom : files
+}
+
+export function isSamePoint(a: Point | undefined, b: Point | undefined): boolean {
+  return a?.messageId === b?.messageId && a?.partId === b?.partId
 }
 
 /** Where a revert that is aimed at a message or a part begins. */

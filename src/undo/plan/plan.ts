@@ -33,7 +33,7 @@ export async function planUndo(
 ): Promise<Plan> {
   if (onConflict !== undefined) checkOneOf('onConflict', onConflict, ['skip', 'overwrite'])
   const { operations } = planner
-  const { direction, mark, messages, takeBack } = selection
+  const { direction, mark, choices, messages, takeBack } = selection
   const steps = await stepsOf(record, selection, operations)
   const commands = paths ? [] : await runningCommands(planner, messages)
   const endingRuns = [...new Set(commands.map(({ runId }) => runId))]
@@ -60,6 +60,7 @@ export async function planUndo(
       ...{ id: newId('undo'), why: direction, changes: planned.changes, git: planned.gitSteps, undone, gitStays },
       overwritten: planned.conflicts.flatMap(({ path, resolution }) => (resolution === 'overwrite' ? path : [])),
       repositories: steps.repositories,
+      ...(choices && { choices }),
       ...(worktreeMode !== undefined && { worktreeMode }),
       ...(mark && { revert: { ...mark, ...(skipped.length > 0 && { skipped }) } }),
     },

@@ -3,8 +3,19 @@
 import { isAbsolute } from 'node:path'
 import type { Message, PatchPart, RevertMark, RevertOptions, Stay, UndonePaths } from '../../messages/index.ts'
 import { appliedPatches, BelayError, checkOneOf, isGitPath, pathsOf, withOnly } from '../../messages/index.ts'
-import type { SessionRecord } from '../../record/index.ts'
-import { boundariesOf, earliest, markOf, messagesFrom, pendingPaths } from './boundaries.ts'
+import type { SessionRecord, UndoChoices } from '../../record/index.ts'
+import type { Boundaries, Point } from './boundaries.ts'
+import {
+  allFilesFrom,
+  boundariesOf,
+  earliest,
+  isSamePoint,
+  markOf,
+  messagesFrom,
+  pendingPaths,
+  withSomeFiles,
+} from './boundaries.ts'
+import { newlyKept, stillKept } from './choices.ts'
 import { checkPaths, NamedPaths } from './paths.ts'
 import { assertAllChanged, foldersMadeOrRemoved, rangeOf } from './range.ts'
 
@@ -12,6 +23,7 @@ export interface Selection {
   direction: 'undo' | 'redo'
   /** The pending revert afterwards. A redo leaves none. */
   mark: RevertMark | undefined
+  choices?: UndoChoices
   /** The messages from the request's own boundary on. */
   messages: Message[]
   undone: { before: UndonePaths; after: UndonePaths }
@@ -51,17 +63,35 @@ export function selectUndo(
   const messages = messagesFrom(all, point)
   const inRange = appliedPatches(messages)
   assertAllChanged(keep, inRange)
-  const whyLeftOut = reasonsToLeaveOut(inRange, { ...options, only }, paths, keep)
 
-  // A request for chosen paths adds to what is undone. Any other moves the boundary of the paths that it is about.
-  const isUndoneAfter = (patch: PatchPart, path: string, was: boolean): boolean =>
-    whyLeftOut(path) ? was : (was && paths !== undefined) || range.has(patch, path)
+  const boundaries = boundariesOf(record.info.revert)
+  const earlier = record.pendingUndo?.choices ?? { kept: [], takenBack: {} }
+  // Asking for the same undo again can only mean that the person has changed their mind about what to keep.
+  const remembered = !paths && isRepeat(boundaries, only, point) ? [] : stillKept(earlier.kept, options, paths)
+  const kept = [...new Set([...remembered, ...newlyKept(keep, options, inRange)])]
+  const whyLeftOut = reasonsToLeaveOut(
+    inRange,
+    { ...options, only },
+    paths,
+    paths ? keep : new NamedPaths(kept, patches),
+  )
+
   const after: UndonePaths = {}
+  const takenBack: UndonePaths = {}
   const redone = new Set<string>()
   for (const patch of patches) {
     const was = new Set(before[patch.id])
-    const now = new Set(pathsOf(patch).filter((path) => isUndoneAfter(patch, path, was.has(path))))
+    const isAsked = (path: string): boolean => !whyLeftOut(path) && range.has(patch, path)
+    const byName = new Set([
+      ...(earlier.takenBack[patch.id] ?? []).filter((path) => was.has(path)),
+      ...(paths ? pathsOf(patch).filter(isAsked) : []),
+    ])
+    // A request for chosen paths adds to what is undone. Any other moves the boundary of the paths that it is about.
+    const staysUndone = (path: string): boolean =>
+      was.has(path) && Boolean(paths || byName.has(path) || whyLeftOut(path))
+    const now = new Set(pathsOf(patch).filter((path) => isAsked(path) || staysUndone(path)))
     if (now.size > 0) after[patch.id] = [...now]
+    if (byName.size > 0) takenBack[patch.id] = [...byName]
     for (const path of was) if (!now.has(path)) redone.add(path)
   }
   const takeBack = patches.flatMap((patch) => {
@@ -70,20 +100,29 @@ export function selectUndo(
     return pathsOf(rest).length > 0 ? rest : []
   })
 
-  const { files, conversation } = boundariesOf(record.info.revert)
-  const mark = markOf({
-    files: only === 'conversation' ? files : paths ? earliest(all, [files, point]) : point,
-    conversation: only === 'files' ? conversation : point,
-  })
+  const mark = markOf(
+    paths
+      ? withSomeFiles(boundaries, earliest(all, [boundaries.files, point]))
+      : only === 'conversation'
+        ? { ...boundaries, conversation: point }
+        : { files: point, conversation: only === 'files' ? boundaries.conversation : point },
+  )
   return {
     direction: 'undo',
     mark,
+    choices: { kept, takenBack },
     messages,
     undone: { before, after },
     isRedone: (path) => redone.has(path),
     takeBack,
     whyLeftOut,
   }
+}
+
+/** Whether an undo of files from `point` leaves both boundaries where they are. */
+function isRepeat(boundaries: Boundaries, only: RevertOptions['only'], point: Point | undefined): boolean {
+  if (only === 'conversation' || !isSamePoint(allFilesFrom(boundaries), point)) return false
+  return only === 'files' || isSamePoint(boundaries.conversation, point)
 }
 
 interface CheckedOptions extends RevertOptions {
