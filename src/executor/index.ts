@@ -1,5 +1,6 @@
 export * from './batch.ts'
 export * from './call.ts'
+export * from './disclosure.ts'
 export * from './hooks.ts'
 export { markUnfinished } from './invoke.ts'
 export * from './outcome.ts'

@@ -54,8 +54,6 @@ export interface Tool<Args = unknown, Context = unknown> {
   needsApproval?: boolean | OfCall<Args, Context, boolean | PromiseLike<boolean>>
   /** @internal It only runs an agent, whose own calls are checked and recorded, and which keeps to the grace time. */
   delegates?: true
-  /** @internal Its result shows its change, so an ignored file's diff reveals nothing that the conversation lacks. */
-  showsChanges?: true
   /** @internal The command that the call leaves running, if any. An undo of its turn ends that first. */
   leavesRunning?: OfArgs<Args, string | undefined>
   execute(args: Args, ctx: ToolContext<Context>): ToolResult | string | Promise<ToolResult | string>

@@ -69,8 +69,6 @@ export interface CallDescription {
   paths?: readonly string[]
   /** The text of its arguments. If two sessions' commands overlap, a file belongs to the one that names it. */
   text: string
-  /** Whether its result shows its change, so that an ignored file's content is in the conversation already. */
-  showsChanges?: boolean
 }
 
 export interface FilePlanRequest {

@@ -1,4 +1,4 @@
-export { type FileChange, patchOf } from './files/change.ts'
+export { EXCERPT_NOTE, type FileChange, patchOf } from './files/change.ts'
 export { planEdit } from './files/edit.ts'
 export { checkImage } from './files/image.ts'
 export { planWrite } from './files/write.ts'

@@ -22,6 +22,9 @@ export interface Workspace {
    */
   replaceFile(replacement: FileReplacement, signal: AbortSignal): Promise<void>
 
+  /** Whether git would ignore a file, at a path that `readFile` has given. Such a file's content is kept out of diffs. */
+  isIgnored?(file: WorkspacePath): Promise<boolean>
+
   /** Lists the paths of matching files. Rejects with `not-found`, `invalid-glob` or `search-failed`. */
   findFiles(query: FileQuery, signal: AbortSignal): Promise<SearchResult>
 

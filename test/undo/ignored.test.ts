@@ -4,9 +4,10 @@ import { join } from 'node:path'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { SqliteStore } from '../../src/exports/session.ts'
 import { LocalFileSystemRuntime } from '../../src/exports/snapshot.ts'
+import { callsIn } from '../../src/messages/index.ts'
 import { tool, until } from '../support/runs.ts'
 import { scratchDir } from '../support/scratch.ts'
-import { COMMITTED, edit, shell, startProject, treeOf } from './support.ts'
+import { COMMITTED, edit, shell, startProject, treeOf, write } from './support.ts'
 
 const SECRET = 'TOKEN=s3cret-of-the-only-copy\n'
 const PROJECT = {
@@ -18,6 +19,7 @@ const PROJECT = {
   'package-lock.json': '{}',
   'main.js': 'main',
 }
+const readEnv = (more = {}) => ({ name: 'read', args: { path: '.env', ...more } })
 const withoutGit = (tree) => Object.fromEntries(Object.entries(tree).filter(([path]) => !path.startsWith('.git/')))
 const limitedTo = (limits, more = {}) => ({
   fileSystem: new LocalFileSystemRuntime({ root: scratchDir(), limits, ...more }),
@@ -60,7 +62,7 @@ describe('ignored files', () => {
   test("show a file tool's own change, but neither another tool's nor a person's lines in a conflict", async () => {
     const put = tool('put', () => project.byHand('data/key', SECRET) ?? '', { writes: () => ['data/key'] })
     const project = await startProject({ ...PROJECT, '.env': 'MODE=a\n' }, { tools: [put] })
-    const { messageId } = await project.turn(edit('.env', 'a', 'b'), { name: 'put' })
+    const { messageId } = await project.turn(readEnv(), edit('.env', 'a', 'b'), { name: 'put' })
     expect(await project.session.diff(messageId)).toMatchObject([
       { file: '.env', patch: expect.stringContaining('+MODE=b') },
       { file: 'data/key', private: true, patch: expect.not.stringContaining('s3cret') },
@@ -68,6 +70,31 @@ describe('ignored files', () => {
     project.byHand('.env', SECRET)
     const preview = await project.session.previewRevert({ messageId })
     expect([preview.conflicts, JSON.stringify(preview).includes('s3cret')]).toEqual([['.env'], false])
+  })
+
+  test.each([
+    ['written over', [write('.env', 'MODE=b\n')]],
+    ['edited', [edit('.env', 'MODE=a', 'MODE=b')]],
+    ['read in part and edited', [readEnv({ limit: 1 }), edit('.env', 'MODE=a', 'MODE=b')]],
+    ['copied and written over', [shell('cp .env copy'), write('copy', 'MODE=b\n')]],
+    ['edited through a link', [shell('ln -s .env link'), edit('link', 'MODE=a', 'MODE=b')]],
+  ])('show only what the model sent when they are %s', async (_, steps) => {
+    const { runtime, session, turn, sent } = await startProject({ ...PROJECT, '.env': `MODE=a\n${SECRET}` })
+    const seen = []
+    runtime.events.subscribeAllCallback((event) => seen.push(event))
+    const { messageId, messages } = await turn(...steps)
+    expect(callsIn(messages).at(-1).details).toMatchObject({
+      private: true,
+      patch: expect.stringContaining('+MODE=b\n'),
+    })
+    seen.push(messages, await session.diff(), await session.revert({ messageId }), sent())
+    expect(JSON.stringify(seen)).not.toContain('s3cret')
+  })
+
+  test('that the model wrote itself are shown, through further edits', async () => {
+    const { session, turn } = await startProject(PROJECT)
+    await turn(write('data/new', 'A=1\nB=1\n'), edit('data/new', 'A=1', 'A=2'), edit('data/new', '2', '3'))
+    expect(await session.diff()).toMatchObject([{ patch: expect.stringContaining('+A=3\n+B=1\n') }])
   })
 
   test("keep a person's merged lines, and what a tool with declared paths moves, out of sight", async () => {

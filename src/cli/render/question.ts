@@ -1,6 +1,6 @@
 import { messageOf, stringAt } from '../../messages/index.ts'
 import type { PermissionRequest } from '../../permissions/index.ts'
-import { type FileChange, patchOf, planEdit, planWrite } from '../../tools/index.ts'
+import { EXCERPT_NOTE, type FileChange, patchOf, planEdit, planWrite } from '../../tools/index.ts'
 import { localWorkspace } from '../../workspace/index.ts'
 import { style, visible } from '../terminal/index.ts'
 import { oneLine } from './calls.ts'
@@ -33,5 +33,7 @@ function changeOf({ name, args, writes, worktree }: PermissionRequest): Promise<
 function diffOf(change: FileChange): string {
   const title = `${style('bold', change.before === undefined ? 'Create' : 'Change')} ${visible(change.path)}`
   const lines = patchOf(change).split(/\r?\n/).slice(2, -1)
-  return [title, ...lines.map((line) => `  ${diffLine(line)}`)].join('\n')
+  const verb = change.excerpt?.before === '' ? 'All of it is replaced. ' : ''
+  const note = change.excerpt ? [style('dim', `  ${verb}${EXCERPT_NOTE}`)] : []
+  return [title, ...note, ...lines.map((line) => `  ${diffLine(line)}`)].join('\n')
 }

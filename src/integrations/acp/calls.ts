@@ -4,7 +4,7 @@ import type { ToolCall, ToolCallContent, ToolKind } from '@agentclientprotocol/s
 import { parsePatch } from 'diff'
 import { type Content, messageOf, type ToolPart } from '../../messages/index.ts'
 import type { PermissionRequest } from '../../permissions/index.ts'
-import { planEdit, planWrite } from '../../tools/index.ts'
+import { EXCERPT_NOTE, planEdit, planWrite } from '../../tools/index.ts'
 import { localWorkspace } from '../../workspace/index.ts'
 import { toBlock } from './content.ts'
 
@@ -91,8 +91,10 @@ export async function previewOf({ name, args, writes, worktree }: PermissionRequ
   if (!writes || KINDS.get(name) !== 'edit') return verbatim(call)
   try {
     const plan = name === 'edit' ? planEdit : planWrite
-    const { path, before, after } = await plan(localWorkspace, worktree, Object(args))
-    return [{ type: 'diff', path: resolve(worktree, path), oldText: before ?? null, newText: after }]
+    const change = await plan(localWorkspace, worktree, Object(args))
+    const { before, after } = change.excerpt ?? change
+    const note = verbatim(change.excerpt ? EXCERPT_NOTE : '')
+    return [{ type: 'diff', path: resolve(worktree, change.path), oldText: before ?? null, newText: after }, ...note]
   } catch (error) {
     return verbatim(`${call}\nNo diff: ${messageOf(error)}`)
   }

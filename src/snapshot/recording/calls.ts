@@ -29,7 +29,7 @@ const MAX_UNWATCHED = 20
 
 /** A baseline with all that is taken along with it. One from format 1, or from `baseline()`, has no `call`. */
 type CallBaseline = StoredBaseline & {
-  call?: { id: string; startedAt: number; showsChanges?: boolean }
+  call?: { id: string; startedAt: number }
   git?: GitStates
   heads?: Heads
   outside?: OutsideBaseline
@@ -37,9 +37,9 @@ type CallBaseline = StoredBaseline & {
   worktreeMode?: number
 }
 
-export function beginCall(context: RecordContext, { paths, text, showsChanges }: CallDescription): CallBaseline {
+export function beginCall(context: RecordContext, { paths, text }: CallDescription): CallBaseline {
   const { repository, worktree, scanner, owner } = context
-  const call = { id: newCallId(repository), startedAt: Date.now(), showsChanges }
+  const call = { id: newCallId(repository), startedAt: Date.now() }
   const shared = { owner, startedAt: call.startedAt, declared: paths !== undefined, text: text.slice(0, MAX_TEXT) }
   // Shared before the pass, so that a call which ends meanwhile leaves its record for this one.
   shareCall(repository, call.id, shared)
@@ -89,8 +89,7 @@ export function dropCalls({ repository, owner }: RecordContext, baselines: reado
 function endDeclared(context: RecordContext, baselines: readonly CallBaseline[]): CallChanges {
   const { worktree } = context
   const { changes, uncovered, lostContent } = changesSince(context, baselines, true)
-  if (!baselines.every(({ call }) => call?.showsChanges))
-    markIgnored(changes, ignoreTester(worktree.path), isGloballyIgnored)
+  markIgnored(changes, ignoreTester(worktree.path), isGloballyIgnored)
   markCopiesOfSecrets(context, changes)
   const onlyCopies = lostContent ? createdFiles(changes).map(({ path }) => path) : []
   const heads = headsOver(

@@ -1,5 +1,6 @@
-import type { ToolResult } from '../../executor/index.ts'
+import { DISCLOSURE, type ToolResult } from '../../executor/index.ts'
 import { BelayError } from '../../messages/index.ts'
+import { currentScope } from '../../scope/index.ts'
 import { assertTextSize, type Workspace } from '../../workspace/index.ts'
 import { unifiedDiff } from '../diff.ts'
 
@@ -10,7 +11,13 @@ export interface FileChange {
   /** Absent for a new file. */
   before: string | undefined
   after: string
+  /** Set if the file is private. Show this in place of `before` and `after`. */
+  excerpt?: { before: string; after: string }
+  /** Set if the conversation is known to hold all of `before`. */
+  isKnown?: true
 }
+
+export const EXCERPT_NOTE = 'The file may hold secrets, so only the text that the agent sent is shown.'
 
 export function fileChange(path: string, before: string | undefined, after: string): FileChange {
   assertTextSize(path, Buffer.byteLength(after))
@@ -27,14 +34,21 @@ export async function applyChange(
   signal: AbortSignal,
 ): Promise<ToolResult> {
   const { path, before, after } = change
-  const details = { path, patch: patchOf(change) }
+  const details = { path, patch: patchOf(change), ...(change.excerpt && { private: true }) }
   // The prefix keeps a folder named ~ from being taken for the home folder.
   await workspace.replaceFile({ worktree, path: `./${path}`, before, after }, signal)
+  if (change.isKnown) DISCLOSURE.get(currentScope())?.paths.add(path)
   if (after === before) return { content: `${path} already has this content.`, details }
   return { content: `${before === undefined ? 'Created' : 'Updated'} ${path}.`, details }
 }
 
 /** The change as a unified diff. */
-export function patchOf({ path, before, after }: FileChange): string {
+export function patchOf({ path, before, after, excerpt }: FileChange): string {
+  if (excerpt) return unifiedDiff(`a/${path}`, `b/${path}`, asLines(excerpt.before), asLines(excerpt.after))
   return unifiedDiff(before === undefined ? '/dev/null' : `a/${path}`, `b/${path}`, before ?? '', after)
+}
+
+/** An excerpt need not end where the file does, so its diff must not say that the file lacks a last newline. */
+function asLines(text: string): string {
+  return text === '' || text.endsWith('\n') ? text : `${text}\n`
 }

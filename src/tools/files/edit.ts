@@ -3,6 +3,7 @@ import { defineTool } from '../../executor/index.ts'
 import { currentWorkspace, textOf, type Workspace } from '../../workspace/index.ts'
 import { applyChange, type FileChange, fileChange } from './change.ts'
 import { filePath } from './path-parameter.ts'
+import { withPrivacy } from './privacy.ts'
 import { replaceText } from './replace.ts'
 
 const parameters = z.object({
@@ -20,7 +21,6 @@ export const edit = defineTool({
   parameters,
   exclusive: true,
   writes: ({ path }) => [path],
-  showsChanges: true,
   async execute(args, { worktree, signal }) {
     const workspace = currentWorkspace()
     return applyChange(workspace, worktree, await planEdit(workspace, worktree, args), signal)
@@ -34,5 +34,6 @@ export async function planEdit(
 ): Promise<FileChange> {
   const file = await workspace.readFile({ worktree, path: args.path })
   const before = await textOf(file)
-  return fileChange(file.path, before, replaceText(before, args))
+  const change = fileChange(file.path, before, replaceText(before, args))
+  return withPrivacy(workspace, worktree, change, { before: args.oldText, after: args.newText })
 }

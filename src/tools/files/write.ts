@@ -5,6 +5,7 @@ import { currentWorkspace, textIfExists, type Workspace } from '../../workspace/
 import { applyChange, type FileChange, fileChange } from './change.ts'
 import { splitBom, toLf } from './line-endings.ts'
 import { filePath } from './path-parameter.ts'
+import { withPrivacy } from './privacy.ts'
 
 const parameters = z.object({ path: filePath, content: z.string().describe('The whole content of the file') })
 
@@ -15,7 +16,6 @@ export const write = defineTool({
   parameters,
   exclusive: true,
   writes: ({ path }) => [path],
-  showsChanges: true,
   async execute(args, { worktree, signal }) {
     const workspace = currentWorkspace()
     return applyChange(workspace, worktree, await planWrite(workspace, worktree, args), signal)
@@ -30,7 +30,8 @@ export async function planWrite(
   if (path.endsWith('/')) throw new BelayError('not-a-file', `${path} names a folder. Write a file inside it.`)
   const file = await workspace.readFile({ worktree, path })
   const before = await textIfExists(file)
-  return fileChange(file.path, before, before ? inStyleOf(before, content) : content)
+  const change = fileChange(file.path, before, before ? inStyleOf(before, content) : content)
+  return withPrivacy(workspace, worktree, change, { before: '', after: content })
 }
 
 /** Gives `content` the old file's BOM and line endings. The model never sees those, so it cannot send them back. */

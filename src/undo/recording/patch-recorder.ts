@@ -1,5 +1,5 @@
 import { resolve, sep } from 'node:path'
-import { type Call, type Outcome, skipped, toJson, type Wrapper } from '../../executor/index.ts'
+import { type Call, DISCLOSURE, type Outcome, skipped, toJson, type Wrapper } from '../../executor/index.ts'
 import type { CallChanges, Emit, Message } from '../../messages/index.ts'
 import { type Baseline, isEmpty, newId, type PatchPart, snapshotFailed } from '../../messages/index.ts'
 import type { Lease } from '../../record/index.ts'
@@ -7,6 +7,7 @@ import type { Scope } from '../../scope/index.ts'
 import { atMost, detached, ScopeKey, untilStopped } from '../../scope/index.ts'
 import type { CallDescription, SnapshotTracker, UndoOperations } from '../../snapshot/index.ts'
 import { undoOperationsOf } from '../operations.ts'
+import { withDisclosed } from './disclosed.ts'
 
 /** How long a run waits for a pass over the worktree. A longer pass goes on while the model streams. */
 const FIRST_TREE_WAIT_MS = 500
@@ -34,6 +35,8 @@ interface RecordedCall {
   text: string
   /** The command that it leaves running. */
   background: string | undefined
+  /** The paths whose content it has found to be in the conversation. */
+  disclosed: Set<string>
   baseline: Promise<Baseline>
   state: 'open' | 'never-ran' | 'ended' | 'abandoned'
 }
@@ -69,6 +72,7 @@ export class PatchRecorder {
       if (call.readOnly || call.tool.delegates || RECORDED.get(call.scope)) return next()
       RECORDED.set(call.scope, true)
       const own = this.#join(call, worktree, outermostCall(call))
+      DISCLOSURE.set(call.scope, { messages: this.#turn.messages, paths: own.disclosed })
       let outcome: Outcome | undefined
       try {
         // A snapshot that fails does not hold up the work. It is reported with the patch.
@@ -110,7 +114,8 @@ export class PatchRecorder {
       paths,
       text,
       background: call.tool.leavesRunning?.(call.args),
-      baseline: shared ?? this.#baseline({ paths, text, showsChanges: call.tool.showsChanges }),
+      baseline: shared ?? this.#baseline({ paths, text }),
+      disclosed: new Set(),
       state: 'open',
     }
     this.#groups = [...this.#groups.filter((group) => !joined.includes(group)), [...others, own]]
@@ -186,7 +191,10 @@ export class PatchRecorder {
       id: newId('prt'),
       type: 'patch',
       calls,
-      ...changes,
+      ...withDisclosed(
+        changes,
+        recorded.map(({ disclosed }) => disclosed),
+      ),
       ...(incomplete && { incomplete }),
       ...(background.length > 0 && { background }),
     }

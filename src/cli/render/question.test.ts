@@ -1,0 +1,20 @@
+import { expect, test } from 'vitest'
+import { scratchDir } from '../../../test/support/scratch.ts'
+import { previewOf } from '../../integrations/acp/calls.ts'
+import { questionAbout } from './question.ts'
+
+test.each([
+  ['write', { path: '.env', content: 'MODE=b\n' }],
+  ['edit', { path: '.env', oldText: 'MODE=a', newText: 'MODE=b' }],
+])(
+  "a question about %s shows none of an ignored file's other lines, in the terminal or an editor",
+  async (name, args) => {
+    const worktree = scratchDir({ '.gitignore': '.env', '.env': 'MODE=a\nTOKEN=s3cret\n' })
+    const request = { name, args, worktree, writes: ['.env'] }
+    for (const question of [await questionAbout(request), await previewOf(request)]) {
+      expect(JSON.stringify(question)).toMatch(/MODE=b/)
+      expect(JSON.stringify(question)).toMatch(/may hold secrets/)
+      expect(JSON.stringify(question)).not.toMatch(/s3cret/)
+    }
+  },
+)

@@ -1,0 +1,44 @@
+// An ignored file may hold secrets, so a diff shows its old content only if the conversation has that already.
+import { DISCLOSURE } from '../../executor/index.ts'
+import { callsIn, type Message, patchesIn, stringAt, type ToolPart } from '../../messages/index.ts'
+import { currentScope } from '../../scope/index.ts'
+import type { Workspace } from '../../workspace/index.ts'
+import type { FileChange } from './change.ts'
+import { splitBom } from './line-endings.ts'
+
+/** Gives a change to a private file an `excerpt`, made of `given`: the text that the model itself has sent. */
+export async function withPrivacy(
+  workspace: Workspace,
+  worktree: string,
+  change: FileChange,
+  given: NonNullable<FileChange['excerpt']>,
+): Promise<FileChange> {
+  const { path, before } = change
+  if (!before) return { ...change, isKnown: true }
+  const messages = DISCLOSURE.get(currentScope())?.messages ?? []
+  const isPrivate = wasPrivate(messages, path) || (await workspace.isIgnored?.({ worktree, path }))
+  if (!isPrivate) return change
+  return isInConversation(messages, before) ? { ...change, isKnown: true } : { ...change, excerpt: given }
+}
+
+/** A patch knows what the ignore rules do not: that a call copied or moved a secret to this path. */
+function wasPrivate(messages: readonly Message[], path: string): boolean {
+  return patchesIn(messages).some(({ changes }) => changes.some((change) => change.private && change.path === path))
+}
+
+function isInConversation(messages: readonly Message[], text: string): boolean {
+  const missing = new Set(linesOf(splitBom(text)[1]).filter(Boolean))
+  for (const call of callsIn(messages)) for (const line of linesShownBy(call)) missing.delete(line)
+  return missing.size === 0
+}
+
+function linesShownBy({ name, status, args, content, details }: ToolPart): string[] {
+  if (status !== 'succeeded') return []
+  if (name === 'read' && typeof content === 'string') return linesOf(content).map((line) => line.replace(/^\d+\t/, ''))
+  if (name === 'write') return linesOf(stringAt(args, 'content'))
+  return name === 'edit' ? linesOf(stringAt(details, 'patch')).map((line) => line.slice(1)) : []
+}
+
+function linesOf(text = ''): string[] {
+  return text.split(/\r?\n/)
+}
