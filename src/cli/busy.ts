@@ -2,7 +2,9 @@ import { BelayError } from '../messages/index.ts'
 import type { Session } from '../session/index.ts'
 
 export async function assertIdle(session: Session): Promise<void> {
-  if ((await session.status()).type !== 'idle') throw busy(session)
+  const { status, info } = await session.state()
+  // Beside a program, the session is taken only for a moment, and an undo waits for that.
+  if (status.type !== 'idle' && info.program === undefined) throw busy(session)
 }
 
 export function busy(session: Session | undefined): BelayError {

@@ -2,6 +2,7 @@ import { createRequire } from 'node:module'
 import { Command, CommanderError, Option } from 'commander'
 import { messageOf, STOP_MODES } from '../messages/index.ts'
 import { addClusterFlags, addWorkerFlags } from './commands/cluster/flags.ts'
+import { addExecCommands } from './commands/exec/commands.ts'
 import { addHistoryCommands, JSON_ERRORS } from './commands/history/commands.ts'
 import { addServeFlags } from './commands/serve/flags.ts'
 import { EXIT, exit, UsageError } from './exit.ts'
@@ -59,6 +60,10 @@ export async function main(args: string[]): Promise<never> {
     })
 
   addHistoryCommands(program, (ended) => {
+    code = ended
+  })
+
+  addExecCommands(program, args, (ended) => {
     code = ended
   })
 

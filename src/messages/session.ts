@@ -49,6 +49,8 @@ export interface SessionInfo {
   revert?: RevertMark
   /** An undo or redo is half done. The session refuses prompts until it is finished or abandoned. */
   unfinishedUndo?: { message: string }
+  /** The command that `belay exec` is running in it. The session refuses prompts until that has ended. */
+  program?: string
 }
 
 /** A prompt as JSON: text, or text and file parts. */

@@ -2,6 +2,7 @@ import { type Emit, foldEvent, type Message, type TurnOutcome, usageOfTurn } fro
 import { closeSteps } from './close-steps.ts'
 import { isLive } from './holder.ts'
 import type { Lease } from './lease.ts'
+import { hasLiveRunner } from './program.ts'
 import { awaitsWorker, isWaiting, newTurn, withTurn, withUnsent } from './records.ts'
 import type { SessionRecord, TurnRecord } from './session-record.ts'
 
@@ -16,8 +17,9 @@ export async function recoverTurn(lease: Lease): Promise<void> {
   await endCutOffTurn(lease, outcomeOf(turn))
 }
 
-/** Whether the session's holder died without releasing it. */
+/** Whether the session's holder died without releasing it, or the runner of its program died. */
 export function needsRecovery(record: SessionRecord): boolean {
+  if (record.program && !record.lease) return !hasLiveRunner(record.program)
   return (record.lease ?? record.turn) !== undefined && !isLive(record.lease) && !awaitsWorker(record)
 }
 

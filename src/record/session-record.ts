@@ -19,6 +19,7 @@ import type {
 } from '../messages/index.ts'
 import type { PermissionState } from '../permissions/index.ts'
 import type { ProcessIdentity } from '../process/identity.ts'
+import type { ProgramRecord } from './program.ts'
 
 /** All of a session but its messages and events. */
 export interface SessionRecord {
@@ -32,6 +33,7 @@ export interface SessionRecord {
   turn?: TurnRecord
   /** The log has every event with an id above `after`, up to `last`. Those above `start` are of the latest lease. */
   log: { after: number; start: number; last: number }
+  program?: ProgramRecord
   waiting: WaitingPrompt[]
   permissions: PermissionState
   /** How the files stood before each call whose patch is not yet written, by the call's part id. */

@@ -1,4 +1,5 @@
 export * from './data-dir.ts'
+export { ownStateOf } from './exec/own-state.ts'
 export type { FollowedEvent, FollowOptions } from './follow/follower.ts'
 export * from './follow/hub.ts'
 export { thisHost } from './home.ts'

@@ -1,12 +1,17 @@
 import { join, resolve } from 'node:path'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { BelayError, newId, type SessionInfo, type SessionStatus } from '../messages/index.ts'
+import type { ProcessEnd } from '../process/index.ts'
 import { needsRecovery, newRecord, type SessionQuery, statusOf } from '../record/index.ts'
 import { warn } from '../scope/index.ts'
 import { LocalFileSystemRuntime, SnapshotService } from '../snapshot/index.ts'
 import { SqliteStore } from '../store/index.ts'
 import { hasUndoWork, unfinishedUndo } from '../undo/index.ts'
 import { dataDirOf } from './data-dir.ts'
+import { Programs } from './exec/programs.ts'
+import { assertNoProgram } from './exec/record.ts'
+import type { ProgramOptions } from './exec/run.ts'
+import { runProgram } from './exec/run.ts'
 import type { EventHub } from './follow/hub.ts'
 import { isFolder } from './move.ts'
 import type { PooledRuntimeOptions, RuntimeOptions } from './options.ts'
@@ -33,6 +38,10 @@ export interface Runtime extends AsyncDisposable {
   gc(): ReturnType<SnapshotService['gc']>
   /** Forces this process's runs, stores their ends, and ends background commands and `session.events()`. */
   close(): Promise<void>
+  /** @internal */
+  readonly programs: Programs
+  /** @internal */
+  runProgram(id: string, options: ProgramOptions): Promise<ProcessEnd>
 }
 
 /**
@@ -63,7 +72,8 @@ async function start(options: Partial<RuntimeOptions & PooledRuntimeOptions>): P
   // Opens the store now, so that a bad one is refused here.
   await store.list({ limit: 1 })
   const turns = new Turns(services)
-  const parts = { ...services, turns, prompts: new PromptAdmission(services, turns) }
+  const programs = new Programs(services)
+  const parts = { ...services, turns, programs, prompts: new PromptAdmission(services, turns) }
 
   let closing: Promise<void> | undefined
   const close = (): Promise<void> => (closing ??= shutDown())
@@ -82,6 +92,8 @@ async function start(options: Partial<RuntimeOptions & PooledRuntimeOptions>): P
   return {
     events: hub,
     close,
+    programs,
+    runProgram: (id, program) => runProgram(services, id, program),
     gc: () => new SnapshotService(fileSystem).gc(),
     [Symbol.asyncDispose]: close,
     async createSession({ id = newId('ses'), title, metadata, ...place } = {}) {
@@ -105,7 +117,9 @@ async function start(options: Partial<RuntimeOptions & PooledRuntimeOptions>): P
       }
     },
     deleteSession: (id) =>
-      leases.hold(id, async ({ record: { info, journal } }) => {
+      leases.hold(id, async ({ record }) => {
+        const { info, journal } = record
+        assertNoProgram(record)
         // Some of the user's files may be only in the snapshots that would be freed.
         if (journal) throw unfinishedUndo(info)
         const { tracker } = undoFor(info)

@@ -8,6 +8,8 @@ import { MAX_TIMER_MS, Scope } from '../scope/index.ts'
 import type { FileSystemRuntime } from '../snapshot/index.ts'
 import { SnapshotService } from '../snapshot/index.ts'
 import { recoverFiles, SessionUndo } from '../undo/index.ts'
+import { accountForUndos } from './exec/accounted.ts'
+import { catchUpProgram } from './exec/catch-up.ts'
 import { EventHub } from './follow/hub.ts'
 import { RecordReader } from './follow/record-reader.ts'
 import { filesAreAway, isAway } from './home.ts'
@@ -64,12 +66,14 @@ export function assemble({ store, fileSystem: local, agentFor, leaseMs, pool, is
   }
 
   async function recoverWorkspace(lease: Lease): Promise<void> {
-    const { turn, info, journal, marks } = lease.record
+    const { turn, info, journal, marks, program } = lease.record
+    if (program) accountForUndos(lease)
     // End the processes first, so that nothing is still changing the files when they are compared.
     if (turn) await killProcessesOf(turn.runId, KILL_GRACE_MS)
     // A stop must work while the session's host is down, so remote files are left to its next turn or revert.
     if (outOfReach(info) || (pool && !journal && !marks)) await recoverFiles(lease, undefined)
     else await undoFor(info).recover(lease)
+    if (program && !pool && !outOfReach(info)) await catchUpProgram(lease, undoFor(info))
   }
 
   async function onUnattended({ info, turn, revision }: SessionRecord): Promise<void> {

@@ -32,6 +32,7 @@ import { type SessionRecord, statusOf, unlessBusy } from '../record/index.ts'
 import type { SessionUndo } from '../undo/index.ts'
 import { afterFinalizing, netDiff, pendingPaths, unfinishedUndo } from '../undo/index.ts'
 import { answerQuestion, requestStop, setMode } from './control.ts'
+import type { Programs } from './exec/programs.ts'
 import { type FollowedEvent, Follower, type FollowOptions, stateOf } from './follow/follower.ts'
 import { forkSession } from './fork.ts'
 import { moveSession } from './move.ts'
@@ -42,6 +43,7 @@ import type { Turns } from './turns.ts'
 
 export interface SessionParts extends Services {
   turns: Turns
+  programs: Programs
   prompts: PromptAdmission
 }
 
@@ -83,6 +85,7 @@ export class Session {
       requestStop(store, this.id, { mode, cause, alreadyStopped }),
     )
     if (runId) this.#parts.pool?.nudge(info)
+    if (info.program !== undefined) await this.#parts.programs.stop(this.id, mode, cause, wait)
     if (wait) {
       await Promise.all(local.map(({ result }) => result))
       await records.until(this.id, lifetime, ({ turn, lease }) => (turn ? turn.runId !== runId : !lease))
@@ -105,7 +108,7 @@ export class Session {
   }
 
   async messages(): Promise<Message[]> {
-    await this.#read()
+    await this.#parts.programs.read(this.id)
     return this.#parts.store.messages(this.id)
   }
 
@@ -129,7 +132,7 @@ export class Session {
 
   /** What a turn changed, or without `messageId`, what the whole conversation has. */
   async diff(messageId?: string): Promise<FileDiff[]> {
-    const record = await this.#read()
+    const record = await this.#parts.programs.read(this.id)
     const messages = await this.#parts.store.messages(this.id)
     const { tracker } = this.#parts.undoFor(record.info)
     if (messageId === undefined) return tracker ? netDiff(afterFinalizing(messages, record), tracker) : []
@@ -142,14 +145,14 @@ export class Session {
 
   /** The turns, numbered, with what each changed and whether that has been undone. */
   async log(): Promise<LoggedTurn[]> {
-    const record = await this.#read()
+    const record = await this.#parts.programs.read(this.id)
     const messages = await this.#parts.store.messages(this.id)
     return logOf(messages, record.info.revert, pendingPaths(record, messages))
   }
 
   /** The report that `revert` would give, or without `messageId` and `paths`, that of `unrevert`. It changes nothing. */
   async previewRevert(options: RevertOptions = {}): Promise<RevertPreview> {
-    const { info, baselines, lease } = await this.#read()
+    const { info, baselines, lease } = await this.#parts.programs.read(this.id)
     // A crashed call whose patch is still to be written belongs in the preview too.
     if (baselines && !lease) await this.#undo((undo, lease) => undo.recoverOrRefuse(lease)).catch(unlessBusy)
     return this.#parts.undoFor(info).preview(this.#parts.store, { ...options })
@@ -213,8 +216,8 @@ export class Session {
   }
 
   #undo<T>(work: (undo: SessionUndo, lease: Lease) => Promise<T>): Promise<T> {
-    const { leases, undoFor } = this.#parts
-    return leases.hold(this.id, (lease) => work(undoFor(lease.record.info), lease))
+    const { programs, undoFor } = this.#parts
+    return programs.hold(this.id, (lease) => work(undoFor(lease.record.info), lease))
   }
 
   #read(): Promise<SessionRecord> {

@@ -5,6 +5,7 @@ import type { Lease } from '../record/index.ts'
 import { endCutOffTurn, isWaiting, newTurn } from '../record/index.ts'
 import { addTo, GAVE_UP, Scope, withinGrace } from '../scope/index.ts'
 import { assertNoRevert } from '../undo/index.ts'
+import { assertNoProgram } from './exec/record.ts'
 import { PendingRun } from './prompts/pending-run.ts'
 import type { Services } from './services.ts'
 
@@ -52,6 +53,7 @@ export class Turns {
     return new Promise((resolve, reject) => {
       const work = async (lease: Lease): Promise<void> => {
         const { isWorker } = this.#services
+        if (!isWorker) assertNoProgram(lease.record)
         if ((isWorker || task.type === 'queued') && !(await claim(lease, pending, isWorker))) return
         if (task.type === 'compact') assertNoRevert(lease.record.info)
         const run = await this.#runAgent(pending, task, lease, resolve).catch(async (thrown: unknown) => {

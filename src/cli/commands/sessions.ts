@@ -22,9 +22,11 @@ export async function sessions(flags: SessionFlags & { all?: boolean; json?: boo
 }
 
 function table(listed: Listed[], withFolders: boolean): string[] {
-  const width = listed.reduce((widest, { status }) => Math.max(widest, status.type.length), 0)
-  return listed.flatMap(({ id, updatedAt, status, title, worktree, unfinishedUndo }) => {
-    const facts = `${clean(id)}  ${timeOf(updatedAt)}  ${status.type.padEnd(width)}`
+  const stateOf = ({ status, program }: Listed): string => (program === undefined ? status.type : 'running')
+  const width = listed.reduce((widest, session) => Math.max(widest, stateOf(session).length), 0)
+  return listed.flatMap((session) => {
+    const { id, updatedAt, title, worktree, unfinishedUndo } = session
+    const facts = `${clean(id)}  ${timeOf(updatedAt)}  ${stateOf(session).padEnd(width)}`
     const folder = withFolders && worktree ? [`  ${oneLine(worktree)}`] : []
     const warning = unfinishedUndo ? [fileName(unfinishedUndo.message), ...howToFinish(clean(id)).split('\n')] : []
     const details = [...folder, ...warning.map((line) => style('yellow', hanging('  ', line)))]

@@ -65,6 +65,10 @@ export const listedSession = z
       .object({ message: z.string() })
       .optional()
       .describe('An undo is half done. Prompts are refused until it is finished or abandoned'),
+    program: z
+      .string()
+      .optional()
+      .describe('The command that belay exec is running. Prompts are refused until it ends'),
     status: z.object({ type: z.enum(['idle', 'busy', 'retry', 'waiting', 'stopping']) }),
   })
   .openapi('ListedSession')

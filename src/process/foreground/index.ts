@@ -1,0 +1,3 @@
+export { followSuspension, sendSignal } from './job.ts'
+export * from './signals.ts'
+export * from './spawn.ts'

@@ -1,0 +1,54 @@
+import type { PatchPart, TurnOutcome } from '../../messages/index.ts'
+import { newId, snapshotFailed } from '../../messages/index.ts'
+import { killProcessesOf } from '../../process/index.ts'
+import type { Lease } from '../../record/index.ts'
+import { hasLiveRunner } from '../../record/index.ts'
+import { warn } from '../../scope/index.ts'
+import type { SessionUndo } from '../../undo/index.ts'
+import { withoutAccounted } from './accounted.ts'
+import { withoutOwnState } from './own-state.ts'
+import { withoutProgram, withProgram } from './record.ts'
+import type { Reading } from './recording.ts'
+import { hasNews, readChanges } from './recording.ts'
+import { addPatches, closeTurn } from './turns.ts'
+
+const KILL_GRACE_MS = 1_000
+const CUT_OFF: TurnOutcome = {
+  status: 'aborted',
+  cause: { source: 'shutdown', reason: 'the process that ran it ended' },
+}
+
+/** Records what the session's program has changed so far. If it has ended, or its runner has died, that is the last of it. */
+export async function catchUpProgram(lease: Lease, undo: SessionUndo): Promise<void> {
+  const { program, journal } = lease.record
+  // While an undo is half done, its writes cannot be told from the program's.
+  if (!program || journal || !undo.tracker) return
+  const operations = undo.operations()
+  const { worktree } = undo.tracker
+  const crashed = !hasLiveRunner(program)
+  const outcome = program.outcome ?? (crashed ? CUT_OFF : undefined)
+  if (crashed) await killProcessesOf(program.runId, KILL_GRACE_MS)
+  // Days may have passed, so what a comparison finds now need not be the program's doing.
+  const uncertain = crashed && 'baseline' in program.cursor
+  // The worktree may have been moved, so the baseline is kept until it is back.
+  if (uncertain && (await operations.absent([''])).length > 0) return
+
+  if (program.accounted?.byUndo) await closeTurn(lease, undo, { status: 'completed' }, (record) => record)
+  let reading: Reading
+  try {
+    reading = await readChanges(operations, program, outcome !== undefined)
+  } catch (error) {
+    // The cursor stays, so the next reading finds the same changes.
+    if (!outcome) return warn("Recording the program's changes", error)
+    reading = { patches: [snapshotFailed(error)], next: program.cursor }
+  }
+  const patches = withoutAccounted(reading.patches, program.accounted)
+    .map((patch) => withoutOwnState(patch, program.leaveOut, worktree))
+    .filter(hasNews)
+    .map(
+      (patch): PatchPart => ({ id: newId('prt'), type: 'patch', calls: [], ...patch, ...(uncertain && { uncertain }) }),
+    )
+  const progress = { cursor: reading.next, accounted: reading.overlap }
+  await addPatches(lease, undo, patches, (record) => withProgram(record, progress))
+  if (outcome) await closeTurn(lease, undo, outcome, withoutProgram)
+}

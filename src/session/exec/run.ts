@@ -1,0 +1,102 @@
+import type { TurnOutcome } from '../../messages/index.ts'
+import { messageOf, newId } from '../../messages/index.ts'
+import type { ProcessEnd } from '../../process/index.ts'
+import { followSuspension, markedForRun, SignalRelay } from '../../process/index.ts'
+import type { Lease, ProgramRecord } from '../../record/index.ts'
+import { thisProcess } from '../../record/index.ts'
+import { warn } from '../../scope/index.ts'
+import { unfinishedUndo } from '../../undo/index.ts'
+import type { Services } from '../services.ts'
+import { Programs } from './programs.ts'
+import { assertNoProgram, withProgram } from './record.ts'
+import type { Recording } from './recording.ts'
+import { beginComparing } from './recording.ts'
+import { ProgramStopper } from './stops.ts'
+
+export interface ProgramOptions {
+  command: string
+  args: readonly string[]
+  /** The command line, as it is shown. */
+  title: string
+  cwd: string
+  env: NodeJS.ProcessEnv
+  /** As in `ProgramRecord`. */
+  leaveOut: string[]
+}
+
+/** Runs a program on this process's terminal, and resolves once it has ended and its last changes are stored. */
+export async function runProgram(services: Services, id: string, options: ProgramOptions): Promise<ProcessEnd> {
+  const programs = new Programs(services)
+  const runId = newId('run')
+  const recording = await services.leases.hold(id, (lease) => begin(services, lease, runId, options))
+  const relay = new SignalRelay()
+  const finish = async (outcomeAfter: (stop: ProgramRecord['stop']) => TurnOutcome): Promise<void> => {
+    await services.store.update(id, (record) =>
+      record.program?.runId === runId
+        ? { record: withProgram(record, { outcome: outcomeAfter(record.program.stop) }) }
+        : undefined,
+    )
+    await programs.read(id)
+    await recording.close()
+  }
+  // The program's exit code matters more than a failure here, and the next holder of the lease tries again.
+  const warnOfFailure = (error: unknown): void => warn("Recording the program's last changes", error)
+  try {
+    const end = await supervise(services, id, recording, relay, { ...options, env: markedForRun(options.env, runId) })
+    await finish((stop) => outcomeOf(end, stop)).catch(warnOfFailure)
+    return end
+  } catch (error) {
+    const failure = { code: 'spawn-failed', message: messageOf(error) }
+    await finish(() => ({ status: 'failed', error: failure })).catch(warnOfFailure)
+    throw error
+  } finally {
+    relay.close()
+  }
+}
+
+async function begin({ undoFor }: Services, lease: Lease, runId: string, options: ProgramOptions): Promise<Recording> {
+  const { title, leaveOut } = options
+  if (lease.record.journal) throw unfinishedUndo(lease.record.info)
+  assertNoProgram(lease.record)
+  const undo = undoFor(lease.record.info)
+  await undo.recoverOrRefuse(lease)
+  const recording = await beginComparing(undo.operations(), title)
+  const program = { runId, runner: thisProcess(), cursor: recording.cursor, leaveOut, label: title }
+  await lease.flush((record) => ({
+    record: { ...record, program, info: { ...record.info, program: title, updatedAt: Date.now() } },
+  }))
+  return recording
+}
+
+async function supervise(
+  { store }: Services,
+  id: string,
+  recording: Recording,
+  relay: SignalRelay,
+  { command, args, cwd, env }: ProgramOptions,
+): Promise<ProcessEnd> {
+  const stopper = new ProgramStopper()
+  const { pid, ended } = await recording.spawn(command, args, { cwd, env, signal: stopper.forced })
+  relay.aimAt(pid)
+  const heed = (record: { program?: ProgramRecord } | undefined): void => {
+    if (record?.program?.stop) stopper.stop(pid, record.program.stop.mode)
+  }
+  const unwatch = store.watch(id, heed)
+  const unfollow = followSuspension(pid)
+  // A stop may have come while the program was starting.
+  store.get(id).then(heed, () => {})
+  try {
+    return await ended
+  } finally {
+    relay.aimAt(undefined)
+    unfollow()
+    unwatch()
+  }
+}
+
+function outcomeOf({ exitCode, signal, interrupted }: ProcessEnd, stop: ProgramRecord['stop']): TurnOutcome {
+  if (stop) return { status: interrupted ? 'aborted' : 'stopped', cause: stop.cause }
+  if (signal) return { status: 'aborted', cause: { source: 'shutdown', reason: `the program was ended by ${signal}` } }
+  if (exitCode === 0) return { status: 'completed' }
+  return { status: 'failed', error: { code: 'program-failed', message: `The program exited with ${exitCode}.` } }
+}
