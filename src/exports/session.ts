@@ -18,6 +18,7 @@ export type {
   ConflictHunk,
   Effect,
   GitItem,
+  InterruptedUndo,
   LoggedFile,
   LoggedTurn,
   RestoreResult,

@@ -4,6 +4,7 @@ import type {
   ChangeSummary,
   GitChange,
   Heads,
+  InterruptedUndo,
   PathChange,
   PendingPermission,
   PermissionReply,
@@ -43,6 +44,8 @@ export interface SessionRecord {
   /** The rest of what the pending revert did. A revert from format 1 has none. */
   pendingUndo?: PendingUndo
   journal?: Journal
+  /** The latest undo or redo, until its report has been handed to someone. */
+  unreported?: InterruptedUndo
   /** The forks and originals that share patches with this session. */
   relatives?: string[]
   /** Marks that are still to be written on this session's patches. Any process may add to them. */
@@ -101,6 +104,8 @@ export interface Journal {
   gitStays?: Stay[]
   /** Those of the pending revert afterwards. */
   choices?: UndoChoices
+  /** What was asked, and the report as planned. */
+  unreported?: InterruptedUndo
   /** The repositories whose HEAD to note afterwards. */
   repositories?: string[]
   /** Why it could be neither finished nor rolled back, when that was last tried. */

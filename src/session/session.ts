@@ -1,6 +1,7 @@
 import type { Input, Run, RunResult } from '../agent/index.ts'
 import type {
   AbandonReport,
+  InterruptedUndo,
   LoggedTurn,
   RestoreResult,
   RevertOptions,
@@ -29,8 +30,14 @@ import {
 } from '../messages/index.ts'
 import type { Lease } from '../record/index.ts'
 import { type SessionRecord, statusOf, unlessBusy } from '../record/index.ts'
-import type { SessionUndo } from '../undo/index.ts'
-import { afterFinalizing, netDiff, pendingPaths, unfinishedUndo } from '../undo/index.ts'
+import {
+  afterFinalizing,
+  netDiff,
+  pendingPaths,
+  type SessionUndo,
+  unfinishedUndo,
+  withoutUnreported,
+} from '../undo/index.ts'
 import { answerQuestion, requestStop, setMode } from './control.ts'
 import type { Programs } from './exec/programs.ts'
 import { type FollowedEvent, Follower, type FollowOptions, stateOf } from './follow/follower.ts'
@@ -170,6 +177,18 @@ export class Session {
   /** Brings back all that the pending revert took. */
   unrevert(options: UnrevertOptions = {}): Promise<RevertResult> {
     return this.#undo((undo, lease) => undo.unrevert(lease, options))
+  }
+
+  /**
+   * The undo or redo that was interrupted and has since been finished, if nothing has followed it. Ask before you repeat
+   * one. With `forget`, later calls give nothing.
+   */
+  async interruptedUndo({ forget = false }: { forget?: boolean } = {}): Promise<InterruptedUndo | undefined> {
+    const { unreported, lease } = await this.#read()
+    // Under a lease, the undo's own caller is about to get the report.
+    if (!unreported || lease) return undefined
+    if (forget) await this.#parts.store.update(this.id, (record) => ({ record: withoutUnreported(record) }))
+    return unreported
   }
 
   /** Gives up on an undo that `info().unfinishedUndo` reports, and says where each of its files stands. */

@@ -5,6 +5,7 @@ import type { UndoOperations } from '../snapshot/index.ts'
 import { marksBetween, tellRelatives, withMarks } from './marks.ts'
 import { versionsPassedOver } from './plan/passed-over.ts'
 import { withPathsAsBefore } from './plan/plan.ts'
+import { withoutUnreported, withSkipped } from './unreported.ts'
 
 /** Replaces the journal by its result, in one write. The paths in `skipped` were not changed. */
 export async function commitJournal(
@@ -23,13 +24,14 @@ export async function commitJournal(
   if (journal.why === 'undo') await trashPassedOver(lease, journal, operations)
   if (journal.undone && undone) await tellRelatives(lease, journal.undone.before, undone)
 
+  const unreported = journal.unreported && withSkipped(journal.unreported, skipped)
   await lease.flush((stored) => {
     const {
       reverts = [],
       pendingUndo,
       info: { revert: _, ...info },
       ...record
-    } = withoutJournal(stored)
+    } = { ...withoutUnreported(withoutJournal(stored)), ...(unreported && { unreported }) }
     const updated = { ...info, summary, updatedAt: Date.now() }
     // What a redo has had to leave undone is undone for good.
     if (!revert) return { record: withMarks({ ...record, info: updated }, marksBetween({}, undone ?? {})) }

@@ -75,12 +75,8 @@ export async function abandonJournal(lease: Lease, operations: () => UndoOperati
   if (done.size === 0 || journal.why === 'restore') await lease.flush((record) => ({ record: withoutJournal(record) }))
   else {
     const summary = journal.revert ? { ...NO_CHANGES, files: done.size } : info.summary
-    await commitJournal(
-      lease,
-      { ...journal, revert, choices, summary, repositories: [] },
-      [...new Set(notDone)],
-      operations,
-    )
+    const partial = { ...journal, revert, choices, summary, repositories: [], unreported: undefined }
+    await commitJournal(lease, partial, [...new Set(notDone)], operations)
   }
   return { files: [...files, ...unknown(git)] }
 }

@@ -34,6 +34,7 @@ import { recoverFiles } from './recovery.ts'
 import { restoreFromTrash } from './restore.ts'
 import type { Summaries } from './summary.ts'
 import { netDiff } from './summary.ts'
+import { withoutUnreported } from './unreported.ts'
 
 export interface SessionUndoOptions {
   sessionId: string
@@ -89,6 +90,7 @@ export class SessionUndo implements TurnUndo {
   }
 
   async finalize(lease: Lease): Promise<void> {
+    if (lease.record.unreported) lease.edit(withoutUnreported)
     if (!needsFinalizing(lease.record)) return
     if (lease.record.journal) throw unfinishedUndo(lease.record.info)
     const hadPlans = lease.record.reverts !== undefined
@@ -136,13 +138,16 @@ export class SessionUndo implements TurnUndo {
     if (messageId === undefined) return { ...record.info, report }
 
     const files = journal.revert ? await this.#diffOfUndone(revertsAfter(record.reverts ?? [], journal)) : []
-    await lease.flush((record) => ({ record: { ...record, journal: { ...journal, summary: summaryOf(files) } } }))
+    const request = { messageId: options.messageId, only: options.only, paths: options.paths }
+    const stored = { ...journal, summary: summaryOf(files), unreported: { request, report } }
+    await lease.flush((record) => ({ record: { ...record, journal: stored } }))
     await carryOutJournal(lease, { operations: this.operations, isRecovery: false })
     // The files have changed, so this must not reject. The marks stay in the record, and the next read writes them.
     await writeMarks(lease, this.#summaries).catch((error: unknown) => warn('Marking what is undone', error))
 
     const event = { type: 'session.diff', messageId, files, revert: true } as const
     lease.log(event)
+    lease.edit(withoutUnreported)
     guarded('An event publisher', () => this.#options.publish?.(event))
     return { ...lease.record.info, report }
   }

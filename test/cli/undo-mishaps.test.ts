@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, renameSync } from 'node:fs'
+import { existsSync, mkdirSync, renameSync, watch } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { describe, expect, it, vi } from 'vitest'
 import { NO_CHANGES, patchesIn, reversed } from '../../src/messages/index.ts'
@@ -42,6 +42,22 @@ describe('undo after a mishap', () => {
     await ended
     expect((await belay('log')).stdout).toContain('\n  added     a\n')
     expect(await belay('undo')).toMatchObject({ code: 1, stderr: expect.stringMatching(/conflict {2}a.*crash/) })
+  })
+
+  it('finishes an undo that was killed when it is repeated, and takes back nothing more', async () => {
+    const { cwd, belay, run, startUndo } = await project(turns('echo a > a', 'seq -f f%g 400 | xargs touch'))
+    await run('first', '-y')
+    await run('second', '-y', '-c')
+    const { child, ended } = startUndo()
+    const watcher = watch(cwd, () => child.kill('SIGKILL'))
+    await ended.finally(() => watcher.close())
+    expect(child.signalCode).toBe('SIGKILL')
+
+    const finished = /^The last undo was interrupted, and has now been finished.*\nUndone: second\n {2}deleted {3}f1 /
+    expect((await belay('undo', '--dry-run')).stdout).toMatch(finished)
+    expect(await belay('undo')).toMatchObject({ code: 0, stdout: expect.stringMatching(finished) })
+    expect(filesIn(cwd)).toEqual({ a: 'a\n' })
+    expect((await belay('undo')).stdout).toMatch(/^Undone: first/)
   })
 
   it('says how to finish or abandon an unfinished undo', async () => {

@@ -25,6 +25,7 @@ export async function project(replies, files = {}) {
   const list = async (...args) => linesOf((await belay('sessions', '--json', ...args)).stdout)
   return {
     ...{ cwd, dataDir, mock, belay, start, list },
+    startUndo: () => startCli(['undo'], options),
     run: (...args) => start(...args).ended,
     async chat(...args) {
       const pane = startPane([...args, ...modelFlags(mock)], options)

@@ -31,8 +31,23 @@ test('after kill -9 in the middle of a revert, the next open finishes it', async
   expect([before, after]).not.toContainEqual(tree())
 
   expect([(await session.info()).revert, tree()]).toEqual([{ messageId }, before])
+  const { request, report } = await session.interruptedUndo()
+  expect([request, report.complete, report.restored.length]).toEqual([{ messageId }, true, 1_500])
   await session.unrevert()
-  expect(tree()).toEqual(after)
+  expect([tree(), await session.interruptedUndo()]).toEqual([after, undefined])
+})
+
+test('the report of an interrupted undo names a file that someone changed meanwhile, and a prompt ends it', async () => {
+  const files = Object.fromEntries(Array.from({ length: 300 }, (_, n) => [`f${n}`, `old ${n}`]))
+  const { session, dataDir, turn, byHand } = await startProject({ ...files, z: 'old' })
+  const { messageId } = await turn(shell('for f in f* z; do echo new >> $f; done'))
+  await startHost(HOST, { dataDir, messageId }).closed
+  byHand('z', 'mine')
+  const { report } = await session.interruptedUndo()
+  expect(report).toMatchObject({ complete: false, stays: [{ path: 'z', reason: 'conflict' }] })
+  expect(report.restored).toEqual(Object.keys(files).sort())
+  await turn()
+  expect(await session.interruptedUndo()).toBeUndefined()
 })
 
 test('a crashed call is recorded once its worktree is back, and not as having deleted it', async () => {

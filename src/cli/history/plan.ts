@@ -1,6 +1,7 @@
 // Turns what a person asks for into the options of an undo or a redo.
-import type { Message, RevertOptions, RevertPreview, UnrevertOptions } from '../../messages/index.ts'
-import { BelayError } from '../../messages/index.ts'
+import { isDeepStrictEqual } from 'node:util'
+import type { InterruptedUndo, Message, RevertOptions, RevertPreview, UnrevertOptions } from '../../messages/index.ts'
+import { BelayError, turnAround } from '../../messages/index.ts'
 import type { Session } from '../../session/index.ts'
 import { assertIdle } from '../busy.ts'
 import { UsageError } from '../exit.ts'
@@ -22,6 +23,8 @@ export interface UndoPlan {
   laterTurns: number
   /** Present if it is about less than whole turns. */
   only: 'files' | 'conversation' | 'paths' | undefined
+  /** Set if this was done before, by a command that was interrupted. Carrying it out then only gives the report. */
+  wasInterrupted?: true
   preview(): Promise<RevertPreview>
   /** Gives the report of what was done. `decided` replaces the request's own choices. */
   carryOut(decided?: UnrevertOptions): Promise<RevertPreview>
@@ -41,6 +44,17 @@ export async function planUndo(
   const { unfinishedUndo } = await session.info()
   if (unfinishedUndo) throw new BelayError('undo-unfinished', unfinishedUndo.message)
 
+  const interrupted = await session.interruptedUndo()
+  if (interrupted?.report.direction === direction && isRepeatOf(interrupted, history, request, scope)) {
+    const { request: asked, report } = interrupted
+    const [prompt] = turnAround(history.messages, asked.messageId ?? '')
+    return {
+      ...{ direction, ...subjectOf(history, prompt, asked), wasInterrupted: true },
+      preview: async () => report,
+      carryOut: () => session.interruptedUndo({ forget: true }).then(() => report),
+    }
+  }
+
   let prompt: Message | undefined
   if (direction === 'redo') prompt = history.undone[0]
   else if (to !== undefined) prompt = turnNamed(history, to)
@@ -53,15 +67,36 @@ export async function planUndo(
   const target = direction === 'undo' ? { ...scope, messageId: prompt?.id } : undefined
   return {
     direction,
-    prompt,
-    laterTurns: prompt ? history.turns.length - history.turns.indexOf(prompt) - 1 : 0,
-    only: scope.paths ? 'paths' : scope.only,
+    ...subjectOf(history, prompt, scope),
     preview: () => session.previewRevert({ ...target, onConflict }),
     async carryOut(decided) {
       const options = { ...choices, ...decided }
       return (await (target ? session.revert({ ...target, ...options }) : session.unrevert(options))).report
     },
   }
+}
+
+function subjectOf(
+  { turns }: History,
+  prompt: Message | undefined,
+  { paths, only }: RevertOptions,
+): Pick<UndoPlan, 'prompt' | 'laterTurns' | 'only'> {
+  return { prompt, laterTurns: prompt ? turns.length - turns.indexOf(prompt) - 1 : 0, only: paths ? 'paths' : only }
+}
+
+/** A request counts as a repeat unless it names another turn, other paths, another half or another preview. */
+function isRepeatOf(
+  { request: asked, report }: InterruptedUndo,
+  history: History,
+  { to, expect }: UndoRequest,
+  { paths, only }: RevertOptions,
+): boolean {
+  return (
+    (to === undefined || turnNamed(history, to) === turnAround(history.messages, asked.messageId ?? '')[0]) &&
+    (paths === undefined || isDeepStrictEqual(paths, asked.paths)) &&
+    (only === undefined || only === asked.only) &&
+    (expect === undefined || expect === report.token)
+  )
 }
 
 function scopeOf({ folder, paths = [], keep = [], only, outside, git }: UndoRequest): RevertOptions {

@@ -19,6 +19,15 @@ const ONLY = { files: 'files only', conversation: 'conversation only', paths: 'c
 const NEEDS_ATTENTION: readonly UndoRow['fate'][] = ['conflict', 'overwritten', 'stays']
 
 export function reportLines(plan: UndoPlan, report: RevertPreview, occasion: Occasion, prefix: Prefix): string[] {
+  if (!plan.wasInterrupted) return linesOf(plan, report, occasion, prefix)
+  return [style('yellow', interruptedNote(plan)), ...linesOf(plan, report, 'done', prefix)]
+}
+
+export function interruptedNote({ direction }: UndoPlan): string {
+  return `The last ${direction} was interrupted, and has now been finished. This is its report; nothing more is done.`
+}
+
+function linesOf(plan: UndoPlan, report: RevertPreview, occasion: Occasion, prefix: Prefix): string[] {
   const rows = undoRows(report)
   const plain = rows.filter(({ note }) => note === undefined)
   const hidden = new Set(occasion === 'dry-run' ? [] : plain.slice(LISTED))
@@ -46,7 +55,7 @@ export function abandonLines({ files }: AbandonReport): string[] {
 }
 
 function subjectOf({ prompt, laterTurns, only }: UndoPlan): string {
-  if (!prompt) return ONLY.paths
+  if (!prompt) return only === 'paths' ? ONLY.paths : 'all that was undone'
   const details = [laterTurns > 0 && `and ${count(laterTurns, 'later turn')}`, only && ONLY[only]].filter(Boolean)
   return `${promptLine(prompt)}${details.length > 0 ? ` (${details.join('; ')})` : ''}`
 }

@@ -102,6 +102,12 @@ export interface TrashItem {
   passedOver?: true
 }
 
+/** An undo or a redo that was interrupted and has since been finished, so that its caller never got the report. */
+export interface InterruptedUndo {
+  request: Pick<RevertOptions, 'messageId' | 'only' | 'paths'>
+  report: RevertPreview
+}
+
 /** Where each file of an abandoned undo stands. */
 export interface AbandonReport {
   /** `done`: the undo has changed it. `not-done`: it is as before the undo. `unknown`: it is neither, or is out of reach. */

@@ -4,7 +4,7 @@ import { EXIT, UsageError } from '../../exit.ts'
 import { hasCode, withAdvice } from '../../history/advice.ts'
 import type { Direction } from '../../history/flags.ts'
 import { planUndo, type UndoPlan, type UndoRequest } from '../../history/plan.ts'
-import { abandonLines, reportLines } from '../../history/report-lines.ts'
+import { abandonLines, interruptedNote, reportLines } from '../../history/report-lines.ts'
 import { errorJson, printJson, printLines } from '../../render/print.ts'
 import type { SessionFlags } from '../../setup/flags.ts'
 import { placeOf } from '../../setup/folders.ts'
@@ -53,9 +53,10 @@ async function takeBack(session: Session, direction: Direction, flags: Flags): P
     if (!hasCode(error, ...Object.keys(REFUSALS))) throw error
     return refuse(plan, error.code as Refusal, flags)
   }
+  if (flags.json && plan.wasInterrupted) console.error(interruptedNote(plan))
   if (flags.json) printJson(report)
   else printLines(reportLines(plan, report, flags.dryRun ? 'dry-run' : 'done', 'belay '))
-  const refusal = flags.dryRun && refusalOf(report, flags)
+  const refusal = flags.dryRun && !plan.wasInterrupted && refusalOf(report, flags)
   if (refusal && !flags.json) console.error(REFUSALS[refusal])
   return refusal ? EXIT.failed : EXIT.done
 }
