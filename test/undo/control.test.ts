@@ -87,6 +87,28 @@ describe('chosen paths', () => {
     expect(tree()).toEqual({})
   })
 
+  test.each([{ keep: ['d'] }, { paths: ['a'] }, { only: 'conversation' }])(
+    'a new folder that %j leaves is named once a person has emptied it',
+    async (options) => {
+      const { session, turn, sh } = await startProject()
+      const { messageId } = await turn(write('a', '1'), write('d/e/b', '1'))
+      const request = { messageId, ...options }
+      const folders = async () => {
+        const { stays } = await session.previewRevert(request)
+        return stays.map(({ path }) => path).filter((path) => path === 'd' || path === 'd/e')
+      }
+      const { token } = await session.previewRevert(request)
+      expect(await folders()).toEqual([])
+      sh('rm d/e/b')
+      expect(await folders()).toEqual(['d/e'])
+      await expect(session.revert({ ...request, expect: token })).rejects.toMatchObject({ code: 'preview-stale' })
+      sh('rmdir d/e')
+      expect(await folders()).toEqual(['d'])
+      sh('rmdir d')
+      expect(await folders()).toEqual([])
+    },
+  )
+
   test.each([
     [{ paths: ['nope'] }, 'invalid-path'],
     [{ paths: ['a', '../a'] }, 'invalid-path'],

@@ -5,6 +5,7 @@ import type { Journal, SessionRecord } from '../../record/index.ts'
 import type { SnapshotTracker, UndoOperations } from '../../snapshot/index.ts'
 import { kindsOf } from '../kinds/index.ts'
 import type { ChangeKind, KindPlan, PlanRequest } from '../kinds/kind.ts'
+import { emptiedFolders } from './emptied-folders.ts'
 import { reportOf } from './report.ts'
 import type { Selection } from './selection.ts'
 import { stepsOf } from './steps.ts'
@@ -50,11 +51,13 @@ export async function planUndo(
   ]
   const skipped = planned.conflicts.flatMap(({ path, resolution }) => (resolution === 'skip' ? path : []))
   const ending = commands.map(({ command }) => command)
+  const emptied = await emptiedFolders(selection, operations)
+  const files = digestOf([planned.digest, emptied])
   return {
     endingRuns,
     report: {
-      ...reportOf({ selection, planned, undone: undone.after, gitStays, ending, tracker: planner.tracker }),
-      token: [digestOf([direction, mark, selection.undone, messages.at(-1)?.id]), digestOf(planned.digest)].join('.'),
+      ...reportOf({ selection, planned, undone: undone.after, emptied, gitStays, ending, tracker: planner.tracker }),
+      token: [digestOf([direction, mark, selection.undone, messages.at(-1)?.id]), files].join('.'),
     },
     journal: {
       ...{ id: newId('undo'), why: direction, changes: planned.changes, git: planned.gitSteps, undone, gitStays },

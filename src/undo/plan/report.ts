@@ -51,6 +51,8 @@ interface ReportInput {
   planned: Required<KindPlan>
   /** What is undone once the plan is carried out. */
   undone: UndonePaths
+  /** The new folders that stay, and that no path in them stands for any longer. */
+  emptied: string[]
   gitStays: Stay[]
   /** The background commands that are ended. */
   ending: string[]
@@ -111,7 +113,7 @@ export function changedPaths(patches: readonly PatchPart[]): string[] {
   return all.filter((path) => files.has(path) || modeChanges.has(path) || !parents.has(path)).sort()
 }
 
-function staysOf({ selection, planned, undone }: ReportInput): Stay[] {
+function staysOf({ selection, planned, undone, emptied }: ReportInput): Stay[] {
   const conflicts = new Map(planned.conflicts.map((conflict) => [conflict.path, conflict]))
   const skipped = planned.conflicts.filter(({ resolution }) => resolution === 'skip')
   const verb = selection.direction === 'undo' ? 'stays as it is' : 'stays undone'
@@ -127,7 +129,7 @@ function staysOf({ selection, planned, undone }: ReportInput): Stay[] {
     return [...stays, ...superseded.map((path): Stay => ({ path, reason: 'conflict', message: message(path) }))]
   }
   const inEffect = appliedPatches(selection.messages).map((patch) => withoutPaths(patch, undone[patch.id]))
-  for (const path of changedPaths(inEffect)) {
+  for (const path of [...changedPaths(inEffect), ...emptied].sort()) {
     const reason = selection.whyLeftOut(path)
     // What has no reason is a conflict, which is listed above, or a folder that holds someone else's file.
     if (!reason || reason === 'git' || reason === 'uncovered') continue
