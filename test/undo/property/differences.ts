@@ -48,15 +48,24 @@ function othersChanges(history: History, { session, turn, options }: Undo, slot:
   return [...changesOf(events, slot), ...events.flatMap((event) => undoneInPlace(history, turn, event, slot))]
 }
 
-/** An undo of an earlier turn writes nothing if a later call has already put the file back. It is undone all the same. */
-function undoneInPlace({ events }: History, turn: Turn, { actor, state }: Event, slot: string): Change[] {
+/**
+ * What an undo of an earlier turn takes back can differ from what it writes. It writes nothing if a later call has already
+ * put the file back, and it removes no line if a later call has moved the file away.
+ */
+function undoneInPlace({ events }: History, turn: Turn, event: Event, slot: string): Change[] {
+  const { actor, state } = event
   if (actor.kind !== 'undo') return []
-  const earlier = events
-    .slice(Math.max(actor.from, 0), turn.start)
-    .filter((event) => event.actor.kind === 'agent' && event.actor.session === actor.session)
+  const earlier = changesOf(
+    events
+      .slice(Math.max(actor.from, 0), turn.start)
+      .filter((event) => event.actor.kind === 'agent' && event.actor.session === actor.session),
+    slot,
+  )
   const after = state.get(slot)
-  const isPutBack = changesOf(earlier, slot).some(({ before }) => before === after)
-  return isPutBack ? [{ slot, before: turn.before.get(slot), after }] : []
+  if (earlier.some(({ before }) => before === after)) return [{ slot, before: turn.before.get(slot), after }]
+  const isWrittenAnew = changesOf([event], slot).some(({ before }) => before === undefined)
+  const edits = isWrittenAnew && !isGitSlot(slot) ? earlier.filter(({ before, after }) => before && after) : []
+  return edits.map(({ before, after }) => ({ slot, before: after, after: before }))
 }
 
 /** Someone else must have made each part of the difference: the kind and mode, each new line and each missing line. */
