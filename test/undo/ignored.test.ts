@@ -59,6 +59,24 @@ describe('ignored files', () => {
     expect([read('.env'), sent()]).toEqual([SECRET, expect.stringContaining('cp .env copy')])
   })
 
+  test.each([
+    'echo B=2 >> .env; mv .env copy',
+    'sed -i s/A=1/A=2/ .env; cp .env copy',
+    'mv .env main.js; seq 9 >> main.js; mv main.js copy',
+  ])('stay private when one command edits and then moves or copies them: %s', async (command) => {
+    const { session, turn } = await startProject({ ...PROJECT, '.env': `${SECRET}A=1\n` })
+    await turn(shell(`${command}; echo open > other`))
+    await turn(shell('echo C=3 >> copy'))
+    const seen = JSON.stringify([await session.diff(), await session.messages()])
+    expect([seen.includes('s3cret'), seen.includes('+open')]).toEqual([false, true])
+  })
+
+  test('that a build has copied from source do not hide a source that is edited and renamed', async () => {
+    const { session, turn } = await startProject({ ...PROJECT, 'main.js': 'a\nb\n', 'data/main.js': 'a\nb\n' })
+    await turn(shell('echo c >> main.js; mv main.js next.js; rm data/main.js; cp next.js data'))
+    expect((await session.diff()).find(({ file }) => file === 'next.js').patch).toContain('+c')
+  })
+
   test("show a file tool's own change, but neither another tool's nor a person's lines in a conflict", async () => {
     const put = tool('put', () => project.byHand('data/key', SECRET) ?? '', { writes: () => ['data/key'] })
     const project = await startProject({ ...PROJECT, '.env': 'MODE=a\n' }, { tools: [put] })

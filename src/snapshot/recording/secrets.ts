@@ -9,6 +9,7 @@ import { namesIn } from '../files.ts'
 import { hashOf } from '../git/objects.ts'
 import type { ScanContext } from '../scan/baseline.ts'
 import type { Comparison } from '../scan/compare.ts'
+import { editedCopies } from '../scan/edited-copies.ts'
 
 const EMPTY_FILE = hashOf('blob', Buffer.alloc(0))
 
@@ -54,6 +55,10 @@ export function markCopiesOfSecrets(
   for (const change of shown) {
     const [before = '', after = ''] = [change.before?.hash, change.after?.hash]
     if (!known.has(before) && !known.has(after) && !secrets.has(after)) continue
+    change.private = true
+    remember(change.after?.hash)
+  }
+  for (const change of pass ? editedCopies(repository.objects, changes) : []) {
     change.private = true
     remember(change.after?.hash)
   }
