@@ -67,14 +67,14 @@ describe.skipIf(!hasTmux)('the chat in a terminal', () => {
     await pane.shows('All done')
     expect(readdirSync(cwd)).toEqual(['a', 'c', 'd'])
     pane.send('again')
-    expect((await pane.shows('Done again')).match(/✓ shell touch c/g)).toHaveLength(3)
+    await expect.poll(async () => (await pane.shows('Done again')).match(/✓ shell touch c/g)).toHaveLength(3)
   })
 
   it('shows all of a command taller than the screen before it asks', async () => {
     const lines = Array.from({ length: 40 }, (_, index) => `echo ${index}`)
     const { pane } = await openChat([shellCalls(lines.join('\n'))])
     pane.send('work')
-    expect(await pane.shows('Run this command?')).toContain(`$ ${lines.join('\n  ')}`)
+    await expect.poll(() => pane.shows('Run this command?')).toContain(`$ ${lines.join('\n  ')}`)
   })
 
   it('ends a running command when its window is closed', async () => {
@@ -91,7 +91,7 @@ describe.skipIf(!hasTmux)('the chat in a terminal', () => {
     pane.send('work')
     await pane.shows('Run this command?')
     pane.press('Escape')
-    expect(await pane.shows('■ Stopped\n  skipped   shell touch a')).not.toContain('Run this command?')
+    await expect.poll(() => pane.shows('■ Stopped\n  skipped   shell touch a')).not.toContain('Run this command?')
     expect(existsSync(join(cwd, 'a'))).toBe(false)
   })
 
@@ -114,7 +114,7 @@ describe.skipIf(!hasTmux)('the chat in a terminal', () => {
     const files = { codes: '\x1b]2;hijacked\x07\x1b[2J\x1b[35mplain\n' }
     const { pane } = await openChat([shellCalls('cat codes'), 'Seen'], { flags: ['--yes'], env, files })
     pane.send('work')
-    expect(await pane.shows('Seen')).toContain('› work\n\n✓ shell cat codes\n  plain')
+    await expect.poll(() => pane.shows('Seen')).toContain('› work\n\n✓ shell cat codes\n  plain')
     expect(pane.tmux('display', '-p', '#{pane_title}')).not.toContain('hijacked')
     expect(pane.text('styled')).not.toContain('\x1b[35m')
     expect(pane.text('styled').includes('\x1b[')).toBe(coloured)
@@ -124,7 +124,7 @@ describe.skipIf(!hasTmux)('the chat in a terminal', () => {
     const words = Array.from({ length: 600 }, (_, index) => `w${index}`)
     const { pane } = await openChat([{ text: words.map((word) => `${word} `) }])
     pane.send('talk')
-    expect((await pane.shows('w599')).match(/w\d+/g)).toEqual(words)
+    await expect.poll(async () => (await pane.shows('w599')).match(/w\d+/g)).toEqual(words)
   })
 
   it('ends belay run with 130 at Ctrl+C', async () => {
@@ -139,6 +139,6 @@ describe.skipIf(!hasTmux)('the chat in a terminal', () => {
 
   it('opens with the demo model in a scratch project', async () => {
     const pane = startPane(['--model', 'demo'])
-    expect(await pane.shows('›')).toMatch(/belay-demo-.*\[demo model\].*fix the failing test/s)
+    await expect.poll(() => pane.shows('›')).toMatch(/belay-demo-.*\[demo model\].*fix the failing test/s)
   })
 })

@@ -22,10 +22,10 @@ describe.skipIf(!hasTmux)('permissions in a terminal', () => {
   it('shows the coloured diff of an edit before it is made', async () => {
     const edit = call('edit', { path: 'a.txt', oldText: 'two', newText: '2\x1b[8m' })
     const { cwd, pane } = await inChat([edit, 'Done'], ['--permission-mode', 'ask'], { 'a.txt': 'one\r\ntwo\r\n' })
-    expect(await pane.shows('Make this change?')).toContain(
-      'Change a.txt\n  @@ -1,2 +1,2 @@\n   one\n  -two\n  +2\\u001b[8m',
-    )
-    expect(pane.text('styled')).toContain('\x1b[31m-two')
+    await expect
+      .poll(() => pane.shows('Make this change?'))
+      .toContain('Change a.txt\n  @@ -1,2 +1,2 @@\n   one\n  -two\n  +2\\u001b[8m')
+    await expect.poll(() => pane.text('styled')).toContain('\x1b[31m-two')
     expect(readFileSync(join(cwd, 'a.txt'), 'utf8')).toBe('one\r\ntwo\r\n')
     pane.send('y')
     await pane.shows('Done')
@@ -48,7 +48,7 @@ describe.skipIf(!hasTmux)('permissions in a terminal', () => {
     await pane.shows('$ touch a')
     pane.send('a')
     await pane.shows('3 denials in a row')
-    expect(await pane.shows('$ touch a')).toContain('Allowed from now on: this exact command.')
+    await expect.poll(() => pane.shows('$ touch a')).toContain('Allowed from now on: this exact command.')
   })
 
   it("shows a sub-agent's output live, and cuts it at Ctrl+C", async () => {
@@ -56,7 +56,7 @@ describe.skipIf(!hasTmux)('permissions in a terminal', () => {
     const { pane } = await inChat([call('task', { prompt: 'wait' }), shellCalls(command)], [])
     await pane.shows(`$ ${command}`)
     pane.send('y')
-    expect(await pane.shows('\n    42')).toMatch(/ task wait\n {2}. shell echo/)
+    await expect.poll(() => pane.shows('\n    42')).toMatch(/ task wait\n {2}. shell echo/)
     pane.press('C-c')
     await pane.shows(`■ Aborted\n  cut       task wait\n  cut         shell ${command}`)
   })

@@ -1,11 +1,11 @@
 import { once } from 'node:events'
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { describe, expect, it } from 'vitest'
+import { describe, expect, it, vi } from 'vitest'
 import { newId, textOf } from '../../src/messages/index.ts'
 import { startCli } from '../support/cli.ts'
 import { isRunning, scratchDir } from '../support/scratch.ts'
-import { CHROMIUM, call, eventually, openTab, PAUSE, startServer, useBrowser } from './support.ts'
+import { CHROMIUM, call, eventually, openTab, PAUSE, startServer, useBrowser, WAIT_MS } from './support.ts'
 
 const shell = (command) => call('shell', { command })
 const write = (path, content) => call('write', { path, content })
@@ -32,7 +32,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       const link = await new Promise((resolve) => cli.child.stdout.once('data', (line) => resolve(line.trim())))
       const { page, sees, button } = await open(link)
       await sees('What shall we work on?')
-      expect(page.url()).toBe(link.split('#')[0])
+      await eventually(() => page.url()).toBe(link.split('#')[0])
       await page.getByRole('button', { name: /review the cart/i }).click()
       await button('Reasoning').waitFor()
       await page.getByRole('columnheader', { name: 'Should give' }).waitFor()
@@ -63,7 +63,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       await page.getByLabel('Link or token').fill(server.link)
       await page.keyboard.press('Enter')
       await sees('Hello')
-      expect([page.url(), await box.inputValue()]).toEqual([address, 'a draft'])
+      await eventually(async () => [page.url(), await box.inputValue()]).toEqual([address, 'a draft'])
     })
 
     it('asks for a token that is missing, refuses a wrong one, and takes a pasted link', async () => {
@@ -75,7 +75,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       await page.getByLabel('Link or token').fill(server.link)
       await page.keyboard.press('Enter')
       await box.waitFor()
-      expect(page.url()).toBe(server.url)
+      await eventually(() => page.url()).toBe(server.url)
     })
 
     it('takes a pasted token whose characters mean something in an address', async () => {
@@ -84,7 +84,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       await page.getByLabel('Link or token').fill(server.token)
       await page.keyboard.press('Enter')
       await box.waitFor()
-      expect(page.url()).toBe(server.url)
+      await eventually(() => page.url()).toBe(server.url)
     })
   })
 
@@ -117,7 +117,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       await button('Stop').click()
       await sees('Stopped. The reply was cut short.')
       await eventually(() => box.inputValue()).toBe('And another\n\nhalf typed')
-      expect(await stored(server)).toEqual(['A story', 'Once upon a'])
+      await eventually(() => stored(server)).toEqual(['A story', 'Once upon a'])
     })
 
     it('says what is still finishing, and kills it when forced, by Esc and across a reload', async () => {
@@ -132,8 +132,8 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       await page.reload()
       await button('Force stop').click()
       await sees('Force stopped. 1 call may have partly run. 1 call never started.')
-      expect(await outcomes()).toEqual(['Aborted', 'Skipped'])
-      expect([isRunning(pid), exists(server, 'late')]).toEqual([false, false])
+      await eventually(outcomes).toEqual(['Aborted', 'Skipped'])
+      await eventually(() => [isRunning(pid), exists(server, 'late')]).toEqual([false, false])
     })
 
     it("nests a sub-agent's calls, and shows one that ignores its signal as abandoned", async () => {
@@ -145,7 +145,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       await sees('Still finishing: stubborn')
       await button('Force stop').click()
       await sees(/Force stopped.*ignored the stop and may still be running/)
-      expect((await outcomes()).at(-1)).toBe('Abandoned')
+      await eventually(async () => (await outcomes()).at(-1)).toBe('Abandoned')
     })
   })
 
@@ -162,7 +162,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       await page.reload()
       await button('Deny').click()
       await sees('Done')
-      expect(await outcomes()).toEqual(['Succeeded', 'Denied'])
+      await eventually(outcomes).toEqual(['Succeeded', 'Denied'])
       expect([exists(server, 'yes'), exists(server, 'no')]).toEqual([true, false])
     })
 
@@ -180,7 +180,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       await page.getByText('The breaker is open').waitFor({ state: 'detached' })
       await say('Again')
       await sees('Done')
-      expect(await outcomes()).toEqual(['Denied', 'Denied', 'Denied', 'Failed'])
+      await eventually(outcomes).toEqual(['Denied', 'Denied', 'Denied', 'Failed'])
     })
   })
 
@@ -195,7 +195,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       await say('Go')
       const changes = page.getByRole('region', { name: 'Changed files' })
       await changes.getByRole('button', { name: 'a.txt' }).click()
-      expect(await changes.getByRole('row').allTextContents()).toEqual(['1−one', '1+two'])
+      await eventually(() => changes.getByRole('row').allTextContents()).toEqual(['1−one', '1+two'])
 
       await button('Undo').click()
       await eventually(() => dialog.getByRole('listitem').allTextContents()).toEqual([
@@ -205,7 +205,11 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       expect(read(server, 'a.txt')).toBe('two\n')
       await button('Undo', dialog).click()
       await sees('Your next message makes this final')
-      expect([read(server, 'a.txt'), exists(server, 'b.txt'), await opacity()]).toEqual(['one\n', false, '0.45'])
+      await eventually(async () => [read(server, 'a.txt'), exists(server, 'b.txt'), await opacity()]).toEqual([
+        'one\n',
+        false,
+        '0.45',
+      ])
 
       await button('Redo').click()
       await eventually(opacity).toBe('1')
@@ -221,8 +225,8 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       expect([read(server, 'a.txt'), exists(server, 'b.txt')]).toEqual(['two\n', false])
       await say('On')
       await sees(/^Next$/)
-      expect(await outcomes()).toEqual(['Succeeded'])
-      expect(await page.locator('[data-undone]').count()).toBe(0)
+      await eventually(outcomes).toEqual(['Succeeded'])
+      await eventually(() => page.locator('[data-undone]').count()).toBe(0)
     })
 
     it('lists only the files that a turn kept, once an undo inside it is final', async () => {
@@ -280,8 +284,8 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       await sees('one two')
       server.resume()
       await sees('tokens in')
-      expect(await page.locator('.markdown').allInnerTexts()).toEqual(['one two three four'])
-      expect(await box.inputValue()).toBe('a draft')
+      await eventually(() => page.locator('.markdown').allInnerTexts()).toEqual(['one two three four'])
+      await eventually(() => box.inputValue()).toBe('a draft')
     })
 
     it('keeps what is typed while the first prompt is still on its way', async () => {
@@ -304,11 +308,11 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       server.resume()
       await say('Hello?')
       await sees('The server did not answer')
-      expect(await box.inputValue()).toBe('Hello?')
+      await eventually(() => box.inputValue()).toBe('Hello?')
       await server.replug()
       await sees('tokens in')
       await page.getByText('Reconnecting').waitFor({ state: 'detached' })
-      expect(await page.locator('.markdown').allInnerTexts()).toEqual(['one two three four'])
+      await eventually(() => page.locator('.markdown').allInnerTexts()).toEqual(['one two three four'])
     })
 
     it('shows two tabs the same, whichever of them answers, stops or undoes', async () => {
@@ -322,9 +326,12 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       await two.button('Undo').click()
       await two.button('Undo', two.dialog).click()
       for (const tab of [one, two]) await tab.button('Redo').waitFor()
-      const [first, second] = await Promise.all([one, two].map(({ page }) => page.getByRole('main').innerText()))
-      expect(first).toMatch(/Succeeded.*And so.*Stopped.*1 file changed.*Undone/s)
-      expect(second).toBe(first)
+      // Each tab asks for the log and the report by itself, after it has heard of the undo.
+      await vi.waitFor(async () => {
+        const [first, second] = await Promise.all([one, two].map(({ page }) => page.getByRole('main').innerText()))
+        expect(first).toMatch(/Succeeded.*And so.*Stopped.*1 file changed.*Undone.*Undone\. 1 file went back/s)
+        expect(second).toBe(first)
+      }, WAIT_MS)
     })
 
     it('shows why a turn failed, forks, deletes, and says when a session is gone', async () => {
@@ -342,7 +349,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       await row.getByRole('button').click()
       await button('Delete', dialog).click()
       await row.waitFor({ state: 'detached' })
-      expect(await stored(server)).toEqual(['Hi', 'Hello'])
+      await eventually(() => stored(server)).toEqual(['Hi', 'Hello'])
       await page.goto(original)
       await sees('This session cannot be shown')
     })
@@ -357,10 +364,10 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
     page.on('request', (request) => requests.push(request.url()))
     await say(markup)
     await page.getByRole('region', { name: 'Changed files' }).getByRole('button', { name: markup }).click()
-    expect(await page.locator('.markdown').innerText()).toMatch(
+    await eventually(() => page.locator('.markdown').innerText()).toMatch(
       /^<img src=x onerror=document.title=1> bold.*<b>raw<\/b>/s,
     )
-    expect(await page.locator('.markdown strong, .hljs-keyword').allInnerTexts()).toEqual(['bold', 'const'])
+    await eventually(() => page.locator('.markdown strong, .hljs-keyword').allInnerTexts()).toEqual(['bold', 'const'])
     expect(await conversation.innerText()).not.toContain('Mulling')
     await button('Reasoning').click()
     await sees('Mulling')
@@ -377,7 +384,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
     const code = page.locator('.code-block pre')
     await say('Go')
     await sees('line399')
-    expect(await code.locator('.hljs-keyword').count()).toBe(360)
+    await eventually(() => code.locator('.hljs-keyword').count()).toBe(360)
     await code.evaluate((pre) => {
       window.touched = 0
       const all = { subtree: true, childList: true, characterData: true }
@@ -388,7 +395,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
     expect(await page.evaluate(() => window.touched)).toBe(0)
     await button('Stop').click()
     await sees('Stopped.')
-    expect(await code.textContent()).toBe(lines.join(''))
+    await eventually(() => code.textContent()).toBe(lines.join(''))
   })
 
   it("shows a call's outcome and a file's own name on a phone, however long the names are", async () => {
@@ -435,7 +442,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       return paragraph.getBoundingClientRect().right - range.getBoundingClientRect().right
     })
     expect(gap).toBeLessThan(1)
-    expect(await page.locator('.footnotes li').innerText()).toMatch(/^Note\s*$/)
+    await eventually(() => page.locator('.footnotes li').innerText()).toMatch(/^Note\s*$/)
   })
 
   it('fits a phone, in the dark, with the sessions in a drawer', async () => {
@@ -450,16 +457,16 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       expect(await area.evaluate((element) => element.scrollWidth - element.clientWidth)).toBe(0)
     }
     const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor)
-    expect(await background()).toBe('rgb(23, 26, 25)')
+    await eventually(background).toBe('rgb(23, 26, 25)')
     await button('Sessions').press('Enter')
     await page.keyboard.press('Escape')
     await eventually(() => page.evaluate(() => document.activeElement.ariaLabel)).toBe('Sessions')
     await button('Sessions').tap()
     await button('Light theme').tap()
-    expect(await background()).toBe('rgb(252, 252, 250)')
+    await eventually(background).toBe('rgb(252, 252, 250)')
     await button('New chat').tap()
     await sees('What shall we work on?')
-    expect(await page.getByRole('navigation').isVisible()).toBe(false)
+    await eventually(() => page.getByRole('navigation').isVisible()).toBe(false)
   })
 
   it('shows 1,000 messages a page at a time, and a streaming reply touches none of them', async () => {
@@ -479,9 +486,12 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       })
     await page.getByRole('link', { name: 'An old session' }).click()
     await eventually(() => inView('Message 999.')).toBe(true)
-    expect(await page.getByRole('article').count()).toBe(30)
+    await eventually(() => page.getByRole('article').count()).toBe(30)
     await page.getByRole('button', { name: 'Show earlier messages (940)' }).click()
-    expect([await page.getByRole('article').count(), await inView('Message 940.')]).toEqual([60, true])
+    await eventually(async () => [await page.getByRole('article').count(), await inView('Message 940.')]).toEqual([
+      60,
+      true,
+    ])
 
     await say('More')
     await sees('First')

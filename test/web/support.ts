@@ -11,7 +11,7 @@ import { KILL_GRACE_MS } from '../support/runs.ts'
 import { scratchDir } from '../support/scratch.ts'
 import { startRuntime } from '../support/sessions.ts'
 
-const WAIT_MS = 20_000
+export const WAIT_MS = 20_000
 const TOKEN = 'a+token/for&the%20web=='
 
 export const CHROMIUM = spawnSync('which', ['chromium'], { encoding: 'utf8' }).stdout?.trim()
@@ -119,6 +119,8 @@ export async function openTab(context, url) {
     /** The outcome on each tool card, in order. */
     outcomes: () => conversation.locator('.tool-state').allInnerTexts(),
     async say(text) {
+      // A dialog closes at the server's reply, which may come after the events. Until then the box takes no keys.
+      await page.getByRole('dialog').waitFor({ state: 'detached' })
       await box.fill(text)
       await box.press('Enter')
     },

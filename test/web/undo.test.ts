@@ -43,8 +43,8 @@ describe.skipIf(!CHROMIUM)('undo on the page, in Chromium', () => {
     write('a', 'mine\n2\n3\nfour\n')
     await button('Undo').click()
     await eventually(() => dialog.getByRole('row').allTextContents()).toEqual(['1−mine', '+1'])
-    expect(await dialog.getByText("may be someone else's work").count()).toBe(1)
-    expect(await dialog.locator('[data-fate=git]').count()).toBeGreaterThan(0)
+    await eventually(() => dialog.getByText("may be someone else's work").count()).toBe(1)
+    await eventually(() => dialog.locator('[data-fate=git]').count()).toBeGreaterThan(0)
 
     const box = dialog.getByLabel('Take back b', { exact: true })
     await box.press('Space')
@@ -79,10 +79,10 @@ describe.skipIf(!CHROMIUM)('undo on the page, in Chromium', () => {
     await button('Undo', dialog).click()
     await dialog.getByText('no file was touched').waitFor()
     await dialog.getByText(/^b .*Conflict/).waitFor()
-    expect([await dialog.getByLabel('Overwrite').isChecked(), await button('Undo', dialog).isDisabled()]).toEqual([
-      false,
-      true,
-    ])
+    await eventually(async () => [
+      await dialog.getByLabel('Overwrite').isChecked(),
+      await button('Undo', dialog).isDisabled(),
+    ]).toEqual([false, true])
     expect(['a', 'b'].map(read)).toEqual(['mine\n', 'mine too\n'])
   })
 
@@ -92,6 +92,7 @@ describe.skipIf(!CHROMIUM)('undo on the page, in Chromium', () => {
     await session.revert({ messageId: turns[0] })
     await eventually(notice).toEqual([expect.stringMatching(/^Partly undone\. Left as it was: .*lock\./)])
     await button('Redo').click()
+    await button('Redo').waitFor({ state: 'detached' })
     await button('Undo').click()
     await dialog.getByLabel('Take back 1 file outside the project').check()
     await button('Undo', dialog).click()
