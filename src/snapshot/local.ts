@@ -18,7 +18,7 @@ import { repositoryPathOf } from './repository/location.ts'
 import type { StoredBaseline } from './scan/baseline.ts'
 import type { CallDescription, UndoOperations } from './undo-port.ts'
 import type { Job } from './worker/protocol.ts'
-import { SnapshotThread } from './worker/thread.ts'
+import { canStartThreads, SnapshotThread } from './worker/thread.ts'
 
 export interface LocalFileSystemOptions {
   /** The data folder. Snapshots go in its `snapshots` folder. */
@@ -46,6 +46,7 @@ const UNINTERRUPTIBLE_OPERATIONS: readonly Operation[] = [
   'applyFiles',
   'applyGit',
   'cleanUp',
+  'abandon',
   'restore',
   'revert',
   'share',
@@ -129,13 +130,13 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
     const touched = thread === 'passes' ? [...(this.#touched.get(repository) ?? [])] : []
     if (thread === 'passes') this.#touched.set(repository, new Set())
     // A command may delete this process's current folder, and Node can start no thread after that.
-    const prepared = operation === 'beginCall' && thread === 'passes' && this.#threads.paths.prepare()
-    const running = this.#threads[thread].run({
+    const prepared = operation === 'beginCall' && thread === 'passes' && this.#usable('paths').prepare()
+    const running = this.#usable(thread).run({
       operation,
       target,
       args,
       touched,
-      ownFiles: ownFilesIn(target.worktree),
+      ownFiles: target.worktree ? ownFilesIn(target.worktree) : [],
     })
     if (UNINTERRUPTIBLE_OPERATIONS.includes(operation)) this.#uninterruptible.add(running)
     const [value] = await Promise.all([running.finally(() => this.#uninterruptible.delete(running)), prepared])
@@ -143,6 +144,16 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
     if ((operation === 'changesSince' || operation === 'endCalls') && thread === 'paths')
       this.#touch(repository, (value as Changes).changes)
     return value
+  }
+
+  /** Once the process's current folder is deleted, a thread that runs already does the work of one that cannot start. */
+  #usable(name: ThreadName): SnapshotThread {
+    const wanted = this.#threads[name]
+    if (wanted.isRunning || canStartThreads()) return wanted
+    const running = Object.values(this.#threads).find(({ isRunning }) => isRunning)
+    if (running) return running
+    const advice = 'Change to a folder that exists, and try again.'
+    throw new BelayError('snapshot-failed', `No thread can start, as the current folder has been deleted. ${advice}`)
   }
 
   #touch(repository: string, changes: readonly PathChange[]): void {

@@ -92,7 +92,7 @@ function bindUndo(run: NonNullable<FileSystemRuntime['runUndo']>, target: Snapsh
     planFiles: (...args) => run(target, 'planFiles', ...args),
     applyFiles: (...args) => run(target, 'applyFiles', ...args),
     cleanUp: (...args) => run(target, 'cleanUp', ...args),
-    inspect: (...args) => run(target, 'inspect', ...args),
+    abandon: (...args) => run(target, 'abandon', ...args),
     absent: (...args) => run(target, 'absent', ...args),
     headsOf: (...args) => run(target, 'headsOf', ...args),
     planGit: (...args) => run(target, 'planGit', ...args),

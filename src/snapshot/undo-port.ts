@@ -35,8 +35,8 @@ export interface UndoOperations {
   applyFiles(changes: readonly PathChange[], worktreeMode?: number): Promise<{ skipped: string[] }>
   /** Removes what `applyFiles` left beside the files. */
   cleanUp(changes: readonly PathChange[]): Promise<void>
-  /** Finds where each of a half-applied list of changes stands. */
-  inspect(changes: readonly PathChange[]): Promise<AbandonReport>
+  /** Finds where each of a half-applied list of changes stands, and clears away what applying them has left. */
+  abandon(changes: readonly PathChange[], git: readonly GitChange[]): Promise<AbandonReport>
   /** Those of the paths at which there is nothing. */
   absent(paths: readonly string[]): Promise<string[]>
 

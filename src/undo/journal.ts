@@ -1,12 +1,16 @@
 // Carries out the journal in a session's record. A journal is dropped only once it is wholly applied or wholly rolled back.
 import type { AbandonReport } from '../messages/index.ts'
-import { BelayError, changesFile, isGitPath, NO_CHANGES, toBelayError } from '../messages/index.ts'
+import { BelayError, isGitPath, NO_CHANGES, toBelayError } from '../messages/index.ts'
 import type { Lease } from '../record/index.ts'
 import type { UndoOperations } from '../snapshot/index.ts'
 import { commitJournal, withoutJournal } from './commit.ts'
 import { asSentence, halfDone, listOf, NOTHING_CHANGED, previewStale, rolledBackInPart } from './errors.ts'
 import { kindsOf } from './kinds/index.ts'
+import { allUnknown } from './operations.ts'
 import { boundariesOf, markOf, withSomeFiles } from './plan/boundaries.ts'
+
+const OUT_OF_REACH =
+  'The files could not be reached. Side files named .belay-* or .git.belay-* may be left among them, and lock files in .git.'
 
 export interface JournalOptions {
   operations(): UndoOperations
@@ -55,16 +59,11 @@ export async function abandonJournal(lease: Lease, operations: () => UndoOperati
   const { journal, info } = lease.record
   if (!journal) throw new BelayError('nothing-to-abandon', 'The session has no unfinished undo.')
   const { changes, git = [] } = journal
-  const unknown = (paths: readonly { path: string }[]): AbandonReport['files'] =>
-    paths.map(({ path }) => ({ path, state: 'unknown' }))
   // The store or the folder may be what is broken, and abandoning must work all the same.
-  const inspect = async (): Promise<AbandonReport> => operations().inspect(changes)
-  const { files } = await inspect().catch(() => ({ files: unknown(changes.filter(changesFile)) }))
-  await Promise.resolve()
-    .then(() => operations().cleanUp(changes))
-    .catch(() => {})
+  const abandon = async (): Promise<AbandonReport> => operations().abandon(changes, git)
+  const report = await abandon().catch(() => ({ files: allUnknown(changes, git), notes: [OUT_OF_REACH] }))
 
-  const done = new Set(files.flatMap(({ path, state }) => (state === 'done' ? path : [])))
+  const done = new Set(report.files.flatMap(({ path, state }) => (state === 'done' ? path : [])))
   const undone =
     journal.undone && [journal.undone.before, journal.undone.after].flatMap((paths) => Object.values(paths).flat())
   const notDone = [...[...changes, ...git].map(({ path }) => path), ...(undone ?? [])].filter((path) => !done.has(path))
@@ -74,11 +73,13 @@ export async function abandonJournal(lease: Lease, operations: () => UndoOperati
   const choices = journal.choices && { ...journal.choices, takenBack: journal.undone?.after ?? {} }
   if (done.size === 0 || journal.why === 'restore') await lease.flush((record) => ({ record: withoutJournal(record) }))
   else {
-    const summary = journal.revert ? { ...NO_CHANGES, files: done.size } : info.summary
+    const summary = journal.revert
+      ? { ...NO_CHANGES, files: [...done].filter((path) => !isGitPath(path)).length }
+      : info.summary
     const partial = { ...journal, revert, choices, summary, repositories: [], unreported: undefined }
     await commitJournal(lease, partial, [...new Set(notDone)], operations)
   }
-  return { files: [...files, ...unknown(git)] }
+  return report
 }
 
 /** If `work` fails, the journal stays, the session says why, and `undo-unfinished` is thrown. */

@@ -1,4 +1,4 @@
-import type { Conflict } from '../messages/index.ts'
+import type { AbandonReport, Conflict, GitChange, PathChange } from '../messages/index.ts'
 import { BelayError, changesFile } from '../messages/index.ts'
 import type { FilePlan, FilePlanRequest, SnapshotTracker, UndoOperations } from '../snapshot/index.ts'
 
@@ -10,6 +10,10 @@ export function undoOperationsOf(tracker: SnapshotTracker): UndoOperations {
 export const BASIC_FILE_SYSTEM_NOTE =
   "This session's file system has no runUndo. So there is no trash, git's state and changes to ignored files are not " +
   'taken back, open files are not noticed, and background commands are not ended.'
+
+export function allUnknown(changes: readonly PathChange[], git: readonly GitChange[]): AbandonReport['files'] {
+  return [...changes.filter(changesFile), ...git].map(({ path }) => ({ path, state: 'unknown' }))
+}
 
 function basicOperations(tracker: SnapshotTracker): UndoOperations {
   const nothing = async (): Promise<void> => {}
@@ -23,9 +27,7 @@ function basicOperations(tracker: SnapshotTracker): UndoOperations {
     planFiles: (request) => planWithTracker(tracker, request),
     applyFiles: (changes) => tracker.apply(changes),
     cleanUp: nothing,
-    inspect: async (changes) => ({
-      files: changes.filter(changesFile).map(({ path }) => ({ path, state: 'unknown' })),
-    }),
+    abandon: async (changes, git) => ({ files: allUnknown(changes, git) }),
     absent: (paths) => absentWithTracker(tracker, paths),
     headsOf: async () => ({}),
     planGit: unsupported("take back git's state. Pass git: false"),

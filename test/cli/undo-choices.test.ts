@@ -83,6 +83,25 @@ describe('choosing what to undo', () => {
     expect(git('branch', '--list', 'x')).toBe('')
   })
 
+  it('names a change in the repository around the folder, and takes it back only with --outside', async () => {
+    const { cwd, belay, run } = await project(turns('echo new > a; echo new > ../lock'), {
+      lock: 'old\n',
+      'app/a': 'old\n',
+    })
+    execFileSync('git', ['init', '-q'], { cwd })
+    const contents = () => ['app/a', 'lock'].map((path) => readFileSync(join(cwd, path), 'utf8'))
+    await run('go', '-y', '-C', 'app')
+    expect(codeOf(await belay('undo', '-C', 'app', '--strict', '--json'))).toEqual([1, 'undo-incomplete'])
+    expect((await belay('undo', '-C', 'app')).stdout).toMatch(/^Partly undone: go\n {2}stays +\S*lock\s+is\s+outside/)
+    expect(contents()).toEqual(['old\n', 'new\n'])
+    expect((await belay('undo', '-C', 'app', '--to', '1', '--outside')).stdout).toMatch(
+      /^Undone: go\n {2}restored +\S*lock/,
+    )
+    expect(contents()).toEqual(['old\n', 'old\n'])
+    await belay('redo', '-C', 'app')
+    expect(contents()).toEqual(['new\n', 'new\n'])
+  })
+
   it('labels the turn that holds the files of an undone conversation', async () => {
     const { belay, run } = await project([...turns('echo a > a'), 'Hi'])
     await run('first', '-y')

@@ -77,7 +77,9 @@ describe('undo after a mishap', () => {
     const advice = new RegExp(`half done.*belay log -s ${session.id}.*belay undo --abandon`, 's')
     expect((await belay('sessions', '--all')).stdout).toMatch(advice)
     expect(await run('more', '-s', session.id)).toMatchObject({ code: 1, stderr: expect.stringMatching(advice) })
-    expect((await belay('undo', '--abandon', '-C', cwd)).stdout).toMatch(/^Abandoned\..*\n {2}unknown {3}a\n$/)
+    expect((await belay('undo', '--abandon', '-C', cwd)).stdout).toMatch(
+      /^Abandoned\..*\n {2}unknown {3}a\n.*could not be reached\. Side files named \.belay-\*/,
+    )
     expect((await session.info()).unfinishedUndo).toBeUndefined()
   })
 })

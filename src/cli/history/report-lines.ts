@@ -46,11 +46,12 @@ function linesOf(plan: UndoPlan, report: RevertPreview, occasion: Occasion, pref
   ]
 }
 
-export function abandonLines({ files }: AbandonReport): string[] {
+export function abandonLines({ files, notes = [] }: AbandonReport): string[] {
   const words = { done: 'done', 'not-done': 'not done', unknown: 'unknown' }
   return [
     `${style('yellow', 'Abandoned.')} ${files.length > 0 ? 'This is how far it got with each file:' : 'It had no file to change.'}`,
     ...files.map(({ path, state }) => row(words[state], fileName(path))),
+    ...notes.map((note) => hanging('  ', fileName(note))),
   ]
 }
 

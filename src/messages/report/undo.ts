@@ -112,6 +112,8 @@ export interface InterruptedUndo {
 export interface AbandonReport {
   /** `done`: the undo has changed it. `not-done`: it is as before the undo. `unknown`: it is neither, or is out of reach. */
   files: { path: string; state: 'done' | 'not-done' | 'unknown' }[]
+  /** Sentences that name the side files which are, or may be, left in the worktree. */
+  notes?: string[]
 }
 
 /** The conflict of every path in a patch that was taken after a crash. */

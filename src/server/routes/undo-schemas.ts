@@ -172,6 +172,9 @@ export const restoreResult = describing<RestoreResult>()(
 
 export const abandonReport = describing<AbandonReport>()(
   z
-    .object({ files: z.array(z.object({ path: z.string(), state: z.enum(['done', 'not-done', 'unknown']) })) })
+    .object({
+      files: z.array(z.object({ path: z.string(), state: z.enum(['done', 'not-done', 'unknown']) })),
+      notes: z.array(z.string()).optional(),
+    })
     .openapi('AbandonReport'),
 )

@@ -1,4 +1,5 @@
 // Records git's own state, and takes changes to it back. See docs/undo-git.md.
+export { abandonGit } from './apply/abandon.ts'
 export { applyGit } from './apply/apply.ts'
 export { gitChangesBetween } from './changes.ts'
 export { headOver } from './head.ts'

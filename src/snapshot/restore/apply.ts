@@ -114,7 +114,6 @@ export function applyAtOnce(worktree: Worktree, given: readonly PathChange[]): {
 /** Finds where each change stands. A path that a crash left between two renames gets its old content back first. */
 export function inspectChanges(worktree: Worktree, changes: readonly PathChange[]): AbandonReport {
   const files = changes.filter(changesFile)
-  if (!worktree.isPresent()) return { files: files.map(({ path }) => ({ path, state: 'unknown' })) }
   const sides = new SideFiles(worktree, changes)
   for (const { path, before, after } of files) {
     const side = before?.hash && after && worktree.absolute(sides.pathOf(path, before))

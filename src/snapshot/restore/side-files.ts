@@ -48,16 +48,28 @@ export class SideFiles {
     if (!isLink) chmodSync(absolute, entry.mode & 0o7777)
   }
 
-  removeAll(): void {
-    for (const { path, before, after } of this.#changes) {
-      const sides = [before, after].flatMap((entry) => (entry?.hash ? this.pathOf(path, entry) : []))
+  /** The side files that exist. */
+  present(): string[] {
+    const all = this.#changes.flatMap(({ path, before, after }) => [
+      ...[before, after].flatMap((entry) => (entry?.hash ? this.pathOf(path, entry) : [])),
       // Format 1 named its drafts after the path alone, and a crash may have left one.
-      for (const side of [...sides, childOf(parentOf(path), nameFor(path))]) {
-        const absolute = this.#worktree.absolute(side)
-        if (!statOf(absolute) || !this.#worktree.isReachable(side)) continue
+      childOf(parentOf(path), nameFor(path)),
+    ])
+    return [...new Set(all)].filter((side) => statOf(this.#worktree.absolute(side)) && this.#worktree.isReachable(side))
+  }
+
+  /** One that cannot be removed does not keep the others. Its error is thrown at the end. */
+  removeAll(): void {
+    const errors: unknown[] = []
+    for (const side of this.present()) {
+      const absolute = this.#worktree.absolute(side)
+      try {
         withWritableFolders(this.#worktree, [absolute], () => rmSync(absolute, { recursive: true }))
+      } catch (error) {
+        errors.push(error)
       }
     }
+    if (errors.length > 0) throw errors[0]
   }
 }
 

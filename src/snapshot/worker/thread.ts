@@ -1,7 +1,9 @@
 import { randomUUID } from 'node:crypto'
+import { realpathSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { Worker } from 'node:worker_threads'
 import { BelayError, messageOf } from '../../messages/index.ts'
+import { isNotFound } from '../errors.ts'
 import { dropClaims } from '../repository/claims.ts'
 import type { WorktreeSettings } from '../scan/worktree.ts'
 import type { Job, JobResult, WorkerData } from './protocol.ts'
@@ -10,6 +12,15 @@ interface PendingJob {
   job: Job
   resolve(value: unknown): void
   reject(error: Error): void
+}
+
+/** A new thread asks the system for the current folder, and fails if that is gone. `process.cwd()` may be cached. */
+export function canStartThreads(): boolean {
+  try {
+    return Boolean(realpathSync.native('.'))
+  } catch (error) {
+    return !isNotFound(error)
+  }
 }
 
 /**
@@ -22,6 +33,10 @@ export class SnapshotThread {
 
   constructor(settings: WorktreeSettings) {
     this.#settings = settings
+  }
+
+  get isRunning(): boolean {
+    return this.#worker !== undefined
   }
 
   run(job: Job): Promise<unknown> {

@@ -10,7 +10,8 @@ import { announceChanges } from '../recording/open-calls.ts'
 import { repositoryPathOf } from '../repository/location.ts'
 import { plansOf, Repository } from '../repository/repository.ts'
 import { Trash } from '../repository/trash.ts'
-import { applyChanges, assertNotStandIn, inspectChanges, makeFolder, removeSideFiles } from '../restore/apply.ts'
+import { abandonChanges } from '../restore/abandon.ts'
+import { applyChanges, assertNotStandIn, makeFolder, removeSideFiles } from '../restore/apply.ts'
 import { isDatabase } from '../restore/databases.ts'
 import { planFiles } from '../restore/plan.ts'
 import type { FilePlan, FilePlanRequest, TrashBatch, TrashEntry } from '../undo-port.ts'
@@ -48,7 +49,8 @@ export const undoOperations = {
 
   cleanUp: ({ worktree }: Context, changes: PathChange[]): void => removeSideFiles(worktree, changes),
 
-  inspect: ({ worktree }: Context, changes: PathChange[]): AbandonReport => inspectChanges(worktree, changes),
+  abandon: (context: Context, changes: PathChange[], git: GitChange[]): AbandonReport =>
+    abandonChanges(context.worktree, () => recorderOf(context), changes, git),
 
   absent: ({ worktree }: Context, paths: string[]): string[] =>
     paths.filter((path) => !statOf(worktree.absolute(path))),

@@ -36,6 +36,9 @@ export function AbandonDialog({ client, sessionId, onClose }: AbandonDialogProps
             </li>
           ))}
         </ul>
+        {report.notes?.map((note) => (
+          <p key={note}>{revealed(note)}</p>
+        ))}
       </Dialog>
     )
   }

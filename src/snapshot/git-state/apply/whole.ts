@@ -21,7 +21,7 @@ import { addObjects, isPartialClone, missingObjects } from './objects.ts'
 import { CHANGED_MEANWHILE } from './target.ts'
 import { type Edit, Transaction } from './transaction.ts'
 
-const [NEW, OLD] = ['.belay-new', '.belay-old']
+export const [NEW, OLD] = ['.belay-new', '.belay-old']
 const RECURSIVE = { recursive: true, force: true } as const
 
 export interface WholeStep {
