@@ -9,6 +9,16 @@ export class BelayError extends Error {
   }
 }
 
+/** Its message says that nothing was changed. `why` is the message without that claim, for a caller who knows better. */
+export class NothingChangedError extends BelayError {
+  readonly why: string
+
+  constructor(code: string, message: string, why: string) {
+    super(code, message)
+    this.why = why
+  }
+}
+
 /** The session is already running a turn, or being changed in another way. */
 export class BusyError extends BelayError {
   override name = 'BusyError'

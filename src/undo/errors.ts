@@ -1,5 +1,5 @@
 import type { Conflict, SessionInfo } from '../messages/index.ts'
-import { BelayError } from '../messages/index.ts'
+import { BelayError, NothingChangedError } from '../messages/index.ts'
 import type { Journal } from '../record/index.ts'
 
 /** Something needs a decision first. Nothing was changed. */
@@ -25,7 +25,8 @@ export class RevertConflictError extends BelayError {
 export function previewStale(
   why = 'The files or the session have changed since that preview, or it was of another undo.',
 ): BelayError {
-  return new BelayError('preview-stale', `${why} No file was changed. Look at a new preview, and try again.`)
+  const advice = 'Look at a new preview, and try again.'
+  return new NothingChangedError('preview-stale', `${why} No file was changed. ${advice}`, `${why} ${advice}`)
 }
 
 export function unfinishedUndo({ unfinishedUndo }: SessionInfo): BelayError {
@@ -40,13 +41,10 @@ export function halfDone(journal: Journal | undefined, why: string): string {
   return `The ${journal?.why ?? 'undo'} is half done: ${asSentence(why)} ${advice}`
 }
 
-/** The sentence with which an error may say that all is as it was. */
-export const NOTHING_CHANGED = / ?(Nothing|No file) was changed\./
-
 /** For a roll-back that had to leave `paths`. */
 export function rolledBackInPart(code: string, why: string, paths: readonly string[], cause: unknown): BelayError {
   const left = `All is as it was but for ${listOf(paths, 10)}, which someone changed meanwhile. The trash has what was there before.`
-  return new BelayError(code, `${asSentence(why.replace(NOTHING_CHANGED, ''))} ${left}`, { cause })
+  return new BelayError(code, `${asSentence(why)} ${left}`, { cause })
 }
 
 export function asSentence(text: string): string {

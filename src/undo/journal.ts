@@ -1,10 +1,10 @@
 // Carries out the journal in a session's record. A journal is dropped only once it is wholly applied or wholly rolled back.
 import type { AbandonReport } from '../messages/index.ts'
-import { BelayError, isGitPath, NO_CHANGES, toBelayError } from '../messages/index.ts'
+import { BelayError, isGitPath, messageOf, NO_CHANGES, NothingChangedError, toBelayError } from '../messages/index.ts'
 import type { Lease } from '../record/index.ts'
 import type { UndoOperations } from '../snapshot/index.ts'
 import { commitJournal, withoutJournal } from './commit.ts'
-import { asSentence, halfDone, listOf, NOTHING_CHANGED, previewStale, rolledBackInPart } from './errors.ts'
+import { asSentence, halfDone, listOf, previewStale, rolledBackInPart } from './errors.ts'
 import { kindsOf } from './kinds/index.ts'
 import { allUnknown } from './operations.ts'
 import { boundariesOf, markOf, withSomeFiles } from './plan/boundaries.ts'
@@ -44,8 +44,8 @@ export async function carryOutJournal(lease: Lease, { operations, isRecovery }: 
       await lease.flush((record) => ({ record: withoutJournal(record) }))
     })
     const { code, message } = toBelayError(error, 'snapshot-failed')
-    if (left.length > 0) throw rolledBackInPart(code, message, left, error)
-    if (NOTHING_CHANGED.test(message)) throw error
+    if (left.length > 0) throw rolledBackInPart(code, whyOf(error), left, error)
+    if (error instanceof NothingChangedError) throw error
     throw new BelayError(code, `${asSentence(message)} Nothing was changed.`, { cause: error })
   }
   await orLeaveUnfinished(lease, undefined, async () => {
@@ -87,8 +87,8 @@ async function orLeaveUnfinished(lease: Lease, earlier: unknown, work: () => Pro
   try {
     await work()
   } catch (later) {
-    const { code, message: why } = toBelayError(earlier ?? later, 'snapshot-failed')
-    const message = halfDone(lease.record.journal, why)
+    const { code } = toBelayError(earlier ?? later, 'snapshot-failed')
+    const message = halfDone(lease.record.journal, whyOf(earlier ?? later))
     await lease
       .flush((record) => {
         const journal = record.journal && { ...record.journal, failure: { code, at: Date.now() } }
@@ -97,4 +97,9 @@ async function orLeaveUnfinished(lease: Lease, earlier: unknown, work: () => Pro
       .catch(() => {})
     throw new BelayError('undo-unfinished', message, { cause: earlier ?? later })
   }
+}
+
+/** What went wrong, without any claim that nothing was changed. */
+function whyOf(error: unknown): string {
+  return error instanceof NothingChangedError ? error.why : messageOf(error)
 }

@@ -1,5 +1,5 @@
 import type { AbandonReport, Conflict, GitChange, PathChange } from '../messages/index.ts'
-import { BelayError, changesFile } from '../messages/index.ts'
+import { BelayError, changesFile, conflictFor, editedConflict } from '../messages/index.ts'
 import type { FilePlan, FilePlanRequest, SnapshotTracker, UndoOperations } from '../snapshot/index.ts'
 
 /** A tracker's operations for undo. If its file system has only the released ones, these are built on them. */
@@ -55,8 +55,7 @@ async function planWithTracker(tracker: SnapshotTracker, { steps, onConflict }: 
     )?.conflict
     return {
       path,
-      reason: known?.reason ?? 'edited',
-      message: known ? `${path}: ${known.message}` : `${path} has been changed since.`,
+      ...(known ? conflictFor(path, known) : editedConflict(path, 'changed')),
       ...(onConflict && { resolution: left.includes(path) ? 'skip' : 'overwrite' }),
     }
   }

@@ -58,7 +58,10 @@ describe('undo over HTTP', () => {
     await strandUndo(store, id, join(root, 'app'))
     expect((await client.getSession(id)).unfinishedUndo.message).toMatch(/half done/)
     await refused(client.revert(id, { messageId }), 409, 'undo-unfinished')
-    expect(await client.abandonUndo(id)).toEqual({ files: [{ path: 'a', state: 'unknown' }] })
+    expect(await client.abandonUndo(id)).toEqual({
+      files: [{ path: 'a', state: 'unknown' }],
+      notes: [expect.stringContaining('.belay-*')],
+    })
     expect((await client.getSession(id)).unfinishedUndo).toBeUndefined()
   })
 

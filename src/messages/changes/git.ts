@@ -25,3 +25,8 @@ export interface GitItem {
 export function isGitPath(path: string): boolean {
   return path === '.git' || path.endsWith('/.git')
 }
+
+/** Whether a path is a `.git` or lies in one. Case is ignored, as some file systems ignore it. */
+export function isInGit(path: string): boolean {
+  return path.toLowerCase().split('/').some(isGitPath)
+}

@@ -1,5 +1,6 @@
 import { homedir } from 'node:os'
 import { isAbsolute, posix, relative, resolve, sep } from 'node:path'
+import { isInGit } from '../../messages/index.ts'
 import { below, followLinks } from '../links.ts'
 import type { PermissionRequest } from '../request.ts'
 import type { Subject } from './subject.ts'
@@ -15,7 +16,7 @@ interface Place {
 export async function editsInsideWorktree({ writes, worktree }: PermissionRequest): Promise<boolean> {
   if (!writes?.length) return false
   const places = await placesOf(worktree, writes)
-  return places.every((place) => isInside(place) && !/(^|\/)\.git(\/|$)/i.test(place.relative))
+  return places.every((place) => isInside(place) && !isInGit(place.relative))
 }
 
 export async function pathSubject(worktree: string, paths: readonly string[]): Promise<Subject> {

@@ -8,7 +8,14 @@ export function runGit(args: readonly string[], options: { cwd?: string; input?:
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('GIT_'))
   const env = { ...Object.fromEntries(inherited), GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: '1' }
   const flags = ['--no-optional-locks', '-c', 'core.fsmonitor=', '-c', `core.hooksPath=${devNull}`]
-  const result = spawnSync('git', [...flags, ...args], { ...options, env, encoding: 'utf8', maxBuffer: 2 ** 29 })
+  // Git refuses to run in a deleted folder, which the process's own may be.
+  const result = spawnSync('git', [...flags, ...args], {
+    cwd: '/',
+    ...options,
+    env,
+    encoding: 'utf8',
+    maxBuffer: 2 ** 29,
+  })
   if (codeOf(result.error) === 'ENOENT') {
     throw new BelayError('git-missing', 'Undo needs git, and there is none on PATH. Install git, and start again.')
   }

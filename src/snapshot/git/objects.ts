@@ -12,7 +12,7 @@ import {
 } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { inflateSync } from 'node:zlib'
-import { BelayError } from '../../messages/index.ts'
+import { type BelayError, NothingChangedError } from '../../messages/index.ts'
 import { codeOf, ifPresent } from '../errors.ts'
 import { namesIn, readTextOrEmpty, statOf } from '../files.ts'
 import { bytesAt, type ObjectType, Pack } from './pack-reader.ts'
@@ -183,8 +183,9 @@ export class ObjectStore {
 }
 
 export function missingError(repository: string, what: string): BelayError {
-  const message = `The snapshot store ${repository} no longer has ${what}: it was deleted or damaged. No file was changed.`
-  return new BelayError('snapshot-missing', `${message} Changes from now on can be undone.`)
+  const cause = `The snapshot store ${repository} no longer has ${what}: it was deleted or damaged.`
+  const advice = 'Changes from now on can be undone.'
+  return new NothingChangedError('snapshot-missing', `${cause} No file was changed. ${advice}`, `${cause} ${advice}`)
 }
 
 /** Opens a pack only if it ends with the checksum that its index names, which a truncated pack does not. */

@@ -14,7 +14,8 @@ const KEPT_MS = 30 * 24 * 60 * 60_000
 interface StoredBatch {
   at: number
   why: TrashItem['why']
-  passedOver?: true
+  /** Set on a batch of versions that were not on disk. It is the id of the undo that passed over them. */
+  passedOver?: string
   items: { file?: PathChange; git?: GitChange }[]
 }
 
@@ -47,8 +48,7 @@ export class Trash {
   }
 
   add({ id: undoId, why, passedOver, changes, git }: TrashBatch): void {
-    // Batches are ordered by id, so a prefix lists what was passed over right after what was on disk.
-    const id = passedOver ? undoId.slice(0, -1) : undoId
+    const id = passedOver ? `${undoId}-passed` : undoId
     const files = changes.filter((change) => change.before?.hash && changesFile(change))
     const items = [...files.map((file) => ({ file })), ...git.flatMap((git) => (git.before ? { git } : []))]
     if (items.length === 0 || this.#read(id)) return
@@ -56,7 +56,12 @@ export class Trash {
       ownerOf(id),
       files.map(({ before }) => before?.hash),
     )
-    const batch: StoredBatch = { at: this.#read(undoId)?.at ?? Date.now(), why, passedOver, items }
+    const batch: StoredBatch = {
+      at: this.#read(undoId)?.at ?? Date.now(),
+      why,
+      passedOver: passedOver && undoId,
+      items,
+    }
     this.#repository.objects.writeFile(this.#fileOf(id), JSON.stringify(batch))
   }
 
@@ -72,16 +77,17 @@ export class Trash {
   }
 
   list(): TrashItem[] {
-    return this.#ids().flatMap((id) => {
+    const batches = this.#ids().flatMap((id) => {
       const batch = this.#read(id)
-      if (!batch) return []
-      const { at, why, passedOver } = batch
-      return batch.items.map(({ file, git }, index) => ({
+      return batch ? { ...batch, id } : []
+    })
+    return batches.sort(inListOrder).flatMap(({ id, at, why, passedOver, items }) => {
+      return items.map(({ file, git }, index) => ({
         id: `${id}.${index}`,
         path: (file ?? git)?.path ?? '',
         at,
         why,
-        ...(passedOver && { passedOver }),
+        ...(passedOver && { passedOver: true as const }),
       }))
     })
   }
@@ -100,9 +106,8 @@ export class Trash {
     )
   }
 
-  /** Ids sort by time, so this is the latest first. */
   #ids(): string[] {
-    return namesIn(join(this.#repository.path, this.folder)).sort().reverse()
+    return namesIn(join(this.#repository.path, this.folder))
   }
 
   /** Returns `undefined` for a batch that is missing or has expired. */
@@ -116,6 +121,13 @@ export class Trash {
   #fileOf(id: string): string {
     return join(this.#repository.path, this.folder, basename(id))
   }
+}
+
+/** The latest undo first, as ids sort by time. What it found on disk comes before what it passed over. */
+function inListOrder(a: StoredBatch & { id: string }, b: StoredBatch & { id: string }): number {
+  const [first, second] = [a.passedOver ?? a.id, b.passedOver ?? b.id]
+  if (first !== second) return first < second ? 1 : -1
+  return a.passedOver ? 1 : -1
 }
 
 function ownerOf(batchId: string): string {

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto'
 import { isAbsolute } from 'node:path'
 import type { Conflict, ConflictHunk, OnConflict } from '../../messages/index.ts'
+import { conflictFor, editedConflict } from '../../messages/index.ts'
 import { writersOf } from '../../process/open-files.ts'
 import { isFolder } from '../git/modes.ts'
 import { parentOf } from '../paths.ts'
@@ -96,7 +97,7 @@ function takeBack(worktree: Worktree, planned: PlannedPath, history: readonly Pa
       planned.left = true
       break
     }
-    planned.conflict ??= conflict && { ...conflict, message: `${path}: ${conflict.message}` }
+    planned.conflict ??= conflict && conflictFor(path, conflict)
     if (!isClean) {
       const earlier = planned.conflict ?? editedSince(path, planned.target)
       planned.conflict = { ...earlier, hunks: [...(earlier.hunks ?? []), ...(merge?.hunks ?? [])] }
@@ -122,7 +123,7 @@ function displacedPaths(worktree: Worktree, histories: ReadonlyMap<string, unkno
 function editedSince(path: string, now: PathState): Omit<Conflict, 'path'> {
   if (now?.gap)
     return { reason: 'unreadable', message: `${path} cannot be stored as it is now, so it cannot be replaced.` }
-  return { reason: 'edited', message: `${path} has been ${now ? 'changed' : 'deleted'} since.` }
+  return editedConflict(path, now ? 'changed' : 'deleted')
 }
 
 function describe(worktree: Worktree, tree: PlannedTree, onConflict: OnConflict | undefined): Omit<FilePlan, 'digest'> {

@@ -2,7 +2,7 @@
 
 import { existsSync } from 'node:fs'
 import { parentPort, workerData } from 'node:worker_threads'
-import { BelayError, messageOf } from '../../messages/index.ts'
+import { BelayError, messageOf, NothingChangedError } from '../../messages/index.ts'
 import { runGit } from '../git/command.ts'
 import { collectGitObjects } from '../git-state/objects/collect.ts'
 import { GitRecorder } from '../git-state/recorder.ts'
@@ -36,6 +36,7 @@ function resultOf(job: Job): JobResult {
   try {
     return { value: perform(job) }
   } catch (error) {
+    if (error instanceof NothingChangedError) return { code: error.code, message: error.message, why: error.why }
     if (error instanceof BelayError) return { code: error.code, message: error.message }
     const path = job.target.worktree || job.target.repository
     return { code: 'snapshot-failed', message: `Could not work on the files of ${path}: ${messageOf(error)}` }

@@ -18,4 +18,4 @@ export interface Job {
   ownFiles: string[]
 }
 
-export type JobResult = { value: unknown } | { code: string; message: string }
+export type JobResult = { value: unknown } | { code: string; message: string; why?: string }

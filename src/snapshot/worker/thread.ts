@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import { realpathSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { Worker } from 'node:worker_threads'
-import { BelayError, messageOf } from '../../messages/index.ts'
+import { BelayError, messageOf, NothingChangedError } from '../../messages/index.ts'
 import { isNotFound } from '../errors.ts'
 import { dropClaims } from '../repository/claims.ts'
 import type { WorktreeSettings } from '../scan/worktree.ts'
@@ -75,7 +75,7 @@ export class SnapshotThread {
     worker.on('message', (result: JobResult) => {
       const pending = this.#pending.shift()
       if (this.#pending.length === 0) worker.unref()
-      if ('code' in result) pending?.reject(new BelayError(result.code, result.message))
+      if ('code' in result) pending?.reject(errorOf(result))
       else pending?.resolve(result.value)
     })
     worker.on('error', (cause) => {
@@ -91,4 +91,8 @@ export class SnapshotThread {
     worker.unref()
     return worker
   }
+}
+
+function errorOf({ code, message, why }: Extract<JobResult, { code: string }>): BelayError {
+  return why === undefined ? new BelayError(code, message) : new NothingChangedError(code, message, why)
 }

@@ -1,5 +1,5 @@
 import type { Message, Part, PatchPart } from '../../messages/index.ts'
-import { appliedPatches, createdFiles } from '../../messages/index.ts'
+import { appliedPatches, createdFiles, isInGit } from '../../messages/index.ts'
 import type { UndoOperations } from '../../snapshot/index.ts'
 
 /**
@@ -10,7 +10,7 @@ export async function withOnlyCopies(messages: Message[], operations: () => Undo
   const suspectsOf = ({ how, changes, uncovered }: PatchPart): string[] =>
     changes.length > 0 && (how === undefined || how === 'compared-basic')
       ? uncovered.flatMap(({ path, reason }) =>
-          path && !/(^|\/)\.git(\/|$)/i.test(path) && ['ignored', 'too-large'].includes(reason) ? path : [],
+          path && !isInGit(path) && ['ignored', 'too-large'].includes(reason) ? path : [],
         )
       : []
   const suspects = [...new Set(appliedPatches(messages).flatMap(suspectsOf))]

@@ -1,7 +1,7 @@
 // Puts what a selection takes back in order, and finds the conflicts that hold whatever the files contain.
 
 import type { Conflict, GitChange, Heads, RevertedChange } from '../../messages/index.ts'
-import { appliedPatches, CRASH_CONFLICT, isGitPath, pathsOf, withoutPaths } from '../../messages/index.ts'
+import { appliedPatches, CRASH_CONFLICT, conflictFor, isGitPath, pathsOf, withoutPaths } from '../../messages/index.ts'
 import type { SessionRecord } from '../../record/index.ts'
 import type { FileStep, UndoOperations } from '../../snapshot/index.ts'
 import type { Selection } from './selection.ts'
@@ -43,7 +43,7 @@ export async function stepsOf(
     for (const change of git) {
       const { path } = change
       const conflict = steps.gitConflicts.some((known) => known.path === path) ? undefined : conflictAt(path)
-      if (conflict) steps.gitConflicts.push({ path, ...conflict, message: `${path}: ${conflict.message}` })
+      if (conflict) steps.gitConflicts.push({ path, ...conflictFor(path, conflict) })
       steps.git.push(change)
     }
   }
