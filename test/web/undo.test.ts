@@ -69,6 +69,15 @@ describe.skipIf(!CHROMIUM)('undo on the page, in Chromium', () => {
     expect(read('a')).toBe('mine\n2\n3\nfour\n')
   })
 
+  it('tells an earlier version in the trash from the one that was on disk', async () => {
+    const { session, turns, button, dialog, read } = await after(['echo 1 > a', 'echo 2 > a'])
+    await session.revert({ messageId: turns[0] })
+    await button('Trash').click()
+    await button('Restore a', dialog).waitFor()
+    await button('Restore an earlier version of a', dialog).click()
+    await eventually(() => read('a')).toBe('1\n')
+  })
+
   it('changes nothing once the preview is stale, and asks again about the new conflicts', async () => {
     const { button, dialog, read, write } = await after(['echo A > a; echo B > b'], { files: { a: 'a\n', b: 'b\n' } })
     write('a', 'mine\n')

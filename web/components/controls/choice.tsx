@@ -2,16 +2,18 @@ import { type ReactNode, useId } from 'react'
 
 interface ChoiceProps<T extends string> {
   legend: string
+  hint?: string
   options: Record<T, string>
   value: T | undefined
   onChange(value: NoInfer<T>): void
 }
 
-export function Choice<T extends string>({ legend, options, value, onChange }: ChoiceProps<T>): ReactNode {
+export function Choice<T extends string>({ legend, hint, options, value, onChange }: ChoiceProps<T>): ReactNode {
   const name = useId()
   return (
-    <fieldset className="choice">
+    <fieldset className="choice" aria-describedby={hint && name}>
       <legend>{legend}</legend>
+      {hint && <small id={name}>{hint}</small>}
       {(Object.keys(options) as T[]).map((option) => (
         <label key={option}>
           <input type="radio" name={name} checked={option === value} onChange={() => onChange(option)} />

@@ -40,12 +40,15 @@ export function TrashDialog({ client, sessionId, onClose }: TrashDialogProps): R
           {items.slice(0, limit).map(({ id, path, at, why, passedOver }) => (
             <li key={id}>
               <code>{revealed(nameOf(path))}</code>
-              <Button aria-label={`Restore ${revealed(nameOf(path))}`} onClick={() => restore(id)}>
+              <Button
+                aria-label={`Restore ${passedOver ? 'an earlier version of ' : ''}${revealed(nameOf(path))}`}
+                onClick={() => restore(id)}
+              >
                 Restore
               </Button>
               <small>
-                {passedOver ? 'An earlier version, from between two calls, kept by' : 'As it was before'} {CAUSES[why]},{' '}
-                {TIME.format(at)}
+                {passedOver ? 'An earlier version, from between two calls' : `As it was before ${CAUSES[why]}`},{' '}
+                <time dateTime={new Date(at).toISOString()}>{TIME.format(at)}</time>
               </small>
             </li>
           ))}

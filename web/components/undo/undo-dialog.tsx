@@ -102,7 +102,8 @@ export function UndoDialog({ client, sessionId, target, hasWorktree, ...on }: Un
       {conflicts > 0 && (
         <div ref={bringIntoView}>
           <Choice
-            legend={`${count(conflicts, 'conflict')}. Overwriting replaces the lines shown, or else the whole file. What it replaces goes to the trash.`}
+            legend={`What about the ${conflicts > 1 ? count(conflicts, 'conflict') : 'conflict'}?`}
+            hint="Overwriting puts the + lines in place of the − lines, or replaces the whole file if none are shown. The trash keeps your version."
             options={RESOLUTIONS}
             value={onConflict}
             onChange={choose}
