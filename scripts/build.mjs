@@ -7,6 +7,7 @@ rmSync('dist', { recursive: true, force: true })
 execSync('npm run --silent build', { stdio: ['ignore', process.stderr, 'inherit'] })
 chmodSync('dist/cli/bin.js', 0o755)
 await import('./bundle-core.mjs')
+await import('./bundle-dependencies.mjs')
 
 // A shell's own NODE_ENV would put React's development build into the package.
 process.env.NODE_ENV = 'production'
