@@ -1,13 +1,15 @@
 // After an undo, every difference from the state before the turn is someone else's edit, or is named in the report.
 import assert from 'node:assert/strict'
 import type { RevertOptions, RevertPreview } from '../../../src/exports/session.ts'
+import type { Choices } from './choices.ts'
 import { addedLines, type Change, changesOf, type Event, type History, removedLines, type Turn } from './history.ts'
-import { headerOf, isFolder, isGitSlot, isWithin, pathOf, slotsThatDiffer } from './state.ts'
+import { headerOf, isFolder, isGitSlot, isWithin, slotsThatDiffer } from './state.ts'
 
 export interface Undo {
   session: string
   turn: Turn
   options: RevertOptions
+  choices: Choices
   report: RevertPreview
 }
 
@@ -32,13 +34,8 @@ export function checkDifferences(history: History, undo: Undo): void {
 }
 
 /** The changes since the turn began that this undo is not meant to take back. */
-function othersChanges(history: History, { session, turn, options }: Undo, slot: string): Change[] {
-  const path = pathOf(slot)
-  const isLeftOut =
-    options.only === 'conversation' ||
-    options.paths !== undefined ||
-    options.keep?.some((kept) => isWithin(kept, path)) ||
-    (options.git === false && isGitSlot(slot))
+function othersChanges(history: History, { session, turn, options, choices }: Undo, slot: string): Change[] {
+  const isLeftOut = options.only === 'conversation' || options.paths !== undefined || choices.holds(slot)
   const events = history.events.slice(turn.start, -1).filter(({ actor }) => {
     if (actor.kind === 'person' || actor.session !== session) return true
     if (actor.kind === 'agent') return false

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict'
 import { dirname } from 'node:path'
 import type { RevertOptions, RevertPreview, Session } from '../../../src/exports/session.ts'
+import { Choices } from './choices.ts'
 import { checkDifferences } from './differences.ts'
 import type { Event, History, Turn } from './history.ts'
 import type { Random } from './random.ts'
@@ -29,7 +30,7 @@ export class Undos {
   readonly session: Session
   readonly #sequence: Sequence
   /** The undos since the last prompt or redo, and the state before the first of them. */
-  #pending: { before: State; events: Event[] } | undefined
+  #pending: { before: State; events: Event[]; choices: Choices } | undefined
   readonly #trashIds = new Set<string>()
 
   constructor(sequence: Sequence, name: string, session: Session) {
@@ -55,11 +56,14 @@ export class Undos {
     const label = `undo to turn ${this.turns.indexOf(turn) + 1}`
     const done = await this.#carryOut(label, options, options.messageId ? turn.start : -1)
     if (!done) return
-    this.#pending ??= { before: done.before, events: [] }
-    this.#pending.events.push(done.event)
+    this.#pending ??= { before: done.before, events: [], choices: new Choices() }
+    const { events, choices } = this.#pending
+    events.push(done.event)
+    choices.add(options)
     checkScope(done.event, options)
     // Without a turn, each path goes back to a point of its own.
-    if (options.messageId) checkDifferences(history, { session: this.name, turn, options, report: done.report })
+    if (options.messageId)
+      checkDifferences(history, { session: this.name, turn, options, choices, report: done.report })
     if (random.percent(20)) await this.redo()
   }
 
