@@ -5,7 +5,7 @@ import { build } from 'rolldown'
 
 /** Packages of many modules. None of their objects crosses the public API, so a private copy cannot be told apart. */
 const PACKAGES = ['kysely', 'diff']
-const THREAD = 'dist/snapshot/worker/main.js'
+const THREADS = ['worker/main', 'write-log/recorder/main', 'write-log/recorder/thread']
 
 const licenceOf = (name) => `/*! ${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`, 'utf8')}*/`
 const modules = readdirSync('dist', { recursive: true }).flatMap((path) => (path.endsWith('.js') ? `dist/${path}` : []))
@@ -21,9 +21,11 @@ for (const name of PACKAGES) {
 }
 
 // A thread shares no module with the rest of the process, so it can have its own copy of each.
-await build({
-  input: THREAD,
-  platform: 'node',
-  external: (id) => (/^[\w@]/.test(id) && id !== THREAD) || id.includes('/vendor/'),
-  output: { file: THREAD, codeSplitting: false, comments: false },
-})
+for (const file of THREADS.map((name) => `dist/snapshot/${name}.js`)) {
+  await build({
+    input: file,
+    platform: 'node',
+    external: (id) => (/^[\w@]/.test(id) && id !== file) || id.includes('/vendor/'),
+    output: { file, codeSplitting: false, comments: false },
+  })
+}

@@ -53,7 +53,7 @@ export async function openTurn(input: Input | undefined, options: OpenOptions): 
     context: options.context ?? info?.metadata,
     worktree: resolve(options.worktree ?? tracker?.worktree ?? info?.worktree ?? options.inheritedWorktree ?? '.'),
     undo,
-    patches: tracker && new PatchRecorder(tracker, turn, scope, turn.recorder?.lease),
+    patches: tracker && new PatchRecorder(tracker, turn, scope, turn.recorder?.lease, undo.recording),
   }
 }
 

@@ -2,6 +2,7 @@ import type { JSONSchema7 } from '@ai-sdk/provider'
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec'
 import { BelayError, type Content } from '../messages/index.ts'
 import type { Cleanup } from '../scope/index.ts'
+import type { CommandNeeds } from './write-log.ts'
 
 export interface ToolResult {
   content: Content
@@ -56,6 +57,11 @@ export interface Tool<Args = unknown, Context = unknown> {
   delegates?: true
   /** @internal The command that the call leaves running, if any. An undo of its turn ends that first. */
   leavesRunning?: OfArgs<Args, string | undefined>
+  /**
+   * @internal All that `execute` changes is changed by a command that it starts under `WRITE_LOG`. It names the function
+   * that this is true of, since a tool that wraps it may change more.
+   */
+  logged?: { execute: unknown; needs: OfArgs<Args, Promise<CommandNeeds>> }
   execute(args: Args, ctx: ToolContext<Context>): ToolResult | string | Promise<ToolResult | string>
 }
 

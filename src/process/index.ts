@@ -1,4 +1,6 @@
 export * from './foreground/index.ts'
 export { isolate } from './isolate.ts'
 export { hasProcessesOf, killProcessesOf } from './kill.ts'
-export * from './spawn.ts'
+export * from './logged.ts'
+export * from './privileged.ts'
+export { type Exit, type OwnedProcess, type ProcessEnd, type SpawnOptions, spawn } from './spawn.ts'

@@ -23,10 +23,12 @@ export class ProcessTree {
   #empty = false
   #killing: Promise<Member[]> | undefined
 
-  constructor(marker: string, leader?: number) {
+  constructor(marker: string, leader?: number, startedAt?: number) {
     this.#marker = marker
     this.#leader = leader
-    this.#since = (HAS_TABLE && leader && statOf(leader)?.startedAt) || 0
+    this.#since = startedAt || (HAS_TABLE && leader && statOf(leader)?.startedAt) || 0
+    // One that shares Belay's terminal leads no group, and may clear its environment.
+    if (leader && startedAt) this.#members = [{ pid: leader, name: '', group: leader, startedAt }]
   }
 
   /** Waits up to `ms` for the last process to end. Resolves with those that are left. */

@@ -19,6 +19,21 @@ export interface ProcessEnd {
   leftovers: string[]
   /** The descendants that outlasted SIGKILL, each as `name (pid)`. */
   survivors: string[]
+  /** The set-uid programs that it started, which got none of their privileges under the write log. */
+  unprivileged?: string[]
+  /** It was killed because the write log's recorder died. */
+  recorderDied?: true
+}
+
+export type Exit = Pick<ProcessEnd, 'exitCode' | 'signal'>
+
+/** A process that has started, whoever its parent is. */
+export interface Child {
+  pid: number
+  /** As in /proc. It is given if the process may be gone before that can be read. */
+  startedAt?: number
+  exited: Promise<Exit>
+  hasExited(): boolean
 }
 
 export interface OwnedProcess extends ChildProcess {
@@ -28,6 +43,8 @@ export interface OwnedProcess extends ChildProcess {
 
 /** How long descendants may run on after the process exits. `cmd > >(sort > out)` needs it. */
 const LINGER_MS = 250
+/** How long after a kill the news of the exit may take. A parent that is frozen never sends it. */
+const EXIT_NEWS_MS = 500
 
 const ADVICE: Record<string, string> = {
   ENOENT: 'Check that both exist.',
@@ -50,17 +67,9 @@ export function spawn(command: string, second?: readonly string[] | SpawnOptions
   const args = Array.isArray(second) ? second : []
   const { signal, timeout, ...options }: SpawnOptions =
     third ?? (Array.isArray(second) ? {} : { ...(second as SpawnOptions) })
-  const parent = currentScope()
-  parent?.assertOpen()
-  parent?.signal.throwIfAborted()
-  const marker = markerOf()
-  const runId = OWNERSHIP.get(parent)?.runId
-  const env = marked(options.env ?? process.env, [PARENT_MARKER, marker, ...(runId ? [markerOf(runId)] : [])])
-  // Make the scope before the process. It throws on an invalid signal, which would leave the process with no owner.
-  const scope = new Scope({ parent, signal })
+  const { scope, marker, env } = own(options.env, signal)
   let child: ChildProcess
   try {
-    ensureWatchdog()
     child = nodeSpawn(command, args, { ...options, env, detached: HAS_GROUPS })
   } catch (cause) {
     void scope.close()
@@ -69,10 +78,34 @@ export function spawn(command: string, second?: readonly string[] | SpawnOptions
   const ended =
     child.pid === undefined
       ? failure(child, command, options).finally(() => scope.close())
-      : supervise(child, child.pid, marker, scope, timeout)
+      : supervise(childOf(child, child.pid), marker, scope, timeout)
   // Callers may use the child's events instead.
   ended.catch(() => {})
   return Object.assign(child, { ended })
+}
+
+/** Makes the scope of a process that is about to start, and marks its environment. */
+export function own(
+  given: NodeJS.ProcessEnv | undefined,
+  signal: AbortSignal | undefined,
+): { scope: Scope; marker: string; env: NodeJS.ProcessEnv } {
+  const parent = currentScope()
+  parent?.assertOpen()
+  parent?.signal.throwIfAborted()
+  const marker = markerOf()
+  const runId = OWNERSHIP.get(parent)?.runId
+  const env = marked(given ?? process.env, [PARENT_MARKER, marker, ...(runId ? [markerOf(runId)] : [])])
+  ensureWatchdog()
+  // Make the scope before the process. It throws on an invalid signal, which would leave the process with no owner.
+  return { scope: new Scope({ parent, signal }), marker, env }
+}
+
+function childOf(child: ChildProcess, pid: number): Child {
+  return {
+    pid,
+    exited: new Promise((resolve) => child.once('exit', (exitCode, signal) => resolve({ exitCode, signal }))),
+    hasExited: () => child.exitCode !== null || child.signalCode !== null,
+  }
 }
 
 async function failure(child: ChildProcess, command: string, options: SpawnOptions): Promise<never> {
@@ -81,33 +114,29 @@ async function failure(child: ChildProcess, command: string, options: SpawnOptio
 }
 
 /** Node throws some failures to start and emits others. */
-function startError(command: string, { cwd = '.' }: SpawnOptions, cause: unknown): BelayError {
+export function startError(command: string, { cwd = '.' }: SpawnOptions, cause: unknown): BelayError {
   const advice = ADVICE[(cause as NodeJS.ErrnoException).code ?? ''] ?? ''
   const message = `Could not start ${command} in ${cwd} (${messageOf(cause)}). ${advice}`
   return new BelayError('spawn-failed', message.trim(), { cause })
 }
 
-async function supervise(
-  child: ChildProcess,
-  pid: number,
-  marker: string,
-  scope: Scope,
-  timeout?: number,
-): Promise<ProcessEnd> {
+export async function supervise(child: Child, marker: string, scope: Scope, timeout?: number): Promise<ProcessEnd> {
   scope.stopAfter(timeout || undefined)
-  const tree = new ProcessTree(marker, pid)
-  const unwatch = watchGroup(pid)
+  const tree = new ProcessTree(marker, child.pid, child.startedAt)
+  const unwatch = watchGroup(child.pid)
   let interruptedBySigterm = false
   scope.defer(() => tree.kill(scope.graceMs))
-  scope.onStop(({ mode }) => {
-    if (mode !== 'force') return
-    interruptedBySigterm = heedsSigterm(child, pid)
-    // A failure reaches the caller below.
-    tree.kill(scope.graceMs).catch(() => {})
-  })
+  const killed = new Promise<Exit>((resolve) =>
+    scope.onStop(({ mode }) => {
+      if (mode !== 'force') return
+      interruptedBySigterm = heedsSigterm(child)
+      const giveUp = (): unknown => setTimeout(resolve, EXIT_NEWS_MS, { exitCode: null, signal: 'SIGKILL' }).unref()
+      // A failure reaches the caller below.
+      tree.kill(scope.graceMs).then(giveUp, () => {})
+    }),
+  )
 
-  await new Promise((resolve) => child.once('exit', resolve))
-  const { exitCode, signalCode: signal } = child
+  const { exitCode, signal } = await Promise.race([child.exited, killed])
   const interrupted = interruptedBySigterm || (scope.forced && signal !== null)
   try {
     const lingering = scope.forced ? [] : await tree.waitUpTo(LINGER_MS)
@@ -120,8 +149,8 @@ async function supervise(
 }
 
 /** Whether SIGTERM would interrupt the process. False if it has just exited, even if Node has not reported that yet. */
-function heedsSigterm(child: ChildProcess, pid: number): boolean {
-  if (child.exitCode !== null || child.signalCode !== null) return false
+function heedsSigterm({ pid, hasExited }: Child): boolean {
+  if (hasExited()) return false
   if (!HAS_TABLE) return true
   const stat = statOf(pid)
   return stat !== undefined && !stat.ended && !stat.ignoresSigterm

@@ -20,6 +20,7 @@ import type {
 } from '../messages/index.ts'
 import type { PermissionState } from '../permissions/index.ts'
 import type { ProcessIdentity } from '../process/identity.ts'
+import type { LogPosition } from '../snapshot/index.ts'
 import type { ProgramRecord } from './program.ts'
 
 /** All of a session but its messages and events. */
@@ -39,6 +40,8 @@ export interface SessionRecord {
   permissions: PermissionState
   /** How the files stood before each call whose patch is not yet written, by the call's part id. */
   baselines?: Record<string, { baseline: Baseline; messageId: string; calls: string[] }>
+  /** What may still add patches to a turn, by its id. */
+  followUps?: Record<string, FollowUp>
   /** What the pending revert did to files, oldest first. Each move of its boundary adds a list. */
   reverts?: RevertedChange[][]
   /** The rest of what the pending revert did. A revert from format 1 has none. */
@@ -55,6 +58,15 @@ export interface SessionRecord {
   /** The same for paths that the model was told were undone, and that a relative has since redone. */
   redoneToTell?: string[]
 }
+
+/** `messageId` is the message that gets the patches. */
+export type FollowUp =
+  /** The write log of a turn that is running or was cut off, and the calls whose patch is not yet written. */
+  | { kind: 'log'; messageId: string; runId: string; position: LogPosition; calls: string[] }
+  /** The same log once its turn has ended, while background commands may still write to it. */
+  | { kind: 'late-log'; messageId: string; runId: string; position: LogPosition }
+  /** A comparison of the whole tree, from a turn's first command to its end. */
+  | { kind: 'sweep'; messageId: string; endedAt?: number }
 
 export interface PendingUndo {
   undone: UndonePaths

@@ -2,6 +2,7 @@ import type { Agent } from '../agent/index.ts'
 import type { SessionInfo } from '../messages/index.ts'
 import type { SessionStore } from '../record/index.ts'
 import type { FileSystemRuntime } from '../snapshot/index.ts'
+import type { Recording } from '../undo/index.ts'
 import type { Pool } from './pool/port.ts'
 
 export interface RuntimeOptions<Context = unknown> {
@@ -13,6 +14,8 @@ export interface RuntimeOptions<Context = unknown> {
   store?: SessionStore
   /** Where snapshots are kept and files are reached. By default this machine, under `dataDir`. */
   fileSystem?: FileSystemRuntime
+  /** How commands are recorded. By default `BELAY_RECORDING`, or else `auto`. */
+  recording?: Recording
   /** How long a process on another host, or a frozen one, may be silent before its session is taken over. */
   leaseMs?: number
 }

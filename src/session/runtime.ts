@@ -16,7 +16,7 @@ import type { EventHub } from './follow/hub.ts'
 import { isFolder } from './move.ts'
 import type { PooledRuntimeOptions, RuntimeOptions } from './options.ts'
 import { PromptAdmission } from './prompts/admission.ts'
-import { agentSource, assemble } from './services.ts'
+import { agentSource, assemble, checkedRecording } from './services.ts'
 import { Session } from './session.ts'
 import { closeOnSigterm } from './sigterm.ts'
 import { Turns } from './turns.ts'
@@ -64,10 +64,11 @@ export function createPooledRuntime(options: PooledRuntimeOptions): Promise<Runt
 async function start(options: Partial<RuntimeOptions & PooledRuntimeOptions>): Promise<Runtime> {
   const { agent, pool, leaseMs } = options
   const agentFor = pool ? undefined : agentSource(agent)
+  const recording = pool ? undefined : await checkedRecording(options.recording)
   const root = dataDirOf(options.dataDir)
   const store = options.store ?? new SqliteStore(join(root, 'sessions.db'))
   const fileSystem = options.fileSystem ?? new LocalFileSystemRuntime({ root })
-  const services = assemble({ store, fileSystem, agentFor, leaseMs, pool })
+  const services = assemble({ store, fileSystem, agentFor, leaseMs, recording, pool })
   const { hub, leases, records, lifetime, undoFor } = services
   // Opens the store now, so that a bad one is refused here.
   await store.list({ limit: 1 })

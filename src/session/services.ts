@@ -6,8 +6,8 @@ import type { Lease, SessionRecord, SessionStore } from '../record/index.ts'
 import { Leases, withUnsent } from '../record/index.ts'
 import { MAX_TIMER_MS, Scope } from '../scope/index.ts'
 import type { FileSystemRuntime } from '../snapshot/index.ts'
-import { SnapshotService } from '../snapshot/index.ts'
-import { recoverFiles, SessionUndo } from '../undo/index.ts'
+import { SnapshotService, whyNoLog } from '../snapshot/index.ts'
+import { doWithoutLog, type Recording, recordingOf, recoverFiles, SessionUndo } from '../undo/index.ts'
 import { accountForUndos } from './exec/accounted.ts'
 import { catchUpProgram } from './exec/catch-up.ts'
 import { EventHub } from './follow/hub.ts'
@@ -40,14 +40,31 @@ export function agentSource<Context>(agent: RuntimeOptions<Context>['agent'] | u
   throw new BelayError('invalid-option', 'A runtime needs an agent: an Agent, or a function that returns one.')
 }
 
+/** Refuses to start where the write log is insisted on and cannot be had. */
+export async function checkedRecording(given: Recording | undefined): Promise<Recording> {
+  const recording = recordingOf(given)
+  const why = recording === 'log' && (await whyNoLog())
+  if (why) doWithoutLog(recording, why)
+  return recording
+}
+
 interface Given extends Pick<Services, 'store' | 'agentFor'> {
   fileSystem: FileSystemRuntime
   leaseMs: number | undefined
+  recording?: Recording
   pool?: Pool
   isWorker?: boolean
 }
 
-export function assemble({ store, fileSystem: local, agentFor, leaseMs, pool, isWorker = false }: Given): Services {
+export function assemble({
+  store,
+  fileSystem: local,
+  agentFor,
+  leaseMs,
+  recording,
+  pool,
+  isWorker = false,
+}: Given): Services {
   if (leaseMs !== undefined && !(leaseMs >= 1 && leaseMs <= MAX_TIMER_MS)) {
     throw new BelayError('invalid-option', `leaseMs must be a number from 1 to ${MAX_TIMER_MS}, not ${leaseMs}.`)
   }
@@ -62,7 +79,7 @@ export function assemble({ store, fileSystem: local, agentFor, leaseMs, pool, is
     if (!worktree) return new SessionUndo({ sessionId, tracker: undefined, publish })
     const fileSystem = pool?.fileSystemFor(info) ?? local
     const tracker = new SnapshotService(fileSystem).tracker(fileSystem.snapshotState({ worktree }), sessionId)
-    return new SessionUndo({ sessionId, tracker, publish })
+    return new SessionUndo({ sessionId, tracker, recording, publish })
   }
 
   async function recoverWorkspace(lease: Lease): Promise<void> {

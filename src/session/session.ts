@@ -32,6 +32,7 @@ import type { Lease } from '../record/index.ts'
 import { type SessionRecord, statusOf, unlessBusy } from '../record/index.ts'
 import {
   afterFinalizing,
+  hasCrashedCalls,
   netDiff,
   pendingPaths,
   type SessionUndo,
@@ -159,10 +160,11 @@ export class Session {
 
   /** The report that `revert` would give, or without `messageId` and `paths`, that of `unrevert`. It changes nothing. */
   async previewRevert(options: RevertOptions = {}): Promise<RevertPreview> {
-    const { info, baselines, lease } = await this.#parts.programs.read(this.id)
+    const record = await this.#parts.programs.read(this.id)
     // A crashed call whose patch is still to be written belongs in the preview too.
-    if (baselines && !lease) await this.#undo((undo, lease) => undo.recoverOrRefuse(lease)).catch(unlessBusy)
-    return this.#parts.undoFor(info).preview(this.#parts.store, { ...options })
+    if (hasCrashedCalls(record) && !record.lease)
+      await this.#undo((undo, lease) => undo.recoverOrRefuse(lease)).catch(unlessBusy)
+    return this.#parts.undoFor(record.info).preview(this.#parts.store, { ...options })
   }
 
   /**

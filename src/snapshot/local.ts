@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs'
 import { readdir } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
-import { BelayError, type Changes, type PathChange } from '../messages/index.ts'
+import { type Baseline, BelayError, type Changes, type PathChange } from '../messages/index.ts'
 import { endBackgroundCommands, hasBackgroundCommands } from '../workspace/index.ts'
 import { realPathOf } from './files.ts'
 import { ownFilesIn } from './own-files.ts'
@@ -16,9 +16,11 @@ import type {
 } from './port.ts'
 import { repositoryPathOf } from './repository/location.ts'
 import type { StoredBaseline } from './scan/baseline.ts'
-import type { CallDescription, UndoOperations } from './undo-port.ts'
+import type { WorktreeSettings } from './scan/worktree.ts'
+import type { CallDescription, LogOptions, LogPosition, LogReading, UndoOperations } from './undo-port.ts'
 import type { Job } from './worker/protocol.ts'
 import { canStartThreads, SnapshotThread } from './worker/thread.ts'
+import { closeLog, cutLog, isRecording, openLog } from './write-log/open-logs.ts'
 
 export interface LocalFileSystemOptions {
   /** The data folder. Snapshots go in its `snapshots` folder. */
@@ -38,8 +40,19 @@ const DEFAULT_LIMITS: Required<SnapshotLimits> = {
   maxTotalBytes: 2 * 2 ** 30,
   maxIgnoredFiles: 20_000,
   maxIgnoredBytes: 256 * 2 ** 20,
+  maxLoggedBytes: 4 * 2 ** 30,
+  maxLoggedFileBytes: 2 ** 30,
 }
-const FULL_PASS_OPERATIONS: readonly Operation[] = ['track', 'patch', 'restore', 'revert', 'diff', 'lastTree']
+const FULL_PASS_OPERATIONS: readonly Operation[] = [
+  'track',
+  'patch',
+  'restore',
+  'revert',
+  'diff',
+  'lastTree',
+  'beginSweep',
+  'endSweep',
+]
 /** `close` waits for these operations to finish. It interrupts all others. */
 const UNINTERRUPTIBLE_OPERATIONS: readonly Operation[] = [
   'apply',
@@ -56,6 +69,7 @@ const UNINTERRUPTIBLE_OPERATIONS: readonly Operation[] = [
 /** Snapshots of folders on this machine. The work is done in worker threads, which start when they are needed. */
 export class LocalFileSystemRuntime implements FileSystemRuntime {
   readonly root: string
+  readonly #settings: WorktreeSettings
   readonly #threads: Record<ThreadName, SnapshotThread>
   readonly #uninterruptible = new Set<Promise<unknown>>()
   /** For each repository, the paths that have changed since its last full pass. `lastTree` rereads only these. */
@@ -66,6 +80,7 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
     if (typeof root !== 'string' || !root) throw new BelayError('invalid-option', 'root must be the path of a folder.')
     this.root = realPathOf(resolve(root))
     const settings = { root: this.root, limits: checkLimits(limits), ignored: checkPatterns(ignored), git }
+    this.#settings = settings
     this.#threads = {
       passes: new SnapshotThread(settings),
       paths: new SnapshotThread(settings),
@@ -114,21 +129,55 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
     await Promise.all(Object.values(this.#threads).map((thread) => thread.close()))
   }
 
-  /** Background commands are owned by this thread, so those operations stay here. */
+  /** Processes belong to this thread, so the operations on them stay here. */
   async #runUndo(target: SnapshotTarget, operation: keyof UndoOperations, args: unknown[]): Promise<unknown> {
-    if (operation !== 'runsWithCommands' && operation !== 'endCommands') return this.#send(target, operation, args)
-    const runIds = args[0] as string[]
-    if (operation === 'endCommands') return void (await Promise.all(runIds.map(endBackgroundCommands)))
-    const running = await Promise.all(runIds.map(hasBackgroundCommands))
-    return runIds.filter((_, index) => running[index])
+    switch (operation) {
+      case 'openLog': {
+        const options = args[0] as LogOptions
+        const leaveOut = [...ownFilesIn('/'), ...(options.leaveOut ?? [])]
+        return openLog(target, this.#settings, { ...options, leaveOut })
+      }
+      case 'readLog':
+        return this.#readLog(target, ...(args as Parameters<UndoOperations['readLog']>))
+      case 'closeLog':
+        return closeLog((args[0] as LogPosition).id)
+      case 'endCommands':
+        return void (await Promise.all((args[0] as string[]).map(endBackgroundCommands)))
+      case 'runsWithCommands': {
+        const runIds = args[0] as string[]
+        const running = await Promise.all(runIds.map(hasBackgroundCommands))
+        return runIds.filter((_, index) => running[index])
+      }
+      default:
+        return this.#send(target, operation, args)
+    }
+  }
+
+  async #readLog(
+    target: SnapshotTarget,
+    position: LogPosition,
+    text: string,
+    baselines: readonly Baseline[] = [],
+  ): Promise<LogReading> {
+    const since = Date.now()
+    const cut = await cutLog(position.id)
+    const isDead = !isRecording(position.id)
+    // Most commands write nothing, and then no thread is needed.
+    if (cut?.segments === position.segment && cut.missed.length + baselines.length === 0)
+      return { patches: [], next: { ...position, since }, unfinished: [], isDead }
+    const reading = (await this.#send(target, 'readLog', [position, text, baselines, cut])) as LogReading
+    for (const { changes } of reading.patches) this.#touch(target.repository, changes)
+    return { ...reading, isDead }
   }
 
   async #send(target: SnapshotTarget, operation: Operation, args: unknown[]): Promise<unknown> {
     if (this.#closed) throw new BelayError('snapshot-closed', 'The file system runtime is closed. Make a new one.')
     const { repository } = target
     const thread = threadFor(operation, args)
-    const touched = thread === 'passes' ? [...(this.#touched.get(repository) ?? [])] : []
-    if (thread === 'passes') this.#touched.set(repository, new Set())
+    // Ending a sweep for the second time makes no pass.
+    const isPass = thread === 'passes' && operation !== 'endSweep'
+    const touched = isPass ? [...(this.#touched.get(repository) ?? [])] : []
+    if (isPass) this.#touched.set(repository, new Set())
     // A command may delete this process's current folder, and Node can start no thread after that.
     const prepared = operation === 'beginCall' && thread === 'passes' && this.#usable('paths').prepare()
     const running = this.#usable(thread).run({
@@ -162,17 +211,19 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
 }
 
 /** Chooses one of three threads, so that declared paths never wait for a full pass, and neither waits for packing. */
-function threadFor(operation: Operation, [first]: unknown[]): ThreadName {
+function threadFor(operation: Operation, [first, , third]: unknown[]): ThreadName {
   if (operation === 'gc' || operation === 'release') return 'packing'
   if (operation === 'baseline') return first ? 'paths' : 'passes'
   if (operation === 'beginCall') return (first as CallDescription).paths ? 'paths' : 'passes'
-  if (operation === 'changesSince' || operation === 'endCalls')
-    return (first as StoredBaseline[]).some((baseline) => baseline.kind === 'full') ? 'passes' : 'paths'
+  if (operation === 'changesSince' || operation === 'endCalls' || operation === 'readLog') {
+    const baselines = (operation === 'readLog' ? third : first) as StoredBaseline[]
+    return baselines.some(({ kind }) => kind === 'full') ? 'passes' : 'paths'
+  }
   return FULL_PASS_OPERATIONS.includes(operation) ? 'passes' : 'paths'
 }
 
 function checkLimits(given: Partial<SnapshotLimits> = {}): Required<SnapshotLimits> {
-  const limits = { ...DEFAULT_LIMITS }
+  const limits = { ...DEFAULT_LIMITS, maxLoggedFileBytes: given.maxFileBytes ?? DEFAULT_LIMITS.maxLoggedFileBytes }
   for (const name of Object.keys(limits) as (keyof SnapshotLimits)[]) {
     const value = given[name] ?? limits[name]
     if (typeof value !== 'number' || !(value > 0)) {

@@ -23,6 +23,10 @@ export interface SnapshotLimits {
   maxIgnoredFiles?: number
   /** How many bytes of ignored files are covered, shallowest and smallest first. Default: 256 MiB. */
   maxIgnoredBytes?: number
+  /** How many bytes the write log saves for one command, before and after together. Default: 4 GiB. */
+  maxLoggedBytes?: number
+  /** The largest file that the write log saves. Default: 1 GiB, or `maxFileBytes` if that is given. */
+  maxLoggedFileBytes?: number
 }
 
 /** Which ignored paths to cover. Patterns are written as in `.gitignore`. */

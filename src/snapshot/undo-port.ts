@@ -25,6 +25,25 @@ export interface UndoOperations {
   /** Ends calls that never ran. */
   dropCalls(baselines: readonly Baseline[]): Promise<void>
 
+  /** Opens a write log. A command is recorded in it if it is started with the log's id, from the same process. */
+  openLog(options: LogOptions): Promise<OpenedLog>
+  /**
+   * The patches of all that has been logged from `position` on. Any process on the host may ask, at any time.
+   * `baselines` are of other calls that ran beside the commands, and are ended as by `endCalls`.
+   */
+  readLog(position: LogPosition, text: string, baselines?: readonly Baseline[]): Promise<LogReading>
+  /** Frees all that comes before `position`. */
+  trimLog(position: LogPosition): Promise<void>
+  /** Stops recording, once the commands that are running have ended. */
+  closeLog(position: LogPosition): Promise<void>
+  /** Starts a comparison of the whole tree, for what the log cannot see. */
+  beginSweep(id: string): Promise<void>
+  /** What changed until `endedAt`, with outside paths among the `changes`. It gives the same until `dropSweep`. */
+  endSweep(id: string, endedAt: number): Promise<CallChanges>
+  dropSweep(id: string): Promise<void>
+  /** Whether a pass over the worktree is quick enough for a turn to wait for. */
+  isSmall(): Promise<boolean>
+
   /** Changes nothing. */
   planFiles(request: FilePlanRequest): Promise<FilePlan>
   /**
@@ -69,6 +88,33 @@ export interface CallDescription {
   paths?: readonly string[]
   /** The text of its arguments. If two sessions' commands overlap, a file belongs to the one that names it. */
   text: string
+}
+
+export interface LogOptions {
+  /** Absolute paths that are never recorded. */
+  leaveOut?: readonly string[]
+  /** Gives the commands this process's standard streams, terminal and process group, in place of a pipe. */
+  terminal?: boolean
+}
+
+/** `blocksPrivileges` says that set-uid programs gain nothing under the log. `unavailable` follows "There is none, as". */
+export type OpenedLog = { position: LogPosition; blocksPrivileges: boolean } | { unavailable: string }
+
+export interface LogPosition {
+  id: string
+  segment: number
+  /** When the log was read up to here. */
+  since: number
+}
+
+export interface LogReading {
+  /** Oldest first. There are several if someone else changed a path between two of the commands' changes to it. */
+  patches: CallChanges[]
+  next: LogPosition
+  /** The paths whose `after` is how they are now, since the recorder died before it could take that. */
+  unfinished: string[]
+  /** Whether this process can start no more commands under the log. */
+  isDead: boolean
 }
 
 export interface FilePlanRequest {

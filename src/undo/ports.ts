@@ -3,6 +3,7 @@ import type { FileDiff, Message, OnConflict, RevertMark, SessionInfo } from '../
 import type { Lease, SessionStore } from '../record/index.ts'
 import { LeasedStore } from '../record/index.ts'
 import type { SnapshotTracker } from '../snapshot/index.ts'
+import type { Recording } from './recording/mode.ts'
 
 export interface SummaryService {
   /** The agent's net change to each file, from the first step of `messages` to the last. */
@@ -38,6 +39,8 @@ export interface SessionRevertCapability {
 export interface TurnUndo {
   /** Absent where the session has no worktree. */
   readonly tracker: SnapshotTracker | undefined
+  /** By default, that of `BELAY_RECORDING`. */
+  readonly recording?: Recording | undefined
   /** Makes a pending revert final, before the turn begins. */
   finalize(lease: Lease): Promise<void>
   /** Returns what the turn of the prompt `messageId` changed, as it ends. */

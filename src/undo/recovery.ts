@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs'
-import type { AgentEvent, BelayError, CallChanges, FileDiff, PatchPart } from '../messages/index.ts'
-import { foldEvent, isEmpty, newId, snapshotFailed, turnAround } from '../messages/index.ts'
+import type { BelayError, FileDiff } from '../messages/index.ts'
+import { foldEvent, turnAround } from '../messages/index.ts'
 import type { Lease, SessionRecord } from '../record/index.ts'
 import { awaitsWorker } from '../record/index.ts'
 import { warn } from '../scope/index.ts'
@@ -9,6 +9,7 @@ import { halfDone } from './errors.ts'
 import { carryOutJournal } from './journal.ts'
 import { writeMarks } from './marks.ts'
 import { undoOperationsOf } from './operations.ts'
+import { recordCrashedCalls } from './recording/crashed-calls.ts'
 import type { Summaries } from './summary.ts'
 import { netDiff } from './summary.ts'
 
@@ -43,29 +44,6 @@ export async function recoverFiles(
     if (messageId && !awaitsWorker(lease.record)) await summariseCrashedTurn(lease, tracker, messageId)
   }
   await writeMarks(lease, { tracker, storeSummary })
-}
-
-/**
- * Writes one patch for the calls that a crash cut off, and returns the id of its message. It is marked `uncertain`, since
- * days may have passed, and what differs now need not be their doing.
- */
-async function recordCrashedCalls(lease: Lease, tracker: SnapshotTracker): Promise<string | undefined> {
-  const crashed = Object.values(lease.record.baselines ?? {})
-  const first = crashed[0]
-  if (!first) return undefined
-  const baselines = crashed.map(({ baseline }) => baseline)
-  const operations = undoOperationsOf(tracker)
-  // Someone may have moved the worktree since the crash, so the baselines are kept until it is back.
-  if (tracker.undo && (await operations.absent(['']).catch(() => [])).length > 0) return undefined
-  const changes: CallChanges = await operations.endCalls(baselines, '').catch(snapshotFailed)
-  const calls = [...new Set(crashed.flatMap(({ calls }) => calls))]
-  const part: PatchPart = { id: newId('prt'), type: 'patch', calls, ...changes, uncertain: true }
-  const messages = await lease.store.messages(lease.sessionId)
-  const log = (event: AgentEvent): void => lease.log(event, foldEvent(messages, event))
-  if (!isEmpty(changes)) log({ type: 'part', runId: lease.record.turn?.runId ?? '', messageId: first.messageId, part })
-  lease.edit(({ baselines: _, ...record }) => record)
-  await lease.flush()
-  return first.messageId
 }
 
 /** Gives the turn that holds the message `within` the diffs that it would have got at its end. */

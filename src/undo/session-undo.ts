@@ -30,6 +30,9 @@ import { ranUnrecorded, UNRECORDED } from './plan/report.ts'
 import type { Selection } from './plan/selection.ts'
 import { selectRedo, selectUndo } from './plan/selection.ts'
 import type { SummaryService, TurnUndo } from './ports.ts'
+import { hasCrashedCalls } from './recording/crashed-calls.ts'
+import { collectFollowUps, withFindings } from './recording/follow-ups.ts'
+import type { Recording } from './recording/mode.ts'
 import { recoverFiles } from './recovery.ts'
 import { restoreFromTrash } from './restore.ts'
 import type { Summaries } from './summary.ts'
@@ -40,6 +43,7 @@ export interface SessionUndoOptions {
   sessionId: string
   /** Without a tracker, there is only the conversation to take back. */
   tracker: SnapshotTracker | undefined
+  recording?: Recording | undefined
   /** Gets the `session.diff` event of each revert and unrevert. */
   publish?(event: SessionEvent): unknown
   /** Replaces the built-in way to store a turn's diffs. */
@@ -49,10 +53,12 @@ export interface SessionUndoOptions {
 /** Undo for one session. Each method that changes something takes the session's lease as an argument. */
 export class SessionUndo implements TurnUndo {
   readonly tracker: SnapshotTracker | undefined
+  readonly recording: Recording | undefined
   readonly #options: SessionUndoOptions
 
   constructor(options: SessionUndoOptions) {
     this.tracker = options.tracker
+    this.recording = options.recording
     this.#options = options
   }
 
@@ -64,7 +70,9 @@ export class SessionUndo implements TurnUndo {
     const record = await requireRecord(store, this.#options.sessionId)
     if (record.journal && !isLive(record.lease)) throw unfinishedUndo(record.info)
     const direction = options.messageId === undefined && options.paths === undefined ? 'redo' : 'undo'
-    const selection = await this.#select(direction, record, await store.messages(record.info.id), options)
+    const stored = await store.messages(record.info.id)
+    const messages = this.tracker && direction === 'undo' ? await withFindings(record, stored, this.operations) : stored
+    const selection = await this.#select(direction, record, messages, options)
     return (await planUndo(this, record, selection, { ...options, willApply: false })).report
   }
 
@@ -114,7 +122,7 @@ export class SessionUndo implements TurnUndo {
 
   /** Throws if an undo or a crashed call is still unfinished. In a cluster, this is where crashed calls are recorded. */
   async recoverOrRefuse(lease: Lease): Promise<void> {
-    if (lease.record.baselines) await this.recover(lease)
+    if (hasCrashedCalls(lease.record)) await this.recover(lease)
     const { journal, baselines, info } = lease.record
     if (journal) throw unfinishedUndo(info)
     if (!baselines || !this.tracker) return
@@ -128,6 +136,7 @@ export class SessionUndo implements TurnUndo {
   async #carryOut(lease: Lease, direction: 'undo' | 'redo', options: RevertOptions): Promise<RevertResult> {
     await this.recoverOrRefuse(lease)
     await lease.catchUp()
+    if (this.tracker && direction === 'undo') await collectFollowUps(lease, this.operations)
     const { record } = lease
     const selection = await this.#select(direction, record, await lease.store.messages(lease.sessionId), options)
     if (options.only === 'files' && ranUnrecorded(this.tracker, selection.messages)) {

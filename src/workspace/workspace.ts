@@ -106,6 +106,8 @@ export interface Command {
   worktree: string
   /** Changes to the workspace's own environment. `null` removes a variable. */
   env: Record<string, string | null>
+  /** The write log that is to record what it changes. */
+  log?: string | undefined
 }
 
 export interface RunningCommand {

@@ -47,10 +47,11 @@ export interface Changes {
 /** All that is known of what a call changed. */
 export interface CallChanges extends Changes {
   /**
-   * How the changes were found. `declared`: the call named its paths. `compared`: the whole tree was compared, which
-   * cannot tell who wrote. `compared-basic`: the same, without ignored files and git's state. Format 1 did not say.
+   * How the changes were found. `declared`: the call named its paths. `logged`: the kernel named them as its command
+   * went. `compared`: the whole tree was compared, which cannot tell who wrote. `compared-basic`: the same, without
+   * ignored files and git's state. Format 1 did not say.
    */
-  how?: 'declared' | 'compared' | 'compared-basic'
+  how?: 'declared' | 'logged' | 'compared' | 'compared-basic'
   git?: GitChange[]
   /** Changes in the rest of the repository that the worktree is part of. */
   outside?: PathChange[]
@@ -70,6 +71,16 @@ export interface CallChanges extends Changes {
   heads?: Heads
   /** What it named as the call began, where that was different. */
   headsBefore?: Heads
+  onRequest?: ChangesOnRequest
+}
+
+/** Changes that may well be a person's, so that an undo takes one back only if it is named. */
+export interface ChangesOnRequest {
+  /** `background`: a background command, after its turn had ended. `unknown`: none of the agent's commands. */
+  writer: 'background' | 'unknown'
+  changes: PathChange[]
+  /** The paths that changed too, and that cannot be taken back. */
+  unsaved?: string[]
 }
 
 /** A branch's full name, or `detached`, by the path of each repository's `.git`. */
@@ -108,7 +119,7 @@ export interface FileDiff {
 
 export type OnConflict = 'skip' | 'overwrite'
 
-/** Whether there is nothing to store. A compared call is always stored, so that a report can say what was not watched. */
+/** Whether there is nothing to store. A command's patch is always stored, so that a report can say what was not watched. */
 export function isEmpty({ changes, uncovered, how }: CallChanges): boolean {
   return changes.length === 0 && uncovered.length === 0 && (how === undefined || how === 'declared')
 }

@@ -2,7 +2,7 @@
 
 import type { Message } from '../message.ts'
 import { partsOf } from '../message.ts'
-import type { PatchPart, Uncovered } from './patch.ts'
+import type { PatchPart, PathChange, Uncovered } from './patch.ts'
 import { changesFile } from './patch.ts'
 
 /** For each patch id, the paths that are undone. */
@@ -18,8 +18,8 @@ export function appliedPatches(messages: readonly Message[]): PatchPart[] {
 }
 
 /** The paths of all that a patch can take back. */
-export function pathsOf({ changes, outside = [], git = [] }: PatchPart): string[] {
-  return [...changes, ...outside, ...git].map(({ path }) => path)
+export function pathsOf({ changes, outside = [], git = [], onRequest }: PatchPart): string[] {
+  return [...changes, ...outside, ...git, ...(onRequest?.changes ?? [])].map(({ path }) => path)
 }
 
 export function withoutPaths(patch: PatchPart, paths: readonly string[] = []): PatchPart {
@@ -30,12 +30,13 @@ export function withoutPaths(patch: PatchPart, paths: readonly string[] = []): P
 
 export function withOnly(patch: PatchPart, isWanted: (path: string) => boolean): PatchPart {
   const only = <T extends { path: string }>(items: T[]): T[] => items.filter(({ path }) => isWanted(path))
-  const { changes, outside, git } = patch
+  const { changes, outside, git, onRequest } = patch
   return {
     ...patch,
     changes: only(changes),
     ...(outside && { outside: only(outside) }),
     ...(git && { git: only(git) }),
+    ...(onRequest && { onRequest: { ...onRequest, changes: only(onRequest.changes) } }),
   }
 }
 
@@ -62,6 +63,13 @@ export function uncoveredIn(messages: readonly Message[]): Uncovered[] {
 /** Whether anything of a patch stays. A folder that stays only because someone else's file is in it does not count. */
 export function hasChangesInEffect(patch: PatchPart): boolean {
   if (patch.uncovered.length > 0 || patch.incomplete) return true
-  const { changes, outside = [], git = [] } = withoutPaths(patch, patch.undone)
-  return !patch.reverted && (git.length > 0 || [...changes, ...outside].some(patch.undone ? changesFile : () => true))
+  const rest = withoutPaths(patch, patch.undone)
+  return (
+    !patch.reverted && (Boolean(rest.git?.length) || agentsChanges(rest).some(patch.undone ? changesFile : () => true))
+  )
+}
+
+/** The changes to files that the agent's calls and commands made, wherever and whenever. */
+export function agentsChanges({ changes, outside = [], onRequest }: PatchPart): PathChange[] {
+  return [...changes, ...outside, ...(onRequest?.writer === 'background' ? onRequest.changes : [])]
 }

@@ -46,6 +46,8 @@ export interface RevertPreview {
   doubtful: string[]
   /** The recorded changes outside the worktree, as absolute paths. They stay unless `outside` is set. */
   outside: string[]
+  /** What changed during the turns, but not by the agent's commands. It stays unless it is named in `paths`. */
+  unclaimed: string[]
   git: GitItem[]
   /** Effects beyond files and git, such as the background commands that are ended. */
   effects: Effect[]
@@ -85,7 +87,16 @@ export interface Stay {
   /** Absent where it is about a whole call. */
   path?: string
   /** `kept` and `conversation-only` are what the person asked for, and `conflict` is one that was skipped. */
-  reason: 'kept' | 'conversation-only' | 'conflict' | 'outside' | 'only-copy' | 'other-session' | 'git' | 'uncovered'
+  reason:
+    | 'kept'
+    | 'conversation-only'
+    | 'conflict'
+    | 'outside'
+    | 'background'
+    | 'only-copy'
+    | 'other-session'
+    | 'git'
+    | 'uncovered'
   /** A full sentence that names the path. */
   message: string
 }

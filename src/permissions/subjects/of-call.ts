@@ -27,3 +27,8 @@ function stringsIn(args: unknown): string[] {
   }
   return [...values].filter((value) => typeof value === 'string')
 }
+
+/** The programs that a script may run, as far as its text shows. */
+export async function programsIn(script: string): Promise<string[]> {
+  return (await import('./shell.ts')).programsOf(script)
+}

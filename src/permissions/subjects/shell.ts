@@ -37,6 +37,11 @@ export function shellSubject(source: string): Subject {
   }
 }
 
+export function programsOf(source: string): string[] {
+  const firstWords = (spellingsOf(source) ?? []).map((spelling) => spelling.split(/\s/, 1)[0] ?? '')
+  return [...new Set(firstWords)].filter(Boolean)
+}
+
 function matches(pattern: string, command: string): boolean {
   return matchesWildcard(pattern, command) || (pattern.endsWith(' *') && matchesWildcard(pattern.slice(0, -2), command))
 }

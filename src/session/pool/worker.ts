@@ -3,6 +3,7 @@ import { BelayError, BusyError } from '../../messages/index.ts'
 import { awaitsWorker, type SessionStore } from '../../record/index.ts'
 import { atMost } from '../../scope/index.ts'
 import { type FileSystemRuntime, LocalFileSystemRuntime } from '../../snapshot/index.ts'
+import { recordingOf } from '../../undo/index.ts'
 import { requestStop } from '../control.ts'
 import { dataDirOf } from '../data-dir.ts'
 import type { EventHub } from '../follow/hub.ts'
@@ -21,12 +22,13 @@ export class TurnWorker<Context = unknown> {
   readonly #services: Services
   readonly #turns: Turns
 
-  constructor({ agent, store, dataDir, leaseMs, fileSystem }: TurnWorkerOptions<Context>) {
+  constructor({ agent, store, dataDir, leaseMs, recording, fileSystem }: TurnWorkerOptions<Context>) {
     this.#ownsFileSystem = !fileSystem
     this.fileSystem = fileSystem ?? new LocalFileSystemRuntime({ root: dataDirOf(dataDir) })
     this.#services = assemble({
       store,
       leaseMs,
+      recording: recordingOf(recording),
       fileSystem: this.fileSystem,
       agentFor: agentSource(agent),
       isWorker: true,

@@ -54,20 +54,25 @@ export class GitRecorder {
     const states: GitStates = {}
     const problems: GitProblem[] = []
     for (const path of [...paths].sort()) {
-      try {
-        const recording = this.record(join(worktree, path))
-        if (!recording) continue
-        pinState(this.repository, owner, recording.id)
-        states[path] = recording.id
-        problems.push(...problemsOf(path, recording).map((message) => ({ path, message })))
-      } catch (error) {
-        states[path] = UNREADABLE
-        problems.push({ path, message: `Changes to the repository ${path} cannot be undone: ${messageOf(error)}.` })
-      }
+      const found = this.captureOne(owner, path)
+      if (found.id) states[path] = found.id
+      problems.push(...found.problems.map((message) => ({ path, message })))
     }
     const current = new Set(Object.keys(states).map((path) => join(worktree, path)))
     for (const dotGit of this.#memories.keys()) if (!current.has(dotGit)) this.#memories.delete(dotGit)
     return { states, problems }
+  }
+
+  /** Stores and pins the state of the one repository whose `.git` is at `path`. There is no `id` if there is none. */
+  captureOne(owner: string, path: string): { id?: string; problems: string[] } {
+    try {
+      const recording = this.record(join(realPathOf(this.worktreePath), path))
+      if (!recording) return { problems: [] }
+      pinState(this.repository, owner, recording.id)
+      return { id: recording.id, problems: problemsOf(path, recording) }
+    } catch (error) {
+      return { id: UNREADABLE, problems: [`Changes to the repository ${path} cannot be undone: ${messageOf(error)}.`] }
+    }
   }
 
   clearCache(): void {

@@ -5,10 +5,13 @@ import { crc32, deflateSync } from 'node:zlib'
 import { bytesAt, INDEX_HEADER, type ObjectType, TYPE_CODES } from './pack-reader.ts'
 
 const CHUNK = 2 ** 20
+const HUGE_BYTES = 64 * 2 ** 20
 
 export function compress(data: Buffer): Buffer {
   // Setting up zlib's full tables and buffer takes longer than compressing a small object.
   const small = data.length < 8192
+  // Compressing a huge file would hold up the turn for many seconds, so that is left to `gc`.
+  if (data.length > HUGE_BYTES) return deflateSync(data, { level: 0, chunkSize: CHUNK })
   return deflateSync(
     data,
     small ? { level: 1, memLevel: 5, windowBits: 13, chunkSize: data.length + 128 } : { level: 1 },

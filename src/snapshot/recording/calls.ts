@@ -15,6 +15,7 @@ import { isGloballyIgnored } from '../scan/global-ignore.ts'
 import { ignoreTester } from '../scan/ignore-rules.ts'
 import type { Worktree } from '../scan/worktree.ts'
 import type { CallDescription } from '../undo-port.ts'
+import { loggedByOthers } from '../write-log/others.ts'
 import { attributeFiles, attributeGit } from './attribution.ts'
 import type { RecordContext } from './context.ts'
 import { gitSince } from './git-changes.ts'
@@ -28,7 +29,7 @@ const MAX_TEXT = 8_000
 const MAX_UNWATCHED = 20
 
 /** A baseline with all that is taken along with it. One from format 1, or from `baseline()`, has no `call`. */
-type CallBaseline = StoredBaseline & {
+export type CallBaseline = StoredBaseline & {
   call?: { id: string; startedAt: number }
   git?: GitStates
   heads?: Heads
@@ -38,29 +39,43 @@ type CallBaseline = StoredBaseline & {
 }
 
 export function beginCall(context: RecordContext, { paths, text }: CallDescription): CallBaseline {
-  const { repository, worktree, scanner, owner } = context
+  const { repository, owner } = context
   const call = { id: newCallId(repository), startedAt: Date.now() }
   const shared = { owner, startedAt: call.startedAt, declared: paths !== undefined, text: text.slice(0, MAX_TEXT) }
   // Shared before the pass, so that a call which ends meanwhile leaves its record for this one.
   shareCall(repository, call.id, shared)
   try {
-    const files = paths || worktree.isPresent() ? baseline(context, paths) : emptyBaseline(context)
+    const files = filesBaseline(context, paths)
     shareCall(repository, call.id, { ...shared, baseline: files })
-    if (paths) return { ...files, call }
-    const nested = repositoriesIn(context, files)
-    return {
-      ...files,
-      call,
-      git: context.git?.capture(owner, nested).states,
-      heads: headsOver(worktree, ['', ...nested]),
-      outside: context.surroundings.baseline(context),
-      unwatched: files.kind === 'full' ? shallowest(scanner.findings.unwatched) : [],
-      worktreeMode: statOf(worktree.path)?.mode,
-    }
+    return { ...(paths ? files : wholeBaseline(context, files)), call }
   } catch (error) {
     dropCalls(context, [{ kind: 'none', uncovered: [], call }])
     throw error
   }
+}
+
+/** A baseline of the whole worktree, with git's state and the rest of the repository. */
+export function wholeBaseline(context: RecordContext, files: StoredBaseline = filesBaseline(context)): CallBaseline {
+  const { worktree, scanner, owner } = context
+  const nested = repositoriesIn(context, files)
+  return {
+    ...files,
+    git: context.git?.capture(owner, nested).states,
+    heads: headsOver(worktree, ['', ...nested]),
+    outside: context.surroundings.baseline(context),
+    unwatched: files.kind === 'full' ? shallowest(scanner.findings.unwatched) : [],
+    worktreeMode: statOf(worktree.path)?.mode,
+  }
+}
+
+/** All that differs from a `wholeBaseline`, whoever changed it. */
+export function comparedSince(context: RecordContext, whole: CallBaseline): CallChanges {
+  const seen = changesSince(context, [whole], true)
+  markIgnored(seen.changes, isGloballyIgnored)
+  markCopiesOfSecrets(context, seen.changes, seen)
+  const git = gitSince(context, whole, whole.git, repositoriesIn(context, whole)).changes
+  const outside = whole.outside && context.surroundings.changesSince(context, whole.outside).changes
+  return { changes: seen.changes, uncovered: seen.uncovered, git, outside }
 }
 
 export function endCalls(context: RecordContext, baselines: readonly CallBaseline[], text: string): CallChanges {
@@ -111,7 +126,7 @@ function endCompared(
 ): CallChanges {
   const { repository, worktree, scanner, owner } = context
   const seen = changesSince(context, baselines, true)
-  const others = callsOverlapping(repository, call)
+  const others = [...loggedByOthers(context, call.startedAt), ...callsOverlapping(repository, call)]
   // A command that is still running may have moved a secret before this call began, and has not said so yet.
   for (const { baseline, startedAt } of others) {
     const earlier = baseline && startedAt <= call.startedAt && changesBetween(worktree, baseline, whole)
@@ -170,6 +185,10 @@ function repositoriesIn({ worktree, scanner }: RecordContext, { kind }: StoredBa
   return kind === 'full' ? scanner.findings.repositories : statOf(worktree.absolute('.git')) ? [''] : []
 }
 
+function filesBaseline(context: RecordContext, paths?: readonly string[]): StoredBaseline {
+  return paths || context.worktree.isPresent() ? baseline(context, paths) : emptyBaseline(context)
+}
+
 function emptyBaseline({ repository, owner }: RecordContext): StoredBaseline {
   const metadata = writeMetadata(repository.objects, listingOf([]), [])
   repository.keepSnapshot(owner, { tree: writeTree(repository.objects, []), metadata })
@@ -188,6 +207,6 @@ function shallowest(folders: readonly string[]): string[] {
 }
 
 /** A patch is stored and sent with every message, so it leaves out the fields that say nothing. */
-function withoutEmpty<T extends Record<string, object>>(fields: T): Partial<T> {
+export function withoutEmpty<T extends Record<string, object>>(fields: T): Partial<T> {
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => Object.keys(value).length > 0)) as Partial<T>
 }

@@ -11,7 +11,7 @@ import type { ScanContext } from '../scan/baseline.ts'
 import type { Comparison } from '../scan/compare.ts'
 import { editedCopies } from '../scan/edited-copies.ts'
 
-const EMPTY_FILE = hashOf('blob', Buffer.alloc(0))
+export const EMPTY_FILE = hashOf('blob', Buffer.alloc(0))
 
 /** Marks as private the changes to paths that any of `tests` says are ignored. */
 export function markIgnored(changes: readonly PathChange[], ...tests: ((path: string) => boolean)[]): void {
@@ -24,11 +24,13 @@ export function markIgnored(changes: readonly PathChange[], ...tests: ((path: st
 /**
  * Marks the changes that hold an ignored file's content as private, and remembers that content for later calls.
  * `pass` is given after a full pass, when the scanner also knows the ignored files that have not changed.
+ * After a logged command, `otherSecrets` has their hashes instead.
  */
 export function markCopiesOfSecrets(
   { repository, worktree, scanner }: ScanContext,
   changes: readonly PathChange[],
   pass?: Pick<Comparison, 'exposed'>,
+  otherSecrets?: ReadonlySet<string>,
 ): void {
   const folder = join(repository.path, 'private')
   const shown = changes.filter((change) => !change.private && changesFile(change))
@@ -54,11 +56,11 @@ export function markCopiesOfSecrets(
 
   for (const change of shown) {
     const [before = '', after = ''] = [change.before?.hash, change.after?.hash]
-    if (!known.has(before) && !known.has(after) && !secrets.has(after)) continue
+    if (![before, after].some((hash) => known.has(hash) || otherSecrets?.has(hash)) && !secrets.has(after)) continue
     change.private = true
     remember(change.after?.hash)
   }
-  for (const change of pass ? editedCopies(repository.objects, changes) : []) {
+  for (const change of pass || otherSecrets ? editedCopies(repository.objects, changes) : []) {
     change.private = true
     remember(change.after?.hash)
   }

@@ -14,6 +14,8 @@ interface IgnoreFile {
   path: string
 }
 
+let lastTracked: { version: string; tracked: Set<string> } | undefined
+
 /** What git would ignore in one folder. */
 export class IgnoreRules {
   static readonly none = new IgnoreRules([], () => new Set(), '', false)
@@ -41,7 +43,7 @@ export class IgnoreRules {
   /** The rules at the top of a checkout. As in git, ignore files above a checkout do not apply inside it. */
   static of(checkout: Checkout): IgnoreRules {
     let tracked: Set<string> | undefined
-    return new IgnoreRules([], () => (tracked ??= trackedIn(checkout)), '', false).with(excludesOf(checkout))
+    return new IgnoreRules([], () => (tracked ??= rememberedTrackedIn(checkout)), '', false).with(excludesOf(checkout))
   }
 
   /** Adds this folder's own ignore file. */
@@ -104,8 +106,11 @@ export function rulesAbove(worktree: string): { version: string; build(): Ignore
   return { version: [rulesVersionOf(checkout), ...texts].join('\0'), build }
 }
 
-/** Tells whether git would ignore paths in a worktree. It needs no pass, and reads each ignore file on the way once. */
-export function ignoreTester(worktree: string): (path: string) => boolean {
+/**
+ * Tells whether git would ignore paths in a worktree. It needs no pass, and reads each ignore file on the way once.
+ * `texts` stand in for the ignore files at their absolute paths.
+ */
+export function ignoreTester(worktree: string, texts?: ReadonlyMap<string, string>): (path: string) => boolean {
   const known = new Map<string, IgnoreRules>()
   const rulesIn = (folder: string): IgnoreRules => {
     const absolute = join(worktree, folder)
@@ -113,7 +118,8 @@ export function ignoreTester(worktree: string): (path: string) => boolean {
       const checkout = checkoutAt(absolute)
       const outer = (): IgnoreRules =>
         folder ? rulesIn(parentOf(folder)).enter(basename(folder)) : rulesAbove(worktree).build()
-      return (checkout ? IgnoreRules.of(checkout) : outer()).with(readTextOrEmpty(join(absolute, '.gitignore')))
+      const file = join(absolute, '.gitignore')
+      return (checkout ? IgnoreRules.of(checkout) : outer()).with(texts?.get(file) ?? readTextOrEmpty(file))
     }
     const rules = known.get(folder) ?? build()
     known.set(folder, rules)
@@ -129,6 +135,14 @@ function newMatcher(): Ignore {
 
 function excludesOf({ commonDir }: Checkout): string {
   return readTextOrEmpty(join(commonDir, 'info', 'exclude')).replace(/^#.*\n/gm, '')
+}
+
+/** Listing the tracked files takes time in proportion to the worktree, which an edit of an ignored file should not. */
+function rememberedTrackedIn(checkout: Checkout): Set<string> {
+  const index = statOf(join(checkout.gitDir, 'index'))
+  const version = `${checkout.top} ${index?.ino} ${index && stampOf(index)}`
+  if (lastTracked?.version !== version) lastTracked = { version, tracked: trackedIn(checkout) }
+  return lastTracked.tracked
 }
 
 /** The files that git tracks, and the folders that they are in. */

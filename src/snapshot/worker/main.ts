@@ -1,6 +1,6 @@
 // The entry point of a snapshot worker thread. It runs each job synchronously, and posts the result back.
 
-import { existsSync } from 'node:fs'
+import { existsSync, rmSync } from 'node:fs'
 import { parentPort, workerData } from 'node:worker_threads'
 import { BelayError, messageOf, NothingChangedError } from '../../messages/index.ts'
 import { runGit } from '../git/command.ts'
@@ -12,12 +12,16 @@ import { plansOf, Repository } from '../repository/repository.ts'
 import { Trash } from '../repository/trash.ts'
 import { Scanner } from '../scan/scanner.ts'
 import { Worktree } from '../scan/worktree.ts'
+import { logsOf } from '../write-log/format.ts'
 import { type OperationContext, operations } from './operations.ts'
 import type { Job, JobResult, WorkerData } from './protocol.ts'
 import { undoOperations } from './undo-operations.ts'
 
 /** What the thread keeps for a worktree between jobs. `damageLog` is as the last job saw it. */
-type OpenWorktree = Pick<OperationContext, 'repository' | 'worktree' | 'scanner' | 'git' | 'surroundings'> & {
+type OpenWorktree = Pick<
+  OperationContext,
+  'repository' | 'worktree' | 'loggedWorktree' | 'scanner' | 'git' | 'surroundings'
+> & {
   damageLog?: string
 }
 
@@ -51,6 +55,7 @@ function perform({ operation, target, args, touched, ownFiles }: Job): unknown {
       Trash.expire(repository)
       if (operation === 'gc') return
       Trash.of(repository, target.owner).remove()
+      rmSync(logsOf(target.repository, target.owner), { recursive: true, force: true })
       for (const owner of [target.owner, plansOf(target.owner)]) repository.release(owner)
     })
     const diskUse = collectGarbage(repository, collectGitObjects)
@@ -75,9 +80,12 @@ function openWorktree(target: Job['target'], ownFiles: string[]): OpenWorktree {
   if (!opened) {
     const repository = new Repository(target.repository, settings.threadId)
     const worktree = new Worktree(target.worktree, repository.objects, settings, ownFiles)
+    const { maxFileBytes, maxLoggedFileBytes } = settings.limits
+    const limits = { ...settings.limits, maxFileBytes: Math.max(maxFileBytes, maxLoggedFileBytes) }
     opened = {
       repository,
       worktree,
+      loggedWorktree: new Worktree(target.worktree, repository.objects, { ...settings, limits }, ownFiles),
       scanner: new Scanner(worktree, settings.ignored),
       git: settings.git ? new GitRecorder(repository, worktree.path) : undefined,
       surroundings: new Surroundings(worktree, settings),

@@ -8,8 +8,11 @@ export interface WorkerData extends WorktreeSettings {
   threadId: string
 }
 
+/** These concern processes, which belong to the main thread. */
+export type HostOperation = 'runsWithCommands' | 'endCommands' | 'openLog' | 'closeLog'
+
 export interface Job {
-  operation: keyof SnapshotOperations | Exclude<keyof UndoOperations, 'runsWithCommands' | 'endCommands'> | 'gc'
+  operation: keyof SnapshotOperations | Exclude<keyof UndoOperations, HostOperation> | 'gc'
   target: SnapshotTarget
   args: unknown[]
   /** The paths that another thread has seen change since the last full pass. */

@@ -7,6 +7,7 @@ import { GitRecorder } from '../git-state/recorder.ts'
 import { parentOf } from '../paths.ts'
 import { beginCall, dropCalls, endCalls, headsOver } from '../recording/calls.ts'
 import { announceChanges } from '../recording/open-calls.ts'
+import { beginSweep, dropSweep, endSweep, isSmall } from '../recording/sweeps.ts'
 import { repositoryPathOf } from '../repository/location.ts'
 import { plansOf, Repository } from '../repository/repository.ts'
 import { Trash } from '../repository/trash.ts'
@@ -15,6 +16,8 @@ import { applyChanges, assertNotStandIn, makeFolder, removeSideFiles } from '../
 import { isDatabase } from '../restore/databases.ts'
 import { planFiles } from '../restore/plan.ts'
 import type { FilePlan, FilePlanRequest, TrashBatch, TrashEntry } from '../undo-port.ts'
+import { logsOf } from '../write-log/format.ts'
+import { readLog, trimLog } from '../write-log/patches.ts'
 import type { OperationContext } from './operations.ts'
 
 type Context = OperationContext
@@ -24,8 +27,14 @@ export const undoOperations = {
   beginCall,
   endCalls,
   dropCalls,
+  readLog,
+  trimLog,
+  beginSweep,
+  endSweep,
+  dropSweep,
+  isSmall,
 
-  planFiles({ worktree, repository, owner }: Context, request: FilePlanRequest): FilePlan {
+  planFiles({ loggedWorktree: worktree, repository, owner }: Context, request: FilePlanRequest): FilePlan {
     const plan = planFiles(worktree, request, true)
     const hashes = plan.changes.flatMap(({ before, after }) => [before?.hash, after?.hash])
     if (request.keep) repository.keepBlobs(plansOf(owner), hashes)
@@ -33,7 +42,7 @@ export const undoOperations = {
   },
 
   applyFiles(
-    { worktree, repository, owner }: Context,
+    { loggedWorktree: worktree, repository, owner }: Context,
     changes: PathChange[],
     worktreeMode?: number,
   ): { skipped: string[] } {
@@ -50,7 +59,7 @@ export const undoOperations = {
   cleanUp: ({ worktree }: Context, changes: PathChange[]): void => removeSideFiles(worktree, changes),
 
   abandon: (context: Context, changes: PathChange[], git: GitChange[]): AbandonReport =>
-    abandonChanges(context.worktree, () => recorderOf(context), changes, git),
+    abandonChanges(context.loggedWorktree, () => recorderOf(context), changes, git),
 
   absent: ({ worktree }: Context, paths: string[]): string[] =>
     paths.filter((path) => !statOf(worktree.absolute(path))),
@@ -100,7 +109,7 @@ export const undoOperations = {
       const old = new Repository(path, repository.threadId)
       old.use(() => {
         const trash = Trash.of(old, owner)
-        repository.adopt(old, [owner, plansOf(owner), ...trash.owners], [trash.folder])
+        repository.adopt(old, [owner, plansOf(owner), ...trash.owners], [trash.folder, logsOf('', owner)])
       })
     }
   },

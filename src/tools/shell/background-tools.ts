@@ -33,12 +33,16 @@ export const shellKill: Tool<{ id: string }> = defineTool({
   parameters: z.object({ id }),
   // A later call may want the port that this one frees.
   exclusive: true,
-  async execute({ id }) {
-    const command = BackgroundCommand.find(id)
-    await command.kill()
-    return report(command)
-  },
+  execute: kill,
+  // What the command writes as it dies goes to its own log.
+  logged: { execute: kill, needs: async () => ({ privileges: () => false, usesDaemon: false }) },
 })
+
+async function kill({ id }: { id: string }): Promise<ToolResult> {
+  const command = BackgroundCommand.find(id)
+  await command.kill()
+  return report(command)
+}
 
 /** The result is never an error: the call that asks about a failed command has itself succeeded. */
 function report(command: BackgroundCommand): ToolResult {

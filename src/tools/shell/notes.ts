@@ -1,9 +1,15 @@
 import type { CommandEnd } from '../../workspace/index.ts'
 
 /** What the model should know about how a command ended. Nothing, for a plain success. */
-export function notesOn({ exitCode, signal, leftovers, survivors }: CommandEnd): string[] {
+export function notesOn({ exitCode, signal, leftovers, survivors, unprivileged, recorderDied }: CommandEnd): string[] {
   const notes: string[] = []
   if (exitCode !== 0) notes.push(signal ? `[Killed by ${signal}]` : `[Exit code ${exitCode}]`)
+  if (recorderDied)
+    notes.push('[The process that records changes for undo died, so the command was ended. It may have partly run.]')
+  if (unprivileged) {
+    const advice = 'The command may have partly run. If it needs them, run it with privileged: true.'
+    notes.push(`[${unprivileged.join(', ')} got no privileges, since changes were being recorded for undo. ${advice}]`)
+  }
   if (leftovers.length > 0) {
     const advice = 'To keep a program running, set background and do not use & or a daemon mode.'
     notes.push(`[Left running by the command, and killed: ${[...new Set(leftovers)].join(', ')}. ${advice}]`)

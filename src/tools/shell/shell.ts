@@ -1,5 +1,9 @@
 import { z } from 'zod'
-import { CappedOutput, defineTool, type Tool, type ToolContext, type ToolResult } from '../../executor/index.ts'
+import type { CommandNeeds, Tool, ToolContext, ToolResult } from '../../executor/index.ts'
+import { CappedOutput, defineTool, WRITE_LOG } from '../../executor/index.ts'
+import { programsIn } from '../../permissions/index.ts'
+import { isPrivileged, usesDaemon } from '../../process/index.ts'
+import { currentScope } from '../../scope/index.ts'
 import { BackgroundCommand, type Command, currentWorkspace, type Workspace } from '../../workspace/index.ts'
 import { exitOneIsAnswer } from './exit-status.ts'
 import { LiveOutput } from './live-output.ts'
@@ -22,10 +26,13 @@ const parameters = z.object({
     .boolean()
     .optional()
     .describe('Return at once with an id, and leave the command running. For servers and watchers; needs no &'),
+  privileged: z.boolean().optional().describe('Only when a result says so: lets the command use sudo and the like'),
 })
 
-export function shell(env?: NodeJS.ProcessEnv): Tool<z.infer<typeof parameters>> {
-  return defineTool({
+type Args = z.infer<typeof parameters>
+
+export function shell(env?: NodeJS.ProcessEnv): Tool<Args> {
+  const tool = defineTool({
     name: 'shell',
     description:
       'Run a bash command in the worktree, and get its output and errors together. Each call starts afresh: ' +
@@ -37,12 +44,26 @@ export function shell(env?: NodeJS.ProcessEnv): Tool<z.infer<typeof parameters>>
     timeoutMs: ({ timeoutMs, background }) => (background ? undefined : timeoutMs) ?? DEFAULT_TIMEOUT_MS,
     async execute({ command: script, background, timeoutMs }, ctx) {
       const workspace = currentWorkspace()
-      const command = { script, worktree: ctx.worktree, env: environmentChanges(env) }
+      const command = {
+        script,
+        worktree: ctx.worktree,
+        env: environmentChanges(env),
+        log: WRITE_LOG.get(currentScope()),
+      }
       if (!background) return runToEnd(workspace, command, ctx)
       const { id } = await BackgroundCommand.start(workspace, command, timeoutMs)
       return { content: `Started ${id}. Read it with shell_output, and end it with shell_kill.`, details: { id } }
     },
   })
+  return { ...tool, logged: { execute: tool.execute, needs: needsOf } }
+}
+
+async function needsOf({ command, privileged }: Args): Promise<CommandNeeds> {
+  const programs = await programsIn(command)
+  return {
+    privileges: privileged ? 'asked' : (worktree) => isPrivileged(programs, worktree),
+    usesDaemon: usesDaemon(programs),
+  }
 }
 
 /** Marks a removed variable with `null`, because JSON drops `undefined`. */

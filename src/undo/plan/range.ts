@@ -61,18 +61,24 @@ export function assertAllChanged(paths: NamedPaths, patches: readonly PatchPart[
   if (unchanged !== undefined) throw notChanged(unchanged, 'from that turn on')
 }
 
-/** For each name, the last message with a change to it that is not undone. */
+/** For each name, the last message with a change to it that is not undone. The agent's own come before any on request. */
 function latestChanges(messages: readonly Message[], paths: NamedPaths, pending: UndonePaths): Map<string, string> {
-  const latest = new Map<string, string>()
+  const [own, onRequest] = [new Map<string, string>(), new Map<string, string>()]
   for (const message of messages) {
-    const changed = appliedPatches([message]).flatMap((patch) => pathsOf(withoutPaths(patch, pending[patch.id])))
-    for (const name of changed.flatMap((path) => paths.namesOf(path))) latest.set(name, message.id)
+    for (const patch of appliedPatches([message])) {
+      const names = pathsOf(withoutPaths(patch, pending[patch.id])).flatMap((path) => paths.namesOf(path))
+      for (const name of names) (patch.onRequest ? onRequest : own).set(name, message.id)
+    }
   }
-  return latest
+  return new Map([...onRequest, ...own])
 }
 
 export function foldersMadeOrRemoved(patches: readonly PatchPart[]): Set<string> {
-  const changes = patches.flatMap(({ changes, outside = [] }) => [...changes, ...outside])
+  const changes = patches.flatMap(({ changes, outside = [], onRequest }) => [
+    ...changes,
+    ...outside,
+    ...(onRequest?.changes ?? []),
+  ])
   const isFolder = (entry: Entry | undefined): boolean => entry !== undefined && entry.hash === undefined
   return new Set(changes.flatMap(({ path, before, after }) => (isFolder(before) === isFolder(after) ? [] : path)))
 }

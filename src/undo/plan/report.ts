@@ -1,22 +1,13 @@
 // Words the one report. Whatever the agent changed and is still changed afterwards must be in its `stays`.
 
 import { posix } from 'node:path'
-import type {
-  Message,
-  PatchPart,
-  PathChange,
-  RevertPreview,
-  Stay,
-  ToolPart,
-  Uncovered,
-  UndonePaths,
-} from '../../messages/index.ts'
+import type { Message, PatchPart, RevertPreview, Stay, Uncovered, UndonePaths } from '../../messages/index.ts'
 import {
+  agentsChanges,
   appliedPatches,
   callsIn,
   changesFile,
   isGitPath,
-  LOCK_FILES,
   mayHaveRun,
   netChanges,
   patchesIn,
@@ -25,9 +16,9 @@ import {
   withoutPaths,
 } from '../../messages/index.ts'
 import type { SnapshotTracker } from '../../snapshot/index.ts'
-import { listOf } from '../errors.ts'
 import type { KindPlan } from '../kinds/kind.ts'
-import { BASIC_FILE_SYSTEM_NOTE } from '../operations.ts'
+import { notesOf, quoted } from './notes.ts'
+import { onlyWrittenLate } from './on-request.ts'
 import type { Selection } from './selection.ts'
 
 export const UNRECORDED: Uncovered = {
@@ -40,6 +31,8 @@ const WHY_IT_STAYS: Record<Exclude<Stay['reason'], 'git' | 'uncovered'>, string>
   'conversation-only': 'stays as it is, since only the conversation is undone.',
   conflict: 'stays as it is.',
   outside: 'is outside the worktree, and is taken back only on request.',
+  background:
+    "stays, since a background command wrote it after its turn had ended, and it may be a person's work. Name it to take it back.",
   'only-copy':
     'stays, since it may be the only copy of something that the same call moved or removed and undo cannot restore. Name it to take it back.',
   'other-session':
@@ -66,6 +59,7 @@ export function reportOf(input: ReportInput): Omit<RevertPreview, 'token'> {
   const removed = new Set(changes.flatMap(({ path, after }) => (after?.hash ? [] : path)))
   const compared = new Set(takeBack.filter(wasCompared(messages)).flatMap(pathsOf))
   const uncovered = uncoveredIn(messages)
+  const unclaimed = unclaimedIn(input)
   const stays = [...staysOf(input), ...input.gitStays, ...uncovered.map(asStay)]
   return {
     direction,
@@ -82,14 +76,19 @@ export function reportOf(input: ReportInput): Omit<RevertPreview, 'token'> {
     outside: netChanges(appliedPatches(messages).flatMap(({ outside = [] }) => outside))
       .filter(changesFile)
       .map(({ path }) => path),
-    git: planned.gitItems,
+    unclaimed,
+    git: planned.gitItems.map((item) => ({ ...item, doubtful: item.doubtful && compared.has(item.repository) })),
     effects: ending.map((command) => ({
       kind: 'background-command',
       message: `The background command ${quoted(command)} is ended.`,
     })),
     uncovered: ranUnrecorded(tracker, messages) ? [{ ...UNRECORDED }] : uncovered,
     stays: [...new Map(stays.map((stay) => [stay.message, stay])).values()],
-    notes: notesOf(input),
+    notes: tracker
+      ? notesOf({ messages, changes, unclaimed, tracker })
+      : ranUnrecorded(tracker, messages)
+        ? [UNRECORDED.message]
+        : [],
   }
 }
 
@@ -100,7 +99,7 @@ export function ranUnrecorded(tracker: SnapshotTracker | undefined, messages: re
 
 /** The paths that `patches` have changed in all. A folder is listed only if nothing inside it is. */
 export function changedPaths(patches: readonly PatchPart[]): string[] {
-  const net = netChanges(patches.flatMap(({ changes, outside = [] }) => [...changes, ...outside]))
+  const net = netChanges(patches.flatMap(agentsChanges))
   const paths = net.flatMap(({ path, before, after }) =>
     before?.mode === after?.mode && before?.hash === after?.hash ? [] : path,
   )
@@ -142,6 +141,16 @@ function staysOf({ selection, planned, undone, emptied }: ReportInput): Stay[] {
   return stays
 }
 
+/** What the sweeps saw change beyond the log, and is not taken back. */
+function unclaimedIn({ selection, undone }: ReportInput): string[] {
+  const paths = appliedPatches(selection.messages).flatMap((patch) => {
+    const { writer, changes = [], unsaved = [] } = withoutPaths(patch, undone[patch.id]).onRequest ?? {}
+    return writer === 'unknown' ? [...changes.filter(changesFile).map(({ path }) => path), ...unsaved] : []
+  })
+  const late = onlyWrittenLate(patchesIn(selection.messages))
+  return [...new Set(paths)].filter((path) => !late.has(path)).sort()
+}
+
 function asStay({ path, message }: Uncovered): Stay {
   return { ...(path !== undefined && { path }), reason: 'uncovered', message }
 }
@@ -149,43 +158,8 @@ function asStay({ path, message }: Uncovered): Stay {
 /** Format 1 did not say how a patch was found, but its file tools always declared their paths. */
 function wasCompared(messages: readonly Message[]): (patch: PatchPart) => boolean {
   const declared = new Set(callsIn(messages).flatMap(({ id, name }) => (name === 'write' || name === 'edit' ? id : [])))
-  return ({ how, calls }) =>
-    how ? how !== 'declared' : calls.length === 0 || !calls.every((call) => declared.has(call))
-}
-
-function notesOf({ selection: { messages }, planned, tracker }: ReportInput): string[] {
-  if (!tracker) return ranUnrecorded(tracker, messages) ? [UNRECORDED.message] : []
-  const patches = patchesIn(messages)
-  const unwatched = [...new Set(patches.flatMap(({ unwatched = [] }) => unwatched))]
-  const described = new Set(patches.flatMap(({ how, calls }) => (how ? calls : [])))
-  const isOldCommand = (call: ToolPart): boolean => call.name === 'shell' && mayHaveRun(call) && !described.has(call.id)
-  const wasBasic = patches.some(({ how }) => how === 'compared-basic') || callsIn(messages).some(isOldCommand)
-  const places = [...unwatched.map((path) => `${path}/`), ...(wasBasic ? ['ignored folders', "git's state"] : [])]
-  const commands = new Set(patches.flatMap(({ background = [] }) => background.map(({ command }) => quoted(command))))
-  const ceded = [...new Set(patches.flatMap(({ ceded = [] }) => ceded))]
-  const notes = [
-    ...reinstallNotes(planned.changes, unwatched),
-    (wasBasic || patches.some(({ how }) => how === 'compared')) &&
-      `Not watched while commands ran: ${places.length > 0 ? `${listOf(places, 8)}, ` : ''}anything outside the project, and the network.`,
-    ceded.length > 0 &&
-      `Not taken back, as the work of another session's command that ran at the same time: ${listOf(ceded, 8)}.`,
-    commands.size > 0 && `Not watched: what ${listOf([...commands], 3)} wrote in the background between calls.`,
-    !tracker.undo && BASIC_FILE_SYSTEM_NOTE,
-  ]
-  return notes.filter((note) => typeof note === 'string')
-}
-
-/** A lock file that goes back no longer describes the folder that was installed from it. */
-export function reinstallNotes(changes: readonly PathChange[], unwatched: readonly string[]): string[] {
-  return changes.flatMap(({ path }) => {
-    const name = posix.basename(path)
-    const lock = Object.hasOwn(LOCK_FILES, name) ? LOCK_FILES[name] : undefined
-    const folder = lock && posix.join(posix.dirname(path), lock.folder)
-    if (!folder || !(posix.isAbsolute(path) || unwatched.includes(folder))) return []
-    return `${path} changes, but ${folder} does not, so it needs installing again. Run ${lock.command}.`
-  })
-}
-
-function quoted(command: string): string {
-  return JSON.stringify(command.length > 80 ? `${command.slice(0, 80)}…` : command)
+  return ({ how, calls, onRequest }) =>
+    how || onRequest
+      ? how === 'compared' || how === 'compared-basic'
+      : calls.length === 0 || !calls.every((call) => declared.has(call))
 }

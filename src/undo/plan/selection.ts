@@ -16,6 +16,7 @@ import {
   withSomeFiles,
 } from './boundaries.ts'
 import { newlyKept, stillKept } from './choices.ts'
+import { onlyWrittenLate, requestedBy } from './on-request.ts'
 import { checkPaths, NamedPaths } from './paths.ts'
 import { assertAllChanged, foldersMadeOrRemoved, rangeOf } from './range.ts'
 
@@ -76,12 +77,15 @@ export function selectUndo(
     paths ? keep : new NamedPaths(kept, patches),
   )
 
+  const isRequested = requestedBy(paths, inRange, before)
+
   const after: UndonePaths = {}
   const takenBack: UndonePaths = {}
   const redone = new Set<string>()
   for (const patch of patches) {
     const was = new Set(before[patch.id])
-    const isAsked = (path: string): boolean => !whyLeftOut(path) && range.has(patch, path)
+    const isAsked = (path: string): boolean =>
+      !whyLeftOut(path) && range.has(patch, path) && (!patch.onRequest || isRequested(path))
     const byName = new Set([
       ...(earlier.takenBack[patch.id] ?? []).filter((path) => was.has(path)),
       ...(paths ? pathsOf(patch).filter(isAsked) : []),
@@ -166,11 +170,13 @@ function reasonsToLeaveOut(
     setOf(({ contested }) => contested),
     foldersMadeOrRemoved(patches),
   ]
+  const late = onlyWrittenLate(patches)
   return (path) => {
     if (only === 'conversation') return 'conversation-only'
     if (keep.namesOf(path).length > 0 || (!git && isGitPath(path))) return 'kept'
     if (paths?.namesOf(path).length) return undefined
     if (paths) return folders.has(path) && paths.namesUnder(path).length > 0 ? undefined : 'kept'
+    if (late.has(path)) return 'background'
     if (isAbsolute(path) && !outside) return 'outside'
     if (onlyCopies.has(path)) return 'only-copy'
     return contested.has(path) ? 'other-session' : undefined

@@ -66,8 +66,10 @@ export async function stepsOf(
       if (heads[repository] === patch.heads?.[repository]) heads[repository] = head
     }
   }
-  for (const { id, changes, outside = [], git = [], uncertain } of takeBack.toReversed()) {
-    add([...changes, ...outside], git, (path) => (uncertain ? CRASH_CONFLICT : conflictsOf.get(id)?.(path)))
+  for (const { id, changes, outside = [], git = [], onRequest, uncertain } of takeBack.toReversed()) {
+    add([...changes, ...outside, ...(onRequest?.changes ?? [])], git, (path) =>
+      uncertain ? CRASH_CONFLICT : conflictsOf.get(id)?.(path),
+    )
   }
   return steps
 }

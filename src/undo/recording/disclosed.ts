@@ -4,7 +4,7 @@ import type { CallChanges } from '../../messages/index.ts'
 export function withDisclosed(found: CallChanges, disclosed: readonly ReadonlySet<string>[]): CallChanges {
   const changes = found.changes.map((change) => {
     const { private: isPrivate, ...open } = change
-    return isPrivate && disclosed.every((paths) => paths.has(change.path)) ? open : change
+    return isPrivate && disclosed.length > 0 && disclosed.every((paths) => paths.has(change.path)) ? open : change
   })
   return { ...found, changes }
 }

@@ -1,69 +1,51 @@
-import { resolve, sep } from 'node:path'
-import { type Call, DISCLOSURE, type Outcome, skipped, toJson, type Wrapper } from '../../executor/index.ts'
-import type { CallChanges, Emit, Message } from '../../messages/index.ts'
-import { type Baseline, isEmpty, newId, type PatchPart, snapshotFailed } from '../../messages/index.ts'
+import { type Call, DISCLOSURE, type Outcome, skipped, WRITE_LOG, type Wrapper } from '../../executor/index.ts'
+import type { Baseline, CallChanges, Uncovered } from '../../messages/index.ts'
+import { snapshotFailed } from '../../messages/index.ts'
 import type { Lease } from '../../record/index.ts'
 import type { Scope } from '../../scope/index.ts'
 import { atMost, detached, ScopeKey, untilStopped } from '../../scope/index.ts'
-import type { CallDescription, SnapshotTracker, UndoOperations } from '../../snapshot/index.ts'
+import type { SnapshotTracker, UndoOperations } from '../../snapshot/index.ts'
 import { undoOperationsOf } from '../operations.ts'
-import { withDisclosed } from './disclosed.ts'
+import { type Recording, recordingOf } from './mode.ts'
+import { overlap, patchPartsOf, type RecordedCall, recordedCall } from './recorded-call.ts'
+import { type RecordedTurn, StepTrees } from './step-trees.ts'
+import { TurnLog } from './turn-log.ts'
 
-/** How long a run waits for a pass over the worktree. A longer pass goes on while the model streams. */
-const FIRST_TREE_WAIT_MS = 500
-const CLOSING_PASS_WAIT_MS = 100
+/** How long a call waits for its patch. One that takes longer is made while the model streams. */
+const PATCH_WAIT_MS = 100
 
 /** Set on a call that is being recorded, whose patch will hold its sub-agents' changes too. */
 const RECORDED = new ScopeKey<true>()
 
-/** The outermost turn, whose messages get the patches. */
-export interface RecordedTurn {
-  readonly runId: string
-  readonly messages: readonly Message[]
-  readonly emit: Emit
-}
-
-/** A call that may change files. */
-interface RecordedCall {
-  partId: string
-  /** The message and the call of the outermost run that its patch belongs to. */
-  messageId: string
-  calls: string[]
-  /** The absolute paths that it declared. Without them, it may change anything. */
-  paths: string[] | undefined
-  /** The strings in its arguments. */
-  text: string
-  /** The command that it leaves running. */
-  background: string | undefined
-  /** The paths whose content it has found to be in the conversation. */
-  disclosed: Set<string>
-  baseline: Promise<Baseline>
-  state: 'open' | 'never-ran' | 'ended' | 'abandoned'
-}
-
 /** Records what each call of a run and of its sub-agents changes, whatever becomes of the call. */
 export class PatchRecorder {
-  readonly tracker: SnapshotTracker
-  /** The last known tree of the worktree, for the parts that begin and end a step. */
-  lastKnown: { snapshot?: string } = {}
   readonly #operations: UndoOperations
   readonly #turn: RecordedTurn
   readonly #scope: Scope
   readonly #lease: Lease | undefined
-  readonly #firstTree: Promise<unknown>
+  readonly #trees: StepTrees
+  readonly #log: TurnLog
   /** Calls that ran at the same time and may have touched the same files, so that their changes cannot be told apart. */
   #groups: RecordedCall[][] = []
-  #passes: Promise<unknown> = Promise.resolve()
+  #patches: Promise<unknown> = Promise.resolve()
   #closed = false
 
-  constructor(tracker: SnapshotTracker, turn: RecordedTurn, scope: Scope, lease: Lease | undefined) {
-    this.tracker = tracker
-    this.#operations = undoOperationsOf(tracker)
+  constructor(tracker: SnapshotTracker, turn: RecordedTurn, scope: Scope, lease: Lease | undefined, given?: Recording) {
+    const operations = undoOperationsOf(tracker)
+    // A file system that has only the released operations says in each report what it lacks.
+    const recording = tracker.undo ? recordingOf(given) : 'compare'
+    const isSmall = detached(async () => operations.isSmall()).catch(() => true)
+    this.#operations = operations
     this.#turn = turn
     this.#scope = scope
     this.#lease = lease
-    const earlier = turn.messages.length
-    this.#firstTree = this.#learnTree().then(() => this.#markSteps(earlier))
+    this.#trees = new StepTrees(tracker, turn, isSmall)
+    this.#log = new TurnLog({ operations, turn, trees: this.#trees, lease, worktree: tracker.worktree, recording })
+  }
+
+  /** The last known tree of the worktree, for the parts that begin and end a step. */
+  get lastKnown(): { snapshot?: string } {
+    return this.#trees.lastKnown
   }
 
   /** The pipeline stage for one run. `outermostCall` gives the top-level call that one of its calls is part of. */
@@ -82,47 +64,40 @@ export class PatchRecorder {
       } finally {
         own.state =
           outcome?.status === 'skipped' ? 'never-ran' : outcome?.status === 'abandoned' ? 'abandoned' : 'ended'
-        await atMost(CLOSING_PASS_WAIT_MS, this.#leave(own))
+        await atMost(PATCH_WAIT_MS, this.#leave(own))
       }
     }
   }
 
-  /** Resolves when every patch is written. */
+  /** Resolves when every patch of the turn is written. */
   async settled(): Promise<void> {
-    await this.#passes
-    if (!this.#scope.stopped) await atMost(FIRST_TREE_WAIT_MS, this.#firstTree)
+    await this.#patches
+    await this.#recordBackground()
+    const isStopped = this.#scope.stopped !== undefined
+    await Promise.all([this.#log.finish(isStopped), isStopped || this.#trees.waitIfSmall()])
   }
 
   /** Drops the patches that are still to come, since no event may follow the run's `finish`. */
   close(): void {
     this.#closed = true
+    this.#trees.close()
+    this.#log.close()
   }
 
   #join(call: Call, worktree: string, outer: Call | undefined): RecordedCall {
-    const paths = call.writes?.map((path) => resolve(worktree, path))
-    const joined = this.#groups.filter((group) => group.some((other) => overlap(other.paths, paths)))
-    const others = joined.flat()
     const place = {
       messageId: outer?.messageId ?? this.#turn.messages.at(-1)?.id ?? '',
       calls: outer ? [outer.partId] : [],
     }
-    const text = paths ? '' : stringsIn(call.args).join('\n')
-    const shared = paths ? undefined : others.find((other) => !other.paths)?.baseline
-    const own: RecordedCall = {
-      partId: call.partId,
-      ...place,
-      paths,
-      text,
-      background: call.tool.leavesRunning?.(call.args),
-      baseline: shared ?? this.#baseline({ paths, text }),
-      disclosed: new Set(),
-      state: 'open',
-    }
+    const own = recordedCall(call, worktree, place)
+    const joined = this.#groups.filter((group) => group.some((other) => overlap(other, own)))
+    const others = joined.flat()
     this.#groups = [...this.#groups.filter((group) => !joined.includes(group)), [...others, own]]
+    own.baseline = this.#prepare(call, own, others)
 
     // The baseline is stored, so that the call's changes can be found after a crash.
-    const remember = (baseline: Baseline): void => {
-      if (own.state !== 'open') return
+    const remember = (baseline: Baseline | undefined): void => {
+      if (own.state !== 'open' || baseline === undefined) return
       this.#lease?.edit((record) => ({
         ...record,
         baselines: { ...record.baselines, [call.partId]: { baseline, ...place } },
@@ -132,101 +107,101 @@ export class PatchRecorder {
     return own
   }
 
-  /** Waits for the closing passes of earlier calls first, since those must not see this call's changes. */
-  async #baseline(call: CallDescription): Promise<Baseline> {
-    await Promise.all([this.#passes, this.lastKnown.snapshot ?? atMost(FIRST_TREE_WAIT_MS, this.#firstTree)])
-    return detached(() => this.#operations.beginCall(call))
+  /** Puts the call's command under the log, or takes a baseline, or both. */
+  async #prepare(
+    { tool, args, scope }: Call,
+    own: RecordedCall,
+    others: RecordedCall[],
+  ): Promise<Baseline | undefined> {
+    // The patches of earlier calls must not see this call's changes.
+    if (others.length === 0) this.#patches = this.#patches.then(() => this.#recordBackground())
+    await this.#patches
+    await this.#trees.waitIfSmall()
+    const { paths, text, messageId, calls } = own
+    const needs = !paths && tool.logged?.execute === tool.execute ? await tool.logged.needs(args) : undefined
+    const log = needs && (await this.#log.admit(needs, { messageId, calls }))
+    if (log) {
+      WRITE_LOG.set(scope, log)
+      own.isLogged = true
+      this.#log.hasBackground ||= own.background !== undefined
+      if (!needs.usesDaemon) return undefined
+    }
+    for (const other of paths ? [] : others) {
+      const shared = !other.paths && (await other.baseline)
+      if (shared) return shared
+    }
+    return detached(() => this.#operations.beginCall({ paths, text }))
   }
 
   async #leave(own: RecordedCall): Promise<void> {
     const group = this.#groups.find((group) => group.includes(own))
     if (!group || group.some(({ state }) => state === 'open')) return
     this.#groups = this.#groups.filter((other) => other !== group)
-    const pass = detached(() => this.#takePatch(group))
-    this.#passes = Promise.all([this.#passes, pass])
-    await pass
+    const patch = detached(() => this.#record(group))
+    this.#patches = Promise.all([this.#patches, patch])
+    await patch
+    if (!this.#scope.stopped) await this.#trees.waitIfSmall()
   }
 
-  async #takePatch(group: RecordedCall[]): Promise<void> {
+  async #record(group: RecordedCall[]): Promise<void> {
     const ran = group.filter(({ state }) => state !== 'never-ran')
-    for (const { baseline } of group) {
-      // A stop must not wait for the baseline of a call that it kept from running.
-      if (!ran.some((call) => call.baseline === baseline))
-        baseline.then((taken) => this.#operations.dropCalls([taken])).catch(() => {})
-    }
-    const changes = ran[0] && (await this.#changesOf(ran))
-    if (this.#closed) return
-    if (ran[0] && changes) this.#write(ran[0].messageId, ran, changes)
-    this.#lease?.edit(({ baselines = {}, ...record }) => {
-      const left = Object.entries(baselines).filter(([id]) => !group.some(({ partId }) => partId === id))
-      return left.length > 0 ? { ...record, baselines: Object.fromEntries(left) } : record
-    })
-    if (changes && changes.changes.length > 0 && this.lastKnown.snapshot) await this.#learnTree()
-  }
+    const { baselines, failures } = await baselinesOf(ran)
+    // A stop must not wait for the baseline of a call that it kept from running.
+    baselinesOf(group)
+      .then((all) => all.baselines.filter((baseline) => !baselines.includes(baseline)))
+      .then((unused) => (unused.length > 0 ? this.#operations.dropCalls(unused) : undefined))
+      .catch(() => {})
 
-  async #changesOf(recorded: RecordedCall[]): Promise<CallChanges> {
-    const taken = await Promise.allSettled(new Set(recorded.map(({ baseline }) => baseline)))
-    const baselines = taken.flatMap((result) => (result.status === 'fulfilled' ? [result.value] : []))
-    const failures = taken.flatMap((result) =>
-      result.status === 'rejected' ? snapshotFailed(result.reason).uncovered : [],
-    )
-    const how = recorded.every(({ paths }) => paths) ? 'declared' : 'compared-basic'
+    const isLogged = ran.some(({ isLogged }) => isLogged)
+    const store = (found: CallChanges[]): void => {
+      if (this.#closed) return
+      // Even a command that changed nothing gets a patch, which says how it was watched.
+      const [first = { ...(isLogged && { how: 'logged' }), changes: [], uncovered: [] }, ...later] = found
+      if (ran[0])
+        this.#write(ran[0].messageId, ran, [{ ...first, uncovered: [...first.uncovered, ...failures] }, ...later])
+      this.#lease?.edit(({ baselines = {}, ...record }) => {
+        const left = Object.entries(baselines).filter(([id]) => !group.some(({ partId }) => partId === id))
+        return left.length > 0 ? { ...record, baselines: Object.fromEntries(left) } : record
+      })
+    }
+    const text = ran.map(({ text }) => text).join('\n')
+    const how = ran.every(({ paths }) => paths) ? 'declared' : 'compared-basic'
     try {
-      if (baselines.length === 0) return { changes: [], uncovered: failures }
-      const found = await this.#operations.endCalls(baselines, recorded.map(({ text }) => text).join('\n'))
-      return { how, ...found, uncovered: [...found.uncovered, ...failures] }
+      if (isLogged || (how !== 'declared' && this.#log.hasBackground)) await this.#log.read(text, baselines, store)
+      else store(baselines.length > 0 ? [{ how, ...(await this.#operations.endCalls(baselines, text)) }] : [])
     } catch (error) {
-      return snapshotFailed(error)
+      store([snapshotFailed(error)])
     }
   }
 
-  #write(messageId: string, recorded: RecordedCall[], changes: CallChanges): void {
-    const incomplete = recorded.some(({ state }) => state === 'abandoned')
-    if (isEmpty(changes) && !incomplete) return
-    const calls = [...new Set(recorded.flatMap(({ calls }) => calls))]
-    const background = recorded.flatMap(({ background: command }) =>
-      command ? { runId: this.#turn.runId, command } : [],
-    )
-    const part: PatchPart = {
-      id: newId('prt'),
-      type: 'patch',
-      calls,
-      ...withDisclosed(
-        changes,
-        recorded.map(({ disclosed }) => disclosed),
-      ),
-      ...(incomplete && { incomplete }),
-      ...(background.length > 0 && { background }),
-    }
-    this.#turn.emit({ type: 'part', messageId, part })
-    const failure = changes.uncovered.find(({ reason }) => reason === 'snapshot-failed' || reason === 'too-many-files')
+  /** Writes a patch for what background commands have changed since the last call. */
+  async #recordBackground(): Promise<void> {
+    const store = (found: CallChanges[]): void =>
+      this.#write(this.#turn.messages.findLast(({ role }) => role === 'assistant')?.id ?? '', [], found)
+    if (this.#log.hasBackground)
+      await this.#log.read('', [], store).catch((error: unknown) => store([snapshotFailed(error)]))
+  }
+
+  #write(messageId: string, recorded: RecordedCall[], found: CallChanges[]): void {
+    if (this.#closed) return
+    for (const part of patchPartsOf(recorded, found, this.#turn.runId))
+      this.#turn.emit({ type: 'part', messageId, part })
+    const failure = found
+      .flatMap(({ uncovered }) => uncovered)
+      .find(({ reason }) => reason === 'snapshot-failed' || reason === 'too-many-files')
     if (failure) this.#turn.emit({ type: 'snapshot-failed', message: failure.message })
-  }
-
-  /** The tree is only for information. If it cannot be had, the first call that needs it says why. */
-  async #learnTree(): Promise<void> {
-    const snapshot = await detached(async () => this.tracker.lastTree()).catch(() => undefined)
-    if (snapshot) this.lastKnown = { snapshot }
-  }
-
-  /** Gives the first tree to the steps that began before it was known. */
-  #markSteps(from: number): void {
-    if (this.#closed || !this.lastKnown.snapshot) return
-    for (const { id: messageId, parts } of this.#turn.messages.slice(from)) {
-      for (const part of parts) {
-        const unmarked = (part.type === 'step-start' || part.type === 'step-finish') && !part.snapshot
-        if (unmarked) this.#turn.emit({ type: 'part', messageId, part: { ...part, ...this.lastKnown } })
-      }
-    }
+    if (found.some(({ changes }) => changes.length > 0)) this.#trees.learn()
   }
 }
 
-function overlap(a: string[] | undefined, b: string[] | undefined): boolean {
-  const holds = (outer: string, inner: string): boolean => `${inner}${sep}`.startsWith(`${outer}${sep}`)
-  return !a || !b || a.some((one) => b.some((other) => holds(one, other) || holds(other, one)))
-}
-
-function stringsIn(value: unknown): string[] {
-  if (typeof value === 'string') return [value]
-  return value && typeof value === 'object' ? Object.values(toJson(value) ?? {}).flatMap(stringsIn) : []
+async function baselinesOf(calls: readonly RecordedCall[]): Promise<{ baselines: Baseline[]; failures: Uncovered[] }> {
+  const taken = await Promise.allSettled(calls.map(({ baseline }) => baseline))
+  const values = taken.flatMap((result) =>
+    result.status === 'fulfilled' && result.value !== undefined ? [result.value] : [],
+  )
+  const reasons = new Set(taken.flatMap((result) => (result.status === 'rejected' ? [result.reason] : [])))
+  return {
+    baselines: [...new Set(values)],
+    failures: [...reasons].flatMap((reason) => snapshotFailed(reason).uncovered),
+  }
 }

@@ -1,6 +1,6 @@
 import { closeSync } from 'node:fs'
 import type { Readable } from 'node:stream'
-import { type OwnedProcess, type ProcessEnd, type SpawnOptions, spawn } from '../../process/index.ts'
+import { type OwnedProcess, type ProcessEnd, type SpawnOptions, spawn, spawnLogged } from '../../process/index.ts'
 import type { Command, RunningCommand } from '../workspace.ts'
 import { commandEnvironment } from './environment.ts'
 import { openPipe } from './pipe.ts'
@@ -14,15 +14,24 @@ const DRAIN_MS = 50
 type OnOutput = (text: string) => void
 
 export async function startCommand(command: Command, onOutput: OnOutput, signal: AbortSignal): Promise<RunningCommand> {
-  const { script, worktree, env } = command
-  const { child, output } = await spawnBash(script, { cwd: worktree, env: commandEnvironment(env), signal })
+  const { script, worktree, env, log } = command
+  const options = { cwd: worktree, env: commandEnvironment(env), signal }
+  if (log) {
+    const child = await spawnLogged(log, 'bash', ['-c', '--', script], options)
+    return { ended: drain(child, child.output ?? null, onOutput) }
+  }
+  const { child, output } = await spawnBash(script, options)
   const ended = drain(child, output, onOutput)
   // Without a pid, bash did not start, and `ended` rejects with the reason.
   if (child.pid === undefined) await ended
   return { ended }
 }
 
-async function drain(child: OwnedProcess, output: Readable | null, onOutput: OnOutput): Promise<ProcessEnd> {
+async function drain(
+  child: Pick<OwnedProcess, 'ended'>,
+  output: Readable | null,
+  onOutput: OnOutput,
+): Promise<ProcessEnd> {
   const closed = new Promise((resolve) => output?.setEncoding('utf8').on('data', onOutput).once('close', resolve))
   let timer: NodeJS.Timeout | undefined
   try {

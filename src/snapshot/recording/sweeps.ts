@@ -1,0 +1,81 @@
+// The write log sees only a command's own processes. So once a turn, beside the turn, the whole tree is compared too.
+// A sweep is kept in a file until it is collected, since it may end after its turn, or its process, has.
+
+import { opendirSync, readFileSync, rmSync } from 'node:fs'
+import { basename, dirname, join } from 'node:path'
+import type { CallChanges } from '../../messages/index.ts'
+import { ifPresent } from '../errors.ts'
+import { statOf } from '../files.ts'
+import { logsOf } from '../write-log/format.ts'
+import { indexSecrets } from '../write-log/secrets.ts'
+import { type CallBaseline, comparedSince, wholeBaseline } from './calls.ts'
+import type { RecordContext } from './context.ts'
+
+/** A pass over this many paths takes a few milliseconds. */
+const SMALL_TREE_PATHS = 1_000
+/** Git's state has no time of its last change, so a sweep that ends later than this leaves it out. */
+const GIT_LATENESS_MS = 5_000
+
+type Sweep = { baseline: CallBaseline } | { found: CallChanges }
+
+export function beginSweep(context: RecordContext, id: string): void {
+  store(context, id, { baseline: wholeBaseline(context) })
+  indexSecrets(context)
+}
+
+/** What changed between `beginSweep` and `endedAt`. Asking again gives the same. */
+export function endSweep(context: RecordContext, id: string, endedAt: number): CallChanges {
+  const sweep: Sweep | undefined = ifPresent(() => JSON.parse(readFileSync(fileOf(context, id), 'utf8')))
+  if (!sweep) return { changes: [], uncovered: [] }
+  if ('found' in sweep) return sweep.found
+  const { changes, outside = [], git = [], uncovered } = comparedSince(context, sweep.baseline)
+  const wasInTime = ({ path }: { path?: string }): boolean =>
+    path !== undefined && changedAt(context.worktree.absolute(path)) <= endedAt + 1
+  const found: CallChanges = {
+    changes: [...changes, ...outside].filter(wasInTime),
+    uncovered: uncovered.filter(wasInTime),
+    git: Date.now() - endedAt < GIT_LATENESS_MS ? git : [],
+  }
+  store(context, id, { found })
+  return found
+}
+
+export function dropSweep(context: RecordContext, id: string): void {
+  rmSync(fileOf(context, id), { force: true })
+}
+
+/** Whether a pass over the worktree is quick enough to wait for. It looks at a bounded number of paths. */
+export function isSmall({ worktree }: RecordContext): boolean {
+  const folders = [worktree.path]
+  let left = SMALL_TREE_PATHS
+  for (let folder = folders.pop(); folder !== undefined && left > 0; folder = folders.pop()) {
+    const entries = unlessUnreadable(folder)
+    for (let entry = entries?.readSync(); entry && left-- > 0; entry = entries?.readSync()) {
+      if (entry.isDirectory() && entry.name !== '.git' && entry.name !== 'node_modules')
+        folders.push(join(folder, entry.name))
+    }
+    entries?.closeSync()
+  }
+  return left > 0
+}
+
+function unlessUnreadable(folder: string): ReturnType<typeof opendirSync> | undefined {
+  try {
+    return opendirSync(folder)
+  } catch {
+    return undefined
+  }
+}
+
+/** For a path that is gone, this is the last change of the nearest folder above it. */
+function changedAt(path: string): number {
+  return statOf(path)?.ctimeMs ?? changedAt(dirname(path))
+}
+
+function store(context: RecordContext, id: string, sweep: Sweep): void {
+  context.repository.objects.writeFile(fileOf(context, id), JSON.stringify(sweep))
+}
+
+function fileOf({ repository, owner }: RecordContext, id: string): string {
+  return join(logsOf(repository.path, owner), `${basename(id)}.sweep`)
+}

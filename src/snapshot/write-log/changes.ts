@@ -1,0 +1,103 @@
+// Turns a log's history into ordinary changes, with their content in the store.
+
+import { isAbsolute } from 'node:path'
+import type { GitChange, PathChange, Uncovered } from '../../messages/index.ts'
+import { gitChangesBetween } from '../git-state/changes.ts'
+import type { RecordContext } from '../recording/context.ts'
+import { changeOf, isLost } from '../scan/compare.ts'
+import { isSameState, type PathState } from '../scan/path-state.ts'
+import type { Worktree } from '../scan/worktree.ts'
+import { Contents } from './contents.ts'
+import { type History, joined, type Span } from './history.ts'
+
+/** What a patch says of paths that could not be saved. Past this many, it only counts them. */
+const MAX_UNCOVERED = 200
+
+export interface LoggedChanges {
+  /** Each path's changes, oldest first. There are several where someone else changed it in between. */
+  files: Map<string, PathChange[]>
+  repositories: Map<string, GitChange[]>
+  /** The paths whose last After is how they are now, since the recorder did not take it. */
+  unfinished: Set<string>
+  uncovered: Uncovered[]
+  lostContent: boolean
+  removedWorktree?: number
+}
+
+export function changesOf(context: RecordContext, log: string, history: History): LoggedChanges {
+  const { lostContent } = history
+  const result: LoggedChanges = {
+    files: new Map(),
+    repositories: new Map(),
+    unfinished: new Set(),
+    uncovered: [],
+    lostContent,
+  }
+  const contents = new Contents(context.loggedWorktree, log, history.moved)
+  try {
+    for (const [path, spans] of history.files) {
+      const states = spans.map(({ before, after, isFinished }): Span<NonNullable<PathState>> => {
+        if (!isFinished) result.unfinished.add(path)
+        const now = isFinished
+          ? contents.stateOf(after)
+          : stateNow(context.loggedWorktree, path, before?.gap ?? after?.gap)
+        return { before: contents.stateOf(before), after: now, isFinished }
+      })
+      addFile(context.loggedWorktree, result, path, joined(states, isSameState))
+    }
+  } finally {
+    contents.close()
+  }
+  for (const [path, spans] of history.repositories) addRepository(context, result, path, spans)
+  const uncovered = [
+    ...new Map([...history.uncovered, ...result.uncovered].map((item) => [item.message, item])).values(),
+  ]
+  const more = uncovered.length - MAX_UNCOVERED
+  if (more > 0)
+    uncovered.splice(MAX_UNCOVERED, more, {
+      reason: 'too-large',
+      message: `Changes to ${more} more paths cannot be undone.`,
+    })
+  return { ...result, uncovered }
+}
+
+function addFile(worktree: Worktree, result: LoggedChanges, path: string, spans: Span<NonNullable<PathState>>[]): void {
+  const changes: PathChange[] = []
+  for (const { before, after } of spans) {
+    // A name that is not UTF-8 has lost some of its bytes, so the recorder found nothing under it.
+    if (!before && !after && path.includes('\uFFFD')) result.uncovered.push(worktree.uncovered(path, 'unreadable'))
+    if (isSameState(before, after)) continue
+    const gap = before?.gap ?? after?.gap
+    result.lostContent ||= isLost(before, after)
+    if (path === '') Object.assign(result, before && !after && { removedWorktree: before.mode })
+    else if (gap?.reason === 'too-many-files') {
+      const message = `${path} is past the write log's budget of ${worktree.limits.maxLoggedBytes} bytes, so changes to it cannot be undone.`
+      result.uncovered.push({ path, reason: 'too-large', message })
+    } else if (gap) result.uncovered.push(worktree.uncovered(path, gap.reason))
+    else changes.push(changeOf(path, before, after))
+  }
+  if (changes.length > 0) result.files.set(path, changes)
+}
+
+/** A path outside the worktree is not read, since it may be in a credential folder. */
+function stateNow(worktree: Worktree, path: string, gap: NonNullable<PathState>['gap']): PathState {
+  const reason = gap?.reason ?? (isAbsolute(path) && 'outside-worktree')
+  return reason ? { mode: 0, gap: { reason, stamp: 'unknown' } } : worktree.stateAt(path)
+}
+
+function addRepository(context: RecordContext, result: LoggedChanges, path: string, spans: Span<string>[]): void {
+  const { repository, git, owner } = context
+  const between = (before?: string, after?: string): ReturnType<typeof gitChangesBetween> =>
+    gitChangesBetween(repository, before ? { [path]: before } : {}, after ? { [path]: after } : {})
+  const finished = spans.map((span) => {
+    if (span.isFinished) return span
+    result.unfinished.add(path)
+    return { ...span, after: git ? git.captureOne(owner, path).id : span.before }
+  })
+  const changes = joined(finished, (a, b) => between(a, b).changes.length === 0).flatMap(({ before, after }) => {
+    const { changes, irreversible } = between(before, after)
+    for (const { message } of irreversible) result.uncovered.push({ path, reason: 'git', message })
+    return changes
+  })
+  if (changes.length > 0) result.repositories.set(path, changes)
+}

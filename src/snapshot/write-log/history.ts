@@ -1,0 +1,99 @@
+// Folds a log's records into what happened to each path and repository.
+
+import type { Heads, Uncovered } from '../../messages/index.ts'
+import type { Saved } from './format.ts'
+import type { Segment } from './segments.ts'
+
+/** A saved state, and the segment that has its content. */
+export type Located = Saved & { segment: number }
+
+/** One stretch during which the command held a path. Between two, someone else may have changed it. */
+export interface Span<State> {
+  before: State | undefined
+  after: State | undefined
+  /** False if the recorder died before it took the After. */
+  isFinished: boolean
+}
+
+export interface History {
+  files: Map<string, Span<Located>[]>
+  /** The states are ids. */
+  repositories: Map<string, Span<string>[]>
+  /** For each file that was only moved: its content if the command went on to destroy that, or else its last path. */
+  moved: Map<string, Located | string>
+  headsBefore: Heads
+  uncovered: Uncovered[]
+  /** Whether the command may have destroyed something that was not saved. */
+  lostContent: boolean
+}
+
+export function historyOf(segments: readonly Segment[]): History {
+  const history: History = {
+    ...{ files: new Map(), repositories: new Map(), moved: new Map() },
+    ...{ headsBefore: {}, uncovered: [], lostContent: false },
+  }
+  const { files, repositories, moved, headsBefore, uncovered } = history
+  const place = (state: Located | undefined, path: string): Located | undefined => {
+    if (state?.moved && typeof moved.get(state.moved) !== 'object') moved.set(state.moved, path)
+    return state
+  }
+  for (const { index: segment, records } of segments) {
+    const located = (state: Saved | undefined): Located | undefined => state && { ...state, segment }
+    for (const record of records) {
+      switch (record.at) {
+        case 'start':
+          for (const [path, head] of Object.entries(record.heads)) headsBefore[path] ??= head
+          break
+        case 'before':
+          begin(files, record.path, place(located(record.state), record.path))
+          break
+        case 'after':
+          finish(files.get(record.path), place(located(record.state), record.path))
+          break
+        case 'again':
+          Object.assign(files.get(record.path)?.at(-1) ?? {}, { isFinished: false })
+          break
+        case 'content':
+          if (typeof moved.get(record.moved) !== 'object') moved.set(record.moved, { ...record.state, segment })
+          break
+        case 'git-before':
+          begin(repositories, record.path, record.id)
+          if (record.head) headsBefore[record.path] ??= record.head
+          break
+        case 'git-after':
+          finish(repositories.get(record.path), record.id)
+          for (const message of record.problems) uncovered.push({ path: record.path, reason: 'git', message })
+          break
+        case 'missed':
+          uncovered.push(record.uncovered)
+          history.lostContent ||= record.isLoss
+      }
+    }
+  }
+  return history
+}
+
+/** Joins the spans between which nobody else changed anything. */
+export function joined<State>(spans: readonly Span<State>[], isSame: (a?: State, b?: State) => boolean): Span<State>[] {
+  const result: Span<State>[] = []
+  for (const span of spans) {
+    const last = result.at(-1)
+    if (last && isSame(last.after, span.before)) result[result.length - 1] = { ...span, before: last.before }
+    else result.push(span)
+  }
+  return result
+}
+
+function begin<State>(all: Map<string, Span<State>[]>, path: string, before: State | undefined): void {
+  const spans = all.get(path) ?? []
+  const last = spans.at(-1)
+  // If a full disk lost the last After, that change goes on.
+  if (!last || last.isFinished) spans.push({ before, after: undefined, isFinished: false })
+  all.set(path, spans)
+}
+
+/** An After whose Before could not be saved is of no use. */
+function finish<State>(spans: Span<State>[] | undefined, after: State | undefined): void {
+  const last = spans?.at(-1)
+  if (last && !last.isFinished) Object.assign(last, { after, isFinished: true })
+}

@@ -1,0 +1,137 @@
+// Makes patches of a stretch of a log.
+
+import { basename, isAbsolute, join } from 'node:path'
+import type { CallChanges, Heads, PathChange } from '../../messages/index.ts'
+import { createdFiles } from '../../messages/index.ts'
+import { byPath, parentOf } from '../paths.ts'
+import { endCalls, headsOver, withoutEmpty } from '../recording/calls.ts'
+import type { RecordContext } from '../recording/context.ts'
+import { movedInFromUnwatched, repositoriesMovedIn } from '../recording/only-copies.ts'
+import { announceChanges } from '../recording/open-calls.ts'
+import { withWholeDatabases } from '../restore/databases.ts'
+import type { StoredBaseline } from '../scan/baseline.ts'
+import { isSameState } from '../scan/path-state.ts'
+import type { LogPosition, LogReading } from '../undo-port.ts'
+import { changesOf, type LoggedChanges } from './changes.ts'
+import { logsOf } from './format.ts'
+import { historyOf } from './history.ts'
+import type { Cut } from './protocol.ts'
+import { markLoggedSecrets } from './secrets.ts'
+import { readSegments, trimSegments } from './segments.ts'
+
+/** `cut` is given if the recorder has just closed its segment. `baselines` are of calls that ran beside the commands. */
+export function readLog(
+  context: RecordContext,
+  position: LogPosition,
+  text: string,
+  baselines: StoredBaseline[],
+  cut: Cut | undefined,
+): Omit<LogReading, 'isDead'> {
+  const { repository, worktree, owner } = context
+  const [log, since] = [pathOf(context, position), Date.now()]
+  const segments = readSegments(log, position.segment, cut?.segments)
+  const history = historyOf([...segments, { index: -1, records: cut?.missed ?? [] }])
+  const logged = changesOf(context, log, history)
+  const others = baselines.length > 0 ? [withoutLogged(endCalls(context, baselines, text), logged)] : []
+
+  const files = [...logged.files.values()].flat()
+  markLoggedSecrets(context, files, text)
+  repository.keepBlobs(
+    owner,
+    files.flatMap(({ before, after }) => [before?.hash, after?.hash]),
+  )
+  announceChanges(repository, owner, files, [...logged.repositories.keys()])
+  const folders = [...logged.files.keys(), ...logged.repositories.keys()].map(parentOf)
+  const heads = headsOver(worktree, [
+    '',
+    ...folders.filter((folder) => !isAbsolute(folder) && !folder.startsWith('..')),
+  ])
+  const [first, ...later] = layersOf(context, logged, heads, position.since)
+  const headsBefore = Object.fromEntries(
+    Object.entries(history.headsBefore).filter(([path, head]) => heads[path] !== head),
+  )
+  const { removedWorktree } = logged
+  const opening: CallChanges = {
+    ...{ how: 'logged', changes: [], ...first },
+    uncovered: [...logged.uncovered, ...(first?.uncovered ?? [])],
+    ...withoutEmpty({ headsBefore }),
+    ...(removedWorktree && { removedWorktree }),
+  }
+  const isEmpty = !first && opening.uncovered.length === 0 && !removedWorktree
+  return {
+    patches: [...(isEmpty ? [] : [opening]), ...later, ...others],
+    next: { id: position.id, segment: cut?.segments ?? position.segment + segments.length, since },
+    unfinished: [...logged.unfinished],
+  }
+}
+
+export function trimLog(context: RecordContext, position: LogPosition): void {
+  trimSegments(pathOf(context, position), position.segment)
+}
+
+function pathOf({ repository, owner }: RecordContext, { id }: LogPosition): string {
+  return join(logsOf(repository.path, owner), basename(id))
+}
+
+/** A patch has each path once. So the first holds each path's first change, the second each one's second, and so on. */
+function layersOf(context: RecordContext, logged: LoggedChanges, heads: Heads, since: number): CallChanges[] {
+  const [files, repositories] = [[...logged.files.values()], [...logged.repositories.values()]]
+  const count = [...files, ...repositories].reduce((most, { length }) => Math.max(most, length), 0)
+  return Array.from({ length: count }, (_, layer): CallChanges => {
+    const all = files.flatMap((changes) => changes[layer] ?? []).sort(byPath)
+    const [outside, inside] = [all.filter(({ path }) => isAbsolute(path)), all.filter(({ path }) => !isAbsolute(path))]
+    const git = repositories.flatMap((changes) => changes[layer] ?? [])
+    const movedIn = movedInFrom(context, inside, outside, since)
+    for (const change of movedIn) change.private = true
+    const onlyCopies = logged.lostContent
+      ? [...createdFiles(inside), ...git.filter(({ before }) => !before)]
+      : [...movedIn, ...repositoriesMovedIn(context.worktree, git, since)]
+    return {
+      how: 'logged',
+      ...withWholeDatabases({ ...context, worktree: context.loggedWorktree }, { changes: inside, uncovered: [] }),
+      ...withoutEmpty({ git, outside, heads, onlyCopies: onlyCopies.map(({ path }) => path) }),
+    }
+  })
+}
+
+/** The files that came from outside the worktree. By default that place is not restored, so they must not be deleted. */
+function movedInFrom(
+  { worktree }: RecordContext,
+  inside: PathChange[],
+  outside: PathChange[],
+  since: number,
+): PathChange[] {
+  const gone = new Set(outside.flatMap(({ before, after }) => (after ? [] : (before?.hash ?? []))))
+  const fromOutside = createdFiles(inside).filter(({ after }) => gone.has(after?.hash ?? ''))
+  return [...new Set([...fromOutside, ...movedInFromUnwatched(worktree, inside, since)])]
+}
+
+/**
+ * Shares out the paths that both the log and another call's baseline saw change. If the log explains the whole change,
+ * the path is the log's. If not, it is the other call's, from the earlier of the two beginnings.
+ */
+function withoutLogged(other: CallChanges, logged: LoggedChanges): CallChanges {
+  const share = (change: PathChange): PathChange[] => {
+    const own = logged.files.get(change.path)
+    if (!own) return [change]
+    const isExplained = own.length === 1 && isSameState(own[0]?.after, change.after)
+    if (isExplained && isSameState(own[0]?.before, change.before)) return []
+    logged.files.delete(change.path)
+    const { before, ...rest } = change
+    const earliest = own.some(({ after }) => isSameState(after, before)) ? own[0]?.before : before
+    return [{ ...rest, ...(earliest && { before: earliest }) }]
+  }
+  const covered = [...logged.files.keys()]
+  // The comparison leaves out folders such as `node_modules`, which the log covers.
+  const uncovered = other.uncovered.filter(
+    ({ path }) => !covered.some((inner) => inner === path || inner.startsWith(`${path}/`)),
+  )
+  const { outside, git } = other
+  for (const { path } of git ?? []) logged.repositories.delete(path)
+  return {
+    ...other,
+    uncovered,
+    changes: other.changes.flatMap(share),
+    ...(outside && { outside: outside.flatMap(share) }),
+  }
+}

@@ -1,0 +1,167 @@
+import { fstatSync, type Stats } from 'node:fs'
+import { isOpenForWriting } from '../../../process/seccomp/index.ts'
+import type { Saved } from '../format.ts'
+import type { LogSettings } from '../protocol.ts'
+import type { Journal } from './journal.ts'
+import type { Change } from './pending.ts'
+import type { Place, Places } from './places.ts'
+import { isUntouched, save, statsAt, unsaved, withFile } from './save.ts'
+import { MAX_SMALL_BYTES } from './segment.ts'
+
+/**
+ * What a call is about to do to a path. `replace` puts another file there. `move` takes the file to another path that is
+ * saved, `move-within` does that to the folder around it, and `move-out` takes it anywhere else.
+ */
+export type Intent = 'write' | 'create' | 'remove' | 'mode' | 'replace' | 'move' | 'move-within' | 'move-out'
+
+/** After this many changes in a row to one file, its After is taken only as often as `COPY_RATE` allows. */
+const BUSY_FILE_CHANGES = 4
+/** In bytes per millisecond. Without it, a loop that appends to a file would copy all of it each time. */
+const COPY_RATE = 1_000
+const MAX_COPY_DELAY_MS = 2_000
+
+interface FileChange extends Change {
+  path: string
+  place: Place
+  /** Absent while its After is still to be taken. */
+  left: { stats: Stats | undefined } | undefined
+  /** When its last After was taken. */
+  takenAt: number
+  count: number
+  /** The segment's file for its Before, while that may be a link to the live file. */
+  linked: number | undefined
+}
+
+/** Saves the Before and the After of each path that a log's commands change. */
+export class FileChanges {
+  readonly #journal: Journal
+  readonly #places: Places
+  readonly #limits: LogSettings['limits']
+  /** Every path of the current segment. */
+  #changes = new Map<string, FileChange>()
+  /** The files that were only moved, and whose content has not been copied. */
+  readonly #moved = new Set<string>()
+
+  constructor(journal: Journal, places: Places, limits: LogSettings['limits']) {
+    this.#journal = journal
+    this.#places = places
+    this.#limits = limits
+  }
+
+  /** Saves what a call is about to change. Returns `undefined` if the call cannot change the path. */
+  begin(path: string, place: Place, intent: Intent): Change | undefined {
+    const known = this.#changes.get(path)
+    if (known && !known.left && known.linked === undefined && this.#moved.size === 0) return known
+    const stats = statsAt(path)
+    if ((!known || known.left) && !mayChange(intent, stats)) return undefined
+    const change = known ?? this.#newChange(path, place)
+    this.#journal.guard(this.#places.nameOf(path), () => {
+      this.#unshare(change)
+      if (stats?.isFile() && place === 'saved') this.#followMove(path, stats, intent, !known)
+      if (!known || known.left) this.#saveBefore(change, stats, intent === 'remove' || intent === 'replace')
+    })
+    return change
+  }
+
+  /** Takes every After now. Returns the changes that are still going on, for `carryOver`. */
+  finishAll(now: number): FileChange[] {
+    const open = [...this.#changes.values()].filter(({ left }) => !left)
+    this.#changes = new Map()
+    return open.filter((change) => this.#saveAfter(change, now, true) || change.calls > 0)
+  }
+
+  /** Begins a change of the last segment again, in the next. */
+  carryOver(change: FileChange): void {
+    this.#changes.set(change.path, change)
+    change.left = undefined
+    this.#journal.guard(this.#places.nameOf(change.path), () => this.#saveBefore(change, statsAt(change.path), false))
+  }
+
+  #newChange(path: string, place: Place): FileChange {
+    const tryFinish = (now: number): boolean => change.left !== undefined || !this.#saveAfter(change, now, false)
+    const change: FileChange = {
+      path,
+      place,
+      calls: 0,
+      left: undefined,
+      takenAt: 0,
+      count: 0,
+      linked: undefined,
+      tryFinish,
+    }
+    this.#changes.set(path, change)
+    return change
+  }
+
+  /** A move of a folder or a large file copies nothing, until the command is about to destroy what it moved. */
+  #followMove(path: string, stats: Stats, intent: Intent, isNew: boolean): void {
+    const moved = identityOf(stats)
+    const isWorthIt = intent === 'move-within' || (intent === 'move' && stats.size > MAX_SMALL_BYTES)
+    if (isWorthIt && isNew) this.#moved.add(moved)
+    else if (!isWorthIt && intent !== 'mode' && this.#moved.delete(moved)) {
+      const { segment } = this.#journal
+      const state = withFile(path, stats, (fd) => save(segment, this.#limits, { path, stats, fd, isDoomed: false }))
+      this.#journal.store({ at: 'content', moved, state })
+    }
+  }
+
+  #saveBefore(change: FileChange, stats: Stats | undefined, isDoomed: boolean): void {
+    const path = this.#places.nameOf(change.path)
+    const goesOn = change.left !== undefined && isUntouched(change.left.stats, stats)
+    change.left = undefined
+    change.count++
+    if (goesOn) this.#journal.store({ at: 'again', path })
+    else {
+      const state = stats && withFile(change.path, stats, (fd) => this.#stateOf(change, stats, fd, isDoomed))
+      this.#journal.store({ at: 'before', path, state })
+      if (isDoomed) change.linked = state?.file
+    }
+  }
+
+  /** Returns whether the command may still be writing the file. Unless `isForced`, nothing is saved then. */
+  #saveAfter(change: FileChange, now: number, isForced: boolean): boolean {
+    const path = this.#places.nameOf(change.path)
+    let isHeld = false
+    let stats = statsAt(change.path)
+    const delay = change.count > BUSY_FILE_CHANGES ? Math.min((stats?.size ?? 0) / COPY_RATE, MAX_COPY_DELAY_MS) : 0
+    if (!isForced && now < change.takenAt + delay) return true
+    this.#journal.guard(path, () =>
+      withFile(change.path, stats, (fd) => {
+        isHeld = fd !== undefined && isOpenForWriting(fd) !== false
+        if (isHeld && !isForced) return
+        this.#unshare(change)
+        // The last write may have come after the first look.
+        if (fd !== undefined) stats = fstatSync(fd)
+        this.#journal.segment.add({ at: 'after', path, state: stats && this.#stateOf(change, stats, fd, false) })
+      }),
+    )
+    if (isHeld && !isForced) return true
+    change.left = { stats }
+    change.takenAt = now
+    return isHeld
+  }
+
+  #stateOf({ path, place }: FileChange, stats: Stats, fd: number | undefined, isDoomed: boolean): Saved {
+    if (place === 'listed' && !stats.isDirectory()) return unsaved(stats, 'outside-worktree')
+    const moved = this.#moved.size > 0 && identityOf(stats)
+    if (moved && this.#moved.has(moved)) return { mode: stats.mode, moved }
+    return save(this.#journal.segment, this.#limits, { path, stats, fd, isDoomed })
+  }
+
+  #unshare(change: FileChange): void {
+    const { linked } = change
+    change.linked = undefined
+    if (linked !== undefined) this.#journal.segment.unshare(linked)
+  }
+}
+
+/** A call that is bound to fail changes nothing, and neither does a write to a device or a pipe. */
+function mayChange(intent: Intent, stats: Stats | undefined): boolean {
+  if (intent === 'write') return !stats || stats.isFile()
+  return intent === 'replace' || (intent === 'create') === (stats === undefined)
+}
+
+/** An inode's number alone may be used again. */
+function identityOf({ ino, birthtimeMs }: Stats): string {
+  return `${ino} ${birthtimeMs}`
+}

@@ -1,0 +1,120 @@
+import { readdirSync } from 'node:fs'
+import type { Request } from '../../../process/seccomp/index.ts'
+import type { Cut, LogSettings } from '../protocol.ts'
+import { FileChanges, type Intent } from './files.ts'
+import { GitChanges } from './git.ts'
+import { Journal } from './journal.ts'
+import type { Change, PendingChanges } from './pending.ts'
+import { Places } from './places.ts'
+import { Repositories } from './repositories.ts'
+import { statsAt } from './save.ts'
+
+type Move = Extract<Request, { from: unknown }>
+/** Gathers what one system call is about to change. */
+type Begin = (path: string, intent: Intent) => void
+
+/** One log. It turns each system call of its commands into the paths and repositories that the call may change. */
+export class Log {
+  readonly journal: Journal
+  readonly #places: Places
+  readonly #repositories: Repositories
+  readonly #files: FileChanges
+  readonly #git: GitChanges | undefined
+  /** The paths that the commands have made links of one file, by its inode. A write through one changes them all. */
+  readonly #links = new Map<number, Set<string>>()
+
+  constructor(settings: LogSettings) {
+    this.journal = new Journal(settings)
+    this.#places = new Places(settings)
+    this.#repositories = new Repositories(this.#places)
+    this.#files = new FileChanges(this.journal, this.#places, settings.limits)
+    this.#git = settings.git ? new GitChanges(this.journal, settings.target) : undefined
+  }
+
+  /** Saves all that the call is about to change. */
+  begin(request: Request, thread: number, now: number): Change[] {
+    const changes: Change[] = []
+    const begin: Begin = (path, intent) => this.#begin(path, intent, thread, now, changes)
+    if ('from' in request) {
+      if (request.action === 'link') this.#beginLink(request, begin)
+      else this.#beginMove(request, begin)
+    } else if (request.action !== 'exec') {
+      begin(request.path, request.action)
+      if (request.action === 'write' || request.action === 'mode')
+        for (const other of this.#otherLinksOf(request.path)) begin(other, request.action)
+    }
+    return changes
+  }
+
+  /** Closes the segment. With `pending`, the changes that are still going on begin again in the next. */
+  cut(now: number, pending?: PendingChanges): Cut {
+    const [files, repositories = []] = [this.#files.finishAll(now), this.#git?.finishAll(now)]
+    const cut = this.journal.cut()
+    if (!pending) return cut
+    for (const change of files) this.#files.carryOver(change)
+    for (const change of repositories) this.#git?.carryOver(change)
+    for (const change of [...files, ...repositories]) pending.resume(change, now)
+    return cut
+  }
+
+  #begin(path: string, intent: Intent, thread: number, now: number, changes: Change[]): void {
+    const git = this.#repositories.at(path)
+    if (git && this.#git) {
+      for (const name of git.names) changes.push(this.#git.begin(name, thread, now))
+      if (!git.foreign) return
+      const message = `The repository ${git.foreign} is outside the worktree, so changes to it cannot be undone.`
+      this.journal.miss({ path: git.foreign, reason: 'outside-worktree', message }, false)
+    }
+    const place = git ? 'skipped' : this.#places.of(path)
+    const change = place === 'skipped' ? undefined : this.#files.begin(path, place, intent)
+    if (change) changes.push(change)
+  }
+
+  #beginMove({ action, from, to }: Move, begin: Begin): void {
+    const mayMatter = (path: string | undefined): boolean => path !== undefined && this.#places.mayHoldRecorded(path)
+    if (!mayMatter(from) && !mayMatter(to)) return
+    const isSaved = (path: string): boolean => this.#places.of(path) === 'saved' && !this.#repositories.at(path)
+    const moves: [source: string, target: string | undefined, isWithin: boolean][] = []
+    for (const [source, target] of action === 'exchange'
+      ? [
+          [from, to],
+          [to, from],
+        ]
+      : [[from, to]]) {
+      if (source)
+        for (const name of ['', ...namesUnder(source)])
+          moves.push([source + name, target && target + name, name !== ''])
+    }
+    // Every source comes first, since in an exchange each path is also a target.
+    for (const [source, target, isWithin] of moves)
+      begin(source, target && isSaved(target) ? (isWithin ? 'move-within' : 'move') : 'move-out')
+    const sources = new Set(moves.map(([source]) => source))
+    for (const target of from ? moves.map(([, target]) => target) : [to])
+      if (target && !sources.has(target)) begin(target, 'replace')
+  }
+
+  #beginLink({ from, to }: Move, begin: Begin): void {
+    if (!to) return
+    begin(to, 'create')
+    const inode = from && this.#places.of(to) === 'saved' && !this.#repositories.at(to) && statsAt(from)?.ino
+    if (inode) this.#links.set(inode, (this.#links.get(inode) ?? new Set()).add(from).add(to))
+  }
+
+  #otherLinksOf(path: string): string[] {
+    const inode = this.#links.size > 0 && statsAt(path)?.ino
+    return inode ? [...(this.#links.get(inode) ?? [])].filter((other) => other !== path) : []
+  }
+}
+
+/** The path of everything in a folder, each beginning with a slash. Links are not followed. */
+function namesUnder(folder: string): string[] {
+  const names: string[] = []
+  const visit = (inner: string): void => {
+    for (const entry of readdirSync(folder + inner, { withFileTypes: true })) {
+      names.push(`${inner}/${entry.name}`)
+      if (entry.isDirectory()) visit(`${inner}/${entry.name}`)
+    }
+  }
+  if (statsAt(folder)?.isDirectory()) visit('')
+  return names
+}

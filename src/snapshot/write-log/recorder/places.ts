@@ -1,0 +1,81 @@
+import { join } from 'node:path'
+import { realPathOf } from '../../files.ts'
+import { checkoutAround } from '../../git/checkout.ts'
+import type { LogSettings } from '../protocol.ts'
+
+/** `saved`: changes are recorded with their content. `listed`: they are named, and nothing is copied. */
+export type Place = 'saved' | 'listed' | 'skipped'
+
+const SYSTEM_SKIPPED = ['/dev', '/proc', '/sys', '/run', '/tmp', '/var/tmp', '/var/cache']
+const SYSTEM_CREDENTIALS = ['/etc/shadow', '/etc/gshadow', '/etc/ssh', '/etc/ssl/private']
+/** In the home folder. */
+const CACHES = [
+  ...['.cache', '.npm', '.node-gyp', '.pnpm-store', '.local/share/pnpm/store', '.yarn/berry', '.bun/install/cache'],
+  ...['.cargo/registry', '.cargo/git', '.cargo/.package-cache', '.cargo/.package-cache-mutate', '.cargo/.global-cache'],
+  ...['go/pkg', '.config/go/telemetry', '.gradle', '.m2/repository', '.ivy2/cache', '.nuget/packages', '.ccache'],
+]
+const CREDENTIALS = [
+  ...['.ssh', '.gnupg', '.aws', '.azure', '.kube', '.docker', '.password-store', '.local/share/keyrings'],
+  ...['.config/gcloud', '.config/gh', '.netrc', '.npmrc', '.pypirc', '.pgpass', '.git-credentials', '.vault-token'],
+  ...['.cargo/credentials.toml', '.terraform.d/credentials.tfrc.json'],
+]
+const SIDE_FILE = /\/\.belay-[0-9a-f]{16}(\/|$)/
+const DATA_FILES = ['snapshots', 'sessions.db', 'sessions.db-wal', 'sessions.db-shm']
+
+/** Decides what the log does about each path. The innermost folder that has a rule decides. */
+export class Places {
+  readonly worktree: string
+  readonly #inside: string
+  /** Longest path first. */
+  readonly #rules: { path: string; within: string; place: Place }[]
+
+  constructor({ target: { worktree }, root, leaveOut, home, scratch }: LogSettings) {
+    this.worktree = worktree
+    this.#inside = worktree.replace(/\/?$/, '/')
+    const rules = new Map<string, Place>()
+    const add = (place: Place, paths: readonly string[]): void => {
+      for (const path of paths) {
+        // A rule holds for a link, and for what it leads to.
+        for (const name of [path, unlessUnreadable(path)]) rules.set(name, place)
+      }
+    }
+    add('saved', [home])
+    add('skipped', [...SYSTEM_SKIPPED, ...scratch, ...CACHES.map((name) => join(home, name))])
+    add('listed', [...SYSTEM_CREDENTIALS, ...CREDENTIALS.map((name) => join(home, name))])
+    // All of the worktree is recorded, even a folder of it that would be a cache anywhere else.
+    for (const path of rules.keys()) if (path.startsWith(this.#inside)) rules.delete(path)
+    add('saved', [worktree, checkoutAround(worktree)?.top ?? worktree])
+    add('skipped', [...(root === worktree ? DATA_FILES.map((name) => join(root, name)) : [root]), ...leaveOut])
+    this.#rules = [...rules]
+      .map(([path, place]) => ({ path, within: `${path}/`, place }))
+      .sort((a, b) => b.path.length - a.path.length)
+  }
+
+  of(path: string): Place {
+    if (SIDE_FILE.test(path)) return 'skipped'
+    for (const rule of this.#rules) if (path.startsWith(rule.within) || path === rule.path) return rule.place
+    return 'saved'
+  }
+
+  /** Whether anything at or under the path is recorded. */
+  mayHoldRecorded(path: string): boolean {
+    const within = `${path}/`
+    return (
+      this.of(path) !== 'skipped' ||
+      this.#rules.some((rule) => rule.place !== 'skipped' && rule.path.startsWith(within))
+    )
+  }
+
+  /** The path as a patch has it. */
+  nameOf(path: string): string {
+    return path.startsWith(this.#inside) ? path.slice(this.#inside.length) : path === this.worktree ? '' : path
+  }
+}
+
+function unlessUnreadable(path: string): string {
+  try {
+    return realPathOf(path)
+  } catch {
+    return path
+  }
+}

@@ -1,0 +1,79 @@
+import { closeSync, constants, lstatSync, openSync, readlinkSync, type Stats } from 'node:fs'
+import { isOpenForWriting } from '../../../process/seccomp/index.ts'
+import { codeOf, isNotFound } from '../../errors.ts'
+import type { CoverageGap } from '../../git/folders.ts'
+import { stampOf } from '../../scan/path-state.ts'
+import type { Saved } from '../format.ts'
+import type { LogSettings } from '../protocol.ts'
+import { MAX_SMALL_BYTES, type SegmentWriter } from './segment.ts'
+
+const READ_FLAGS = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK
+const NO_THROW = { throwIfNoEntry: false } as const
+/** Large files get only this share of the budget, so that they cannot crowd out a small one such as `.env`. */
+const LARGE_SHARE = 7 / 8
+
+/** A path's `lstat`. If the recorder cannot reach the path, neither can the command. */
+export function statsAt(path: string): Stats | undefined {
+  try {
+    return lstatSync(path, NO_THROW)
+  } catch {
+    return undefined
+  }
+}
+
+/** Opens a regular file for reading, and gives `undefined` to `work` if that is not allowed. */
+export function withFile<T>(path: string, stats: Stats | undefined, work: (fd: number | undefined) => T): T {
+  let fd: number | undefined
+  try {
+    fd = stats?.isFile() ? openSync(path, READ_FLAGS) : undefined
+  } catch (error) {
+    if (!isNotFound(error) && !['EACCES', 'EPERM', 'ELOOP', 'EAGAIN'].includes(codeOf(error) ?? '')) throw error
+  }
+  try {
+    return work(fd)
+  } finally {
+    if (fd !== undefined) closeSync(fd)
+  }
+}
+
+export interface Source {
+  path: string
+  stats: Stats
+  /** As `withFile` gives it. */
+  fd: number | undefined
+  /** Whether the command is about to delete or replace it. */
+  isDoomed: boolean
+}
+
+/** Saves what is at a path in the segment, if the budget allows. */
+export function save(
+  segment: SegmentWriter,
+  limits: LogSettings['limits'],
+  { path, stats, fd, isDoomed }: Source,
+): Saved {
+  const { mode, size } = stats
+  if (stats.isDirectory()) return { mode }
+  if (stats.isSymbolicLink()) {
+    const target = readlinkSync(path, 'buffer')
+    return { mode, data: segment.addData(target, target.length) }
+  }
+  if (fd === undefined) return unsaved(stats, 'unreadable')
+  const isSmall = size <= MAX_SMALL_BYTES
+  if (size > limits.maxLoggedFileBytes) return unsaved(stats, 'too-large')
+  if (segment.size + size > limits.maxLoggedBytes * (isSmall ? 1 : LARGE_SHARE)) return unsaved(stats, 'too-many-files')
+  if (isSmall) return { mode, data: segment.addData(fd, size) }
+  // A file with another link or an open writer can still change after it is deleted.
+  const mayLink = isDoomed && stats.nlink === 1 && isOpenForWriting(fd) === false
+  return { mode, file: segment.addFile(path, size, mayLink) }
+}
+
+export function unsaved(stats: Stats, reason: CoverageGap['reason']): Saved {
+  return { mode: stats.mode, gap: { reason, stamp: stats.isFile() ? stampOf(stats) : '' } }
+}
+
+/** Whether nothing has changed a path between two looks. A folder's times change with its contents, which do not count. */
+export function isUntouched(a: Stats | undefined, b: Stats | undefined): boolean {
+  if (!a || !b) return a === b
+  if (a.mode !== b.mode) return false
+  return a.isDirectory() || (a.ino === b.ino && a.size === b.size && a.mtimeMs === b.mtimeMs && a.ctimeMs === b.ctimeMs)
+}
