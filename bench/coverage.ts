@@ -1,13 +1,13 @@
-// What covering ignored files and git's state adds to a shell step, in a checkout with a large node_modules.
-import { execFileSync } from 'node:child_process'
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs'
-import { devNull, tmpdir } from 'node:os'
-import { dirname, join } from 'node:path'
+// What covering ignored files and git's state adds to a compared shell step, in a checkout with a large node_modules.
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
 import { Agent } from 'belay-agent'
 import { createRuntime } from 'belay-agent/session'
 import { type LocalFileSystemOptions, LocalFileSystemRuntime } from 'belay-agent/snapshot'
 import { scriptedModel } from 'belay-agent/testing'
 import { workspaceTools } from 'belay-agent/tools'
+import { commitAll, fill } from './checkout.ts'
 import { median, printTarget, printTimings, sample, time } from './support.ts'
 
 const [TRACKED, INSTALLED, BUILT] = [10_000, 30_000, 500]
@@ -20,24 +20,12 @@ const COMMANDS = {
 const dir = mkdtempSync(join(tmpdir(), 'belay-bench-'))
 
 function makeCheckout(worktree: string): void {
-  const fill = (folder: string, count: number): void => {
-    for (let n = 0; n < count; n++) {
-      const path = join(worktree, folder, `d${Math.floor(n / 20)}/f${n}.ts`)
-      if (n % 20 === 0) mkdirSync(dirname(path), { recursive: true })
-      writeFileSync(path, `export const value = '${folder} ${n}'\n`.repeat(10 + (n % 100)))
-    }
-  }
-  fill('src', TRACKED)
-  fill('node_modules', INSTALLED)
-  fill('dist', BUILT)
+  fill(worktree, 'src', TRACKED)
+  fill(worktree, 'node_modules', INSTALLED)
+  fill(worktree, 'dist', BUILT)
   writeFileSync(join(worktree, '.gitignore'), 'node_modules/\ndist/\n.env\n')
   writeFileSync(join(worktree, '.env'), 'TOKEN=secret\n')
-  const git = (...args: string[]): unknown =>
-    execFileSync('git', args, { cwd: worktree, env: { ...process.env, GIT_CONFIG_GLOBAL: devNull } })
-  git('init', '-q')
-  // Straight into a pack, as after a clone.
-  git('-c', 'core.bigFileThreshold=1', 'add', '-A')
-  git('-c', 'user.name=a', '-c', 'user.email=a@a', '-c', 'gc.auto=0', 'commit', '-qm', 'first')
+  commitAll(worktree)
 }
 
 /** A session whose prompt is a command. Returns the time of one step, as a turn of several divided by their number. */
@@ -52,6 +40,7 @@ async function start(name: string, worktree: string, options: Omit<LocalFileSyst
     agent: new Agent({ model, tools: workspaceTools() }),
     dataDir: join(dir, name),
     fileSystem,
+    recording: 'compare',
   })
   return {
     async step(command: string): Promise<number> {

@@ -9,6 +9,7 @@ const ALL = [
   'scale',
   'snapshot',
   'coverage',
+  'write-log',
   'pack-reader',
   'server',
   'page',
