@@ -47,6 +47,8 @@ export interface Tool<Args = unknown, Context = unknown> {
   exclusive?: boolean | OfArgs<Args, boolean>
   /** The only paths that the call may change, absolute or relative to the worktree. */
   writes?: OfArgs<Args, readonly string[]>
+  /** All that the call changes is changed by processes that it starts with `spawnRecorded`, so no trees are compared. */
+  recording?: 'log'
   /** Overrides the agent's `toolTimeoutMs`. `Infinity` means none. */
   timeoutMs?: number | OfArgs<Args, number>
   /** With `false`, no sibling's failure stops this tool. */

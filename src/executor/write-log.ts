@@ -8,5 +8,8 @@ export interface CommandNeeds {
   usesDaemon: boolean
 }
 
+/** The needs of a command that is not known to have any. */
+export const NO_NEEDS: CommandNeeds = { privileges: () => false, usesDaemon: false }
+
 /** Set on a call whose command is to be logged, to the id of the log. */
 export const WRITE_LOG = new ScopeKey<string>()

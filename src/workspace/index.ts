@@ -2,5 +2,6 @@ export { BackgroundCommand, endBackgroundCommands, hasBackgroundCommands } from 
 export * from './current.ts'
 export * from './entries.ts'
 export { localWorkspace } from './local/index.ts'
+export { type RecordedProcess, spawnRecorded } from './local/recorded.ts'
 export { Page } from './page.ts'
 export type * from './workspace.ts'

@@ -15,7 +15,6 @@ import { isGloballyIgnored } from '../scan/global-ignore.ts'
 import { ignoreTester } from '../scan/ignore-rules.ts'
 import type { Worktree } from '../scan/worktree.ts'
 import type { CallDescription } from '../undo-port.ts'
-import { loggedByOthers } from '../write-log/others.ts'
 import { attributeFiles, attributeGit } from './attribution.ts'
 import type { RecordContext } from './context.ts'
 import { gitSince } from './git-changes.ts'
@@ -126,7 +125,7 @@ function endCompared(
 ): CallChanges {
   const { repository, worktree, scanner, owner } = context
   const seen = changesSince(context, baselines, true)
-  const others = [...loggedByOthers(context, call.startedAt), ...callsOverlapping(repository, call)]
+  const others = [...context.loggedByOthers(context, call.startedAt), ...callsOverlapping(repository, call)]
   // A command that is still running may have moved a secret before this call began, and has not said so yet.
   for (const { baseline, startedAt } of others) {
     const earlier = baseline && startedAt <= call.startedAt && changesBetween(worktree, baseline, whole)

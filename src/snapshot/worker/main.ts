@@ -13,6 +13,7 @@ import { Trash } from '../repository/trash.ts'
 import { Scanner } from '../scan/scanner.ts'
 import { Worktree } from '../scan/worktree.ts'
 import { logsOf } from '../write-log/format.ts'
+import { loggedByOthers } from '../write-log/others.ts'
 import { type OperationContext, operations } from './operations.ts'
 import type { Job, JobResult, WorkerData } from './protocol.ts'
 import { undoOperations } from './undo-operations.ts'
@@ -68,7 +69,7 @@ function perform({ operation, target, args, touched, ownFiles }: Job): unknown {
     if (damageLog !== opened.damageLog)
       for (const cache of [opened.scanner, opened.git, opened.surroundings]) cache?.clearCache()
     opened.damageLog = damageLog
-    return run({ ...opened, owner: target.owner, touched, root: settings.root }, ...args)
+    return run({ ...opened, owner: target.owner, touched, root: settings.root, loggedByOthers }, ...args)
   })
 }
 

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { defineTool, type Tool, type ToolResult } from '../../executor/index.ts'
+import { defineTool, NO_NEEDS, type Tool, type ToolResult } from '../../executor/index.ts'
 import { currentScope, Scope } from '../../scope/index.ts'
 import { BackgroundCommand } from '../../workspace/index.ts'
 import { notesOn, withNotes } from './notes.ts'
@@ -35,7 +35,7 @@ export const shellKill: Tool<{ id: string }> = defineTool({
   exclusive: true,
   execute: kill,
   // What the command writes as it dies goes to its own log.
-  logged: { execute: kill, needs: async () => ({ privileges: () => false, usesDaemon: false }) },
+  logged: { execute: kill, needs: async () => NO_NEEDS },
 })
 
 async function kill({ id }: { id: string }): Promise<ToolResult> {

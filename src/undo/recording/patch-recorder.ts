@@ -7,7 +7,7 @@ import { atMost, detached, ScopeKey, untilStopped } from '../../scope/index.ts'
 import type { SnapshotTracker, UndoOperations } from '../../snapshot/index.ts'
 import { undoOperationsOf } from '../operations.ts'
 import { type Recording, recordingOf } from './mode.ts'
-import { overlap, patchPartsOf, type RecordedCall, recordedCall } from './recorded-call.ts'
+import { needsOf, overlap, patchPartsOf, type RecordedCall, recordedCall } from './recorded-call.ts'
 import { type RecordedTurn, StepTrees } from './step-trees.ts'
 import { TurnLog } from './turn-log.ts'
 
@@ -108,20 +108,16 @@ export class PatchRecorder {
   }
 
   /** Puts the call's command under the log, or takes a baseline, or both. */
-  async #prepare(
-    { tool, args, scope }: Call,
-    own: RecordedCall,
-    others: RecordedCall[],
-  ): Promise<Baseline | undefined> {
+  async #prepare(call: Call, own: RecordedCall, others: RecordedCall[]): Promise<Baseline | undefined> {
     // The patches of earlier calls must not see this call's changes.
     if (others.length === 0) this.#patches = this.#patches.then(() => this.#recordBackground())
     await this.#patches
     await this.#trees.waitIfSmall()
     const { paths, text, messageId, calls } = own
-    const needs = !paths && tool.logged?.execute === tool.execute ? await tool.logged.needs(args) : undefined
+    const needs = paths ? undefined : await needsOf(call)
     const log = needs && (await this.#log.admit(needs, { messageId, calls }))
     if (log) {
-      WRITE_LOG.set(scope, log)
+      WRITE_LOG.set(call.scope, log)
       own.isLogged = true
       this.#log.hasBackground ||= own.background !== undefined
       if (!needs.usesDaemon) return undefined

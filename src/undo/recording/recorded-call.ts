@@ -1,5 +1,5 @@
 import { resolve, sep } from 'node:path'
-import { type Call, toJson } from '../../executor/index.ts'
+import { type Call, type CommandNeeds, NO_NEEDS, toJson } from '../../executor/index.ts'
 import type { Baseline, CallChanges, PatchPart } from '../../messages/index.ts'
 import { isEmpty, newId } from '../../messages/index.ts'
 import { withDisclosed } from './disclosed.ts'
@@ -35,6 +35,12 @@ export function recordedCall(call: Call, worktree: string, place: PatchPlace): R
     baseline: Promise.resolve(undefined),
     state: 'open',
   }
+}
+
+/** It is `undefined` for a call whose changes the write log would not see. */
+export async function needsOf({ tool, args }: Call): Promise<CommandNeeds | undefined> {
+  if (tool.logged?.execute === tool.execute) return tool.logged.needs(args)
+  return tool.recording === 'log' ? NO_NEEDS : undefined
 }
 
 /** Whether two calls may touch the same file. */

@@ -142,7 +142,8 @@ export class FileChanges {
   }
 
   #stateOf({ path, place }: FileChange, stats: Stats, fd: number | undefined, isDoomed: boolean): Saved {
-    if (place === 'listed' && !stats.isDirectory()) return unsaved(stats, 'outside-worktree')
+    if (place === 'listed' && !stats.isDirectory())
+      return unsaved(stats, this.#places.nameOf(path) === path ? 'outside-worktree' : 'ignored')
     const moved = this.#moved.size > 0 && identityOf(stats)
     if (moved && this.#moved.has(moved)) return { mode: stats.mode, moved }
     return save(this.#journal.segment, this.#limits, { path, stats, fd, isDoomed })

@@ -1,6 +1,8 @@
 import { join } from 'node:path'
+import ignore from 'ignore'
 import { realPathOf } from '../../files.ts'
 import { checkoutAround } from '../../git/checkout.ts'
+import { ignoreTester } from '../../scan/ignore-rules.ts'
 import type { LogSettings } from '../protocol.ts'
 
 /** `saved`: changes are recorded with their content. `listed`: they are named, and nothing is copied. */
@@ -26,12 +28,14 @@ const DATA_FILES = ['snapshots', 'sessions.db', 'sessions.db-wal', 'sessions.db-
 export class Places {
   readonly worktree: string
   readonly #inside: string
+  readonly #isUnwanted: ((name: string) => boolean) | undefined
   /** Longest path first. */
   readonly #rules: { path: string; within: string; place: Place }[]
 
-  constructor({ target: { worktree }, root, leaveOut, home, scratch }: LogSettings) {
+  constructor({ target: { worktree }, root, leaveOut, home, scratch, ignored }: LogSettings) {
     this.worktree = worktree
     this.#inside = worktree.replace(/\/?$/, '/')
+    this.#isUnwanted = ignored.skip.length > 0 ? skipTester(worktree, ignored) : undefined
     const rules = new Map<string, Place>()
     const add = (place: Place, paths: readonly string[]): void => {
       for (const path of paths) {
@@ -53,7 +57,9 @@ export class Places {
 
   of(path: string): Place {
     if (SIDE_FILE.test(path)) return 'skipped'
-    for (const rule of this.#rules) if (path.startsWith(rule.within) || path === rule.path) return rule.place
+    for (const rule of this.#rules)
+      if (path.startsWith(rule.within) || path === rule.path)
+        return rule.place === 'saved' ? this.#ofSaved(path) : rule.place
     return 'saved'
   }
 
@@ -70,6 +76,20 @@ export class Places {
   nameOf(path: string): string {
     return path.startsWith(this.#inside) ? path.slice(this.#inside.length) : path === this.worktree ? '' : path
   }
+
+  #ofSaved(path: string): Place {
+    return this.#isUnwanted && path.startsWith(this.#inside) && this.#isUnwanted(this.nameOf(path)) ? 'listed' : 'saved'
+  }
+}
+
+/** Tells the ignored paths that the user has asked to leave out. */
+function skipTester(worktree: string, { skip, cover }: LogSettings['ignored']): (name: string) => boolean {
+  const patterns = ignore({ ignorecase: false, allowRelativePaths: true }).add([
+    ...skip,
+    ...cover.map((pattern) => `!${pattern}`),
+  ])
+  const isIgnored = ignoreTester(worktree)
+  return (name) => patterns.ignores(name) && isIgnored(name)
 }
 
 function unlessUnreadable(path: string): string {

@@ -6,10 +6,10 @@ import { basename, dirname, join } from 'node:path'
 import type { CallChanges } from '../../messages/index.ts'
 import { ifPresent } from '../errors.ts'
 import { statOf } from '../files.ts'
-import { logsOf } from '../write-log/format.ts'
-import { indexSecrets } from '../write-log/secrets.ts'
-import { type CallBaseline, comparedSince, wholeBaseline } from './calls.ts'
-import type { RecordContext } from './context.ts'
+import { type CallBaseline, comparedSince, wholeBaseline } from '../recording/calls.ts'
+import type { RecordContext } from '../recording/context.ts'
+import { logsOf } from './format.ts'
+import { indexSecrets } from './secrets.ts'
 
 /** A pass over this many paths takes a few milliseconds. */
 const SMALL_TREE_PATHS = 1_000
