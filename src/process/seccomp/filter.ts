@@ -14,6 +14,8 @@ const NOT_IMPLEMENTED: Instruction = [RETURN, 0, 0, 0x50000 | system.errno.ENOSY
 const [NUMBER, ARCHITECTURE, ARGUMENTS] = [0, 4, 16]
 
 const [SET_MODE_FILTER, NEW_LISTENER, WAIT_KILLABLE] = [1, 8, 32]
+/** Without it, some kernels take a filtered process for a sandboxed one, and slow it down with mitigations. */
+const SPEC_ALLOW = 4
 const PR_SET_NO_NEW_PRIVS = 38
 
 export const WRITE_FLAGS: number = constants.O_WRONLY | constants.O_RDWR | constants.O_CREAT | constants.O_TRUNC
@@ -51,7 +53,7 @@ function install(abi: Abi, watchesExec: boolean): number | string {
   const program = new BigUint64Array([BigInt(instructions.length), addressOf(code)])
   // Before Linux 5.19, a signal can interrupt a call that is being held.
   for (const flags of [NEW_LISTENER | WAIT_KILLABLE, NEW_LISTENER]) {
-    const listener = libc.seccomp(abi.seccomp, SET_MODE_FILTER, flags, program)
+    const listener = libc.seccomp(abi.seccomp, SET_MODE_FILTER, flags | SPEC_ALLOW, program)
     if (listener >= 0) return listener
     if (lastError() !== 'EINVAL') break
   }

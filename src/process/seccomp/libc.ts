@@ -9,6 +9,7 @@ type Pointer = ArrayBufferView | null
 const library = koffi.load(null)
 
 export const libc: {
+  close(fd: number): number
   eventfd(initial: number, flags: number): number
   fcntl(fd: number, command: number, value: number): number
   ioctl(fd: number, request: number, data: Pointer): number
@@ -18,10 +19,12 @@ export const libc: {
   poll(fds: Pointer, count: number, timeoutMs: number): number
   prctl(option: number, a: number, b: number, c: number, d: number): number
   prlimit(pid: number, resource: number, fresh: Pointer, old: Pointer): number
+  readlink(path: string, target: Pointer, size: number): number
   readMemory(pid: number, near: Pointer, nearCount: number, far: Pointer, farCount: number, flags: number): number
   seccomp(call: number, operation: number, flags: number, program: Pointer): number
   waitid(type: number, id: number, info: Pointer, options: number): number
 } = {
+  close: library.func('int close(int)'),
   eventfd: library.func('int eventfd(unsigned int, int)'),
   fcntl: library.func('int fcntl(int, int, long)'),
   ioctl: library.func('int ioctl(int, unsigned long, void *)'),
@@ -31,6 +34,7 @@ export const libc: {
   poll: library.func('int poll(void *, unsigned long, int)'),
   prctl: library.func('int prctl(int, long, long, long, long)'),
   prlimit: library.func('int prlimit(int, int, void *, void *)'),
+  readlink: library.func('long readlink(const char *, void *, long)'),
   readMemory: library.func('long process_vm_readv(int, void *, long, void *, long, long)'),
   seccomp: library.func('long syscall(long, long, long, void *)'),
   waitid: library.func('int waitid(int, int, void *, int)'),

@@ -3,8 +3,8 @@ import { addressOf, lastError, libc, O_CLOEXEC } from './libc.ts'
 
 const [RECEIVE, SEND, ID_VALID, SET_FLAGS] = [0xc0502100, 0xc0182101, 0x40082102, 0x40082104]
 const [CONTINUE, SYNC_WAKE_UP, POLLIN] = [1, 1, 1]
-/** Offsets in `struct seccomp_notif`. */
-const [THREAD, NUMBER, ARCHITECTURE, ARGUMENTS] = [8, 16, 20, 32]
+/** Positions in `struct seccomp_notif`, counted in 32-bit words. An argument takes two. */
+const [THREAD, NUMBER, ARCHITECTURE, ARGUMENTS] = [2, 4, 5, 8]
 const PATH_MAX = 4096
 /** Most paths fit in this many bytes, which are quicker to read. */
 const SHORT_PATH = 256
@@ -23,8 +23,8 @@ export class Listener {
   readonly #fd: number
   readonly #bell: number
   readonly #watched: Int32Array
-  readonly #request = Buffer.alloc(80)
-  readonly #response = Buffer.alloc(24)
+  readonly #request = new Int32Array(20)
+  readonly #response = Int32Array.of(0, 0, 0, 0, 0, CONTINUE)
   readonly #memory = Buffer.alloc(PATH_MAX)
   readonly #near = new BigUint64Array([addressOf(this.#memory), BigInt(PATH_MAX)])
   readonly #far = new Uint32Array(4)
@@ -33,7 +33,6 @@ export class Listener {
     this.#fd = fd
     this.#bell = bell
     this.#watched = new Int32Array([fd, POLLIN, bell, POLLIN])
-    this.#response.writeUInt32LE(CONTINUE, 20)
     // From Linux 6.6, this hands the processor straight from the caller to this thread and back.
     libc.ioctlValue(fd, SET_FLAGS, SYNC_WAKE_UP)
   }
@@ -50,7 +49,8 @@ export class Listener {
 
   /** Lets the call go on. */
   release(): void {
-    this.#request.copy(this.#response, 0, 0, 8)
+    this.#response[0] = this.#word(0)
+    this.#response[1] = this.#word(1)
     // ENOENT means that the caller has died.
     if (libc.ioctl(this.#fd, SEND, this.#response) === 0 || lastError() === 'ENOENT') return
     throw new Error(`this kernel cannot let a held call go on (${lastError()})`)
@@ -62,27 +62,28 @@ export class Listener {
   }
 
   get thread(): number {
-    return this.#request.readUInt32LE(THREAD)
+    return this.#word(THREAD)
   }
 
   get number(): number {
-    return this.#request.readInt32LE(NUMBER)
+    return this.#word(NUMBER)
   }
 
   get architecture(): number {
-    return this.#request.readUInt32LE(ARCHITECTURE)
+    return this.#word(ARCHITECTURE) >>> 0
   }
 
   integer(argument: number): number {
-    return this.#request.readInt32LE(ARGUMENTS + 8 * argument)
+    return this.#word(ARGUMENTS + 2 * argument)
   }
 
   /** The C string that an argument points to. It is `undefined` if the pointer is bad, in which case the call will fail. */
   string(argument: number): string | undefined {
     for (const size of [SHORT_PATH, PATH_MAX]) {
       const length = this.#read(argument, size)
-      const end = this.#memory.indexOf(0)
-      if (end >= 0 && end < length) return this.#memory.toString('utf8', 0, end)
+      let end = 0
+      while (end < length && this.#memory[end] !== 0) end++
+      if (end < length) return this.#memory.toString('utf8', 0, end)
     }
     return undefined
   }
@@ -93,12 +94,16 @@ export class Listener {
   }
 
   #read(argument: number, size: number): number {
-    this.#far[0] = this.#request.readUInt32LE(ARGUMENTS + 8 * argument)
-    this.#far[1] = this.#request.readUInt32LE(ARGUMENTS + 8 * argument + 4)
+    this.#far[0] = this.integer(argument)
+    this.#far[1] = this.#word(ARGUMENTS + 2 * argument + 1)
     this.#far[2] = size
     const length = libc.readMemory(this.thread, this.#near, 1, this.#far, 1, 0)
     if (length >= 0 || lastError() === 'EFAULT') return length
     throw new Error(`its memory cannot be read (${lastError()})`)
+  }
+
+  #word(index: number): number {
+    return this.#request[index] ?? 0
   }
 
   #isReadable(index: number): boolean {

@@ -1,7 +1,7 @@
 import { constants } from 'node:fs'
 import { WRITE_FLAGS } from './filter.ts'
 import type { Listener } from './listener.ts'
-import { AT_FDCWD, resolvePath } from './resolve.ts'
+import { AT_FDCWD, forgetFolders, resolvePath } from './resolve.ts'
 import { abiOf, FIRST_X32_CALL, type PathArguments, type Syscall } from './syscalls.ts'
 import { forgetViews, viewOf } from './views.ts'
 
@@ -29,7 +29,9 @@ export function requestOf(call: Listener, now: number): Request | undefined {
     const name = position?.name === undefined ? '' : call.string(position.name)
     const folder = position?.folder === undefined ? AT_FDCWD : call.integer(position.folder)
     if (name === undefined || (!name && folder === AT_FDCWD)) return undefined
-    return resolvePath({ thread, view: viewOf(thread, now), folder, name, follows })
+    const path = resolvePath({ thread, view: viewOf(thread, now), folder, name, follows, now })
+    if (action === 'remove' || action === 'rename') forgetFolders()
+    return path
   }
   const [first, second] = syscall.paths
   if (action === 'exec') return execOf(() => pathOf(first, true))

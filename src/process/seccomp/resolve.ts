@@ -1,7 +1,6 @@
 // Works out which path a system call means, as the kernel is about to.
 
-import { closeSync, lstatSync, readlinkSync } from 'node:fs'
-import { libc, O_CLOEXEC } from './libc.ts'
+import { lastError, libc, O_CLOEXEC } from './libc.ts'
 import { OPENAT2 } from './syscalls.ts'
 import { ownPathOf, type View } from './views.ts'
 
@@ -12,6 +11,12 @@ const WITHOUT_LINKS = new BigUint64Array([BigInt(O_PATH | O_CLOEXEC), 0n, BigInt
 /** An empty name, `.` or `..` in a path. */
 const NOT_PLAIN = /\/\.{0,2}(\/|$)/
 
+/** Calls come in runs on one folder, so the answer for the last one is kept for this long, or until `forgetFolders`. */
+const PLAIN_FOR_MS = 2
+
+let lastPlain = { folder: '', at: 0 }
+const linkTarget = Buffer.alloc(4096)
+
 export interface NamedPath {
   thread: number
   view: View | undefined
@@ -21,6 +26,7 @@ export interface NamedPath {
   name: string
   /** Whether a link at the very end is followed. */
   follows: boolean
+  now: number
 }
 
 /** An absolute path without links, or `undefined` where there is none, as for a pipe. It need not exist. */
@@ -32,15 +38,21 @@ export function resolvePath(named: NamedPath): string | undefined {
   return path && view ? ownPathOf(view, path) : path
 }
 
+/** Call it when a folder may be removed or renamed, since a link could take its place. */
+export function forgetFolders(): void {
+  lastPlain.at = Number.NEGATIVE_INFINITY
+}
+
 /** Nearly every path has no link and no `..`, and the kernel can confirm that in one call. */
-function plainPath(start: string, { name, follows }: NamedPath): string | undefined {
+function plainPath(start: string, { name, follows, now }: NamedPath): string | undefined {
   const path = name.startsWith('/') ? name : `${start}/${name.startsWith('./') ? name.slice(2) : name}`
   if (NOT_PLAIN.test(path)) return undefined
   const parent = path.slice(0, path.lastIndexOf('/'))
-  if (parent !== start) {
+  if (parent !== start && (parent !== lastPlain.folder || now - lastPlain.at > PLAIN_FOR_MS)) {
     const fd = libc.openat2(OPENAT2, AT_FDCWD, parent, WITHOUT_LINKS, WITHOUT_LINKS.byteLength)
     if (fd < 0) return undefined
-    closeSync(fd)
+    libc.close(fd)
+    lastPlain = { folder: parent, at: now }
   }
   return follows && targetOf(path) !== undefined ? undefined : path
 }
@@ -76,20 +88,15 @@ function namesIn(path: string): string[] {
 
 /** Where a link in the caller's part of /proc leads, in the caller's view. The root folder is the empty string. */
 function procLink({ thread, view }: NamedPath, link: string): string | undefined {
-  try {
-    const target = readlinkSync(`/proc/${thread}/${link}`)
-    return target.startsWith(view?.root || '/') ? target.slice(view?.root.length).replace(/^\/$/, '') : undefined
-  } catch (error) {
-    // The descriptor is bad, so the call will fail, or the entry is no link.
-    if (['ENOENT', 'EINVAL'].includes((error as NodeJS.ErrnoException).code ?? '')) return undefined
-    throw error
-  }
+  const target = targetOf(`/proc/${thread}/${link}`)
+  if (target?.startsWith(view?.root || '/')) return target === '/' ? '' : target.slice(view?.root.length)
+  // Either the descriptor is bad, so that the call will fail, or what it stands for has no path.
+  if (target !== undefined || ['ENOENT', 'EINVAL'].includes(lastError())) return undefined
+  throw new Error(`its folders cannot be read (${lastError()})`)
 }
 
+/** Most paths are no links, and Node's `readlinkSync` would build an error for each of those. */
 function targetOf(path: string): string | undefined {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : undefined
-  } catch {
-    return undefined
-  }
+  const length = libc.readlink(path, linkTarget, linkTarget.length)
+  return length < 0 ? undefined : linkTarget.toString('utf8', 0, length)
 }

@@ -48,10 +48,15 @@ export class FileChanges {
     this.#limits = limits
   }
 
+  /** The change to a path that is going on, if another call on the path has nothing to add to it. */
+  ongoing(path: string): Change | undefined {
+    const known = this.#changes.get(path)
+    return known && !known.left && known.linked === undefined && this.#moved.size === 0 ? known : undefined
+  }
+
   /** Saves what a call is about to change. Returns `undefined` if the call cannot change the path. */
   begin(path: string, place: Place, intent: Intent): Change | undefined {
     const known = this.#changes.get(path)
-    if (known && !known.left && known.linked === undefined && this.#moved.size === 0) return known
     const stats = statsAt(path)
     if ((!known || known.left) && !mayChange(intent, stats)) return undefined
     const change = known ?? this.#newChange(path, place)
@@ -113,7 +118,8 @@ export class FileChanges {
     if (goesOn) this.#journal.store({ at: 'again', path })
     else {
       const state = stats && withFile(change.path, stats, (fd) => this.#stateOf(change, stats, fd, isDoomed))
-      this.#journal.store({ at: 'before', path, state })
+      if (!state && change.count === 1) this.#journal.segment.addAhead({ at: 'before', path })
+      else this.#journal.store({ at: 'before', path, state })
       if (isDoomed) change.linked = state?.file
     }
   }

@@ -58,6 +58,8 @@ export class Log {
   }
 
   #begin(path: string, intent: Intent, thread: number, now: number, changes: Change[]): void {
+    const ongoing = this.#files.ongoing(path)
+    if (ongoing) return void changes.push(ongoing)
     const git = this.#repositories.at(path)
     if (git && this.#git) {
       for (const name of git.names) changes.push(this.#git.begin(name, thread, now))

@@ -22,7 +22,12 @@ const withTerminal = process.argv.includes(WITH_TERMINAL)
 const children = new Set<number>()
 const bell = createBell()
 // It must start before the filter is installed, or it would wait for itself.
-const thread = new Worker(new URL('./thread.js', import.meta.url), { workerData: bell, stdout: true, stderr: true, trackUnmanagedFds: false })
+const thread = new Worker(new URL('./thread.js', import.meta.url), {
+  workerData: bell,
+  stdout: true,
+  stderr: true,
+  trackUnmanagedFds: false,
+})
 
 try {
   start()

@@ -8,6 +8,13 @@ import type { LogSettings } from '../protocol.ts'
 /** `saved`: changes are recorded with their content. `listed`: they are named, and nothing is copied. */
 export type Place = 'saved' | 'listed' | 'skipped'
 
+interface Rule {
+  path: string
+  /** The path with a slash at its end. */
+  within: string
+  place: Place
+}
+
 const SYSTEM_SKIPPED = ['/dev', '/proc', '/sys', '/run', '/tmp', '/var/tmp', '/var/cache']
 const SYSTEM_CREDENTIALS = ['/etc/shadow', '/etc/gshadow', '/etc/ssh', '/etc/ssl/private']
 /** In the home folder. */
@@ -30,7 +37,9 @@ export class Places {
   readonly #inside: string
   readonly #isUnwanted: ((name: string) => boolean) | undefined
   /** Longest path first. */
-  readonly #rules: { path: string; within: string; place: Place }[]
+  readonly #rules: Rule[]
+  /** Those that can apply inside the worktree, where nearly all paths are. */
+  readonly #innerRules: Rule[]
 
   constructor({ target: { worktree }, root, leaveOut, home, scratch, ignored }: LogSettings) {
     this.worktree = worktree
@@ -53,11 +62,12 @@ export class Places {
     this.#rules = [...rules]
       .map(([path, place]) => ({ path, within: `${path}/`, place }))
       .sort((a, b) => b.path.length - a.path.length)
+    this.#innerRules = this.#rules.filter(({ within }) => within.startsWith(this.#inside))
   }
 
   of(path: string): Place {
     if (SIDE_FILE.test(path)) return 'skipped'
-    for (const rule of this.#rules)
+    for (const rule of path.startsWith(this.#inside) ? this.#innerRules : this.#rules)
       if (path.startsWith(rule.within) || path === rule.path)
         return rule.place === 'saved' ? this.#ofSaved(path) : rule.place
     return 'saved'

@@ -21,7 +21,7 @@ export class Repositories {
   /** It is `undefined` for a path that is in no git folder, and `foreign` for one of a repository that undo leaves alone. */
   at(path: string): { names: string[]; foreign?: string } | undefined {
     const own = this.#own && `${path}/`.startsWith(`${this.#own.folder}/`) ? [this.#own.name] : []
-    const dotGit = DOT_GIT.exec(path)?.[0]
+    const dotGit = path.includes('/.git') ? DOT_GIT.exec(path)?.[0] : undefined
     if (!dotGit) return own.length > 0 ? { names: own } : undefined
     const names = [dotGit, ...checkoutsKeptIn(dotGit, path)].flatMap((place) => this.#nameOf(place) ?? [])
     if (own.length + names.length > 0) return { names: [...new Set([...own, ...names])] }

@@ -42,6 +42,11 @@ export class SegmentWriter {
     this.#lines += `${JSON.stringify(record)}\n`
   }
 
+  /** Writes a record that depends on none of those that are waiting, and leaves them to be written in one go. */
+  addAhead(record: LogRecord): void {
+    this.#records.append(Buffer.from(`${JSON.stringify(record)}\n`))
+  }
+
   /** Takes a small file's content, from its descriptor or as bytes, and returns its offset and length. */
   addData(source: number | Buffer, size: number): [number, number] {
     if (this.#buffered + size > this.#buffer.length) this.flush()

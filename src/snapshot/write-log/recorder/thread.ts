@@ -17,6 +17,7 @@ const SET_ID_BITS = 0o6000
 
 const logs = new Map<number, Log>()
 const pending = new PendingChanges()
+let hasSeenTrial = false
 const tell = (notice: Notice | { type: 'tried' }): void => parentPort?.postMessage(notice)
 
 parentPort?.once('message', (fd: number) => serve(new Listener(fd, workerData)))
@@ -29,9 +30,12 @@ function serve(listener: Listener): never {
     if (event === 'bell') takeOrders()
     if (event === 'call') {
       burst = now - lastCallAt > PAUSE_MS ? 0 : burst + 1
-      pending.add(listener.thread, listener.number, begin(listener, now), now)
+      pending.add(listener.thread, listener.number, begin(listener, now), now, burst >= BURST_CALLS)
       if (burst < BURST_CALLS) pending.review(now, true, listener.thread)
       listener.release()
+      // Only now is it known that this kernel can let a call go on.
+      if (hasSeenTrial) tell({ type: 'tried' })
+      hasSeenTrial = false
       lastCallAt = performance.now()
     }
     pending.review(now, false)
@@ -53,7 +57,7 @@ function begin(call: Listener, now: number): Change[] {
       return []
     }
     if (tag === undefined) throw new Error('there is no telling which command started it')
-    if (tag === TRIAL_TAG) tell({ type: 'tried' })
+    hasSeenTrial ||= tag === TRIAL_TAG
     return log?.begin(request, thread, now) ?? []
   } catch (error) {
     if (tag === TRIAL_TAG) throw error
