@@ -100,7 +100,7 @@ export function own(
   return { scope: new Scope({ parent, signal }), marker, env }
 }
 
-function childOf(child: ChildProcess, pid: number): Child {
+export function childOf(child: ChildProcess, pid: number): Child {
   return {
     pid,
     exited: new Promise((resolve) => child.once('exit', (exitCode, signal) => resolve({ exitCode, signal }))),

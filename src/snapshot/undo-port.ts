@@ -20,8 +20,11 @@ import type {
 export interface UndoOperations {
   /** Like `baseline`, with ignored files and git's state. Other sessions know of the call until `endCalls`. */
   beginCall(call: CallDescription): Promise<Baseline>
-  /** What has changed since, without what other sessions' calls claim. `text` is as in `CallDescription`. */
-  endCalls(baselines: readonly Baseline[], text: string): Promise<CallChanges>
+  /**
+   * What has changed since, without what other sessions' calls claim. `text` is as in `CallDescription`. It ends at
+   * `until`, a baseline of the whole worktree that has just been taken, or else now.
+   */
+  endCalls(baselines: readonly Baseline[], text: string, until?: Baseline): Promise<CallChanges>
   /** Ends calls that never ran. */
   dropCalls(baselines: readonly Baseline[]): Promise<void>
 

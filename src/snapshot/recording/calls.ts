@@ -77,14 +77,19 @@ export function comparedSince(context: RecordContext, whole: CallBaseline): Call
   return { changes: seen.changes, uncovered: seen.uncovered, git, outside }
 }
 
-export function endCalls(context: RecordContext, baselines: readonly CallBaseline[], text: string): CallChanges {
+export function endCalls(
+  context: RecordContext,
+  baselines: readonly CallBaseline[],
+  text: string,
+  until?: CallBaseline,
+): CallChanges {
   const { repository, owner } = context
   const whole = baselines.find(({ kind }) => kind !== 'paths')
   const startedAt = Math.min(...baselines.map(({ call }) => call?.startedAt ?? Date.now()))
   const shared: SharedCall = { owner, startedAt, declared: !whole, text: text.slice(0, MAX_TEXT) }
   let result: CallChanges | undefined
   try {
-    result = whole ? endCompared(context, baselines, whole, shared) : endDeclared(context, baselines)
+    result = whole ? endCompared(context, baselines, whole, shared, until) : endDeclared(context, baselines)
     return result
   } finally {
     const { changes = [], outside = [], git = [] } = result ?? {}
@@ -122,9 +127,10 @@ function endCompared(
   baselines: readonly CallBaseline[],
   whole: CallBaseline,
   call: SharedCall,
+  until: CallBaseline | undefined,
 ): CallChanges {
   const { repository, worktree, scanner, owner } = context
-  const seen = changesSince(context, baselines, true)
+  const seen = changesSince(context, baselines, true, until)
   const others = [...context.loggedByOthers(context, call.startedAt), ...callsOverlapping(repository, call)]
   // A command that is still running may have moved a secret before this call began, and has not said so yet.
   for (const { baseline, startedAt } of others) {
@@ -136,8 +142,8 @@ function endCompared(
   markIgnored(seen.changes, isGloballyIgnored)
   markCopiesOfSecrets(context, seen.changes, seen)
   const nested = repositoriesIn(context, whole)
-  const git = gitSince(context, whole, whole.git, nested)
-  const outside = whole.outside && context.surroundings.changesSince(context, whole.outside)
+  const git = gitSince(context, whole, whole.git, nested, until?.git)
+  const outside = whole.outside && context.surroundings.changesSince(context, whole.outside, until?.outside)
 
   const files = attributeFiles(repository.objects, seen.changes, call, others)
   const outsideFiles = attributeFiles(repository.objects, outside?.changes ?? [], call, others)

@@ -13,6 +13,7 @@ export function gitSince(
   files: StoredBaseline,
   before: GitStates | undefined,
   nested: readonly string[],
+  until?: GitStates,
 ): { changes: GitChange[]; uncovered: Uncovered[] } {
   if (!git || !before) return { changes: [], uncovered: [] }
   // A repository that has only gone out of the scanner's sight must not look as if it had been deleted.
@@ -20,7 +21,7 @@ export function gitSince(
     isNested(path) && statOf(worktree.absolute(path)) ? parentOf(path) : [],
   )
   const { states, problems } = git.capture(owner, [...new Set([...nested, ...stillThere])])
-  const { changes, irreversible } = gitChangesBetween(repository, before, states)
+  const { changes, irreversible } = gitChangesBetween(repository, before, { ...states, ...until })
   // Nor must one that has only come into sight look new, since undoing its creation would delete it.
   const wasInSight = ({ path }: GitChange): boolean =>
     !isNested(path) || baselineReader(repository.objects, files)(parentOf(path)) !== 'not-covered'

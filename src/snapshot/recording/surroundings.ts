@@ -58,10 +58,12 @@ export class Surroundings {
   }
 
   /** The paths in the result are absolute, and the changes are private. */
-  changesSince(context: ScanContext, { top, baseline }: OutsideBaseline): Changes {
+  changesSince(context: ScanContext, { top, baseline }: OutsideBaseline, until?: OutsideBaseline): Changes {
     const outer = this.#contextAt(top, context)
     const gone: Changes = { changes: [], uncovered: [outer.worktree.uncovered(top, 'outside-worktree')] }
-    const { changes, uncovered } = outer.worktree.isPresent() ? changesSince(outer, [baseline]) : gone
+    const { changes, uncovered } = outer.worktree.isPresent()
+      ? changesSince(outer, [baseline], false, until?.top === top ? until.baseline : undefined)
+      : gone
     return {
       changes: changes.map((change) => ({ ...change, path: join(top, change.path), private: true })),
       uncovered: uncovered.flatMap(({ path = '' }) =>

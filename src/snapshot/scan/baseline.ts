@@ -56,8 +56,9 @@ export function changesSince(
   context: ScanContext,
   baselines: readonly StoredBaseline[],
   coversIgnored = false,
+  until?: StoredBaseline,
 ): Comparison {
-  let end: WholeBaseline | undefined
+  let end = until?.kind === 'paths' ? undefined : until
   const outcomes = baselines.map((stored): BaselineChanges => {
     if (stored.kind === 'paths') return changesOfDeclaredPaths(context, stored)
     if (stored.kind === 'none') return { changes: [], uncovered: stored.uncovered, covers: () => false }

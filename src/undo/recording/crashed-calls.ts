@@ -36,7 +36,9 @@ export async function recordCrashedCalls(lease: Lease, tracker: SnapshotTracker)
   } = await read().catch((error: unknown): Partial<LogReading> => ({ patches: [snapshotFailed(error)] }))
   const found: CallChanges[] =
     patches.length === 0 && calls.length > 0 ? [{ how: 'logged', changes: [], uncovered: [] }] : patches
-  const parts = found.flatMap((changes) => (isEmpty(changes) ? [] : partsOf(changes, calls, new Set(unfinished))))
+  const parts = found.flatMap((changes) =>
+    isEmpty(changes) ? [] : partsAfterCrash(changes, calls, new Set(unfinished)),
+  )
 
   const messages = await lease.store.messages(lease.sessionId)
   // Background commands may have written after later steps had begun, and patches must stay in order.
@@ -49,7 +51,7 @@ export async function recordCrashedCalls(lease: Lease, tracker: SnapshotTracker)
   return holder
 }
 
-function partsOf(changes: CallChanges, calls: string[], unfinished: ReadonlySet<string>): PatchPart[] {
+export function partsAfterCrash(changes: CallChanges, calls: string[], unfinished: ReadonlySet<string>): PatchPart[] {
   const part: PatchPart = { id: newId('prt'), type: 'patch', calls, ...changes }
   if (changes.how !== 'logged') return [{ ...part, uncertain: true }]
   if (!pathsOf(part).some((path) => unfinished.has(path))) return [part]

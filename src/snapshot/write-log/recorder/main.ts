@@ -47,6 +47,8 @@ function start(): void {
   process.on(CUT_SIGNAL, () => order({ type: 'cut-all' }))
   // The first four are meant for the commands. SIGIO says that someone has opened a file on which a lease is held.
   for (const signal of ['SIGHUP', 'SIGINT', 'SIGQUIT', 'SIGTERM', 'SIGIO']) process.on(signal, () => {})
+  // While the program on the terminal is suspended, its log is still read, and it can still be stopped.
+  if (withTerminal) for (const signal of ['SIGTSTP', 'SIGTTIN', 'SIGTTOU', 'SIGUSR1']) process.on(signal, () => {})
   tagChildren(TRIAL_TAG)
   follow(spawn('/bin/sh', ['-c', ': > /dev/null'], { stdio: [0, 1, 2] }).on('error', fail))
   reap()
