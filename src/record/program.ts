@@ -1,5 +1,6 @@
 import type { Baseline, Cause, PathChange, StopMode, TurnOutcome } from '../messages/index.ts'
 import { isRunning, type ProcessIdentity, thisProcess } from '../process/identity.ts'
+import type { LogPosition } from '../snapshot/index.ts'
 
 /** A program that `belay exec` runs. It holds no lease: whoever takes the session brings its changes up to date. */
 export interface ProgramRecord {
@@ -16,21 +17,20 @@ export interface ProgramRecord {
   messageId?: string
   /** Whether a turn has had this label already. */
   labelIsUsed?: boolean
-  /** What has changed since the cursor and must not be recorded: by an undo, or because it is recorded already. */
+  /** What undos have written since the cursor, which must not be recorded. */
   accounted?: Accounted
   stop?: { mode: StopMode; cause: Cause; at: number }
   /** It has ended, and its last changes are still to be recorded. */
   outcome?: TurnOutcome
 }
 
-export type ProgramCursor = { baseline: Baseline }
+export type ProgramCursor = { baseline: Baseline } | { position: LogPosition }
 
 export interface Accounted {
   /** The state from which the program's next change to each path begins. */
   files: Pick<PathChange, 'path' | 'after'>[]
   /** The `.git` of each repository whose state was changed. */
   git: string[]
-  byUndo?: true
 }
 
 /** How long a runner on another host may leave a stop unanswered before it counts as dead. */

@@ -77,6 +77,7 @@ export async function listAll(runtime: Runtime, worktree: string | undefined): P
 /** For commands that run no turn, and so need no model. */
 export async function withSessions<T>(flags: SessionFlags, work: (runtime: Runtime) => Promise<T>): Promise<T> {
   const agent = () => Promise.reject(new BelayError('no-agent', 'This command runs no turn.'))
-  const runtime = await createRuntime({ dataDir: flags.dataDir, store: storeOf(flags), agent })
+  // It needs no write log, and could get none under `belay exec`, whatever BELAY_RECORDING says.
+  const runtime = await createRuntime({ dataDir: flags.dataDir, store: storeOf(flags), agent, recording: 'compare' })
   return work(runtime).finally(() => runtime.close())
 }

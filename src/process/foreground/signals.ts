@@ -13,6 +13,7 @@ export class SignalRelay {
   #witness = new Witness()
   #target: number | undefined
   #missed: NodeJS.Signals[] = []
+  #closed = false
   readonly #listener = (signal: NodeJS.Signals): void => void this.#relay(signal)
 
   constructor() {
@@ -27,6 +28,7 @@ export class SignalRelay {
 
   close(): void {
     for (const signal of RELAYED) process.off(signal, this.#listener)
+    this.#closed = true
     this.#target = undefined
     this.#witness.close()
   }
@@ -34,9 +36,15 @@ export class SignalRelay {
   async #relay(signal: NodeJS.Signals): Promise<void> {
     const [witness, target] = [this.#witness, this.#target]
     if (!target) this.#missed.push(signal)
-    const wentToGroup = !(await witness.isAlive())
-    if (wentToGroup && witness === this.#witness) this.#witness = new Witness()
-    if (target && target === this.#target && (!wentToGroup || hasLeftGroup(target))) sendSignal(target, signal)
+    const end = await witness.end()
+    // Signals that came together must all ask the same witness.
+    if (end) setImmediate(() => this.#replace(witness))
+    // In doubt it is passed on, since a signal that comes twice is better than one that is lost.
+    if (target && target === this.#target && (end !== signal || hasLeftGroup(target))) sendSignal(target, signal)
+  }
+
+  #replace(witness: Witness): void {
+    if (witness === this.#witness && !this.#closed) this.#witness = new Witness()
   }
 }
 
@@ -47,25 +55,25 @@ class Witness {
     env: marked({ PATH: `/usr/bin:/bin:${process.env.PATH}` }, [PARENT_MARKER]),
     stdio: ['pipe', 'pipe', 'ignore'],
   })
-  readonly #askers: ((isAlive: boolean) => void)[] = []
-  readonly #died: Promise<boolean>
+  readonly #askers: ((end: undefined) => void)[] = []
+  readonly #ended: Promise<NodeJS.Signals | 'failed'>
 
   constructor() {
-    // One that could not start counts as alive, since a signal that comes twice is better than one that is lost.
-    this.#died = new Promise((resolve) => {
-      this.#child.on('error', () => resolve(true)).on('exit', (_, signal) => resolve(signal === null))
+    this.#ended = new Promise((resolve) => {
+      this.#child.on('error', () => resolve('failed')).on('exit', (_, signal) => resolve(signal ?? 'failed'))
     })
     this.#child.stdin?.on('error', () => {})
     this.#child.stdout?.on('data', ({ length }: Buffer) => {
-      for (const answer of this.#askers.splice(0, length)) answer(true)
+      for (const answer of this.#askers.splice(0, length)) answer(undefined)
     })
   }
 
-  isAlive(): Promise<boolean> {
+  /** What has ended it, or `undefined` if it still answers. */
+  end(): Promise<NodeJS.Signals | 'failed' | undefined> {
     // Ctrl+Z may have suspended it.
     this.#child.kill('SIGCONT')
     this.#child.stdin?.write('?')
-    return Promise.race([this.#died, new Promise<boolean>((resolve) => this.#askers.push(resolve))])
+    return Promise.race([this.#ended, new Promise<undefined>((resolve) => this.#askers.push(resolve))])
   }
 
   close(): void {

@@ -1,4 +1,4 @@
-// Keeps out of a program's patches what an undo wrote, and what an earlier patch holds already.
+// Keeps out of a program's patches what an undo wrote. A comparison sees that, and so does the log if the program ran the undo.
 import type { CallChanges, Entry, PathChange } from '../../messages/index.ts'
 import type { Accounted, Journal, Lease, SessionRecord } from '../../record/index.ts'
 import { withProgram } from './record.ts'
@@ -21,7 +21,7 @@ export function accountForUndos(lease: Lease): void {
 function withJournal(earlier: Accounted | undefined, { changes, git = [] }: Journal): Accounted {
   const files = new Map([...(earlier?.files ?? []), ...changes].map(({ path, after }) => [path, { path, after }]))
   const repositories = new Set([...(earlier?.git ?? []), ...git.map(({ path }) => path)])
-  return { files: [...files.values()], git: [...repositories], byUndo: true }
+  return { files: [...files.values()], git: [...repositories] }
 }
 
 /** The patches, with the first change to each accounted path beginning where that account ends. */
@@ -40,19 +40,6 @@ export function withoutAccounted(patches: readonly CallChanges[], accounted: Acc
     ...(outside && { outside: outside.flatMap(rebased) }),
     ...(git && { git: git.filter(({ path }) => !accounted.git.includes(path)) }),
   }))
-}
-
-/** What changed between two comparisons with one baseline, and so may or may not be in a baseline taken between them. */
-export function changedBetween(first: readonly CallChanges[], second: readonly CallChanges[]): Accounted | undefined {
-  const byPath = (patches: readonly CallChanges[]): Map<string, PathChange> =>
-    new Map(patches.flatMap(({ changes, outside = [] }) => [...changes, ...outside]).map((one) => [one.path, one]))
-  const [earlier, later] = [byPath(first), byPath(second)]
-  const files = [...new Map([...earlier, ...later]).values()].flatMap(({ path, before }) => {
-    const stateIn = (changes: Map<string, PathChange>): Entry | undefined =>
-      changes.has(path) ? changes.get(path)?.after : before
-    return isSame(stateIn(earlier), stateIn(later)) ? [] : { path, after: stateIn(later) }
-  })
-  return files.length > 0 ? { files, git: [] } : undefined
 }
 
 function isSame(a: Entry | undefined, b: Entry | undefined): boolean {

@@ -5,6 +5,7 @@ import type { Lease } from '../../record/index.ts'
 import { hasLiveRunner } from '../../record/index.ts'
 import { warn } from '../../scope/index.ts'
 import type { SessionUndo } from '../../undo/index.ts'
+import { partsAfterCrash } from '../../undo/index.ts'
 import { withoutAccounted } from './accounted.ts'
 import { withoutOwnState } from './own-state.ts'
 import { withoutProgram, withProgram } from './record.ts'
@@ -28,12 +29,10 @@ export async function catchUpProgram(lease: Lease, undo: SessionUndo): Promise<v
   const crashed = !hasLiveRunner(program)
   const outcome = program.outcome ?? (crashed ? CUT_OFF : undefined)
   if (crashed) await killProcessesOf(program.runId, KILL_GRACE_MS)
-  // Days may have passed, so what a comparison finds now need not be the program's doing.
-  const uncertain = crashed && 'baseline' in program.cursor
-  // The worktree may have been moved, so the baseline is kept until it is back.
-  if (uncertain && (await operations.absent([''])).length > 0) return
+  // The worktree may have been moved since the crash, so the baseline is kept until it is back.
+  if (crashed && 'baseline' in program.cursor && (await operations.absent([''])).length > 0) return
 
-  if (program.accounted?.byUndo) await closeTurn(lease, undo, { status: 'completed' }, (record) => record)
+  if (program.accounted) await closeTurn(lease, undo, { status: 'completed' }, (record) => record)
   let reading: Reading
   try {
     reading = await readChanges(operations, program, outcome !== undefined)
@@ -45,10 +44,14 @@ export async function catchUpProgram(lease: Lease, undo: SessionUndo): Promise<v
   const patches = withoutAccounted(reading.patches, program.accounted)
     .map((patch) => withoutOwnState(patch, program.leaveOut, worktree))
     .filter(hasNews)
-    .map(
-      (patch): PatchPart => ({ id: newId('prt'), type: 'patch', calls: [], ...patch, ...(uncertain && { uncertain }) }),
+    .flatMap((patch): PatchPart[] =>
+      crashed || reading.unfinished?.length
+        ? partsAfterCrash(patch, [], new Set(reading.unfinished))
+        : [{ id: newId('prt'), type: 'patch', calls: [], ...patch }],
     )
-  const progress = { cursor: reading.next, accounted: reading.overlap }
+  const progress = { cursor: reading.next, accounted: undefined }
   await addPatches(lease, undo, patches, (record) => withProgram(record, progress))
   if (outcome) await closeTurn(lease, undo, outcome, withoutProgram)
+  // It only frees disk.
+  if ('position' in reading.next) await operations.trimLog(reading.next.position).catch(() => {})
 }

@@ -86,7 +86,7 @@ export class Programs {
   /** Moves the cursor past an undo's writes at once, so that the program has little time to change the same files. */
   async #settleUndo(lease: Lease): Promise<void> {
     const { program, info } = lease.record
-    if (!program?.accounted?.byUndo) return
+    if (!program?.accounted) return
     // The undo is done, so this must not reject. The next holder tries again.
     await catchUpProgram(lease, this.#services.undoFor(info)).catch((error) => warn('Recording the program', error))
   }

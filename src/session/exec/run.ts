@@ -1,7 +1,7 @@
 import type { TurnOutcome } from '../../messages/index.ts'
 import { messageOf, newId } from '../../messages/index.ts'
 import type { ProcessEnd } from '../../process/index.ts'
-import { followSuspension, markedForRun, SignalRelay } from '../../process/index.ts'
+import { followSuspension, guardProcess, markedForRun, SignalRelay } from '../../process/index.ts'
 import type { Lease, ProgramRecord } from '../../record/index.ts'
 import { thisProcess } from '../../record/index.ts'
 import { warn } from '../../scope/index.ts'
@@ -9,26 +9,19 @@ import { unfinishedUndo } from '../../undo/index.ts'
 import type { Services } from '../services.ts'
 import { Programs } from './programs.ts'
 import { assertNoProgram, withProgram } from './record.ts'
-import type { Recording } from './recording.ts'
-import { beginComparing } from './recording.ts'
+import type { Recorder, RecorderOptions } from './recording.ts'
+import { openRecorder } from './recording.ts'
 import { ProgramStopper } from './stops.ts'
 
-export interface ProgramOptions {
-  command: string
-  args: readonly string[]
-  /** The command line, as it is shown. */
-  title: string
-  cwd: string
+export interface ProgramOptions extends RecorderOptions {
   env: NodeJS.ProcessEnv
-  /** As in `ProgramRecord`. */
-  leaveOut: string[]
 }
 
 /** Runs a program on this process's terminal, and resolves once it has ended and its last changes are stored. */
 export async function runProgram(services: Services, id: string, options: ProgramOptions): Promise<ProcessEnd> {
   const programs = new Programs(services)
   const runId = newId('run')
-  const recording = await services.leases.hold(id, (lease) => begin(services, lease, runId, options))
+  const recorder = await services.leases.hold(id, (lease) => begin(services, lease, runId, options))
   const relay = new SignalRelay()
   const finish = async (outcomeAfter: (stop: ProgramRecord['stop']) => TurnOutcome): Promise<void> => {
     await services.store.update(id, (record) =>
@@ -37,12 +30,12 @@ export async function runProgram(services: Services, id: string, options: Progra
         : undefined,
     )
     await programs.read(id)
-    await recording.close()
+    await recorder.close()
   }
   // The program's exit code matters more than a failure here, and the next holder of the lease tries again.
   const warnOfFailure = (error: unknown): void => warn("Recording the program's last changes", error)
   try {
-    const end = await supervise(services, id, recording, relay, { ...options, env: markedForRun(options.env, runId) })
+    const end = await supervise(services, id, recorder, relay, { ...options, env: markedForRun(options.env, runId) })
     await finish((stop) => outcomeOf(end, stop)).catch(warnOfFailure)
     return end
   } catch (error) {
@@ -54,29 +47,30 @@ export async function runProgram(services: Services, id: string, options: Progra
   }
 }
 
-async function begin({ undoFor }: Services, lease: Lease, runId: string, options: ProgramOptions): Promise<Recording> {
+async function begin({ undoFor }: Services, lease: Lease, runId: string, options: ProgramOptions): Promise<Recorder> {
   const { title, leaveOut } = options
   if (lease.record.journal) throw unfinishedUndo(lease.record.info)
   assertNoProgram(lease.record)
   const undo = undoFor(lease.record.info)
   await undo.recoverOrRefuse(lease)
-  const recording = await beginComparing(undo.operations(), title)
-  const program = { runId, runner: thisProcess(), cursor: recording.cursor, leaveOut, label: title }
+  const recorder = await openRecorder(undo.operations(), options)
+  const program = { runId, runner: thisProcess(), cursor: recorder.cursor, leaveOut, label: title }
   await lease.flush((record) => ({
     record: { ...record, program, info: { ...record.info, program: title, updatedAt: Date.now() } },
   }))
-  return recording
+  return recorder
 }
 
 async function supervise(
   { store }: Services,
   id: string,
-  recording: Recording,
+  recorder: Recorder,
   relay: SignalRelay,
   { command, args, cwd, env }: ProgramOptions,
 ): Promise<ProcessEnd> {
   const stopper = new ProgramStopper()
-  const { pid, ended } = await recording.spawn(command, args, { cwd, env, signal: stopper.forced })
+  const { pid, ended } = await recorder.spawn(command, args, { cwd, env, signal: stopper.forced })
+  const dismissGuard = guardProcess(pid, stopper.forced)
   relay.aimAt(pid)
   const heed = (record: { program?: ProgramRecord } | undefined): void => {
     if (record?.program?.stop) stopper.stop(pid, record.program.stop.mode)
@@ -89,12 +83,16 @@ async function supervise(
     return await ended
   } finally {
     relay.aimAt(undefined)
+    dismissGuard()
     unfollow()
     unwatch()
   }
 }
 
-function outcomeOf({ exitCode, signal, interrupted }: ProcessEnd, stop: ProgramRecord['stop']): TurnOutcome {
+function outcomeOf(end: ProcessEnd, stop: ProgramRecord['stop']): TurnOutcome {
+  const { exitCode, signal, interrupted, recorderDied } = end
+  if (recorderDied)
+    return { status: 'failed', error: { code: 'write-log-failed', message: "The write log's recorder died." } }
   if (stop) return { status: interrupted ? 'aborted' : 'stopped', cause: stop.cause }
   if (signal) return { status: 'aborted', cause: { source: 'shutdown', reason: `the program was ended by ${signal}` } }
   if (exitCode === 0) return { status: 'completed' }

@@ -19,7 +19,7 @@ export class ProgramStopper {
     if (this.#asked) return
     this.#asked = true
     if (mode !== 'force') sendSignal(pid, 'SIGTERM')
-    // A suspended program could not act on SIGTERM.
-    sendSignal(pid, 'SIGCONT')
+    // A suspended program could not act on SIGTERM. The rest of this process's group was suspended with it.
+    for (const target of [0, pid]) sendSignal(target, 'SIGCONT')
   }
 }

@@ -9,7 +9,7 @@ import { NODE_FLAGS } from '../../support/node.ts'
 import { linesOf } from '../../support/project.ts'
 import { scratchDir } from '../../support/scratch.ts'
 
-export const RECORDINGS = ['compare']
+export const RECORDINGS = process.platform === 'linux' ? ['log', 'compare'] : ['compare']
 
 /** Each file under a folder, with its text. */
 export const treeOf = (cwd) =>

@@ -77,6 +77,16 @@ describe.each(RECORDINGS)('belay exec, recording by %s', (recording) => {
     expect(treeOf(cwd)).toEqual({ a: 'a' })
   })
 
+  it('loses nothing of what the program writes while its turns are read', async () => {
+    const { cwd, belay, shell } = place(recording)
+    const program = await shell()
+    const churn = 'i=$((i+1)); echo $i > "f$((i % 40))"; rm -f "f$(((i + 20) % 40))"'
+    await program.run(`(i=0; while :; do ${churn}; sleep 0.01; done) & belay mark one; belay mark two; kill $!; wait`)
+    await belay('stop')
+    expect((await belay('undo', '--to', '1', '--strict')).stderr).toBe('')
+    expect(treeOf(cwd)).toEqual({})
+  })
+
   it("does not count another session's undo, and refuses prompts and deletion meanwhile", async () => {
     const { cwd, env, belay, shell } = place(recording)
     await belay('exec', '--', 'touch', 'earlier')
@@ -90,7 +100,9 @@ describe.each(RECORDINGS)('belay exec, recording by %s', (recording) => {
     await expect(session.prompt('Hi')).rejects.toMatchObject({ code: 'busy' })
     await expect(runtime.deleteSession(running.id)).rejects.toMatchObject({ code: 'busy' })
 
-    await program.run(`trap '' TERM`)
+    program.send(`trap '' TERM; exec env -i /bin/sh -c 'echo ready; exec sleep 600'`)
+    await program.nextLine()
+    process.kill(-program.child.pid, 'SIGSTOP')
     await session.stop('force')
     expect(await program.ended).toEqual({ code: null, signal: 'SIGKILL' })
     expect([(await session.info()).program, treeOf(cwd)]).toEqual([undefined, { a: '', b: '' }])

@@ -1,6 +1,7 @@
 import { BelayError, messageOf } from '../../../messages/index.ts'
 import type { ProcessEnd } from '../../../process/index.ts'
 import { ownStateOf, type Runtime, type Session } from '../../../session/index.ts'
+import { type Recording, recordingOf } from '../../../undo/index.ts'
 import { UsageError } from '../../exit.ts'
 import { count, fileName } from '../../render/words.ts'
 import type { AgentFlags } from '../../setup/flags.ts'
@@ -10,7 +11,7 @@ import { environmentFor } from './environment.ts'
 import { CANNOT_RUN, commandLine, NOT_FOUND, obstacleTo, passOn } from './program.ts'
 
 interface Flags extends AgentFlags {
-  recording?: 'auto' | 'log' | 'compare'
+  recording?: Recording
   leaveOut?: string[]
 }
 
@@ -21,6 +22,7 @@ const MAX_TITLE = 80
 export async function exec(words: readonly string[], flags: Flags): Promise<number> {
   const [command = '', ...args] = words
   checkFlags(flags)
+  const recording = recordingOf(flags.recording)
   // Node makes a pipe non-blocking when it first uses it. Starting the program resets that, so it must come first.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {})
   const shortened = (length: number): string => [...commandLine(words)].slice(0, length).join('')
@@ -42,7 +44,7 @@ export async function exec(words: readonly string[], flags: Flags): Promise<numb
     const options = { command, args, cwd, env, title: shortened(MAX_COMMAND_LINE), leaveOut: [...new Set(leaveOut)] }
     const startedAt = Date.now()
     try {
-      const end = await runtime.runProgram(session.id, options)
+      const end = await runtime.runProgram(session.id, { ...options, recording, notify: say })
       await reportEnd(session, end, startedAt).catch(() => {})
       return passOn(end)
     } catch (error) {
@@ -66,7 +68,11 @@ function assignmentsIn(words: readonly string[]): NodeJS.ProcessEnv {
   return Object.fromEntries(words.flatMap((word) => (/^[A-Z_]+=./.test(word) ? [word.split(/=(.*)/s, 2)] : [])))
 }
 
-async function reportEnd(session: Session, { leftovers, survivors }: ProcessEnd, startedAt: number): Promise<void> {
+async function reportEnd(session: Session, end: ProcessEnd, startedAt: number): Promise<void> {
+  const { leftovers, survivors, unprivileged, recorderDied } = end
+  if (recorderDied) say("The write log's recorder died, so the program was ended.")
+  if (unprivileged)
+    say(`${unprivileged.join(', ')} got no privileges under the write log. Pass --recording compare to allow that.`)
   if (leftovers.length > 0) say(`Ended what the program left running: ${[...new Set(leftovers)].join(', ')}.`)
   if (survivors.length > 0) say(`Could not end ${survivors.join(', ')}.`)
   if (!process.stderr.isTTY) return
