@@ -30,7 +30,7 @@ export function markCopiesOfSecrets(
   { repository, worktree, scanner }: ScanContext,
   changes: readonly PathChange[],
   pass?: Pick<Comparison, 'exposed'>,
-  otherSecrets?: ReadonlySet<string>,
+  otherSecrets?: Pick<ReadonlySet<string>, 'has'>,
 ): void {
   const folder = join(repository.path, 'private')
   const shown = changes.filter((change) => !change.private && changesFile(change))

@@ -11,25 +11,34 @@ import { EMPTY_FILE, markCopiesOfSecrets, markIgnored } from '../recording/secre
 import type { Repository } from '../repository/repository.ts'
 import { isGloballyIgnored } from '../scan/global-ignore.ts'
 import { ignoreTester } from '../scan/ignore-rules.ts'
+import { stampOf } from '../scan/path-state.ts'
 import { unreadSegments } from './segments.ts'
 
 const INDEX = 'ignored-hashes'
 const MAX_NAMED = 200
 const MAX_NAMED_BYTES = 2 ** 20
 
+let lastIndex: { version: string; hashes: ReadonlySet<string> } | undefined
+
 /** Call it after a full pass. Content that is also at a path that git does not ignore is no secret. */
 export function indexSecrets({ repository, scanner }: RecordContext): void {
   const [secrets, open] = [new Set<string>(), new Set([EMPTY_FILE])]
   scanner.forEachFile((_, hash, ignored) => (ignored ? secrets : open).add(hash))
-  const [old, fresh] = [indexOf(repository), [...secrets].filter((hash) => !open.has(hash))]
+  const [old, fresh] = [[...indexOf(repository)], [...secrets].filter((hash) => !open.has(hash))]
   // A command that is still running may have moved a secret into the open, and has not said so yet.
   const isAnyLogOpen = unreadSegments(repository.path).length > 0
   const index = [...new Set([...(isAnyLogOpen ? old : []), ...fresh])].join('\n')
   if (old.join('\n') !== index) repository.objects.writeFile(join(repository.path, INDEX), index)
 }
 
-function indexOf(repository: Repository): string[] {
-  return readTextOrEmpty(join(repository.path, INDEX)).split('\n').filter(Boolean)
+/** The last one that was read is kept, so that a step does not pay for every ignored file. */
+function indexOf(repository: Repository): ReadonlySet<string> {
+  const file = join(repository.path, INDEX)
+  const stats = statOf(file)
+  const version = `${file} ${stats?.ino} ${stats && stampOf(stats)}`
+  if (lastIndex?.version !== version)
+    lastIndex = { version, hashes: new Set(readTextOrEmpty(file).split('\n').filter(Boolean)) }
+  return lastIndex.hashes
 }
 
 /** Marks as private the logged changes that are outside the worktree, ignored, or copies of ignored files. */
@@ -45,7 +54,8 @@ export function markLoggedSecrets(context: RecordContext, changes: readonly Path
     .filter((path) => !changed.has(path) && (isIgnored(path) || isGloballyIgnored(path)))
     .flatMap((path) => worktree.stateAt(path, false)?.hash ?? [])
     .filter((hash) => hash !== EMPTY_FILE && !open.has(hash))
-  const secrets = new Set([...indexOf(repository), ...named])
+  const index = indexOf(repository)
+  const secrets = { has: (hash: string): boolean => index.has(hash) || named.includes(hash) }
   const inside = changes.filter(({ path }) => !isAbsolute(path))
   markCopiesOfSecrets(context, inside, undefined, secrets)
 }

@@ -19,43 +19,50 @@ export interface RecordedTurn {
 export class StepTrees {
   /** It is empty while the tree is being learned. */
   lastKnown: { snapshot?: string } = {}
-  readonly isSmall: Promise<boolean>
+  readonly #isSmall: Promise<boolean>
   readonly #tracker: SnapshotTracker
   readonly #turn: RecordedTurn
   /** The first message that may have a part without a hash. */
   #unmarked: number
-  #learning: Promise<void> = Promise.resolve()
+  #learning: Promise<void> | undefined
+  #isStale = false
   #closed = false
 
   constructor(tracker: SnapshotTracker, turn: RecordedTurn, isSmall: Promise<boolean>) {
     this.#tracker = tracker
     this.#turn = turn
     this.#unmarked = turn.messages.length
-    this.isSmall = isSmall
+    this.#isSmall = isSmall
     this.learn()
   }
 
   /** Starts to find out the tree, which has changed or is not yet known. */
   learn(): void {
     this.lastKnown = {}
-    // If the tree cannot be had, the first call that needs it says why.
-    const learning = detached(async () => this.#tracker.lastTree()).then(
-      (snapshot) => {
-        if (this.#learning === learning) this.lastKnown = { snapshot }
-        this.#markSteps(snapshot)
-      },
-      () => {},
-    )
-    this.#learning = learning
+    this.#isStale = true
+    this.#learning ??= this.#learn()
   }
 
   /** Waits for work on the whole tree, unless that would make the turn's speed depend on the worktree's size. */
-  async waitIfSmall(work: Promise<unknown> = this.#learning): Promise<void> {
-    if (await this.isSmall) await atMost(SMALL_TREE_WAIT_MS, work)
+  async waitIfSmall(work: Promise<unknown> | undefined = this.#learning): Promise<void> {
+    if (work && (await this.#isSmall)) await atMost(SMALL_TREE_WAIT_MS, work)
   }
 
   close(): void {
     this.#closed = true
+  }
+
+  /** One pass at a time, so that quick steps in a large worktree do not pile them up. */
+  async #learn(): Promise<void> {
+    while (this.#isStale && !this.#closed) {
+      this.#isStale = false
+      // If the tree cannot be had, the first call that needs it says why.
+      const snapshot = await detached(async () => this.#tracker.lastTree()).catch(() => undefined)
+      if (!snapshot) continue
+      if (!this.#isStale) this.lastKnown = { snapshot }
+      this.#markSteps(snapshot)
+    }
+    this.#learning = undefined
   }
 
   #markSteps(snapshot: string): void {
