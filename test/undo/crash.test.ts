@@ -1,14 +1,15 @@
 import { renameSync } from 'node:fs'
 import { expect, test } from 'vitest'
+import { bothWays, COMPARED } from '../support/recording.ts'
 import { startHost } from '../support/sessions.ts'
 import { shell, startProject } from './support.ts'
 
 const HOST = 'test/undo/fixtures/host.mjs'
 
-test('what a crashed call changed becomes an uncertain patch, whose paths are conflicts', async () => {
+test('what a crashed, compared call changed becomes an uncertain patch, whose paths are conflicts', async () => {
   const { session, dataDir, tree, read } = await startProject({ a: 'old' })
   const before = tree()
-  await startHost(HOST, { dataDir, command: 'echo new > a; mkdir d; echo started; sleep 60' }).closed
+  await startHost(HOST, { ...COMPARED, dataDir, command: 'echo new > a; mkdir d; echo started; sleep 60' }).closed
   const [{ id: messageId, summary }, step] = await session.messages()
   expect(summary.diffs).toMatchObject([{ file: 'a' }])
   expect(step.parts.find(({ type }) => type === 'patch')).toMatchObject({ uncertain: true })
@@ -50,15 +51,17 @@ test('the report of an interrupted undo names a file that someone changed meanwh
   expect(await session.interruptedUndo()).toBeUndefined()
 })
 
-test('a crashed call is recorded once its worktree is back, and not as having deleted it', async () => {
-  const { session, dataDir, worktree, tree } = await startProject({ 'project/a': 'old' }, { folder: 'project' })
-  const before = tree()
-  await startHost(HOST, { dataDir, command: 'echo new > a; touch b; echo started; sleep 60' }).closed
-  renameSync(worktree, `${worktree}-moved`)
-  const [{ id: messageId }] = await session.messages()
-  await expect(session.previewRevert({ messageId })).rejects.toMatchObject({ code: 'worktree-missing' })
-  renameSync(`${worktree}-moved`, worktree)
-  const { conflicts, token } = await session.previewRevert({ messageId })
-  await session.revert({ messageId, onConflict: 'overwrite', expect: token })
-  expect([conflicts, tree()]).toEqual([['a', 'b'], before])
+bothWays('a crashed call', (way) => {
+  test('is recorded once its worktree is back, and not as having deleted it', async () => {
+    const { session, dataDir, worktree, tree } = await startProject({ 'project/a': 'old' }, { folder: 'project' })
+    const before = tree()
+    await startHost(HOST, { ...way, dataDir, command: 'echo new > a; touch b; echo started; sleep 60' }).closed
+    renameSync(worktree, `${worktree}-moved`)
+    const [{ id: messageId }] = await session.messages()
+    await expect(session.previewRevert({ messageId })).rejects.toMatchObject({ code: 'worktree-missing' })
+    renameSync(`${worktree}-moved`, worktree)
+    const { conflicts, token } = await session.previewRevert({ messageId })
+    await session.revert({ messageId, onConflict: 'overwrite', expect: token })
+    expect([conflicts, tree()]).toEqual([way === COMPARED ? ['a', 'b'] : [], before])
+  })
 })

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest'
+import { bothWays } from '../support/recording.ts'
 import { scratchDir } from '../support/scratch.ts'
 import { COMMITTED, edit, shell, startProject } from './support.ts'
 
@@ -8,32 +9,67 @@ const HISTORY = `${COMMITTED}; git branch other; git branch mine
 const STATE =
   'git status; git for-each-ref; git stash list; git diff; git diff --cached; git config --local -l; git fsck --no-dangling'
 
-async function startRepository(script = '') {
-  const project = await startProject({ a: 'a\n', b: 'b\n' })
+async function startRepository(script = '', way = {}) {
+  const project = await startProject({ a: 'a\n', b: 'b\n' }, way)
   project.sh(`${HISTORY}\n${script}`)
   return { ...project, state: () => project.sh(STATE) }
 }
 
-test.each([
-  ['git checkout -qb x && echo y >> a && git commit -qam y', ''],
-  ['git checkout -q other', ''],
-  [
-    'git reset -q --hard HEAD~3; git reflog expire --expire=now --all; git gc -q --prune=now',
-    'echo staged > b; git add b',
-  ],
-  ['git stash -q; git mv a moved; git branch -qD mine; git config user.name agent', 'echo dirty > b'],
-  ['git rebase other || true', ''],
-  ['rm -rf .git; git init -q nested; git -C nested commit -q --allow-empty -m nested', ''],
-])('after %s, git is as it was, and a redo brings that back', async (command, before) => {
-  const { session, turn, state, sh } = await startRepository(before)
-  const [was, names] = [state(), sh('ls')]
-  const { messageId } = await turn(shell(command))
-  const describe = () => sh(`ls -A; if [ -d .git ]; then ${STATE}; fi`)
-  const became = describe()
-  const { report } = await session.revert({ messageId, expect: (await session.previewRevert({ messageId })).token })
-  expect([state(), sh('ls'), report.complete, report.git.length > 0]).toEqual([was, names, true, true])
-  await session.unrevert()
-  expect(describe()).toBe(became)
+bothWays("git's state", (way) => {
+  test.each([
+    ['git checkout -qb x && echo y >> a && git commit -qam y', ''],
+    ['git checkout -q other', ''],
+    [
+      'git reset -q --hard HEAD~3; git reflog expire --expire=now --all; git gc -q --prune=now',
+      'echo staged > b; git add b',
+    ],
+    ['git stash -q; git mv a moved; git branch -qD mine; git config user.name agent', 'echo dirty > b'],
+    ['git rebase other || true', ''],
+    ['rm -rf .git; git init -q nested; git -C nested commit -q --allow-empty -m nested', ''],
+  ])('after %s, git is as it was, and a redo brings that back', async (command, before) => {
+    const { session, turn, state, sh } = await startRepository(before, way)
+    const [was, names] = [state(), sh('ls')]
+    const { messageId } = await turn(shell(command))
+    const describe = () => sh(`ls -A; if [ -d .git ]; then ${STATE}; fi`)
+    const became = describe()
+    const { report } = await session.revert({ messageId, expect: (await session.previewRevert({ messageId })).token })
+    expect([state(), sh('ls'), report.complete, report.git.length > 0]).toEqual([was, names, true, true])
+    await session.unrevert()
+    expect(describe()).toBe(became)
+  })
+
+  test('a pushed commit stays, and the person and the model are told', async () => {
+    const remote = scratchDir()
+    const { session, turn, sh, notice } = await startRepository(
+      `git init -q --bare ${remote}; git remote add origin ${remote}; git push -qu origin main`,
+      way,
+    )
+    const { messageId, uncovered } = await turn(shell('echo y >> b && git commit -qam y && git push -q'))
+    const { report } = await session.revert({ messageId })
+    expect([uncovered[0].reason, report.complete, sh('git log -1 --format=%s')]).toEqual(['git', false, 'y\n'])
+    expect(await notice()).toMatch(/push/)
+  })
+
+  test("the agent's own later switch of branch is no reason to ask", async () => {
+    const { session, turn, state } = await startRepository('', way)
+    const before = state()
+    const first = await turn(edit('b', 'b', 'agent'))
+    const second = await turn(shell('git checkout -qb x && git commit -qam x'))
+    expect((await session.previewRevert({ messageId: first.messageId, paths: ['b'] })).conflicts).toEqual([])
+    await session.revert({ messageId: second.messageId })
+    await session.revert({ messageId: first.messageId })
+    expect(state()).toBe(before)
+  })
+
+  test('a nested repository that was moved goes back to its place', async () => {
+    const { session, turn, sh } = await startRepository(
+      'git init -q lib; git -C lib commit -q --allow-empty -m lib',
+      way,
+    )
+    const { messageId } = await turn(shell('mv lib vendor'))
+    const { report } = await session.revert({ messageId })
+    expect([sh('ls; git -C lib log --format=%s'), report.complete]).toEqual(['a\nb\nlib\nlib\n', true])
+  })
 })
 
 test('with git: false, the commit stays and is named', async () => {
@@ -42,17 +78,6 @@ test('with git: false, the commit stays and is named', async () => {
   const { report } = await session.revert({ messageId, git: false })
   expect([sh('git log -1 --format=%s; git status --porcelain'), report.stays[0].path]).toEqual(['y\n M b\n', '.git'])
   expect(await notice()).toContain('".git"')
-})
-
-test('a pushed commit stays, and the person and the model are told', async () => {
-  const remote = scratchDir()
-  const { session, turn, sh, notice } = await startRepository(
-    `git init -q --bare ${remote}; git remote add origin ${remote}; git push -qu origin main`,
-  )
-  const { messageId, uncovered } = await turn(shell('echo y >> b && git commit -qam y && git push -q'))
-  const { report } = await session.revert({ messageId })
-  expect([uncovered[0].reason, report.complete, sh('git log -1 --format=%s')]).toEqual(['git', false, 'y\n'])
-  expect(await notice()).toMatch(/push/)
 })
 
 test("a person's commit on top stays with its branch, and the files are merged", async () => {
@@ -85,24 +110,6 @@ describe('on another branch than the turn left', () => {
     await session.revert({ messageId, only: 'conversation' })
     await expect(session.unrevert()).rejects.toMatchObject({ files: ['b'] })
   })
-
-  test("the agent's own later switch is no reason to ask", async () => {
-    const { session, turn, state } = await startRepository()
-    const before = state()
-    const first = await turn(edit('b', 'b', 'agent'))
-    const second = await turn(shell('git checkout -qb x && git commit -qam x'))
-    expect((await session.previewRevert({ messageId: first.messageId, paths: ['b'] })).conflicts).toEqual([])
-    await session.revert({ messageId: second.messageId })
-    await session.revert({ messageId: first.messageId })
-    expect(state()).toBe(before)
-  })
-})
-
-test('a nested repository that was moved goes back to its place', async () => {
-  const { session, turn, sh } = await startRepository('git init -q lib; git -C lib commit -q --allow-empty -m lib')
-  const { messageId } = await turn(shell('mv lib vendor'))
-  const { report } = await session.revert({ messageId })
-  expect([sh('ls; git -C lib log --format=%s'), report.complete]).toEqual(['a\nb\nlib\nlib\n', true])
 })
 
 test("while someone else's git holds a lock, an undo changes nothing and the session stays usable", async () => {

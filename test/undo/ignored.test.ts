@@ -5,6 +5,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { SqliteStore } from '../../src/exports/session.ts'
 import { LocalFileSystemRuntime } from '../../src/exports/snapshot.ts'
 import { callsIn } from '../../src/messages/index.ts'
+import { bothWays, COMPARED } from '../support/recording.ts'
 import { tool, until } from '../support/runs.ts'
 import { scratchDir } from '../support/scratch.ts'
 import { COMMITTED, edit, shell, startProject, treeOf, write } from './support.ts'
@@ -25,7 +26,7 @@ const limitedTo = (limits, more = {}) => ({
   fileSystem: new LocalFileSystemRuntime({ root: scratchDir(), limits, ...more }),
 })
 
-describe('ignored files', () => {
+bothWays('ignored files', (way) => {
   test.each([
     'mv .env .env.old',
     'rm -rf data/uploads/*; : > data/users.csv',
@@ -33,7 +34,7 @@ describe('ignored files', () => {
     'rm .gitignore; echo more >> .env; mkdir data/new',
     'echo main.js >> .gitignore; git rm -q --cached main.js; echo x >> main.js',
   ])('come back after %s, and go again on redo', async (command) => {
-    const { session, turn, tree, sh } = await startProject(PROJECT)
+    const { session, turn, tree, sh } = await startProject(PROJECT, way)
     sh(COMMITTED)
     const before = withoutGit(tree())
     const { messageId, uncovered } = await turn(shell(command))
@@ -45,7 +46,7 @@ describe('ignored files', () => {
   })
 
   test('never show their content, wherever it is moved or copied, and whatever is done to it later', async () => {
-    const { runtime, session, turn, byHand, sent, read } = await startProject(PROJECT)
+    const { runtime, session, turn, byHand, sent, read } = await startProject(PROJECT, way)
     const seen = []
     runtime.events.subscribeAllCallback((event) => seen.push(event))
     const { messageId } = await turn(shell('cp .env copy; mv .env moved'), shell('echo A=1 >> copy; echo B=2 >> moved'))
@@ -64,7 +65,7 @@ describe('ignored files', () => {
     'sed -i s/A=1/A=2/ .env; cp .env copy',
     'mv .env main.js; seq 9 >> main.js; mv main.js copy',
   ])('stay private when one command edits and then moves or copies them: %s', async (command) => {
-    const { session, turn } = await startProject({ ...PROJECT, '.env': `${SECRET}A=1\n` })
+    const { session, turn } = await startProject({ ...PROJECT, '.env': `${SECRET}A=1\n` }, way)
     await turn(shell(`${command}; echo open > other`))
     await turn(shell('echo C=3 >> copy'))
     const seen = JSON.stringify([await session.diff(), await session.messages()])
@@ -72,11 +73,46 @@ describe('ignored files', () => {
   })
 
   test('that a build has copied from source do not hide a source that is edited and renamed', async () => {
-    const { session, turn } = await startProject({ ...PROJECT, 'main.js': 'a\nb\n', 'data/main.js': 'a\nb\n' })
+    const { session, turn } = await startProject({ ...PROJECT, 'main.js': 'a\nb\n', 'data/main.js': 'a\nb\n' }, way)
     await turn(shell('echo c >> main.js; mv main.js next.js; rm data/main.js; cp next.js data'))
     expect((await session.diff()).find(({ file }) => file === 'next.js').patch).toContain('+c')
   })
 
+  test.each([
+    ['written over', [write('.env', 'MODE=b\n')]],
+    ['edited', [edit('.env', 'MODE=a', 'MODE=b')]],
+    ['read in part and edited', [readEnv({ limit: 1 }), edit('.env', 'MODE=a', 'MODE=b')]],
+    ['copied and written over', [shell('cp .env copy'), write('copy', 'MODE=b\n')]],
+    ['edited through a link', [shell('ln -s .env link'), edit('link', 'MODE=a', 'MODE=b')]],
+  ])('show only what the model sent when they are %s', async (_, steps) => {
+    const { runtime, session, turn, sent } = await startProject({ ...PROJECT, '.env': `MODE=a\n${SECRET}` }, way)
+    const seen = []
+    runtime.events.subscribeAllCallback((event) => seen.push(event))
+    const { messageId, messages } = await turn(...steps)
+    expect(callsIn(messages).at(-1).details).toMatchObject({
+      private: true,
+      patch: expect.stringContaining('+MODE=b\n'),
+    })
+    seen.push(messages, await session.diff(), await session.revert({ messageId }), sent())
+    expect(JSON.stringify(seen)).not.toContain('s3cret')
+  })
+
+  test('are private even if only the global ignore file names them', async () => {
+    vi.stubEnv('GIT_CONFIG_GLOBAL', devNull).stubEnv('XDG_CONFIG_HOME', scratchDir({ 'git/ignore': '.envrc' }))
+    onTestFinished(() => void vi.unstubAllEnvs())
+    const { session, turn } = await startProject({ '.envrc': SECRET }, way)
+    await turn(shell('mv .envrc moved'))
+    expect(await session.diff()).toMatchObject([{ private: true }, { private: true }])
+  })
+
+  test('that a build has copied from source do not hide the diffs of that source', async () => {
+    const { session, turn } = await startProject({ ...PROJECT, 'data/main.js': 'main' }, way)
+    const { messageId } = await turn(shell('cp main.js other.js; echo 2 >> main.js'))
+    expect((await session.diff(messageId)).map((diff) => diff.private)).toEqual([undefined, undefined])
+  })
+})
+
+describe('ignored files that file tools change', () => {
   test("show a file tool's own change, but neither another tool's nor a person's lines in a conflict", async () => {
     const put = tool('put', () => project.byHand('data/key', SECRET) ?? '', { writes: () => ['data/key'] })
     const project = await startProject({ ...PROJECT, '.env': 'MODE=a\n' }, { tools: [put] })
@@ -88,25 +124,6 @@ describe('ignored files', () => {
     project.byHand('.env', SECRET)
     const preview = await project.session.previewRevert({ messageId })
     expect([preview.conflicts, JSON.stringify(preview).includes('s3cret')]).toEqual([['.env'], false])
-  })
-
-  test.each([
-    ['written over', [write('.env', 'MODE=b\n')]],
-    ['edited', [edit('.env', 'MODE=a', 'MODE=b')]],
-    ['read in part and edited', [readEnv({ limit: 1 }), edit('.env', 'MODE=a', 'MODE=b')]],
-    ['copied and written over', [shell('cp .env copy'), write('copy', 'MODE=b\n')]],
-    ['edited through a link', [shell('ln -s .env link'), edit('link', 'MODE=a', 'MODE=b')]],
-  ])('show only what the model sent when they are %s', async (_, steps) => {
-    const { runtime, session, turn, sent } = await startProject({ ...PROJECT, '.env': `MODE=a\n${SECRET}` })
-    const seen = []
-    runtime.events.subscribeAllCallback((event) => seen.push(event))
-    const { messageId, messages } = await turn(...steps)
-    expect(callsIn(messages).at(-1).details).toMatchObject({
-      private: true,
-      patch: expect.stringContaining('+MODE=b\n'),
-    })
-    seen.push(messages, await session.diff(), await session.revert({ messageId }), sent())
-    expect(JSON.stringify(seen)).not.toContain('s3cret')
   })
 
   test('that the model wrote itself are shown, through further edits', async () => {
@@ -136,25 +153,11 @@ describe('ignored files', () => {
       `MODE=a\n${SECRET}`,
     ])
   })
-
-  test('are private even if only the global ignore file names them', async () => {
-    vi.stubEnv('GIT_CONFIG_GLOBAL', devNull).stubEnv('XDG_CONFIG_HOME', scratchDir({ 'git/ignore': '.envrc' }))
-    onTestFinished(() => void vi.unstubAllEnvs())
-    const { session, turn } = await startProject({ '.envrc': SECRET })
-    await turn(shell('mv .envrc moved'))
-    expect(await session.diff()).toMatchObject([{ private: true }, { private: true }])
-  })
-
-  test('that a build has copied from source do not hide the diffs of that source', async () => {
-    const { session, turn } = await startProject({ ...PROJECT, 'data/main.js': 'main' })
-    const { messageId } = await turn(shell('cp main.js other.js; echo 2 >> main.js'))
-    expect((await session.diff(messageId)).map((diff) => diff.private)).toEqual([undefined, undefined])
-  })
 })
 
-describe('what is left out', () => {
+describe('what a comparison leaves out', () => {
   test('is named as the turn ends, in the report, and to the model', async () => {
-    const { session, turn, notice } = await startProject(PROJECT)
+    const { session, turn, notice } = await startProject(PROJECT, COMPARED)
     const { messageId, run, uncovered } = await turn(shell('mkdir node_modules/x; echo 2 > package-lock.json'))
     const finish = await until(run, 'finish')
     expect([uncovered, finish.uncovered]).toMatchObject([[{ path: 'node_modules' }], [{ path: 'node_modules' }]])
@@ -170,28 +173,17 @@ describe('what is left out', () => {
   })
 
   test('is named as not watched, even where no change was seen', async () => {
-    const { session, turn } = await startProject({ ...PROJECT, 'data/cache/CACHEDIR.TAG': '' })
+    const { session, turn } = await startProject({ ...PROJECT, 'data/cache/CACHEDIR.TAG': '' }, COMPARED)
     const { messageId } = await turn(shell('echo x > node_modules/left-pad/index.js'))
     expect((await session.previewRevert({ messageId })).notes.join()).toMatch(
       /Not watched.*node_modules\/, data\/cache\//,
     )
   })
 
-  test('can be changed by patterns', async () => {
-    const options = limitedTo({}, { ignored: { skip: ['*.csv'], cover: ['node_modules/'] } })
-    const { session, turn } = await startProject(PROJECT, options)
-    const { messageId } = await turn(shell('echo x | tee node_modules/left-pad/index.js data/users.csv'))
-    expect(await session.previewRevert({ messageId })).toMatchObject({
-      restored: ['node_modules/left-pad/index.js'],
-      stays: [{ path: 'data/users.csv' }],
-    })
-    expect(() => limitedTo({}, { ignored: { skip: 'dist' } })).toThrow('ignored.skip')
-  })
-
   test.each([{ maxIgnoredFiles: 2 }, { maxIgnoredBytes: SECRET.length + 5 }])(
     'past %o is what is deepest',
     async (limits) => {
-      const { session, turn, read } = await startProject(PROJECT, limitedTo(limits))
+      const { session, turn, read } = await startProject(PROJECT, { ...limitedTo(limits), ...COMPARED })
       const { messageId } = await turn(
         shell('rm .env data/users.csv data/uploads/a.png; head -c 9 /dev/zero > data/uploads/a.png'),
       )
@@ -202,14 +194,36 @@ describe('what is left out', () => {
   )
 })
 
-describe('half of an operation', () => {
+bothWays('what is left out', (way) => {
+  test('can be changed by patterns', async () => {
+    const options = limitedTo({}, { ignored: { skip: ['*.csv'], cover: ['node_modules/'] } })
+    const { session, turn } = await startProject(PROJECT, { ...options, ...way })
+    const { messageId } = await turn(shell('echo x | tee node_modules/left-pad/index.js data/users.csv'))
+    expect(await session.previewRevert({ messageId })).toMatchObject({
+      restored: ['node_modules/left-pad/index.js'],
+      stays: [{ path: 'data/users.csv' }],
+    })
+    expect(() => limitedTo({}, { ignored: { skip: 'dist' } })).toThrow('ignored.skip')
+  })
+})
+
+bothWays('half of an operation', (way) => {
   test.each([
     ['a large file', 'gzip big', 'big.gz'],
-    ['a folder that a tool rebuilds', 'mv node_modules/left-pad/index.js saved.js; rm -r node_modules', 'saved.js'],
+    // The log saves such a folder, and so takes back both halves.
+    ...(way === COMPARED
+      ? [
+          [
+            'a folder that a tool rebuilds',
+            'mv node_modules/left-pad/index.js saved.js; rm -r node_modules',
+            'saved.js',
+          ],
+        ]
+      : []),
   ])('is not taken back, where the other half was %s', async (_, command, copy) => {
     const { session, turn, tree } = await startProject(
       { ...PROJECT, big: 'x'.repeat(999) },
-      limitedTo({ maxFileBytes: 500 }),
+      { ...limitedTo({ maxFileBytes: 500 }), ...way },
     )
     const { messageId } = await turn(shell(`${command}; echo 2 > main.js`))
     const { report } = await session.revert({ messageId })
@@ -224,7 +238,7 @@ describe('half of an operation', () => {
 
   test('is not taken back, where a file was moved in from outside', async () => {
     const downloads = scratchDir({ 'scan.pdf': SECRET })
-    const { session, turn, read } = await startProject()
+    const { session, turn, read } = await startProject({}, way)
     // The first command starts the snapshot threads, so the file is well older than the second.
     await turn(shell('sleep 0.05'))
     const { messageId } = await turn(shell(`mv ${downloads}/scan.pdf .; touch -d 2001-01-01 unpacked`))
@@ -233,12 +247,12 @@ describe('half of an operation', () => {
   })
 })
 
-describe('beyond the worktree', () => {
+bothWays('beyond the worktree', (way) => {
   test('a worktree that the agent deleted comes back, with its repository', async () => {
     const files = Object.fromEntries(
       Object.entries(PROJECT).flatMap(([path, text]) => (path.startsWith('node_') ? [] : [[`project/${path}`, text]])),
     )
-    const { session, turn, tree, sh } = await startProject(files, { folder: 'project' })
+    const { session, turn, tree, sh } = await startProject(files, { folder: 'project', ...way })
     sh(`${COMMITTED}; chmod 750 .`)
     const [before, log] = [withoutGit(tree()), sh('git log')]
     const { messageId } = await turn(shell('cd .. && rm -rf project'))
@@ -250,18 +264,10 @@ describe('beyond the worktree', () => {
     ])
   })
 
-  test('a worktree that a person moved is not made again', async () => {
-    const { session, turn, worktree } = await startProject({ 'project/a': '1' }, { folder: 'project' })
-    const { messageId } = await turn(shell('rm a'))
-    renameSync(worktree, `${worktree}-2`)
-    await expect(session.revert({ messageId })).rejects.toMatchObject({ code: 'worktree-missing' })
-    expect(treeOf(join(worktree, '..'))).toEqual({ 'project-2': expect.any(String) })
-  })
-
   test('changes in the rest of a monorepo are listed, and taken back on request', async () => {
     const { session, turn, sh, worktree, notice } = await startProject(
       { ...PROJECT, 'app/package.json': '{}' },
-      { folder: 'app' },
+      { folder: 'app', ...way },
     )
     sh(`cd ..; ${COMMITTED}`)
     const lock = join(worktree, '../package-lock.json')
@@ -278,6 +284,31 @@ describe('beyond the worktree', () => {
       complete: true,
     })
     expect([sh('git status --porcelain'), await notice()]).toEqual(['', expect.stringContaining('npm install')])
+  })
+
+  test('a session store inside the worktree is never taken back', async () => {
+    const root = scratchDir(PROJECT)
+    const store = new SqliteStore(join(root, 'data/sessions.db'))
+    const { runtime } = await startProject({}, { store, ...way })
+    const session = await runtime.createSession({ worktree: root })
+    const run = await session.prompt(JSON.stringify([[shell('touch new')]]))
+    await run.result
+    expect((await session.revert({ messageId: run.messageId })).report).toMatchObject({
+      restored: ['new'],
+      complete: true,
+    })
+    await runtime.close()
+    await store.close()
+  })
+})
+
+describe('a worktree that has moved', () => {
+  test('a worktree that a person moved is not made again', async () => {
+    const { session, turn, worktree } = await startProject({ 'project/a': '1' }, { folder: 'project' })
+    const { messageId } = await turn(shell('rm a'))
+    renameSync(worktree, `${worktree}-2`)
+    await expect(session.revert({ messageId })).rejects.toMatchObject({ code: 'worktree-missing' })
+    expect(treeOf(join(worktree, '..'))).toEqual({ 'project-2': expect.any(String) })
   })
 
   test('after a monorepo has been moved, its changes outside the worktree are named, and not written to the old place', async () => {
@@ -302,21 +333,6 @@ describe('beyond the worktree', () => {
     await session.move(`${worktree}-2`)
     await session.revert({ messageId })
     expect(read('a')).toBe('old')
-  })
-
-  test('a session store inside the worktree is never taken back', async () => {
-    const root = scratchDir(PROJECT)
-    const store = new SqliteStore(join(root, 'data/sessions.db'))
-    const { runtime } = await startProject({}, { store })
-    const session = await runtime.createSession({ worktree: root })
-    const run = await session.prompt(JSON.stringify([[shell('touch new')]]))
-    await run.result
-    expect((await session.revert({ messageId: run.messageId })).report).toMatchObject({
-      restored: ['new'],
-      complete: true,
-    })
-    await runtime.close()
-    await store.close()
   })
 })
 

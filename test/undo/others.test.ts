@@ -7,28 +7,17 @@ import Database from 'libsql'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { LocalFileSystemRuntime } from '../../src/exports/snapshot.ts'
 import { workspaceTools } from '../../src/exports/tools.ts'
-import { agentWith, until } from '../support/runs.ts'
+import { bothWays, COMPARED } from '../support/recording.ts'
+import { agentWith } from '../support/runs.ts'
 import { isRunning, scratchDir } from '../support/scratch.ts'
 import { startRuntime } from '../support/sessions.ts'
-import { edit, obey, shell, startProject, write } from './support.ts'
+import { edit, obey, shell, startHeld, startProject, write } from './support.ts'
 
 const LIBSQL = createRequire(import.meta.url).resolve('libsql')
 const onLinux = test.runIf(process.platform === 'linux')
 
-/** Starts a command that runs `script`, and then waits until `finish` is called. */
-async function startHeld(session, script) {
-  const pipe = join(scratchDir(), 'pipe')
-  const run = await session.prompt(JSON.stringify([[shell(`mkfifo ${pipe}; ${script}; echo held; cat ${pipe}`)]]))
-  await until(run, 'tool-update')
-  const finish = async () => {
-    await once(spawn('sh', ['-c', `: > ${pipe}`]), 'close')
-    await run.result
-  }
-  return { messageId: run.messageId, finish }
-}
-
-test('what a person writes during a command is doubtful, can be left out, and is otherwise in the trash', async () => {
-  const { session, turn, byHand, read } = await startProject({ b: 'old\n' })
+test('what a person writes during a compared command is doubtful, can be left out, and is otherwise in the trash', async () => {
+  const { session, turn, byHand, read } = await startProject({ b: 'old\n' }, COMPARED)
   const first = await turn(write('declared', ''))
   const { finish } = await startHeld(session, 'true')
   byHand('b', 'old\nmine\n')
@@ -46,8 +35,8 @@ test('what a person writes during a command is doubtful, can be left out, and is
   expect([read('b'), read('NOTES.md')]).toEqual(['old\nmine\n', 'mine'])
 })
 
-test('what a person writes during a command is in the trash, even if a later call has replaced it', async () => {
-  const { session, turn, byHand, read } = await startProject()
+test('what a person writes during a compared command is in the trash, even if a later call has replaced it', async () => {
+  const { session, turn, byHand, read } = await startProject({}, COMPARED)
   const { messageId, finish } = await startHeld(session, 'true')
   byHand('NOTES.md', 'mine')
   await finish()
@@ -58,9 +47,9 @@ test('what a person writes during a command is in the trash, even if a later cal
   expect(read('NOTES.md')).toBe('mine')
 })
 
-describe('two sessions in one folder', () => {
+bothWays('two sessions in one folder', (way) => {
   test("a secret that one session's running command has moved stays out of the other's diff", async () => {
-    const { runtime, session, worktree } = await startProject({ '.gitignore': '.env\n', '.env': 'KEY=hunter2\n' })
+    const { runtime, session, worktree } = await startProject({ '.gitignore': '.env\n', '.env': 'KEY=hunter2\n' }, way)
     const { finish } = await startHeld(session, 'mv .env moved')
     const other = await runtime.createSession({ worktree })
     await (await other.prompt(JSON.stringify([[shell('rm moved')]]))).result
@@ -69,11 +58,31 @@ describe('two sessions in one folder', () => {
     expect(JSON.stringify(await other.messages())).not.toContain('hunter2')
   })
 
+  test("another runtime's edits and undos during a command are not that command's, even in the same file", async () => {
+    const { session, worktree, dataDir, read } = await startProject({ a: '1\n2\n3\n' }, way)
+    const elsewhere = await startRuntime(agentWith(obey, { tools: workspaceTools() }), { dataDir, ...way })
+    const other = await elsewhere.createSession({ worktree })
+    const prompt = async (call) => {
+      const run = await other.prompt(JSON.stringify([[call]]))
+      await run.result
+      return run
+    }
+    const earlier = await prompt(write('undone', ''))
+    const { messageId, finish } = await startHeld(session, 'sed -i s/1/one/ a')
+    await other.revert({ messageId: earlier.messageId })
+    await prompt(edit('a', '3', 'three'))
+    await finish()
+    expect((await session.revert({ messageId })).report).toMatchObject({ restored: [], merged: ['a'], complete: true })
+    expect([read('a'), existsSync(join(worktree, 'undone'))]).toEqual(['1\n2\nthree\n', false])
+  })
+})
+
+describe('two sessions that compare one folder', () => {
   test.each([
     ['the first to end', 0],
     ['the last to end', 1],
   ])('whose commands run at once: an undo of %s leaves the other its files', async (_, undone) => {
-    const { runtime, session, worktree, tree } = await startProject()
+    const { runtime, session, worktree, tree } = await startProject({}, COMPARED)
     const sessions = [session, await runtime.createSession({ worktree })]
     const gate = join(scratchDir(), 'gate')
     // Each writes only once both have begun.
@@ -92,7 +101,7 @@ describe('two sessions in one folder', () => {
   })
 
   test('a file that one command reads by name and the other changes by a glob is not given to the reader', async () => {
-    const { runtime, session, worktree } = await startProject({ 'a.txt': 'x' })
+    const { runtime, session, worktree } = await startProject({ 'a.txt': 'x' }, COMPARED)
     const reader = await startHeld(await runtime.createSession({ worktree }), 'cat a.txt > /dev/null')
     const writer = await startHeld(session, 'sed -i s/x/y/ *.txt')
     await writer.finish()
@@ -101,7 +110,7 @@ describe('two sessions in one folder', () => {
   })
 
   test('a regular expression in one command does not name the files of another', async () => {
-    const { runtime, session, worktree } = await startProject({ gen: 'echo x > out', b: 'b' })
+    const { runtime, session, worktree } = await startProject({ gen: 'echo x > out', b: 'b' }, COMPARED)
     const other = await startHeld(await runtime.createSession({ worktree }), "sed -i 's/.*/y/' b")
     const writer = await startHeld(session, 'sh gen')
     await writer.finish()
@@ -110,7 +119,7 @@ describe('two sessions in one folder', () => {
   })
 
   test('a file that neither command names stays, and is named', async () => {
-    const { runtime, session, worktree, tree } = await startProject({ gen: 'echo x > out' })
+    const { runtime, session, worktree, tree } = await startProject({ gen: 'echo x > out' }, COMPARED)
     const other = await runtime.createSession({ worktree })
     const long = await startHeld(session, 'true')
     const short = await startHeld(other, 'sh gen')
@@ -121,34 +130,16 @@ describe('two sessions in one folder', () => {
     await other.revert({ paths: ['out'] })
     expect('out' in tree()).toBe(false)
   })
-
-  test("another runtime's edits and undos during a command are not that command's, even in the same file", async () => {
-    const { session, worktree, dataDir, read } = await startProject({ a: '1\n2\n3\n' })
-    const elsewhere = await startRuntime(agentWith(obey, { tools: workspaceTools() }), { dataDir })
-    const other = await elsewhere.createSession({ worktree })
-    const prompt = async (call) => {
-      const run = await other.prompt(JSON.stringify([[call]]))
-      await run.result
-      return run
-    }
-    const earlier = await prompt(write('undone', ''))
-    const { messageId, finish } = await startHeld(session, 'sed -i s/1/one/ a')
-    await other.revert({ messageId: earlier.messageId })
-    await prompt(edit('a', '3', 'three'))
-    await finish()
-    expect((await session.revert({ messageId })).report).toMatchObject({ restored: [], merged: ['a'], complete: true })
-    expect([read('a'), existsSync(join(worktree, 'undone'))]).toEqual(['1\n2\nthree\n', false])
-  })
 })
 
-describe('background commands', () => {
+bothWays('background commands', (way) => {
   const watcher = (pidFile) =>
     shell(`echo $$ > ${pidFile}; while :; do echo built > out; sleep 0.02; done`, { background: true, parallel: true })
   const untilWritten = shell('until [ -s out ]; do sleep 0.01; done', { parallel: true })
 
   test.each(['this runtime', 'another runtime'])('of an undone turn are ended first, from %s', async (from) => {
     const pids = scratchDir()
-    const { session, turn, tree, dataDir, sh } = await startProject()
+    const { session, turn, tree, dataDir, sh } = await startProject({}, way)
     await turn(shell(`echo $$ > ${pids}/earlier; exec sleep 600`, { background: true }))
     const { messageId } = await turn([untilWritten, watcher(`${pids}/own`)])
     const [earlier, own] = sh(`cat ${pids}/earlier ${pids}/own`).split('\n')
@@ -161,7 +152,9 @@ describe('background commands', () => {
     expect([isRunning(earlier), isRunning(own), tree()]).toEqual([true, false, {}])
     expect([report.effects[0].message, report.notes.at(-1)]).toEqual([
       expect.stringContaining('is ended'),
-      expect.stringContaining('in the background'),
+      expect.stringContaining(
+        way === COMPARED ? 'in the background' : 'Not watched while commands ran: temporary folders',
+      ),
     ])
   })
 })

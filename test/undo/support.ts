@@ -1,9 +1,10 @@
-import { execFileSync } from 'node:child_process'
+import { execFileSync, spawn } from 'node:child_process'
+import { once } from 'node:events'
 import { lstatSync, readdirSync, readFileSync, readlinkSync, writeFileSync } from 'node:fs'
 import { devNull } from 'node:os'
 import { join } from 'node:path'
 import { workspaceTools } from '../../src/exports/tools.ts'
-import { agentWith } from '../support/runs.ts'
+import { agentWith, until } from '../support/runs.ts'
 import { scratchDir } from '../support/scratch.ts'
 import { startSession } from '../support/sessions.ts'
 
@@ -77,4 +78,16 @@ export async function startProject(files = {}, { tools = [], agent = {}, folder 
     read: (path) => readFileSync(join(worktree, path), 'utf8'),
     byHand: (path, content) => writeFileSync(join(worktree, path), content),
   }
+}
+
+/** Starts a command that runs `script`, and then waits until `finish` is called. */
+export async function startHeld(session, script) {
+  const pipe = join(scratchDir(), 'pipe')
+  const run = await session.prompt(JSON.stringify([[shell(`mkfifo ${pipe}; ${script}; echo held; cat ${pipe}`)]]))
+  await until(run, 'tool-update')
+  const finish = async () => {
+    await once(spawn('sh', ['-c', `: > ${pipe}`]), 'close')
+    await run.result
+  }
+  return { messageId: run.messageId, finish }
 }

@@ -7,6 +7,7 @@ import { agentTool, applyEvent } from '../../src/exports/core.ts'
 import { BusyError, RevertConflictError, SessionSummaryService } from '../../src/exports/session.ts'
 import { LocalFileSystemRuntime } from '../../src/exports/snapshot.ts'
 import { workspaceTools } from '../../src/exports/tools.ts'
+import { COMPARED } from '../support/recording.ts'
 import { agentWith, callsOf, never, tool, until } from '../support/runs.ts'
 import { scratchDir } from '../support/scratch.ts'
 import { linesOf, startSession } from '../support/sessions.ts'
@@ -301,7 +302,7 @@ describe('what is recorded', () => {
 
   test('over the file cap the user is told, and edits can still be undone', async () => {
     const fileSystem = new LocalFileSystemRuntime({ root: scratchDir(), limits: { maxFiles: 2 } })
-    const { session, turn, read } = await startProject({ a: 'old', b: '', c: '', d: '' }, { fileSystem })
+    const { session, turn, read } = await startProject({ a: 'old', b: '', c: '', d: '' }, { fileSystem, ...COMPARED })
     const { messageId, run } = await turn(write('a', 'new'), shell('touch e'))
     expect((await until(run, 'snapshot-failed')).message).toMatch(/files/)
     expect(await session.previewRevert({ messageId })).toMatchObject({
