@@ -2,7 +2,6 @@ import { z } from 'zod'
 import type { CommandNeeds, Tool, ToolContext, ToolResult } from '../../executor/index.ts'
 import { CappedOutput, defineTool, WRITE_LOG } from '../../executor/index.ts'
 import { programsIn } from '../../permissions/index.ts'
-import { isPrivileged, usesDaemon } from '../../process/index.ts'
 import { currentScope } from '../../scope/index.ts'
 import { BackgroundCommand, type Command, currentWorkspace, type Workspace } from '../../workspace/index.ts'
 import { exitOneIsAnswer } from './exit-status.ts'
@@ -58,12 +57,8 @@ export function shell(env?: NodeJS.ProcessEnv): Tool<Args> {
   return { ...tool, logged: { execute: tool.execute, needs: needsOf } }
 }
 
-async function needsOf({ command, privileged }: Args): Promise<CommandNeeds> {
-  const programs = await programsIn(command)
-  return {
-    privileges: privileged ? 'asked' : (worktree) => isPrivileged(programs, worktree),
-    usesDaemon: usesDaemon(programs),
-  }
+async function needsOf({ command, privileged = false }: Args): Promise<CommandNeeds> {
+  return { privileged, programs: await programsIn(command) }
 }
 
 /** Marks a removed variable with `null`, because JSON drops `undefined`. */

@@ -1,6 +1,7 @@
 import { type Call, DISCLOSURE, type Outcome, skipped, WRITE_LOG, type Wrapper } from '../../executor/index.ts'
 import type { Baseline, CallChanges, Uncovered } from '../../messages/index.ts'
 import { snapshotFailed } from '../../messages/index.ts'
+import { usesDaemon } from '../../process/index.ts'
 import type { Lease } from '../../record/index.ts'
 import type { Scope } from '../../scope/index.ts'
 import { atMost, detached, ScopeKey, untilStopped } from '../../scope/index.ts'
@@ -120,7 +121,7 @@ export class PatchRecorder {
       WRITE_LOG.set(call.scope, log)
       own.isLogged = true
       this.#log.hasBackground ||= own.background !== undefined
-      if (!needs.usesDaemon) return undefined
+      if (!usesDaemon(needs.programs)) return undefined
     }
     for (const other of paths ? [] : others) {
       const shared = !other.paths && (await other.baseline)

@@ -1,6 +1,7 @@
 import type { CommandNeeds } from '../../executor/index.ts'
 import type { Baseline, CallChanges } from '../../messages/index.ts'
 import { newId } from '../../messages/index.ts'
+import { isPrivileged } from '../../process/index.ts'
 import type { FollowUp, Lease } from '../../record/index.ts'
 import { detached } from '../../scope/index.ts'
 import type { LogPosition, UndoOperations } from '../../snapshot/index.ts'
@@ -51,10 +52,10 @@ export class TurnLog {
 
   /** Returns the id of the log to start a command under, or `undefined` if it has to run without. */
   async admit(needs: CommandNeeds, place: PatchPlace): Promise<string | undefined> {
-    if (this.#options.recording === 'compare' || needs.privileges === 'asked') return undefined
+    if (this.#options.recording === 'compare' || needs.privileged) return undefined
     this.#opening ??= this.#open()
     const log = await this.#opening
-    if (!log || (log.blocksPrivileges && needs.privileges(this.#options.worktree))) return undefined
+    if (!log || (log.blocksPrivileges && isPrivileged(needs.programs, this.#options.worktree))) return undefined
     const isSameStep = place.messageId === this.#place.messageId
     this.#place = { ...place, calls: [...(isSameStep ? this.#place.calls : []), ...place.calls] }
     this.#remember()
