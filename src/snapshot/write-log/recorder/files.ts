@@ -30,6 +30,7 @@ interface FileChange extends Change {
   count: number
   /** The segment's file for its Before, while that may be a link to the live file. */
   linked: number | undefined
+  hasOtherLinks: boolean
 }
 
 /** Saves the Before and the After of each path that a log's commands change. */
@@ -60,12 +61,18 @@ export class FileChanges {
     const stats = statsAt(path)
     if ((!known || known.left) && !mayChange(intent, stats)) return undefined
     const change = known ?? this.#newChange(path, place)
+    change.hasOtherLinks = stats !== undefined && stats.nlink > 1
     this.#journal.guard(this.#places.nameOf(path), () => {
       this.#unshare(change)
       if (stats?.isFile() && place === 'saved') this.#followMove(path, stats, intent, !known)
       if (!known || known.left) this.#saveBefore(change, stats, intent === 'remove' || intent === 'replace')
     })
     return change
+  }
+
+  /** Whether the file had any when `begin` last looked at it. */
+  hasOtherLinks(path: string): boolean {
+    return this.#changes.get(path)?.hasOtherLinks ?? false
   }
 
   /** Takes every After now. Returns the changes that are still going on, for `carryOver`. */
@@ -92,6 +99,7 @@ export class FileChanges {
       takenAt: 0,
       count: 0,
       linked: undefined,
+      hasOtherLinks: false,
       tryFinish,
     }
     this.#changes.set(path, change)

@@ -3,6 +3,7 @@ import type { Request } from '../../../process/seccomp/index.ts'
 import type { Cut, LogSettings } from '../protocol.ts'
 import { FileChanges, type Intent } from './files.ts'
 import { GitChanges } from './git.ts'
+import { HardLinks } from './hard-links.ts'
 import { Journal } from './journal.ts'
 import type { Change, PendingChanges } from './pending.ts'
 import { Places } from './places.ts'
@@ -20,13 +21,13 @@ export class Log {
   readonly #repositories: Repositories
   readonly #files: FileChanges
   readonly #git: GitChanges | undefined
-  /** The paths that the commands have made links of one file, by its inode. A write through one changes them all. */
-  readonly #links = new Map<number, Set<string>>()
+  readonly #links: HardLinks
 
   constructor(settings: LogSettings) {
     this.journal = new Journal(settings)
     this.#places = new Places(settings)
     this.#repositories = new Repositories(this.#places)
+    this.#links = new HardLinks(this.#places)
     this.#files = new FileChanges(this.journal, this.#places, settings.limits)
     this.#git = settings.git ? new GitChanges(this.journal, settings.target) : undefined
   }
@@ -87,6 +88,11 @@ export class Log {
         for (const name of ['', ...namesUnder(source)])
           moves.push([source + name, target && target + name, name !== ''])
     }
+    for (const [source, target] of moves) {
+      if (!target) continue
+      this.#links.move(source, target)
+      this.#places.followMove(source, target)
+    }
     // Every source comes first, since in an exchange each path is also a target.
     for (const [source, target, isWithin] of moves)
       begin(source, target && isSaved(target) ? (isWithin ? 'move-within' : 'move') : 'move-out')
@@ -98,13 +104,11 @@ export class Log {
   #beginLink({ from, to }: Move, begin: Begin): void {
     if (!to) return
     begin(to, 'create')
-    const inode = from && this.#places.of(to) === 'saved' && !this.#repositories.at(to) && statsAt(from)?.ino
-    if (inode) this.#links.set(inode, (this.#links.get(inode) ?? new Set()).add(from).add(to))
+    if (from && this.#places.of(to) === 'saved' && !this.#repositories.at(to)) this.#links.link(from, to)
   }
 
   #otherLinksOf(path: string): string[] {
-    const inode = this.#links.size > 0 && statsAt(path)?.ino
-    return inode ? [...(this.#links.get(inode) ?? [])].filter((other) => other !== path) : []
+    return this.#links.knowsAny || this.#files.hasOtherLinks(path) ? this.#links.othersOf(path) : []
   }
 }
 

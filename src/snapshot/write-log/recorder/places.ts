@@ -36,6 +36,8 @@ export class Places {
   readonly worktree: string
   readonly #inside: string
   readonly #isUnwanted: ((name: string) => boolean) | undefined
+  /** Where credentials have been moved to. */
+  readonly #movedCredentials = new Set<string>()
   /** Longest path first. */
   readonly #rules: Rule[]
   /** Those that can apply inside the worktree, where nearly all paths are. */
@@ -67,10 +69,17 @@ export class Places {
 
   of(path: string): Place {
     if (SIDE_FILE.test(path)) return 'skipped'
+    if (this.#movedCredentials.size > 0 && this.#movedCredentials.has(path)) return 'listed'
     for (const rule of path.startsWith(this.#inside) ? this.#innerRules : this.#rules)
       if (path.startsWith(rule.within) || path === rule.path)
         return rule.place === 'saved' ? this.#ofSaved(path) : rule.place
     return 'saved'
+  }
+
+  /** Credentials that are moved aside, as by `mv ~/.ssh ~/.ssh.old`, are still not copied. The worktree always is. */
+  followMove(source: string, target: string): void {
+    if (source.startsWith(this.#inside) || target.startsWith(this.#inside)) return
+    if (this.of(source) === 'listed' && this.of(target) === 'saved') this.#movedCredentials.add(target)
   }
 
   /** Whether anything at or under the path is recorded. */
