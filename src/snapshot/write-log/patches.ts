@@ -84,7 +84,7 @@ function layersOf(context: RecordContext, logged: LoggedChanges, heads: Heads, s
     const movedIn = movedInFrom(context, inside, outside, since)
     for (const change of movedIn) change.private = true
     const onlyCopies = logged.lostContent
-      ? [...createdFiles(inside), ...git.filter(({ before }) => !before)]
+      ? [...createdFiles(all), ...git.filter(({ before }) => !before)]
       : [...movedIn, ...repositoriesMovedIn(context.worktree, git, since)]
     return {
       how: 'logged',
