@@ -155,6 +155,8 @@ export class RecorderProcess {
     )
     if (this.#failure) this.#die(this.#failure)
     else this.#send(order)
+    // A recorder that someone has stopped would hold up every later command.
+    this.#child.kill('SIGCONT')
     this.#updateRef()
     return this.#patiently(answer) as Promise<T>
   }
