@@ -10,6 +10,7 @@ const SYSTEM = [
   'terminal/**/*',
   'cli/**/*',
   'undo/faults/*',
+  'write-log/*',
   'integrations/*',
   'examples',
 ].map((files) => `test/${files}.test.ts`)
@@ -23,6 +24,7 @@ const SLOW = [
   'session/processes',
   'providers/',
   'integrations/',
+  'write-log/',
   'agent/',
   'undo/',
   'snapshot/',

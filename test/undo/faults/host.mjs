@@ -14,10 +14,12 @@ const { LocalFileSystemRuntime } = await import('belay-agent/snapshot')
 const { scriptedModel } = await import('belay-agent/testing')
 const { workspaceTools } = await import('belay-agent/tools')
 
-/** The model runs its prompt as a shell command. */
+/** The model runs its prompt as a shell command. A prompt that is a JSON object gives all of the call's arguments. */
 const model = scriptedModel(({ prompt }) => {
   const { role, content } = prompt.at(-1)
-  return role === 'tool' ? 'done' : { calls: [{ name: 'shell', args: { command: content.at(-1).text } }] }
+  if (role === 'tool') return 'done'
+  const { text } = content.at(-1)
+  return { calls: [{ name: 'shell', args: text.startsWith('{"') ? JSON.parse(text) : { command: text } }] }
 })
 const agent = new Agent({ model, tools: workspaceTools() })
 // It outlives each runtime, because starting its threads costs more than an undo does.

@@ -1,40 +1,15 @@
-// Faults that the kernel itself causes. They need root, to mount a small disk and to give a folder to another user.
-import { execFileSync, spawnSync } from 'node:child_process'
-import { chownSync, mkdirSync, mkdtempSync, rmdirSync, rmSync, statfsSync, writeFileSync } from 'node:fs'
-import { tmpdir } from 'node:os'
+import { chownSync } from 'node:fs'
 import { join } from 'node:path'
-import { describe, expect, onTestFinished, test } from 'vitest'
+import { describe, expect, test } from 'vitest'
 import { IS_EXHAUSTIVE, USER } from './host.ts'
 import { pictureOf, projectAfterTurn, userDir } from './project.ts'
+import { canMount, smallDisk } from './small-disk.ts'
 
 const PAGE = 4096
 /** The old `b` and `c` need more room than taking back `a` and `z` frees. */
 const GROWING = {
   setUp: 'echo small > a; head -c 200000 /dev/zero | tee b > c',
   turn: 'head -c 100000 /dev/zero > a; : > b; : > c; echo new > z',
-}
-
-function canMount(): boolean {
-  if (!USER || process.platform !== 'linux') return false
-  const folder = mkdtempSync(join(tmpdir(), 'belay-test-'))
-  const { status } = spawnSync('sh', ['-c', 'mount -t tmpfs tmpfs "$0" && umount "$0"', folder])
-  rmdirSync(folder)
-  return status === 0
-}
-
-/** A disk of 4 MB. `fill` leaves `room` bytes of it free. */
-function smallDisk() {
-  const root = join(userDir(), 'disk')
-  mkdirSync(root)
-  execFileSync('mount', ['-t', 'tmpfs', '-o', `size=4m,mode=755,uid=${USER},gid=${USER}`, 'tmpfs', root])
-  onTestFinished(() => void execFileSync('umount', ['--lazy', root]))
-  const free = () => rmSync(join(root, 'filler'), { force: true })
-  function fill(room: number) {
-    free()
-    const { bavail, bsize } = statfsSync(root)
-    writeFileSync(join(root, 'filler'), Buffer.alloc(Math.max(bavail * bsize - room, 0)))
-  }
-  return { root, fill, free }
 }
 
 describe.skipIf(!canMount())('on a disk that is really full', () => {
