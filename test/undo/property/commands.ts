@@ -62,6 +62,26 @@ export class Commands {
     return this.#inRepository(`${stage}git commit -qam ${message} --allow-empty`)
   }
 
+  /** A change to git's state alone, other than a commit. */
+  personsGit(): Command {
+    const name = this.#line('mine')
+    return this.#inRepository(
+      this.#random.pick([`git branch ${name}`, `git tag ${name}`, 'git add -A', 'git reset -q']),
+    )
+  }
+
+  changeOf(author: string, path: string): Command {
+    return this.#random.weighted([
+      [6, () => this.#editLine(author, path)],
+      [4, () => this.#append(author, path)],
+      [1, () => this.#delete(path)],
+      [1, () => this.#chmod(path)],
+    ])()
+  }
+
+  readonly someFile = () => this.#file()
+  readonly newLine = (author: string) => this.#line(author)
+
   /** A call of the `write` or the `edit` tool. */
   declaredEdit(): { name: string; args: Record<string, string> } {
     const path = this.#file()
@@ -76,8 +96,8 @@ export class Commands {
     }
   }
 
-  #editLine(author: string): Command {
-    const [path, line] = [this.#file(), this.#line(author)]
+  #editLine(author: string, path = this.#file()): Command {
+    const line = this.#line(author)
     const at = this.#random.below(linesOf(this.#history.now.get(path)).length || 1)
     return this.#command(`sed -i '${at + 1}s/.*/${line}/' ${path}`, [path], (file) => {
       const lines = fs.readFileSync(file, 'utf8').split('\n').slice(0, -1)
@@ -85,8 +105,8 @@ export class Commands {
     })
   }
 
-  #append(author: string): Command {
-    const [path, line] = [this.#file(), this.#line(author)]
+  #append(author: string, path = this.#file()): Command {
+    const line = this.#line(author)
     return this.#command(`echo ${line} >> ${path}`, [path], (file) => fs.appendFileSync(file, `${line}\n`))
   }
 

@@ -7,8 +7,9 @@ import { Agent, defineTool } from '../../../src/exports/core.ts'
 import { createRuntime, MemoryStore } from '../../../src/exports/session.ts'
 import { scriptedModel } from '../../../src/exports/testing.ts'
 import { workspaceTools } from '../../../src/exports/tools.ts'
+import { Pauses } from './pauses.ts'
 import { Sequence } from './sequence.ts'
-import { buildTemplate } from './template.ts'
+import { buildTemplate, gitEnvironment } from './template.ts'
 
 export interface Failure {
   seed: number
@@ -20,8 +21,11 @@ export interface Failure {
 /** A `MemoryStore` keeps every session, so a long run takes a new runtime after this many sequences. */
 const SEQUENCES_PER_RUNTIME = 500
 
+/** Under `log`, every command runs in the real shell tool. So a seed draws another sequence than under `compare`. */
+export type Recording = 'compare' | 'log'
+
 /** Runs the seeds from `from` up to but not including `to`, and yields each that fails. */
-export async function* failuresIn(from: number, to: number): AsyncGenerator<Failure> {
+export async function* failuresIn(from: number, to: number, recording: Recording): AsyncGenerator<Failure> {
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'belay-property-')))
   const dataDir = join(scratch, 'data')
   const remove = (path: string) => rmSync(path, { recursive: true, force: true, maxRetries: 3 })
@@ -34,17 +38,18 @@ export async function* failuresIn(from: number, to: number): AsyncGenerator<Fail
     execute: (_, { callId }) => sequence.execute(callId),
   })
   const model = scriptedModel((request) => sequence.reply(request))
-  const agent = new Agent({ model, tools: [...workspaceTools(), run] })
+  const agent = new Agent({ model, tools: [...workspaceTools({ env: gitEnvironment(scratch) }), run] })
+  const pauses = recording === 'log' ? new Pauses(join(scratch, 'pauses')) : undefined
 
   try {
     const copyTemplate = buildTemplate(scratch)
     for (let first = from; first < to; first += SEQUENCES_PER_RUNTIME) {
-      const runtime = await createRuntime({ agent, dataDir, store: new MemoryStore() })
+      const runtime = await createRuntime({ agent, dataDir, recording, store: new MemoryStore() })
       try {
         for (let seed = first; seed < Math.min(to, first + SEQUENCES_PER_RUNTIME); seed++) {
           const worktree = join(scratch, `project-${seed}`)
           copyTemplate(worktree)
-          sequence = new Sequence(seed, runtime, worktree)
+          sequence = new Sequence(seed, runtime, worktree, pauses)
           const error = await sequence.play().catch((error) => error)
           // Deleting the sessions would pack their store first. Without the folder, the next `gc` does not visit it.
           remove(join(dataDir, 'snapshots'))
@@ -56,6 +61,7 @@ export async function* failuresIn(from: number, to: number): AsyncGenerator<Fail
       }
     }
   } finally {
+    pauses?.close()
     remove(scratch)
   }
 }

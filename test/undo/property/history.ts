@@ -5,6 +5,8 @@ export interface Turn {
   messageId: string
   /** How many events came before it. */
   start: number
+  /** How many events there were when it ended. */
+  end: number
   before: State
 }
 

@@ -17,14 +17,15 @@ const allPersonsLines = (state: State) =>
 
 /**
  * The person's lines that are no longer on disk, each with the paths that it was removed from. Left out are those that
- * the person removed, those that a command destroyed in `node_modules`, and those in `unseen`.
+ * the person removed, those that a compared command destroyed in `node_modules`, and those in `unseen`.
  */
-function missingLines({ events, now }: History, unseen: ReadonlySet<string>): Map<string, Set<string>> {
+function missingLines({ history: { events, now }, unseen, isLogged }: Ending): Map<string, Set<string>> {
   const missing = new Map<string, Set<string>>()
   const excused = new Set([...unseen, ...allPersonsLines(now)])
   for (const { actor, changes } of events) {
     for (const change of changes.filter(({ slot }) => !isGitSlot(slot))) {
-      const isUncovered = actor.kind === 'agent' && !actor.declared && isWithin('node_modules', change.slot)
+      const isUncovered =
+        !isLogged && actor.kind === 'agent' && !actor.declared && isWithin('node_modules', change.slot)
       for (const line of removedLines(change).filter((line) => personsLines(change.before).includes(line))) {
         if (actor.kind === 'person' || isUncovered) excused.add(line)
         missing.set(line, (missing.get(line) ?? new Set()).add(change.slot))
@@ -42,10 +43,12 @@ interface Ending {
   trashed: Trashed[]
   /** The lines that were written and destroyed while one command ran, so that no comparison could see them. */
   unseen: ReadonlySet<string>
+  isLogged: boolean
 }
 
-export async function checkRecovery({ worktree, history, sessions, trashed, unseen }: Ending): Promise<void> {
-  const missing = missingLines(history, unseen)
+export async function checkRecovery(ending: Ending): Promise<void> {
+  const { worktree, sessions, trashed } = ending
+  const missing = missingLines(ending)
   const look = () => {
     const state = readState(worktree)
     for (const line of allPersonsLines(state)) missing.delete(line)

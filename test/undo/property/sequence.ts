@@ -1,15 +1,15 @@
 // One sequence of turns, hand edits, undos and more. Each step is drawn from the seed and from the tree as it then is.
 import assert from 'node:assert/strict'
-import { dirname } from 'node:path'
 import type { Runtime } from '../../../src/exports/session.ts'
 import type { ScriptedReply, ScriptedRequest } from '../../../src/exports/testing.ts'
 import { type Command, Commands } from './commands.ts'
 import { type Actor, addedLines, History } from './history.ts'
+import type { Pauses } from './pauses.ts'
 import { Random } from './random.ts'
 import { checkRecovery, type Trashed } from './recovery.ts'
+import { Scripts } from './scripts.ts'
 import { checkSecrecy } from './secrecy.ts'
 import { linesOf } from './state.ts'
-import { gitEnvironment } from './template.ts'
 import { Undos } from './undos.ts'
 
 interface RunningTurn {
@@ -30,6 +30,8 @@ export class Sequence {
   readonly worktree: string
   readonly #runtime: Runtime
   readonly #commands: Commands
+  /** Present under the write log. */
+  readonly #scripts: Scripts | undefined
   readonly #sessions = new Map<string, Undos>()
   readonly #running = new Map<string, RunningTurn>()
   readonly #calls = new Map<string, () => Promise<void>>()
@@ -39,15 +41,25 @@ export class Sequence {
   /** The second session's turn, if it outlasts the call in which it began. */
   #overlapping: { release(): void; ended: Promise<void> } | undefined
 
-  constructor(seed: number, runtime: Runtime, worktree: string) {
+  /** `pauses` is given under the write log. */
+  constructor(seed: number, runtime: Runtime, worktree: string, pauses?: Pauses) {
     this.random = new Random(seed)
     this.history = new History(worktree)
     this.worktree = worktree
     this.#runtime = runtime
     this.#commands = new Commands(this.random, this.history, worktree)
+    this.#scripts = pauses && new Scripts(this, this.#commands, pauses)
   }
 
   readonly log = (step: string) => void this.steps.push(step)
+
+  readonly fail = (error: unknown) => {
+    this.#error ??= error
+  }
+
+  get isLogged(): boolean {
+    return this.#scripts !== undefined
+  }
 
   get hasPruned(): boolean {
     return this.steps.some((step) => step.includes('git prune'))
@@ -79,7 +91,7 @@ export class Sequence {
         await session.diff(),
         await session.log(),
       ])
-    await checkRecovery({ worktree, history, sessions, trashed, unseen: this.#unseen })
+    await checkRecovery({ worktree, history, sessions, trashed, unseen: this.#unseen, isLogged: this.isLogged })
   }
 
   handEdit(): void {
@@ -130,7 +142,7 @@ export class Sequence {
     }
     if (this.#error ?? error) throw this.#error ?? error
     const kept = undos.turns.filter(({ messageId }) => messages.some(({ id }) => id === messageId))
-    undos.turns = [...kept, { messageId: run.messageId, start, before }]
+    undos.turns = [...kept, { messageId: run.messageId, start, end: this.history.events.length, before }]
   }
 
   #drawCall(session: string, turn: RunningTurn): NonNullable<ScriptedReply['calls']>[number] {
@@ -142,14 +154,15 @@ export class Sequence {
       turn.unrecorded = { ...actor, declared: true }
       return call
     }
+    if (this.#scripts) {
+      const overlap = turn.mayOverlap ? () => this.#overlapOnce(turn) : undefined
+      return { name: 'shell', args: { command: this.#scripts.draw({ actor, overlap, hold: turn.hold }) } }
+    }
     const command = this.#commands.byAgent()
     if (!turn.hold && random.percent(3)) {
-      const variables = Object.entries(gitEnvironment(dirname(this.worktree))).map(
-        ([key, value]) => `${key}='${value}'`,
-      )
       this.log(`  ${session}: in the shell tool: ${command.text}`)
       turn.unrecorded = actor
-      return { name: 'shell', args: { command: `export ${variables.join(' ')}; ${command.text}` } }
+      return { name: 'shell', args: { command: command.text } }
     }
     const callId = `call-${this.#calls.size}`
     this.#calls.set(callId, () => this.#runCommand(actor, command, turn))
@@ -162,9 +175,7 @@ export class Sequence {
     const start = history.events.length
     const meanwhile = async () => {
       if (random.percent(7)) this.#act({ kind: 'person', during: true }, this.#commands.byHand())
-      if (!turn.mayOverlap || !random.percent(20)) return
-      turn.mayOverlap = false
-      await this.#overlap()
+      if (turn.mayOverlap && random.percent(20)) await this.#overlapOnce(turn)
     }
     await meanwhile()
     this.#act(actor, command)
@@ -179,7 +190,9 @@ export class Sequence {
   }
 
   /** The second session takes a turn while the first one's call is open. It ends within that call, or after the turn. */
-  async #overlap(): Promise<void> {
+  async #overlapOnce(turn: RunningTurn): Promise<void> {
+    if (!turn.mayOverlap) return
+    turn.mayOverlap = false
     const second = await this.#session('B')
     const outlasts = this.random.percent(40)
     this.log(`  meanwhile${outlasts ? ', and until this turn has ended' : ''}:`)

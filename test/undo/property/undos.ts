@@ -4,6 +4,7 @@ import { dirname } from 'node:path'
 import type { RevertOptions, RevertPreview, Session } from '../../../src/exports/session.ts'
 import { Choices } from './choices.ts'
 import { checkDifferences } from './differences.ts'
+import { checkExactness } from './exactness.ts'
 import type { Event, History, Turn } from './history.ts'
 import type { Random } from './random.ts'
 import type { Trashed } from './recovery.ts'
@@ -19,6 +20,7 @@ interface Sequence {
   worktree: string
   trashed: Trashed[]
   hasPruned: boolean
+  isLogged: boolean
   log(step: string): void
   handEdit(): void
 }
@@ -141,6 +143,7 @@ export class Undos {
       assert(resolution === 'skip' || options.onConflict === 'overwrite', `A conflict was overwritten unasked: ${path}`)
     checkReport(event, report)
     checkHandEditsStay(history, report)
+    if (this.#sequence.isLogged) checkExactness(history, { session: this.name, turns: this.turns, options, report })
     await this.#checkTrash(event)
     this.#checkObjects(event)
     return { before, event, report }
