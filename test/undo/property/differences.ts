@@ -47,7 +47,7 @@ function othersChanges(history: History, { session, turn, options, choices }: Un
 
 /**
  * What an undo of an earlier turn takes back can differ from what it writes. It writes nothing if a later call has already
- * put the file back, and it removes no line if a later call has moved the file away.
+ * put the file back, and it removes no line if a later call has moved the file away or replaced that line.
  */
 function undoneInPlace({ events }: History, turn: Turn, event: Event, slot: string): Change[] {
   const { actor, state } = event
@@ -60,8 +60,8 @@ function undoneInPlace({ events }: History, turn: Turn, event: Event, slot: stri
   )
   const after = state.get(slot)
   if (earlier.some(({ before }) => before === after)) return [{ slot, before: turn.before.get(slot), after }]
-  const isWrittenAnew = changesOf([event], slot).some(({ before }) => before === undefined)
-  const edits = isWrittenAnew && !isGitSlot(slot) ? earlier.filter(({ before, after }) => before && after) : []
+  const isWritten = changesOf([event], slot).length > 0
+  const edits = isWritten && !isGitSlot(slot) ? earlier.filter(({ before, after }) => before && after) : []
   return edits.map(({ before, after }) => ({ slot, before: after, after: before }))
 }
 

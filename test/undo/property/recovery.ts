@@ -41,7 +41,10 @@ interface Ending {
   history: History
   sessions: Session[]
   trashed: Trashed[]
-  /** The lines that were written and destroyed while one command ran, so that no comparison could see them. */
+  /**
+   * The lines that were written and destroyed while one command ran, so that no comparison could see them. Under the
+   * log, they are those written to a file that the command had open.
+   */
   unseen: ReadonlySet<string>
   isLogged: boolean
 }

@@ -1,6 +1,6 @@
 // Draws the scripts that the shell tool runs under the write log: several commands, with other people's work in between.
 import type { Command, Commands } from './commands.ts'
-import type { Actor, History } from './history.ts'
+import { type Actor, addedLines, type History } from './history.ts'
 import type { Pauses } from './pauses.ts'
 import type { Random } from './random.ts'
 import { isFile } from './state.ts'
@@ -9,6 +9,7 @@ import { isFile } from './state.ts'
 interface Sequence {
   random: Random
   history: History
+  unseen: Set<string>
   log(step: string): void
   fail(error: unknown): void
 }
@@ -57,7 +58,7 @@ export class Scripts {
 
   /** The person edits while the command has `path` open. An edit to that very file counts as the command's. */
   #withOpenFile(call: ScriptCall, path: string): string[] {
-    const { random, history, log } = this.#sequence
+    const { random, history, unseen, log } = this.#sequence
     const [open, close] = [
       `exec 3>> ${path}; echo ${this.#commands.newLine('agent')} >&3`,
       `echo ${this.#commands.newLine('agent')} >&3; exec 3>&-`,
@@ -68,6 +69,7 @@ export class Scripts {
       const event = history.events.at(-1)
       if (!event.changes.some(({ slot }) => slot === path)) return
       event.actor = call.actor
+      for (const line of event.changes.flatMap(addedLines)) unseen.add(line)
       log('    which counts as the command, since that has the file open')
     }
     return [open, this.#pause(call, open, edit), close, this.#pause(call, close, async () => {})]

@@ -25,6 +25,7 @@ interface RunningTurn {
 export class Sequence {
   readonly steps: string[] = []
   readonly trashed: Trashed[] = []
+  readonly unseen = new Set<string>()
   readonly random: Random
   readonly history: History
   readonly worktree: string
@@ -35,7 +36,6 @@ export class Sequence {
   readonly #sessions = new Map<string, Undos>()
   readonly #running = new Map<string, RunningTurn>()
   readonly #calls = new Map<string, () => Promise<void>>()
-  readonly #unseen = new Set<string>()
   /** The runtime would hand an error in the model or a tool to the conversation, so it is kept here. */
   #error: unknown
   /** The second session's turn, if it outlasts the call in which it began. */
@@ -91,7 +91,7 @@ export class Sequence {
         await session.diff(),
         await session.log(),
       ])
-    await checkRecovery({ worktree, history, sessions, trashed, unseen: this.#unseen, isLogged: this.isLogged })
+    await checkRecovery({ worktree, history, sessions, trashed, unseen: this.unseen, isLogged: this.isLogged })
   }
 
   handEdit(): void {
@@ -185,7 +185,7 @@ export class Sequence {
     const onDisk = new Set([...history.now.values()].flatMap(linesOf))
     for (const { actor, changes } of history.events.slice(start)) {
       if (actor.kind !== 'person') continue
-      for (const line of changes.flatMap(addedLines)) if (!onDisk.has(line)) this.#unseen.add(line)
+      for (const line of changes.flatMap(addedLines)) if (!onDisk.has(line)) this.unseen.add(line)
     }
   }
 

@@ -19,6 +19,8 @@ const BUSY_FILE_CHANGES = 4
 /** In bytes per millisecond. Without it, a loop that appends to a file would copy all of it each time. */
 const COPY_RATE = 1_000
 const MAX_COPY_DELAY_MS = 2_000
+/** The files in moved folders are copied until a log has spent this much on them, at `MIN_COPY_COST` or more for each. */
+const [MOVE_COPY_BYTES, MIN_COPY_COST] = [2 ** 20, 4_096]
 
 interface FileChange extends Change {
   path: string
@@ -42,11 +44,13 @@ export class FileChanges {
   #changes = new Map<string, FileChange>()
   /** The files that were only moved, and whose content has not been copied. */
   readonly #moved = new Set<string>()
+  #leftForMoves: number
 
   constructor(journal: Journal, places: Places, limits: LogSettings['limits']) {
     this.#journal = journal
     this.#places = places
     this.#limits = limits
+    this.#leftForMoves = Math.min(MOVE_COPY_BYTES, limits.maxLoggedBytes / 16)
   }
 
   /** The change to a path that is going on, if another call on the path has nothing to add to it. */
@@ -106,16 +110,24 @@ export class FileChanges {
     return change
   }
 
-  /** A move of a folder or a large file copies nothing, until the command is about to destroy what it moved. */
+  /** A move of a large folder or file copies nothing, until the command is about to destroy what it moved. */
   #followMove(path: string, stats: Stats, intent: Intent, isNew: boolean): void {
     const moved = identityOf(stats)
     const isWorthIt = intent === 'move-within' || (intent === 'move' && stats.size > MAX_SMALL_BYTES)
-    if (isWorthIt && isNew) this.#moved.add(moved)
+    if (isWorthIt && isNew && !this.#spendOnCopy(stats)) this.#moved.add(moved)
     else if (!isWorthIt && intent !== 'mode' && this.#moved.delete(moved)) {
       const { segment } = this.#journal
       const state = withFile(path, stats, (fd) => save(segment, this.#limits, { path, stats, fd, isDoomed: false }))
       this.#journal.store({ at: 'content', moved, state })
     }
+  }
+
+  /** Only a copy outlasts someone else's editing or deleting the moved file while the command runs. */
+  #spendOnCopy({ size }: Stats): boolean {
+    const cost = Math.max(size, MIN_COPY_COST)
+    if (cost > this.#leftForMoves) return false
+    this.#leftForMoves -= cost
+    return true
   }
 
   #saveBefore(change: FileChange, stats: Stats | undefined, isDoomed: boolean): void {
