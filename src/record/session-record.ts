@@ -65,8 +65,8 @@ export type FollowUp =
   | { kind: 'log'; messageId: string; runId: string; position: LogPosition; calls: string[] }
   /** The same log once its turn has ended, while background commands may still write to it. */
   | { kind: 'late-log'; messageId: string; runId: string; position: LogPosition }
-  /** A comparison of the whole tree, from a turn's first command to its end. */
-  | { kind: 'sweep'; messageId: string; endedAt?: number }
+  /** A comparison of the whole tree, from a turn's first command to its end. `touched` is as in `LogReading`. */
+  | { kind: 'sweep'; messageId: string; endedAt?: number; touched?: string[] }
 
 export interface PendingUndo {
   undone: UndonePaths

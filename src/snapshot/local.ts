@@ -164,7 +164,7 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
     const isDead = !isRecording(position.id)
     // Most commands write nothing, and then no thread is needed.
     if (cut?.segments === position.segment && cut.missed.length + baselines.length === 0)
-      return { patches: [], next: { ...position, since }, unfinished: [], isDead }
+      return { patches: [], next: { ...position, since }, unfinished: [], touched: [], isDead }
     const reading = (await this.#send(target, 'readLog', [position, text, baselines, cut])) as LogReading
     for (const { changes } of reading.patches) this.#touch(target.repository, changes)
     return { ...reading, isDead }

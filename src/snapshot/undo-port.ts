@@ -75,7 +75,7 @@ export interface UndoOperations {
   removeFromTrash(batchId?: string): Promise<number>
   /** The latest first. */
   listTrash(): Promise<TrashItem[]>
-  readTrash(id: string): Promise<TrashEntry>
+  readTrash(ids: readonly string[]): Promise<TrashEntry[]>
   /** Lets go of what plans have stored for a redo. */
   dropPlans(): Promise<void>
 
@@ -116,6 +116,8 @@ export interface LogReading {
   next: LogPosition
   /** The paths whose `after` is how they are now, since the recorder died before it could take that. */
   unfinished: string[]
+  /** The outermost folders whose times the commands changed without leaving a change, as with a temporary file. */
+  touched: string[]
   /** Whether this process can start no more commands under the log. */
   isDead: boolean
 }

@@ -5,7 +5,7 @@ import { createdFiles } from '../../messages/index.ts'
 import { statOf } from '../files.ts'
 import { listingOf, writeMetadata } from '../git/folders.ts'
 import { writeTree } from '../git/trees.ts'
-import { headOver } from '../git-state/head.ts'
+import { headFinder } from '../git-state/head.ts'
 import type { GitStates } from '../git-state/state/state.ts'
 import { childOf, parentOf } from '../paths.ts'
 import { withWholeDatabases } from '../restore/databases.ts'
@@ -202,11 +202,12 @@ function emptyBaseline({ repository, owner }: RecordContext): StoredBaseline {
 
 /** What HEAD names in the repository over each of `folders`. */
 export function headsOver(worktree: Worktree, folders: readonly string[]): Heads {
-  const found = [...new Set(folders)].flatMap((folder) => headOver(worktree.path, childOf(folder, 'file')) ?? [])
+  const headAbove = headFinder(worktree.path)
+  const found = [...new Set(folders)].flatMap((folder) => headAbove(childOf(folder, 'file')) ?? [])
   return Object.fromEntries(found.map(({ repository, head }) => [repository, head]))
 }
 
-function shallowest(folders: readonly string[]): string[] {
+export function shallowest(folders: readonly string[]): string[] {
   const depthOf = (path: string): number => path.split('/').length
   return [...new Set(folders)].sort((a, b) => depthOf(a) - depthOf(b)).slice(0, MAX_UNWATCHED)
 }

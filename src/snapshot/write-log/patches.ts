@@ -3,8 +3,9 @@
 import { basename, isAbsolute, join } from 'node:path'
 import type { CallChanges, Heads, PathChange } from '../../messages/index.ts'
 import { createdFiles } from '../../messages/index.ts'
+import { isFolder } from '../git/modes.ts'
 import { byPath, parentOf } from '../paths.ts'
-import { endCalls, headsOver, withoutEmpty } from '../recording/calls.ts'
+import { endCalls, headsOver, shallowest, withoutEmpty } from '../recording/calls.ts'
 import type { RecordContext } from '../recording/context.ts'
 import { movedInFromUnwatched, repositoriesMovedIn } from '../recording/only-copies.ts'
 import { announceChanges } from '../recording/open-calls.ts'
@@ -14,7 +15,7 @@ import { isSameState } from '../scan/path-state.ts'
 import type { LogPosition, LogReading } from '../undo-port.ts'
 import { changesOf, type LoggedChanges } from './changes.ts'
 import { logsOf } from './format.ts'
-import { historyOf } from './history.ts'
+import { type History, historyOf } from './history.ts'
 import type { Cut } from './protocol.ts'
 import { markLoggedSecrets } from './secrets.ts'
 import { readSegments, trimSegments } from './segments.ts'
@@ -62,7 +63,13 @@ export function readLog(
     patches: [...(isEmpty ? [] : [opening]), ...later, ...others],
     next: { id: position.id, segment: cut?.segments ?? position.segment + segments.length, since },
     unfinished: [...logged.unfinished],
+    touched: touchedFolders(history, logged),
   }
+}
+
+function touchedFolders({ files }: History, logged: LoggedChanges): string[] {
+  const unchanged = [...files].filter(([path]) => !logged.files.has(path) && !isAbsolute(path))
+  return shallowest(unchanged.map(([path, [span]]) => (span?.before && isFolder(span.before) ? path : parentOf(path))))
 }
 
 export function trimLog(context: RecordContext, position: LogPosition): void {

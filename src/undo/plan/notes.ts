@@ -1,8 +1,8 @@
 // The report's notes: where a change would have gone unseen, and what to do next.
 
 import { posix } from 'node:path'
-import type { Message, PathChange, ToolPart } from '../../messages/index.ts'
-import { callsIn, LOCK_FILES, mayHaveRun, patchesIn } from '../../messages/index.ts'
+import type { Message, PatchPart, PathChange, ToolPart } from '../../messages/index.ts'
+import { callsIn, foldedNames, LOCK_FILES, mayHaveRun, patchesIn } from '../../messages/index.ts'
 import type { SnapshotTracker } from '../../snapshot/index.ts'
 import { listOf } from '../errors.ts'
 import { BASIC_FILE_SYSTEM_NOTE } from '../operations.ts'
@@ -28,8 +28,7 @@ export function notesOf({ messages, changes, unclaimed, tracker }: NotesInput): 
   const ceded = [...new Set(patches.flatMap(({ ceded = [] }) => ceded))]
   const notes = [
     ...reinstallNotes(changes, unwatched),
-    unclaimed.length > 0 &&
-      `Changed meanwhile, but not by the agent's commands: ${listOf(unclaimed, 8)}. Such a file goes back only if you name it.`,
+    unclaimed.length > 0 && unclaimedNote(unclaimed, patches),
     wasCompared
       ? `Not watched while commands ran: ${places.length > 0 ? `${listOf(places, 8)}, ` : ''}anything outside the project, and the network.`
       : patches.some(({ how }) => how === 'logged') &&
@@ -40,6 +39,13 @@ export function notesOf({ messages, changes, unclaimed, tracker }: NotesInput): 
     !tracker.undo && BASIC_FILE_SYSTEM_NOTE,
   ]
   return notes.filter((note) => typeof note === 'string')
+}
+
+function unclaimedNote(unclaimed: readonly string[], patches: readonly PatchPart[]): string {
+  const saved = new Set(patches.flatMap(({ onRequest }) => onRequest?.changes ?? []).map(({ path }) => path))
+  const names = foldedNames(unclaimed).map((name) => (name === '.git' ? "git's state" : name))
+  const offer = unclaimed.some((path) => saved.has(path)) ? ' Such a file goes back only if you name it.' : ''
+  return `Changed meanwhile, but not by the agent's commands: ${listOf(names, 8)}.${offer}`
 }
 
 /** A lock file that goes back no longer describes the folder that was installed from it. */

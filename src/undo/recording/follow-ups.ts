@@ -44,7 +44,7 @@ export async function findingsOf(
     patches.map((patch, at) => ({ id: `prt_${name}_${at}`, type: 'patch', calls: [], ...patch }))
   if (followUp.kind === 'sweep') {
     const found = await operations.endSweep(id, followUp.endedAt ?? Date.now()).catch(() => undefined)
-    const patches = found && messageId ? beyondLog(found, turnAround(messages, messageId)) : []
+    const patches = found && messageId ? beyondLog(found, turnAround(messages, messageId), followUp.touched) : []
     return { messageId, parts: partsOf(id, patches), next: undefined, free: () => operations.dropSweep(id) }
   }
   const { position, runId } = followUp
@@ -106,7 +106,11 @@ function asLate({ changes, outside = [], git = [], uncovered, databases }: CallC
 }
 
 /** What a sweep found, without what the patches of its turn account for. */
-function beyondLog({ changes, uncovered, git = [] }: CallChanges, turn: readonly Message[]): CallChanges[] {
+function beyondLog(
+  { changes, uncovered, git = [] }: CallChanges,
+  turn: readonly Message[],
+  touched: readonly string[] = [],
+): CallChanges[] {
   const patches = patchesIn(turn)
   const known = new Set([
     ...patches.flatMap(pathsOf),
@@ -114,8 +118,9 @@ function beyondLog({ changes, uncovered, git = [] }: CallChanges, turn: readonly
   ])
   const rest = changes.filter(({ path }) => !known.has(path))
   const holdsKnown = (folder: string): boolean => [...known].some((path) => path.startsWith(`${folder}/`))
+  // Of a folder such as `node_modules`, a sweep sees only that its times have changed.
   const unsaved = [...uncovered, ...git].flatMap(({ path }) =>
-    path && !known.has(path) && !holdsKnown(path) ? path : [],
+    path && !known.has(path) && !touched.includes(path) && !holdsKnown(path) ? path : [],
   )
   if (!rest.some(changesFile) && unsaved.length === 0) return []
   return [

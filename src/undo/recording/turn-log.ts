@@ -42,6 +42,7 @@ export class TurnLog {
   #readings: Promise<unknown> = Promise.resolve()
   #freeing: Promise<unknown> = Promise.resolve()
   #closed = false
+  readonly #touched = new Set<string>()
   readonly #earlier: Promise<unknown>
 
   constructor(options: TurnLogOptions) {
@@ -73,10 +74,11 @@ export class TurnLog {
     const reading = this.#readings.then(async () => {
       const log = this.#log
       if (!log) return store(baselines.length > 0 ? [await operations.endCalls(baselines, text)] : [])
-      const { patches, next, isDead } = await detached(() => operations.readLog(log.position, text, baselines))
+      const { patches, next, touched, isDead } = await detached(() => operations.readLog(log.position, text, baselines))
       if (this.#closed) return
       const hasMoved = next.segment > log.position.segment
       store(patches)
+      for (const folder of touched) this.#touched.add(folder)
       log.position = next
       this.#place = { ...this.#place, calls: [] }
       if (isDead) this.#drop()
@@ -96,7 +98,7 @@ export class TurnLog {
       this.#edit(log.position.id, this.hasBackground ? late : undefined)
     }
     if (sweep) {
-      const followUp = { kind: 'sweep', messageId, endedAt: Date.now() } as const
+      const followUp = { kind: 'sweep' as const, messageId, endedAt: Date.now(), touched: [...this.#touched] }
       this.#edit(sweep.id, followUp)
       const ending = isStopped
         ? operations.endSweep(sweep.id, followUp.endedAt).catch(() => {})
