@@ -99,6 +99,15 @@ export class ObjectStore {
     throw missingError(this.repositoryPath, hash)
   }
 
+  /** A blob's size. Where a pack's header gives it, the content is neither read nor verified. */
+  sizeOf(hash: string): number {
+    for (const pack of isHash(hash) ? this.#packs.values() : []) {
+      const size = unlessCorrupt(() => pack.sizeOf(Buffer.from(hash, 'hex')))
+      if (size !== undefined) return size
+    }
+    return this.read('blob', hash).length
+  }
+
   /** Finishes the pack that is being written, so that other threads and processes can read its objects. */
   flush(): void {
     if (!this.#writer) return
@@ -200,7 +209,7 @@ function openIfComplete(base: string, size: number): Pack | undefined {
 }
 
 /** Returns `undefined` if the data cannot be decoded. Errors of the file system are still thrown. */
-function unlessCorrupt(decode: () => Buffer | undefined): Buffer | undefined {
+function unlessCorrupt<T>(decode: () => T): T | undefined {
   try {
     return decode()
   } catch (error) {

@@ -56,6 +56,19 @@ export class Pack {
     }
   }
 
+  /** An object's size, from its header alone. It is `undefined` for a delta, and if the object is not in this pack. */
+  sizeOf(hash: Buffer): number | undefined {
+    const offset = this.#offsetOf(hash)
+    if (offset === undefined) return undefined
+    const file = openSync(this.#path, 'r')
+    try {
+      const { type, size } = headerAt(file, offset)
+      return type < OFFSET_DELTA ? size : undefined
+    } finally {
+      closeSync(file)
+    }
+  }
+
   #offsetOf(hash: Buffer): number | undefined {
     const index = this.#index
     const [first, prefix] = [hash.readUInt8(0), hash.readUInt32BE(0)]
@@ -77,10 +90,7 @@ export class Pack {
   }
 
   #readAt(file: number, offset: number): Buffer {
-    const head = new Cursor(bytesAt(file, offset, 40))
-    const first = head.byte()
-    const type = (first >> 4) & 7
-    const size = (first & 15) + (first & 128 ? head.varint() * 16 : 0)
+    const { type, size, head } = headerAt(file, offset)
     let base: number | undefined
     if (type === OFFSET_DELTA) base = offset - head.baseDistance()
     if (type === HASH_DELTA) base = this.#offsetOf(head.take(20))
@@ -88,6 +98,12 @@ export class Pack {
     const data = inflateSync(bytesAt(file, offset + head.at, size + Math.ceil(size / 7) + 128))
     return base === undefined ? data : applyDelta(this.#readAt(file, base), data)
   }
+}
+
+function headerAt(file: number, offset: number): { type: number; size: number; head: Cursor } {
+  const head = new Cursor(bytesAt(file, offset, 40))
+  const first = head.byte()
+  return { type: (first >> 4) & 7, size: (first & 15) + (first & 128 ? head.varint() * 16 : 0), head }
 }
 
 export function bytesAt(file: number, position: number, length: number): Buffer {

@@ -56,7 +56,7 @@ function joinSpans(objects: ObjectStore, first: Span, second: Span): Span[] {
 
 function sizesOf(objects: ObjectStore, file: string, { before, after }: Span): string {
   const header = unifiedDiff(before ? `a/${file}` : '/dev/null', after ? `b/${file}` : '/dev/null', '', '')
-  const [old, fresh] = [before, after].map((entry) => (entry?.hash ? objects.read('blob', entry.hash).length : 0))
+  const [old, fresh] = [before, after].map((entry) => (entry?.hash ? objects.sizeOf(entry.hash) : 0))
   return `${header}Private files differ (${old} bytes before, ${fresh} after)\n`
 }
 
