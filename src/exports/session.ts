@@ -21,6 +21,7 @@ export type {
   InterruptedUndo,
   LoggedFile,
   LoggedTurn,
+  RestoreItem,
   RestoreResult,
   RevertOptions,
   RevertResult,

@@ -3,6 +3,7 @@ import type {
   AbandonReport,
   InterruptedUndo,
   LoggedTurn,
+  RestoreItem,
   RestoreResult,
   RevertOptions,
   RevertResult,
@@ -206,6 +207,11 @@ export class Session {
   /** Brings an item back, to its own path or to the path `to` in the worktree. What it replaces goes to the trash. */
   restoreFromTrash(id: string, { to }: { to?: string } = {}): Promise<RestoreResult> {
     return this.#undo((undo, lease) => undo.restore(lease, id, to))
+  }
+
+  /** Brings several items back in one step: all of them, or none. */
+  restoreAllFromTrash(items: readonly RestoreItem[]): Promise<RestoreResult[]> {
+    return this.#undo((undo, lease) => undo.restoreAll(lease, items))
   }
 
   /** Empties the trash. `runtime.gc()` then frees the disk. */

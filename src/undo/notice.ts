@@ -1,6 +1,6 @@
 // What the model is told of an undo, with the next prompt.
 import type { Message } from '../messages/index.ts'
-import { appliedPatches, hasChangesInEffect, isGitPath, uncoveredIn } from '../messages/index.ts'
+import { appliedPatches, groupByFolder, hasChangesInEffect, isGitPath, uncoveredIn } from '../messages/index.ts'
 import { listOf } from './errors.ts'
 import { changedPaths } from './plan/report.ts'
 
@@ -45,8 +45,8 @@ export function staysNotice(affected: readonly Message[], wasCut: boolean, skipp
 }
 
 function named(paths: readonly string[]): string {
-  return listOf(
-    paths.map((path) => JSON.stringify(path)),
-    MAX_NAMED,
+  const names = groupByFolder(paths, { pathOf: (path) => path }).map(({ item, items, folder }) =>
+    folder ? `${items.length} paths in ${JSON.stringify(`${folder}/`)}` : JSON.stringify(item),
   )
+  return listOf(names, MAX_NAMED)
 }

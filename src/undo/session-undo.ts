@@ -4,6 +4,7 @@ import type {
   FileDiff,
   Message,
   PathChange,
+  RestoreItem,
   RestoreResult,
   RevertOptions,
   RevertPreview,
@@ -89,8 +90,12 @@ export class SessionUndo implements TurnUndo {
   }
 
   async restore(lease: Lease, id: string, to: string | undefined): Promise<RestoreResult> {
+    return (await this.restoreAll(lease, [{ id, to }]))[0] as RestoreResult
+  }
+
+  async restoreAll(lease: Lease, items: readonly RestoreItem[]): Promise<RestoreResult[]> {
     await this.recoverOrRefuse(lease)
-    return restoreFromTrash(lease, this.#requireTracker(), id, to)
+    return restoreFromTrash(lease, this.#requireTracker(), items)
   }
 
   abandon(lease: Lease): Promise<AbandonReport> {

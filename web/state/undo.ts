@@ -1,6 +1,6 @@
 // Lays out what the runtime says of an undo: its report and its log.
 import type { FileDiff, LoggedFile, LoggedTurn, Message, RevertMark, RevertPreview, SessionInfo } from '../belay.ts'
-import { isGitPath } from '../belay.ts'
+import { foldedNames, isGitPath, undoRows } from '../belay.ts'
 import { count, revealed } from './format.ts'
 
 const MAX_NAMED = 5
@@ -35,7 +35,7 @@ export function pendingUndoText({ revert, summary }: SessionInfo, report: Revert
   const leavesFiles = revert?.only === 'conversation' && !revert.files
   const stays = report?.stays ?? []
   const isChange = ({ reason }: { reason: string }): boolean => reason !== 'uncovered' && reason !== 'git'
-  const paths = stays.flatMap((stay) => (isChange(stay) && stay.path ? nameOf(stay.path) : []))
+  const paths = foldedNames(stays.flatMap((stay) => (isChange(stay) && stay.path) || [])).map(nameOf)
   const others = stays.filter((stay) => !isChange(stay) || !stay.path).map(({ message }) => message)
   const more = paths.length > MAX_NAMED ? ` and ${paths.length - MAX_NAMED} more` : ''
   const sentences = [
@@ -48,6 +48,13 @@ export function pendingUndoText({ revert, summary }: SessionInfo, report: Revert
     'Your next message makes this final.',
   ]
   return revealed(sentences.filter(Boolean).join(' '))
+}
+
+/** What a redo has left undone, and its notes. */
+export function redoText(report: RevertPreview): string {
+  const stays = undoRows(report).flatMap(({ fate, note }) => (fate === 'stays' && note) || [])
+  const more = stays.length > MAX_NAMED ? [`And ${stays.length - MAX_NAMED} more.`] : []
+  return revealed([...stays.slice(0, MAX_NAMED), ...more, ...report.notes].join(' '))
 }
 
 /** A path as a person would say it, in the middle of a sentence. */

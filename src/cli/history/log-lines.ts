@@ -1,7 +1,7 @@
-import type { LoggedTurn } from '../../messages/index.ts'
+import { type Grouped, groupByFolder, type LoggedFile, type LoggedTurn } from '../../messages/index.ts'
 import type { Session } from '../../session/index.ts'
 import { promptLine } from '../render/prompts.ts'
-import { fileName, type Prefix, row, timeOf, wrappedRow } from '../render/words.ts'
+import { fileName, groupName, type Prefix, row, timeOf, wrappedRow } from '../render/words.ts'
 import { style } from '../terminal/index.ts'
 import { historyOf } from './turns.ts'
 
@@ -9,22 +9,27 @@ const LISTED = 10
 
 export const NO_TURNS = 'The session has no turns.'
 
-/** The session's turns, oldest first, with what each changed. Without `all`, a long list of files is cut. */
+/** The session's turns, oldest first, with what each changed. Without `all`, a long list of files is folded and cut. */
 export async function logLines(session: Session, all: boolean, prefix: Prefix): Promise<string[]> {
   const [log, { turns }] = [await session.log(), await historyOf(session)]
   if (log.length === 0) return [NO_TURNS]
   const prompts = new Map(turns.map((message) => [message.id, promptLine(message)]))
   return log.flatMap((turn) => {
-    const files = all ? turn.files : turn.files.slice(0, LISTED)
-    const more = turn.files.length - files.length
+    const groups = all ? turn.files.map((item) => ({ item, items: [item] })) : firstGroups(turn.files)
+    const more = turn.files.length - groups.reduce((sum, { items }) => sum + items.length, 0)
     return [
       `${style('bold', String(turn.number))}  ${style('dim', timeOf(turn.createdAt))}  ${prompts.get(turn.messageId) ?? ''}${stateOf(turn)}`,
-      ...files.map(({ status, path, undone }) => changeRow(status, fileName(path), undone)),
+      ...groups.map((group) => changeRow(group.item.status, groupName(group, group.item.path), group.item.undone)),
       ...(more > 0 ? [row('', `… and ${more} more; ${prefix}log --all lists every file`)] : []),
       ...turn.git.map(({ path, undone }) => changeRow('git', `the state in ${fileName(path)}`, undone)),
       ...turn.uncovered.map(({ message }) => style('yellow', wrappedRow('no undo', fileName(message)))),
     ]
   })
+}
+
+function firstGroups(files: readonly LoggedFile[]): Grouped<LoggedFile>[] {
+  const kindOf = ({ status, undone }: LoggedFile): string => `${status} ${undone}`
+  return groupByFolder(files, { pathOf: ({ path }) => path, kindOf }).slice(0, LISTED)
 }
 
 function changeRow(label: string, subject: string, undone: boolean): string {

@@ -1,13 +1,21 @@
 // Shows the report of an undo or a redo. The library decides what it says; this file only lays it out.
 import type { AbandonReport, ConflictHunk, RevertPreview, UndoRow } from '../../messages/index.ts'
-import { DOUBTFUL_NOTE, noRowsText, undoHeadline, undoRows } from '../../messages/index.ts'
+import {
+  DOUBTFUL_NOTE,
+  folderLabel,
+  groupByFolder,
+  noRowsText,
+  offersNaming,
+  undoHeadline,
+  undoRows,
+} from '../../messages/index.ts'
 import { diffLine } from '../render/diff.ts'
 import { promptLine } from '../render/prompts.ts'
-import { count, fileName, hanging, type Prefix, row, wrappedRow } from '../render/words.ts'
+import { count, fileName, groupName, hanging, type Prefix, row, wrappedRow } from '../render/words.ts'
 import { style } from '../terminal/index.ts'
 import type { UndoPlan } from './plan.ts'
 
-/** A `dry-run` shows everything. The others cut long lists, and a `refusal` comes before anything has changed. */
+/** A `dry-run` shows every row. The others cut long lists, and a `refusal` comes before anything has changed. */
 export type Occasion = 'dry-run' | 'refusal' | 'done'
 
 const LISTED = 20
@@ -29,7 +37,7 @@ export function interruptedNote({ direction }: UndoPlan): string {
 
 function linesOf(plan: UndoPlan, report: RevertPreview, occasion: Occasion, prefix: Prefix): string[] {
   const rows = undoRows(report)
-  const plain = rows.filter(({ note }) => note === undefined)
+  const plain = rows.filter(({ note, count }) => note === undefined && count === undefined)
   const hidden = new Set(occasion === 'dry-run' ? [] : plain.slice(LISTED))
   const seeAll = occasion === 'done' ? `${prefix}log --all lists every file` : '--dry-run lists them all'
   const headline = undoHeadline(report, occasion === 'done' ? 'done' : 'preview')
@@ -42,6 +50,10 @@ function linesOf(plan: UndoPlan, report: RevertPreview, occasion: Occasion, pref
       : []),
     ...(rows.some(({ doubtful }) => doubtful) ? doubtLines(rows, occasion, prefix) : []),
     ...report.notes.map((note) => style('dim', hanging('  ', fileName(note)))),
+    ...(offersNaming(report) ? [style('dim', `  To name a file: ${prefix}undo PATH`)] : []),
+    ...(occasion === 'dry-run' && rows.some(({ count }) => count)
+      ? [style('dim', `  belay ${plan.direction} --dry-run --json lists every file.`)]
+      : []),
     ...(occasion === 'dry-run' ? [style('dim', `To do just this, add --expect ${report.token}`)] : []),
   ]
 }
@@ -50,7 +62,9 @@ export function abandonLines({ files, notes = [] }: AbandonReport): string[] {
   const words = { done: 'done', 'not-done': 'not done', unknown: 'unknown' }
   return [
     `${style('yellow', 'Abandoned.')} ${files.length > 0 ? 'This is how far it got with each file:' : 'It had no file to change.'}`,
-    ...files.map(({ path, state }) => row(words[state], fileName(path))),
+    ...groupByFolder(files, { pathOf: ({ path }) => path, kindOf: ({ state }) => state }).map((group) =>
+      row(words[group.item.state], groupName(group, group.item.path)),
+    ),
     ...notes.map((note) => hanging('  ', fileName(note))),
   ]
 }
@@ -61,11 +75,13 @@ function subjectOf({ prompt, laterTurns, only }: UndoPlan): string {
   return `${promptLine(prompt)}${details.length > 0 ? ` (${details.join('; ')})` : ''}`
 }
 
-function rowLines({ fate, path, note, doubtful, hunks = [] }: UndoRow, occasion: Occasion): string[] {
+function rowLines({ fate, path, count: files, note, doubtful, hunks = [] }: UndoRow, occasion: Occasion): string[] {
   const label = fate !== 'overwritten' ? fate : occasion === 'done' ? 'overwrote' : 'overwrite'
   // The note of what stays names its path, and so do most notes of conflicts.
-  const isNamed = fate === 'stays' || note?.startsWith(`${path} `) || note?.startsWith(`${path}:`)
-  const text = note === undefined ? (path ?? '') : path === undefined || isNamed ? note : `${path}: ${note}`
+  const isNamed = files ? note?.includes(` ${path}/`) : note?.startsWith(`${path} `) || note?.startsWith(`${path}:`)
+  const name = path && files ? folderLabel(path, files) : path
+  const text =
+    note === undefined ? (name ?? '') : name === undefined || fate === 'stays' || isNamed ? note : `${name}: ${note}`
   const line = wrappedRow(label, `${fileName(text)}${doubtful ? ` ${DOUBT}` : ''}`)
   return [NEEDS_ATTENTION.includes(fate) ? style('yellow', line) : line, ...hunkLines(hunks, occasion)]
 }

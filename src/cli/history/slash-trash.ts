@@ -19,6 +19,6 @@ export async function trashInChat({ conversation, output }: ChatControls, argume
     const trash = await trashOf(await sessionsIn(runtime, worktree))
     if (!verb) return output.print(trashLines(trash, '/', LISTED).join('\n'))
     const request = { ...parsed.flags, path: parsed.args[0], folder: worktree, worktree }
-    for await (const result of restore(trash, request)) output.print(restoredLines(result).join('\n'))
+    output.print(restoredLines(await restore(trash, request)).join('\n'))
   })
 }

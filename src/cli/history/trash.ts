@@ -38,13 +38,15 @@ export function isSameBatch(a: Trashed, b: Trashed | undefined): boolean {
   return a.session === b?.session && a.item.at === b.item.at
 }
 
-/** Restores what is asked for, and gives each result as it comes, so that a failure hides none of the earlier ones. */
-export async function* restore(trash: readonly Trashed[], request: RestoreRequest): AsyncGenerator<RestoreResult> {
-  for (const { item, session, to } of choose(trash, request)) {
-    yield await session.restoreFromTrash(item.id, { to }).catch((error: unknown) => {
-      throw withAdvice(error, session.id)
-    })
-  }
+/** Restores all that is asked for, or nothing. */
+export async function restore(trash: readonly Trashed[], request: RestoreRequest): Promise<RestoreResult[]> {
+  const chosen = choose(trash, request)
+  // They are all of one batch, and so of one session.
+  const session = chosen[0]?.session
+  if (!session) return []
+  return session.restoreAllFromTrash(chosen.map(({ item, to }) => ({ id: item.id, to }))).catch((error: unknown) => {
+    throw withAdvice(error, session.id)
+  })
 }
 
 function choose(trash: readonly Trashed[], request: RestoreRequest): (Trashed & { to: string | undefined })[] {

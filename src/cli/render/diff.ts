@@ -1,6 +1,6 @@
-import { type FileDiff, summaryOf, type Uncovered } from '../../messages/index.ts'
+import { type FileDiff, type Grouped, groupByFolder, summaryOf, type Uncovered } from '../../messages/index.ts'
 import { type Style, style, visible } from '../terminal/index.ts'
-import { count, fileName, hanging, type Prefix, row } from './words.ts'
+import { count, fileName, groupName, hanging, type Prefix, row } from './words.ts'
 
 const COLOURS: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'dim', '\\': 'dim' }
 const HEADER = /^--- [^\n]*\n\+\+\+ [^\n]*\n/m
@@ -19,7 +19,9 @@ export function totalLines(
 ): string[] {
   const none = all ? 'The session has changed no files' : 'The last turn changed no files'
   const covered = uncovered.length > 0 ? ' that undo covers' : ''
-  const hidden = files.flatMap((diff) => (diff.private ? row(diff.status, fileName(diff.file)) : []))
+  const hidden = grouped(files.filter((diff) => diff.private)).map((group) =>
+    row(group.item.status, groupName(group, group.item.file)),
+  )
   return [
     files.length > 0
       ? changesLine(files)
@@ -40,10 +42,15 @@ export function uncoveredLines(uncovered: readonly Uncovered[], limit = Infinity
   ]
 }
 
-/** For people: a title for each file, and its changes in colour. Lines past `limit` are only counted. */
+/** For people: a title for each file, and its changes in colour. A crowded folder, and lines past `limit`, are only counted. */
 export function diffLines(files: readonly FileDiff[], limit = { lines: Infinity, columns: Infinity }): string[] {
   let room = limit.lines
-  return withContent(files).flatMap((diff) => {
+  return grouped(withContent(files)).flatMap((group) => {
+    const { item: diff, items, folder } = group
+    if (folder) {
+      const title = `${style('bold', groupName(group, diff.file))} ${diff.status}, ${tally(summaryOf(items))}`
+      return [title, style('dim', '… belay diff | less shows them all'), '']
+    }
     const lines = diff.patch.replace(HEADER, '').split(/\r?\n/).slice(0, -1)
     const shown = lines.slice(0, room)
     room -= shown.length
@@ -71,6 +78,10 @@ export function patchText(files: readonly FileDiff[]): string {
 /** A private file's diff gives only its sizes, which is not a patch. */
 function withContent(files: readonly FileDiff[]): FileDiff[] {
   return files.filter((diff) => !diff.private)
+}
+
+function grouped(files: readonly FileDiff[]): Grouped<FileDiff>[] {
+  return groupByFolder(files, { pathOf: ({ file }) => file, kindOf: ({ status }) => status })
 }
 
 function tally({ additions, deletions }: Pick<FileDiff, 'additions' | 'deletions'>): string {

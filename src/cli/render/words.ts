@@ -1,3 +1,4 @@
+import { folderLabel, type Grouped } from '../../messages/index.ts'
 import { hasScreen, visible, wrap } from '../terminal/index.ts'
 
 /** What comes before a command's name where the person is typing. */
@@ -10,6 +11,11 @@ export function count(amount: number, noun: string): string {
 /** A file's name on one line, with nothing hidden. */
 export function fileName(path: string): string {
   return visible(path).replaceAll('\n', '\\n').replaceAll('\t', '\\t')
+}
+
+/** The label of a folded folder, or else the name of the one file at `path`. */
+export function groupName({ folder, items }: Grouped<unknown>, path: string): string {
+  return fileName(folder ? folderLabel(folder, items.length) : path)
 }
 
 export function row(fate: string, subject: string): string {

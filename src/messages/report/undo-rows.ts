@@ -1,5 +1,7 @@
 // How a report of an undo is laid out. The terminal and the page both show these rows, and work nothing out themselves.
-import type { ConflictHunk, RevertPreview } from './undo.ts'
+import { isGitPath } from '../changes/git.ts'
+import { groupByFolder } from './folders.ts'
+import type { ConflictHunk, RevertPreview, Stay } from './undo.ts'
 
 export interface UndoRow {
   fate:
@@ -15,6 +17,8 @@ export interface UndoRow {
     | 'deleted'
   /** Absent where the row is not about one file. Its `note` then says all. */
   path?: string
+  /** Present where the row stands for this many files with one fate. Its `path` is then their folder. */
+  count?: number
   /** A full sentence. */
   note?: string
   /** It changed while a command ran, so it may be someone else's work. */
@@ -32,8 +36,26 @@ export function undoHeadline({ direction, complete }: RevertPreview, when: 'prev
   return complete ? 'Redone' : 'Partly redone'
 }
 
-/** The rows of a report, with those that need attention first. */
-export function undoRows(report: RevertPreview): UndoRow[] {
+/** The rows of a report, with those that need attention first. A crowded folder is one row, unless it is in `opened`. */
+export function undoRows(report: RevertPreview, opened: readonly string[] = []): UndoRow[] {
+  return groupByFolder(rowForEach(report), {
+    pathOf: ({ path, hunks }) => (hunks ? undefined : path),
+    kindOf: ({ fate, doubtful, path = '', note = '' }) => `${fate} ${doubtful} ${note.replace(path, '')}`,
+    opened,
+  }).map(({ item, items: { length: count }, folder }) => {
+    if (!folder) return item
+    const each = (_: string, at: number): string => `${at === 0 ? 'Each' : 'each'} of ${count} files in ${folder}/`
+    return { ...item, path: folder, count, ...(item.note && { note: item.note.replace(item.path ?? '', each) }) }
+  })
+}
+
+/** Whether the report tells the person that naming a path takes it back. A front end then says how to do that. */
+export function offersNaming({ stays, unclaimed }: RevertPreview): boolean {
+  const isOffered = ({ reason }: Stay): boolean => ['background', 'only-copy', 'other-session'].includes(reason)
+  return stays.some(isOffered) || unclaimed.some((path) => !isGitPath(path))
+}
+
+function rowForEach(report: RevertPreview): UndoRow[] {
   const [deleted, reapplied, doubtful] = [report.deleted, report.reapplied, report.doubtful].map(
     (paths) => new Set(paths),
   )
@@ -66,7 +88,8 @@ export function undoRows(report: RevertPreview): UndoRow[] {
 }
 
 /** What to say where a report has no rows. It claims no more than was watched. */
-export function noRowsText({ notes }: RevertPreview, isFilesOnly = false): string {
+export function noRowsText({ notes, unclaimed }: RevertPreview, isFilesOnly = false): string {
+  if (unclaimed.length > 0) return 'No change by the agent was seen in the places that were watched.'
   if (notes.length > 0) return 'No change was seen in the places that were watched.'
   return isFilesOnly ? 'No file changes.' : 'Only the conversation; no file changes.'
 }

@@ -133,6 +133,12 @@ export const CRASH_CONFLICT = {
   message: "a crash cut the call off, so its changes cannot be told from anyone else's since then.",
 } as const
 
+/** An item of the trash, and the path in the worktree to restore it to, if not its own. */
+export interface RestoreItem {
+  id: string
+  to?: string | undefined
+}
+
 /** What a restore from the trash did. */
 export interface RestoreResult {
   /** Where the item is now. */

@@ -92,18 +92,33 @@ export class Trash {
     })
   }
 
-  /** An item, and the files of its batch that would belong to the same database, going by their names. */
-  item(itemId: string): TrashEntry {
-    const [, id = '', index] = /^(.*)\.(\d+)$/.exec(itemId) ?? []
+  /** Each item, and the files of its batch that would belong to the same database, going by their names. */
+  items(itemIds: readonly string[]): TrashEntry[] {
+    const batches = new Map<string, TrashEntry[]>()
+    return itemIds.map((itemId) => {
+      const [, id = '', index] = /^(.*)\.(\d+)$/.exec(itemId) ?? []
+      const entries = batches.get(id) ?? this.#entriesOf(id)
+      batches.set(id, entries)
+      const entry = entries[Number(index)]
+      if (entry) return entry
+      throw new BelayError(
+        'trash-not-found',
+        `The trash has no item ${JSON.stringify(itemId)}. List the trash for its ids.`,
+      )
+    })
+  }
+
+  #entriesOf(id: string): TrashEntry[] {
     const { items = [] } = (this.#ids().includes(id) && this.#read(id)) || {}
-    const item = items[Number(index)]
-    const database = item?.file && databaseOf(item.file.path)
-    const together = items.flatMap(({ file }) => (file && databaseOf(file.path) === database ? file : []))
-    if (item) return { ...item, together }
-    throw new BelayError(
-      'trash-not-found',
-      `The trash has no item ${JSON.stringify(itemId)}. List the trash for its ids.`,
-    )
+    const byDatabase = new Map<string, PathChange[]>()
+    return items.map((item) => {
+      if (!item.file) return { ...item, together: [] }
+      const database = databaseOf(item.file.path)
+      const together = byDatabase.get(database) ?? []
+      together.push(item.file)
+      byDatabase.set(database, together)
+      return { ...item, together }
+    })
   }
 
   #ids(): string[] {

@@ -93,10 +93,12 @@ export const undoOperations = {
   removeFromTrash: (context: Context, batchId?: string): number => trashOf(context).remove(batchId),
   listTrash: (context: Context): TrashItem[] => trashOf(context).list(),
 
-  readTrash(context: Context, id: string): TrashEntry {
-    const entry = trashOf(context).item(id)
-    const isWhole = entry.together.some(({ path, before }) => isDatabase(context.worktree, path, before))
-    return isWhole ? entry : { ...entry, together: entry.file ? [entry.file] : [] }
+  readTrash(context: Context, ids: readonly string[]): TrashEntry[] {
+    const isWhole = ({ together }: TrashEntry): boolean =>
+      together.length < 2 || together.some(({ path, before }) => isDatabase(context.worktree, path, before))
+    return trashOf(context)
+      .items(ids)
+      .map((entry) => (isWhole(entry) ? entry : { ...entry, together: entry.file ? [entry.file] : [] }))
   },
 
   dropPlans: ({ repository, owner }: Context): void => repository.release(plansOf(owner)),

@@ -1,6 +1,6 @@
 import { FileDiff as FileDiffIcon, GitBranch, Lock } from 'lucide-react'
-import { type ReactNode, useState } from 'react'
-import { type FileDiff, type LoggedTurn, summaryOf } from '../../belay.ts'
+import { type ReactNode, useMemo, useState } from 'react'
+import { type FileDiff, folderLabel, groupByFolder, type LoggedTurn, summaryOf } from '../../belay.ts'
 import { diffRows } from '../../state/diff.ts'
 import { count, revealed } from '../../state/format.ts'
 import { nameOf, type TurnFile } from '../../state/undo.ts'
@@ -13,10 +13,9 @@ const MORE_FILES = 200
 
 /** What a turn changed, and how much of that is undone. */
 export function ChangedFiles({ files, git }: { files: TurnFile[]; git: LoggedTurn['git'] }): ReactNode {
-  const [limit, setLimit] = useState(FIRST_FILES)
   const states = [...files, ...git].map(({ undone }) => undone)
   const [someUndone, allUndone] = [states.includes(true), !states.includes(false)]
-  const diffs = files.flatMap(({ diff }) => (diff && !diff.private ? diff : []))
+  const diffs = shownDiffs(files)
   // Where all are in the same state, the header says it once.
   const stateOf = (undone: boolean): ReactNode =>
     someUndone && !allUndone && <span className="tag">{undone ? 'undone' : 'still changed'}</span>
@@ -28,14 +27,7 @@ export function ChangedFiles({ files, git }: { files: TurnFile[]; git: LoggedTur
         {someUndone && <span className="tag">{allUndone ? 'Undone' : 'Partly undone'}</span>}
         {diffs.length > 0 && <LineCounts {...summaryOf(diffs)} />}
       </header>
-      {files.slice(0, limit).map((file) => (
-        <ChangedFile key={file.path} file={file} state={stateOf(file.undone)} />
-      ))}
-      {files.length > limit && (
-        <Button look="quiet" onClick={() => setLimit(limit + MORE_FILES)}>
-          Show more ({count(files.length - limit, 'file')} left)
-        </Button>
-      )}
+      <FileList files={files} stateOf={stateOf} />
       {git.map(({ path, undone }) => (
         <div key={path} className="change">
           <GitBranch aria-hidden />
@@ -47,13 +39,66 @@ export function ChangedFiles({ files, git }: { files: TurnFile[]; git: LoggedTur
   )
 }
 
-function ChangedFile({ file: { path, status, diff }, state }: { file: TurnFile; state: ReactNode }): ReactNode {
-  const name = (
+interface FileListProps {
+  files: TurnFile[]
+  /** The folded folder whose files these are. */
+  within?: string
+  stateOf(undone: boolean): ReactNode
+}
+
+function FileList({ files, within, stateOf }: FileListProps): ReactNode {
+  const [limit, setLimit] = useState(FIRST_FILES)
+  const rows = useMemo(() => {
+    const kindOf = ({ status, undone }: TurnFile): string => `${status} ${undone}`
+    return groupByFolder(files, { pathOf: ({ path }) => path, kindOf, opened: within ? [within] : [] })
+  }, [files, within])
+  const left = rows.slice(limit).reduce((sum, { items }) => sum + items.length, 0)
+  return (
+    <>
+      {rows.slice(0, limit).map(({ item, items, folder }) => {
+        if (!folder) return <ChangedFile key={item.path} file={item} state={stateOf(item.undone)} />
+        const diffs = shownDiffs(items)
+        const summary = (
+          <>
+            <FileName path={folderLabel(folder, items.length)} status={item.status} />
+            {stateOf(item.undone)}
+            {diffs.length > 0 && <LineCounts {...summaryOf(diffs)} />}
+          </>
+        )
+        return (
+          <Fold key={item.path} summary={summary}>
+            <FileList files={items} within={folder} stateOf={stateOf} />
+          </Fold>
+        )
+      })}
+      {left > 0 && (
+        <Button look="quiet" onClick={() => setLimit(limit + MORE_FILES)}>
+          Show more ({count(left, 'file')} left)
+        </Button>
+      )}
+    </>
+  )
+}
+
+function shownDiffs(files: readonly TurnFile[]): FileDiff[] {
+  return files.flatMap(({ diff }) => (diff && !diff.private ? diff : []))
+}
+
+function FileName({ path, status }: Pick<TurnFile, 'path' | 'status'>): ReactNode {
+  return (
     <>
       <code className="clip path" title={revealed(path)}>
         <bdi dir="ltr">{revealed(path)}</bdi>
       </code>
       {status !== 'modified' && <span className="tag">{status}</span>}
+    </>
+  )
+}
+
+function ChangedFile({ file: { path, status, diff }, state }: { file: TurnFile; state: ReactNode }): ReactNode {
+  const name = (
+    <>
+      <FileName path={path} status={status} />
       {state}
     </>
   )

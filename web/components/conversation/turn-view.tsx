@@ -1,5 +1,5 @@
 import { CircleAlert, CircleStop, GitBranch, History, TriangleAlert, Undo2 } from 'lucide-react'
-import { memo, type ReactNode, use } from 'react'
+import { memo, type ReactNode, use, useMemo } from 'react'
 import { textOf, type Uncovered } from '../../belay.ts'
 import { endingOf } from '../../state/account.ts'
 import { revealed, usageText } from '../../state/format.ts'
@@ -38,7 +38,7 @@ function TurnEnd({ turn: { head, messages } }: { turn: Turn }): ReactNode {
   const failed = head.outcome?.status === 'failed'
   const logged = turns?.get(head.id)
   const { git = [], uncovered = [], conversationUndone: isUndone = false } = logged ?? {}
-  const files = filesOf(head.summary?.diffs ?? [], logged)
+  const files = useMemo(() => filesOf(head.summary?.diffs ?? [], logged), [head.summary, logged])
   const replies = messages.filter(({ role }) => role === 'assistant')
   const lastReply = replies.at(-1)
   return (

@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from 'react'
-import type { AbandonReport, Client } from '../../belay.ts'
+import { type AbandonReport, type Client, folderLabel, groupByFolder } from '../../belay.ts'
 import { useAttempt } from '../../hooks/use-attempt.ts'
 import { revealed } from '../../state/format.ts'
 import { Button } from '../controls/button.tsx'
@@ -27,14 +27,16 @@ export function AbandonDialog({ client, sessionId, onClose }: AbandonDialogProps
         <p>This is where each of its files stands. The list is not shown again.</p>
         <ul className="card rows" aria-label="Files">
           {report.files.length === 0 && <li>It had no files to change.</li>}
-          {report.files.map(({ path, state }) => (
-            <li key={path}>
-              <code>{revealed(path)}</code>{' '}
-              <span className="tag" data-fate={state}>
-                {STATES[state]}
-              </span>
-            </li>
-          ))}
+          {groupByFolder(report.files, { pathOf: ({ path }) => path, kindOf: ({ state }) => state }).map(
+            ({ item: { path, state }, items, folder }) => (
+              <li key={path}>
+                <code>{revealed(folder ? folderLabel(folder, items.length) : path)}</code>{' '}
+                <span className="tag" data-fate={state}>
+                  {STATES[state]}
+                </span>
+              </li>
+            ),
+          )}
         </ul>
         {report.notes?.map((note) => (
           <p key={note}>{revealed(note)}</p>

@@ -1,7 +1,8 @@
 import type { ReactNode } from 'react'
-import type { UndoRow } from '../../belay.ts'
+import { folderLabel, type UndoRow } from '../../belay.ts'
 import { hunkRows } from '../../state/diff.ts'
 import { revealed } from '../../state/format.ts'
+import { Button } from '../controls/button.tsx'
 import { DiffTable } from '../conversation/diff-view.tsx'
 
 const FATES: Record<UndoRow['fate'], string> = {
@@ -17,13 +18,28 @@ const FATES: Record<UndoRow['fate'], string> = {
   deleted: 'Deleted',
 }
 
-export function ReportRow({ row, checkbox }: { row: UndoRow; checkbox: ReactNode }): ReactNode {
-  const { path, fate, note = '', doubtful, hunks = [] } = row
+interface ReportRowProps {
+  row: UndoRow
+  checkbox: ReactNode
+  onOpen(folder: string): void
+}
+
+export function ReportRow({ row, checkbox, onOpen }: ReportRowProps): ReactNode {
+  const { path, count, fate, note = '', doubtful, hunks = [] } = row
   return (
     <li>
       {checkbox}
-      {path === undefined ? <span>{revealed(note)}</span> : <code>{revealed(path)}</code>}{' '}
+      {path === undefined ? (
+        <span>{revealed(note)}</span>
+      ) : (
+        <code>{revealed(count ? folderLabel(path, count) : path)}</code>
+      )}{' '}
       <span className="tags">
+        {path !== undefined && count && (
+          <Button look="quiet" aria-label={`Show the files in ${revealed(path)}`} onClick={() => onOpen(path)}>
+            Show files
+          </Button>
+        )}
         {doubtful && <span className="tag">Doubtful</span>}
         {doubtful && ' '}
         <span className="tag" data-fate={fate}>

@@ -1,5 +1,5 @@
-import { type ReactNode, useCallback, useState } from 'react'
-import type { Client, RestoreResult, TrashItem } from '../../belay.ts'
+import { type ReactNode, useCallback, useMemo, useState } from 'react'
+import { type Client, folderLabel, groupByFolder, type RestoreResult, type TrashItem } from '../../belay.ts'
 import { useAnswer } from '../../hooks/use-answer.ts'
 import { useAttempt } from '../../hooks/use-attempt.ts'
 import { count, revealed } from '../../state/format.ts'
@@ -25,6 +25,11 @@ export function TrashDialog({ client, sessionId, onClose }: TrashDialogProps): R
   // biome-ignore lint/correctness/useExhaustiveDependencies: what a restore replaces joins the trash
   const list = useCallback(() => client.trash(sessionId), [client, sessionId, restored])
   const { value: items, failure } = useAnswer(list)
+  const [opened, setOpened] = useState<string[]>([])
+  const rows = useMemo(
+    () => groupByFolder(items ?? [], { pathOf: ({ path }) => path, kindOf, opened }),
+    [items, opened],
+  )
 
   /** The buttons stay enabled meanwhile, since a disabled one would drop the focus. */
   function restore(id: string): void {
@@ -37,25 +42,34 @@ export function TrashDialog({ client, sessionId, onClose }: TrashDialogProps): R
       {items && (
         <ul className="card rows trash" aria-label="Trash">
           {items.length === 0 && <li>The trash is empty.</li>}
-          {items.slice(0, limit).map(({ id, path, at, why, passedOver }) => (
+          {rows.slice(0, limit).map(({ item: { id, path, at, why, passedOver }, items, folder }) => (
             <li key={id}>
-              <code>{revealed(nameOf(path))}</code>
-              <Button
-                aria-label={`Restore ${passedOver ? 'an earlier version of ' : ''}${revealed(nameOf(path))}`}
-                onClick={() => restore(id)}
-              >
-                Restore
-              </Button>
+              <code>{revealed(folder ? folderLabel(folder, items.length) : nameOf(path))}</code>
+              {folder ? (
+                <Button
+                  aria-label={`Show the files in ${revealed(folder)}`}
+                  onClick={() => setOpened([...opened, folder])}
+                >
+                  Show files
+                </Button>
+              ) : (
+                <Button
+                  aria-label={`Restore ${passedOver ? 'an earlier version of ' : ''}${revealed(nameOf(path))}`}
+                  onClick={() => restore(id)}
+                >
+                  Restore
+                </Button>
+              )}
               <small>
                 {passedOver ? 'An earlier version, from between two calls' : `As it was before ${CAUSES[why]}`},{' '}
                 <time dateTime={new Date(at).toISOString()}>{TIME.format(at)}</time>
               </small>
             </li>
           ))}
-          {items.length > limit && (
+          {rows.length > limit && (
             <li>
               <Button look="quiet" onClick={() => setLimit(limit + PAGE_ITEMS)}>
-                Show more ({count(items.length - limit, 'item')} left)
+                Show more ({count(rows.length - limit, 'item')} left)
               </Button>
             </li>
           )}
@@ -68,6 +82,10 @@ export function TrashDialog({ client, sessionId, onClose }: TrashDialogProps): R
       )}
     </Dialog>
   )
+}
+
+function kindOf({ at, passedOver }: TrashItem): string {
+  return `${at} ${passedOver}`
 }
 
 function restoredText({ path, replaced, git }: RestoreResult): string {

@@ -2,7 +2,7 @@ import { CircleAlert, Redo2, Undo2, X } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { type Client, type RevertedSession, type RevertPreview, type SessionInfo, undoHeadline } from '../../belay.ts'
 import { revealed } from '../../state/format.ts'
-import { pendingUndoText } from '../../state/undo.ts'
+import { pendingUndoText, redoText } from '../../state/undo.ts'
 import { Button, IconButton } from '../controls/button.tsx'
 import { Dialog } from '../controls/dialog.tsx'
 import { Notice } from '../controls/notice.tsx'
@@ -58,7 +58,7 @@ export function UndoNotices({ client, info, idle, standing, result, onRedo, onDi
           tone={own.complete ? 'plain' : 'warning'}
           icon={Redo2}
           title={undoHeadline(own, 'done')}
-          detail={revealed([...own.stays.map(({ message }) => message), ...own.notes].join(' '))}
+          detail={redoText(own)}
         >
           {details}
           <IconButton label="Dismiss" icon={X} onClick={onDismiss} />

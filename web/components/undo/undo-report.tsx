@@ -1,8 +1,10 @@
-import { type ReactNode, useState } from 'react'
+import { type ReactNode, useMemo, useState } from 'react'
 import {
   DOUBTFUL_NOTE,
   isGitPath,
+  isInFolder,
   noRowsText,
+  offersNaming,
   type RevertPreview,
   type UndoRow,
   undoHeadline,
@@ -29,16 +31,22 @@ export function UndoReport({ report, when, selection }: UndoReportProps): ReactN
   const [limit, setLimit] = useState(PAGE_ROWS)
   // A file that is left out moves up in the report. Here it keeps its place, so that it stays under the pointer.
   const [places, setPlaces] = useState<ReadonlyMap<string, number>>(new Map())
-  const rows = keyed(undoRows(report)).sort((a, b) => (places.get(a.key) ?? -1) - (places.get(b.key) ?? -1))
+  const [opened, setOpened] = useState<string[]>([])
+  const unsorted = useMemo(() => keyed(undoRows(report, opened)), [report, opened])
+  const rows = unsorted.toSorted((a, b) => (places.get(a.key) ?? -1) - (places.get(b.key) ?? -1))
 
-  function checkboxOf({ path, fate }: UndoRow): ReactNode {
+  function checkboxOf({ path, count: files, fate }: UndoRow): ReactNode {
     if (!selection || path === undefined || isGitPath(path)) return undefined
     const { keep, onKeep } = selection
-    const isKept = keep.includes(path)
+    // A kept folder keeps the files in it, and the kept files of a folder may have been folded into one row.
+    const keptBy = keep.filter(
+      (kept) => isInFolder(kept, path) || (files && fate === 'stays' && isInFolder(path, kept)),
+    )
+    const isKept = keptBy.length > 0
     if (!isKept && !CHOOSABLE.includes(fate)) return undefined
     const toggle = (): void => {
       setPlaces(new Map(rows.map(({ key }, at) => [key, at])))
-      onKeep(isKept ? keep.filter((other) => other !== path) : [...keep, path])
+      onKeep(isKept ? keep.filter((other) => !keptBy.includes(other)) : [...keep, path])
     }
     return <input type="checkbox" aria-label={`Take back ${revealed(path)}`} checked={!isKept} onChange={toggle} />
   }
@@ -53,7 +61,12 @@ export function UndoReport({ report, when, selection }: UndoReportProps): ReactN
       >
         {rows.length === 0 && <li>{noRowsText(report)}</li>}
         {rows.slice(0, limit).map(({ key, row }) => (
-          <ReportRow key={key} row={row} checkbox={checkboxOf(row)} />
+          <ReportRow
+            key={key}
+            row={row}
+            checkbox={checkboxOf(row)}
+            onOpen={(folder) => setOpened([...opened, folder])}
+          />
         ))}
         {rows.length > limit && (
           <li>
@@ -71,6 +84,11 @@ export function UndoReport({ report, when, selection }: UndoReportProps): ReactN
       {report.notes.map((note) => (
         <p key={note}>{revealed(note)}</p>
       ))}
+      {offersNaming(report) && (
+        <p>
+          To name a file, run <code>belay undo PATH</code> in a terminal.
+        </p>
+      )}
     </section>
   )
 }

@@ -24,10 +24,9 @@ export function listTrash(flags: Flags): Promise<number> {
 export function restoreFromTrash(path: string | undefined, flags: Flags & RestoreFlags): Promise<number> {
   return withOwners(flags, async (sessions, worktree) => {
     const request = { ...flags, path, worktree, folder: placeOf(flags) }
-    for await (const result of restore(await trashOf(sessions), request)) {
-      if (flags.json) printJson(result)
-      else printLines(restoredLines(result))
-    }
+    const results = await restore(await trashOf(sessions), request)
+    if (flags.json) for (const result of results) printJson(result)
+    else printLines(restoredLines(results))
   })
 }
 
