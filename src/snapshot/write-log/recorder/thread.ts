@@ -32,11 +32,12 @@ function serve(listener: Listener): never {
       burst = now - lastCallAt > PAUSE_MS ? 0 : burst + 1
       pending.add(listener.thread, listener.number, begin(listener, now), now, burst >= BURST_CALLS)
       if (burst < BURST_CALLS) pending.review(now, true, listener.thread)
+      // The command may get the processor at once, and all of its pause may pass before this thread runs again.
+      lastCallAt = performance.now()
       listener.release()
       // Only now is it known that this kernel can let a call go on.
       if (hasSeenTrial) tell({ type: 'tried' })
       hasSeenTrial = false
-      lastCallAt = performance.now()
     }
     pending.review(now, false)
     if (event === 'nothing') for (const { journal } of logs.values()) journal.flush()
