@@ -24,8 +24,8 @@ export function trashLines(trash: readonly Trashed[], prefix: Prefix, limit = In
       : passedOver
         ? ' (an earlier version, from between two calls)'
         : ''
-    const label = group.folder ? ' '.repeat(id.length) : style('dim', fileName(id))
-    return [...title, `  ${label}  ${groupName(group, path)}${remark}`]
+    const label = group.folder ? '' : `${style('dim', fileName(id))}  `
+    return [...title, `  ${label}${groupName(group, path)}${remark}`]
   })
   return [
     ...lines,

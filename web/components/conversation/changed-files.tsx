@@ -67,7 +67,9 @@ function FileList({ files, within, stateOf }: FileListProps): ReactNode {
         )
         return (
           <Fold key={item.path} summary={summary}>
-            <FileList files={items} within={folder} stateOf={stateOf} />
+            <div className="card changes">
+              <FileList files={items} within={folder} stateOf={stateOf} />
+            </div>
           </Fold>
         )
       })}
