@@ -108,6 +108,8 @@ export interface LogPosition {
   segment: number
   /** When the log was read up to here. */
   since: number
+  /** The sweep that runs beside the log, and is told what the commands touched without changing it. */
+  sweep?: string
 }
 
 export interface LogReading {

@@ -3,10 +3,10 @@ import { execFileSync } from 'node:child_process'
 import { chmodSync, chownSync, copyFileSync, readdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
-import { workspaceTools } from '../../src/exports/tools.ts'
+import { spawnRecorded, workspaceTools } from '../../src/exports/tools.ts'
 import { NODE_FLAGS } from '../support/node.ts'
-import { HAS_LOG } from '../support/recording.ts'
-import { agentWith } from '../support/runs.ts'
+import { bothWays, HAS_LOG } from '../support/recording.ts'
+import { agentWith, tool } from '../support/runs.ts'
 import { scratchDir } from '../support/scratch.ts'
 import { startRuntime } from '../support/sessions.ts'
 import { USER } from '../undo/faults/host.ts'
@@ -95,4 +95,23 @@ test.runIf(HAS_LOG)('a wrapped shell tool is compared, since the wrapper may wri
   const { messageId, messages } = await turn(shell('touch a'))
   expect(waysOf(messages)).toEqual(['compared'])
   expect([(await session.revert({ messageId })).report.restored, tree()]).toEqual([['a', 'history'], {}])
+})
+
+bothWays('a tool that asks for the log', (way) => {
+  test('gets the output of its process, whose changes are undone', async () => {
+    async function make(_, { worktree }) {
+      const { output, ended } = await spawnRecorded('sh', ['-c', 'touch a; echo out; echo error >&2'], {
+        cwd: worktree,
+      })
+      return `${(await output.toArray()).join('')}${(await ended).exitCode}`
+    }
+    const { session, turn, tree } = await startProject(
+      {},
+      { ...way, tools: [tool('make', make, { recording: 'log' })] },
+    )
+    const { messageId, messages } = await turn({ name: 'make' })
+    expect(outputOf(messages)).toBe('out\nerror\n0')
+    expect(waysOf(messages)).toEqual([way.recording === 'log' ? 'logged' : 'compared'])
+    expect([(await session.revert({ messageId })).report.restored, tree()]).toEqual([['a'], {}])
+  })
 })

@@ -2,10 +2,11 @@
 import { spawnSync } from 'node:child_process'
 import { chmodSync } from 'node:fs'
 import { join } from 'node:path'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test } from 'vitest'
+import { LocalFileSystemRuntime } from '../../src/exports/snapshot.ts'
 import { workspaceTools } from '../../src/exports/tools.ts'
 import { HAS_LOG } from '../support/recording.ts'
-import { agentWith } from '../support/runs.ts'
+import { agentWith, latch } from '../support/runs.ts'
 import { scratchDir } from '../support/scratch.ts'
 import { startRuntime } from '../support/sessions.ts'
 import { COMMITTED, obey, shell, startProject } from '../undo/support.ts'
@@ -14,13 +15,16 @@ import { gate } from './support.ts'
 const LOGGED = { recording: 'log' }
 const LINES = '1\n2\n3\n4\n5\n'
 
+/** On a busy machine, a command begins before the turn's sweep has its baseline. */
+const sweepBegun = (cwd: string) =>
+  expect.poll(() => spawnSync('sh', ['-c', 'ls snapshots/*/logs/*/*.sweep'], { cwd }).status).toBe(0)
+
 /** Runs a turn of one command, and calls `meanwhile` between its two halves. */
 async function around({ start, dataDir }, first: string, meanwhile: () => unknown, second = 'true') {
   const { wait, reached, open } = gate()
   const run = await start(shell(`${first}; ${wait}; ${second}`))
   await reached()
-  // On a busy machine, the command begins before the turn's sweep has its baseline.
-  await expect.poll(() => spawnSync('sh', ['-c', 'ls snapshots/*/logs/*/*.sweep'], { cwd: dataDir }).status).toBe(0)
+  await sweepBegun(dataDir)
   await meanwhile()
   await open()
   await run.result
@@ -98,6 +102,29 @@ describe.runIf(HAS_LOG)('during a command', () => {
     expect(report.notes.join()).toContain("not by the agent's commands: a.")
     await session.revert({ ...turn, paths: ['a'] })
     expect([Object.keys(tree()), read('a')]).toEqual([['a'], 'old'])
+  })
+
+  test("a sweep that begins late does not put the command's passing changes down to someone else", async () => {
+    const midway = latch()
+    class Slow extends LocalFileSystemRuntime {
+      async runUndo(target, operation, ...args) {
+        if (operation === 'beginSweep') await midway.opened
+        return super.runUndo(target, operation, ...args)
+      }
+    }
+    const dataDir = scratchDir()
+    const fileSystem = new Slow({ root: dataDir })
+    onTestFinished(() => fileSystem.close())
+    const project = await startProject({ a: 'old', b: 'old' }, { ...LOGGED, fileSystem })
+    const { wait, reached, open } = gate()
+    const run = await project.start(shell(`mv a aside; : >> b; ${wait}; mv aside a; touch own`))
+    await reached()
+    midway.open()
+    await sweepBegun(dataDir)
+    project.byHand('b', 'mine')
+    await open()
+    await run.result
+    expect((await project.session.previewRevert({ messageId: run.messageId })).unclaimed).toEqual(['b'])
   })
 
   test("it is doubtful instead, and goes back, if the command names a daemon's client", async () => {

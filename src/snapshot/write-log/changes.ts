@@ -13,10 +13,17 @@ import { type History, joined, type Span } from './history.ts'
 /** What a patch says of paths that could not be saved. Past this many, it only counts them. */
 const MAX_UNCOVERED = 200
 
+export interface Unchanged {
+  path: string
+  state?: PathState
+}
+
 export interface LoggedChanges {
   /** Each path's changes, oldest first. There are several where someone else changed it in between. */
   files: Map<string, PathChange[]>
   repositories: Map<string, GitChange[]>
+  /** The paths and repositories that the commands touched, and left as they found them. */
+  unchanged: Unchanged[]
   /** The paths whose last After is how they are now, since the recorder did not take it. */
   unfinished: Set<string>
   uncovered: Uncovered[]
@@ -29,6 +36,7 @@ export function changesOf(context: RecordContext, log: string, history: History)
   const result: LoggedChanges = {
     files: new Map(),
     repositories: new Map(),
+    unchanged: [],
     unfinished: new Set(),
     uncovered: [],
     lostContent,
@@ -77,6 +85,7 @@ function addFile(worktree: Worktree, result: LoggedChanges, path: string, spans:
     else changes.push(changeOf(path, before, after))
   }
   if (changes.length > 0) result.files.set(path, changes)
+  else result.unchanged.push({ path, state: spans.at(-1)?.after })
 }
 
 /** A path outside the worktree is not read, since it may be in a credential folder. */
@@ -100,4 +109,5 @@ function addRepository(context: RecordContext, result: LoggedChanges, path: stri
     return changes
   })
   if (changes.length > 0) result.repositories.set(path, changes)
+  else result.unchanged.push({ path })
 }

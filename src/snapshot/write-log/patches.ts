@@ -19,6 +19,7 @@ import { type History, historyOf } from './history.ts'
 import type { Cut } from './protocol.ts'
 import { markLoggedSecrets } from './secrets.ts'
 import { readSegments, trimSegments } from './segments.ts'
+import { tellSweep } from './sweeps.ts'
 
 /** `cut` is given if the recorder has just closed its segment. `baselines` are of calls that ran beside the commands. */
 export function readLog(
@@ -33,6 +34,7 @@ export function readLog(
   const segments = readSegments(log, position.segment, cut?.segments)
   const history = historyOf([...segments, { index: -1, records: cut?.missed ?? [] }])
   const logged = changesOf(context, log, history)
+  if (position.sweep) tellSweep(context, position.sweep, logged.unchanged)
   const others = baselines.length > 0 ? [withoutLogged(endCalls(context, baselines, text), logged)] : []
 
   const files = [...logged.files.values()].flat()
@@ -61,7 +63,7 @@ export function readLog(
   const isEmpty = !first && opening.uncovered.length === 0 && !removedWorktree
   return {
     patches: [...(isEmpty ? [] : [opening]), ...later, ...others],
-    next: { id: position.id, segment: cut?.segments ?? position.segment + segments.length, since },
+    next: { ...position, segment: cut?.segments ?? position.segment + segments.length, since },
     unfinished: [...logged.unfinished],
     touched: touchedFolders(history, logged),
   }

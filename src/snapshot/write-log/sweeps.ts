@@ -1,13 +1,15 @@
 // The write log sees only a command's own processes. So once a turn, beside the turn, the whole tree is compared too.
 // A sweep is kept in a file until it is collected, since it may end after its turn, or its process, has.
 
-import { opendirSync, readFileSync, rmSync } from 'node:fs'
+import { appendFileSync, opendirSync, readFileSync, rmSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
-import type { CallChanges } from '../../messages/index.ts'
+import type { CallChanges, PathChange } from '../../messages/index.ts'
 import { ifPresent } from '../errors.ts'
-import { statOf } from '../files.ts'
+import { readTextOrEmpty, statOf } from '../files.ts'
 import { type CallBaseline, comparedSince, wholeBaseline } from '../recording/calls.ts'
 import type { RecordContext } from '../recording/context.ts'
+import { isSameState } from '../scan/path-state.ts'
+import type { Unchanged } from './changes.ts'
 import { logsOf } from './format.ts'
 import { indexSecrets } from './secrets.ts'
 
@@ -23,6 +25,16 @@ export function beginSweep(context: RecordContext, id: string): void {
   indexSecrets(context)
 }
 
+/** The baseline is taken while commands run, so it may hold a temporary file of theirs, or a change that they take back. */
+export function tellSweep(context: RecordContext, id: string, unchanged: readonly Unchanged[]): void {
+  if (unchanged.length === 0) return
+  try {
+    appendFileSync(fileOf(context, id, 'unchanged'), `${JSON.stringify(unchanged)}\n`, { mode: 0o600 })
+  } catch {
+    // A full disk must not cost the patch. The sweep then lists too much.
+  }
+}
+
 /** What changed between `beginSweep` and `endedAt`. Asking again gives the same. */
 export function endSweep(context: RecordContext, id: string, endedAt: number): CallChanges {
   const sweep: Sweep | undefined = ifPresent(() => JSON.parse(readFileSync(fileOf(context, id), 'utf8')))
@@ -31,17 +43,19 @@ export function endSweep(context: RecordContext, id: string, endedAt: number): C
   const { changes, outside = [], git = [], uncovered } = comparedSince(context, sweep.baseline)
   const wasInTime = ({ path }: { path?: string }): boolean =>
     path !== undefined && changedAt(context.worktree.absolute(path)) <= endedAt + 1
+  const left = leftUnchanged(context, id)
+  const isOthers = ({ path, after }: PathChange): boolean => !left.has(path) || !isSameState(left.get(path), after)
   const found: CallChanges = {
-    changes: [...changes, ...outside].filter(wasInTime),
+    changes: [...changes, ...outside].filter(isOthers).filter(wasInTime),
     uncovered: uncovered.filter(wasInTime),
-    git: Date.now() - endedAt < GIT_LATENESS_MS ? git : [],
+    git: Date.now() - endedAt < GIT_LATENESS_MS ? git.filter(({ path }) => !left.has(path)) : [],
   }
   store(context, id, { found })
   return found
 }
 
 export function dropSweep(context: RecordContext, id: string): void {
-  rmSync(fileOf(context, id), { force: true })
+  for (const part of ['sweep', 'unchanged']) rmSync(fileOf(context, id, part), { force: true })
 }
 
 /** Whether a pass over the worktree is quick enough to wait for. It looks at a bounded number of paths. */
@@ -57,6 +71,20 @@ export function isSmall({ worktree }: RecordContext): boolean {
     entries?.closeSync()
   }
   return left > 0
+}
+
+function leftUnchanged(context: RecordContext, id: string): Map<string, Unchanged['state']> {
+  const all = readTextOrEmpty(fileOf(context, id, 'unchanged'))
+    .split('\n')
+    .flatMap((line): Unchanged[] => {
+      try {
+        return JSON.parse(line)
+      } catch {
+        // It is empty, or was cut off.
+        return []
+      }
+    })
+  return new Map(all.map(({ path, state }) => [path, state]))
 }
 
 function unlessUnreadable(folder: string): ReturnType<typeof opendirSync> | undefined {
@@ -76,6 +104,6 @@ function store(context: RecordContext, id: string, sweep: Sweep): void {
   context.repository.objects.writeFile(fileOf(context, id), JSON.stringify(sweep))
 }
 
-function fileOf({ repository, owner }: RecordContext, id: string): string {
-  return join(logsOf(repository.path, owner), `${basename(id)}.sweep`)
+function fileOf({ repository, owner }: RecordContext, id: string, part = 'sweep'): string {
+  return join(logsOf(repository.path, owner), `${basename(id)}.${part}`)
 }

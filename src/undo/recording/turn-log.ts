@@ -59,8 +59,9 @@ export class TurnLog {
     if (!log || (log.blocksPrivileges && isPrivileged(needs.programs, this.#options.worktree))) return undefined
     const isSameStep = place.messageId === this.#place.messageId
     this.#place = { ...place, calls: [...(isSameStep ? this.#place.calls : []), ...place.calls] }
-    this.#remember()
     this.#sweep ??= this.#beginSweep()
+    log.position = { ...log.position, sweep: this.#sweep.id }
+    this.#remember()
     await this.#options.trees.waitIfSmall(this.#sweep.begun)
     return log.position.id
   }
@@ -94,7 +95,8 @@ export class TurnLog {
     const { operations, turn, trees } = this.#options
     const [log, sweep, { messageId }] = [this.#log, this.#sweep, this.#place]
     if (log) {
-      const late = { kind: 'late-log', messageId, runId: turn.runId, position: log.position } as const
+      const { sweep: _, ...position } = log.position
+      const late = { kind: 'late-log', messageId, runId: turn.runId, position } as const
       this.#edit(log.position.id, this.hasBackground ? late : undefined)
     }
     if (sweep) {
