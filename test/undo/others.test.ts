@@ -118,6 +118,16 @@ describe('two sessions that compare one folder', () => {
     expect((await session.previewRevert({ messageId: writer.messageId })).stays).toMatchObject([{ path: 'out' }])
   })
 
+  test('a repository is not given to a git command that began after it had changed', async () => {
+    const { runtime, session, worktree, tree } = await startProject({}, COMPARED)
+    const first = await startHeld(session, 'g=it; g$g init -q inner')
+    const second = await startHeld(await runtime.createSession({ worktree }), 'git --version > /dev/null')
+    await first.finish()
+    await second.finish()
+    await session.revert({ messageId: first.messageId })
+    expect(tree()).toEqual({})
+  })
+
   test('a file that neither command names stays, and is named', async () => {
     const { runtime, session, worktree, tree } = await startProject({ gen: 'echo x > out' }, COMPARED)
     const other = await runtime.createSession({ worktree })

@@ -138,6 +138,17 @@ test('a hand edit that a later turn replaced is in the trash once both turns are
   expect(versions).toEqual(['second\n', 'mine\n'])
 })
 
+test('a hand edit of a file that the agent made and then deleted is in the trash, although no file changes', async () => {
+  const { session, turn, read, byHand } = await startProject()
+  const { messageId } = await turn(write('a', 'first\n'))
+  byHand('a', 'mine\n')
+  await turn(shell('rm a'))
+  await session.revert({ messageId })
+  await turn()
+  await session.restoreFromTrash((await session.trash())[0].id)
+  expect(read('a')).toBe('mine\n')
+})
+
 test('a roll-back that has to leave a file names it, and keeps its earlier content in the trash', async () => {
   let afterApply: (() => void) | undefined
   class Failing extends LocalFileSystemRuntime {

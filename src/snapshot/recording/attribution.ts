@@ -55,9 +55,11 @@ export function attributeGit(
   others: readonly SharedCall[],
 ): Attribution<GitChange> {
   const score = ({ text }: SharedCall): number => mentionsIn(text)('git')
-  const verdictOn = ({ path }: GitChange): Verdict[] =>
+  const verdictOn = ({ path, after }: GitChange): Verdict[] =>
     others.flatMap((other) => {
-      const claims = other.ended ? other.ended.git.includes(path) : !other.declared
+      // An open call has not changed a repository that is still as that call found it.
+      const isAsFound = other.git !== undefined && other.git[path] === after
+      const claims = other.ended ? other.ended.git.includes(path) : !other.declared && !isAsFound
       return claims ? (other.declared ? 'contested' : verdictOf(score(call), score(other))) : []
     })
   const ours = changes.filter((change) => !verdictOn(change).includes('theirs'))

@@ -45,8 +45,9 @@ export function beginCall(context: RecordContext, { paths, text }: CallDescripti
   shareCall(repository, call.id, shared)
   try {
     const files = filesBaseline(context, paths)
-    shareCall(repository, call.id, { ...shared, baseline: files })
-    return { ...(paths ? files : wholeBaseline(context, files)), call }
+    const all: CallBaseline = paths ? files : wholeBaseline(context, files)
+    shareCall(repository, call.id, { ...shared, baseline: files, git: all.git })
+    return { ...all, call }
   } catch (error) {
     dropCalls(context, [{ kind: 'none', uncovered: [], call }])
     throw error

@@ -7,6 +7,7 @@ import { basename, join } from 'node:path'
 import type { PathChange } from '../../messages/index.ts'
 import { ifPresent } from '../errors.ts'
 import { namesIn } from '../files.ts'
+import type { GitStates } from '../git-state/state/state.ts'
 import { isLeftOver, ownedName } from '../repository/claims.ts'
 import type { Repository } from '../repository/repository.ts'
 import type { StoredBaseline } from '../scan/baseline.ts'
@@ -19,6 +20,8 @@ export interface SharedCall {
   text: string
   /** For an open call, once it has been taken. */
   baseline?: StoredBaseline
+  /** Git's state, as captured with the baseline. */
+  git?: GitStates
   /** Present once the call has ended. */
   ended?: { at: number; changes: readonly PathChange[]; git: string[] }
 }

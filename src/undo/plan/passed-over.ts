@@ -15,7 +15,7 @@ export function versionsPassedOver(
   const safe = new Set(
     changes.flatMap(({ path, before, after }) => [keyOf(path, before?.hash), keyOf(path, after?.hash)]),
   )
-  const isOverwritten = new Set(overwritten)
+  const [written, isOverwritten] = [new Set(changes.map(({ path }) => path)), new Set(overwritten)]
   const previous = new Map<string, { hash: string | undefined; wasCompared: boolean }>()
   const versions: PathChange[] = []
   for (const { id, how, changes, outside = [] } of patchesIn(messages)) {
@@ -27,8 +27,10 @@ export function versionsPassedOver(
       previous.set(path, { hash: after?.hash, wasCompared: how !== 'declared' })
       if (!last) safe.add(keyOf(path, before?.hash))
       if (!last || !before?.hash || safe.has(keyOf(path, before.hash))) continue
-      // An edit between two calls is merged unless it is overwritten. One during a command counts as the command's.
-      if (!last.wasCompared && (last.hash === before.hash || !isOverwritten.has(path))) continue
+      // An edit between two calls is merged, unless it is overwritten or the file is already as it was before them all.
+      const isMerged = written.has(path) && !isOverwritten.has(path)
+      // An edit during a command counts as the command's.
+      if (!last.wasCompared && (last.hash === before.hash || isMerged)) continue
       safe.add(keyOf(path, before.hash))
       versions.push(version)
     }

@@ -52,12 +52,10 @@ function othersChanges(history: History, { session, turn, options, choices }: Un
 function undoneInPlace({ events }: History, turn: Turn, event: Event, slot: string): Change[] {
   const { actor, state } = event
   if (actor.kind !== 'undo') return []
-  const earlier = changesOf(
-    events
-      .slice(Math.max(actor.from, 0), turn.start)
-      .filter((event) => event.actor.kind === 'agent' && event.actor.session === actor.session),
-    slot,
-  )
+  // What a person writes during a command is taken back with it.
+  const isTakenBack = ({ actor: author }: Event) =>
+    author.kind === 'agent' ? author.session === actor.session : author.kind === 'person' && author.during
+  const earlier = changesOf(events.slice(Math.max(actor.from, 0), turn.start).filter(isTakenBack), slot)
   const after = state.get(slot)
   if (earlier.some(({ before }) => before === after)) return [{ slot, before: turn.before.get(slot), after }]
   const isWritten = changesOf([event], slot).length > 0
