@@ -1,6 +1,7 @@
 // What a process needs in order to be the ancestor of every logged command. Under Yama, as on Ubuntu, only an ancestor
 // may read another process's memory.
 
+import { readFileSync } from 'node:fs'
 import { lastError, libc, O_CLOEXEC } from './libc.ts'
 
 const PR_SET_CHILD_SUBREAPER = 36
@@ -21,6 +22,16 @@ export function reapOrphans(isOwnChild: (pid: number) => boolean): boolean {
     libc.waitid(P_PID, pid, info, WEXITED | WNOHANG)
   }
   return false
+}
+
+/** Kills this process's children. Theirs are then adopted, so repeating it ends every descendant. */
+export function killChildren(): void {
+  try {
+    const pids = readFileSync(`/proc/self/task/${process.pid}/children`, 'utf8').match(/\d+/g) ?? []
+    for (const pid of pids) process.kill(Number(pid), 'SIGKILL')
+  } catch {
+    // Some kernels are built without that file.
+  }
 }
 
 /** Node's own pipes are sockets, which Linux cannot open by name, so `echo > /dev/stderr` would fail on them. */

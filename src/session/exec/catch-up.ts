@@ -37,8 +37,8 @@ export async function catchUpProgram(lease: Lease, undo: SessionUndo): Promise<v
   try {
     reading = await readChanges(operations, program, outcome !== undefined)
   } catch (error) {
-    // The cursor stays, so the next reading finds the same changes.
-    if (!outcome) return warn("Recording the program's changes", error)
+    // The cursor stays, so the next reading finds the same changes. The first after the runner has gone is the last.
+    if (!crashed) return warn("Recording the program's changes", error)
     reading = { patches: [snapshotFailed(error)], next: program.cursor }
   }
   const patches = withoutAccounted(reading.patches, program.accounted)

@@ -66,6 +66,7 @@ describe.each(RECORDINGS)('belay exec, recording by %s', (recording) => {
     const { cwd, belay, shell, log } = place(recording, { a: 'a' })
     const program = await shell()
     const pids = await program.run(`trap '' TERM; echo b > a; echo $$; setsid sleep 600 & echo $!`)
+    if (recording === 'log') pids.push(...(await program.run('env -i /bin/sleep 600 & echo $!')))
     program.send(`exec env -i /bin/sh -c 'echo ready; exec sleep 600'`)
     await program.nextLine()
     program.child.kill('SIGKILL')
@@ -75,6 +76,17 @@ describe.each(RECORDINGS)('belay exec, recording by %s', (recording) => {
     if (recording === 'compare') expect((await belay('undo')).code).toBe(1)
     await belay('undo', ...(recording === 'compare' ? ['--on-conflict', 'overwrite'] : []))
     expect(treeOf(cwd)).toEqual({ a: 'a' })
+  })
+
+  it('brings back a folder that the program deleted while it stood in it', async () => {
+    const { cwd, env, belay } = place(recording, { 'project/a': 'a' })
+    const project = join(cwd, 'project')
+    expect(await runCli(['exec', '--', 'rm', '-r', project], { cwd: project, env })).toMatchObject({
+      code: 0,
+      stderr: '',
+    })
+    await belay('undo', '-C', project)
+    expect(treeOf(cwd)).toEqual({ 'project/a': 'a' })
   })
 
   it('loses nothing of what the program writes while its turns are read', async () => {

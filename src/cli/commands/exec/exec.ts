@@ -43,6 +43,8 @@ export async function exec(words: readonly string[], flags: Flags): Promise<numb
     if (leaveOut.includes(worktree)) say("This folder is an agent's own state, so no change in it will be recorded.")
     const options = { command, args, cwd, env, title: shortened(MAX_COMMAND_LINE), leaveOut: [...new Set(leaveOut)] }
     const startedAt = Date.now()
+    // The program may delete the current folder, and Node can start no thread after that.
+    process.chdir('/')
     try {
       const end = await runtime.runProgram(session.id, { ...options, recording, notify: say })
       await reportEnd(session, end, startedAt).catch(() => {})

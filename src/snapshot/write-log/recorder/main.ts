@@ -10,6 +10,7 @@ import {
   createBell,
   createPipe,
   installFilter,
+  killChildren,
   reapOrphans,
   ring,
   statOfProcess,
@@ -42,13 +43,15 @@ function start(): void {
   thread.on('message', (notice: Notice | { type: 'tried' }) =>
     tell(notice.type === 'tried' ? { type: 'ready', blocksPrivileges } : notice),
   )
-  thread.on('error', fail).on('exit', (code) => code === 0 && process.exit(0))
+  thread.on('error', fail).on('exit', (code) => code === 0 && exit())
   process.on('message', obey).on('disconnect', reap).on('SIGCHLD', reap)
   process.on(CUT_SIGNAL, () => order({ type: 'cut-all' }))
   // The first four are meant for the commands. SIGIO says that someone has opened a file on which a lease is held.
   for (const signal of ['SIGHUP', 'SIGINT', 'SIGQUIT', 'SIGTERM', 'SIGIO']) process.on(signal, () => {})
   // While the program on the terminal is suspended, its log is still read, and it can still be stopped.
   if (withTerminal) for (const signal of ['SIGTSTP', 'SIGTTIN', 'SIGTTOU', 'SIGUSR1']) process.on(signal, () => {})
+  // Nothing may stay on the terminal once Belay has gone, not even a process that has cleared its markers.
+  if (withTerminal) process.on('disconnect', () => setTimeout(() => setInterval(killChildren, 50), 1_000))
   tagChildren(TRIAL_TAG)
   follow(spawn('/bin/sh', ['-c', ': > /dev/null'], { stdio: [0, 1, 2] }).on('error', fail))
   reap()
@@ -116,6 +119,12 @@ function order(message: ThreadOrder): void {
 function tell(notice: Notice, then: () => void = () => {}): void {
   // The callback takes the error if Belay has gone.
   process.send?.(notice, undefined, undefined, then)
+}
+
+/** Node puts back the terminal's settings as it exits, though the shell may have set its own by now. */
+function exit(): never {
+  if (withTerminal) for (const fd of [0, 1, 2]) closeSync(fd)
+  process.exit(0)
 }
 
 /** It kills itself, as an ordinary exit would wait for the other thread. */
