@@ -4,9 +4,9 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { LocalFileSystemRuntime } from '../../src/exports/snapshot.ts'
-import { HAS_LOG } from '../support/recording.ts'
+import { bothWays, HAS_LOG } from '../support/recording.ts'
 import { scratchDir } from '../support/scratch.ts'
-import { shell, startProject, treeOf } from '../undo/support.ts'
+import { COMMITTED, shell, startProject, treeOf } from '../undo/support.ts'
 import { gate } from './support.ts'
 
 const LOGGED = { recording: 'log' }
@@ -93,6 +93,7 @@ describe.runIf(HAS_LOG)('outside the worktree', () => {
     const { report } = await session.revert({ messageId: run.messageId, outside: true })
     const lost = ['.aws/keys', '.netrc', '.ssh/id', 'aws.old/keys'].map((name) => join(home, name))
     expect([report.restored, report.uncovered.map(({ path }) => path).sort()]).toEqual([[join(home, 'plain')], lost])
+    for (const { message } of report.uncovered) expect(message).toContain('may hold credentials')
     expect(readFileSync(join(home, 'aws.old/keys'), 'utf8')).toBe('hunter2')
     await runtime.close()
     expect(found(contentOf(dataDir))).toEqual(['plain-content'])
@@ -104,5 +105,54 @@ describe.runIf(HAS_LOG)('outside the worktree', () => {
     const { report } = await session.revert({ messageId, outside: true })
     expect(report.stays[0]).toMatchObject({ path: join(home, 'saved'), reason: 'only-copy' })
     expect(readdirSync(home)).toEqual(['saved'])
+  })
+})
+
+describe.runIf(HAS_LOG)('what cannot be taken back is named', () => {
+  test.each([
+    ['rm -r src', 'src/caf\uFFFD'],
+    ['mv src/caf* moved', 'src/caf\uFFFD'],
+    ['mv src lib', 'src/caf\uFFFD'],
+  ])('a name that is not UTF-8, after %s', async (command, path) => {
+    const { session, turn, sh } = await startProject({ 'src/a': 'a' }, LOGGED)
+    sh(`cd src; name=$(printf 'caf\\351'); mkdir $name; echo only > $name/inner`)
+    const { report } = await session.revert({ messageId: (await turn(shell(command))).messageId })
+    expect([report.complete, sh('cat src/a')]).toEqual([false, 'a'])
+    expect(report.uncovered).toContainEqual(expect.objectContaining({ path }))
+    if (command.startsWith('mv')) expect(sh('grep -rh only .')).toBe('only\n')
+  })
+
+  test('a write through a hard link to a file elsewhere, and a pipe', async () => {
+    const store = scratchDir({ a: 'old' })
+    const { session, turn, sh } = await startProject({}, LOGGED)
+    sh(`ln ${store}/a a; echo old > b; ln b c; mkfifo pipe`)
+    const { report } = await session.revert({ messageId: (await turn(shell('echo new | tee a b; rm pipe'))).messageId })
+    expect([report.complete, report.restored]).toEqual([false, ['a', 'b', 'c']])
+    expect(report.uncovered.map(({ message }) => message)).toEqual([
+      expect.stringMatching(/^a has hard links that are not in the worktree/),
+      expect.stringMatching(/^pipe is a pipe, a socket or a device/),
+    ])
+  })
+
+  test('one deleted object of Git LFS', async () => {
+    const { session, turn, sh } = await startProject({ a: 'a' }, LOGGED)
+    sh(`${COMMITTED}; mkdir -p .git/lfs/objects; touch .git/lfs/objects/one .git/lfs/objects/two`)
+    const { report } = await session.revert({ messageId: (await turn(shell('rm .git/lfs/objects/one'))).messageId })
+    expect(report).toMatchObject({ complete: false, uncovered: [{ path: '.git/lfs/objects' }] })
+  })
+})
+
+bothWays('in a git folder', (way) => {
+  test.each([
+    ['rm -r .git/lfs', '.git/lfs'],
+    ['rm .git/notes.txt', '.git/notes.txt'],
+    ['echo 2 > .git/notes.txt', '.git/notes.txt'],
+    ['touch .git/MINE', '.git/MINE'],
+  ])('%s is named as staying', async (command, name) => {
+    const { session, turn, sh } = await startProject({ a: 'a' }, way)
+    sh(`${COMMITTED}; mkdir -p .git/lfs/objects; touch .git/lfs/objects/one .git/notes.txt`)
+    const { report } = await session.revert({ messageId: (await turn(shell(`${command}; rm a`))).messageId })
+    expect(report).toMatchObject({ complete: false, restored: ['a'] })
+    expect(report.uncovered.map(({ message }) => message).join()).toContain(`${name} is no part of git's state`)
   })
 })

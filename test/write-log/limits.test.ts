@@ -11,7 +11,7 @@ import { scratchDir } from '../support/scratch.ts'
 import { startRuntime } from '../support/sessions.ts'
 import { USER } from '../undo/faults/host.ts'
 import { shell, startProject } from '../undo/support.ts'
-import { CALLS_SOURCE, HAS_COMPILER, outputOf, patchesOf, startAsUser, waysOf } from './support.ts'
+import { CALLS_SOURCE, gate, HAS_COMPILER, outputOf, patchesOf, startAsUser, waysOf } from './support.ts'
 
 describe.runIf(HAS_LOG)('as an ordinary user', () => {
   test.runIf(USER)('a set-uid program works if it is named or asked for, and otherwise the model is told', async () => {
@@ -57,6 +57,31 @@ describe.runIf(HAS_LOG)('as an ordinary user', () => {
       complete: false,
       restored: ['seen'],
     })
+  })
+})
+
+describe.runIf(HAS_LOG)('a command that resets its limits, as su does', () => {
+  test('is followed beside the command of another session', async () => {
+    const { session, start, runtime, tree } = await startProject({ a: 'a' }, { recording: 'log' })
+    const [before, mine, theirs] = [tree(), gate(), gate()]
+    const other = await runtime.createSession({ worktree: scratchDir() })
+    const waiting = await other.prompt(JSON.stringify([[shell(theirs.wait)]]))
+    await theirs.reached()
+    const run = await start(shell(`${mine.wait}; ulimit -x unlimited; rm a; touch b`))
+    await mine.reached()
+    await mine.open()
+    await run.result
+    await theirs.open()
+    await waiting.result
+    expect([(await session.revert({ messageId: run.messageId })).report.complete, tree()]).toEqual([true, before])
+  })
+
+  test('is followed as an orphan, where no other log is open', async () => {
+    const { session, turn, tree } = await startProject({ a: 'a' }, { recording: 'log' })
+    const before = tree()
+    const orphan = 'p=$BASHPID; (while kill -0 $p; do sleep 0.01; done; rm a) &'
+    const { messageId } = await turn(shell(`ulimit -x unlimited; (${orphan}); while [ -e a ]; do sleep 0.01; done`))
+    expect([(await session.revert({ messageId })).report.complete, tree()]).toEqual([true, before])
   })
 })
 

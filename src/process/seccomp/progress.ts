@@ -39,7 +39,8 @@ export function isOpenForWriting(fd: number): boolean | undefined {
   return false
 }
 
-function readOrEmpty(path: string): string {
+/** A file in /proc goes away with its process. */
+export function readOrEmpty(path: string): string {
   try {
     return readFileSync(path, 'utf8')
   } catch {

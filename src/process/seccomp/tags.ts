@@ -1,9 +1,9 @@
 // All logged commands share one filter, so each carries a number that says whose it is. The number is its soft limit on
 // file locks. Linux has not enforced that limit since 2.4, and unlike a variable or a process group, a daemon keeps it.
 
-import { readFileSync } from 'node:fs'
 import { parseStat } from '../identity.ts'
 import { lastError, libc } from './libc.ts'
+import { readOrEmpty } from './progress.ts'
 
 const RLIMIT_LOCKS = 10
 /** Tags count up from here, so that no limit which someone has really set is taken for one. */
@@ -19,20 +19,27 @@ export function tagChildren(tag: number): void {
   if (libc.prlimit(0, RLIMIT_LOCKS, limits, null) < 0) throw new Error(`its limit on locks is fixed (${lastError()})`)
 }
 
-/** A thread's tag. `su` and `sudo` reset the limits of what they start, so that goes by its nearest tagged ancestor. */
-export function tagOf(thread: number): number | undefined {
-  for (let id = thread; id > 1 && id !== process.pid; id = parentOf(id)) {
-    if (libc.prlimit(id, RLIMIT_LOCKS, null, limits) < 0) continue
+/**
+ * A thread's tag. `su`, `sudo` and `ulimit` reset limits, so a thread without one goes by its nearest tagged ancestor.
+ * If it has none, `tagOfChild` is asked about the one that is this process's own child.
+ */
+export function tagOf(thread: number, tagOfChild: (pid: number) => number | undefined): number | undefined {
+  for (let id = thread; id > 1; ) {
+    const isRead = libc.prlimit(id, RLIMIT_LOCKS, null, limits) === 0
     const [low = 0, high] = limits
-    if (high === 0 && low >= FIRST_TAG) return low - FIRST_TAG
+    if (isRead && high === 0 && low >= FIRST_TAG) return low - FIRST_TAG
+    const parent = parentOf(id)
+    if (parent === process.pid) return tagOfChild(processOf(id))
+    id = parent
   }
   return undefined
 }
 
+function processOf(thread: number): number {
+  return Number(/^Tgid:\s*(\d+)/m.exec(readOrEmpty(`/proc/${thread}/status`))?.[1])
+}
+
 function parentOf(id: number): number {
-  try {
-    return parseStat(readFileSync(`/proc/${id}/stat`, 'utf8')).field(4)
-  } catch {
-    return 0
-  }
+  const stat = readOrEmpty(`/proc/${id}/stat`)
+  return stat ? parseStat(stat).field(4) : 0
 }

@@ -3,13 +3,14 @@ import type { Repository } from '../repository/repository.ts'
 import type { GitProblem } from './recorder.ts'
 import { storedBlobs } from './state/blobs.ts'
 import { isReplacement, sameMeaning } from './state/compare.ts'
+import { otherFilesChanged } from './state/other-files.ts'
 import { describePush, remoteTraffic } from './state/remotes.ts'
 import type { GitStates } from './state/state.ts'
 import { loadState, UNREADABLE } from './state/storage.ts'
 
 /**
  * What differs in meaning between two captures. `irreversible` has a sentence for each thing that no undo can take
- * back. Such a thing is also a change, so that an undo names it.
+ * back. A push is also a change, since it decides which branches may go back.
  */
 export function gitChangesBetween(
   repository: Repository,
@@ -28,8 +29,13 @@ export function gitChangesBetween(
       const [old, fresh] = [from, to].map((id) => (id === undefined ? undefined : loadState(repository, id)))
       const { pushes } = remoteTraffic(blobs, old, fresh)
       irreversible.push(...pushes.map((push) => ({ path, message: describePush(push) })))
-      const isSame = old && fresh && sameMeaning(blobs, old, fresh) && !isReplacement(blobs, old, fresh)
-      if (isSame && pushes.length === 0) continue
+      const isInPlace = old && fresh && !isReplacement(blobs, old, fresh)
+      for (const name of isInPlace ? otherFilesChanged(old, fresh) : [])
+        irreversible.push({
+          path,
+          message: `${path}/${name} is no part of git's state, so changes to it cannot be undone.`,
+        })
+      if (isInPlace && sameMeaning(blobs, old, fresh) && pushes.length === 0) continue
     }
     changes.push({ path, ...(from && { before: from }), ...(to && { after: to }) })
   }

@@ -7,8 +7,8 @@ import { readTree, writeTree } from './trees.ts'
 export interface CoverageGap {
   reason: Uncovered['reason']
   stamp: string
-  /** For an ignored path: whether it is left out as something that a tool rebuilds, or for its size. */
-  skipped?: 'rebuilt' | 'over-budget'
+  /** Why it is left out, where `reason` does not say: a tool rebuilds it, it is large or secret, or it has no content. */
+  skipped?: 'rebuilt' | 'over-budget' | 'credentials' | 'special' | undefined
 }
 
 /**

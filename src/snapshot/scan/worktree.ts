@@ -116,17 +116,20 @@ export class Worktree {
   }
 
   uncovered(path: string, reason: Uncovered['reason'], skipped?: CoverageGap['skipped']): Uncovered {
-    const ignored = {
+    const whySkipped = {
       rebuilt: 'is ignored and left out of snapshots',
       'over-budget': 'is ignored and past the size budget',
+      credentials: 'may hold credentials, which Belay never copies',
+      special: 'is a pipe, a socket or a device',
     }
     const why: Partial<Record<Uncovered['reason'], string>> = {
-      ignored: skipped ? ignored[skipped] : 'is ignored',
+      ignored: 'is ignored',
       'too-large': `is over ${this.limits.maxFileBytes} bytes`,
       'too-many-files': 'holds too much to snapshot',
       'outside-worktree': 'is outside the worktree',
     }
-    return { path, reason, message: `${path} ${why[reason] ?? 'cannot be read'}, so changes to it cannot be undone.` }
+    const words = skipped ? whySkipped[skipped] : (why[reason] ?? 'cannot be read')
+    return { path, reason, message: `${path} ${words}, so changes to it cannot be undone.` }
   }
 }
 

@@ -8,6 +8,7 @@ import { changeOf, isLost } from '../scan/compare.ts'
 import { isSameState, type PathState } from '../scan/path-state.ts'
 import type { Worktree } from '../scan/worktree.ts'
 import { Contents } from './contents.ts'
+import { mayBeMisspelt } from './format.ts'
 import { type History, joined, type Span } from './history.ts'
 
 /** What a patch says of paths that could not be saved. Past this many, it only counts them. */
@@ -72,8 +73,10 @@ export function changesOf(context: RecordContext, log: string, history: History)
 function addFile(worktree: Worktree, result: LoggedChanges, path: string, spans: Span<NonNullable<PathState>>[]): void {
   const changes: PathChange[] = []
   for (const { before, after } of spans) {
-    // A name that is not UTF-8 has lost some of its bytes, so the recorder found nothing under it.
-    if (!before && !after && path.includes('\uFFFD')) result.uncovered.push(worktree.uncovered(path, 'unreadable'))
+    if (!before && !after && mayBeMisspelt(path)) {
+      result.uncovered.push(worktree.uncovered(path, 'unreadable'))
+      result.lostContent = true
+    }
     if (isSameState(before, after)) continue
     const gap = before?.gap ?? after?.gap
     result.lostContent ||= isLost(before, after)
@@ -81,7 +84,7 @@ function addFile(worktree: Worktree, result: LoggedChanges, path: string, spans:
     else if (gap?.reason === 'too-many-files') {
       const message = `${path} is past the write log's budget of ${worktree.limits.maxLoggedBytes} bytes, so changes to it cannot be undone.`
       result.uncovered.push({ path, reason: 'too-large', message })
-    } else if (gap) result.uncovered.push(worktree.uncovered(path, gap.reason))
+    } else if (gap) result.uncovered.push(worktree.uncovered(path, gap.reason, gap.skipped))
     else changes.push(changeOf(path, before, after))
   }
   if (changes.length > 0) result.files.set(path, changes)

@@ -50,3 +50,8 @@ export function logsOf(repository: string, owner: string): string {
 export function segmentFile(log: string, segment: number, part: 'open' | 'closed' | 'data' | number): string {
   return `${log}.${segment}.${part}`
 }
+
+/** A name that is not UTF-8 loses some of its bytes as text, and the recorder then finds nothing under it. */
+export function mayBeMisspelt(path: string): boolean {
+  return path.includes('\uFFFD')
+}

@@ -32,7 +32,10 @@ export type Order =
   | { type: 'close'; tag: number }
 
 /** What the recorder's main thread tells the thread that answers the kernel. */
-export type ThreadOrder = Extract<Order, { type: 'open' | 'cut' | 'close' }> | { type: 'cut-all' | 'finish' }
+export type ThreadOrder =
+  | Extract<Order, { type: 'open' | 'cut' | 'close' }>
+  | { type: 'launched'; pid: number; tag: number }
+  | { type: 'cut-all' | 'finish' }
 
 export type Missed = Extract<LogRecord, { at: 'missed' }>
 

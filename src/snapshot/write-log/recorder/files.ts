@@ -1,6 +1,6 @@
 import { fstatSync, type Stats } from 'node:fs'
 import { isOpenForWriting } from '../../../process/seccomp/index.ts'
-import type { Saved } from '../format.ts'
+import { mayBeMisspelt, type Saved } from '../format.ts'
 import type { LogSettings } from '../protocol.ts'
 import type { Journal } from './journal.ts'
 import type { Change } from './pending.ts'
@@ -63,7 +63,7 @@ export class FileChanges {
   begin(path: string, place: Place, intent: Intent): Change | undefined {
     const known = this.#changes.get(path)
     const stats = statsAt(path)
-    if ((!known || known.left) && !mayChange(intent, stats)) return undefined
+    if ((!known || known.left) && !mayChange(intent, stats) && !mayBeMisspelt(path)) return undefined
     const change = known ?? this.#newChange(path, place)
     change.hasOtherLinks = stats !== undefined && stats.nlink > 1
     this.#journal.guard(this.#places.nameOf(path), () => {
@@ -169,7 +169,9 @@ export class FileChanges {
 
   #stateOf({ path, place }: FileChange, stats: Stats, fd: number | undefined, isDoomed: boolean): Saved {
     if (place === 'listed' && !stats.isDirectory())
-      return unsaved(stats, this.#places.nameOf(path) === path ? 'outside-worktree' : 'ignored')
+      return this.#places.nameOf(path) === path
+        ? unsaved(stats, 'outside-worktree', 'credentials')
+        : unsaved(stats, 'ignored')
     const moved = this.#moved.size > 0 && identityOf(stats)
     if (moved && this.#moved.has(moved)) return { mode: stats.mode, moved }
     return save(this.#journal.segment, this.#limits, { path, stats, fd, isDoomed })

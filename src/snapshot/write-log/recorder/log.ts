@@ -14,6 +14,9 @@ type Move = Extract<Request, { from: unknown }>
 /** Gathers what one system call is about to change. */
 type Begin = (path: string, intent: Intent) => void
 
+/** Where Git LFS and git-annex keep content, in a git folder. */
+const LARGE_FILE_STORE = /^.*\/(lfs|annex)\/objects(?=\/)/
+
 /** One log. It turns each system call of its commands into the paths and repositories that the call may change. */
 export class Log {
   readonly journal: Journal
@@ -42,7 +45,7 @@ export class Log {
     } else if (request.action !== 'exec') {
       begin(request.path, request.action)
       if (request.action === 'write' || request.action === 'mode')
-        for (const other of this.#otherLinksOf(request.path)) begin(other, request.action)
+        this.#beginOtherLinks(request.path, request.action, begin)
     }
     return changes
   }
@@ -64,6 +67,7 @@ export class Log {
     const git = this.#repositories.at(path)
     if (git && this.#git) {
       for (const name of git.names) changes.push(this.#git.begin(name, thread, now))
+      if (intent === 'remove' || intent.startsWith('move')) this.#noteLargeFileLost(path)
       if (!git.foreign) return
       const message = `The repository ${git.foreign} is outside the worktree, so changes to it cannot be undone.`
       this.journal.miss({ path: git.foreign, reason: 'outside-worktree', message }, false)
@@ -107,8 +111,24 @@ export class Log {
     if (from && this.#places.of(to) === 'saved' && !this.#repositories.at(to)) this.#links.link(from, to)
   }
 
-  #otherLinksOf(path: string): string[] {
-    return this.#links.knowsAny || this.#files.hasOtherLinks(path) ? this.#links.othersOf(path) : []
+  #beginOtherLinks(path: string, intent: 'write' | 'mode', begin: Begin): void {
+    const hasOtherLinks = this.#files.hasOtherLinks(path)
+    if (!hasOtherLinks && !this.#links.knowsAny) return
+    const others = this.#links.othersOf(path)
+    for (const other of others) begin(other, intent)
+    if (!hasOtherLinks || intent === 'mode' || others.length + 1 >= (statsAt(path)?.nlink ?? 0)) return
+    const name = this.#places.nameOf(path)
+    const message = `${name} has hard links that are not in the worktree, as in pnpm's store. They keep what was written to it.`
+    this.journal.miss({ reason: 'outside-worktree', message }, false)
+  }
+
+  /** Git's state does not include this content, and it may be the only copy. */
+  #noteLargeFileLost(path: string): void {
+    const store = LARGE_FILE_STORE.exec(path)?.[0]
+    if (!store || !statsAt(path)?.isFile()) return
+    const name = this.#places.nameOf(store)
+    const message = `Belay has no copy of what was deleted from ${name}, so that does not come back.`
+    this.journal.miss({ path: name, reason: 'git', message }, false)
   }
 }
 
@@ -118,7 +138,8 @@ function namesUnder(folder: string): string[] {
   const visit = (inner: string): void => {
     for (const entry of readdirSync(folder + inner, { withFileTypes: true })) {
       names.push(`${inner}/${entry.name}`)
-      if (entry.isDirectory()) visit(`${inner}/${entry.name}`)
+      // A folder whose name is not UTF-8 cannot be found under that name as text.
+      if (entry.isDirectory() && statsAt(`${folder}${inner}/${entry.name}`)) visit(`${inner}/${entry.name}`)
     }
   }
   if (statsAt(folder)?.isDirectory()) visit('')

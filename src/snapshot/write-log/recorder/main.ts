@@ -82,6 +82,8 @@ function launch(ticket: number, tag: number, { command, args, cwd, env, umask }:
     child = follow(spawn(command, args, { cwd, env, stdio, detached: !withTerminal }))
     const { pid } = child
     if (pid === undefined) return child
+    // The thread looks for this when it needs it, so the bell is not rung.
+    thread.postMessage({ type: 'launched', pid, tag } satisfies ThreadOrder)
     tell({
       type: 'answer',
       ticket,

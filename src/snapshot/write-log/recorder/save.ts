@@ -57,7 +57,7 @@ export function save(
     const target = readlinkSync(path, 'buffer')
     return { mode, data: segment.addData(target, target.length) }
   }
-  if (fd === undefined) return unsaved(stats, 'unreadable')
+  if (fd === undefined) return unsaved(stats, 'unreadable', stats.isFile() ? undefined : 'special')
   const isSmall = size <= MAX_SMALL_BYTES
   if (size > limits.maxLoggedFileBytes) return unsaved(stats, 'too-large')
   if (segment.size + size > limits.maxLoggedBytes * (isSmall ? 1 : LARGE_SHARE)) return unsaved(stats, 'too-many-files')
@@ -67,8 +67,8 @@ export function save(
   return { mode, file: segment.addFile(path, size, mayLink) }
 }
 
-export function unsaved(stats: Stats, reason: CoverageGap['reason']): Saved {
-  return { mode: stats.mode, gap: { reason, stamp: stats.isFile() ? stampOf(stats) : '' } }
+export function unsaved(stats: Stats, reason: CoverageGap['reason'], skipped?: CoverageGap['skipped']): Saved {
+  return { mode: stats.mode, gap: { reason, stamp: stats.isFile() ? stampOf(stats) : '', skipped } }
 }
 
 /** Whether nothing has changed a path between two looks. A folder's times change with its contents, which do not count. */

@@ -16,6 +16,8 @@ const [PAUSE_MS, BURST_CALLS] = [1, 32]
 const SET_ID_BITS = 0o6000
 
 const logs = new Map<number, Log>()
+/** The tag of each command of the open logs, by its process id. */
+const launched = new Map<number, number>()
 const pending = new PendingChanges()
 let hasSeenTrial = false
 const tell = (notice: Notice | { type: 'tried' }): void => parentPort?.postMessage(notice)
@@ -46,7 +48,7 @@ function serve(listener: Listener): never {
 
 function begin(call: Listener, now: number): Change[] {
   const { thread } = call
-  const tag = tagOf(thread)
+  const tag = tagOf(thread, tagOfChild)
   if (tag !== undefined && !logs.has(tag)) takeOrders()
   const log = tag === undefined ? undefined : logs.get(tag)
   try {
@@ -71,13 +73,18 @@ function begin(call: Listener, now: number): Change[] {
   }
 }
 
+/** For a command, or an orphan of one, that has lost its tag. */
+function tagOfChild(pid: number): number | undefined {
+  takeOrders()
+  return launched.get(pid) ?? (logs.size === 1 ? [...logs.keys()][0] : undefined)
+}
+
 function takeOrders(): void {
   for (let next = receive(); next; next = receive()) {
     const now = performance.now()
-    if (next.type === 'open') {
-      logs.set(next.tag, new Log(next.settings))
-      continue
-    }
+    if (next.type === 'open') logs.set(next.tag, new Log(next.settings))
+    if (next.type === 'launched') launched.set(next.pid, next.tag)
+    if (next.type === 'open' || next.type === 'launched') continue
     pending.review(now, true)
     if (next.type === 'cut') {
       const value = logs.get(next.tag)?.cut(now, pending) ?? { segments: 0, missed: [] }
@@ -85,6 +92,7 @@ function takeOrders(): void {
     } else if (next.type === 'close') {
       logs.get(next.tag)?.cut(now)
       logs.delete(next.tag)
+      for (const [pid, tag] of launched) if (tag === next.tag) launched.delete(pid)
     } else {
       for (const log of logs.values()) log.cut(now, next.type === 'cut-all' ? pending : undefined)
       if (next.type === 'finish') process.exit(0)
