@@ -4,6 +4,7 @@ import { describe, expect, it, vi } from 'vitest'
 import { NO_CHANGES, patchesIn, reversed } from '../../src/messages/index.ts'
 import { SqliteStore } from '../../src/store/index.ts'
 import { filesIn, project, turns } from '../support/project.ts'
+import { bothWays } from '../support/recording.ts'
 import { scratchDir } from '../support/scratch.ts'
 
 describe('undo after a mishap', () => {
@@ -34,14 +35,20 @@ describe('undo after a mishap', () => {
     expect(filesIn(renamed)).toEqual({ a: 'a' })
   })
 
-  it('lists the files of a turn that kill -9 cut off, and says so in the undo', async () => {
-    const { cwd, belay, start } = await project(turns('echo a > a; sleep 30'))
-    const { child, ended } = start('go', '-y')
-    await vi.waitFor(() => expect(filesIn(cwd)).toEqual({ a: 'a\n' }), { timeout: 20_000 })
-    child.kill('SIGKILL')
-    await ended
-    expect((await belay('log')).stdout).toContain('\n  added     a\n')
-    expect(await belay('undo')).toMatchObject({ code: 1, stderr: expect.stringMatching(/conflict {2}a.*crash/) })
+  bothWays('after kill -9', (way) => {
+    it('lists the files of the turn, and the undo says whether they are sure', async () => {
+      const { cwd, belay, start } = await project(turns('echo a > a; sleep 30'), {}, way)
+      const { child, ended } = start('go', '-y')
+      await vi.waitFor(() => expect(filesIn(cwd)).toEqual({ a: 'a\n' }), { timeout: 20_000 })
+      child.kill('SIGKILL')
+      await ended
+      expect((await belay('log')).stdout).toContain('\n  added     a\n')
+      expect(await belay('undo')).toMatchObject(
+        way.recording === 'log'
+          ? { code: 0, stdout: expect.stringContaining('deleted   a\n') }
+          : { code: 1, stderr: expect.stringMatching(/conflict {2}a.*crash/) },
+      )
+    })
   })
 
   it('finishes an undo that was killed when it is repeated, and takes back nothing more', async () => {
@@ -53,7 +60,7 @@ describe('undo after a mishap', () => {
     await ended.finally(() => watcher.close())
     expect(child.signalCode).toBe('SIGKILL')
 
-    const finished = /^The last undo was interrupted, and has now been finished.*\nUndone: second\n {2}deleted {3}f1 /
+    const finished = /^The last undo was interrupted, and has now been finished.*\nUndone: second\n {2}deleted {3}f1\b/
     expect((await belay('undo', '--dry-run')).stdout).toMatch(finished)
     expect(await belay('undo')).toMatchObject({ code: 0, stdout: expect.stringMatching(finished) })
     expect(filesIn(cwd)).toEqual({ a: 'a\n' })

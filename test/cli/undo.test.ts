@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
 import { modelFlags, runCli } from '../support/cli.ts'
 import { filesIn, project, turns } from '../support/project.ts'
+import { COMPARED } from '../support/recording.ts'
 import { scratchDir } from '../support/scratch.ts'
 
 /** The headline and the rows of a report, without the explanations under them. */
@@ -11,10 +12,16 @@ const rowsOf = ({ stdout }) => stdout.replace(/^ {2}(\(\?\)|Not watched).*/ms, '
 
 describe('undo on the command line', () => {
   it('undoes turn by turn, redoes all, and says when nothing is left', async () => {
-    const { cwd, dataDir, mock, belay, run } = await project([...turns('echo new > a; echo b > b', 'rm b'), 'Hi'], {
-      a: 'old\n',
+    const { cwd, dataDir, mock, belay, run } = await project(
+      [...turns('echo new > a; echo b > b', 'rm b'), 'Hi'],
+      { a: 'old\n' },
+      COMPARED,
+    )
+    const chat = await runCli(['-y', '--data-dir', dataDir, ...modelFlags(mock)], {
+      cwd,
+      env: { BELAY_RECORDING: 'compare' },
+      input: 'first\nsecond\n',
     })
-    const chat = await runCli(['-y', '--data-dir', dataDir, ...modelFlags(mock)], { cwd, input: 'first\nsecond\n' })
     expect(chat.stderr).toMatch(/\n2 files, \+2 -1\n.*\n1 file, \+0 -1\n/s)
 
     const first = await belay('undo')
@@ -62,7 +69,7 @@ describe('undo on the command line', () => {
   it('prints a patch that git applies, and names private files and what is not covered', async () => {
     const files = { 'a b.txt': 'one\r\ntwo\r\n', gone: 'x', '.gitignore': '*.log\nnode_modules\n' }
     const command = `printf 'one\\r\\n2\\r\\n' > 'a b.txt'; mv gone né; echo secret > x.log; rm -r node_modules`
-    const { cwd, belay, run } = await project(turns(command), { ...files, 'node_modules/x/index.js': '' })
+    const { cwd, belay, run } = await project(turns(command), { ...files, 'node_modules/x/index.js': '' }, COMPARED)
     expect((await run('go', '-y')).stderr).toMatch(/Not covered by undo:\n.*node_modules/)
     const { stdout, stderr } = await belay('diff', '--all')
     const copy = scratchDir(files)

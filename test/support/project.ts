@@ -16,10 +16,10 @@ export const filesIn = (cwd) =>
   Object.fromEntries(readdirSync(cwd).map((name) => [name, readFileSync(join(cwd, name), 'utf8')]))
 
 /** A folder, a data folder and a model, which several commands share. */
-export async function project(replies, files = {}) {
+export async function project(replies, files = {}, { recording = 'auto' } = {}) {
   const [cwd, dataDir] = [scratchDir(files), scratchDir()]
   const mock = await startMock('openai-compatible', replies)
-  const options = { cwd, env: { BELAY_DATA_DIR: dataDir } }
+  const options = { cwd, env: { BELAY_DATA_DIR: dataDir, BELAY_RECORDING: recording } }
   const belay = (...args) => runCli(args, options)
   const start = (...args) => startCli(['run', ...args, ...modelFlags(mock)], options)
   const list = async (...args) => linesOf((await belay('sessions', '--json', ...args)).stdout)

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process'
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
@@ -74,15 +75,16 @@ describe.skipIf(!hasTmux)('sessions in the chat', () => {
   })
 
   it('goes on after kill -9, with a recap and the unsent prompt', async () => {
-    const { cwd, chat, mock, open } = await project([shellCalls(`echo $PPID $$ > pids; ${WAIT}`), 'Back'])
+    const { cwd, chat, mock, open } = await project([shellCalls(`echo $$ > pid; ${WAIT}`), 'Back'])
     const first = await chat('-y')
     first.send('work')
     await first.shows('\n  42')
     first.send('later')
     const session = await open()
     await expect.poll(async () => (await session.state()).waiting).toHaveLength(1)
-    const [belay, command] = readFileSync(join(cwd, 'pids'), 'utf8').split(' ').map(Number)
-    process.kill(belay, 'SIGKILL')
+    const command = Number(readFileSync(join(cwd, 'pid'), 'utf8'))
+    const shell = first.tmux('display', '-p', '#{pane_pid}').trim()
+    process.kill(Number(execFileSync('ps', ['-o', 'pid=', '--ppid', shell])), 'SIGKILL')
     await first.shows('[exit 137]')
 
     const second = await chat('--continue')

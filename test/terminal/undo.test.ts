@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
 import { modelFlags } from '../support/cli.ts'
 import { filesIn, project, turns } from '../support/project.ts'
+import { COMPARED } from '../support/recording.ts'
 import { scratchDir } from '../support/scratch.ts'
 import { hasTmux, startPane } from '../support/tmux.ts'
 
@@ -69,7 +70,7 @@ describe.skipIf(!hasTmux)('undo in the chat', () => {
   })
 
   it('takes back chosen paths and turns, and finds a file in the trash of an earlier session', async () => {
-    const { cwd, chat } = await project(turns('echo a > a; echo b > "b b"', 'echo c > c'))
+    const { cwd, chat } = await project(turns('echo a > a; echo b > "b b"', 'echo c > c'), {}, COMPARED)
     const pane = await chat('-y')
     pane.send('first')
     await pane.shows('2 files, +2 -0\nTokens')

@@ -43,7 +43,7 @@ function pausable(model) {
 }
 
 /** The real app on a real port, with real tools in a scratch folder, and a model that gives `replies`. */
-export async function startServer(replies, { files, mode = 'auto', history, inMemory, rootless } = {}) {
+export async function startServer(replies, { files, mode = 'auto', history, inMemory, rootless, recording } = {}) {
   const root = scratchDir(files)
   const { model, resume } = pausable(scriptedModel(replies))
   const tools = [...workspaceTools(), stubborn]
@@ -56,7 +56,7 @@ export async function startServer(replies, { files, mode = 'auto', history, inMe
     maxRetries: 0,
   })
   const store = history || inMemory ? new MemoryStore() : undefined
-  const runtime = await startRuntime(agent, { store })
+  const runtime = await startRuntime(agent, { store, recording })
   const app = createApp({ runtime, token: TOKEN, root: rootless ? undefined : root, config: { permissionMode: mode } })
   let listener = await listen(app, '127.0.0.1', 0)
   const url = `http://127.0.0.1:${listener.port}/`

@@ -10,8 +10,8 @@ describe.skipIf(!CHROMIUM)('undo on the page, in Chromium', () => {
   const open = useBrowser()
 
   /** Opens a session in which each of `commands` has been run, as one turn each. */
-  async function after(commands, { files, repository, worktree = '.', history } = {}) {
-    const server = await startServer([...runs(...commands), 'Next'], { files, history, inMemory: true })
+  async function after(commands, { files, repository, worktree = '.', history, recording } = {}) {
+    const server = await startServer([...runs(...commands), 'Next'], { files, history, recording, inMemory: true })
     if (repository) commitAll(server.root)
     const { id } = history
       ? (await server.client.listSessions()).sessions[0]
@@ -38,6 +38,7 @@ describe.skipIf(!CHROMIUM)('undo on the page, in Chromium', () => {
     const { page, server, button, dialog, read, write, notice, changes } = await after([command], {
       files,
       repository: true,
+      recording: 'compare',
     })
     await eventually(changes).toEqual([expect.stringMatching(/\.envPrivate.*7 bytes before, 12 after.*git's state/)])
     write('a', 'mine\n2\n3\nfour\n')
