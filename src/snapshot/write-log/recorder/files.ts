@@ -117,8 +117,12 @@ export class FileChanges {
     if (isWorthIt && isNew && !this.#spendOnCopy(stats)) this.#moved.add(moved)
     else if (!isWorthIt && intent !== 'mode' && this.#moved.delete(moved)) {
       const { segment } = this.#journal
-      const state = withFile(path, stats, (fd) => save(segment, this.#limits, { path, stats, fd, isDoomed: false }))
-      this.#journal.store({ at: 'content', moved, state })
+      const state = withFile(
+        path,
+        stats,
+        (fd, stats) => stats && save(segment, this.#limits, { path, stats, fd, isDoomed: false }),
+      )
+      if (state) this.#journal.store({ at: 'content', moved, state })
     }
   }
 
@@ -137,7 +141,7 @@ export class FileChanges {
     change.count++
     if (goesOn) this.#journal.store({ at: 'again', path })
     else {
-      const state = stats && withFile(change.path, stats, (fd) => this.#stateOf(change, stats, fd, isDoomed))
+      const state = withFile(change.path, stats, (fd, stats) => stats && this.#stateOf(change, stats, fd, isDoomed))
       if (!state && change.count === 1) this.#journal.segment.addAhead({ at: 'before', path })
       else this.#journal.store({ at: 'before', path, state })
       if (isDoomed) change.linked = state?.file
@@ -152,12 +156,12 @@ export class FileChanges {
     const delay = change.count > BUSY_FILE_CHANGES ? Math.min((stats?.size ?? 0) / COPY_RATE, MAX_COPY_DELAY_MS) : 0
     if (!isForced && now < change.takenAt + delay) return true
     this.#journal.guard(path, () =>
-      withFile(change.path, stats, (fd) => {
+      withFile(change.path, stats, (fd, found) => {
         isHeld = fd !== undefined && isOpenForWriting(fd) !== false
         if (isHeld && !isForced) return
         this.#unshare(change)
         // The last write may have come after the first look.
-        if (fd !== undefined) stats = fstatSync(fd)
+        stats = fd === undefined ? found : fstatSync(fd)
         this.#journal.segment.add({ at: 'after', path, state: stats && this.#stateOf(change, stats, fd, false) })
       }),
     )

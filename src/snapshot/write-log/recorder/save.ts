@@ -21,16 +21,25 @@ export function statsAt(path: string): Stats | undefined {
   }
 }
 
-/** Opens a regular file for reading, and gives `undefined` to `work` if that is not allowed. */
-export function withFile<T>(path: string, stats: Stats | undefined, work: (fd: number | undefined) => T): T {
+/**
+ * Opens a regular file for reading, and gives `work` no descriptor if that is not allowed. If someone has removed or
+ * replaced the file since `stats` were taken, `work` gets what is there now.
+ */
+export function withFile<T>(
+  path: string,
+  stats: Stats | undefined,
+  work: (fd: number | undefined, stats: Stats | undefined) => T,
+): T {
   let fd: number | undefined
   try {
     fd = stats?.isFile() ? openSync(path, READ_FLAGS) : undefined
   } catch (error) {
     if (!isNotFound(error) && !['EACCES', 'EPERM', 'ELOOP', 'EAGAIN'].includes(codeOf(error) ?? '')) throw error
+    const fresh = statsAt(path)
+    if (!isUntouched(stats, fresh)) return withFile(path, fresh, work)
   }
   try {
-    return work(fd)
+    return work(fd, stats)
   } finally {
     if (fd !== undefined) closeSync(fd)
   }
