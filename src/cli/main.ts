@@ -10,11 +10,13 @@ import { errorJson, printJson } from './render/print.ts'
 import { type AgentFlags, addAgentFlags } from './setup/flags.ts'
 import { leaveDeletedFolder } from './setup/folders.ts'
 import { clean } from './terminal/clean.ts'
+import { printWarningsPlainly } from './warnings.ts'
 
 const { version } = createRequire(import.meta.url)('../../package.json') as { version: string }
 
 /** Runs a command line, then ends the process. */
 export async function main(args: string[]): Promise<never> {
+  printWarningsPlainly()
   let code: number = EXIT.done
   let printsJson = false
   const program = new Command('belay')
