@@ -17,11 +17,20 @@ export interface ProgramOptions extends RecorderOptions {
   env: NodeJS.ProcessEnv
 }
 
+interface Begun {
+  recorder: Recorder
+  /** The session's `updatedAt` before the run set it to `startedAt`. */
+  updatedAt: number
+  startedAt: number
+}
+
 /** Runs a program on this process's terminal, and resolves once it has ended and its last changes are stored. */
 export async function runProgram(services: Services, id: string, options: ProgramOptions): Promise<ProcessEnd> {
   const programs = new Programs(services)
   const runId = newId('run')
-  const recorder = await services.leases.hold(id, (lease) => begin(services, lease, runId, options))
+  const { recorder, updatedAt, startedAt } = await services.leases.hold(id, (lease) =>
+    begin(services, lease, runId, options),
+  )
   const relay = new SignalRelay()
   const finish = async (outcomeAfter: (stop: ProgramRecord['stop']) => TurnOutcome): Promise<void> => {
     await services.store.update(id, (record) =>
@@ -31,6 +40,10 @@ export async function runProgram(services: Services, id: string, options: Progra
     )
     await programs.read(id)
     await recorder.close()
+    // A run that changed nothing must not put its session in front of those that were used since.
+    await services.store.update(id, (record) =>
+      record.info.updatedAt === startedAt ? { record: { ...record, info: { ...record.info, updatedAt } } } : undefined,
+    )
   }
   // The program's exit code matters more than a failure here, and the next holder of the lease tries again.
   const warnOfFailure = (error: unknown): void => warn("Recording the program's last changes", error)
@@ -47,7 +60,7 @@ export async function runProgram(services: Services, id: string, options: Progra
   }
 }
 
-async function begin({ undoFor }: Services, lease: Lease, runId: string, options: ProgramOptions): Promise<Recorder> {
+async function begin({ undoFor }: Services, lease: Lease, runId: string, options: ProgramOptions): Promise<Begun> {
   const { title, leaveOut } = options
   if (lease.record.journal) throw unfinishedUndo(lease.record.info)
   assertNoProgram(lease.record)
@@ -55,10 +68,11 @@ async function begin({ undoFor }: Services, lease: Lease, runId: string, options
   await undo.recoverOrRefuse(lease)
   const recorder = await openRecorder(undo.operations(), options)
   const program = { runId, runner: thisProcess(), cursor: recorder.cursor, leaveOut, label: title }
+  const [{ updatedAt }, startedAt] = [lease.record.info, Date.now()]
   await lease.flush((record) => ({
-    record: { ...record, program, info: { ...record.info, program: title, updatedAt: Date.now() } },
+    record: { ...record, program, info: { ...record.info, program: title, updatedAt: startedAt } },
   }))
-  return recorder
+  return { recorder, updatedAt, startedAt }
 }
 
 async function supervise(
