@@ -121,8 +121,8 @@ export class Conversation extends EventEmitter<ConversationEvents> {
   }
 
   /** Runs `job` after the work for earlier key presses. Gives `undefined` before the first prompt. */
-  withSession<T>(job: (session: Session) => Promise<T>): Promise<T | undefined> {
-    return this.#inOrder(async () => this.#session && job(this.#session))
+  withSession<T>(job: (session: Session, runtime: Runtime) => Promise<T>): Promise<T | undefined> {
+    return this.#inOrder(async () => this.#session && job(this.#session, this.#runtime))
   }
 
   /** Like `withSession`, for work that is about the folder's other sessions too. */

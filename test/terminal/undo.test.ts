@@ -1,4 +1,5 @@
-import { writeFileSync } from 'node:fs'
+import { execFileSync } from 'node:child_process'
+import { existsSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
 import { modelFlags } from '../support/cli.ts'
@@ -54,6 +55,28 @@ describe.skipIf(!hasTmux)('undo in the chat', () => {
     pane.send('s')
     await pane.shows('Partly undone: work\n  stays     a')
     expect(filesIn(cwd)).toEqual({ a: 'mine\n', b: 'mine too\n' })
+  })
+
+  it('lists a change outside the folder, finishes the undo with --outside, and points to the trash', async () => {
+    const { cwd, chat } = await project(turns('echo good > good', 'echo o > ../o'), { 'app/a': 'a\n' })
+    execFileSync('git', ['init', '-q'], { cwd })
+    const pane = await chat('-y', '-C', 'app')
+    pane.send('first')
+    await pane.shows('1 file, +1 -0\nTokens')
+    pane.send('second')
+    await expect.poll(() => pane.shows('Tokens')).toMatch(/Tokens.*Tokens/s)
+    pane.send('/diff')
+    await pane.shows('Changed outside the folder')
+    pane.send('/undo')
+    await pane.shows('To take back what is outside too: /undo --outside')
+    await pane.shows('/redo.\n\n› second')
+    pane.send('/undo --outside')
+    await pane.shows('Undone: second')
+    expect(['o', 'app/good'].map((path) => existsSync(join(cwd, path)))).toEqual([false, true])
+    pane.send('/redo')
+    await pane.shows('Redone: second')
+    pane.send('/redo')
+    await pane.shows('is in the trash: /trash')
   })
 
   it('brings back the folder that the chat itself runs in', async () => {

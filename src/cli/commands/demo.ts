@@ -85,7 +85,9 @@ async function tour({ conversation, shutdown, worktree }: Setup): Promise<number
       return EXIT.failed
     }
   }
-  if (!(await conversation.withSession((session) => editAndUndo(output, session, worktree, before)))) {
+  if (
+    !(await conversation.withSession((session, runtime) => editAndUndo(output, session, runtime, worktree, before)))
+  ) {
     output.print(style('red', 'The undo should have left the folder as it was, but for the hand edit, and did not.'))
     return EXIT.failed
   }

@@ -2,9 +2,10 @@ import { EXIT } from '../exit.ts'
 import { howToFinish } from '../history/advice.ts'
 import { oneLine } from '../render/calls.ts'
 import { fileName, hanging, timeOf } from '../render/words.ts'
+import type { Listed } from '../setup/choice.ts'
 import type { SessionFlags } from '../setup/flags.ts'
 import { folderOf } from '../setup/folders.ts'
-import { type Listed, listAll, withSessions } from '../setup/sessions.ts'
+import { listAll, withSessions } from '../setup/sessions.ts'
 import { clean, hasScreen, style, visible } from '../terminal/index.ts'
 
 /** `belay sessions`: the folder's sessions, the latest first. */

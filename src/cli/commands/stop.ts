@@ -1,7 +1,8 @@
 import { promptText, type StopMode } from '../../messages/index.ts'
-import type { Runtime, Session } from '../../session/index.ts'
+import type { Session } from '../../session/index.ts'
 import { EXIT } from '../exit.ts'
 import { notSent } from '../render/prompts.ts'
+import { latestRunning } from '../setup/choice.ts'
 import type { SessionFlags } from '../setup/flags.ts'
 import { findSession, withSessions } from '../setup/sessions.ts'
 import { clean } from '../terminal/index.ts'
@@ -9,8 +10,7 @@ import { clean } from '../terminal/index.ts'
 /** `belay stop`: ends a turn in whichever process runs it. */
 export function stop(flags: SessionFlags & { mode: StopMode }): Promise<number> {
   return withSessions(flags, async (runtime) => {
-    const latest = await findSession(runtime, flags)
-    const session = flags.session === undefined ? await runningBeside(runtime, latest) : latest
+    const session = await findSession(runtime, flags, latestRunning)
     const { status, info } = await session.state()
     const hasProgram = info.program !== undefined
     const running = status.type !== 'idle' || hasProgram
@@ -21,13 +21,6 @@ export function stop(flags: SessionFlags & { mode: StopMode }): Promise<number> 
     console.log(running ? `Stopped ${clean(session.id)}.` : `Nothing is running in ${clean(session.id)}.`)
     return EXIT.done
   })
-}
-
-/** The latest running session in the folder of `latest`, or else that one. */
-async function runningBeside(runtime: Runtime, latest: Session): Promise<Session> {
-  const { sessions } = await runtime.listSessions({ worktree: (await latest.info()).worktree })
-  const running = sessions.find(({ status, program }) => status.type !== 'idle' || program !== undefined)
-  return running ? runtime.openSession(running.id) : latest
 }
 
 async function untilIdle(session: Session): Promise<void> {

@@ -1,7 +1,7 @@
 import { appendFileSync, readdirSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
-import type { Session } from '../../session/index.ts'
+import type { Runtime, Session } from '../../session/index.ts'
 import { planUndo } from '../history/plan.ts'
 import { reportLines } from '../history/report-lines.ts'
 import { type Output, style } from '../terminal/index.ts'
@@ -19,7 +19,13 @@ export function treeOf(folder: string): Tree {
 }
 
 /** Edits a file as a person would, and undoes the last turn. Tells whether the folder is `before` plus that edit. */
-export async function editAndUndo(output: Output, session: Session, worktree: string, before: Tree): Promise<boolean> {
+export async function editAndUndo(
+  output: Output,
+  session: Session,
+  runtime: Runtime,
+  worktree: string,
+  before: Tree,
+): Promise<boolean> {
   const show = (title: string): void => {
     output.print(title)
     output.print(readFileSync(join(worktree, FILE), 'utf8').trimEnd().replace(/^/gm, '  '))
@@ -29,7 +35,7 @@ export async function editAndUndo(output: Output, session: Session, worktree: st
   show(`The project is half migrated. Now a line is added to ${FILE} by hand:`)
 
   output.print(style('bold', '$ belay undo'))
-  const plan = await planUndo(session, 'undo', { folder: worktree })
+  const plan = await planUndo(session, runtime, 'undo', { folder: worktree })
   if (!plan) return false
   output.print(reportLines(plan, await plan.carryOut(), 'done', 'belay ').join('\n'))
   output.gap()

@@ -1,9 +1,17 @@
 // What to type next, where the library's messages cannot know the commands.
 import { BelayError } from '../../messages/index.ts'
-import { count } from '../render/words.ts'
+import { count, type Prefix } from '../render/words.ts'
 
 export function pendingUndo(turns: number): string {
   return `An undo of ${count(turns, 'turn')} is pending.`
+}
+
+export function programNote(prefix: Prefix): string {
+  return `The program is still running. Its next change in the folder makes this undo final; ${prefix}redo works until then.`
+}
+
+export function trashNote(prefix: Prefix, flags = ''): string {
+  return `What earlier undos and redos replaced is in the trash: ${prefix}trash${flags}`
 }
 
 /** Any command that opens the session finishes the undo. `belay undo` would then go on to one more turn. */

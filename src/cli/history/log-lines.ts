@@ -1,8 +1,9 @@
-import { type Grouped, groupByFolder, type LoggedFile, type LoggedTurn } from '../../messages/index.ts'
-import type { Session } from '../../session/index.ts'
+import { type Grouped, groupByFolder, type LoggedFile } from '../../messages/index.ts'
+import type { Runtime, Session } from '../../session/index.ts'
 import { promptLine } from '../render/prompts.ts'
 import { fileName, groupName, type Prefix, row, timeOf, wrappedRow } from '../render/words.ts'
 import { style } from '../terminal/index.ts'
+import { fullLogOf, type ListedTurn } from './outside.ts'
 import { historyOf } from './turns.ts'
 
 const LISTED = 10
@@ -10,13 +11,16 @@ const LISTED = 10
 export const NO_TURNS = 'The session has no turns.'
 
 /** The session's turns, oldest first, with what each changed. Without `all`, a long list of files is folded and cut. */
-export async function logLines(session: Session, all: boolean, prefix: Prefix): Promise<string[]> {
-  const [log, { turns }] = [await session.log(), await historyOf(session)]
+export async function logLines(session: Session, runtime: Runtime, all: boolean, prefix: Prefix): Promise<string[]> {
+  const [log, { turns }] = [(await fullLogOf(session, runtime)).turns, await historyOf(session)]
   if (log.length === 0) return [NO_TURNS]
   const prompts = new Map(turns.map((message) => [message.id, promptLine(message)]))
   return log.flatMap((turn) => {
-    const groups = all ? turn.files.map((item) => ({ item, items: [item] })) : firstGroups(turn.files)
-    const more = turn.files.length - groups.reduce((sum, { items }) => sum + items.length, 0)
+    // Each list is cut by itself, so that many changes in the folder do not hide one outside it.
+    const groups = [turn.files, turn.outside].flatMap((files): Grouped<LoggedFile>[] =>
+      all ? files.map((item) => ({ item, items: [item] })) : firstGroups(files),
+    )
+    const more = turn.files.length + turn.outside.length - groups.reduce((sum, { items }) => sum + items.length, 0)
     return [
       `${style('bold', String(turn.number))}  ${style('dim', timeOf(turn.createdAt))}  ${prompts.get(turn.messageId) ?? ''}${stateOf(turn)}`,
       ...groups.map((group) => changeRow(group.item.status, groupName(group, group.item.path), group.item.undone)),
@@ -36,8 +40,8 @@ function changeRow(label: string, subject: string, undone: boolean): string {
   return undone ? style('dim', row(label, `${subject} (undone)`)) : row(label, subject)
 }
 
-function stateOf({ status, conversationUndone, files, git }: LoggedTurn): string {
-  const isWhole = [...files, ...git].every(({ undone }) => undone)
+function stateOf({ status, conversationUndone, files, outside, git }: ListedTurn): string {
+  const isWhole = [...files, ...outside, ...git].every(({ undone }) => undone)
   const states = [
     status !== 'completed' && (status ?? 'running'),
     conversationUndone && (isWhole ? 'undone' : 'conversation undone'),

@@ -2,9 +2,10 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { InterruptedUndo, Message, RevertOptions, RevertPreview, UnrevertOptions } from '../../messages/index.ts'
 import { BelayError, turnAround } from '../../messages/index.ts'
-import type { Session } from '../../session/index.ts'
+import type { Runtime, Session } from '../../session/index.ts'
 import { assertIdle } from '../busy.ts'
 import { UsageError } from '../exit.ts'
+import { repeatForOutside } from './finish.ts'
 import type { Direction, UndoFlags } from './flags.ts'
 import { pathFrom } from './paths.ts'
 import { type History, historyOf, turnNamed } from './turns.ts'
@@ -25,14 +26,20 @@ export interface UndoPlan {
   only: 'files' | 'conversation' | 'paths' | undefined
   /** Set if this was done before, by a command that was interrupted. Carrying it out then only gives the report. */
   wasInterrupted?: true
+  /** Whether this is an undo beside a program of `belay exec`, whose next change makes it final. */
+  isBesideProgram: boolean
   preview(): Promise<RevertPreview>
   /** Gives the report of what was done. `decided` replaces the request's own choices. */
   carryOut(decided?: UnrevertOptions): Promise<RevertPreview>
 }
 
-/** An undo takes back one more turn unless told otherwise, and a redo brings all back. `undefined` if there is nothing to do. */
+/**
+ * An undo takes back one more turn unless told otherwise, and a redo brings all back. `undefined` if there is nothing to do.
+ * With `outside`, an undo first finishes a pending one that left changes outside the worktree.
+ */
 export async function planUndo(
   session: Session,
+  runtime: Runtime,
   direction: Direction,
   request: UndoRequest,
 ): Promise<UndoPlan | undefined> {
@@ -41,7 +48,8 @@ export async function planUndo(
   const scope = scopeOf(request)
   await assertIdle(session)
   const history = await historyOf(session)
-  const { unfinishedUndo } = await session.info()
+  const { unfinishedUndo, program } = await session.info()
+  const isBesideProgram = direction === 'undo' && program !== undefined
   if (unfinishedUndo) throw new BelayError('undo-unfinished', unfinishedUndo.message)
 
   const interrupted = await session.interruptedUndo()
@@ -49,14 +57,19 @@ export async function planUndo(
     const { request: asked, report } = interrupted
     const [prompt] = turnAround(history.messages, asked.messageId ?? '')
     return {
-      ...{ direction, ...subjectOf(history, prompt, asked), wasInterrupted: true },
+      ...{ direction, ...subjectOf(history, prompt, asked), wasInterrupted: true, isBesideProgram },
       preview: async () => report,
       carryOut: () => session.interruptedUndo({ forget: true }).then(() => report),
     }
   }
 
+  const mayFinish = scope.outside && to === undefined && !scope.paths && scope.only !== 'conversation'
+  const repeat = mayFinish ? await repeatForOutside(session, runtime, history.messages) : undefined
+  const asked = repeat ? { ...scope, ...repeat, keep: [...(repeat.keep ?? []), ...(scope.keep ?? [])] } : scope
+
   let prompt: Message | undefined
   if (direction === 'redo') prompt = history.undone[0]
+  else if (repeat) prompt = turnAround(history.messages, repeat.messageId ?? '')[0]
   else if (to !== undefined) prompt = turnNamed(history, to)
   else if (!scope.paths) prompt = history.turns[nextTurn(history, scope)]
   if (!prompt && !scope.paths) {
@@ -64,10 +77,11 @@ export async function planUndo(
     throw new BelayError('preview-stale', `There is nothing to ${direction}, so that token does not hold.`)
   }
 
-  const target = direction === 'undo' ? { ...scope, messageId: prompt?.id } : undefined
+  const target = direction === 'undo' ? { messageId: prompt?.id, ...asked } : undefined
   return {
     direction,
-    ...subjectOf(history, prompt, scope),
+    isBesideProgram,
+    ...subjectOf(history, prompt, asked),
     preview: () => session.previewRevert({ ...target, onConflict }),
     async carryOut(decided) {
       const options = { ...choices, ...decided }

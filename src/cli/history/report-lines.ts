@@ -13,6 +13,7 @@ import { diffLine } from '../render/diff.ts'
 import { promptLine } from '../render/prompts.ts'
 import { count, fileName, groupName, hanging, type Prefix, row, wrappedRow } from '../render/words.ts'
 import { style } from '../terminal/index.ts'
+import { programNote } from './advice.ts'
 import type { UndoPlan } from './plan.ts'
 
 /** A `dry-run` shows every row. The others cut long lists, and a `refusal` comes before anything has changed. */
@@ -26,16 +27,23 @@ const ONLY = { files: 'files only', conversation: 'conversation only', paths: 'c
 /** These rows are never cut from a list. */
 const NEEDS_ATTENTION: readonly UndoRow['fate'][] = ['conflict', 'overwritten', 'stays']
 
-export function reportLines(plan: UndoPlan, report: RevertPreview, occasion: Occasion, prefix: Prefix): string[] {
-  if (!plan.wasInterrupted) return linesOf(plan, report, occasion, prefix)
-  return [style('yellow', interruptedNote(plan)), ...linesOf(plan, report, 'done', prefix)]
+/** `flags` follow each command that the report suggests, so that it reaches the same session. */
+export function reportLines(
+  plan: UndoPlan,
+  report: RevertPreview,
+  occasion: Occasion,
+  prefix: Prefix,
+  flags = '',
+): string[] {
+  if (!plan.wasInterrupted) return linesOf(plan, report, occasion, prefix, flags)
+  return [style('yellow', interruptedNote(plan)), ...linesOf(plan, report, 'done', prefix, flags)]
 }
 
 export function interruptedNote({ direction }: UndoPlan): string {
   return `The last ${direction} was interrupted, and has now been finished. This is its report; nothing more is done.`
 }
 
-function linesOf(plan: UndoPlan, report: RevertPreview, occasion: Occasion, prefix: Prefix): string[] {
+function linesOf(plan: UndoPlan, report: RevertPreview, occasion: Occasion, prefix: Prefix, flags: string): string[] {
   const rows = undoRows(report)
   const plain = rows.filter(({ note, count }) => note === undefined && count === undefined)
   const hidden = new Set(occasion === 'dry-run' ? [] : plain.slice(LISTED))
@@ -50,12 +58,24 @@ function linesOf(plan: UndoPlan, report: RevertPreview, occasion: Occasion, pref
       : []),
     ...(rows.some(({ doubtful }) => doubtful) ? doubtLines(rows, occasion, prefix) : []),
     ...report.notes.map((note) => style('dim', hanging('  ', fileName(note)))),
-    ...(offersNaming(report) ? [style('dim', `  To name a file: ${prefix}undo PATH`)] : []),
+    ...requestLines(report, occasion, prefix, flags),
+    ...(plan.isBesideProgram && occasion === 'done' ? [style('yellow', hanging('  ', programNote(prefix)))] : []),
     ...(occasion === 'dry-run' && rows.some(({ count }) => count)
       ? [style('dim', `  belay ${plan.direction} --dry-run --json lists every file.`)]
       : []),
     ...(occasion === 'dry-run' ? [style('dim', `To do just this, add --expect ${report.token}`)] : []),
   ]
+}
+
+/** How to ask for each kind of change that goes back only on request. */
+function requestLines(report: RevertPreview, occasion: Occasion, prefix: Prefix, flags: string): string[] {
+  const outside = occasion === 'done' ? `${prefix}undo --outside${flags}` : 'add --outside'
+  return [
+    ...(report.stays.some(({ reason }) => reason === 'outside')
+      ? [`To take back what is outside too: ${outside}`]
+      : []),
+    ...(offersNaming(report) ? [`To name a file: ${prefix}undo PATH${flags}`] : []),
+  ].map((line) => style('dim', `  ${line}`))
 }
 
 export function abandonLines({ files, notes = [] }: AbandonReport): string[] {

@@ -1,16 +1,17 @@
 // `/undo` and `/redo` in the chat.
 import { Command } from 'commander'
 import { type RevertPreview, textOf, type UnrevertOptions } from '../../messages/index.ts'
-import type { Session } from '../../session/index.ts'
+import type { Runtime, Session } from '../../session/index.ts'
 import type { ChatControls } from '../chat-controls.ts'
 import { UsageError } from '../exit.ts'
 import { isNotice } from '../render/prompts.ts'
 import { style } from '../terminal/index.ts'
-import { hasCode, withAdvice } from './advice.ts'
+import { hasCode, trashNote, withAdvice } from './advice.ts'
 import { addUndoFlags, type Direction, type UndoFlags } from './flags.ts'
 import { planUndo, type UndoPlan, type UndoRequest } from './plan.ts'
 import { abandonLines, reportLines } from './report-lines.ts'
 import { parseOptions, wordsOf } from './slash-options.ts'
+import { sessionsIn, trashOf } from './trash.ts'
 
 const ANSWERS = ['skip', 'overwrite', 'cancel'] as const
 const AFTER_UNDO = 'The prompt is back in the input. Type /undo to go further, or /redo.'
@@ -30,12 +31,16 @@ export async function undoInChat(chat: ChatControls, direction: Direction, argum
   )
   if (!parsed) return
   const request = { ...parsed.flags, paths: parsed.args, folder: conversation.worktree }
-  const inSession = (job: (session: Session) => Promise<Question | 'done'>): Promise<Question | 'done' | undefined> =>
-    conversation.withSession((session) => job(session).catch((error) => Promise.reject(withAdvice(error, session.id))))
+  const inSession = (
+    job: (session: Session, runtime: Runtime) => Promise<Question | 'done'>,
+  ): Promise<Question | 'done' | undefined> =>
+    conversation.withSession((session, runtime) =>
+      job(session, runtime).catch((error) => Promise.reject(withAdvice(error, session.id))),
+    )
 
   // Only a question gives up its place in line, so a prompt typed just after the command cannot overtake it.
-  let next = await inSession((session) => begin(chat, session, direction, request))
-  if (!next) output.print(`There is nothing to ${direction}.`)
+  let next = await inSession((session, runtime) => begin(chat, session, runtime, direction, request))
+  if (!next) await conversation.withRuntime((runtime) => sayNothingToDo(chat, runtime, direction))
   while (next && next !== 'done') {
     const question = next
     const decided = await ask(chat, question)
@@ -47,6 +52,7 @@ export async function undoInChat(chat: ChatControls, direction: Direction, argum
 async function begin(
   chat: ChatControls,
   session: Session,
+  runtime: Runtime,
   direction: Direction,
   request: UndoRequest,
 ): Promise<Question | 'done'> {
@@ -56,8 +62,8 @@ async function begin(
     output.print(abandonLines(await session.abandonUndo()).join('\n'))
     return 'done'
   }
-  const plan = await planUndo(session, direction, request)
-  if (!plan) output.print(`There is nothing to ${direction}.`)
+  const plan = await planUndo(session, runtime, direction, request)
+  if (!plan) await sayNothingToDo(chat, runtime, direction)
   else if (request.dryRun) output.print(reportLines(plan, await plan.preview(), 'dry-run', '/').join('\n'))
   else {
     try {
@@ -68,6 +74,15 @@ async function begin(
     }
   }
   return 'done'
+}
+
+async function sayNothingToDo(
+  { conversation, output }: ChatControls,
+  runtime: Runtime,
+  direction: Direction,
+): Promise<void> {
+  const trash = direction === 'redo' ? await trashOf(await sessionsIn(runtime, conversation.worktree)) : []
+  output.print([`There is nothing to ${direction}.`, ...(trash.length > 0 ? [trashNote('/')] : [])].join('\n'))
 }
 
 /** Gives `undefined` if the person cancels. */

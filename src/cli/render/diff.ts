@@ -1,4 +1,5 @@
 import { type FileDiff, type Grouped, groupByFolder, summaryOf, type Uncovered } from '../../messages/index.ts'
+import type { Changes } from '../history/changes.ts'
 import { type Style, style, visible } from '../terminal/index.ts'
 import { count, fileName, groupName, hanging, type Prefix, row } from './words.ts'
 
@@ -11,14 +12,12 @@ export function changesLine(files: readonly FileDiff[]): string {
 }
 
 /** What follows a diff: its total, the files whose content it leaves out, and what undo cannot take back. */
-export function totalLines(
-  files: readonly FileDiff[],
-  uncovered: readonly Uncovered[],
-  all: boolean,
-  prefix: Prefix,
-): string[] {
+export function totalLines({ files, outside, uncovered }: Changes, all: boolean, prefix: Prefix): string[] {
   const none = all ? 'The session has changed no files' : 'The last turn changed no files'
-  const covered = uncovered.length > 0 ? ' that undo covers' : ''
+  const covered = `${outside.length > 0 ? ' in the folder' : ''}${uncovered.length > 0 ? ' that undo covers' : ''}`
+  const elsewhere = groupByFolder(outside, { pathOf: ({ path }) => path, kindOf: ({ status }) => status }).map(
+    (group) => row(group.item.status, groupName(group, group.item.path)),
+  )
   const hidden = grouped(files.filter((diff) => diff.private)).map((group) =>
     row(group.item.status, groupName(group, group.item.file)),
   )
@@ -27,6 +26,7 @@ export function totalLines(
       ? changesLine(files)
       : `${none}${covered}.${all ? '' : ` ${prefix}diff --all shows the whole session.`}`,
     ...(hidden.length > 0 ? ['Left out of the diff, since ignored files may hold secrets:', ...hidden] : []),
+    ...(elsewhere.length > 0 ? ['Changed outside the folder, and left out of the diff:', ...elsewhere] : []),
     ...uncoveredLines(uncovered),
   ]
 }

@@ -4,24 +4,30 @@ import { createRuntime, type Runtime, type Session } from '../../session/index.t
 import { UsageError } from '../exit.ts'
 import { howToFinish, howToMove } from '../history/advice.ts'
 import { fileName } from '../render/words.ts'
+import { type Choice, type Listed, latestSession } from './choice.ts'
 import type { SessionFlags } from './flags.ts'
 import { isFolder, isWithin, notAFolder, placeOf, realPathOf } from './folders.ts'
 import { storeOf } from './storage.ts'
 
-export type Listed = Awaited<ReturnType<Runtime['listSessions']>>['sessions'][number]
-
-/** The session that `--session` names, or else the latest of the nearest folder that has one, as git finds its root. */
-export async function findSession(runtime: Runtime, flags: SessionFlags): Promise<Session> {
+/** The session that `--session` names, or else the choice in the nearest folder that has one, as git finds its root. */
+export async function findSession(runtime: Runtime, flags: SessionFlags, choose = latestSession): Promise<Session> {
   if (flags.session !== undefined) return runtime.openSession(flags.session)
   const start = placeOf(flags)
   const exists = isFolder(start)
+  const open = (id: string, worktree: string): Promise<Session> => {
+    if (worktree !== start) console.error(`Using the session of ${fileName(worktree)}.`)
+    return runtime.openSession(id)
+  }
+  let passedOver: { id: string; worktree: string } | undefined
   // From a missing folder the search covers only missing ones, so that a typing mistake finds no session above it.
   for (let worktree = start; exists || !isFolder(worktree); worktree = dirname(worktree)) {
-    const [latest] = (await runtime.listSessions({ worktree, limit: 1 })).sessions
-    if (latest && worktree !== start) console.error(`Using the session of ${fileName(worktree)}.`)
-    if (latest) return runtime.openSession(latest.id)
+    const sessions = await listAll(runtime, worktree)
+    const chosen = await choose(runtime, sessions, worktree)
+    if (chosen) return open(chosen.id, worktree)
+    if (sessions[0]) passedOver ??= { id: sessions[0].id, worktree }
     if (worktree === dirname(worktree)) break
   }
+  if (passedOver) return open(passedOver.id, passedOver.worktree)
   if (!exists) throw notAFolder(flags.cwd ?? start)
   throw new BelayError('session-not-found', `There is no session in ${start}. See belay sessions --all.`)
 }
@@ -38,8 +44,8 @@ export async function followMove(session: Session, flags: SessionFlags): Promise
 }
 
 /** The session to act on. Its folder may be missing, but `--cwd` may not name another. */
-export async function sessionFor(runtime: Runtime, flags: SessionFlags): Promise<Session> {
-  const session = await findSession(runtime, flags)
+export async function sessionFor(runtime: Runtime, flags: SessionFlags, choose?: Choice): Promise<Session> {
+  const session = await findSession(runtime, flags, choose)
   await followMove(session, flags)
   const { worktree = placeOf({}) } = await session.info()
   if (flags.cwd === undefined || isWithin(realPathOf(worktree), placeOf(flags))) return session

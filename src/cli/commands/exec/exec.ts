@@ -3,9 +3,11 @@ import type { ProcessEnd } from '../../../process/index.ts'
 import { ownStateOf, type Runtime, type Session } from '../../../session/index.ts'
 import { type Recording, recordingOf } from '../../../undo/index.ts'
 import { UsageError } from '../../exit.ts'
+import { fullLogOf } from '../../history/outside.ts'
 import { count, fileName } from '../../render/words.ts'
 import type { AgentFlags } from '../../setup/flags.ts'
 import { folderOf, isWithin } from '../../setup/folders.ts'
+import { MADE_BY_EXEC } from '../../setup/programs.ts'
 import { sessionFor, withSessions, worktreeOf } from '../../setup/sessions.ts'
 import { environmentFor } from './environment.ts'
 import { CANNOT_RUN, commandLine, NOT_FOUND, obstacleTo, passOn } from './program.ts'
@@ -35,7 +37,8 @@ export async function exec(words: readonly string[], flags: Flags): Promise<numb
     const obstacle = obstacleTo(command, cwd)
     if (obstacle) return refuse(command, obstacle.reason, obstacle.code)
 
-    const session = earlier ?? (await runtime.createSession({ worktree, title: shortened(MAX_TITLE) }))
+    const session =
+      earlier ?? (await runtime.createSession({ worktree, title: shortened(MAX_TITLE), metadata: MADE_BY_EXEC }))
     const env = environmentFor(session.id, cwd, flags)
     const leaveOut = [env, { ...env, ...assignmentsIn(words) }].flatMap((one) =>
       ownStateOf(one, cwd, flags.leaveOut ?? []),
@@ -47,7 +50,7 @@ export async function exec(words: readonly string[], flags: Flags): Promise<numb
     process.chdir('/')
     try {
       const end = await runtime.runProgram(session.id, { ...options, recording, notify: say })
-      await reportEnd(session, end, startedAt).catch(() => {})
+      await reportEnd(session, runtime, end, startedAt).catch(() => {})
       return passOn(end)
     } catch (error) {
       if (!earlier) await dropIfEmpty(runtime, session).catch(() => {})
@@ -70,7 +73,7 @@ function assignmentsIn(words: readonly string[]): NodeJS.ProcessEnv {
   return Object.fromEntries(words.flatMap((word) => (/^[A-Z_]+=./.test(word) ? [word.split(/=(.*)/s, 2)] : [])))
 }
 
-async function reportEnd(session: Session, end: ProcessEnd, startedAt: number): Promise<void> {
+async function reportEnd(session: Session, runtime: Runtime, end: ProcessEnd, startedAt: number): Promise<void> {
   const { leftovers, survivors, unprivileged, recorderDied } = end
   if (recorderDied) say("The write log's recorder died, so the program was ended.")
   if (unprivileged)
@@ -78,8 +81,12 @@ async function reportEnd(session: Session, end: ProcessEnd, startedAt: number): 
   if (leftovers.length > 0) say(`Ended what the program left running: ${[...new Set(leftovers)].join(', ')}.`)
   if (survivors.length > 0) say(`Could not end ${survivors.join(', ')}.`)
   if (!process.stderr.isTTY) return
-  const turns = (await session.log()).filter((turn) => turn.createdAt >= startedAt && !turn.conversationUndone)
-  const files = new Set(turns.flatMap(({ files }) => files.flatMap(({ path, undone }) => (undone ? [] : path))))
+  const turns = (await fullLogOf(session, runtime)).turns.filter(
+    (turn) => turn.createdAt >= startedAt && !turn.conversationUndone,
+  )
+  const files = new Set(
+    turns.flatMap(({ files, outside }) => [...files, ...outside].flatMap(({ path, undone }) => (undone ? [] : path))),
+  )
   if (turns.length === 0) return
   say(
     `Recorded ${count(turns.length, 'turn')}, ${count(files.size, 'file')}. See belay log, belay diff and belay undo.`,

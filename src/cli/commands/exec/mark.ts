@@ -39,13 +39,11 @@ export async function mark(given: string, flags: SessionFlags): Promise<number> 
 /** The session whose program runs in the folder, or in the nearest above it that has one. */
 async function runningIn(runtime: Runtime, start: string): Promise<string> {
   const { listAll } = await import('../../setup/sessions.ts')
+  const { oneOfSeveral } = await import('../../setup/programs.ts')
   for (let folder = start; ; folder = dirname(folder)) {
-    const [first, ...others] = (await listAll(runtime, folder)).filter(({ program }) => program !== undefined)
-    if (first && others.length === 0) return first.id
-    if (first) {
-      const choices = [first, ...others].map(({ id, program }) => `  --session ${id}  ${program}`)
-      throw new BelayError('usage', [`Several programs run in ${folder}. Name one:`, ...choices].join('\n'))
-    }
+    const sessions = await listAll(runtime, folder)
+    const running = oneOfSeveral(sessions, folder) ?? sessions.find(({ program }) => program !== undefined)
+    if (running) return running.id
     if (folder === dirname(folder)) throw notRunning(start)
   }
 }

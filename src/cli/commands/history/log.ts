@@ -1,8 +1,10 @@
 import { EXIT } from '../../exit.ts'
 import { howToFinish } from '../../history/advice.ts'
 import { logLines } from '../../history/log-lines.ts'
+import { fullLogOf } from '../../history/outside.ts'
 import { printJson, printLines } from '../../render/print.ts'
 import { fileName } from '../../render/words.ts'
+import { latestHistory } from '../../setup/choice.ts'
 import type { SessionFlags } from '../../setup/flags.ts'
 import { sessionFor, withSessions } from '../../setup/sessions.ts'
 
@@ -13,9 +15,9 @@ export function log({
   ...flags
 }: SessionFlags & { all?: boolean; json?: boolean }): Promise<number> {
   return withSessions(flags, async (runtime) => {
-    const session = await sessionFor(runtime, flags)
-    if (json) (await session.log()).forEach(printJson)
-    else printLines(await logLines(session, all, 'belay '))
+    const session = await sessionFor(runtime, flags, latestHistory)
+    if (json) (await fullLogOf(session, runtime)).turns.forEach(printJson)
+    else printLines(await logLines(session, runtime, all, 'belay '))
     const { unfinishedUndo } = await session.info()
     if (unfinishedUndo) console.error(`${fileName(unfinishedUndo.message)}\n${howToFinish(session.id)}`)
     return EXIT.done

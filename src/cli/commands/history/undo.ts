@@ -1,14 +1,18 @@
 import { BelayError, type RevertPreview, unaskedStays } from '../../../messages/index.ts'
-import type { Session } from '../../../session/index.ts'
+import type { Runtime, Session } from '../../../session/index.ts'
 import { EXIT, UsageError } from '../../exit.ts'
-import { hasCode, withAdvice } from '../../history/advice.ts'
+import { hasCode, programNote, trashNote, withAdvice } from '../../history/advice.ts'
 import type { Direction } from '../../history/flags.ts'
 import { planUndo, type UndoPlan, type UndoRequest } from '../../history/plan.ts'
 import { abandonLines, interruptedNote, reportLines } from '../../history/report-lines.ts'
+import { sessionsIn, trashOf } from '../../history/trash.ts'
 import { errorJson, printJson, printLines } from '../../render/print.ts'
+import { fileName } from '../../render/words.ts'
+import { latestHistory } from '../../setup/choice.ts'
 import type { SessionFlags } from '../../setup/flags.ts'
 import { placeOf } from '../../setup/folders.ts'
 import { sessionFor, withSessions } from '../../setup/sessions.ts'
+import { commandLine } from '../exec/program.ts'
 
 type Flags = SessionFlags & Omit<UndoRequest, 'folder'> & { json?: boolean }
 
@@ -27,8 +31,8 @@ type Refusal = keyof typeof REFUSALS
 export function undo(direction: Direction, flags: Flags): Promise<number> {
   if (flags.abandon && flags.paths?.length) throw new UsageError('--abandon takes no paths.')
   return withSessions(flags, async (runtime) => {
-    const session = await sessionFor(runtime, flags)
-    const done = flags.abandon ? abandon(session, flags) : takeBack(session, direction, flags)
+    const session = await sessionFor(runtime, flags, latestHistory)
+    const done = flags.abandon ? abandon(session, flags) : takeBack(session, runtime, direction, flags)
     return done.catch((error: unknown) => Promise.reject(withAdvice(error, session.id)))
   })
 }
@@ -40,10 +44,11 @@ async function abandon(session: Session, { json }: Flags): Promise<number> {
   return EXIT.done
 }
 
-async function takeBack(session: Session, direction: Direction, flags: Flags): Promise<number> {
-  const plan = await planUndo(session, direction, { ...flags, folder: placeOf(flags) })
+async function takeBack(session: Session, runtime: Runtime, direction: Direction, flags: Flags): Promise<number> {
+  const plan = await planUndo(session, runtime, direction, { ...flags, folder: placeOf(flags) })
   if (!plan) {
     printLines([flags.json ? 'null' : `There is nothing to ${direction}.`])
+    if (direction === 'redo' && !flags.json) await pointToTrash(session, runtime, flags)
     return EXIT.done
   }
   let report: RevertPreview
@@ -54,11 +59,25 @@ async function takeBack(session: Session, direction: Direction, flags: Flags): P
     return refuse(plan, error.code as Refusal, flags)
   }
   if (flags.json && plan.wasInterrupted) console.error(interruptedNote(plan))
+  if (flags.json && plan.isBesideProgram && !flags.dryRun) console.error(programNote('belay '))
   if (flags.json) printJson(report)
-  else printLines(reportLines(plan, report, flags.dryRun ? 'dry-run' : 'done', 'belay '))
+  else printLines(reportLines(plan, report, flags.dryRun ? 'dry-run' : 'done', 'belay ', sessionWords(flags)))
   const refusal = flags.dryRun && !plan.wasInterrupted && refusalOf(report, flags)
   if (refusal && !flags.json) console.error(REFUSALS[refusal])
   return refusal ? EXIT.failed : EXIT.done
+}
+
+/** An undo that has become final cannot be redone, but the trash has what it replaced. */
+async function pointToTrash(session: Session, runtime: Runtime, flags: Flags): Promise<void> {
+  const { worktree = placeOf(flags) } = await session.info()
+  const owners = flags.session === undefined ? await sessionsIn(runtime, worktree) : [session]
+  if ((await trashOf(owners)).length > 0) console.error(trashNote('belay ', sessionWords(flags)))
+}
+
+/** The flags that a next command needs to reach the same session. A database's URL holds a password, so it is left out. */
+function sessionWords({ session, cwd, dataDir }: Flags): string {
+  const given = Object.entries({ '-s': session, '-C': cwd, '--data-dir': dataDir })
+  return given.map(([flag, value]) => (value === undefined ? '' : ` ${fileName(commandLine([flag, value]))}`)).join('')
 }
 
 /** Shows what is in the way. */
