@@ -60,6 +60,8 @@ export type EventBody =
   | { type: 'compacting' }
   /** The turn goes on, but undo will not cover all that it changes. */
   | { type: 'snapshot-failed'; message: string }
+  /** Something that the user should know, and that does not end the turn. `code` is stable, and `message` is for people. */
+  | { type: 'notice'; code: string; message: string }
   | { type: 'stopping'; mode: StopMode }
   | { type: 'error'; reason: 'aborted' | 'failed'; code: string; message: string }
   /** `uncovered` is present if the turn changed something that no undo can take back. */

@@ -168,6 +168,8 @@ export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (even
         return note('yellow', `! ${event.denials} denials in a row: automatic approval is off until a mode is set.`)
       case 'snapshot-failed':
         return note('yellow', `! Undo will not cover all of this turn. ${event.message}`)
+      case 'notice':
+        return note('yellow', `! ${event.message}`)
       case 'stopping':
         stopping = event.mode
         return

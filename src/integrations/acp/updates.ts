@@ -80,6 +80,8 @@ function messageUpdates(piece: AppendOnlyEvent): SessionUpdate[] {
       return piece.part.type === 'file' ? [{ sessionUpdate: CHUNKS.text, content: toBlock(piece.part) }] : []
     case 'snapshot-failed':
       return say('text', note('Undo will not cover all that this turn changes.'))
+    case 'notice':
+      return say('text', note(piece.message))
     case 'breaker-open':
       return [{ sessionUpdate: 'current_mode_update', currentModeId: piece.mode }]
     default:
