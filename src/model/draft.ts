@@ -5,6 +5,7 @@ import type {
   LanguageModelV3ToolResult,
 } from '@ai-sdk/provider'
 import { callsIn, type Emit, type Message, newId, type Part, type ProviderMetadata } from '../messages/index.ts'
+import { parseArgs } from './arguments.ts'
 import { mergeMetadata, metadataField } from './metadata.ts'
 
 interface Block {
@@ -186,14 +187,6 @@ export class Draft {
     const id = newId('prt')
     this.partIds.push(id)
     return id
-  }
-}
-
-function parseArgs(input: string): unknown {
-  try {
-    return input.trim() ? JSON.parse(input) : {}
-  } catch {
-    return input
   }
 }
 

@@ -7,6 +7,7 @@ import type {
   LanguageModelV3ToolResultPart,
 } from '@ai-sdk/provider'
 import { contentText, type FilePart, type ImageContent, type ToolPart } from '../messages/index.ts'
+import { isTooDeep } from './arguments.ts'
 
 /** How a model wants its files. */
 export interface Format {
@@ -38,16 +39,21 @@ export function callPart(call: ToolPart): LanguageModelV3ToolCallPart {
   return {
     type: 'tool-call',
     toolCallId: call.callId,
-    toolName: call.name,
+    toolName: nameOf(call),
     input: inputOf(call.args),
     ...(call.providerResult && { providerExecuted: true }),
     providerOptions: call.providerMetadata,
   }
 }
 
+/** A model can invent a name that its provider refuses to take back, such as `multi_tool_use.parallel`. */
+function nameOf({ name, providerResult }: ToolPart): string {
+  return providerResult ? name : name.replace(/[^\w-]/g, '_').slice(0, 64) || 'unnamed'
+}
+
 /** Providers take only an object. The call's result says what was wrong with anything else. */
 function inputOf(args: unknown): unknown {
-  if (typeof args !== 'object' || args === null || Array.isArray(args)) return {}
+  if (typeof args !== 'object' || args === null || Array.isArray(args) || isTooDeep(args)) return {}
   return JSON.parse(JSON.stringify(args), (_, value) => (typeof value === 'string' ? value.toWellFormed() : value))
 }
 
@@ -55,7 +61,7 @@ export function resultPart(call: ToolPart, format: Format): LanguageModelV3ToolR
   return {
     type: 'tool-result',
     toolCallId: call.callId,
-    toolName: call.name,
+    toolName: nameOf(call),
     output: outputOf(call, format),
     providerOptions: call.providerResult?.providerMetadata,
   }

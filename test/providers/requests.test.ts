@@ -37,6 +37,25 @@ describe.each(PROVIDERS)('%s', (provider) => {
     await goOn(result)
   })
 
+  test('arguments nested 3,000 deep fail their call, and those that a history holds are not sent', async () => {
+    const args = `{"a":${'['.repeat(3_000)}${']'.repeat(3_000)}}`
+    const { agent, ran, goOn } = await setUp(provider, [{ calls: [{ name: 'look', args }] }])
+    const result = await agent.run('Go').result
+    const [call] = partsOf(result.messages[1], 'tool')
+    expect(call).toMatchObject({ status: 'failed', content: expect.stringContaining('limit of 100 levels') })
+    expect(ran).toEqual([])
+    call.args = JSON.parse(args)
+    await goOn(result)
+  })
+
+  test.each([
+    ['multi_tool_use.parallel', 'multi_tool_use_parallel'],
+    ['x'.repeat(200), 'x'.repeat(64)],
+  ])('the invented name %s goes back as %s', async (name, sent) => {
+    const { agent, goOn } = await setUp(provider, [{ calls: [{ name }] }])
+    expect((await goOn(await agent.run('Go').result)).text).toContain(`"name":"${sent}"`)
+  })
+
   // Gemini sends arguments as an object, never as text.
   test.each(provider === 'google' ? [] : ['{"path": oops}', '[1]'])(
     'the arguments %s fail their call',
