@@ -25,9 +25,8 @@ const PROVIDERS: Record<string, Provider> = {
   'openai-compatible': {
     keyVariable: 'OPENAI_COMPATIBLE_API_KEY',
     selfHosted: true,
-    async load(id, { apiKey, baseURL = '' }) {
-      const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible')
-      return createOpenAICompatible({ name: 'openai-compatible', apiKey, baseURL, includeUsage: true })(id)
+    async load(model, { apiKey, baseURL = '' }) {
+      return (await import('../../integrations/chat-completions/index.ts')).chatCompletions({ model, apiKey, baseURL })
     },
   },
 }

@@ -133,7 +133,7 @@ const BROKEN = {
   ],
 }
 
-describe.each(PROVIDERS)('the %s rules', (provider) => {
+describe.each(Object.keys(BROKEN))('the %s rules', (provider) => {
   test.each(BROKEN[provider])('refuse %s', async (_, rule, damage) => {
     const { body } = await secondRequest(provider)
     expect(brokenRule(provider, body)).toBeUndefined()

@@ -1,4 +1,5 @@
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible'
+import { chatCompletions } from '../../../src/exports/models.ts'
 import { type Dialect, demand, demandAnswered, halves, USAGE, uniqueId } from './dialect.ts'
 
 interface Body {
@@ -22,13 +23,12 @@ interface Delta {
 
 type Event = { choices?: { index: number; delta: Delta; finish_reason?: string }[]; usage?: object } | '[DONE]'
 
-/** Chat Completions. */
+/** Chat Completions, through Belay's own model. */
 export const openaiCompatible: Dialect<Body, Event> = {
   basePath: '/v1',
   modelId: 'local-model',
   route: /^\/v1\/chat\/completions$/,
-  model: (baseURL, modelId) =>
-    createOpenAICompatible({ name: 'openai-compatible', baseURL, includeUsage: true })(modelId),
+  model: (baseURL, model) => chatCompletions({ baseURL, model }),
 
   encode({ reasoning = '', text, calls }, body) {
     const deltas: Delta[] = [
@@ -81,4 +81,10 @@ export const openaiCompatible: Dialect<Body, Event> = {
   },
 
   flatten: ({ model, tools, messages }) => [{ model, tools }, ...messages],
+}
+
+/** The same, through the AI SDK's package. */
+export const compatiblePackage: Dialect<Body, Event> = {
+  ...openaiCompatible,
+  model: (baseURL, modelId) => createOpenAICompatible({ name: 'local', baseURL, includeUsage: true })(modelId),
 }

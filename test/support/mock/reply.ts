@@ -48,7 +48,9 @@ export function plan(dialect: Dialect, reply: ReplyOptions, body: unknown): { ev
   const events = whole.slice(0, position(reply.truncate) ?? (malformed || errorEvent ? 0 : undefined))
   if (malformed) events.push('{"this is": not JSON')
   if (errorEvent) events.push(errorBody(dialect, errorEvent))
-  return { events, holdAt: position(reply.hold) }
+  // A reply that has said `[DONE]` is over, however long its response stays open.
+  const [holdAt, doneAt] = [position(reply.hold), events.indexOf('[DONE]')]
+  return { events, holdAt: holdAt !== undefined && doneAt >= 0 ? Math.min(holdAt, doneAt) : holdAt }
 }
 
 export function errorBody(dialect: Dialect, { status, message = `Mock error ${status}`, code }: Failure): object {

@@ -8,13 +8,19 @@ import { anthropic } from './anthropic.ts'
 import { type Dialect, Refusal } from './dialect.ts'
 import { google } from './google.ts'
 import { openai } from './openai.ts'
-import { openaiCompatible } from './openai-compatible.ts'
+import { compatiblePackage, openaiCompatible } from './openai-compatible.ts'
 import { errorBody, plan, type Reply, type ReplyOptions } from './reply.ts'
 
-export const PROVIDERS = ['anthropic', 'openai', 'google', 'openai-compatible'] as const
+export const PROVIDERS = ['anthropic', 'openai', 'google', 'openai-compatible', 'compatible-package'] as const
 export type Provider = (typeof PROVIDERS)[number]
 
-const DIALECTS: Record<Provider, Dialect> = { anthropic, openai, google, 'openai-compatible': openaiCompatible }
+const DIALECTS: Record<Provider, Dialect> = {
+  anthropic,
+  openai,
+  google,
+  'openai-compatible': openaiCompatible,
+  'compatible-package': compatiblePackage,
+}
 
 export interface MockRequest {
   /** Its place in `requests`. */

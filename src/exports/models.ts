@@ -1,0 +1,1 @@
+export { type ChatCompletionsOptions, chatCompletions } from '../integrations/chat-completions/index.ts'

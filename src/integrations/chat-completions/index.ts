@@ -1,0 +1,2 @@
+export { chatCompletions } from './model.ts'
+export type { ChatCompletionsOptions } from './options.ts'
