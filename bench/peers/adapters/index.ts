@@ -2,7 +2,8 @@
 export const builtIn: Record<string, string[]> = {
   floor: [],
   provider: ['@ai-sdk/openai-compatible'],
-  belay: ['@ai-sdk/openai-compatible'],
+  belay: [],
+  'belay-ai-sdk': ['@ai-sdk/openai-compatible'],
   pi: ['@earendil-works/pi-agent-core', '@earendil-works/pi-ai', '@earendil-works/pi-coding-agent'],
   'pi-durable': ['@earendil-works/pi-durable', '@earendil-works/pi-ai'],
   ai: ['ai', '@ai-sdk/openai-compatible'],

@@ -1,6 +1,6 @@
 /** Scenarios (`<name>.ts` in this folder) and how many samples each takes by default. */
 export const repeats: Record<string, number> = {
-  'abort-stream': 15,
+  'abort-stream': 100,
   'abort-deaf-tool': 3,
   'abort-batch': 3,
   sibling: 3,
