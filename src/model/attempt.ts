@@ -1,18 +1,20 @@
-import type {
-  LanguageModelV3,
-  LanguageModelV3CallOptions,
-  LanguageModelV3FinishReason,
-  LanguageModelV3StreamPart,
-} from '@ai-sdk/provider'
-import { NO_USAGE, type StepFinishPart, type Usage } from '../messages/index.ts'
+import type { LanguageModelV3, LanguageModelV3CallOptions, LanguageModelV3StreamPart } from '@ai-sdk/provider'
+import { NO_USAGE, type Usage } from '../messages/index.ts'
 import { countReply, fairShare, MAX_TIMER_MS, type Scope } from '../scope/index.ts'
 import type { Draft } from './draft.ts'
-import { classify, type Failure, stalled, truncated } from './failure.ts'
+import { classify, endless, type Failure, onlyKeptAlive, stalled, truncated, withApiHint } from './failure.ts'
+import { type Finish, finishOf } from './finish-reason.ts'
 import type { LanguageModel } from './model.ts'
 import { earlyUsage, finalUsage, UNKNOWN_USAGE } from './usage.ts'
 
-type Ending =
-  { end: 'finished'; reason: StepFinishPart['reason'] } | { end: 'cut' } | { end: 'failed'; failure: Failure }
+type Ending = Finish | { end: 'cut' }
+
+/** The characters at which a reply counts as endless, unless `maxOutputTokens` allows for more. */
+const MAX_REPLY_SIZE = 1_000_000
+const MAX_CHARS_PER_TOKEN = 8
+
+/** A model that thinks in private sends only keep-alives, so these may go on for this many stall timeouts. */
+const KEEP_ALIVE_TIMEOUTS = 4
 
 interface AttemptOptions {
   scope: Scope
@@ -37,14 +39,18 @@ export function attempt(
     let settled = false
 
     const endReply = countReply()
-    const silence = watchSilence(stallTimeoutMs, () => hangUp({ end: 'failed', failure: stalled(stallTimeoutMs) }))
+    const maxSize = Math.max(MAX_REPLY_SIZE, (options.maxOutputTokens ?? 0) * MAX_CHARS_PER_TOKEN)
+    const keepAliveMs = stallTimeoutMs * KEEP_ALIVE_TIMEOUTS
+    const nextChunk = deadline(stallTimeoutMs, () => fail(stalled(stallTimeoutMs)))
+    const nextContent = deadline(keepAliveMs, () => fail(onlyKeptAlive(keepAliveMs)))
     const unsubscribe = scope.onStop(({ mode }) => {
       if (mode !== 'graceful') hangUp({ end: 'cut' })
     })
 
     function settle(ending: Ending): void {
       settled = true
-      silence.end()
+      nextChunk.end()
+      nextContent.end()
       endReply()
       unsubscribe()
       // Whatever happens to the connection after the finish, the reply is whole.
@@ -59,17 +65,21 @@ export function attempt(
       reader?.cancel().catch(() => {})
     }
 
-    function take(chunk: LanguageModelV3StreamPart): void {
+    function fail(failure: Failure): void {
+      hangUp({ end: 'failed', failure: withApiHint(failure, model) })
+    }
+
+    function take(chunk: LanguageModelV3StreamPart, now: number): void {
       if (chunk.type === 'raw') usage = earlyUsage(chunk.rawValue) ?? usage
-      else if (chunk.type === 'error') hangUp({ end: 'failed', failure: classify(chunk.error, true) })
-      else if (chunk.type !== 'finish') draft.add(chunk)
-      else {
-        const reason = cleanReason(chunk.finishReason)
-        const { unified, raw } = chunk.finishReason
-        if (reason) finished = { end: 'finished', reason }
-        else if (unified === 'error' && raw)
-          finished = { end: 'failed', failure: { code: 'reply-failed', detail: raw, midStream: true } }
+      else if (chunk.type === 'error') fail(classify(chunk.error, true))
+      else if (chunk.type === 'finish') {
+        finished = finishOf(chunk.finishReason) ?? finished
         if (finished) usage = finalUsage(chunk.usage)
+      } else {
+        const before = draft.size
+        draft.add(chunk)
+        if (draft.size > maxSize) fail(endless(maxSize))
+        else if (draft.size > before) nextContent.reset(now)
       }
     }
 
@@ -82,10 +92,10 @@ export function attempt(
         if (settled) return
         if (done) return settle({ end: 'failed', failure: truncated() })
         const now = performance.now()
-        silence.reset(now)
+        nextChunk.reset(now)
         const later = fairShare(now)
         if (later) await later
-        if (!settled) take(value)
+        if (!settled) take(value, now)
       }
     }
 
@@ -93,28 +103,19 @@ export function attempt(
       if (settled) return
       const failure = classify(error, reader !== undefined)
       if (!reader && !failure.midStream) usage = NO_USAGE
-      hangUp({ end: 'failed', failure })
+      fail(failure)
     })
   })
 }
 
-/**
- * The reason, if the reply really finished. When a stream is cut short, provider packages invent one: `error`,
- * `interrupted`, or `other` with no raw reason.
- */
-function cleanReason({ unified, raw }: LanguageModelV3FinishReason): StepFinishPart['reason'] | undefined {
-  if (unified === 'other') return raw === undefined ? undefined : unified
-  return (['stop', 'length', 'content-filter', 'tool-calls'] as const).find((reason) => reason === unified)
-}
-
-/** Calls `onSilence` once `ms` have passed with no `reset`. */
-function watchSilence(ms: number, onSilence: () => void): { reset(now: number): void; end(): void } {
+/** Calls `onLate` once `ms` have passed with no `reset`. */
+function deadline(ms: number, onLate: () => void): { reset(now: number): void; end(): void } {
   let last = performance.now()
   let timer = setTimeout(check, Math.min(ms, MAX_TIMER_MS))
   function check(): void {
     const left = last + ms - performance.now()
     if (left > 0) timer = setTimeout(check, Math.min(left, MAX_TIMER_MS))
-    else onSilence()
+    else onLate()
   }
   return {
     reset(now) {

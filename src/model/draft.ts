@@ -24,10 +24,15 @@ interface BlockChunk {
 /** The call ids of each conversation, kept so that no step rereads the history. A run keeps one array of messages. */
 const usedCallIds = new WeakMap<readonly Message[], Set<string>>()
 
+/** What each part adds to a reply's size, so that an endless run of empty parts also reaches the limit. */
+const PART_SIZE = 100
+
 /** One attempt at a reply: turns the provider's chunks into events. */
 export class Draft {
   /** The parts that a retry discards. */
   readonly partIds: string[] = []
+  /** About how many characters of text, reasoning and arguments have come. A chunk with no content adds none. */
+  size = 0
   readonly #messages: readonly Message[]
   readonly #messageId: string
   readonly #emit: Emit
@@ -62,16 +67,23 @@ export class Draft {
         this.#endBlock('reasoning', chunk)
         break
       case 'tool-input-start':
+        this.size += PART_SIZE
         this.#release()
         break
+      case 'tool-input-delta':
+        this.size += chunk.delta.length
+        break
       case 'tool-call':
+        this.size += PART_SIZE
         if (chunk.providerExecuted) this.#providerCalls.set(chunk.toolCallId, chunk)
         else this.#held.push(chunk)
         break
       case 'tool-result':
+        this.size += PART_SIZE
         this.#addProviderResult(chunk)
         break
       case 'file':
+        this.size += PART_SIZE
         this.#addFile(chunk)
         break
     }
@@ -99,11 +111,13 @@ export class Draft {
     if (!block) {
       block = { type, partId: this.#newPartId(), text: '' }
       this.#open[type].set(id, block)
+      this.size += PART_SIZE
     }
     if (providerMetadata) block.metadata = mergeMetadata(block.metadata, providerMetadata)
     if (!delta) return
     const offset = block.text.length
     block.text += delta
+    this.size += delta.length
     const event = type === 'text' ? 'text-delta' : 'reasoning-delta'
     this.#emit({ type: event, messageId: this.#messageId, partId: block.partId, offset, text: delta })
   }

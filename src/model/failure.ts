@@ -1,4 +1,6 @@
 import { messageOf } from '../messages/index.ts'
+import type { LanguageModel } from './model.ts'
+import { saysOverflow } from './overflow.ts'
 import { retryAfterMs } from './retry-after.ts'
 
 /** Each error code: whether another try can help, what happened, and what to do about it. */
@@ -34,7 +36,18 @@ export const FAILURES = {
   'stream-stalled': {
     retry: true,
     what: 'stopped answering',
-    advice: 'Try again, or raise stallTimeoutMs for a slow model.',
+    advice: 'Try again. For a slow model, raise stallTimeoutMs, which is --stall-timeout on the command line.',
+  },
+  'fetch-timeout': {
+    retry: true,
+    what: "was silent for longer than Node's fetch waits",
+    advice:
+      'That limit is 300 s by default, whatever stallTimeoutMs is. Give the provider a fetch whose undici dispatcher has headersTimeout and bodyTimeout set to 0.',
+  },
+  'reply-too-long': {
+    retry: false,
+    what: 'did not end its reply',
+    advice: 'It may be repeating itself. Reword the prompt, or set maxOutputTokens if the reply has to be longer.',
   },
 } as const
 
@@ -63,20 +76,25 @@ interface ProviderError {
   cause?: unknown
 }
 
-const SPENT_QUOTA = /insufficient_quota|enforced_spend_limit_reached|credit balance is too low/i
+const SPENT_QUOTA =
+  /insufficient[_ ](quota|balance)|enforced_spend_limit_reached|credit balance is too low|exceeded_current_quota_error|billing_hard_limit_reached|usage_limit_reached/i
 const BAD_KEY = /API_KEY_INVALID|API key not valid/i
 const WEB_PAGE = /^\s*<(!doctype )?html/i
-const TOO_LONG =
-  /context[ _](length|window|size|limit)|(prompt|input) is too long|exceeds the maximum number of tokens|maximum (model|prompt) length/i
+/** For an error event, which has no status. Bedrock says "too many tokens" when it throttles. */
+const THROTTLED = /rate[ _-]?limit|too many requests|throttl|too many tokens, please wait/i
+const FETCH_TIMEOUTS: unknown[] = ['UND_ERR_HEADERS_TIMEOUT', 'UND_ERR_BODY_TIMEOUT']
+const MAX_CAUSES = 5
 
-/** The status that goes with the type of an error event, which arrives after HTTP 200. */
+/** The status that goes with the code or type of an error event, which arrives after HTTP 200. */
 const EVENT_STATUS: Record<string, number> = {
   invalid_request_error: 400,
   authentication_error: 401,
   permission_error: 403,
   not_found_error: 404,
+  billing_error: 402,
   request_too_large: 413,
   rate_limit_error: 429,
+  rate_limit_exceeded: 429,
 }
 
 const DETAIL_LIMIT = 500
@@ -89,13 +107,34 @@ export function stalled(ms: number): Failure {
   return { code: 'stream-stalled', detail: `nothing came for ${ms} ms`, midStream: true }
 }
 
+export function onlyKeptAlive(ms: number): Failure {
+  return { code: 'stream-stalled', detail: `only keep-alives came for ${ms} ms`, midStream: true }
+}
+
+export function endless(limit: number): Failure {
+  return { code: 'reply-too-long', detail: `it was cut off at ${limit} characters`, midStream: true }
+}
+
+/** OpenAI's package uses the Responses API, which many servers that call themselves compatible lack or get wrong. */
+export function withApiHint(failure: Failure, { provider, modelId }: LanguageModel): Failure {
+  const { url = '', statusCode = 0 }: ProviderError = Object(failure.cause)
+  const unsupported = failure.code === 'stream-malformed' || [404, 405, 501].includes(statusCode)
+  if (provider !== 'openai.responses' || !unsupported || url.startsWith('https://api.openai.com/')) return failure
+  const hint = `if this server is not OpenAI's, use Chat Completions: --model openai-compatible/${modelId}`
+  return { ...failure, detail: `${failure.detail}; ${hint}` }
+}
+
 /** Makes sense of whatever a provider's package threw or streamed as an error. */
 export function classify(thrown: unknown, streaming: boolean): Failure {
   const error: ProviderError = Object(thrown)
+  const timeout = fetchTimeoutIn(error)
+  if (timeout) return { code: 'fetch-timeout', detail: messageOf(timeout), midStream: true, cause: thrown }
+
   const midStream = streaming || error.statusCode === 200
   const status = statusOf(error)
   const said = messageOf(thrown)
-  const code = codeOf(error, status, `${said} ${error.code} ${error.responseBody}`, midStream)
+  const text = `${said} ${error.code} ${error.type} ${error.responseBody}`
+  const code = codeOf(error, status, text, midStream)
 
   // A parse error quotes the whole event, over several lines.
   const words = (code === 'stream-malformed' ? (said.split('\n')[0] ?? '') : withBody(said, error)).slice(
@@ -106,10 +145,16 @@ export function classify(thrown: unknown, streaming: boolean): Failure {
   return {
     code,
     detail: [status && `HTTP ${status}`, where, words.replace(/[.\s]+$/, '')].filter(Boolean).join(': '),
-    retryAfterMs: retryAfterMs(error.responseHeaders, error.responseBody),
+    retryAfterMs: retryAfterMs(error.responseHeaders, text),
     midStream,
     cause: thrown,
   }
+}
+
+/** Packages wrap the error of `fetch` in up to three of their own. */
+function fetchTimeoutIn(error: ProviderError, depth = 0): ProviderError | undefined {
+  if (FETCH_TIMEOUTS.includes(error.code)) return error
+  return error.cause && depth < MAX_CAUSES ? fetchTimeoutIn(Object(error.cause), depth + 1) : undefined
 }
 
 /** Where a package does not know the shape of an error's body, its message is only the status text. */
@@ -119,15 +164,15 @@ function withBody(said: string, { responseBody, data }: ProviderError): string {
 }
 
 function statusOf({ statusCode, code, type = '' }: ProviderError): number | undefined {
-  const candidates = [statusCode, Number(code), EVENT_STATUS[type]]
+  const candidates = [statusCode, Number(code), EVENT_STATUS[String(code)], EVENT_STATUS[type]]
   return candidates.find((status) => status !== undefined && status >= 400 && status < 600)
 }
 
 function codeOf(error: ProviderError, status: number | undefined, text: string, midStream: boolean): Failure['code'] {
   if (isParseError(error) || (status === undefined && isParseError(Object(error.cause)))) return 'stream-malformed'
   if (SPENT_QUOTA.test(text)) return 'quota-exceeded'
-  if (status === 429) return 'rate-limited'
-  if (status === 413 || TOO_LONG.test(text)) return 'context-overflow'
+  if (status === 429 || (status === undefined && THROTTLED.test(text))) return 'rate-limited'
+  if (status === 413 || saysOverflow(text)) return 'context-overflow'
   if (status === 401 || status === 403 || BAD_KEY.test(text) || error.name === 'AI_LoadAPIKeyError') return 'model-auth'
   if (status === 402) return 'quota-exceeded'
   if (status === 404) return 'model-not-found'

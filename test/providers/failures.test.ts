@@ -1,5 +1,7 @@
 import { createAnthropic } from '@ai-sdk/anthropic'
+import { Agent as Dispatcher, getGlobalDispatcher, setGlobalDispatcher } from 'undici'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
+import { loadModel } from '../../src/cli/setup/models.ts'
 import { Agent } from '../../src/exports/core.ts'
 import { partsOf, STOP_MODES, textOf } from '../../src/messages/index.ts'
 import { PROVIDERS } from '../support/mock/index.ts'
@@ -190,4 +192,52 @@ test('a missing key names its variable', async () => {
   onTestFinished(() => void vi.unstubAllEnvs())
   const { error } = await new Agent({ model: createAnthropic({ baseURL: mock.url })(mock.modelId) }).run('Go').result
   expect(error).toMatchObject({ code: 'model-auth', message: expect.stringContaining('ANTHROPIC_API_KEY') })
+})
+
+test.each(['anthropic', 'openai', 'openai-compatible'])(
+  'a wait that %s names in an error event is honoured',
+  async (provider) => {
+    const errorEvent = { status: 429, code: 'rate_limit_exceeded', message: 'Slow down. Please try again in 41s.' }
+    const { agent } = await setUp(provider, [{ text: 'Half', truncate: true, errorEvent }])
+    const run = agent.run('Go')
+    expect(await firstRetry(run)).toMatchObject({ delayMs: 41_000 })
+    run.stop()
+  },
+)
+
+test("fetch's own timeouts are named, and do not apply to the command's models", async () => {
+  const usual = getGlobalDispatcher()
+  setGlobalDispatcher(new Dispatcher({ headersTimeout: 1, bodyTimeout: 1 }))
+  for (const name of ['ANTHROPIC', 'OPENAI', 'GOOGLE_GENERATIVE_AI']) vi.stubEnv(`${name}_API_KEY`, 'key')
+  onTestFinished(() => {
+    setGlobalDispatcher(usual)
+    vi.unstubAllEnvs()
+  })
+
+  async function check(provider, silence) {
+    const { mock } = await setUp(provider, [silence, silence])
+    const model = await loadModel(`${provider}/${mock.modelId}`, mock.url)
+    const patient = new Agent({ model, retryDelayMs: 0 }).run('Go')
+    const request = await untilHeld(mock)
+    // This request begins later, so the first has been silent for longer when it times out.
+    const { error } = await new Agent({ model: mock.model, maxRetries: 0 }).run('Go').result
+    expect(error).toMatchObject({ code: 'fetch-timeout', message: expect.stringContaining('bodyTimeout') })
+    request.release()
+    expect(await watch(patient)).toMatchObject({ error: { code: silence.code }, retries: [] })
+  }
+  const silences = [
+    { error: { status: 401 }, hold: 0, code: 'model-auth' },
+    { text: 'Half', hold: true, truncate: true, errorEvent: { status: 400 }, code: 'model-rejected' },
+  ]
+  await Promise.all([check('google', silences[0]), ...['anthropic', 'openai'].map((name) => check(name, silences[1]))])
+})
+
+test.each([
+  ['has no such route', { error: { status: 404, body: 'Not Found' } }],
+  ['does not allow the method', { error: { status: 405, body: '' } }],
+  ['leaves out a field', { lines: ['{"type":"response.output_item.added","item":{"type":"message","id":"m"}}'] }],
+  ['sends Chat Completions', { lines: ['{"object":"chat.completion.chunk","choices":[{"delta":{}}]}'] }],
+])("OpenAI's package on a server that %s points to openai-compatible", async (_, reply) => {
+  const { agent, mock } = await setUp('openai', [reply], { maxRetries: 0 })
+  expect((await agent.run('Go').result).error.message).toContain(`--model openai-compatible/${mock.modelId}`)
 })

@@ -12,15 +12,16 @@ interface Provider {
 const PROVIDERS: Record<string, Provider> = {
   anthropic: {
     keyVariable: 'ANTHROPIC_API_KEY',
-    load: async (id, settings) => (await import('@ai-sdk/anthropic')).createAnthropic(settings)(id),
+    load: async (id, settings) => (await import('@ai-sdk/anthropic')).createAnthropic(await patient(settings))(id),
   },
   openai: {
     keyVariable: 'OPENAI_API_KEY',
-    load: async (id, settings) => (await import('@ai-sdk/openai')).createOpenAI(settings).responses(id),
+    load: async (id, settings) => (await import('@ai-sdk/openai')).createOpenAI(await patient(settings)).responses(id),
   },
   google: {
     keyVariable: 'GOOGLE_GENERATIVE_AI_API_KEY',
-    load: async (id, settings) => (await import('@ai-sdk/google')).createGoogleGenerativeAI(settings)(id),
+    load: async (id, settings) =>
+      (await import('@ai-sdk/google')).createGoogleGenerativeAI(await patient(settings))(id),
   },
   'openai-compatible': {
     keyVariable: 'OPENAI_COMPATIBLE_API_KEY',
@@ -29,6 +30,11 @@ const PROVIDERS: Record<string, Provider> = {
       return (await import('../../integrations/chat-completions/index.ts')).chatCompletions({ model, apiKey, baseURL })
     },
   },
+}
+
+/** Adds a `fetch` that leaves it to the stall timeout how long a model may be silent. */
+async function patient<Settings>(settings: Settings): Promise<Settings & { fetch: typeof fetch }> {
+  return { ...settings, fetch: (await import('./fetch.ts')).fetchWithoutTimeouts() }
 }
 
 /** The model for `PROVIDER/ID`, or for `demo`. Only the chosen provider's package is loaded. */
