@@ -8,7 +8,7 @@ import type { Totals } from './delegation/totals.ts'
 import type { Ending } from './loop.ts'
 import type { OpenedTurn } from './open-turn.ts'
 import type { LeasedTurn } from './options.ts'
-import type { RunResult } from './run.ts'
+import { finishReasonOf, type RunResult } from './run.ts'
 import type { Turn } from './turn.ts'
 
 /** How long a forced run still waits for its last patch and its summary. */
@@ -25,7 +25,7 @@ export interface CloseOptions {
   failure(): BelayError | undefined
 }
 
-type Outcome = Pick<RunResult, 'status' | 'cause' | 'error' | 'uncovered'>
+type Outcome = Pick<RunResult, 'status' | 'cause' | 'error' | 'finishReason' | 'uncovered'>
 
 /** Ends all that a turn started. It stores the outcome before emitting `finish`, so that listeners read the final state. */
 export async function closeTurn(ending: Ending, options: CloseOptions): Promise<Outcome> {
@@ -39,8 +39,11 @@ export async function closeTurn(ending: Ending, options: CloseOptions): Promise<
     await settleChanges(options, opened.patches, leased?.task === 'compact' ? undefined : opened.undo)
 
   const uncovered = opened?.patches ? uncoveredIn(turnAround(turn.messages, turn.messageId)) : []
-  const warning = uncovered.length > 0 && { uncovered }
-  outcome = { ...outcome, ...warning }
+  const facts = {
+    ...(leased?.task !== 'compact' && finishReasonOf(turn.messages, turn.messageId)),
+    ...(uncovered.length > 0 && { uncovered }),
+  }
+  outcome = { ...outcome, ...facts }
 
   recorder?.lease.beginEnding()
   if (handsOver) recorder.handOver()
@@ -49,7 +52,7 @@ export async function closeTurn(ending: Ending, options: CloseOptions): Promise<
     // This write stores the prompt too, in case the first one failed.
     (stored) => stored && leased?.onPromptStored(),
     (error: BelayError) => {
-      outcome = { status: 'failed', error: failure() ?? error, ...warning }
+      outcome = { status: 'failed', error: failure() ?? error, ...facts }
       deliveries = recordEnd(options, outcome, ending)
     },
   )
@@ -88,7 +91,7 @@ function outcomeOf(ending: Ending, failure: BelayError | undefined, stop: Stop |
 /** Applies the turn's last events, and returns the functions that send them to its readers. */
 function recordEnd(
   { turn, totals }: CloseOptions,
-  { status, cause, error, uncovered }: Outcome,
+  { status, cause, error, finishReason, uncovered }: Outcome,
   ending: Ending,
 ): (() => void)[] {
   const { messageId } = turn
@@ -106,6 +109,7 @@ function recordEnd(
     usage,
     ...(cause && { cause }),
     ...(failure && { error: failure }),
+    ...(finishReason && { finishReason }),
     ...(uncovered && { uncovered }),
   })
   return bodies.map((body) => turn.emitLater(body))

@@ -20,6 +20,8 @@ import type { OpenedTurn } from './open-turn.ts'
 import { openTurn } from './open-turn.ts'
 import type { LeasedTurn, RunOptions, Settings } from './options.ts'
 import type { Ports } from './ports.ts'
+import { reportEmptyReply } from './progress/empty-reply.ts'
+import { watchRepeats } from './progress/repeats.ts'
 import { resume } from './resume.ts'
 import type { Run, RunResult } from './run.ts'
 import { lastText } from './run.ts'
@@ -171,13 +173,16 @@ export class LocalRun implements Run {
     const run = this.#asParentRun(opened)
     adoptRunsUnder(scope, run)
     const { model, system, toolSpecs: tools, modelOptions: options, maxSteps } = settings
-    return loop({
+    const ending = await loop({
       ...{ scope, turn, maxSteps, askModel, compactor, totals, recorder, patches: opened.patches },
       request: { model, tools, options, system: typeof system === 'function' ? system(opened.context) : system },
       executor: pipelineOf(settings, scope, run),
+      checkProgress: watchRepeats(turn, settings.maxRepeats),
       answer: settings.output && this.#answer,
       shouldHandOver: leased?.shouldHandOver,
     })
+    if (ending.status === 'completed' && !('output' in this.#answer)) reportEmptyReply(turn)
+    return ending
   }
 
   /** What this run's calls and sub-agents need to know of it. */

@@ -10,6 +10,7 @@ import type { Answer } from './calls/output.ts'
 import { OUTPUT_REMINDER, OUTPUT_TOOL } from './calls/output.ts'
 import type { Compactor } from './compaction/compactor.ts'
 import type { Totals } from './delegation/totals.ts'
+import { resume } from './resume.ts'
 import type { Turn } from './turn.ts'
 
 /** Why the loop ended. A stop outranks each of these. */
@@ -26,7 +27,9 @@ export interface LoopOptions {
   maxSteps: number
   askModel: AskModel
   executor: ExecutorOptions
-  compactor: Pick<Compactor, 'isDue' | 'compact'>
+  compactor: Pick<Compactor, 'compactIfDue' | 'compact'>
+  /** Is called after each step that made calls. It may add a message for the model, and its error fails the run. */
+  checkProgress(): BelayError | undefined
   totals: Pick<Totals, 'addAbandoned'>
   /** For an agent with an `output` schema: where the output tool leaves the model's answer. */
   answer: Answer | undefined
@@ -42,7 +45,7 @@ const MAX_REMINDERS = 2
 
 /** Asks the model and runs its calls, until one of them or a stop ends the turn. */
 export async function loop(options: LoopOptions): Promise<Ending> {
-  const { scope, turn, maxSteps, compactor, answer, shouldHandOver } = options
+  const { scope, turn, maxSteps, compactor, checkProgress, answer, shouldHandOver } = options
   let overflowed = false
   let reminders = 0
 
@@ -50,20 +53,25 @@ export async function loop(options: LoopOptions): Promise<Ending> {
   for (let step = 1; !scope.stopped; step++) {
     if (shouldHandOver?.()) return { status: 'handed-over' }
     if (step > maxSteps) return { status: 'max-steps' }
-    if (compactor.isDue() && (await compactor.compact()).end === 'stopped') break
+    const compacting = compactor.compactIfDue()
+    if (compacting && (await compacting).end === 'stopped') break
 
     const { reply, calls } = await takeStep(options, step)
     if (reply.end === 'failed') {
       // Compact once when the provider finds the request too long. A second refusal in a row fails the turn.
       overflowed = !overflowed && reply.error.code === 'context-overflow'
-      if (overflowed && (await compactor.compact()).end === 'done') continue
-      return { status: 'failed', error: reply.error }
+      if (!overflowed || (await compactor.compact()).end !== 'done') return { status: 'failed', error: reply.error }
+      // The window may have filled in mid-reply.
+      resume(turn)
+      continue
     }
     overflowed = false
     // A hook may have turned the answer down.
     if (calls.findLast(({ name }) => name === OUTPUT_TOOL)?.status === 'failed') delete answer?.output
     if (reply.end !== 'finished') return { status: 'stopped', streamCut: reply.end === 'cut' }
     if (calls.length > 0 && calls.every((call) => call.terminate)) return { status: 'terminated' }
+    const stuck = calls.length > 0 && !scope.stopped && checkProgress()
+    if (stuck) return { status: 'failed', error: stuck }
     if ((await steer(options)) || calls.length > 0 || scope.stopped) continue
     if (!answer || 'output' in answer) return { status: 'completed' }
     if (++reminders > MAX_REMINDERS) return { status: 'failed', error: noOutput() }

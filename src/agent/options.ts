@@ -24,6 +24,8 @@ export interface Limits {
   graceMs: number
   /** Model calls in one run. 500 by default. */
   maxSteps: number
+  /** Steps in a row that only repeat recent calls and their results. 20 by default; `Infinity` turns the check off. */
+  maxRepeats: number
   /** 10 by default. */
   maxConcurrentTools: number
   /** For each model call. 4 by default. */
@@ -96,6 +98,7 @@ const LIMITS: Record<keyof Limits, { least: number; most?: number; byDefault: nu
   toolTimeoutMs: { least: 1, byDefault: 30_000 },
   graceMs: { least: 0, most: 86_400_000, byDefault: 1_000 },
   maxSteps: { least: 1, byDefault: 500 },
+  maxRepeats: { least: 2, byDefault: 20 },
   maxConcurrentTools: { least: 1, byDefault: 10 },
   maxRetries: { least: 0, byDefault: 4 },
   retryDelayMs: { least: 0, byDefault: 1_000 },

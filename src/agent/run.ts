@@ -1,11 +1,14 @@
 import type { Uncovered } from '../messages/index.ts'
 import {
   type BelayError,
+  beginsTurn,
   type CallSummary,
   type Cause,
   type Message,
+  partsOf,
   type RunEvent,
   type RunStatus,
+  type StepFinishPart,
   type StopMode,
   textOf,
   type Usage,
@@ -17,6 +20,8 @@ export interface RunResult<Output = unknown> {
   cause?: Cause
   /** Why it failed. */
   error?: BelayError
+  /** Why the turn's last reply ended. With `length` or `content-filter`, `text` is not whole. Absent if none began. */
+  finishReason?: StepFinishPart['reason']
   /** The run's last assistant text, partial or whole. */
   text: string
   /** The model's checked answer, for an agent with an `output` schema. */
@@ -49,6 +54,15 @@ export interface Run<Output = unknown> extends AsyncIterable<RunEvent>, AsyncDis
    * finish, and forces when repeated. `force` fires every signal now.
    */
   stop(mode?: StopMode, cause?: Cause): void
+}
+
+/** The field for a result or a `finish` event, if `messages` end in the turn of the prompt `messageId`. */
+export function finishReasonOf(messages: readonly Message[], messageId: string): Pick<RunResult, 'finishReason'> {
+  const start = messages.findLastIndex(beginsTurn)
+  if (messages[start]?.id !== messageId) return {}
+  const step = messages.findLast((message, index) => index <= start || partsOf(message, 'step-finish').length > 0)
+  const finishReason = step && partsOf(step, 'step-finish')[0]?.reason
+  return finishReason ? { finishReason } : {}
 }
 
 export function lastText(messages: readonly Message[]): string {

@@ -64,8 +64,15 @@ export type EventBody =
   | { type: 'notice'; code: string; message: string }
   | { type: 'stopping'; mode: StopMode }
   | { type: 'error'; reason: 'aborted' | 'failed'; code: string; message: string }
-  /** `uncovered` is present if the turn changed something that no undo can take back. */
-  | ({ type: 'finish'; messageId: string; usage: Usage; uncovered?: Uncovered[] } & TurnOutcome)
+  | ({
+      type: 'finish'
+      messageId: string
+      usage: Usage
+      /** Why the turn's last reply ended, if it had one. */
+      finishReason?: StepFinishPart['reason']
+      /** Present if the turn changed something that no undo can take back. */
+      uncovered?: Uncovered[]
+    } & TurnOutcome)
 
 export type RunEvent = EventBody & { runId: string }
 

@@ -74,3 +74,57 @@ test.each(['graceful', 'auto', 'force'])(
     expect(mock.requests[3].text).not.toContain('First words')
   },
 )
+
+const chat = (finish_reason) => ({
+  lines: [JSON.stringify({ choices: [{ delta: { content: 'The gi' }, finish_reason }] })],
+})
+const noticesOf = async (run) => (await eventsOf(run)).filter(({ type }) => type === 'notice')
+
+test.each([
+  ['ends at the limit', chat('length'), /limit of output/],
+  ['is filtered', chat('content_filter'), /content filter/],
+  ['is empty', {}, /no summary/],
+  ['is refused', { error: { status: 401 } }, /HTTP 401/],
+])('a summary that %s leaves the history whole, is reported, and is not asked for again', async (_, reply, why) => {
+  const step = { calls: [{ name: 'look' }] }
+  const mock = await startMock('openai-compatible', [reply, step, step, 'Done'])
+  const agent = new Agent({ model: mock.model, tools: [tool('look', () => 'seen')], contextWindow: 10 })
+  const run = agent.run('Go', { history })
+  expect(await noticesOf(run)).toMatchObject([{ code: 'compaction-failed', message: expect.stringMatching(why) }])
+  const { status, messages } = await run.result
+  expect([status, compactions(messages)]).toEqual(['completed', []])
+  expect(mock.requests.map(isSummary)).toEqual([true, false, false, false])
+  expect(mock.requests[3].text).toContain('old0')
+})
+
+test('a summary that was asked for fails if it is cut off', async () => {
+  const mock = await startMock('openai-compatible', ['Hello', chat('length')])
+  const { session } = await startSession(new Agent({ model: mock.model }))
+  const { messages } = await (await session.prompt('First words')).result
+  expect(await session.compact()).toMatchObject({ status: 'failed', error: { code: 'incomplete-summary' } })
+  expect(await session.messages()).toEqual(messages)
+})
+
+test('a summary that frees too little is reported, and no more are asked for', async () => {
+  let [steps, summaries] = [0, 0]
+  const script = ({ tools }) => (tools ? (++steps < 6 ? calling('read') : 'Done') : `Summary ${++summaries}`)
+  const agent = agentWith(script, { tools: [tool('read', () => 'x'.repeat(4_000))], contextWindow: 1_200 })
+  const run = agent.run('long '.repeat(800), { history })
+  expect(await noticesOf(run)).toMatchObject([{ code: 'compaction-ineffective' }])
+  expect([(await run.result).status, summaries]).toEqual(['completed', 1])
+})
+
+test('a window that fills in mid-reply is compacted, and the reply goes on', async () => {
+  const lines = [
+    { type: 'message_start', message: { id: 'm', usage: { input_tokens: 1 } } },
+    { type: 'content_block_start', index: 0, content_block: { type: 'text', text: '' } },
+    { type: 'content_block_delta', index: 0, delta: { type: 'text_delta', text: 'First half' } },
+    { type: 'content_block_stop', index: 0 },
+    { type: 'message_delta', delta: { stop_reason: 'model_context_window_exceeded' }, usage: { output_tokens: 1 } },
+    { type: 'message_stop' },
+  ].map((event) => JSON.stringify(event))
+  const mock = await startMock('anthropic', [{ lines }, 'The gist', 'Second half'])
+  const result = await new Agent({ model: mock.model }).run('Go', { history }).result
+  expect(result).toMatchObject({ status: 'completed', text: 'Second half' })
+  expect(mock.requests[2].text).toMatch(/The gist.*First half.*cut off/)
+})

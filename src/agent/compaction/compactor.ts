@@ -6,10 +6,11 @@ import {
   foldEvent,
   type Message,
   newId,
+  partsOf,
   syntheticMessage,
   textOf,
 } from '../../messages/index.ts'
-import { compactionOf, inWindow } from '../../model/index.ts'
+import { compactionOf, inWindow, type Reply } from '../../model/index.ts'
 import { Scope } from '../../scope/index.ts'
 import type { AskModel } from '../ask-model.ts'
 import type { Settings } from '../options.ts'
@@ -20,6 +21,16 @@ import { shortened, transcriptOf } from './transcript.ts'
 /** Compaction begins at this share of the context window, and leaves this share of the conversation as it is. */
 const NEAR_LIMIT = 0.8
 const KEPT_SHARE = 0.2
+
+/** A summary that leaves the window fuller than this would soon be followed by another. */
+const STILL_FULL = 0.7
+
+/** The ends of a reply that leave a summary unfinished. */
+const UNFINISHED: Partial<Record<Reply['reason'], string>> = {
+  length: "reached the model's limit of output",
+  'content-filter': "was stopped by the provider's content filter",
+  'tool-calls': 'broke off for a tool call',
+}
 
 /** If even the request for a summary is too long, it is halved this often. */
 const MAX_HALVINGS = 3
@@ -40,19 +51,59 @@ export interface CompactorOptions {
 /** Replaces older messages by a summary in the model's requests. The conversation itself keeps them. */
 export class Compactor {
   readonly #options: CompactorOptions
+  /** Once it has given up, the run compacts only when the provider refuses a request. */
+  #state: 'watching' | 'just-compacted' | 'given-up' = 'watching'
 
   constructor(options: CompactorOptions) {
     this.#options = options
   }
 
-  /** Whether the next request would come near the model's limit. */
-  isDue(): boolean {
-    const { contextWindow } = this.#options.settings
-    return Number.isFinite(contextWindow) && tokensInWindow(this.#options.turn.messages) > contextWindow * NEAR_LIMIT
+  /** Compacts if the next request would come near the model's limit. */
+  compactIfDue(): Promise<Compaction> | undefined {
+    const { settings, turn } = this.#options
+    if (!Number.isFinite(settings.contextWindow)) return undefined
+    if (this.#state === 'just-compacted') this.#checkGain()
+    const due = this.#state !== 'given-up' && tokensInWindow(turn.messages) > settings.contextWindow * NEAR_LIMIT
+    return due ? this.compact() : undefined
   }
 
-  /** Summarises all but the latest messages and the turn's prompt. */
-  compact(): Promise<Compaction> {
+  /** Summarises all but the latest messages and the turn's prompt. The user hears of the first failure. */
+  async compact(): Promise<Compaction> {
+    const compaction = await this.#summarise(this.#latest())
+    if (compaction.end === 'done' && this.#state === 'watching') this.#state = 'just-compacted'
+    if (compaction.end === 'failed') {
+      this.#giveUp('compaction-failed', `Older messages could not be summarised. ${compaction.error.message}`)
+    }
+    return compaction
+  }
+
+  compactAll(): Promise<Compaction> {
+    return this.#summarise([])
+  }
+
+  /** Goes by the first request after a summary, since only the provider's count includes the system prompt and tools. */
+  #checkGain(): void {
+    const { settings, turn } = this.#options
+    const last = turn.messages.findLast((message) => compactionOf(message) || partsOf(message, 'step-finish')[0])
+    const usage = last && partsOf(last, 'step-finish')[0]?.usage
+    if (!usage) return
+    this.#state = 'watching'
+    const before = turn.messages.slice(0, turn.messages.lastIndexOf(last))
+    const tokens = Math.round(Math.max(usage.incomplete ? 0 : usage.inputTokens, tokensOf(inWindow(before))))
+    if (tokens <= settings.contextWindow * STILL_FULL) return
+    this.#giveUp(
+      'compaction-ineffective',
+      `Even with a summary, a request takes about ${tokens} of the ${settings.contextWindow} tokens in the context window. Shorten the prompt or the list of tools, or use a larger window.`,
+    )
+  }
+
+  #giveUp(code: string, message: string): void {
+    if (this.#state !== 'given-up') this.#options.turn.emit({ type: 'notice', code, message })
+    this.#state = 'given-up'
+  }
+
+  /** The messages that stay as they are. */
+  #latest(): Message[] {
     const { settings, turn } = this.#options
     const window = inWindow(turn.messages)
     let budget = Math.min(settings.contextWindow, tokensOf(window)) * KEPT_SHARE
@@ -61,11 +112,7 @@ export class Compactor {
       return budget < 0
     })
     const prompt = window.findLast(beginsTurn)
-    return this.#summarise(window.filter((message, index) => index > lastOld || message === prompt))
-  }
-
-  compactAll(): Promise<Compaction> {
-    return this.#summarise([])
+    return window.filter((message, index) => index > lastOld || message === prompt)
   }
 
   /** The conversation changes only at the very end, so a stop or a failure leaves it as it was. */
@@ -107,6 +154,11 @@ export class Compactor {
     await scope.close()
     if (run.stopped) return { end: 'stopped' }
     if (result.end === 'failed') return result
+    const fault = UNFINISHED[result.reason]
+    if (fault) {
+      const error = new BelayError('incomplete-summary', `The summary ${fault}, so the conversation is kept in full.`)
+      return { end: 'failed', error }
+    }
     const summary = textOf(messages[1] ?? reply).trim()
     return summary || { end: 'failed', error: new BelayError('empty-summary', 'The model gave no summary. Try again.') }
   }

@@ -46,10 +46,12 @@ export function agentTool<Context>(
     siblingAbort,
     delegates: true,
     async execute({ prompt }) {
-      const { status, text, error, cause, usage, messages, output } = await agent.run(prompt).result
+      const { status, text, error, cause, usage, messages, output, finishReason } = await agent.run(prompt).result
       const details = { usage }
       if (output !== undefined) return { content: JSON.stringify(output), details }
-      if (status === 'completed') return { content: text, details }
+      const cutOff = finishReason === 'length' || finishReason === 'content-filter'
+      const caveat = cutOff ? `[The sub-agent's report was cut off: ${finishReason}.]` : ''
+      if (status === 'completed') return { content: lines(text, caveat), details }
       // Where its caller was stopped, the executor records the call as aborted.
       if (cause?.source === 'parent') return { content: lines(text, callsSoFar(messages)), details }
       if (status === 'terminated') {

@@ -134,7 +134,6 @@ export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (even
       case 'message':
         return showMessage(event.message)
       case 'step-start':
-        if (compacting) note('yellow', 'The summary failed, so the conversation goes on in full.')
         compacting = false
         return
       case 'text-delta':

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs'
 import { register } from 'node:module'
 import { resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
-import { Agent, agentTool } from '../../agent/index.ts'
+import { Agent, type AgentOptions, agentTool } from '../../agent/index.ts'
 import { BelayError, messageOf } from '../../messages/index.ts'
 import { workspaceTools } from '../../tools/index.ts'
 import { DEMO_TOOLS } from '../demo/tools.ts'
@@ -20,11 +20,12 @@ const TASK =
 /** The user's own agent, or else Belay's coding agent. */
 export async function loadAgent(flags: AgentFlags, worktree: string): Promise<Agent> {
   const model = flags.model ? await loadModel(flags.model, flags.baseUrl) : undefined
+  const limits = limitsOf(flags)
   if (flags.agent !== undefined) {
     if (flags.baseUrl && !model) throw new UsageError("--base-url needs --model: it cannot move an agent's own model.")
     const agent = await importAgent(resolve(flags.agent))
     const tools = [...(agent.options.tools ?? []), ...(await mcpTools(flags, worktree))]
-    return agent.with({ tools, ...(model && { model }) })
+    return agent.with({ tools, ...limits, ...(model && { model }) })
   }
   if (!model) {
     throw new UsageError('Choose a model with --model PROVIDER/ID or BELAY_MODEL. With no key, try --model demo.')
@@ -35,9 +36,14 @@ export async function loadAgent(flags: AgentFlags, worktree: string): Promise<Ag
     ...(flags.model === 'demo' ? DEMO_TOOLS : []),
     ...(await mcpTools(flags, worktree)),
   ]
-  const helper = new Agent({ model, tools, system: `${system}\n\n${SUB_AGENT_GUIDANCE}` })
+  const helper = new Agent({ model, tools, ...limits, system: `${system}\n\n${SUB_AGENT_GUIDANCE}` })
   const task = agentTool(helper, { name: 'task', description: TASK, siblingAbort: false })
-  return new Agent({ name: 'belay', model, tools: [...tools, task], system })
+  return new Agent({ name: 'belay', model, tools: [...tools, task], system, ...limits })
+}
+
+/** Only the limits that a flag sets, so that an agent's own stay in force. */
+function limitsOf({ stallTimeout, maxRepeats }: AgentFlags): Pick<AgentOptions, 'stallTimeoutMs' | 'maxRepeats'> {
+  return { ...(stallTimeout && { stallTimeoutMs: Math.round(stallTimeout * 1000) }), ...(maxRepeats && { maxRepeats }) }
 }
 
 async function importAgent(path: string): Promise<Agent> {

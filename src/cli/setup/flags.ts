@@ -11,6 +11,9 @@ export interface SessionFlags {
 
 export interface AgentFlags extends SessionFlags {
   contextWindow?: number
+  /** In seconds. */
+  stallTimeout?: number
+  maxRepeats?: number
   model?: string
   baseUrl?: string
   agent?: string
@@ -30,6 +33,17 @@ function tokens(value: string): number {
   throw new InvalidArgumentError('Give a whole number of tokens, such as 200000.')
 }
 
+function seconds(value: string): number {
+  if (/^\d{1,9}(\.\d{1,3})?$/.test(value) && Number(value) > 0) return Number(value)
+  throw new InvalidArgumentError('Give a number of seconds, such as 900.')
+}
+
+function repeats(value: string): number {
+  if (value === 'off') return Number.POSITIVE_INFINITY
+  if (/^\d{1,9}$/.test(value) && Number(value) >= 2) return Number(value)
+  throw new InvalidArgumentError('Give a whole number from 2 up, or "off".')
+}
+
 export function addAgentFlags(command: Command): Command {
   const models = 'anthropic/ID, openai/ID, google/ID, openai-compatible/ID, or demo (rule-based, needs no key)'
   return command
@@ -41,6 +55,12 @@ export function addAgentFlags(command: Command): Command {
     .option('--data-dir <folder>', 'where sessions are kept (default: BELAY_DATA_DIR, or the XDG data folder)')
     .addOption(new Option('--database-url <url>', 'keep sessions in Postgres instead').env('BELAY_DATABASE_URL'))
     .option('--context-window <tokens>', "the model's limit; older turns are summarised before it is reached", tokens)
+    .option('--stall-timeout <seconds>', 'how long the model may send nothing (default: 300)', seconds)
+    .option(
+      '--max-repeats <steps>',
+      'end a turn that only repeats its calls for this long, or "off" (default: 20)',
+      repeats,
+    )
     .option('--agent <module>', 'a module whose default export is your own Agent')
     .option('--mcp-config <file>', 'JSON whose "mcpServers" give the agent more tools')
     .addOption(

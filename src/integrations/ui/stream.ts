@@ -137,9 +137,11 @@ function resultOf({ callId: toolCallId, status, content, details }: EventOf<'too
     : { type: 'tool-output-error', toolCallId, errorText: contentText(content), providerMetadata }
 }
 
-function endOf({ status, cause, error, usage }: EventOf<'finish'>): UIMessageChunk[] {
+function endOf({ status, cause, error, usage, finishReason }: EventOf<'finish'>): UIMessageChunk[] {
   const metadata = { type: 'message-metadata', messageMetadata: { status, cause, usage } } as const
   if (error) return [metadata, { type: 'error', errorText: error.message }]
   if (cause) return [metadata, { type: 'abort', reason: cause.reason }]
+  if (finishReason === 'length' || finishReason === 'content-filter')
+    return [metadata, { type: 'finish', finishReason }]
   return [metadata, { type: 'finish', finishReason: status === 'completed' ? 'stop' : 'tool-calls' }]
 }

@@ -1,4 +1,4 @@
-import { Feed, lastText, type Run, type RunResult } from '../../agent/index.ts'
+import { Feed, finishReasonOf, lastText, type Run, type RunResult } from '../../agent/index.ts'
 import {
   BelayError,
   beginsTurn,
@@ -118,6 +118,7 @@ export class ObservedRun implements Run {
     const uncovered = uncoveredIn(own)
     const outcome = {
       status,
+      ...finishReasonOf(own, messageId),
       ...(uncovered.length > 0 && { uncovered }),
       ...(cause && { cause }),
       usage: reported ?? (start < 0 ? NO_USAGE : usageOfTurn(own, messageId)),
