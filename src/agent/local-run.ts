@@ -177,7 +177,7 @@ export class LocalRun implements Run {
       ...{ scope, turn, maxSteps, askModel, compactor, totals, recorder, patches: opened.patches },
       request: { model, tools, options, system: typeof system === 'function' ? system(opened.context) : system },
       executor: pipelineOf(settings, scope, run),
-      checkProgress: watchRepeats(turn, settings.maxRepeats),
+      checkProgress: watchRepeats(turn, settings),
       answer: settings.output && this.#answer,
       shouldHandOver: leased?.shouldHandOver,
     })

@@ -92,6 +92,8 @@ export interface LeasedTurn {
 export interface Settings<Context> extends Omit<AgentOptions<Context>, keyof Limits | 'tools'>, Limits {
   tools: ReadonlyMap<string, Tool>
   toolSpecs: readonly ToolSpec[]
+  /** A scripted model repeats a call that succeeds because it is told to, so by default that is no loop. */
+  mayRepeatSuccesses: boolean
 }
 
 const LIMITS: Record<keyof Limits, { least: number; most?: number; byDefault: number }> = {
@@ -129,7 +131,8 @@ export function toSettings<Context>(options: AgentOptions<Context>): Settings<Co
     description,
     inputSchema: toJsonSchema(parameters, `The tool "${name}"`),
   }))
-  return { ...options, ...limitsOf(options), tools, toolSpecs }
+  const mayRepeatSuccesses = options.model.provider === 'scripted' && options.maxRepeats === undefined
+  return { ...options, ...limitsOf(options), tools, toolSpecs, mayRepeatSuccesses }
 }
 
 function limitsOf(options: Partial<Limits>): Limits {

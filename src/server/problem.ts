@@ -51,7 +51,10 @@ const CODES: Record<number, string[]> = {
     'stream-malformed',
     'reply-failed',
     'stream-stalled',
+    'fetch-timeout',
+    'reply-too-long',
     'empty-summary',
+    'incomplete-summary',
   ],
   503: ['runtime-closed', 'store-closed', 'snapshot-closed', 'page-missing', 'no-worker', 'temporal-failed'],
 }

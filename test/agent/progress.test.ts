@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest'
 import { Agent, agentTool } from '../../src/exports/core.ts'
+import { scriptedModel } from '../../src/exports/testing.ts'
 import { startMock } from '../support/mock/index.ts'
 import { agentWith, callsOf, eventsOf, tool } from '../support/runs.ts'
 import { startSession } from '../support/sessions.ts'
@@ -18,7 +19,7 @@ describe('a model that repeats itself', () => {
   ]
 
   /** Runs a model that makes the call `callAt(step)` in every step, until it gives none. */
-  async function play(callAt, options = {}) {
+  async function play(callAt, { provider = 'real', ...options } = {}) {
     const warnedAt = []
     let steps = 0
     const script = ({ prompt }) => {
@@ -26,7 +27,9 @@ describe('a model that repeats itself', () => {
       const call = callAt(steps++, warnedAt.length > 0)
       return call ? { calls: [call] } : 'Done'
     }
-    const outcome = await outcomeOf(agentWith(script, { tools, ...options }).run('Go'))
+    const outcome = await outcomeOf(
+      new Agent({ model: scriptedModel(script, { provider }), tools, ...options }).run('Go'),
+    )
     return { ...outcome, steps, warnedAt }
   }
 
@@ -48,9 +51,18 @@ describe('a model that repeats itself', () => {
     ['polls with changing results', (step) => step < 30 && { name: 'poll' }, {}],
     ['polls between equal calls', (step) => step < 50 && { name: step % 2 ? 'poll' : 'read' }, {}],
     ['changes its arguments', (step) => step < 30 && { name: 'edit', args: { step } }, {}],
+    ['is scripted to repeat a success', (step) => step < 30 && { name: 'read' }, { provider: 'scripted' }],
     ['has the check turned off', (step) => step < 30 && { name: 'edit' }, { maxRepeats: Number.POSITIVE_INFINITY }],
   ])('is left alone if it %s', async (_, callAt, options) => {
     expect(await play(callAt, options)).toMatchObject({ status: 'completed', notices: [], warnedAt: [] })
+  })
+
+  test.each([
+    ['fails', 'edit', {}],
+    ['has a limit of its own', 'read', { maxRepeats: 5 }],
+  ])('is ended even if it is scripted, where it %s', async (_, name, options) => {
+    const { error } = await play(() => ({ name }), { provider: 'scripted', ...options })
+    expect(error.code).toBe('repeated-calls')
   })
 
   test('completes if it heeds the warning', async () => {

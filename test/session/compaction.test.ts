@@ -101,7 +101,7 @@ test('a summary that was asked for fails if it is cut off', async () => {
   const mock = await startMock('openai-compatible', ['Hello', chat('length')])
   const { session } = await startSession(new Agent({ model: mock.model }))
   const { messages } = await (await session.prompt('First words')).result
-  expect(await session.compact()).toMatchObject({ status: 'failed', error: { code: 'incomplete-summary' } })
+  await expect(session.compact()).rejects.toMatchObject({ code: 'incomplete-summary' })
   expect(await session.messages()).toEqual(messages)
 })
 

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
 import { BelayError, partsOf, syntheticMessage, type ToolPart } from '../../messages/index.ts'
+import type { Settings } from '../options.ts'
 import type { Turn } from '../turn.ts'
 
 /** How many steps a call is compared with, and so the longest cycle that is noticed. */
@@ -12,7 +13,10 @@ const FAILURES_BEFORE_WARNING = 4
  * Watches for a model that goes round in circles. A step is a repeat if each of its calls was made in a recent step,
  * with the same arguments and the same result. The model is warned once, and `maxRepeats` in a row end the run.
  */
-export function watchRepeats(turn: Pick<Turn, 'messages' | 'emit'>, maxRepeats: number): () => BelayError | undefined {
+export function watchRepeats(
+  turn: Pick<Turn, 'messages' | 'emit'>,
+  { maxRepeats, mayRepeatSuccesses }: Pick<Settings<unknown>, 'maxRepeats' | 'mayRepeatSuccesses'>,
+): () => BelayError | undefined {
   const recent: ToolPart[][] = []
   let repeats = 0
   let warned = false
@@ -28,14 +32,17 @@ export function watchRepeats(turn: Pick<Turn, 'messages' | 'emit'>, maxRepeats: 
     warned &&= repeated
     if (!repeated) return undefined
 
-    const names = [...new Set(recent.slice(-repeats).flatMap((old) => old.map(({ name }) => name)))].join(', ')
+    const cycle = recent.slice(-repeats).flat()
+    const failing = cycle.some(({ status }) => status === 'failed')
+    if (mayRepeatSuccesses && !failing) return undefined
+    const names = [...new Set(cycle.map(({ name }) => name))].join(', ')
     const what = `repeated calls to ${names} for ${repeats} steps, with the same results`
     if (repeats >= maxRepeats) {
       const advice = 'Tell it what to do instead. If it is meant to wait like this, raise maxRepeats (--max-repeats).'
       return new BelayError('repeated-calls', `The model ${what}, so the turn was ended. ${advice}`)
     }
-    const failing = repeats >= FAILURES_BEFORE_WARNING && calls.some(({ status }) => status === 'failed')
-    if (warned || !(failing || repeats >= Math.floor(maxRepeats / 2))) return undefined
+    const patience = Math.min(Math.floor(maxRepeats / 2), failing ? FAILURES_BEFORE_WARNING : maxRepeats)
+    if (warned || repeats < patience) return undefined
     warned = true
     const warning = `You have ${what}. Try another way, or stop and say what is blocking you. If you go on repeating them, your turn will be ended.`
     turn.emit({ type: 'message', message: syntheticMessage(warning) })

@@ -9,5 +9,6 @@ export function fetchWithoutTimeouts(): typeof globalThis.fetch {
     (dispatch) => (options, handler) => dispatch({ ...options, headersTimeout: 0, bodyTimeout: 0 }, handler),
   )
   const patient: typeof fetch = (input, init) => fetch(input, { ...init, dispatcher })
-  return patient as typeof globalThis.fetch
+  // The two sets of types differ only in members that the provider packages do not use.
+  return patient as unknown as typeof globalThis.fetch
 }
