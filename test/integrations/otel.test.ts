@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from 'vitest'
 import { agentTool } from '../../src/exports/core.ts'
 import { otelTracer } from '../../src/exports/otel.ts'
 import { createRuntime } from '../../src/exports/session.ts'
+import { usageAttributes } from '../../src/integrations/otel/attributes.ts'
 import { agentWith, calling, latch, tool, untilAborted } from '../support/runs.ts'
 import { scratchDir } from '../support/scratch.ts'
 
@@ -37,6 +38,13 @@ function team(tracer, execute) {
 }
 
 const HELPER = 'invoke_agent lead > execute_tool helper > invoke_agent helper'
+
+test('tokens written to the cache are reported under the current name and the former one', () => {
+  expect(usageAttributes({ cacheWriteTokens: 7 })).toMatchObject({
+    'gen_ai.usage.cache_write.input_tokens': 7,
+    'gen_ai.usage.cache_creation.input_tokens': 7,
+  })
+})
 
 test("spans nest under the caller's, across sub-agents, and around a tool's own", async () => {
   const { tracer, inSpan, paths, named } = tracing()

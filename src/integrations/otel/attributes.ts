@@ -32,6 +32,8 @@ export function usageAttributes(usage: Usage): Attributes {
     'gen_ai.usage.input_tokens': usage.inputTokens,
     'gen_ai.usage.output_tokens': usage.outputTokens,
     'gen_ai.usage.cache_read.input_tokens': usage.cacheReadTokens,
+    'gen_ai.usage.cache_write.input_tokens': usage.cacheWriteTokens,
+    // The conventions' former name for the same count, which dashboards still read.
     'gen_ai.usage.cache_creation.input_tokens': usage.cacheWriteTokens,
     'belay.usage.incomplete': usage.incomplete,
   }
