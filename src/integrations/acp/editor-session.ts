@@ -12,7 +12,8 @@ import type { Ask, PermissionRequest } from '../../permissions/index.ts'
 import type { Session } from '../../session/index.ts'
 import { describeCall, previewOf } from './calls.ts'
 import { toInputPart } from './content.ts'
-import { replay, Updates } from './updates.ts'
+import { settleRefusal } from './refusal.ts'
+import { noteUpdate, replay, Updates } from './updates.ts'
 
 const OPTIONS: (PermissionOption & { optionId: PermissionReply })[] = [
   { optionId: 'allow', kind: 'allow_once', name: 'Allow' },
@@ -53,7 +54,11 @@ export class EditorSession {
       if (turn.cancelled) this.cancel()
       await this.#relay(turn.run)
       const result = await turn.run.result
-      return turn.cancelled ? 'cancelled' : stopReasonOf(result)
+      const reason = turn.cancelled ? 'cancelled' : stopReasonOf(result)
+      if (reason !== 'refusal') return reason
+      const { stopReason, note } = await settleRefusal(this.session, turn.run.messageId, result.messages)
+      await this.#send([noteUpdate(note)])
+      return stopReason
     } finally {
       // Where the editor could not be written to, the run is still going.
       await turn.run?.[Symbol.asyncDispose]()

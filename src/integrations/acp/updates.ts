@@ -67,10 +67,18 @@ export class Updates {
   }
 }
 
+/** Belay's own words, set apart from the model's. */
+function note(text: string): string {
+  return `\n\n_${text}_\n\n`
+}
+
+export function noteUpdate(text: string): SessionUpdate {
+  return { sessionUpdate: CHUNKS.text, content: { type: 'text', text: note(text) } }
+}
+
 function messageUpdates(piece: AppendOnlyEvent): SessionUpdate[] {
   const say = (kind: keyof typeof CHUNKS, text: string): SessionUpdate[] =>
     text ? [{ sessionUpdate: CHUNKS[kind], content: { type: 'text', text } }] : []
-  const note = (text: string): string => `\n\n_${text}_\n\n`
   switch (piece.type) {
     case 'block-delta':
       return say(piece.block.kind, piece.text)
