@@ -19,6 +19,9 @@ export interface InvokeOptions extends Pick<ToolContext, 'context' | 'worktree' 
   toolTimeoutMs: number
 }
 
+/** How many timeouts a call may last in all, if its progress extends them. */
+const MOST_TIMEOUTS = 10
+
 const unfinished = new WeakSet<Scope>()
 
 /** Records that a stop cut short some work under `scope`. The calls around it then end as aborted, even if they return. */
@@ -38,6 +41,8 @@ export async function invoke(call: Call, options: InvokeOptions): Promise<Outcom
 
   const scope = new Scope({ parent: call.scope })
   const output = new CappedOutput()
+  const timeoutMs = call.timeoutMs ?? options.toolTimeoutMs
+  const extendsUntil = call.tool.progressExtendsTimeout && performance.now() + timeoutMs * (MOST_TIMEOUTS - 1)
   const ctx: ToolContext = {
     callId,
     context,
@@ -49,6 +54,7 @@ export async function invoke(call: Call, options: InvokeOptions): Promise<Outcom
     defer: (cleanup) => scope.defer(cleanup),
     update(progress) {
       if (!scope.open) return
+      if (extendsUntil && performance.now() < extendsUntil) scope.stopAfter(timeoutMs)
       if (typeof progress === 'string') output.append(progress)
       emit({
         type: 'tool-update',
@@ -58,7 +64,7 @@ export async function invoke(call: Call, options: InvokeOptions): Promise<Outcom
     },
   }
 
-  scope.stopAfter(call.timeoutMs ?? options.toolTimeoutMs)
+  scope.stopAfter(timeoutMs)
   const outcome = await execute(call, ctx, scope, output)
   const notes = await closeWithNotes(scope)
   return { ...outcome, content: notes.reduce(withNote, outcome.content) }

@@ -55,6 +55,8 @@ export interface Tool<Args = unknown, Context = unknown> {
   siblingAbort?: boolean
   /** A person must approve the call, whatever the mode and the allow rules. With nobody to ask, it is denied. */
   needsApproval?: boolean | OfCall<Args, Context, boolean | PromiseLike<boolean>>
+  /** @internal Each update starts the timeout again, up to ten timeouts in all. */
+  progressExtendsTimeout?: true
   /** @internal It only runs an agent, whose own calls are checked and recorded, and which keeps to the grace time. */
   delegates?: true
   /** @internal The command that the call leaves running, if any. An undo of its turn ends that first. */

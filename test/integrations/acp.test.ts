@@ -233,3 +233,17 @@ test.each([
 ])('a mention of %s is %s', (uri, text) => {
   expect(toInputPart({ type: 'resource_link', name: 'note', uri })).toEqual({ type: 'text', text })
 })
+
+test("MCP servers' instructions reach the model, and their changed tools do from the next turn", async () => {
+  const server = { command: process.execPath, args: [join(import.meta.dirname, 'mcp-plain-server.mjs')] }
+  const cwd = scratchDir({ 'mcp.json': `// Mine\n${JSON.stringify({ servers: { flag: server } })}` })
+  const calls = ['flag__offer', 'editor__offer'].map((name) => ({ name, args: { names: ['fresh'] } }))
+  const mock = await startMock('openai-compatible', [{ calls }, 'Done.', 'Yes.'])
+  const editor = await startEditor([...modelFlags(mock), '--yes', '-C', cwd, '--mcp-config', join(cwd, 'mcp.json')])
+  const { prompt } = await editor.open(cwd, [{ name: 'editor', ...server, env: [] }])
+  expect([await prompt('Change'), await prompt('And now?')]).toEqual(['end_turn', 'end_turn'])
+  const offered = mock.requests.map(({ body }) => JSON.stringify(body.tools).match(/\w+__(offer|fresh)/g))
+  const before = ['flag__offer', 'editor__offer']
+  expect(offered).toEqual([before, before, ['flag__fresh', 'editor__fresh']])
+  expect(mock.requests[0].body.messages[0].content).toMatch(/"flag".*Check the knot.*"editor".*Check the knot/s)
+})

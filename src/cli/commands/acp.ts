@@ -1,6 +1,5 @@
 import { Readable, Writable } from 'node:stream'
 import { ndJsonStream } from '@agentclientprotocol/sdk'
-import type { Tool } from '../../executor/index.ts'
 import { type AcpOptions, serveAcp } from '../../integrations/acp/index.ts'
 import type { McpConnection, McpOptions } from '../../integrations/mcp/index.ts'
 import { type Ask, FRESH_PERMISSIONS, modeInForce } from '../../permissions/index.ts'
@@ -9,6 +8,7 @@ import { EXIT, firstSignal, UsageError } from '../exit.ts'
 import { Mode } from '../mode.ts'
 import type { AgentFlags } from '../setup/flags.ts'
 import { folderOf } from '../setup/folders.ts'
+import { withMcp } from '../setup/mcp.ts'
 import { fileSystemOf, storeOf } from '../setup/storage.ts'
 import { clean } from '../terminal/clean.ts'
 import { agentsOf } from './serve/agent.ts'
@@ -21,19 +21,19 @@ export async function acp(flags: AgentFlags, version: string): Promise<number> {
   // Before the user's own agent is loaded, since it may print.
   const output = takeStdout()
   const { agent, config } = await agentsOf(flags, folderOf(flags))
-  const editors = new Map<string, { tools: Tool[]; ask: Ask }>()
+  const editors = new Map<string, { mcp: McpConnection | undefined; ask: Ask }>()
   const runtime = await createRuntime({
     dataDir: flags.dataDir,
     store: storeOf(flags),
     fileSystem: fileSystemOf(flags),
     async agent(info) {
       const base = await agent(info)
-      const { tools = [], permissions } = base.options
+      const { permissions } = base.options
       const editor = editors.get(info.id)
       // A server that both the editor and the flags name keeps the flags' settings.
-      const added = editor?.tools.filter((tool) => !tools.some(({ name }) => name === tool.name)) ?? []
+      const equipment = await withMcp(base.options, editor?.mcp)
       const ask = permissions?.ask ?? editor?.ask
-      return base.with({ tools: [...tools, ...added], permissions: { ...permissions, ask } })
+      return base.with({ ...equipment, permissions: { ...permissions, ask } })
     },
   })
 
@@ -42,13 +42,13 @@ export async function acp(flags: AgentFlags, version: string): Promise<number> {
     await new Mode(own, Boolean(flags.yes || flags.permissionMode)).applyTo(session)
     const { info, permissions } = await session.state()
     const mcp = await connect({ mcpServers, cwd: info.worktree, signal })
-    const editor = { tools: mcp.tools, ask }
+    const editor = { mcp, ask }
     editors.set(session.id, editor)
     return {
       mode: modeInForce({ ...FRESH_PERMISSIONS, ...permissions }, { mode: own }),
       async close() {
         if (editors.get(session.id) === editor) editors.delete(session.id)
-        await mcp.close()
+        await mcp?.close()
       },
     }
   }
@@ -63,8 +63,8 @@ export async function acp(flags: AgentFlags, version: string): Promise<number> {
 }
 
 /** Loads the MCP client only for an editor that has servers. */
-async function connect(options: McpOptions): Promise<Pick<McpConnection, 'tools' | 'close'>> {
-  if (Object.keys(options.mcpServers).length === 0) return { tools: [], close: async () => {} }
+async function connect(options: McpOptions): Promise<McpConnection | undefined> {
+  if (Object.keys(options.mcpServers).length === 0) return undefined
   const mcp = await (await import('../../integrations/mcp/index.ts')).connectMcp(options)
   for (const { error } of mcp.failed) console.error(`belay: ${clean(error.message)}`)
   return mcp

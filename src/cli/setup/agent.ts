@@ -8,7 +8,7 @@ import { workspaceTools } from '../../tools/index.ts'
 import { DEMO_TOOLS } from '../demo/tools.ts'
 import { UsageError } from '../exit.ts'
 import type { AgentFlags } from './flags.ts'
-import { mcpTools } from './mcp.ts'
+import { mcpServersOf, withMcp } from './mcp.ts'
 import { loadModel } from './models.ts'
 import { SUB_AGENT_GUIDANCE, systemPrompt } from './system-prompt.ts'
 
@@ -17,28 +17,28 @@ const TASK =
   'nothing of this conversation, so give it the goal, what you know and what to report. Use it for wide searches ' +
   'and side jobs whose details you do not need.'
 
-/** The user's own agent, or else Belay's coding agent. */
-export async function loadAgent(flags: AgentFlags, worktree: string): Promise<Agent> {
+/** Loads the user's own agent, or else Belay's. The result is called for each turn, since MCP tools can change. */
+export async function loadAgent(flags: AgentFlags, worktree: string): Promise<() => Promise<Agent>> {
   const model = flags.model ? await loadModel(flags.model, flags.baseUrl) : undefined
   const limits = limitsOf(flags)
   if (flags.agent !== undefined) {
     if (flags.baseUrl && !model) throw new UsageError("--base-url needs --model: it cannot move an agent's own model.")
     const agent = await importAgent(resolve(flags.agent))
-    const tools = [...(agent.options.tools ?? []), ...(await mcpTools(flags, worktree))]
-    return agent.with({ tools, ...limits, ...(model && { model }) })
+    const mcp = await mcpServersOf(flags, worktree)
+    return async () => agent.with({ ...(await withMcp(agent.options, mcp)), ...limits, ...(model && { model }) })
   }
   if (!model) {
     throw new UsageError('Choose a model with --model PROVIDER/ID or BELAY_MODEL. With no key, try --model demo.')
   }
-  const system = await systemPrompt(worktree)
-  const tools = [
-    ...workspaceTools(),
-    ...(flags.model === 'demo' ? DEMO_TOOLS : []),
-    ...(await mcpTools(flags, worktree)),
-  ]
-  const helper = new Agent({ model, tools, ...limits, system: `${system}\n\n${SUB_AGENT_GUIDANCE}` })
-  const task = agentTool(helper, { name: 'task', description: TASK, siblingAbort: false })
-  return new Agent({ name: 'belay', model, tools: [...tools, task], system, ...limits })
+  const ownSystem = await systemPrompt(worktree)
+  const ownTools = [...workspaceTools(), ...(flags.model === 'demo' ? DEMO_TOOLS : [])]
+  const mcp = await mcpServersOf(flags, worktree)
+  return async () => {
+    const { tools = [], system } = await withMcp({ tools: ownTools, system: ownSystem }, mcp)
+    const helper = new Agent({ model, tools, ...limits, system: `${system}\n\n${SUB_AGENT_GUIDANCE}` })
+    const task = agentTool(helper, { name: 'task', description: TASK, siblingAbort: false })
+    return new Agent({ name: 'belay', model, tools: [...tools, task], system, ...limits })
+  }
 }
 
 /** Only the limits that a flag sets, so that an agent's own stay in force. */

@@ -32,27 +32,29 @@ export async function withSetup(
   const scratch = flags.model === 'demo' && flags.cwd === undefined && !continues
   const dataDir = flags.dataDir ?? (scratch ? scratchFolder('belay-data-') : undefined)
   // The agent is made for a folder, which only the stored session may know.
-  let agent: Agent
+  let agent: () => Promise<Agent>
   const fileSystem = fileSystemOf({ ...flags, dataDir })
-  const runtime = await createRuntime({ dataDir, fileSystem, store: storeOf(flags), agent: () => agent })
+  const runtime = await createRuntime({ dataDir, fileSystem, store: storeOf(flags), agent: () => agent() })
   try {
     const session = continues ? await sessionFor(runtime, flags) : undefined
     const worktree = session ? await worktreeOf(session) : scratch ? createDemoProject() : folderOf(flags)
-    const loaded = await loadAgent(flags, worktree)
+    const current = await loadAgent(flags, worktree)
+    const loaded = await current()
     const permissions = permissionsOf(loaded, flags)
     const ask = permissions.ask ?? (terminal ? askAt(terminal) : false)
     const flagged = flags.yes ? 'auto' : flags.permissionMode
     const own = flagged ?? permissions.mode
-    agent = loaded.with({
+    const settings = {
       permissions: { ...permissions, mode: own, ask },
       contextWindow: flags.contextWindow ?? loaded.options.contextWindow,
-    })
+    }
+    agent = async () => (await current()).with(settings)
 
     const mode = new Mode(own, flagged !== undefined)
     if (session) await prepareSession(session, mode)
     const conversation = new Conversation(runtime, worktree, mode, session)
     const shutdown = new Shutdown(conversation)
-    const code = await work({ conversation, shutdown, worktree, modelId: agent.options.model.modelId })
+    const code = await work({ conversation, shutdown, worktree, modelId: loaded.options.model.modelId })
     return shutdown.exitCode ?? code
   } finally {
     await runtime.close()

@@ -1,7 +1,8 @@
 import { homedir } from 'node:os'
-import { resolve } from 'node:path'
+import { basename, resolve, sep } from 'node:path'
 import { z } from 'zod'
 import { BelayError } from '../../messages/index.ts'
+import { withoutNulls } from './json.ts'
 
 interface CommonConfig {
   /** A `command` or a `url` says which transport it is. Any string, so that an imported JSON file fits. */
@@ -11,7 +12,7 @@ interface CommonConfig {
   enabled?: boolean
   /** Believe the server where it says that a tool only reads. Such calls need no approval, and are not recorded. */
   trustReadOnlyHints?: boolean
-  /** For each call. The agent's `toolTimeoutMs` by default. */
+  /** For each call. Progress starts it again. The agent's `toolTimeoutMs` by default. */
   timeoutMs?: number
   /** For starting and listing the tools. 30 s by default. */
   startupTimeoutMs?: number
@@ -21,6 +22,8 @@ export interface StdioConfig extends CommonConfig {
   command: string
   args?: string[]
   env?: Record<string, string>
+  /** A dotenv file, which is read at each start. `env` takes precedence. */
+  envFile?: string
   cwd?: string
 }
 
@@ -32,9 +35,9 @@ export interface HttpConfig extends CommonConfig {
 /** One entry of `mcpServers`. */
 export type McpServerConfig = StdioConfig | HttpConfig
 
-const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g
-/** VS Code asks its user for these. */
-const INPUT = /\$\{input:[^}]*\}/
+const VARIABLE = /\$\{(env:)?([A-Za-z_]\w*|\/)(?::-([^}]*))?\}/g
+/** VS Code takes these from its user, its settings, its extensions or its other open folders. */
+const EDITOR_ONLY = /\$\{(?:input|config|command|workspaceFolder|workspaceFolderBasename):(?!-)[^}]*\}/
 
 const common = z.object({
   trustReadOnlyHints: z.boolean().optional(),
@@ -53,37 +56,58 @@ const headerValue = z
 
 /** Checks an entry and expands its variables. Keys that other clients have added, or left null, are ignored. */
 export function parseServer(entry: unknown, cwd: string): McpServerConfig {
-  const given = Object.fromEntries(Object.entries(Object(entry)).filter(([, value]) => value !== null))
+  const given = withoutNulls(entry)
   const { type, command, url } = given
   if (type === 'sse') throw invalid('the old SSE transport is not supported. Use its streamable HTTP address')
   if (command === undefined && url === undefined) throw invalid('it needs a "command" or a "url"')
-  const text = textWith({ workspaceFolder: resolve(cwd), userHome: homedir() })
+  const text = textWith(editorVariables(resolve(cwd)))
+  const path = text.transform((value) => value.replace(/^~(?=$|[/\\])/, homedir))
   const http = common.extend({
     url: text.pipe(address),
     headers: z.record(z.string(), text.pipe(headerValue)).optional(),
   })
   const stdio = common.extend({
-    command: text.pipe(z.string().min(1)),
+    command: path.pipe(z.string().min(1)),
     args: z.array(text).optional(),
-    env: z.record(z.string(), text).optional(),
-    cwd: text.optional(),
+    env: z
+      .record(z.string(), text.nullable())
+      .transform(withoutNulls<string>)
+      .optional(),
+    envFile: path.optional(),
+    cwd: path.optional(),
   })
   const parsed = (command === undefined ? http : stdio).safeParse(given)
   if (parsed.success) return parsed.data
   throw invalid(parsed.error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('; '))
 }
 
-function textWith(folders: Record<string, string>): z.ZodType<string> {
+/** The variables that VS Code and Cursor define, as far as they have a meaning outside an editor. */
+function editorVariables(folder: string): Record<string, string> {
+  return {
+    workspaceFolder: folder,
+    workspaceRoot: folder,
+    cwd: folder,
+    workspaceFolderBasename: basename(folder),
+    userHome: homedir(),
+    pathSeparator: sep,
+    '/': sep,
+  }
+}
+
+function textWith(predefined: Record<string, string>): z.ZodType<string> {
   // People write ports and flags without quotes.
   return z.union([z.string(), z.number(), z.boolean()], 'expected a string').transform((value, ctx) => {
-    const [input] = INPUT.exec(String(value)) ?? []
+    const [input] = EDITOR_ONLY.exec(String(value)) ?? []
     if (input) ctx.addIssue(`only VS Code can fill in ${input}. Use an environment variable`)
-    return String(value).replace(VARIABLE, (_, name: string, fallback: string | undefined) => {
-      const set = Object.hasOwn(folders, name) ? folders[name] : process.env[name]
-      const found = fallback === undefined ? set : set || fallback
-      if (found === undefined) ctx.addIssue(`the environment variable ${name} is not set`)
-      return found ?? ''
-    })
+    return String(value).replace(
+      VARIABLE,
+      (_, prefix: string | undefined, name: string, fallback: string | undefined) => {
+        const set = !prefix && Object.hasOwn(predefined, name) ? predefined[name] : process.env[name]
+        const found = fallback === undefined ? set : set || fallback
+        if (found === undefined) ctx.addIssue(`the environment variable ${name} is not set`)
+        return found ?? ''
+      },
+    )
   })
 }
 

@@ -1,115 +1,132 @@
-import { once } from 'node:events'
-import { createRequire } from 'node:module'
-import { type CallToolResult, Client, type Tool as Definition, ProtocolError } from '@modelcontextprotocol/client'
-import type { ToolContext } from '../../executor/index.ts'
+import { type Tool as Definition, ProtocolError } from '@modelcontextprotocol/client'
+import { type ToolContext, type ToolResult, withNote } from '../../executor/index.ts'
 import { BelayError, messageOf } from '../../messages/index.ts'
-import { GAVE_UP, MAX_TIMER_MS, Scope, untilStopped } from '../../scope/index.ts'
+import { atMost, detached, GAVE_UP, Scope, untilStopped } from '../../scope/index.ts'
 import type { McpServerConfig } from './config.ts'
-import { HttpTransport } from './http.ts'
-import { ProcessTransport } from './stdio.ts'
+import { Connection } from './connection.ts'
+import { resultOf } from './result.ts'
 
-const { version } = createRequire(import.meta.url)('belay-agent/package.json')
+/** After this many restarts without an answered call, there is at most one in each `REST_MS`. */
+const QUICK_RESTARTS = 3
+const REST_MS = 30_000
+/** How long a new list of tools may hold up a turn. */
+const REFRESH_MS = 2_000
 
-const STARTUP_MS = 30_000
-/** How long a remote server gets to acknowledge the end of its session. */
-const TERMINATE_MS = 1_000
-/** Scopes enforce the timeouts, so the SDK's own limit of a minute is lifted. */
-const timeout = MAX_TIMER_MS
-
-/** The connection to one server. */
+/** One configured server. When its connection has ended, the next call makes a new one. No call is sent twice. */
 export class Server {
   readonly name: string
   readonly config: McpServerConfig
-  readonly #client: Client
-  readonly #transport: ProcessTransport | HttpTransport
-  #closing: Promise<void> | undefined
-  #awaited = 0
+  readonly #cwd: string
+  readonly #closed = new AbortController()
+  readonly #warnings = new Set<string>()
+  #connection: Connection
+  #restarting: Promise<void> | undefined
+  #refreshing: Promise<unknown> | undefined
+  /** Since the last call that was answered. */
+  #restarts = 0
+  #restartedAt = 0
+  #lastFailure = ''
 
   constructor(name: string, config: McpServerConfig, cwd: string) {
     this.name = name
     this.config = config
-    // Asking for the newest protocol first can crash an older stdio server. Over HTTP it costs one request.
-    const mode = 'url' in config ? 'auto' : 'legacy'
-    this.#client = new Client({ name: 'belay', version }, { versionNegotiation: { mode } })
-    this.#transport =
-      'url' in config
-        ? new HttpTransport(new URL(config.url), { requestInit: { headers: config.headers } })
-        : new ProcessTransport(config, cwd)
+    this.#cwd = cwd
+    this.#connection = this.#newConnection()
   }
 
-  /** Connects, and lists the tools. A server that fails at this is closed. */
-  async open(signal: AbortSignal | undefined): Promise<Definition[]> {
-    const { startupTimeoutMs = STARTUP_MS } = this.config
+  /** Of a name that is listed twice, the last, since both would call the same tool. */
+  get definitions(): Definition[] {
+    return [...new Map(this.#connection.definitions.map((tool) => [tool.name, tool])).values()]
+  }
+
+  get instructions(): string {
+    return this.#connection.instructions
+  }
+
+  open(signal: AbortSignal | undefined): Promise<void> {
+    return this.#connection.open(signal)
+  }
+
+  async call(tool: Definition, args: unknown, ctx: ToolContext): Promise<ToolResult> {
+    const before = this.#connection
+    this.#assertOpen()
+    if (await before.hasEnded(ctx.signal)) await this.#replace(before, ctx.signal)
+    this.#assertOpen()
+    const connection = this.#connection
+    const answer = await connection.call(tool, args, ctx).catch((cause: unknown) => {
+      const why = cause instanceof ProtocolError ? cause.message : connection.explain(cause)
+      throw this.#failed(`failed: ${why}`, cause)
+    })
+    this.#restarts = 0
+    const result = resultOf(answer)
+    if (connection === before) return result
+    const note = `[The MCP server "${this.name}" was reconnected for this call, and may have lost its earlier state.]`
+    return { ...result, content: withNote(result.content, note) }
+  }
+
+  /** A list that comes too late is taken up by the next refresh. */
+  async refresh(): Promise<void> {
+    const done = (): void => {
+      this.#refreshing = undefined
+    }
+    this.#refreshing ??= atMost(REFRESH_MS, detached(() => this.#connection.refresh()).finally(done))
+    await this.#refreshing
+  }
+
+  async close(): Promise<void> {
+    this.#closed.abort()
+    await this.#restarting?.catch(() => {})
+    await this.#connection.close()
+  }
+
+  /** Calls share one restart. It belongs to none of them, so a stop ends only that call's wait for it. */
+  async #replace(ended: Connection, signal: AbortSignal): Promise<void> {
+    if (this.#connection !== ended) return
+    this.#restarting ??= detached(() => this.#restart()).finally(() => {
+      this.#restarting = undefined
+    })
     const scope = new Scope({ signal })
-    scope.stopAfter(startupTimeoutMs)
+    const restarted = await untilStopped(scope, this.#restarting).finally(() => scope.close())
+    if (restarted === GAVE_UP) throw signal.reason
+  }
+
+  async #restart(): Promise<void> {
+    const restMs = this.#restartedAt + REST_MS - performance.now()
+    if (this.#restarts >= QUICK_RESTARTS && restMs > 0) {
+      const rest = `It is not started again for ${Math.ceil(restMs / 1_000)} s.`
+      throw this.#failed(`keeps failing, so this call was not sent. ${rest}${this.#lastFailure}`)
+    }
+    this.#restarts++
+    this.#lastFailure = ''
+    // The old processes may hold a port or a lock that the new ones need.
+    await this.#connection.close()
+    this.#assertOpen()
+    const next = this.#newConnection()
     try {
-      const tools = await untilStopped(scope, this.#whileAwaited(this.#list()))
-      if (tools !== GAVE_UP) return tools
-      throw new Error(`it gave no answer in ${startupTimeoutMs} ms. If it is only slow, raise its startupTimeoutMs`)
+      await next.open(this.#closed.signal)
+      this.#connection = next
     } catch (cause) {
-      await this.close()
-      throw new BelayError('mcp-unavailable', `is not available: ${this.#explain(cause)}`, { cause })
+      this.#assertOpen()
+      this.#lastFailure = ` It ${messageOf(cause)}`
+      throw this.#failed(`could not be reconnected, so this call was not sent.${this.#lastFailure}`, cause)
     } finally {
-      await scope.close()
+      this.#restartedAt = performance.now()
     }
   }
 
-  async call(tool: Definition, args: unknown, { signal, update }: ToolContext): Promise<CallToolResult> {
-    try {
-      if (this.#closing) throw new Error('its connection has been closed')
-      const params = { name: tool.name, arguments: args as Record<string, unknown> }
-      const options = { signal, timeout, onprogress: update, toolDefinition: tool }
-      return await this.#whileAwaited(this.#client.callTool(params, options))
-    } catch (cause) {
-      const what = cause instanceof ProtocolError ? cause.message : this.#explain(cause)
-      throw new BelayError('mcp-call-failed', `The MCP server "${this.name}" failed: ${what}`, { cause })
-    }
+  #newConnection(): Connection {
+    return new Connection(this.config, this.#cwd, (tool, why) => {
+      const warning = `The tool ${JSON.stringify(tool)} of the MCP server "${this.name}" is left out, as ${why}.`
+      if (!this.#warnings.has(warning)) process.emitWarning(warning, 'BelayWarning')
+      this.#warnings.add(warning)
+    })
   }
 
-  close(): Promise<void> {
-    this.#closing ??= this.#close()
-    return this.#closing
+  #assertOpen(): void {
+    if (this.#closed.signal.aborted) throw this.#failed('failed: its connection has been closed.')
   }
 
-  async #whileAwaited<T>(answer: Promise<T>): Promise<T> {
-    const count = (change: number): void => {
-      this.#awaited += change
-      if (this.#transport instanceof ProcessTransport) this.#transport.keepParentAlive(this.#awaited > 0)
-    }
-    count(1)
-    return answer.finally(() => count(-1))
+  #failed(what: string, cause?: unknown): BelayError {
+    return new BelayError('mcp-call-failed', `The MCP server "${this.name}" ${what}`, { cause })
   }
-
-  async #list(): Promise<Definition[]> {
-    await this.#client.connect(this.#transport, { timeout })
-    // Without this check the SDK logs to standard output, which may be carrying a protocol.
-    if (!this.#client.getServerCapabilities()?.tools) return []
-    return (await this.#client.listTools(undefined, { timeout })).tools
-  }
-
-  async #close(): Promise<void> {
-    const transport = this.#transport
-    if (transport instanceof HttpTransport) {
-      // A server that cannot be reached will expire the session by itself.
-      const terminated = transport.terminateSession().catch(() => {})
-      await Promise.race([terminated, once(AbortSignal.timeout(TERMINATE_MS), 'abort')])
-    }
-    await transport.close()
-  }
-
-  #explain(error: unknown): string {
-    const { fault, stderr = '' } = this.#transport instanceof ProcessTransport ? this.#transport : {}
-    const { cause, status } = Object(error)
-    // Node's "fetch failed" has the reason in its cause.
-    const detail = error instanceof BelayError ? undefined : status ? `HTTP ${status}` : cause && innermost(cause)
-    const message = messageOf(error).slice(0, 500)
-    const why = fault ?? `${message}${detail && !message.includes(detail) ? ` (${detail})` : ''}`
-    const advice = status === 401 ? ' Give it a valid token in "headers": there is no OAuth sign-in.' : ''
-    return `${why.replace(/\.?$/, '.')}${advice}${stderr.trim() && `\nIts last output:\n${stderr.trim()}`}`
-  }
-}
-
-function innermost(error: unknown): string {
-  const { cause, code, message } = Object(error)
-  return cause ? innermost(cause) : message || code || messageOf(error)
 }

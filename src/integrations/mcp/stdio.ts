@@ -1,8 +1,10 @@
 import { once } from 'node:events'
+import { readFileSync } from 'node:fs'
 import type { Socket } from 'node:net'
 import { resolve } from 'node:path'
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client'
 import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio'
+import { parse } from 'dotenv'
 import { messageOf } from '../../messages/index.ts'
 import { type OwnedProcess, spawn } from '../../process/index.ts'
 import { runIn, Scope } from '../../scope/index.ts'
@@ -25,6 +27,7 @@ export class ProcessTransport implements Transport {
   stderr = ''
   readonly #config: StdioConfig
   readonly #cwd: string
+  readonly #envFile: string | undefined
   /** Has no parent, since the server outlives whichever call connected to it. */
   readonly #scope = new Scope()
   readonly #buffer = new ReadBuffer()
@@ -35,17 +38,22 @@ export class ProcessTransport implements Transport {
   constructor(config: StdioConfig, cwd: string) {
     this.#config = config
     this.#cwd = resolve(cwd, config.cwd ?? '.')
+    this.#envFile = config.envFile && resolve(cwd, config.envFile)
   }
 
   async start(): Promise<void> {
     const { command, args = [], env } = this.#config
-    const options = { cwd: this.#cwd, env: { ...getDefaultEnvironment(), ...env }, windowsHide: true }
+    if (this.#closing) throw new Error('it was closed before it started')
+    const fromFile = this.#envFile ? readEnvFile(this.#envFile) : {}
+    const options = { cwd: this.#cwd, env: { ...getDefaultEnvironment(), ...fromFile, ...env }, windowsHide: true }
     const child = runIn(this.#scope, () => spawn(command, args, options))
     if (child.pid === undefined) await child.ended
     this.#child = child
     // A broken pipe means that the server is exiting. Its exit is reported instead, as that is more informative.
     child.stdin?.on('error', () => {})
     child.stdout?.on('data', (chunk: Buffer) => this.#read(chunk))
+    // A server that has closed its output can never answer again.
+    child.stdout?.on('end', () => this.#scope.stopAfter(EXIT_MS))
     child.stderr?.setEncoding('utf8').on('data', (text: string) => {
       this.stderr = (this.stderr + text).slice(-STDERR_KEPT)
     })
@@ -57,11 +65,11 @@ export class ProcessTransport implements Transport {
   }
 
   async close(): Promise<void> {
-    if (this.#child && !this.#closing) {
+    if (!this.#closing) {
       this.#closing = true
       this.keepParentAlive(true)
-      this.#child.stdin?.end()
-      this.#scope.stopAfter(EXIT_MS)
+      this.#child?.stdin?.end()
+      if (this.#child) this.#scope.stopAfter(EXIT_MS)
     }
     await this.#gone
   }
@@ -100,5 +108,14 @@ export class ProcessTransport implements Transport {
     for (const pipe of child.stdio) pipe?.destroy()
     await this.#scope.close()
     this.onclose?.()
+  }
+}
+
+/** Node 20's own `parseEnv` loses the variable that follows a line without `=`. */
+function readEnvFile(path: string): Record<string, string> {
+  try {
+    return parse(new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path)))
+  } catch (error) {
+    throw new Error(`its envFile ${path} cannot be read: ${messageOf(error)}`)
   }
 }

@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto'
-import type { CallToolResult, ContentBlock, Tool as Definition } from '@modelcontextprotocol/client'
-import { describedBy, type Tool, type ToolResult } from '../../executor/index.ts'
-import { type ContentPart, mediaPart } from '../media.ts'
+import type { Tool as Definition } from '@modelcontextprotocol/client'
+import { describedBy, type Tool } from '../../executor/index.ts'
 import type { Server } from './server.ts'
 
 const MAX_NAME = 64
@@ -22,12 +21,23 @@ export function nameFor(server: string, tool: string, taken: Set<string>): strin
   return name
 }
 
+/** Names tools so that each keeps its name, and no other tool ever gets it, however the servers' lists change. */
+export function namer(): (server: string, tool: string) => string {
+  const [names, taken] = [new Map<string, string>(), new Set<string>()]
+  return (server, tool) => {
+    const key = JSON.stringify([server, tool])
+    const name = names.get(key) ?? nameFor(server, tool, taken)
+    names.set(key, name)
+    return name
+  }
+}
+
 export function toolOf(name: string, server: Server, definition: Definition): Tool {
   const { trustReadOnlyHints, timeoutMs } = server.config
   const readOnly = trustReadOnlyHints === true && definition.annotations?.readOnlyHint === true
   return {
     name,
-    description: definition.description ?? definition.title ?? '',
+    description: definition.description ?? '',
     // OpenAI refuses an object schema without properties.
     parameters: describedBy({ properties: {}, ...definition.inputSchema }),
     readOnly,
@@ -36,32 +46,7 @@ export function toolOf(name: string, server: Server, definition: Definition): To
     // One server's failure spares the calls to others.
     siblingAbort: !readOnly,
     timeoutMs,
-    execute: async (args, ctx) => resultOf(await server.call(definition, args, ctx)),
-  }
-}
-
-function resultOf({ content, structuredContent: details, isError }: CallToolResult): ToolResult {
-  const parts = content.map(partOf)
-  if (details !== undefined && !content.some(({ type }) => type === 'text')) {
-    parts.push({ type: 'text', text: JSON.stringify(details) })
-  }
-  const texts = parts.flatMap((part) => (part.type === 'text' ? [part.text] : []))
-  return { content: texts.length === parts.length ? texts.join('\n') : parts, details, isError }
-}
-
-function partOf(block: ContentBlock): ContentPart {
-  switch (block.type) {
-    case 'text':
-      return { type: 'text', text: block.text }
-    case 'image':
-    case 'audio':
-      return mediaPart(block.mimeType, block.data)
-    case 'resource_link':
-      return { type: 'text', text: `${block.name}: ${block.uri}` }
-    case 'resource': {
-      const { resource } = block
-      if ('text' in resource) return { type: 'text', text: `${resource.uri}:\n${resource.text}` }
-      return mediaPart(resource.mimeType ?? 'application/octet-stream', resource.blob)
-    }
+    progressExtendsTimeout: true,
+    execute: (args, ctx) => server.call(definition, args, ctx),
   }
 }

@@ -13,7 +13,8 @@ interface Agents {
 
 /** The agent for each turn. One is made now, so that bad flags and a missing key are refused before serving. */
 export async function agentsOf(flags: AgentFlags, root: string): Promise<Agents> {
-  const first = await loadAgent(flags, root)
+  const atRoot = await loadAgent(flags, root)
+  const first = await atRoot()
   const own = permissionsOf(first, flags)
   const permissions = { ...own, mode: flags.yes ? 'auto' : (flags.permissionMode ?? own.mode) }
   const demo = flags.model === 'demo'
@@ -26,7 +27,8 @@ export async function agentsOf(flags: AgentFlags, root: string): Promise<Agents>
         throw new BelayError('invalid-worktree', 'This session has no folder to work in. Start a new one.')
       }
       // Belay's own agent is told of its folder, and of the instructions that it holds now.
-      const loaded = flags.agent === undefined ? await loadAgent(flags, worktree) : first
+      const current = flags.agent === undefined ? await loadAgent(flags, worktree) : atRoot
+      const loaded = await current()
       return loaded.with({ permissions, contextWindow: flags.contextWindow ?? loaded.options.contextWindow })
     },
   }
