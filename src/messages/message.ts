@@ -56,11 +56,22 @@ export interface ToolPart {
   providerMetadata?: ProviderMetadata
 }
 
+/** How a refused request was changed to get it accepted. Later requests to the same model are changed alike. */
+export interface PlainerForm {
+  /** The provider and the model id. */
+  model: string
+  changes: string[]
+  /** What the user was told. */
+  notice: string
+}
+
 export interface StepStartPart {
   id: string
   type: 'step-start'
   /** Names the model, system prompt and tools of the request. Reasoning goes back only under the same ones. */
   prefix?: string
+  /** Present if the provider refused this step's request, and then accepted a plainer form of it. */
+  plainer?: PlainerForm
   /** With undo, the last known tree of the worktree. */
   snapshot?: string
 }

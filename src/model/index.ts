@@ -1,5 +1,6 @@
 export { assertModel, type LanguageModel, type ModelOptions, type ToolSpec } from './model.ts'
 export { toPrompt } from './prompt.ts'
-export { type Reply, type ReplyOptions, streamReply } from './reply.ts'
+export { streamReply } from './reply.ts'
 export { type ModelRequest, prefixOf } from './request.ts'
+export type { Reply, ReplyOptions } from './retries.ts'
 export { compactionOf, inWindow } from './window.ts'

@@ -1,9 +1,11 @@
 import { createHash } from 'node:crypto'
-import type { LanguageModelV3CallOptions, LanguageModelV3Prompt } from '@ai-sdk/provider'
+import type { LanguageModelV3CallOptions, LanguageModelV3FunctionTool, LanguageModelV3Prompt } from '@ai-sdk/provider'
 import type { Message, ProviderMetadata } from '../messages/index.ts'
+import { CACHE_CONTROL, withCacheMarks } from './caching.ts'
 import { mergeMetadata } from './metadata.ts'
 import type { LanguageModel, ModelOptions, ToolSpec } from './model.ts'
 import { extendPrompt, type PromptTarget, toPrompt } from './prompt.ts'
+import { portableSchema } from './schemas/portable.ts'
 import { compactionOf, inWindow } from './window.ts'
 
 /** All of a request but its messages. */
@@ -74,26 +76,28 @@ export function callOptions(request: ModelRequest, messages: readonly Message[])
   })
   return {
     ...settings,
-    prompt,
+    prompt: withCacheMarks(prompt, model),
     ...(tools.length > 0 && {
-      tools: tools.map(({ name, description, inputSchema }) => ({ type: 'function', name, description, inputSchema })),
+      tools: tools.map((tool) => toolFor(model, tool)),
       toolChoice: typeof toolChoice === 'string' ? { type: toolChoice } : toolChoice,
     }),
     providerOptions: mergeMetadata(defaultsFor(model), providerOptions),
     // Anthropic counts the input in its first event, which its package reports only with the last.
-    includeRawChunks: isAnthropic(model),
+    includeRawChunks: model.provider.includes('anthropic'),
   }
 }
 
+function toolFor(model: LanguageModel, { name, description, inputSchema }: ToolSpec): LanguageModelV3FunctionTool {
+  // The Responses API may take a tool as strict unless it is told otherwise, and then optional fields are required.
+  const lenient = model.provider.endsWith('.responses') && { strict: false }
+  return { type: 'function', name, description, inputSchema: portableSchema(inputSchema), ...lenient }
+}
+
 function defaultsFor(model: LanguageModel): ProviderMetadata | undefined {
-  if (isAnthropic(model)) return { anthropic: { cacheControl: { type: 'ephemeral' } } }
+  if (model.provider.startsWith('anthropic')) return CACHE_CONTROL
   // The server may never have stored a response that was cut off, so it is asked to store none.
   if (model.provider.endsWith('.responses')) {
     return { [model.provider.includes('azure') ? 'azure' : 'openai']: { store: false } }
   }
   return undefined
-}
-
-function isAnthropic(model: LanguageModel): boolean {
-  return model.provider.startsWith('anthropic')
 }

@@ -67,6 +67,7 @@ class Encoder {
       }
       case 'tool-update':
         return event.subAgent ? [] : [custom(event)]
+      case 'notice':
       case 'permission-asked':
       case 'permission-replied':
         return [custom(event)]

@@ -7,6 +7,7 @@ import {
   NO_USAGE,
   newId,
   type Part,
+  type PlainerForm,
   type PromptInput,
   type ProviderMetadata,
   type ToolPart,
@@ -50,6 +51,7 @@ const toolContent = z.union([
     )
     .min(1),
 ])
+const plainerForm = z.object({ model: z.string(), changes: z.array(z.string()), notice: z.string() })
 const failure = z.enum(['failed', 'denied', 'aborted', 'skipped', 'abandoned']).catch('failed')
 
 type UIPart = z.infer<typeof uiMessage>['parts'][number]
@@ -82,7 +84,7 @@ function userOf({ id = newId('msg'), parts }: z.infer<typeof uiMessage>, where: 
 
 /** A UI message holds a whole turn. Belay has a message for each step. */
 function stepsOf(message: z.infer<typeof uiMessage>, where: string): Message[] {
-  const steps: { prefix?: string; parts: Part[] }[] = []
+  const steps: { prefix?: string; plainer?: PlainerForm; parts: Part[] }[] = []
   for (const [index, given] of message.parts.entries()) {
     if (given.type === 'step-start' || steps.length === 0) steps.push({ parts: [] })
     const part = isDiscarded(given) ? undefined : toPart(given, `${where}.parts.${index}`)
@@ -90,13 +92,14 @@ function stepsOf(message: z.infer<typeof uiMessage>, where: string): Message[] {
     if (!step || !part) continue
     step.parts.push(part)
     step.prefix ??= marksOf(given).prefix
+    step.plainer ??= plainerForm.safeParse(marksOf(given).plainer).data
   }
   const ended = ['completed', 'terminated', 'max-steps'].includes(Object(message.metadata).status)
-  return steps.flatMap(({ prefix, parts }, index): Message[] => {
+  return steps.flatMap(({ prefix, plainer, parts }, index): Message[] => {
     if (parts.length === 0) return []
     const whole = parts.some(({ type }) => type === 'tool') ? 'tool-calls' : 'stop'
     const reason = ended || index < steps.length - 1 ? whole : 'interrupted'
-    const start: Part = { id: newId('prt'), type: 'step-start', prefix }
+    const start: Part = { id: newId('prt'), type: 'step-start', prefix, ...(plainer && { plainer }) }
     const finish: Part = { id: newId('prt'), type: 'step-finish', reason, usage: NO_USAGE }
     return [{ id: newId('msg'), role: 'assistant', createdAt: Date.now(), parts: [start, ...parts, finish] }]
   })

@@ -1,9 +1,12 @@
+import type { PlainerForm } from '../../messages/index.ts'
 import type { Block } from './append-only.ts'
 
 /** What Belay needs to rebuild a part that a front end sends back. It is under `belay` in the provider metadata. */
 export interface Marks {
   /** The `prefixOf` of the part's step. Without it, reasoning is not sent back to the provider. */
   prefix?: string
+  /** How the request of the part's step was changed after a refusal. */
+  plainer?: PlainerForm
   state?: Block['state']
 }
 

@@ -37,7 +37,7 @@ export function uiChunks(run: Run): AsyncIterableIterator<object> {
 }
 
 class Encoder {
-  #prefix: string | undefined
+  #step: Pick<Marks, 'prefix' | 'plainer'> = {}
   readonly #outputs = new Map<string, string>()
   readonly #questions = new Map<string, object>()
   /** The calls that the provider ran, which are shown while their reply can still be retried. */
@@ -48,7 +48,7 @@ class Encoder {
       case 'run-start':
         return [{ type: 'start', messageId: event.runId }]
       case 'step-start':
-        this.#prefix = event.part.prefix
+        this.#step = { prefix: event.part.prefix }
         this.#providerCalls = []
         return [{ type: 'start-step' }]
       case 'block-start':
@@ -63,6 +63,7 @@ class Encoder {
         return [{ type: `${kind}-delta`, id, delta: event.text, ...(changed && { providerMetadata }) }]
       }
       case 'part':
+        if (event.part.type === 'step-start') this.#step.plainer ??= event.part.plainer
         if (event.part.type === 'file') return [this.#file(event.part)]
         if (event.part.type !== 'tool' || !event.part.providerResult) return []
         this.#providerCalls.push(event.part)
@@ -72,6 +73,8 @@ class Encoder {
         const withdrawn = this.#providerCalls.splice(0).flatMap((call) => this.#providerCall(call, 'discarded'))
         return [...withdrawn, { type: 'data-retry', data: { attempt, delayMs, message }, transient: true }]
       }
+      case 'notice':
+        return [{ type: 'data-notice', data: { code: event.code, message: event.message } }]
       case 'tool-call':
         return [this.#call(event, 'whole')]
       case 'tool-update':
@@ -96,7 +99,8 @@ class Encoder {
   }
 
   #marked(own: ProviderMetadata | undefined, state: Marks['state']): ProviderMetadata {
-    return { ...own, belay: { prefix: this.#prefix, state } satisfies Marks }
+    const { prefix, plainer } = this.#step
+    return { ...own, belay: { prefix, state, ...(plainer && { plainer: { ...plainer } }) } satisfies Marks }
   }
 
   #file({ mediaType, data, providerMetadata }: FilePart): UIMessageChunk {

@@ -1,10 +1,14 @@
 import { createAnthropic } from '@ai-sdk/anthropic'
+import { imageMeta } from 'image-meta'
 import { type Dialect, demand, demandAnswered, halves, KEY, USAGE, uniqueId } from './dialect.ts'
 
 interface Block {
   type: string
   id?: string
   tool_use_id?: string
+  name?: string
+  input_schema?: Record<string, unknown>
+  source?: { type: string; media_type: string; data: string }
   text?: string
   thinking?: string
   signature?: string
@@ -92,6 +96,8 @@ export const anthropic: Dialect<Body, Event> = {
     const all = [...system, ...tools, ...messages.flatMap(({ content }) => content)]
     demand(all.filter((block) => block.cache_control).length <= 4, 'at most 4 blocks may have cache_control')
     all.forEach(checkBlock)
+    tools.forEach(checkTool)
+    checkImages(all.flatMap((block) => (Array.isArray(block.content) ? block.content : block)))
 
     for (const [index, { content }] of messages.entries()) {
       demand(content.length, 'a message is empty')
@@ -127,11 +133,47 @@ function checkBlock(block: Block): void {
   if (block.type === 'text') demand(block.text?.trim(), 'a text block is blank')
   if (block.type === 'tool_use') {
     demand(/^[\w-]+$/.test(block.id ?? ''), 'a tool_use id has characters that are not allowed')
+    demand(/^[\w-]{1,128}$/.test(block.name ?? ''), 'tool_use.name: String should match pattern')
     demand(block.input?.constructor === Object, 'tool_use input must be an object')
   }
   if (block.type === 'tool_result') {
     demand(!block.is_error || block.content, 'an error result is empty')
     if (Array.isArray(block.content)) block.content.forEach(checkBlock)
+  }
+}
+
+function checkTool({ input_schema: schema }: Block, index: number): void {
+  if (!schema) return
+  const where = `tools.${index}.custom.input_schema`
+  demand(schema.type === 'object', `${where}.type: Input should be 'object'`)
+  demand(
+    !(schema.oneOf || schema.allOf || schema.anyOf),
+    `${where}: does not support oneOf, allOf, or anyOf at the top level`,
+  )
+  demand(!JSON.stringify(schema).includes('"items":['), `${where}: It must match JSON Schema draft 2020-12`)
+  const keys = Object.keys(Object(schema.properties))
+  demand(
+    keys.every((key) => /^[\w.-]{1,64}$/.test(key)),
+    `${where}.properties: Property keys should match pattern`,
+  )
+}
+
+function checkImages(blocks: Block[]): void {
+  const images = ofType(blocks, /^image$/)
+  const limit = images.length > 20 ? 2_000 : 8_000
+  for (const { source } of images) {
+    if (source?.type !== 'base64') continue
+    demand(
+      /^image\/(jpeg|png|gif|webp)$/.test(source.media_type),
+      "image.source.base64.media_type: Input should be 'image/jpeg', 'image/png', 'image/gif' or 'image/webp'",
+    )
+    const bytes = Buffer.from(source.data, 'base64')
+    const { width, height } =
+      source.media_type === 'image/png' && bytes.length > 24 ? imageMeta(bytes) : { width: 0, height: 0 }
+    demand(
+      Math.max(width, height) <= limit,
+      `At least one of the image dimensions exceed max allowed size: ${limit} pixels`,
+    )
   }
 }
 

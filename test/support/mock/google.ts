@@ -11,7 +11,7 @@ interface Part {
 
 interface Body {
   systemInstruction?: unknown
-  tools?: unknown
+  tools?: { functionDeclarations?: { parameters?: unknown }[] }[]
   contents: { role: string; parts: Part[] }[]
 }
 
@@ -66,7 +66,14 @@ export const google: Dialect<Body, Event> = {
     for (const { thoughtSignature } of partsOf(event)) if (thoughtSignature) signatures.add(thoughtSignature)
   },
 
-  check({ contents }) {
+  check({ contents, tools }) {
+    for (const [index, { parameters = {} }] of (tools?.[0]?.functionDeclarations ?? []).entries()) {
+      const where = `tools[0].function_declarations[${index}].parameters`
+      JSON.stringify(parameters, (_, schema) => {
+        demand(schema?.type !== 'array' || schema.items?.constructor === Object, `${where}: items: missing field`)
+        return schema
+      })
+    }
     demand(contents.at(-1)?.role === 'user', 'the request must end on a user message')
     for (const [index, { parts }] of contents.entries()) {
       demand(
@@ -81,6 +88,7 @@ export const google: Dialect<Body, Event> = {
         demand(!thoughtSignature || signatures.has(thoughtSignature), 'a thought signature was changed')
       }
       for (const [position, call] of parts.filter((part) => part.functionCall).entries()) {
+        demand(call.functionCall?.name, 'function_call.name: Name cannot be empty')
         demand(call.functionCall?.args?.constructor === Object, 'the arguments of a call must be an object')
         if (position === 0) demand(call.thoughtSignature, 'the first call lacks its thought signature')
         else demand(!call.thoughtSignature?.startsWith('sig'), 'only the first parallel call has a thought signature')

@@ -16,7 +16,7 @@ interface Body {
   store?: boolean
   include?: string[]
   instructions?: string
-  tools?: unknown[]
+  tools?: { type: string; name?: string; strict?: boolean; parameters?: Record<string, unknown> }[]
   input: Item[]
 }
 
@@ -94,7 +94,15 @@ export const openai: Dialect<Body, Event> = {
     }
   },
 
-  check({ input, store }) {
+  check({ input, store, tools = [] }) {
+    for (const { name, strict, parameters = {} } of tools.filter(({ type }) => type === 'function')) {
+      // The real API accepts this, and then treats optional fields as required.
+      demand(strict !== undefined, 'a function may be taken as strict unless it says otherwise')
+      const invalid = `Invalid schema for function '${name}'`
+      const isPlain = parameters.type === 'object' && !(parameters.oneOf || parameters.anyOf || parameters.allOf)
+      demand(isPlain, `${invalid}: it must have type 'object', and no 'oneOf', 'anyOf' or 'allOf' at the top level`)
+      demand(!JSON.stringify(parameters).includes('"items":['), `${invalid}: items is not of type 'object', 'boolean'`)
+    }
     const last = input.at(-1)
     demand(last && last.role !== 'assistant', 'the request must end on a user message or a result')
     let calls: unknown[] = []
@@ -107,7 +115,10 @@ export const openai: Dialect<Body, Event> = {
         calls = []
         results = []
       }
-      if (item.type === 'function_call') calls.push(item.call_id)
+      if (item.type === 'function_call') {
+        demand(/^[\w-]+$/.test(String(item.name)), `Invalid 'input[${at}].name': string does not match pattern`)
+        calls.push(item.call_id)
+      }
       if (item.type === 'function_call_output') results.push(item.call_id)
       if (item.role) demand(hasContent(item), 'a message is empty')
       checkIdentity(item, input[at - 1], input[at + 1], store !== false)
