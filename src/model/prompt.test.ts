@@ -57,3 +57,20 @@ test('a reply never follows a reply, and what stands between them stays there', 
   expect(first.map(({ role }) => role)).toEqual(['assistant', 'user'])
   expect(toPrompt([...messages, message('user', { type: 'text', text: 'Hi' })], V3).slice(0, 2)).toEqual(first)
 })
+
+test.each([
+  ['us.anthropic.claude-sonnet-4-5-20250929-v1:0', { bedrock: { cachePoint: { type: 'default' } } }],
+  ['anthropic.claude-3-haiku-20240307-v1:0', undefined],
+  ['meta.llama3-70b-instruct-v1:0', undefined],
+])("on Bedrock's Converse API, the last message to %s has the options %j", (modelId, options) => {
+  const request = { model: { provider: 'amazon-bedrock', modelId, specificationVersion: 'v3' }, tools: [] }
+  const { prompt } = callOptions(request, [message('user', { type: 'text', text: 'Hi' }), message('assistant')])
+  expect(prompt[0].providerOptions).toEqual(options)
+})
+
+test('a call with no name goes back with one', () => {
+  const names = toPrompt([call({ name: '', status: 'failed', content: 'No' })], V3).map(
+    ({ content }) => content[0].toolName,
+  )
+  expect(names).toEqual(['unnamed', 'unnamed'])
+})

@@ -1,3 +1,4 @@
+import { createAnthropic } from '@ai-sdk/anthropic'
 import { describe, expect, test } from 'vitest'
 import { Agent } from '../../src/exports/core.ts'
 import { partsOf } from '../../src/messages/index.ts'
@@ -78,6 +79,27 @@ test('Anthropic is asked to cache, beside the options of the user', async () => 
     headers: { 'x-team': 'a' },
     body: { cache_control: { type: 'ephemeral' }, metadata: { user_id: 'u1' }, temperature: 0.5, max_tokens: 99 },
   })
+})
+
+test.each(['vertex.anthropic.messages', 'bedrock.anthropic.messages'])(
+  '%s gets cache marks on its messages',
+  async (provider) => {
+    const { mock, tools } = await setUp('anthropic', [{ calls: [{ name: 'look' }] }])
+    // The packages for Vertex and Bedrock make the model of Anthropic's package, under these names.
+    const model = createAnthropic({ baseURL: mock.url, apiKey: 'key', name: provider })(mock.modelId)
+    await new Agent({ model, system: 'Be brief.', tools }).run('Go').result
+    mock.assertAppendOnly()
+    const { body, text } = mock.requests[1]
+    const marked = { cache_control: { type: 'ephemeral' } }
+    expect(body).toMatchObject({ system: [marked], messages: [{}, {}, { content: [marked] }] })
+    expect(text.match(/cache_control/g)).toHaveLength(2)
+  },
+)
+
+test('the Responses API is told that tools are not strict', async () => {
+  const { mock, agent } = await setUp('openai', [])
+  await agent.run('Go').result
+  expect(mock.requests[0].body.tools).toMatchObject([{ name: 'look', strict: false }])
 })
 
 test.each([

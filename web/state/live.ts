@@ -22,11 +22,13 @@ export interface Live extends Partial<SessionState> {
   messages: Message[]
   status: SessionStatus['type']
   run: RunState
+  /** The notices of the latest turn that its messages do not hold. They outlast the turn, so that they can be read. */
+  notices: string[]
 }
 
 const NO_RUN: RunState = { questions: [] }
 
-export const NOT_LOADED: Live = { loaded: false, messages: [], status: 'idle', run: NO_RUN }
+export const NOT_LOADED: Live = { loaded: false, messages: [], status: 'idle', run: NO_RUN, notices: [] }
 
 export function applyLive(before: Live, event: AgentEvent): Live {
   const live = { ...before, messages: applyEvent(before.messages, event), run: applyRun(before.run, event) }
@@ -34,6 +36,12 @@ export function applyLive(before: Live, event: AgentEvent): Live {
     case 'session.messages':
     case 'session.status':
       return { ...live, loaded: true, status: event.status.type, ...(event.status.type === 'idle' && { run: NO_RUN }) }
+    case 'run-start':
+      return { ...live, notices: [] }
+    case 'notice': {
+      const isShown = event.code === 'request-simplified' || live.notices.includes(event.message)
+      return isShown ? live : { ...live, notices: [...live.notices, event.message] }
+    }
     case 'session.updated':
       return { ...live, info: event.info, waiting: event.waiting, permissions: event.permissions }
     default:

@@ -16,7 +16,7 @@ interface Body {
   store?: boolean
   include?: string[]
   instructions?: string
-  tools?: { type: string; name?: string; strict?: boolean; parameters?: Record<string, unknown> }[]
+  tools?: { type: string; name?: string; parameters?: Record<string, unknown> }[]
   input: Item[]
 }
 
@@ -95,9 +95,7 @@ export const openai: Dialect<Body, Event> = {
   },
 
   check({ input, store, tools = [] }) {
-    for (const { name, strict, parameters = {} } of tools.filter(({ type }) => type === 'function')) {
-      // The real API accepts this, and then treats optional fields as required.
-      demand(strict !== undefined, 'a function may be taken as strict unless it says otherwise')
+    for (const { name, parameters = {} } of tools.filter(({ type }) => type === 'function')) {
       const invalid = `Invalid schema for function '${name}'`
       const isPlain = parameters.type === 'object' && !(parameters.oneOf || parameters.anyOf || parameters.allOf)
       demand(isPlain, `${invalid}: it must have type 'object', and no 'oneOf', 'anyOf' or 'allOf' at the top level`)

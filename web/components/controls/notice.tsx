@@ -5,7 +5,7 @@ interface NoticeProps {
   tone?: 'plain' | 'warning' | 'error'
   icon: LucideIcon
   spin?: boolean
-  title: string
+  title?: string
   detail?: string
   /** Its buttons. */
   children?: ReactNode
@@ -16,7 +16,7 @@ export function Notice({ tone = 'plain', icon: Icon, spin, title, detail, childr
     <div className={`notice ${tone}`} role={tone === 'error' ? 'alert' : 'status'}>
       <Icon aria-hidden className={spin ? 'spin' : undefined} />
       <p>
-        <strong>{title}.</strong> {detail}
+        {title && <strong>{title}.</strong>} {detail}
       </p>
       {children}
     </div>

@@ -1,9 +1,10 @@
-import { Undo2 } from 'lucide-react'
+import { TriangleAlert, Undo2 } from 'lucide-react'
 import { memo, type ReactNode, use, useMemo } from 'react'
 import { isOpen, type Message, type Part, type ToolPart } from '../../belay.ts'
 import { NOTHING_UNDONE } from '../../state/turns.ts'
 import { IconButton } from '../controls/button.tsx'
 import { Fold } from '../controls/fold.tsx'
+import { Notice } from '../controls/notice.tsx'
 import { Attachment } from './attachment.tsx'
 import { Markdown } from './markdown.tsx'
 import { SceneContext } from './scene.ts'
@@ -73,6 +74,8 @@ function contentOf({ part, messageId, last }: PartProps): ReactNode {
           <Aside title={streaming ? 'Thinking…' : 'Reasoning'} text={part.text} streaming={streaming} />
         )
       )
+    case 'step-start':
+      return part.plainer && <Notice tone="warning" icon={TriangleAlert} detail={part.plainer.notice} />
     case 'compaction':
       return <Aside title="Earlier messages were summarised" text={part.summary} />
     case 'file':

@@ -16,7 +16,7 @@ interface SessionNoticesProps {
 
 /** What the reader must know of a session before the next prompt. */
 export function SessionNotices({ live, onTakeBack, onCloseBreaker, children }: SessionNoticesProps): ReactNode {
-  const { run, status, permissions, messages, waiting = [] } = live
+  const { run, status, permissions, messages, notices, waiting = [] } = live
   const idle = status === 'idle'
   const delay = delayOf(live)
   const queued = waiting.filter(({ id }) => !messages.some((message) => message.id === id))
@@ -40,6 +40,9 @@ export function SessionNotices({ live, onTakeBack, onCloseBreaker, children }: S
           detail={run.snapshotFailure}
         />
       )}
+      {notices.map((notice) => (
+        <Notice key={notice} tone="warning" icon={TriangleAlert} detail={notice} />
+      ))}
       {delay && <Notice icon={LoaderCircle} spin {...delay} />}
       {children}
       {queued.length > 0 && (
