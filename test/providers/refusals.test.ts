@@ -332,14 +332,17 @@ describe('no more is changed than needed', () => {
     expect(await chat.say(images)).toMatchObject({ status: 'failed', error: { code }, requests: 1 })
   })
 
-  test.each(['graceful', 'force'])('a %s stop ends the search, and nothing is remembered', async (mode) => {
+  test.each([
+    ['graceful', 'stopped'],
+    ['force', 'aborted'],
+  ])('a %s stop ends the search, and nothing is remembered', async (mode, status) => {
     const chat = await converse('openai-compatible', { rules: [textOnly()], replies: [{ text: 'Late', hold: 0 }] })
     const run = chat.agent.run(images)
     const probe = await chat.mock.request(1)
     await probe.held
     run.stop(mode)
     const result = await run.result
-    expect(result.status).toBe('stopped')
+    expect(result.status).toBe(status)
     expect(await probe.closed).toMatchObject({ byClient: true })
     expect(JSON.stringify(result.messages)).not.toContain('plainer"')
     expect(chat.mock.requests).toHaveLength(2)
