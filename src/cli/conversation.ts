@@ -65,15 +65,18 @@ export class Conversation extends EventEmitter<ConversationEvents> {
     return this.#running || this.#starting > 0 || this.waiting.size > 0
   }
 
-  /** Runs one turn to its end, handing each event to `watch`. */
+  /** Runs one turn to its end, handing each event to `watch`. To a script, a turn with no answer has failed. */
   async turn(prompt: string, watch: (event: TurnEvent, sessionId: string) => void): Promise<RunStatus> {
     const run = await this.#start(prompt)
     const sessionId = run.sessionId as string
+    let answered = true
     for await (const event of run) {
+      if (event.type === 'notice' && event.code === 'empty-reply') answered = false
       if (event.type === 'finish' && this.#changes?.messageId === event.messageId) watch(this.#changes, sessionId)
       watch(event, sessionId)
     }
-    return (await run.result).status
+    const { status } = await run.result
+    return status === 'completed' && !answered ? 'failed' : status
   }
 
   /** Starts a turn, or leaves the prompt with the running one. Resolves once the prompt is stored. */

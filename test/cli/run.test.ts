@@ -43,6 +43,20 @@ describe('belay run in a pipe', () => {
     for (const { sessionId } of events) expect(sessionId).toMatch(/^ses/)
   })
 
+  it('says that a reply was empty, and exits with 1', async () => {
+    const mock = await startMock('openai-compatible', [{ reasoning: 'Hm' }])
+    const ended = await runCli(['run', 'go', ...modelFlags(mock)])
+    expect(ended).toEqual({ code: 1, stdout: '', stderr: expect.stringContaining('only reasoning, and no answer') })
+  })
+
+  it('takes its limits from --stall-timeout and --max-repeats', async () => {
+    const read = { calls: [{ name: 'read', args: { path: 'missing' } }] }
+    const mock = await startMock('openai-compatible', [{ text: 'Hm', hold: true }, ...Array(8).fill(read)])
+    const limits = ['--stall-timeout', '0.5', '--max-repeats', '2']
+    const { code, stderr } = await runCli(['run', 'go', ...limits, ...modelFlags(mock)])
+    expect([code, stderr]).toEqual([1, expect.stringMatching(/nothing came for 500 ms.*read for 2 steps/s)])
+  })
+
   it.each([
     ['UTF-8', 'Indent with café.\n'],
     ['UTF-8 with a BOM', '\ufeffIndent with café.\r\n'],
