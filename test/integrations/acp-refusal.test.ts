@@ -66,6 +66,15 @@ test('a refused prompt is not sent again, a fork keeps its text, and earlier tur
   expect(written).toThrow('ENOENT')
 })
 
+test('after a refusal the session is still the latest, and the turn before can be undone', async () => {
+  const { runtime, session, prompt, written } = await editorOn([WRITE, 'Done.', FILTERED])
+  await prompt('Write it')
+  await prompt('Taboo')
+  expect((await runtime.listSessions()).sessions[0].id).toBe(session.id)
+  await session.revert({ messageId: (await session.messages())[0].id })
+  expect(written).toThrow('ENOENT')
+})
+
 test('a refused first prompt leaves an empty conversation', async () => {
   const { prompt, lastRequest } = await editorOn([FILTERED, 'Hello.'])
   expect([await prompt('Taboo'), await prompt('Hi')]).toEqual(['refusal', 'end_turn'])

@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { modelFlags, startCli } from '../support/cli.ts'
 import { project } from '../support/project.ts'
+import { hasTmux } from '../support/tmux.ts'
 
 const s = { command: process.execPath, args: [join(import.meta.dirname, 'mcp-server.mjs')], env: { FAREWELL: 'bye' } }
 const FLAGS = ['--mcp-config', '.mcp.json']
@@ -18,6 +19,19 @@ test("a server's tools run and can be undone, and a broken server is only named"
   expect(existsSync(join(cwd, 'bye'))).toBe(true)
   await belay('undo')
   expect(readFileSync(join(cwd, 'note.txt'), 'utf8')).toBe('mine')
+})
+
+test.skipIf(!hasTmux)("the chat takes up a server's changed tools at the next turn", async () => {
+  const plain = { command: process.execPath, args: [join(import.meta.dirname, 'mcp-plain-server.mjs')] }
+  const replies = [{ calls: [{ name: 'plain__offer', args: { names: ['fresh'] } }] }, 'One', 'Two']
+  const { chat, mock } = await project(replies, { '.mcp.json': JSON.stringify({ servers: { plain } }) })
+  const pane = await chat('--yes', ...FLAGS)
+  pane.send('change')
+  await pane.shows('Tokens:')
+  pane.send('and now?')
+  await pane.shows('Two')
+  expect(mock.requests.map(({ text }) => text.includes('plain__fresh'))).toEqual([false, false, true])
+  expect(mock.requests[0].text).toContain('Check the knot first.')
 })
 
 test('a config file in the worktree is not run unasked', async () => {

@@ -192,6 +192,7 @@ test('the model gets all of a result that it can use, once', async () => {
     [{ content: [text('{ "b": 2, "a": 1 }')], structuredContent: { a: 1, b: 2 } }, '{ "b": 2, "a": 1 }'],
     [{ content: [text('rope')], structuredContent: { result: 'rope' } }, 'rope'],
     [{ structuredContent: { a: 1 } }, '{"a":1}'],
+    [{ content: [text('Found 2.')], structuredContent: [1, 2] }, 'Found 2.\n{"result":[1,2]}'],
     [{ content: [{ ...text('rope'), annotations: null }], structuredContent: null, isError: null }, 'rope'],
     [{ content: [text('See:'), { type: 'video', data: '' }] }, `See:\n${unknown}`],
     [{ content: [text('x'.repeat(1e6))] }, expect.stringMatching(/^x{1,25000}\n.*omitted.*\nx{1,25000}$/)],

@@ -118,8 +118,9 @@ export class Connection {
   async #connect(): Promise<void> {
     const transport: Transport = this.#transport
     await this.#client.connect(transport, { timeout })
+    const era = this.#client.getProtocolEra()
     const deliver = transport.onmessage
-    transport.onmessage = (message, extra) => deliver?.(repaired(message, this.#onLeftOut), extra)
+    transport.onmessage = (message, extra) => deliver?.(repaired(message, era, this.#onLeftOut), extra)
     // A broken stream may have lost the news of a change.
     if ('url' in this.#config) transport.onerror = () => (this.#toolsChanged = true)
     await this.#list()

@@ -1,8 +1,13 @@
 // The SDK rejects a whole answer for one flaw in it. Answers pass through here first, so that only the flaw is lost.
 
-import { type Tool as Definition, isSpecType, type JSONRPCMessage } from '@modelcontextprotocol/client'
+import {
+  type Tool as Definition,
+  isSpecType,
+  type JSONRPCMessage,
+  type ProtocolEra,
+} from '@modelcontextprotocol/client'
 import { leftOut } from '../media.ts'
-import { nestsDeeperThan, withoutNulls } from './json.ts'
+import { isObject, nestsDeeperThan, withoutNulls } from './json.ts'
 
 /** Descriptions, instructions and schemas go into every request, where no compaction can shrink them. */
 const MAX_TEXT = 16_000
@@ -10,7 +15,11 @@ const MAX_SCHEMA = 100_000
 /** Copying or storing JSON that is nested without bound overflows the stack. */
 const MAX_DEPTH = 100
 
-export function repaired(message: JSONRPCMessage, onLeftOut: (tool: string, why: string) => void): JSONRPCMessage {
+export function repaired(
+  message: JSONRPCMessage,
+  era: ProtocolEra | undefined,
+  onLeftOut: (tool: string, why: string) => void,
+): JSONRPCMessage {
   if (!('result' in message)) return message
   const result = withoutNulls(message.result)
   if (Array.isArray(result.tools)) {
@@ -26,6 +35,9 @@ export function repaired(message: JSONRPCMessage, onLeftOut: (tool: string, why:
     delete result.structuredContent
     blocks.push(leftOut('structured content', `it is nested over ${MAX_DEPTH} levels deep`))
   }
+  const { structuredContent: value = {} } = result
+  // Only the newest protocol allows structured content that is no object.
+  if (era !== 'modern' && !isObject(value)) result.structuredContent = { result: value }
   if (blocks.length > 0) result.content = blocks
   return { ...message, result }
 }
@@ -49,8 +61,9 @@ function definitionOf(listed: unknown): Definition | string {
     inputSchema: { type: 'object', ...withoutNulls(schema) },
     annotations: { readOnlyHint: Object(annotations).readOnlyHint === true },
   }
-  const isObject = typeof schema === 'object' && !Array.isArray(schema)
-  return isObject && isSpecType.Tool(definition) ? definition : 'its inputSchema is not the JSON Schema of an object'
+  return isObject(schema) && isSpecType.Tool(definition)
+    ? definition
+    : 'its inputSchema is not the JSON Schema of an object'
 }
 
 function blockOf(given: unknown): unknown {
