@@ -73,3 +73,13 @@ test("an image reaches the model, and the model's failure is RUN_ERROR", async (
   expect(mock.requests[0].text).toContain('"media_type":"image/png","data":"AAAA"')
   expect(errors).toEqual([expect.stringContaining('bad key')])
 })
+
+test('a notice comes as a custom event', async () => {
+  const { say } = await start(
+    [{ error: { status: 400, message: 'This model does not support tools' } }, 'Hi.', 'Hi.'],
+    [tool('look', () => 'a ledge')],
+  )
+  const events = []
+  await say('Hello', { onCustomEvent: ({ event }) => void events.push(event) })
+  expect(events).toMatchObject([{ name: 'belay.notice', value: { code: 'request-simplified' } }])
+})

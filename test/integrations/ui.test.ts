@@ -47,6 +47,22 @@ test.each(PROVIDERS)('a turn comes back from useChat as it left, signatures incl
   expect(mock.requests[2].text).not.toContain('belay')
 })
 
+test('useChat shows what a refused request lost, and brings back the form that worked', async () => {
+  const refusal = { error: { status: 400, message: 'Images are not supported' } }
+  const mock = await startMock('openai-compatible', ({ text }) => (text.includes('image_url') ? refusal : 'Yes.'))
+  const { chat } = await ownRoute(new Agent({ model: mock.model }))
+  await chat.sendMessage({
+    text: 'See?',
+    files: [{ type: 'file', mediaType: 'image/png', url: 'data:image/png;base64,AAAA' }],
+  })
+  expect(chat.lastMessage.parts).toContainEqual({
+    type: 'data-notice',
+    data: { code: 'request-simplified', message: expect.stringContaining('without a file') },
+  })
+  await chat.sendMessage({ text: 'Sure?' })
+  expect([texts(chat.lastMessage.parts), mock.requests.length]).toEqual([['Yes.'], 3])
+})
+
 test.each(PROVIDERS)('Stop in mid-tool reaches the tool, and the chat goes on: %s', async (provider) => {
   const mock = await startMock(provider, [{ reasoning: 'Go up.', calls: [{ name: 'climb' }] }, 'Resting.'])
   const { climb, reached } = climbing()

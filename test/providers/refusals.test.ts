@@ -2,7 +2,9 @@ import { describe, expect, test } from 'vitest'
 import { z } from 'zod'
 import { Agent } from '../../src/exports/core.ts'
 import { partsOf } from '../../src/messages/index.ts'
+import { MemoryStore } from '../../src/store/index.ts'
 import { assertExtends, PROVIDERS, type Provider, type Reply, startMock } from '../support/mock/index.ts'
+import { startSession } from '../support/sessions.ts'
 import { watch } from './support.ts'
 
 /** Only the header of a PNG, which is all that says its size. */
@@ -146,6 +148,15 @@ describe('files', () => {
     expect(text).toContain('Thought 35')
   })
 
+  test('a link that has expired is left out, and the images before it stay', async () => {
+    let expired = false
+    const rules = [({ text }) => expired && text.includes('example.com') && refuse('Unable to download the file')]
+    const chat = await converse('anthropic', { rules })
+    await chat.say([file('a', png(1)), file('b', { mediaType: 'image/png', data: 'https://example.com/b.png' })])
+    expired = true
+    expect((await chat.say('Again')).notices).toEqual([expect.stringContaining('again without b (image/png).')])
+  })
+
   test('another model gets the image that the first one refused', async () => {
     const { messages } = await (await converse('openai-compatible', { rules: [textOnly()] })).say([file('a', png(1))])
     expect((await (await converse('google', { history: messages })).say('And you?')).sent).toContain(png(1).data)
@@ -208,6 +219,35 @@ test('reasoning that is refused twice is no longer sent', async () => {
   const chat = await converse('openai-compatible', { rules, replies, tools: [tool('look')] })
   expect(await chat.say('Look')).toMatchObject({ status: 'completed', requests: 7, notices: { length: 2 } })
   await chat.expectSettled()
+})
+
+test('calls that are refused twice are always sent as text', async () => {
+  const rules = [without('"role":"tool"', 'Conversation roles must alternate')]
+  const chat = await converse('openai-compatible', { rules, replies: [LOOK, LOOK, LOOK, LOOK], tools: [tool('look')] })
+  expect(await chat.say('Look')).toMatchObject({ status: 'completed', notices: { length: 2 } })
+  await chat.expectSettled()
+})
+
+test('a stored session keeps the form, also from a reply that was stopped', async () => {
+  const chat = await converse('openai-compatible', { rules: [textOnly()], replies: [{ text: 'A', hold: true }] })
+  const { session } = await startSession(chat.agent)
+  const run = await session.prompt([file('a.png', png(1))])
+  for await (const { type } of run) if (type === 'text-delta') run.stop()
+  expect((await session.messages())[1].parts[0].plainer.notice).toContain('without a.png')
+  expect(await (await session.prompt('Go on')).result).toMatchObject({ status: 'completed' })
+  expect(chat.mock.requests).toHaveLength(3)
+})
+
+test('a stored session that holds arguments nested 3,000 deep goes on, and can be summarised', async () => {
+  const args = { a: JSON.parse(`${'['.repeat(3_000)}${']'.repeat(3_000)}`) }
+  const parts = [{ id: 'c', type: 'tool', callId: 'c', name: 'look', args, status: 'failed', content: 'No' }]
+  const messages = [...UNANSWERED, { id: 'n', role: 'assistant', createdAt: 0, parts }]
+  const store = new MemoryStore()
+  const { session } = await startSession((await converse('anthropic', {})).agent, { store })
+  await store.update(session.id, (record) => ({ record, messages }))
+  expect(await (await session.prompt('Go on')).result).toMatchObject({ status: 'completed', messages: { length: 4 } })
+  await session.compact()
+  expect((await session.messages()).at(-1).parts).toMatchObject([{ type: 'compaction' }])
 })
 
 test('a server that does not know cache_control gets none', async () => {

@@ -26,6 +26,15 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
     return { server, ...(await open(server.link)) }
   }
 
+  it('shows what a refused request lost, as text, also after a reload', async () => {
+    const refusal = Object.assign(new Error('Invalid schema for function "read": <b>no</b>'), { statusCode: 400 })
+    const { page, say, sees } = await chat([{ error: refusal }, 'Hello'])
+    await say('Hi')
+    await sees('Hello')
+    await page.reload()
+    await sees('<b>no</b>). It was sent again with a simpler schema for the tool read.')
+  })
+
   describe('signing in', () => {
     it('follows the link that belay serve prints, cleans the address, and plays a suggestion', async () => {
       const cli = startCli(['serve', '--model', 'demo', '--port', '0'])

@@ -34,6 +34,14 @@ describe("the web chat's state", () => {
     expect(markdownBlocks('```ts\n  [key: string]: unknown\n```\nafter')).toHaveLength(2)
   })
 
+  it('keeps a notice past the end of its turn, once, unless the conversation shows it', () => {
+    const notice = (code, message) => ({ type: 'notice', code, message })
+    const events = [notice('a', 'A'), notice('a', 'A'), notice('request-simplified', 'B'), { type: 'finish' }]
+    const live = events.reduce(applyLive, NOT_LOADED)
+    expect(live.notices).toEqual(['A'])
+    expect(applyLive(live, { type: 'run-start' }).notices).toEqual([])
+  })
+
   it('finds the code that a text ends in, and loses none of its lines', () => {
     const lines = fc.array(fc.constantFrom('', 'code', '  more', '```', '~~~'), {
       minLength: 1,

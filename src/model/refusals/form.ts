@@ -13,6 +13,7 @@ import {
   digest,
   type FileItem,
   filesIn,
+  hasCalls,
   hasReasoning,
   itemsIn,
   labelOf,
@@ -31,6 +32,7 @@ export type Change =
   | 'call-ids'
   | 'cache'
   | 'reasoning'
+  | 'calls'
   | `${'reasoning' | 'calls' | 'text' | 'file' | 'schema' | 'tool'}:${string}`
 
 export type Form = ReadonlySet<Change>
@@ -83,7 +85,7 @@ function rewrite(
   const files = filesIn(message)
   let parts = partsIn(message).map((part) => withFiles(part, files, form))
   const reply = message.role === 'tool' ? before : message
-  const callsAsText = reply?.role === 'assistant' && form.has(`calls:${messageKey(reply)}`)
+  const callsAsText = reply && hasCalls(reply) && (form.has('calls') || form.has(`calls:${messageKey(reply)}`))
   if (hasReasoning(message) && (callsAsText || form.has('reasoning') || form.has(`reasoning:${messageKey(message)}`))) {
     parts = withoutReasoning(parts)
   }

@@ -61,6 +61,15 @@ export function filesIn(message: LanguageModelV3Message): Map<FileItem, string> 
   return new Map(files.map((file, index) => [file, `${messageKey(message)}.${index}`]))
 }
 
+export function hasCalls(message: LanguageModelV3Message): boolean {
+  return partsIn(message).some(({ type }) => type === 'tool-call')
+}
+
+/** Whether the provider has to fetch the file. */
+export function isLink({ data }: FileItem): boolean {
+  return data instanceof URL || 'url' in Object(data)
+}
+
 /** Whether a reply holds reasoning, or the signatures and item ids that tie it to reasoning. */
 export function hasReasoning(message: LanguageModelV3Message): boolean {
   return (

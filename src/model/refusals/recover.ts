@@ -3,13 +3,13 @@ import { addUsage, type BelayError, type Emit, type Message, NO_USAGE, type Plai
 import { Scope } from '../../scope/index.ts'
 import type { LanguageModel } from '../model.ts'
 import { type ModelRequest, prefixOf } from '../request.ts'
-import { describe, type Reply, type ReplyOptions, type Sent, sendWithRetries, toError } from '../retries.ts'
+import { type Reply, type ReplyOptions, type Sent, sendWithRetries, toError } from '../retries.ts'
 import { inForm } from './form.ts'
 import { nameOfModel } from './memory.ts'
 import { type Refusal, saysTheSame } from './refusal.ts'
 import type { Case } from './remedies.ts'
 import { search } from './search.ts'
-import { describeChanges } from './wording.ts'
+import { noticeOf } from './wording.ts'
 
 /** Sends a refused request in plainer forms until one is accepted, and records that form in the step. */
 export async function recover(
@@ -29,8 +29,7 @@ export async function recover(
     const plainer = inForm(call, new Set([...form, ...changes]))
     const record = (): void => {
       if (changes.length === 0) return
-      const notice = `${describe(model, refusal.failure)} It was sent again ${describeChanges(call, changes)}.`
-      remember({ model: nameOfModel(model), changes, notice }, options)
+      remember({ model: nameOfModel(model), changes, notice: noticeOf(model, refusal, call, changes) }, options)
     }
     const sent = await (probe ? sendProbe(model, plainer, options) : sendAndRecord(model, plainer, options, record))
     usage = addUsage(usage, sent.usage)

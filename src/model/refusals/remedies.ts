@@ -2,7 +2,18 @@ import type { LanguageModelV3CallOptions, LanguageModelV3FunctionTool, LanguageM
 import { isUnusual } from '../schemas/basic.ts'
 import type { Schema } from '../schemas/walk.ts'
 import { type Change, type Form, fillerAt, hasShortId, inForm } from './form.ts'
-import { type FileItem, filesIn, hasReasoning, messageKey, partsIn, textIn, toolKey, toolsOf } from './items.ts'
+import {
+  type FileItem,
+  filesIn,
+  hasCalls,
+  hasReasoning,
+  isLink,
+  messageKey,
+  partsIn,
+  textIn,
+  toolKey,
+  toolsOf,
+} from './items.ts'
 import type { Refusal } from './refusal.ts'
 
 /** A request that was refused. */
@@ -48,8 +59,11 @@ const FILES: Remedy = {
       refusal.tooLarge || textIn(file) === undefined ? `file:${key}` : `text:${key}`
     const sentIn = (messages: LanguageModelV3Message[]): [FileItem, string][] =>
       messages.flatMap((message) => [...filesIn(message)]).filter((file) => !form.has(changeFor(file)))
-    const [old, fresh] = [sentIn(prompt.slice(0, accepted)), sentIn(prompt.slice(accepted))]
-    const named = [...old, ...fresh].filter(([{ mediaType }]) => refusal.words.includes(mediaType))
+    const all = sentIn(prompt)
+    // A link that worked before may have expired since.
+    const old = sentIn(prompt.slice(0, accepted)).filter(([file]) => !isLink(file))
+    const fresh = all.filter(([file]) => !old.some(([other]) => other === file))
+    const named = all.filter(([{ mediaType }]) => refusal.words.includes(mediaType))
     const together = (files: typeof old): Offer => [files.map(changeFor)]
     const each = (files: typeof old): Offer => files.map((file) => [changeFor(file)]).reverse()
     // Files that were accepted before can only be too many. Then the oldest go, and enough of them to leave some room.
@@ -98,13 +112,15 @@ const REMEDIES: Remedy[] = [
   {
     hint: /tool.?(call|use|result)|function.?(call|response)|signature|reasoning_content|\broles?\b|alternat/i,
     loses: true,
-    offers({ call: { prompt }, accepted }) {
-      const asText = (messages: LanguageModelV3Message[]): Offer => [
-        messages
-          .filter((message) => partsIn(message).some(({ type }) => type === 'tool-call'))
-          .map((reply) => `calls:${messageKey(reply)}` as const),
-      ]
-      return [asText(prompt.slice(accepted)), asText(prompt)]
+    offers({ call: { prompt }, form, accepted, changed }) {
+      const asText = (messages: LanguageModelV3Message[]): Unit =>
+        messages.filter(hasCalls).map((reply) => `calls:${messageKey(reply)}` as const)
+      const all = asText(prompt)
+      if (form.has('calls')) return []
+      // A second refusal means that the server has no place for calls at all.
+      if (!changed && all.some((change) => form.has(change)) && !all.every((change) => form.has(change)))
+        return [[['calls']]]
+      return [[asText(prompt.slice(accepted))], [all]]
     },
   },
   {

@@ -1,11 +1,27 @@
 import type { LanguageModelV3CallOptions } from '@ai-sdk/provider'
+import type { LanguageModel } from '../model.ts'
+import { describe } from '../retries.ts'
 import type { Change } from './form.ts'
 import { filesIn, labelOf, toolKey, toolsOf } from './items.ts'
+import type { Refusal } from './refusal.ts'
 
 const MAX_NAMED = 5
+const MAX_QUOTED = 240
 
-/** What was changed, as the end of the sentence "It was sent again ...". */
-export function describeChanges(call: LanguageModelV3CallOptions, changes: Change[]): string {
+/** Tells the user what the provider said, and what was changed because of it. */
+export function noticeOf(
+  model: LanguageModel,
+  { failure }: Refusal,
+  call: LanguageModelV3CallOptions,
+  changes: Change[],
+): string {
+  const said = failure.detail.replace(/\s+/g, ' ')
+  // A template's error starts with its source code, and ends with the reason.
+  const detail = said.length > MAX_QUOTED ? `${said.slice(0, MAX_QUOTED / 2)} … ${said.slice(-MAX_QUOTED / 2)}` : said
+  return `${describe(model, { ...failure, code: 'model-rejected', detail })} It was sent again ${describeChanges(call, changes)}.`
+}
+
+function describeChanges(call: LanguageModelV3CallOptions, changes: Change[]): string {
   const files = call.prompt.flatMap((message) => [...filesIn(message)])
   const filesWith = (kind: 'file' | 'text'): string =>
     listOf(files.flatMap(([file, key]) => (changes.includes(`${kind}:${key}`) ? labelOf(file) : [])))
