@@ -1,6 +1,6 @@
 export { assertModel, type LanguageModel, type ModelOptions, type ToolSpec } from './model.ts'
-export { toPrompt } from './prompt.ts'
+export { toPrompt } from './prompt/prompt.ts'
+export { compactionOf, inWindow } from './prompt/window.ts'
 export { streamReply } from './reply.ts'
 export { type ModelRequest, prefixOf } from './request.ts'
 export type { Reply, ReplyOptions } from './retries.ts'
-export { compactionOf, inWindow } from './window.ts'

@@ -6,7 +6,7 @@ import type {
   LanguageModelV3TextPart,
   LanguageModelV3ToolResultPart,
 } from '@ai-sdk/provider'
-import { textPart } from '../prompt-parts.ts'
+import { textPart } from '../prompt/parts.ts'
 import { basicSchema } from '../schemas/basic.ts'
 import type { Schema } from '../schemas/walk.ts'
 import {

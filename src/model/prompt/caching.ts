@@ -1,7 +1,7 @@
 import type { LanguageModelV3Prompt } from '@ai-sdk/provider'
-import type { ProviderMetadata } from '../messages/index.ts'
-import { mergeMetadata } from './metadata.ts'
-import type { LanguageModel } from './model.ts'
+import type { ProviderMetadata } from '../../messages/index.ts'
+import { mergeMetadata } from '../metadata.ts'
+import type { LanguageModel } from '../model.ts'
 
 export const CACHE_CONTROL = { anthropic: { cacheControl: { type: 'ephemeral' } } }
 const CACHE_POINT = { bedrock: { cachePoint: { type: 'default' } } }

@@ -1,8 +1,8 @@
 /// <reference lib="es2024.string" />
 import type { LanguageModelV3Message, LanguageModelV3Prompt } from '@ai-sdk/provider'
-import { type Message, type Part, partsOf, type ToolPart } from '../messages/index.ts'
-import { hasItemId, withoutItemId } from './metadata.ts'
-import { callPart, type Format, filePart, isBlank, movedImages, resultPart, textPart } from './prompt-parts.ts'
+import { type Message, type Part, partsOf, type ToolPart } from '../../messages/index.ts'
+import { hasItemId, withoutItemId } from '../metadata.ts'
+import { callPart, type Format, filePart, isBlank, movedImages, resultPart, textPart } from './parts.ts'
 
 export interface PromptTarget extends Format {
   system?: string

@@ -6,8 +6,8 @@ import type {
   LanguageModelV3ToolResultOutput,
   LanguageModelV3ToolResultPart,
 } from '@ai-sdk/provider'
-import { contentText, type FilePart, type ImageContent, type ToolPart } from '../messages/index.ts'
-import { isTooDeep } from './arguments.ts'
+import { contentText, type FilePart, type ImageContent, type ToolPart } from '../../messages/index.ts'
+import { isTooDeep } from '../arguments.ts'
 
 /** How a model wants its files. */
 export interface Format {

@@ -1,4 +1,4 @@
-import type { CompactionPart, Message } from '../messages/index.ts'
+import type { CompactionPart, Message } from '../../messages/index.ts'
 
 export function compactionOf({ parts: [first] }: Message): CompactionPart | undefined {
   return first?.type === 'compaction' ? first : undefined

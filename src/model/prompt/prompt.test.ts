@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
+import { callOptions } from '../request.ts'
 import { toPrompt } from './prompt.ts'
-import { callOptions } from './request.ts'
 
 const V3 = { prefix: 'p', version: 'v3', textOnlyResults: false }
 const message = (role, ...parts) => ({ id: 'm', role, createdAt: 0, parts })
