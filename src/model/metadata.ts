@@ -25,3 +25,11 @@ export function withoutItemId(metadata: Metadata): Metadata {
   if (!metadata) return undefined
   return Object.fromEntries(Object.entries(metadata).map(([provider, { itemId: _, ...fields }]) => [provider, fields]))
 }
+
+/**
+ * Whether `chatCompletions` got this reasoning from the model as plain text. No signature binds that to what came before
+ * it, and some services require it back, so it outlasts a summary.
+ */
+export function isPlainReasoningOf(model: string | undefined, metadata: Metadata): boolean {
+  return metadata?.chatCompletions?.field !== undefined && metadata.chatCompletions.model === model
+}

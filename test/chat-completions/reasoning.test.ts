@@ -80,3 +80,17 @@ test.each([
   expect([status, (await agent.run('More', { history: messages }).result).status]).toEqual(['completed', 'completed'])
   expect(requests.map(({ body }) => lacks(body.messages))).toEqual([false, true, false, false])
 })
+
+test('plain reasoning still goes back after a summary, and under a new system prompt', async () => {
+  const usage = { choices: [], usage: { prompt_tokens: 900, completion_tokens: 1 } }
+  const step = sse(delta({ reasoning_content: 'Hm' }), delta({ tool_calls: [CALL] }), STOP, usage)
+  const { agent, requests } = await serve((_body, _response, index) => (index === 0 ? step : says('Done')))
+  const history = ['user', 'assistant'].map((role) => ({ role, content: 'Long ago. '.repeat(100) }))
+  const { messages } = await agent.with({ contextWindow: 1_000 }).run('Go', { history }).result
+  await agent.with({ system: 'New' }).run('More', { history: messages }).result
+  for (const { body } of requests.slice(2)) {
+    expect(JSON.stringify(body)).toContain('was summarised')
+    expect(body.messages.find((message) => message.tool_calls).reasoning_content).toBe('Hm')
+  }
+  expect(requests).toHaveLength(4)
+})

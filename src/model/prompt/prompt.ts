@@ -1,13 +1,15 @@
 /// <reference lib="es2024.string" />
 import type { LanguageModelV3Message, LanguageModelV3Prompt } from '@ai-sdk/provider'
 import { type Message, type Part, partsOf, type ToolPart } from '../../messages/index.ts'
-import { hasItemId, withoutItemId } from '../metadata.ts'
+import { hasItemId, isPlainReasoningOf, withoutItemId } from '../metadata.ts'
 import { callPart, type Format, filePart, isBlank, movedImages, resultPart, textPart } from './parts.ts'
 
 export interface PromptTarget extends Format {
   system?: string
   /** The request's `prefixOf`. */
   prefix: string
+  /** The id of a Chat Completions model. */
+  chatModel?: string | undefined
 }
 
 type AssistantContent = Extract<LanguageModelV3Message, { role: 'assistant' }>['content']
@@ -50,7 +52,7 @@ function fromUser({ parts }: Message, format: Format): LanguageModelV3Prompt {
 
 function fromStep(message: Message, target: PromptTarget): LanguageModelV3Prompt {
   const samePrefix = partsOf(message, 'step-start')[0]?.prefix === target.prefix
-  const parts = repair(message, samePrefix).map((part) => (samePrefix ? part : withPortableId(part)))
+  const parts = repair(message, samePrefix, target).map((part) => (samePrefix ? part : withPortableId(part)))
   if (parts.length === 0) return []
 
   const prompt: LanguageModelV3Prompt = [
@@ -66,11 +68,11 @@ function fromStep(message: Message, target: PromptTarget): LanguageModelV3Prompt
 type Block = Extract<Part, { type: 'text' | 'reasoning' | 'file' | 'tool' }>
 
 /** The blocks of a step that can be sent back to the provider. */
-function repair(message: Message, samePrefix: boolean): Block[] {
+function repair(message: Message, samePrefix: boolean, target: PromptTarget): Block[] {
   const blocks = message.parts.filter(
     (part) => part.type === 'text' || part.type === 'reasoning' || part.type === 'file' || part.type === 'tool',
   )
-  const kept = blocks.filter((block) => canSendBack(block, samePrefix))
+  const kept = blocks.filter((block) => canSendBack(block, samePrefix, target))
   while (kept.at(-1)?.type === 'reasoning') kept.pop()
 
   const finished = partsOf(message, 'step-finish').some(({ reason }) => reason !== 'interrupted')
@@ -82,12 +84,12 @@ function repair(message: Message, samePrefix: boolean): Block[] {
     .map((block) => ({ ...block, providerMetadata: withoutItemId(block.providerMetadata) }))
 }
 
-function canSendBack(block: Block, samePrefix: boolean): boolean {
+function canSendBack(block: Block, samePrefix: boolean, { chatModel }: PromptTarget): boolean {
   switch (block.type) {
     case 'text':
       return !isBlank(block.text)
     case 'reasoning':
-      return samePrefix && !block.interrupted
+      return !block.interrupted && (samePrefix || isPlainReasoningOf(chatModel, block.providerMetadata))
     case 'file':
       return samePrefix
     case 'tool':
