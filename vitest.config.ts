@@ -12,6 +12,7 @@ const SYSTEM = [
   'undo/faults/*',
   'write-log/*',
   'integrations/*',
+  'llama/*',
   'examples',
 ].map((files) => `test/${files}.test.ts`)
 

@@ -1,4 +1,4 @@
-// Private Postgres, Temporal and Belay processes on loopback, for the try-out cluster, the tests and the benchmark.
+// Private Postgres, Temporal, llama.cpp and Belay processes on loopback, for the try-out cluster, the tests and the benchmark.
 import { execFile, execFileSync, spawn } from 'node:child_process'
 import { randomBytes } from 'node:crypto'
 import { once } from 'node:events'
@@ -20,7 +20,9 @@ const postgresBin = [...versions.map((version) => join(DEBIAN, version, 'bin')),
 )
 
 export const hasPostgres = postgresBin !== undefined
-export const hasTemporal = PATH.some((folder) => existsSync(join(folder, 'temporal')))
+const isOnPath = (program) => PATH.some((folder) => existsSync(join(folder, program)))
+export const hasTemporal = isOnPath('temporal')
+export const hasLlama = isOnPath('llama-server')
 
 export async function freePort() {
   const server = createServer().listen(0, '127.0.0.1')
@@ -110,6 +112,16 @@ export async function startTemporal({ ui = false, flags = [] } = {}) {
   }
   await temporal.start()
   return temporal
+}
+
+/** A llama-server with one slot. `model` and `template` are paths. */
+export async function startLlama({ model, template, context }) {
+  const port = await freePort()
+  const url = `http://127.0.0.1:${port}`
+  const args = ['--model', model, '--jinja', '--chat-template-file', template, '--ctx-size', String(context)]
+  args.push('--host', '127.0.0.1', '--port', String(port), '--parallel', '1', '--threads', '1', '--slots', '--offline')
+  const end = await launch('llama-server', args, {}, async () => (await fetch(`${url}/health`)).ok)
+  return { url, close: () => end('SIGKILL') }
 }
 
 /** Starts `belay serve` or `belay worker`, and resolves with the line that it prints once it is ready. */
