@@ -1,7 +1,8 @@
 import { messageOf, type ToolPart } from '../messages/index.ts'
 import type { Scope } from '../scope/index.ts'
+import { coerce } from './coerce.ts'
 import { failed, type Outcome } from './outcome.ts'
-import { check } from './schema.ts'
+import { checkArguments } from './schema.ts'
 import type { Tool } from './tool.ts'
 
 /** A call as hooks see it. */
@@ -36,11 +37,11 @@ export async function prepare(
   const { id: partId, callId, name } = part
   const tool = tools.get(name)
   if (!tool) return failed(`There is no tool "${name}". The tools are: ${[...tools.keys()].join(', ') || 'none'}.`)
-  if (typeof part.args === 'string')
-    return failed(`The arguments are not a valid JSON object: ${part.args.slice(0, 500)}`)
+  // Some models encode the whole object twice.
+  const sent = typeof part.args === 'string' ? coerce(part.args, { type: 'object' }) : part.args
+  if (typeof sent === 'string') return failed(`The arguments are not a valid JSON object: ${sent.slice(0, 500)}`)
   try {
-    // A copy, so that a tool that changes its arguments cannot rewrite the history.
-    const checked = await check(tool.parameters, structuredClone(part.args))
+    const checked = await checkArguments(tool, sent)
     if (checked.problems) return failed(`Invalid arguments for ${name}:\n${checked.problems.slice(0, 20).join('\n')}`)
     const args = checked.value
     return {

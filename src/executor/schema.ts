@@ -1,7 +1,8 @@
 import type { Validator } from '@cfworker/json-schema'
 import type { StandardSchemaV1 } from '@standard-schema/spec'
 import { BelayError, messageOf } from '../messages/index.ts'
-import type { JsonSchema, Schema } from './tool.ts'
+import { coerce } from './coerce.ts'
+import type { JsonSchema, Schema, Tool } from './tool.ts'
 
 type Checked<Value> = { value: Value; problems?: undefined } | { problems: string[] }
 
@@ -34,6 +35,19 @@ export async function check<Value>(schema: Schema<Value>, value: unknown): Promi
   if (!schema['~standard']) return checkJsonSchema(schema, value as Value)
   const result = await schema['~standard'].validate(value)
   return result.issues ? { problems: result.issues.map(describeIssue) } : { value: result.value }
+}
+
+/** Checks a call's arguments, and takes a value of the wrong type where its meaning is plain. */
+export async function checkArguments({ name, parameters }: Tool, sent: unknown): Promise<Checked<unknown>> {
+  // A copy, so that a tool that changes its arguments cannot rewrite the history.
+  const copy = structuredClone(sent)
+  const asSent = await check(parameters, copy)
+  // A schema that parsed the arguments has its own idea of them. One that hands them back may have checked nothing.
+  if (!asSent.problems && asSent.value !== copy) return asSent
+  const coerced = coerce(sent, toJsonSchema(parameters, `The tool "${name}"`))
+  if (coerced === sent) return asSent
+  const checked = await check(parameters, structuredClone(coerced))
+  return checked.problems && !asSent.problems ? asSent : checked
 }
 
 function describeIssue({ path = [], message }: StandardSchemaV1.Issue): string {

@@ -1,3 +1,4 @@
+export { isTooDeep } from './arguments.ts'
 export { assertModel, type LanguageModel, type ModelOptions, type ToolSpec } from './model.ts'
 export { toPrompt } from './prompt/prompt.ts'
 export { compactionOf, inWindow } from './prompt/window.ts'
