@@ -2,7 +2,6 @@ import { setImmediate as nextTurn } from 'node:timers/promises'
 import { type CallStatus, type CallSummary, messageOf, type ToolPart } from '../messages/index.ts'
 import { GAVE_UP, Scope, untilStopped } from '../scope/index.ts'
 import { type Call, prepare, type Wrapper } from './call.ts'
-import type { Review } from './hooks.ts'
 import { type InvokeOptions, invoke } from './invoke.ts'
 import { failed, type Outcome, skipped } from './outcome.ts'
 import type { Tool } from './tool.ts'
@@ -17,7 +16,6 @@ export interface ExecutorOptions extends InvokeOptions {
   gates: Wrapper[]
   /** Surround a call that may run, outermost first. */
   recorders: Wrapper[]
-  review?: Review
 }
 
 export type FinishedCall = CallSummary & { terminate: boolean }

@@ -1,6 +1,7 @@
 import { contentText, type Emit, messageOf } from '../messages/index.ts'
 import { GAVE_UP, runIn, Scope, withinGrace } from '../scope/index.ts'
 import type { Call } from './call.ts'
+import type { Review } from './hooks.ts'
 import {
   closeWithNotes,
   fromResult,
@@ -17,6 +18,7 @@ import type { ToolContext } from './tool.ts'
 export interface InvokeOptions extends Pick<ToolContext, 'context' | 'worktree' | 'sessionId'> {
   emit: Emit
   toolTimeoutMs: number
+  review?: Review
 }
 
 /** How many timeouts a call may last in all, if its progress extends them. */
@@ -35,7 +37,7 @@ export async function invoke(call: Call, options: InvokeOptions): Promise<Outcom
   const { callId, name, messageId, partId } = call
   const at = { callId, name, messageId, partId }
   if (call.scope.stopped) return skipped(call.scope)
-  emit({ type: 'tool-start', ...at })
+  emit({ type: 'tool-start', ...at, ...(options.review && { unreviewed: true }) })
   // A listener to that event may have stopped the run. Check again, as a tool can miss a signal that has already fired.
   if (call.scope.forced) return skipped(call.scope)
 

@@ -43,7 +43,8 @@ export type EventBody =
   /** The request failed and is sent again after `delayMs`. The parts named in `discarded` no longer count. */
   | { type: 'retry'; messageId: string; attempt: number; delayMs: number; message: string; discarded: string[] }
   | ({ type: 'tool-call'; args: unknown; providerMetadata?: ProviderMetadata } & AtCall)
-  | ({ type: 'tool-start' } & AtCall)
+  /** `unreviewed`: the call's output is not for the model until `afterToolCall` has seen it. */
+  | ({ type: 'tool-start'; unreviewed?: true } & AtCall)
   /** A string is more output. Any other value is the call's latest state. */
   | ({ type: 'tool-update'; progress: unknown; subAgent?: undefined } & AtCall)
   /** An event of a run that this call started. */

@@ -49,6 +49,8 @@ export interface ToolPart {
   terminate?: boolean
   /** The latest update that was not text, while the call runs. */
   progress?: unknown
+  /** While the call runs: `afterToolCall` has yet to see its output, so no model may. */
+  unreviewed?: true
   /** The messages of the sub-agents that it ran. Never sent to the model. */
   transcript?: Message[]
   /** The provider ran this call itself, and `details` holds its result. */

@@ -95,14 +95,14 @@ function advanceCall(part: ToolPart, event: EventOf<'tool-start' | 'tool-update'
   switch (event.type) {
     case 'tool-start':
       // Emptying the output lets a call's events be replayed over a later state.
-      return { ...part, status: 'running', content: '' }
+      return { ...part, status: 'running', content: '', ...(event.unreviewed && { unreviewed: true }) }
     case 'tool-update':
       if (event.subAgent) return { ...part, transcript: applyEvent(part.transcript ?? [], event.progress) }
       return typeof event.progress === 'string'
         ? { ...part, content: appendOutput(contentText(part.content), event.progress) }
         : { ...part, progress: event.progress }
     case 'tool-end': {
-      const { progress: _, ...call } = part
+      const { progress: _, unreviewed: __, ...call } = part
       const { status, content, details, terminate } = event
       return { ...call, status, content, ...(details !== undefined && { details }), ...(terminate && { terminate }) }
     }

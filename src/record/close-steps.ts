@@ -1,4 +1,4 @@
-import { interrupted, neverStarted } from '../executor/index.ts'
+import { interrupted, neverStarted, withoutUnreviewed } from '../executor/index.ts'
 import type { EventBody, Message, RunEvent, ToolPart } from '../messages/index.ts'
 import { contentText, isOpen, NO_USAGE, newId, partsOf } from '../messages/index.ts'
 
@@ -33,9 +33,10 @@ export function closeSteps(messages: readonly Message[], cut: Cut): EventBody[] 
 function closeCall(messageId: string, call: ToolPart, cut: Cut): EventBody[] {
   const at = { messageId, partId: call.id, callId: call.callId, name: call.name }
   const nested = closeSteps(call.transcript ?? [], cut).map((body): RunEvent => ({ ...body, runId: cut.runId }))
-  const outcome = cut.hasStarted(call) ? interrupted(cut.reason, contentText(call.content)) : neverStarted(cut.reason)
+  const { content, details } = withoutUnreviewed(call)
+  const outcome = cut.hasStarted(call) ? interrupted(cut.reason, contentText(content)) : neverStarted(cut.reason)
   return [
     ...nested.map((progress): EventBody => ({ type: 'tool-update', ...at, progress, subAgent: true })),
-    { type: 'tool-end', ...at, status: outcome.status, content: outcome.content, terminate: false },
+    { type: 'tool-end', ...at, ...outcome, ...(details !== undefined && { details }), terminate: false },
   ]
 }
