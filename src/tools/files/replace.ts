@@ -1,5 +1,7 @@
 import { BelayError } from '../../messages/index.ts'
 import { splitBom, toLf } from './line-endings.ts'
+import { lookalikesOf, type Match } from './lookalikes.ts'
+import { adviceOnMiss } from './near-miss.ts'
 
 interface Replacement {
   /** For error messages. */
@@ -32,35 +34,45 @@ export function replaceText(source: string, replacement: Replacement): string {
       ? index + oldBreaks - newBreaks
       : Math.min(index, Math.max(oldBreaks - sharedBreaks - 1, 0))
 
-  let result = bom
-  for (const [index, kept] of splitAtMatches(text, oldText, replacement).entries()) {
-    if (index > 0) {
-      result += withEndings(newText, standsInFor)
-      line += oldBreaks
-    }
+  let [result, done] = [bom, 0]
+  for (const match of matchesIn(text, { ...replacement, oldText, newText })) {
+    const kept = text.slice(done, match.start)
     result += withEndings(kept)
     line += countBreaks(kept)
+    result += withEndings(match.newText, standsInFor)
+    line += oldBreaks
+    done = match.end
   }
-  return result
+  return result + withEndings(text.slice(done))
 }
 
-function splitAtMatches(text: string, oldText: string, { path, replaceAll }: Replacement): string[] {
-  const first = text.indexOf(oldText)
-  if (first < 0) {
-    throw new BelayError(
-      'no-match',
-      `oldText was not found in ${path}. Read the file again and copy the text exactly, with its whitespace.`,
-    )
+/** Whether `oldText` is in the source as it was sent, line endings aside. */
+export function isExact(source: string, oldText: string): boolean {
+  return toLf(source).includes(toLf(oldText))
+}
+
+/** The matches to replace, in order. Text that only looks the same counts where there is no exact match. */
+function matchesIn(text: string, { path, oldText, newText, replaceAll }: Replacement): Match[] {
+  const matches: Match[] = []
+  for (const match of (text.includes(oldText) ? occurrencesOf : lookalikesOf)(text, oldText, newText)) {
+    const last = matches.at(-1)
+    if (last && !replaceAll) {
+      const lines = [last, match].map(({ start }) => countBreaks(text.slice(0, start)) + 1).join(' and ')
+      throw new BelayError(
+        'ambiguous-match',
+        `oldText occurs more than once in ${path}, first at lines ${lines}. Include more of the text around it, or set replaceAll.`,
+      )
+    }
+    if (!last || match.start >= last.end) matches.push(match)
   }
-  const second = text.indexOf(oldText, first + 1)
-  if (second >= 0 && !replaceAll) {
-    const lines = [first, second].map((at) => countBreaks(text.slice(0, at)) + 1).join(' and ')
-    throw new BelayError(
-      'ambiguous-match',
-      `oldText occurs more than once in ${path}, first at lines ${lines}. Include more of the text around it, or set replaceAll.`,
-    )
+  if (matches.length > 0) return matches
+  throw new BelayError('no-match', `oldText was not found in ${path}. ${adviceOnMiss(text, oldText)}`)
+}
+
+function* occurrencesOf(text: string, oldText: string, newText: string): Generator<Match> {
+  for (let start = text.indexOf(oldText); start >= 0; start = text.indexOf(oldText, start + 1)) {
+    yield { start, end: start + oldText.length, newText }
   }
-  return text.split(oldText)
 }
 
 function countBreaks(text: string): number {
