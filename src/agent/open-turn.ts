@@ -1,7 +1,7 @@
 import { realpath } from 'node:fs/promises'
 import { relative, resolve, sep } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { withoutUnreviewedCalls } from '../executor/index.ts'
+import { CONVERSATION, withoutUnreviewedCalls } from '../executor/index.ts'
 import type { Message, SessionInfo } from '../messages/index.ts'
 import { BelayError, promptMessage } from '../messages/index.ts'
 import type { Lease, SessionRecord, SessionStore } from '../record/index.ts'
@@ -42,6 +42,7 @@ export interface OpenedTurn {
 export async function openTurn(input: Input | undefined, options: OpenOptions): Promise<OpenedTurn> {
   const { turn, scope, ports, sessionId, leased } = options
   turn.load(fromHistory(options.history ?? []).map(withoutUnreviewedCalls))
+  CONVERSATION.set(scope, turn)
   const prompt = input === undefined ? undefined : promptMessage(turn.messageId, toPromptInput(input))
   const undo = leased?.undo ?? undoOf(options)
   const tracker = undo?.tracker

@@ -129,7 +129,7 @@ export class Batch {
     )
   }
 
-  #finish(entry: Entry, { status, content, details, terminate: voted }: Outcome): FinishedCall {
+  #finish(entry: Entry, { status, content, details, terminate: voted, views }: Outcome): FinishedCall {
     const { id: partId, callId, name } = entry.part
     const { scope: run, emit } = this.#options
     const terminate = voted === true || (run.stopped !== undefined && !run.forced)
@@ -142,6 +142,7 @@ export class Batch {
       ...result,
       content,
       ...(details !== undefined && { details }),
+      ...(views && { views }),
     })
     return result
   }

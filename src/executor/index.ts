@@ -1,6 +1,7 @@
 export * from './batch.ts'
 export * from './call.ts'
 export * from './disclosure.ts'
+export * from './file-views.ts'
 export * from './hooks.ts'
 export { markUnfinished } from './invoke.ts'
 export * from './outcome.ts'

@@ -1,6 +1,7 @@
-import { contentText, type Emit, messageOf } from '../messages/index.ts'
+import { contentText, type Emit, type FileView, messageOf } from '../messages/index.ts'
 import { GAVE_UP, runIn, Scope, withinGrace } from '../scope/index.ts'
 import type { Call } from './call.ts'
+import { FILE_VIEWS } from './file-views.ts'
 import type { Review } from './hooks.ts'
 import {
   closeWithNotes,
@@ -45,6 +46,8 @@ export async function invoke(call: Call, options: InvokeOptions): Promise<Outcom
   const output = new CappedOutput()
   const timeoutMs = call.timeoutMs ?? options.toolTimeoutMs
   const extendsUntil = call.tool.progressExtendsTimeout && performance.now() + timeoutMs * (MOST_TIMEOUTS - 1)
+  const views: FileView[] = []
+  FILE_VIEWS.set(scope, views)
   const ctx: ToolContext = {
     callId,
     context,
@@ -69,7 +72,11 @@ export async function invoke(call: Call, options: InvokeOptions): Promise<Outcom
   scope.stopAfter(timeoutMs)
   const outcome = await execute(call, ctx, scope, output)
   const notes = await closeWithNotes(scope)
-  return { ...outcome, content: notes.reduce(withNote, outcome.content) }
+  return {
+    ...outcome,
+    content: notes.reduce(withNote, outcome.content),
+    ...(views.length > 0 && { views: [...views] }),
+  }
 }
 
 async function execute({ tool, args }: Call, ctx: ToolContext, scope: Scope, output: CappedOutput): Promise<Outcome> {

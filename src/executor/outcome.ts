@@ -1,4 +1,4 @@
-import { type CallStatus, type Content, messageOf } from '../messages/index.ts'
+import { type CallStatus, type Content, type FileView, messageOf } from '../messages/index.ts'
 import type { Scope } from '../scope/index.ts'
 import { capContent } from './output.ts'
 import type { ToolResult } from './tool.ts'
@@ -9,6 +9,7 @@ export interface Outcome {
   content: Content
   details?: unknown
   terminate?: boolean
+  views?: FileView[]
   /** It ran out of time, which counts as a failure even where the status is `abandoned`. */
   timedOut?: true
 }

@@ -1,6 +1,6 @@
 import type { FileDiff, Uncovered } from './changes/patch.ts'
 import type { Content } from './content.ts'
-import type { Message, Part, ProviderMetadata, StepFinishPart, StepStartPart } from './message.ts'
+import type { FileView, Message, Part, ProviderMetadata, StepFinishPart, StepStartPart } from './message.ts'
 import type {
   CallStatus,
   PendingPermission,
@@ -49,7 +49,14 @@ export type EventBody =
   | ({ type: 'tool-update'; progress: unknown; subAgent?: undefined } & AtCall)
   /** An event of a run that this call started. */
   | ({ type: 'tool-update'; progress: RunEvent; subAgent: true } & AtCall)
-  | ({ type: 'tool-end'; status: CallStatus; content: Content; details?: unknown; terminate: boolean } & AtCall)
+  | ({
+      type: 'tool-end'
+      status: CallStatus
+      content: Content
+      details?: unknown
+      terminate: boolean
+      views?: FileView[]
+    } & AtCall)
   | { type: 'batch-end'; succeeded: CallSummary[]; failed: CallSummary[]; aborted: CallSummary[] }
   | { type: 'step-finish'; messageId: string; step: number; part: StepFinishPart }
   /** Also for a sub-agent's calls, so that one reader sees every question. */

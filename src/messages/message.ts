@@ -34,6 +34,15 @@ export interface FilePart {
   providerMetadata?: ProviderMetadata
 }
 
+/** A version of a file that a call showed the model, or made for it. `digest` is a short hash of all of the file. */
+export type FileView = { path: string; digest: string } & (
+  | { how: 'write' }
+  /** `before` is the digest of the version that was edited. */
+  | { how: 'edit'; before: string }
+  /** `offset` is the first line shown. `next` is the line after the last, if the file goes on. */
+  | { how: 'read'; offset: number; next?: number }
+)
+
 /** A call and its outcome in one part, so that a call without a result cannot be written down. */
 export interface ToolPart {
   id: string
@@ -47,6 +56,8 @@ export interface ToolPart {
   content: Content
   details?: unknown
   terminate?: boolean
+  /** The files that the call read or changed, by which `write` knows what the model has seen. */
+  views?: FileView[]
   /** The latest update that was not text, while the call runs. */
   progress?: unknown
   /** While the call runs: `afterToolCall` has yet to see its output, so no model may. */

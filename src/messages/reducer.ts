@@ -103,8 +103,15 @@ function advanceCall(part: ToolPart, event: EventOf<'tool-start' | 'tool-update'
         : { ...part, progress: event.progress }
     case 'tool-end': {
       const { progress: _, unreviewed: __, ...call } = part
-      const { status, content, details, terminate } = event
-      return { ...call, status, content, ...(details !== undefined && { details }), ...(terminate && { terminate }) }
+      const { status, content, details, terminate, views } = event
+      return {
+        ...call,
+        status,
+        content,
+        ...(details !== undefined && { details }),
+        ...(terminate && { terminate }),
+        ...(views && { views }),
+      }
     }
   }
 }

@@ -5,6 +5,9 @@ import type { Entry, FileEntry } from './workspace.ts'
 
 const MAX_TEXT_MB = 10
 
+/** The size of the largest file that `write` and `edit` handle. */
+export const MAX_TEXT_BYTES: number = MAX_TEXT_MB * 2 ** 20
+
 export function assertExists({ path, kind }: Entry): void {
   if (kind === 'missing') throw new BelayError('not-found', `${path} does not exist. Look for it with glob.`)
 }
@@ -18,7 +21,7 @@ export function assertFile(entry: Entry): void {
 }
 
 export function assertTextSize(path: string, bytes: number): void {
-  if (bytes <= MAX_TEXT_MB * 2 ** 20) return
+  if (bytes <= MAX_TEXT_BYTES) return
   throw new BelayError('too-large', `${path} is over the ${MAX_TEXT_MB} MB that write and edit handle. Use the shell.`)
 }
 

@@ -1,10 +1,15 @@
 import { z } from 'zod'
-import { defineTool } from '../../executor/index.ts'
+import { defineTool, withNote } from '../../executor/index.ts'
 import { currentWorkspace, textOf, type Workspace } from '../../workspace/index.ts'
 import { applyChange, type FileChange, fileChange } from './change.ts'
 import { filePath } from './path-parameter.ts'
 import { withPrivacy } from './privacy.ts'
-import { replaceText } from './replace.ts'
+import { isExact, replaceText } from './replace.ts'
+import { digestOf, noteView } from './staleness.ts'
+
+const LOOKALIKE_NOTE =
+  '[oldText matched text that only looks the same, with other spaces, quotes, dashes, accents or invisible ' +
+  "characters. The file's own characters were kept where newText did not change them.]"
 
 const parameters = z.object({
   path: filePath,
@@ -23,7 +28,12 @@ export const edit = defineTool({
   writes: ({ path }) => [path],
   async execute(args, { worktree, signal }) {
     const workspace = currentWorkspace()
-    return applyChange(workspace, worktree, await planEdit(workspace, worktree, args), signal)
+    const change = await planEdit(workspace, worktree, args)
+    const result = await applyChange(workspace, worktree, change, signal)
+    noteView({ how: 'edit', path: change.path, digest: digestOf(change.after), before: digestOf(change.before ?? '') })
+    return isExact(change.before ?? '', args.oldText)
+      ? result
+      : { ...result, content: withNote(result.content, LOOKALIKE_NOTE) }
   },
 })
 

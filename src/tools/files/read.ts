@@ -1,9 +1,12 @@
 import { z } from 'zod'
 import { defineTool } from '../../executor/index.ts'
 import { BelayError } from '../../messages/index.ts'
-import { assertFile, currentWorkspace, type FileEntry, Page } from '../../workspace/index.ts'
+import { assertFile, currentWorkspace, type FileEntry, MAX_TEXT_BYTES, Page } from '../../workspace/index.ts'
 import { isImagePath, readImage } from './image.ts'
 import { filePath } from './path-parameter.ts'
+import { digestOf, noteView } from './staleness.ts'
+
+type Chunks = AsyncIterable<Uint8Array> | Uint8Array[]
 
 const DEFAULT_LINES = 2_000
 const MAX_LINE_LENGTH = 10_000
@@ -23,24 +26,41 @@ export const read = defineTool({
   async execute({ path, offset = 1, limit = DEFAULT_LINES }, { worktree, signal }) {
     const file = await currentWorkspace().readFile({ worktree, path }, signal)
     assertFile(file)
-    return { content: await (isImagePath(file.path) ? readImage(file) : readPage(file, offset, limit)) }
+    if (isImagePath(file.path)) return { content: await readImage(file) }
+    // A file that is too large for `write` needs no digest, so only as much of it is read as the page needs.
+    const chunks = file.size <= MAX_TEXT_BYTES ? await chunksOf(file) : undefined
+    const { text, next } = await readPage(file.path, chunks ?? file.content, offset, limit)
+    if (chunks) noteView({ how: 'read', path: file.path, digest: digestOf(...chunks), offset, ...(next && { next }) })
+    return { content: text }
   },
 })
 
-async function readPage(file: FileEntry, offset: number, limit: number): Promise<string> {
+async function chunksOf({ content }: FileEntry): Promise<Uint8Array[]> {
+  const chunks: Uint8Array[] = []
+  for await (const chunk of content) chunks.push(chunk)
+  return chunks
+}
+
+/** `next` is the line after the page, if the file goes on. */
+async function readPage(
+  path: string,
+  content: Chunks,
+  offset: number,
+  limit: number,
+): Promise<{ text: string; next?: number }> {
   const page = new Page(limit)
   let number = 0
-  for await (const lines of linesOf(file)) {
+  for await (const lines of linesOf(path, content)) {
     if (!lines.every((line) => ++number < offset || page.add(`${number}\t${shorten(line)}`))) break
   }
-  if (number === 0) return `[${file.path} is empty.]`
+  if (number === 0) return { text: `[${path} is empty.]` }
   if (number < offset) {
-    throw new BelayError('out-of-range', `${file.path} ends at line ${number}, before offset ${offset}.`)
+    throw new BelayError('out-of-range', `${path} ends at line ${number}, before offset ${offset}.`)
   }
   let text = page.entries.join('\n')
   if (text.includes('\uFFFD')) text += '\n[\uFFFD may stand for bytes that are not UTF-8.]'
-  if (page.overflowed) text += `\n[The file goes on. Continue with offset ${number}.]`
-  return text
+  if (!page.overflowed) return { text }
+  return { text: `${text}\n[The file goes on. Continue with offset ${number}.]`, next: number }
 }
 
 function shorten(line: string): string {
@@ -49,7 +69,7 @@ function shorten(line: string): string {
 }
 
 /** Yields lines a chunk at a time. Unlike readline, it never holds the whole of a huge line. */
-async function* linesOf({ path, content }: FileEntry): AsyncGenerator<string[]> {
+async function* linesOf(path: string, content: Chunks): AsyncGenerator<string[]> {
   const decoder = new TextDecoder()
   let rest = ''
   for await (const chunk of content) {

@@ -6,6 +6,7 @@ import { applyChange, type FileChange, fileChange } from './change.ts'
 import { splitBom, toLf } from './line-endings.ts'
 import { filePath } from './path-parameter.ts'
 import { withPrivacy } from './privacy.ts'
+import { assertNotStale, digestOf, noteView } from './staleness.ts'
 
 const parameters = z.object({ path: filePath, content: z.string().describe('The whole content of the file') })
 
@@ -18,7 +19,11 @@ export const write = defineTool({
   writes: ({ path }) => [path],
   async execute(args, { worktree, signal }) {
     const workspace = currentWorkspace()
-    return applyChange(workspace, worktree, await planWrite(workspace, worktree, args), signal)
+    const change = await planWrite(workspace, worktree, args)
+    assertNotStale(change)
+    const result = await applyChange(workspace, worktree, change, signal)
+    noteView({ how: 'write', path: change.path, digest: digestOf(change.after) })
+    return result
   },
 })
 
