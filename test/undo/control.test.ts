@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { undoHeadline, undoRows } from '../../src/messages/index.ts'
-import { edit, shell, startProject, write } from './support.ts'
+import { edit, look, shell, startProject, write } from './support.ts'
 
 const LINES = Array.from({ length: 20 }, (_, n) => `line ${n + 1}\n`).join('')
 const filesOf = (diffs) => diffs.map(({ file }) => file)
@@ -177,7 +177,7 @@ describe('merging', () => {
     const { session, turn, read, byHand } = await startProject({ a: 'old\nsame\n' })
     const turns = []
     for (const n of [1, 2]) {
-      turns.push(await turn(write('a', `v${n}\nsame\n`)))
+      turns.push(await turn(look('a'), write('a', `v${n}\nsame\n`)))
       if (n === editedAfter) byHand('a', 'mine\nsame\n')
     }
     const { report } = await session.revert({ messageId: turns[0].messageId, onConflict: 'overwrite' })

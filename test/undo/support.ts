@@ -9,6 +9,7 @@ import { scratchDir } from '../support/scratch.ts'
 import { startSession } from '../support/sessions.ts'
 
 export const shell = (command, more = {}) => ({ name: 'shell', args: { command, ...more } })
+export const look = (path) => ({ name: 'read', args: { path } })
 export const write = (path, content) => ({ name: 'write', args: { path, content } })
 export const edit = (path, oldText, newText) => ({ name: 'edit', args: { path, oldText, newText } })
 

@@ -6,7 +6,7 @@ import { LocalFileSystemRuntime } from '../../src/exports/snapshot.ts'
 import { workspaceTools } from '../../src/exports/tools.ts'
 import { agentWith } from '../support/runs.ts'
 import { scratchDir } from '../support/scratch.ts'
-import { COMMITTED, edit, obey, shell, startProject, write } from './support.ts'
+import { COMMITTED, edit, look, obey, shell, startProject, write } from './support.ts'
 
 test('what an undo deletes or overwrites can be brought back, after later prompts and gc', async () => {
   const { runtime, session, turn, read, byHand, tree } = await startProject({ a: 'old\n' })
@@ -75,7 +75,7 @@ test('the trash is emptied by a purge, after 30 days, and with its session', asy
   const batches = () =>
     readdirSync(join(dataDir, 'snapshots'), { recursive: true }).filter((path) => /trash\/\w+\/./.test(path))
   const trashOne = async (text) => {
-    const { messageId } = await turn(write('a', '1'))
+    const { messageId } = await turn(look('a'), write('a', '1'))
     byHand('a', text)
     await session.revert({ messageId, onConflict: 'overwrite' })
   }
@@ -125,7 +125,7 @@ test('a hand edit that a later turn replaced is in the trash once both turns are
   const { runtime, session, turn, read, byHand } = await startProject({ a: 'old\n' })
   const { messageId } = await turn(write('a', 'first\n'))
   byHand('a', 'mine\n')
-  await turn(write('a', 'second\n'))
+  await turn(look('a'), write('a', 'second\n'))
   await session.revert({ messageId, onConflict: 'overwrite' })
   await turn()
   await runtime.gc()

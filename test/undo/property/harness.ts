@@ -3,10 +3,12 @@ import { mkdtempSync, realpathSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { z } from 'zod'
+import { CONVERSATION, type Tool } from '../../../src/executor/index.ts'
 import { Agent, defineTool } from '../../../src/exports/core.ts'
 import { createRuntime, MemoryStore } from '../../../src/exports/session.ts'
 import { scriptedModel } from '../../../src/exports/testing.ts'
 import { workspaceTools } from '../../../src/exports/tools.ts'
+import { currentScope } from '../../../src/scope/index.ts'
 import { Pauses } from './pauses.ts'
 import { Sequence } from './sequence.ts'
 import { buildTemplate, gitEnvironment } from './template.ts'
@@ -38,7 +40,10 @@ export async function* failuresIn(from: number, to: number, recording: Recording
     execute: (_, { callId }) => sequence.execute(callId),
   })
   const model = scriptedModel((request) => sequence.reply(request))
-  const agent = new Agent({ model, tools: [...workspaceTools({ env: gitEnvironment(scratch) }), run] })
+  const tools = workspaceTools({ env: gitEnvironment(scratch) }).map((tool) =>
+    tool.name === 'write' ? forgetful(tool) : tool,
+  )
+  const agent = new Agent({ model, tools: [...tools, run] })
   const pauses = recording === 'log' ? new Pauses(join(scratch, 'pauses')) : undefined
 
   try {
@@ -63,5 +68,16 @@ export async function* failuresIn(from: number, to: number, recording: Recording
   } finally {
     pauses?.close()
     remove(scratch)
+  }
+}
+
+/** Makes `write` take every file for one that the model has never seen, so that it also writes over people's edits. */
+function forgetful(write: Tool): Tool {
+  return {
+    ...write,
+    execute(args, ctx) {
+      CONVERSATION.set(currentScope(), { messages: [] })
+      return write.execute(args, ctx)
+    },
   }
 }
