@@ -12,6 +12,11 @@ const rulesOf = (texts) =>
 const judge = (texts, name, args, more = {}) => ruleFor(rulesOf(texts), { name, args, worktree: '.', ...more })
 const shell = (texts, command) => judge(texts, 'shell', { command })
 
+const RISKY = [
+  ...['git push *', 'git reset --hard *', 'git clean -df', 'npm publish *', 'cargo publish'],
+  ...['docker compose down *', 'kubectl delete *', 'rm -rf *'],
+].map((pattern) => `shell(${pattern})`)
+
 describe('writing a rule', () => {
   it.each([
     ['shell', { tool: 'shell' }],
@@ -100,6 +105,68 @@ describe('a shell command', () => {
   it.each(['echo rm a', 'rmdir a', 'git commit -m "rm a"'])('is not denied: %j', async (command) => {
     expect(await shell({ deny: ['shell(rm *)'] }, command)).toBeUndefined()
   })
+
+  it.each([
+    'git -C . push',
+    'git --no-pager -c a.b=c --git-dir .git --work-tree=. push origin',
+    '/usr/bin/git -C "a b" \'pu\'sh',
+    '/usr/lib/git-core/git-push',
+    'git -c alias.x=push x',
+    "git -c 'alias.x=!git -C . push' x",
+    'git config --global alias.x push',
+    "git -c core.pager='git push' log",
+    'git submodule foreach --recursive git push',
+    "git rebase -x 'git push' main",
+    'git bisect run git push',
+    'git $(git config a.b)',
+    'git p${NOTHING}ush',
+    'git $NOTHING push',
+    'git {push,origin}',
+    "git $'\\x70ush'",
+    'env A=1 command nice -n 5 timeout 9 git -C . push',
+    'time git -C . push',
+    `sh -c 'git -C . push'`,
+    "env -S'git push'",
+    "echo 'git push' | sh",
+    'echo push | xargs git',
+    'uv run git push',
+    'npm --prefix web publish',
+    'pnpm exec npm publish',
+    'cargo +nightly publish',
+    'docker --context prod compose -f a.yml down',
+    'kubectl -n prod delete pod a',
+    'rm -fr a',
+    'rm a -r -f',
+    'git -C . reset -q --hard HEAD~',
+    'git -C . clean -fd',
+  ])('is denied, or asked about, in another spelling: %j', async (command) => {
+    expect(await shell({ allow: ['shell'], deny: RISKY }, command)).toBe('deny')
+    expect(await shell({ allow: ['shell'], ask: RISKY }, command)).toBe('ask')
+  })
+
+  it.each([
+    'git stash push',
+    'git --no-pager stash push',
+    'git -C . log --grep push',
+    'git commit -m push',
+    'git -C "$DIR" add "$FILE" *',
+    'git -c alias.x=log x',
+    'git reset --soft HEAD~',
+    'git clean -fd build',
+    'ls | xargs git add',
+    'npm run publish',
+    'kubectl -n prod get pod delete',
+    'rm -r a',
+    "echo 'git push' > notes; sh build.sh",
+  ])('is not taken for a denied one: %j', async (command) => {
+    expect(await shell({ allow: ['shell'], deny: RISKY }, command)).toBe('allow')
+  })
+
+  it.each(['git -C .. status', 'git -c alias.x=status x', 'env git status', 'git-status', 'git $A', 'ls -al'])(
+    'is not allowed in another spelling: %j',
+    async (command) =>
+      expect(await shell({ allow: ['shell(git status *)', 'shell(ls -la)'] }, command)).toBeUndefined(),
+  )
 
   it('is denied when it has too many wrappers to look through', async () => {
     expect(await shell({ deny: ['shell(rm *)'] }, `${'eval '.repeat(20_000)}ls`)).toBe('deny')
