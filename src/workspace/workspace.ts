@@ -115,4 +115,7 @@ export interface RunningCommand {
   ended: Promise<CommandEnd>
 }
 
-export type CommandEnd = ProcessEnd
+export interface CommandEnd extends ProcessEnd {
+  /** The names of the editors that waited for keys, and were ended. */
+  editors?: string[]
+}

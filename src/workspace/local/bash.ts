@@ -1,6 +1,6 @@
 import { closeSync } from 'node:fs'
-import { type LoggedProcess, type ProcessEnd, type SpawnOptions, spawn, spawnLogged } from '../../process/index.ts'
-import type { Command, RunningCommand } from '../workspace.ts'
+import { endStuckEditors, type LoggedProcess, type SpawnOptions, spawn, spawnLogged } from '../../process/index.ts'
+import type { Command, CommandEnd, RunningCommand } from '../workspace.ts'
 import { commandEnvironment } from './environment.ts'
 import { openPipe } from './pipe.ts'
 
@@ -11,7 +11,7 @@ const JOIN_STREAMS = 'exec "$0" "$@" 2>&1'
 const DRAIN_MS = 50
 
 type OnOutput = (text: string) => void
-type Started = Pick<LoggedProcess, 'output' | 'ended'>
+type Started = Pick<LoggedProcess, 'pid' | 'output' | 'ended'>
 
 export async function startCommand(command: Command, onOutput: OnOutput, signal: AbortSignal): Promise<RunningCommand> {
   const { script, worktree, env, log } = command
@@ -21,15 +21,18 @@ export async function startCommand(command: Command, onOutput: OnOutput, signal:
   return { ended: drain(child, onOutput) }
 }
 
-async function drain({ output, ended }: Started, onOutput: OnOutput): Promise<ProcessEnd> {
+async function drain({ pid, output, ended }: Started, onOutput: OnOutput): Promise<CommandEnd> {
+  const editors = new Set<string>()
+  const unwatch = endStuckEditors(pid, (name) => editors.add(name))
   const closed = new Promise((resolve) => output?.setEncoding('utf8').on('data', onOutput).once('close', resolve))
   let timer: NodeJS.Timeout | undefined
   try {
     const end = await ended
     // On a busy machine the timer can fire before the pipe is polled, so also wait for an immediate, which runs later.
     await Promise.race([closed, new Promise((resolve) => (timer = setTimeout(() => setImmediate(resolve), DRAIN_MS)))])
-    return end
+    return editors.size > 0 ? { ...end, editors: [...editors] } : end
   } finally {
+    unwatch()
     clearTimeout(timer)
     output?.destroy()
   }
@@ -47,8 +50,8 @@ export async function spawnWithOutput(
       ? spawn(command, args, { ...options, stdio: ['ignore', pipe.writer, pipe.writer] })
       : spawn('bash', ['-c', JOIN_STREAMS, command, ...args], { ...options, stdio: ['ignore', 'pipe', 'ignore'] })
     // Without a pid, it did not start, and `ended` rejects with the reason.
-    if (child.pid === undefined) await child.ended
-    return { output: pipe?.reader ?? child.stdout ?? undefined, ended: child.ended }
+    const pid = child.pid ?? (await (child.ended as Promise<never>))
+    return { pid, output: pipe?.reader ?? child.stdout ?? undefined, ended: child.ended }
   } catch (error) {
     pipe?.reader.destroy()
     throw error
