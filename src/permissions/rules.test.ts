@@ -170,6 +170,7 @@ describe('a shell command', () => {
 
   it('is denied when it has too many wrappers to look through', async () => {
     expect(await shell({ deny: ['shell(rm *)'] }, `${'eval '.repeat(20_000)}ls`)).toBe('deny')
+    expect(await shell({ deny: ['shell(rm *)'] }, `git ${'foreach '.repeat(20_000)}`)).toBe('deny')
   })
 
   it('is allowed only if every command in it is, and denied if any is, however they nest', async () => {

@@ -1,23 +1,23 @@
 // Git can be told on its command line to run other commands, its own or the shell's.
 
 const ALIAS = /^alias\.([^=]+)(?:=(.*))?$/is
+const EXEC = /^(-x|--exec=?)/
 const COMMAND_SETTING = /^(?:pager\.[^=]+|[^=]+\.\w*(?:pager|editor|command|cmd|helper|external|fsmonitor))=!?(.*)$/is
 
 /** The scripts that git's arguments name: aliases, settings that are commands, and what a subcommand is to run. */
-export function scriptsOfGit(args: readonly string[]): string[] {
-  return args.flatMap((arg, at) => {
-    const [, alias, meaning = args[at + 1]] = ALIAS.exec(arg) ?? []
-    if (alias && meaning) return expansionOf(alias, meaning, args.slice(at + 1))
-    if (args[at - 1] === '-c') return COMMAND_SETTING.exec(arg)?.[1] ?? []
-    if (arg === 'foreach' || (arg === 'run' && args[at - 1] === 'bisect')) {
-      return args
-        .slice(at + 1)
-        .join(' ')
-        .replace(/^(-\S+ )+/, '')
+export function* scriptsOfGit(args: readonly string[]): Generator<string> {
+  const isRebase = args.includes('rebase')
+  for (const [at, arg] of args.entries()) {
+    const [previous, next = ''] = [args[at - 1], args[at + 1]]
+    const [, alias, meaning = next] = ALIAS.exec(arg) ?? []
+    if (alias) yield expansionOf(alias, meaning, args.slice(at + 1))
+    else if (previous === '-c') yield COMMAND_SETTING.exec(arg)?.[1] ?? ''
+    else if (isRebase && EXEC.test(arg)) yield arg.replace(EXEC, '') || next
+    else if (arg === 'foreach' || (arg === 'run' && previous === 'bisect')) {
+      const command = args.slice(at + 1).join(' ')
+      yield command.replace(/^(-\S+ )+/, '')
     }
-    if (!/^(-x|--exec)/.test(arg) || !args.includes('rebase')) return []
-    return arg.replace(/^(-x|--exec=?)/, '') || (args[at + 1] ?? [])
-  })
+  }
 }
 
 /** An alias counts where it is defined, since a later call can use it under a name that no rule knows. */

@@ -50,14 +50,17 @@ export function spellingsOf(source: string): Spellings | undefined {
         const [path = '', ...args] = values.slice(start)
         const program = posix.basename(path)
         const spelling = [program, ...args].join(' ')
-        const inner = scriptsOf(program, args, command)
-        size += inner.reduce((sum, { length }) => sum + length, spelling.length)
+        size += spelling.length
         if (size > SPELLINGS_LIMIT) return undefined
         spellings.texts.push(spelling, [path, ...args].join(' '))
         // Git's subcommands are also programs, such as git-push.
         const names = (/^git-./.test(program) ? ['git', program.slice(4)] : [program]).map((value) => ({ value }))
         spellings.commands.push([...names, ...words.slice(start + 1), ...added])
-        for (const text of inner) scripts.add(text)
+        for (const inner of scriptsOf(program, args, command)) {
+          size += inner.length
+          if (size > SPELLINGS_LIMIT) return undefined
+          if (inner) scripts.add(inner)
+        }
         readsScript ||= SHELLS.has(program) && args.every((arg) => arg.startsWith('-'))
       }
     }
@@ -74,7 +77,7 @@ function isWrapper([path = '', ...args]: string[]): boolean {
   )
 }
 
-function scriptsOf(program: string, args: string[], command: Command): string[] {
+function scriptsOf(program: string, args: string[], command: Command): Iterable<string> {
   if (program === 'git') return scriptsOfGit(args)
   if (!SHELLS.has(program) && !EVALUATORS.has(program)) return []
   const optionValues = args.flatMap((arg) => /^(?:--[\w-]+=|-S)(.+)/s.exec(arg)?.[1] ?? [])
