@@ -1,6 +1,6 @@
 import { once } from 'node:events'
 import { generateText, jsonSchema, stepCountIs, streamText } from 'ai'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { delta, STOP, says, serve, sse } from './support.ts'
 
 const HI = delta({ content: 'Hé😀' })
@@ -9,7 +9,7 @@ const HALF_CALL = delta({ tool_calls: [{ index: 0, id: 'c', function: { name: 'l
 
 test.each([
   ['no [DONE]', sse(HI, STOP)],
-  ['no finish reason', sse(HI, '[DONE]')],
+  ['usage and no finish reason', sse(HI, { usage: { prompt_tokens: 1 } }, '[DONE]')],
   ['no last empty line', sse(HI, STOP).trimEnd()],
   ['empty finish reasons', sse(delta({ content: 'Hé' }, ''), delta({ content: '😀' }, ''), STOP)],
   [
@@ -42,7 +42,7 @@ test.each([
   ['has an error object', sse(HI, { object: 'error', message: 'Busy', code: 500 }), 'model-unavailable', 'Busy'],
   ['has an error event', `${sse(HI)}event: error\ndata: Busy\n\n`, 'model-unavailable', 'Busy'],
   ['has an error field', `${sse(HI)}error: {"code":500,"message":"Busy"}\n\n`, 'model-unavailable', 'Busy'],
-  ...['error', 'abort', 'network_error'].map((reason) => [
+  ...['error', 'abort', 'network_error', 'failed', 'cancelled', 'error_finish'].map((reason) => [
     `ends with ${reason}`,
     sse(HI, delta({}, reason)),
     'reply-failed',
@@ -79,6 +79,40 @@ test.each([
 test('a reply whose connection breaks after its finish is whole, and its usage is marked', async () => {
   const { agent } = await serve((_body, response) => void response.write(sse(HI, STOP), () => response.socket.end()))
   expect(await agent.run('Go').result).toMatchObject({ status: 'completed', usage: { incomplete: true } })
+})
+
+test('[DONE] alone ends a reply only from a server that never gives a finish reason', async () => {
+  const statusesFrom = async (bodies) => {
+    const { agent } = await serve((_body, _response, index) => bodies[index])
+    const statuses = []
+    for (const _ of bodies) statuses.push((await agent.run('Go').result).status)
+    return statuses
+  }
+  const bare = sse(HI, '[DONE]')
+  expect(await statusesFrom([bare, bare, bare])).toEqual(['failed', 'completed', 'completed'])
+  expect(await statusesFrom([says('Hi'), bare, bare])).toEqual(['completed', 'failed', 'failed'])
+})
+
+test('a reply with a finish reason is whole, though nothing follows it', async () => {
+  const { model } = await serve((_body, response) => void response.write(sse(delta({ content: 'Hi' }, 'stop'))))
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] })
+  onTestFinished(() => void vi.useRealTimers())
+  const types = []
+  for await (const { type } of (await model.doStream({ prompt: [] })).stream) {
+    if (types.push(type) === 3) vi.advanceTimersByTime(10_000)
+  }
+  expect(types).toEqual(['stream-start', 'text-start', 'text-delta', 'text-end', 'finish'])
+})
+
+test('a call in the older form is made', async () => {
+  const pieces = [{ name: 'look', arguments: '{"a"' }, { arguments: ':1}' }].map((function_call) =>
+    delta({ function_call }),
+  )
+  const { agent, ran } = await serve((_body, _response, index) =>
+    index ? says('Done') : sse(...pieces, delta({}, 'function_call')),
+  )
+  await agent.run('Go').result
+  expect(ran).toEqual([['look', { a: 1 }]])
 })
 
 test('a reply ends at [DONE], and a response that stays open is then closed', async () => {

@@ -53,6 +53,28 @@ test('a request has the key, the headers and the settings, and nothing else', as
   })
 })
 
+test.each(['openai-compatible', 'openaiCompatible'])(
+  "options for the AI SDK's package under %s are sent",
+  async (name) => {
+    const { baseURL, requests } = await serve(() => says('Hi'))
+    await ask(
+      { baseURL },
+      { modelOptions: { providerOptions: { [name]: { reasoningEffort: 'low', provider: { zdr: true } } } } },
+    )
+    expect(requests[0].body).toMatchObject({ reasoning_effort: 'low', provider: { zdr: true } })
+  },
+)
+
+test('a key that the server quotes is in no error', async () => {
+  const { agent } = await serve((_body, response) => refuse(response, 'Wrong: Bearer sk-hunter2, az-hunter2', 401), {
+    apiKey: 'sk-hunter2',
+    headers: { 'Api-Key': 'az-hunter2' },
+  })
+  const result = await agent.run('Go').result
+  expect(result.error.message).toContain('Wrong: Bearer [key], [key]')
+  expect(JSON.stringify([result.messages, result.error.cause])).not.toContain('hunter2')
+})
+
 test('a server that refuses a field gets its own form, and later requests have it at once', async () => {
   const { agent, requests } = await serve((body, response) => {
     if (body.stream_options) return refuse(response, 'Extra inputs are not permitted: stream_options', 422)

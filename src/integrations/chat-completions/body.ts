@@ -36,6 +36,7 @@ export function bodyOf(model: string, options: LanguageModelV3CallOptions, diale
       tool_choice:
         toolChoice?.type === 'tool' ? { type: 'function', function: { name: toolChoice.toolName } } : toolChoice?.type,
     }),
+    ...fieldsForPackage(options.providerOptions),
     ...options.providerOptions?.chatCompletions,
     stream: true,
     messages: prompt.flatMap((message) => wireMessagesOf(message, style)),
@@ -52,4 +53,11 @@ function jsonFormat({
   description?: string
 }): object {
   return schema ? { type: 'json_schema', json_schema: { name, description, schema } } : { type: 'json_object' }
+}
+
+/** Options that were written for `@ai-sdk/openai-compatible` mean the same here. */
+function fieldsForPackage(options: LanguageModelV3CallOptions['providerOptions']): object {
+  const given = { ...options?.['openai-compatible'], ...options?.openaiCompatible }
+  const { reasoningEffort, textVerbosity, strictJsonSchema: _, ...fields } = given
+  return { reasoning_effort: reasoningEffort, verbosity: textVerbosity, ...fields }
 }

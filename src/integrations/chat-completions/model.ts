@@ -9,6 +9,7 @@ import { collect } from './collect.ts'
 import { dialectAfter, USUAL_DIALECT } from './dialect.ts'
 import { type ChatCompletionsOptions, endpointOf, withHeaders } from './options.ts'
 import { headersOf, post } from './post.ts'
+import type { Server } from './reply.ts'
 import { streamOf } from './stream.ts'
 
 /**
@@ -21,6 +22,7 @@ import { streamOf } from './stream.ts'
 export function chatCompletions(settings: ChatCompletionsOptions): LanguageModelV3 {
   const endpoint = endpointOf(settings)
   const { model } = settings
+  const server: Server = { model }
   /** The last one that the server accepted. */
   let accepted = USUAL_DIALECT
 
@@ -31,7 +33,7 @@ export function chatCompletions(settings: ChatCompletionsOptions): LanguageModel
         const response = await post(target, bodyOf(model, options, dialect), options.abortSignal)
         accepted = dialect
         return {
-          stream: streamOf(response, model, options.includeRawChunks ?? false),
+          stream: streamOf(response, server, options.includeRawChunks ?? false),
           response: { headers: headersOf(response) },
         }
       } catch (error) {

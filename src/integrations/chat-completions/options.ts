@@ -51,6 +51,15 @@ export function withHeaders(base: Endpoint['headers'], more: ChatCompletionsOpti
   return headers
 }
 
+/** Some servers quote a wrong key in their error, and errors are printed and stored. */
+export function withoutKeys(text: string, { headers }: Endpoint): string {
+  const keys = Object.entries(headers).flatMap(([name, value]) =>
+    /auth|key|token/.test(name) ? value.replace(/^\w+ /, '') : [],
+  )
+  // Local servers take any word for a key, and an error may use that word.
+  return keys.filter((key) => key.length >= 8).reduce((rest, key) => rest.replaceAll(key, '[key]'), text)
+}
+
 function invalid(fault: string): BelayError {
   return new BelayError('invalid-option', `chatCompletions: ${fault}`)
 }

@@ -2,7 +2,7 @@
 
 import type { IncomingMessage } from 'node:http'
 import { APICallError } from '@ai-sdk/provider'
-import type { Endpoint } from './options.ts'
+import { type Endpoint, withoutKeys } from './options.ts'
 import { agentThrough, proxyFor } from './proxy.ts'
 
 const MAX_REDIRECTS = 5
@@ -24,7 +24,7 @@ export async function post(
       headers.location && URL.canParse(headers.location, endpoint.url.href) && new URL(headers.location, endpoint.url)
     // The other redirects turn a POST into a GET.
     if (!target || ![307, 308].includes(statusCode) || redirects === MAX_REDIRECTS)
-      throw await refusalOf(endpoint.url, response)
+      throw await refusalOf(endpoint, response)
     response.destroy()
     const kept = Object.entries(endpoint.headers).filter(
       ([name]) => target.origin === endpoint.url.origin || PUBLIC_HEADERS.includes(name),
@@ -69,7 +69,7 @@ async function send(endpoint: Endpoint, body: string, signal: AbortSignal | unde
   })
 }
 
-async function refusalOf(url: URL, response: IncomingMessage): Promise<APICallError> {
+async function refusalOf(endpoint: Endpoint, response: IncomingMessage): Promise<APICallError> {
   let responseBody = ''
   try {
     for await (const text of response.setEncoding('utf8')) {
@@ -79,12 +79,13 @@ async function refusalOf(url: URL, response: IncomingMessage): Promise<APICallEr
   } catch {
     // The status is still worth reporting.
   }
+  responseBody = withoutKeys(responseBody, endpoint)
   const { statusCode, statusMessage, headers } = response
   const data = errorIn(responseBody)
   const moved = headers.location && `HTTP ${statusCode}: it has moved to ${headers.location.replace(/\?.*/s, '')}`
   return new APICallError({
     message: data?.error.message ?? moved ?? statusMessage ?? `HTTP ${statusCode}`,
-    url: addressOf(url),
+    url: addressOf(endpoint.url),
     requestBodyValues: undefined,
     statusCode,
     responseHeaders: headersOf(response),

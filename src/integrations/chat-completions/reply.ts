@@ -4,9 +4,16 @@ import { addDetails, type Echo, metadataOf, type ReasoningField } from './echo.t
 import { finishReasonOf, usageOf } from './finish.ts'
 import type { CallDelta, Chunk, ContentItem, Delta, ReasoningDetail, Usage } from './wire.ts'
 
+/** What the replies of one model share. */
+export interface Server {
+  model: string
+  /** Whether its replies have a finish reason, as far as they have shown. */
+  givesReasons?: 'yes' | 'no'
+}
+
 /** Turns the chunks of one reply into the AI SDK's stream parts. */
 export class Reply {
-  readonly #model: string
+  readonly #server: Server
   readonly #emit: (part: LanguageModelV3StreamPart) => void
   #hasText = false
   /** The block of reasoning that is being written. */
@@ -23,8 +30,8 @@ export class Reply {
   #hasBegun = false
   #isRefusal = false
 
-  constructor(model: string, emit: (part: LanguageModelV3StreamPart) => void) {
-    this.#model = model
+  constructor(server: Server, emit: (part: LanguageModelV3StreamPart) => void) {
+    this.#server = server
     this.#emit = emit
   }
 
@@ -45,11 +52,20 @@ export class Reply {
     return undefined
   }
 
+  get hasReason(): boolean {
+    return this.#reason !== undefined
+  }
+
   /** Ends the reply if it is whole, and returns whether it is. `isDone`: the server has said that no more will come. */
   finish(isDone: boolean): boolean {
     const calls = this.#calls?.all.filter(({ name, args }) => name || args) ?? []
-    // A gateway may close a stream properly though its source broke off.
-    if (!this.#reason && (!isDone || calls.some(isUnfinished))) return false
+    if (this.#reason) this.#server.givesReasons = 'yes'
+    else if (!isDone || calls.some(isUnfinished)) return false
+    else if (!this.#usage && this.#server.givesReasons !== 'no') {
+      // A gateway may say that it is done though its source broke off. Only a server that always ends so is believed.
+      this.#server.givesReasons ??= 'no'
+      return false
+    }
 
     this.#endReasoning()
     if (this.#hasText) this.#emit({ type: 'text-end', id: 'text', ...this.#signed({ extra: this.#extra }) })
@@ -81,6 +97,7 @@ export class Reply {
       this.#say(delta.refusal)
     }
     if (delta.tool_calls) for (const piece of delta.tool_calls) this.#addCall(piece)
+    else if (delta.function_call) this.#addCall({ function: delta.function_call })
     this.#extra ??= delta.extra_content ?? undefined
   }
 
@@ -102,7 +119,7 @@ export class Reply {
     if (!this.#reasoning) return
     const { id, field } = this.#reasoning
     const echo = this.#details ? { details: structuredClone(this.#details) } : { field }
-    this.#emit({ type: 'reasoning-end', id, providerMetadata: metadataOf(this.#model, echo) })
+    this.#emit({ type: 'reasoning-end', id, providerMetadata: metadataOf(this.#server.model, echo) })
     this.#reasoning = undefined
   }
 
@@ -137,6 +154,6 @@ export class Reply {
   }
 
   #signed({ extra }: Echo): Pick<Extract<LanguageModelV3StreamPart, { type: 'text-end' }>, 'providerMetadata'> {
-    return extra ? { providerMetadata: metadataOf(this.#model, { extra }) } : {}
+    return extra ? { providerMetadata: metadataOf(this.#server.model, { extra }) } : {}
   }
 }

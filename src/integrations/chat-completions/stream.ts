@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http'
 import { JSONParseError, type LanguageModelV3StreamPart } from '@ai-sdk/provider'
 import { createParser, type EventSourceParser } from 'eventsource-parser'
-import { Reply } from './reply.ts'
+import { Reply, type Server } from './reply.ts'
 import type { Chunk } from './wire.ts'
 
 /** The socket is no longer read while this many parts wait. */
@@ -10,14 +10,16 @@ const MAX_WAITING_PARTS = 64
 const MAX_EVENT_LENGTH = 64 * 2 ** 20
 /** How long a server may leave a response open after its last event. */
 const LINGER_MS = 1_000
+/** How long the usage and `[DONE]` may take to follow the finish reason. */
+const LAST_EVENTS_MS = 10_000
 
 /** Reads a response as a stream of parts. A failure is the stream's last part, so that nothing before it is lost. */
 export function streamOf(
   response: IncomingMessage,
-  model: string,
+  server: Server,
   includesRaw: boolean,
 ): ReadableStream<LanguageModelV3StreamPart> {
-  return new ReadableStream(new ReplySource(response, model, includesRaw), { highWaterMark: MAX_WAITING_PARTS })
+  return new ReadableStream(new ReplySource(response, server, includesRaw), { highWaterMark: MAX_WAITING_PARTS })
 }
 
 class ReplySource {
@@ -29,11 +31,12 @@ class ReplySource {
   #controller: ReadableStreamDefaultController<LanguageModelV3StreamPart> | undefined
   /** The body, until its first event. Some servers answer with plain JSON, or with a web page. */
   #body: string | undefined = ''
+  #lastEventsTimer: NodeJS.Timeout | undefined
 
-  constructor(response: IncomingMessage, model: string, includesRaw: boolean) {
+  constructor(response: IncomingMessage, server: Server, includesRaw: boolean) {
     this.#response = response
     this.#includesRaw = includesRaw
-    this.#reply = new Reply(model, (part) => this.#controller?.enqueue(part))
+    this.#reply = new Reply(server, (part) => this.#controller?.enqueue(part))
     this.#parser = createParser({
       maxBufferSize: MAX_EVENT_LENGTH,
       onEvent: ({ event, data }) => this.#take(data, event === 'error'),
@@ -60,6 +63,7 @@ class ReplySource {
   }
 
   cancel(): void {
+    clearTimeout(this.#lastEventsTimer)
     this.#controller = undefined
     this.#response.destroy()
   }
@@ -80,9 +84,17 @@ class ReplySource {
       if (this.#includesRaw) this.#controller.enqueue({ type: 'raw', rawValue: chunk })
       const error = isError ? (chunk.error ?? chunk) : this.#reply.add(chunk)
       if (error) this.#fail(typeof error === 'object' ? error : { message: error })
+      else if (this.#reply.hasReason) this.#awaitLastEvents()
     } catch (cause) {
       this.#fail(isError ? { message: data } : new JSONParseError({ text: data.slice(0, 200), cause }))
     }
+  }
+
+  #awaitLastEvents(): void {
+    clearTimeout(this.#lastEventsTimer)
+    // Events that have arrived may be waiting behind a slow reader.
+    const check = (): unknown => (this.#response.isPaused() ? this.#awaitLastEvents() : this.#finish(false))
+    this.#lastEventsTimer = setTimeout(check, LAST_EVENTS_MS)
   }
 
   #end(): void {
@@ -113,6 +125,7 @@ class ReplySource {
   }
 
   #close(): void {
+    clearTimeout(this.#lastEventsTimer)
     this.#controller?.close()
     this.#controller = undefined
   }

@@ -32,6 +32,8 @@ export interface Delta {
   reasoning?: Maybe<string>
   reasoning_details?: Maybe<ReasoningDetail[]>
   tool_calls?: Maybe<CallDelta[]>
+  /** The older form of one call. */
+  function_call?: CallDelta['function']
   /** Gemini's thought signature. */
   extra_content?: Maybe<JSONObject>
 }
