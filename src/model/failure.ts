@@ -11,9 +11,14 @@ export const FAILURES = {
   'context-overflow': {
     retry: false,
     what: 'cannot take a conversation this long',
-    advice: 'Shorten it, start a new one, or use a model with a larger context window.',
+    advice: 'Shorten the prompt, undo a turn, start a new conversation, or use a model with a larger context window.',
   },
-  'model-rejected': { retry: false, what: 'refused the request', advice: 'Check the input and the model options.' },
+  'model-rejected': {
+    retry: false,
+    what: 'refused the request',
+    advice:
+      'Check the input and the model options. If an earlier message is the cause, undo its turn or start a new session.',
+  },
   'model-error': { retry: false, what: 'failed', advice: 'Check the input and how the model is set up.' },
   'rate-limited': { retry: true, what: 'is rate limited', advice: 'Try again later.' },
   'model-unavailable': { retry: true, what: 'is unavailable', advice: 'Try again later.' },
@@ -77,8 +82,10 @@ interface ProviderError {
 }
 
 const SPENT_QUOTA =
-  /insufficient[_ ](quota|balance)|enforced_spend_limit_reached|credit balance is too low|exceeded_current_quota_error|billing_hard_limit_reached|usage_limit_reached/i
-const BAD_KEY = /API_KEY_INVALID|API key not valid/i
+  /insufficient[_ ](quota|balance)|enforced_spend_limit_reached|credit balance is too low|exceeded_current_quota_error|billing_hard_limit_reached|usage_limit_reached|specified API usage limits|budget has been exceeded|arrearage/i
+const BAD_KEY = /API_KEY_INVALID|API key not valid|(incorrect|invalid) API key/i
+/** Groq's 400 for a call that its model wrote badly. The request was valid, and the next reply may be too. */
+const BAD_GENERATION = /tool_use_failed|output_parse_failed/
 const WEB_PAGE = /^\s*<(!doctype )?html/i
 /** For an error event, which has no status. Bedrock says "too many tokens" when it throttles. */
 const THROTTLED = /rate[ _-]?limit|too many requests|throttl|too many tokens, please wait/i
@@ -171,6 +178,7 @@ function statusOf({ statusCode, code, type = '' }: ProviderError): number | unde
 function codeOf(error: ProviderError, status: number | undefined, text: string, midStream: boolean): Failure['code'] {
   if (isParseError(error) || (status === undefined && isParseError(Object(error.cause)))) return 'stream-malformed'
   if (SPENT_QUOTA.test(text)) return 'quota-exceeded'
+  if (BAD_GENERATION.test(text)) return 'reply-failed'
   if (status === 429 || (status === undefined && THROTTLED.test(text))) return 'rate-limited'
   if (status === 413 || saysOverflow(text)) return 'context-overflow'
   if (status === 401 || status === 403 || BAD_KEY.test(text) || error.name === 'AI_LoadAPIKeyError') return 'model-auth'

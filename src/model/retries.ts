@@ -63,7 +63,7 @@ export async function sendWithRetries(
     }
 
     // Once a reply has begun, the request was valid, whatever the error says.
-    const refusal = draft.partIds.length === 0 ? refusalOf(result.failure) : undefined
+    const refusal = draft.partIds.length === 0 ? refusalOf(result.failure, call) : undefined
     const { failure } = refusal ?? result
     const { retry } = FAILURES[failure.code]
     if (!retry || scope.stopped || tries > maxRetries || asksTooLong(failure)) {

@@ -101,6 +101,9 @@ describe('files', () => {
     ['HTTP 415', refuse('Unsupported Media Type', 415)],
     ['HTTP 422', refuse('Input should be a valid string', 422)],
     ['HTTP 500 from llama.cpp', refuse('image input is not supported - hint: you may need to provide the mmproj', 500)],
+    ['HTTP 500 from Ollama', refuse('this model is missing data required for image input', 500)],
+    ['HTTP 500 from a decoder', refuse('cannot identify image file', 500)],
+    ['an error event with no status', { lines: ['{"error":{"message":"Model does not support images."}}'] }],
     ['an error event', { errorEvent: { status: 400, message: 'Invalid image' } }],
   ])('a refusal can come as %s', async (_, reply) => {
     const chat = await converse('openai-compatible', { rules: [textOnly(reply)] })
@@ -313,6 +316,26 @@ describe('tools', () => {
     expect((await mended.say('Again')).sent).toContain('"name":"odd0"')
   })
 
+  test.each([
+    ['get_credit_score', 'at'],
+    ['billing', 'api_key'],
+    ['set_temperature', 'seed'],
+  ])(
+    'an error that quotes the tool %s and its field %s is about neither an account nor a setting',
+    async (name, field) => {
+      const message = `Invalid schema for function '${name}': In context=('properties', '${field}'), it is not allowed.`
+      const tools = [tool('good'), tool(name, { type: 'object', properties: { [field]: { type: 'string' } } })]
+      const chat = await converse('openai-compatible', { rules: [without(`"name":"${name}"`, message)], tools })
+      expect((await chat.say('Hello')).notices).toEqual([expect.stringContaining(`without the tool ${name}.`)])
+    },
+  )
+
+  test('a body that quotes the conversation is not taken for a policy', async () => {
+    const body = { detail: [{ msg: 'Input should be a valid string', input: [{ text: 'My billing and safety' }] }] }
+    const chat = await converse('openai-compatible', { rules: [textOnly({ error: { status: 422, body } })] })
+    expect((await chat.say([file('a.png', png(1))])).status).toBe('completed')
+  })
+
   test('a model that takes no tools goes on without them, unless a call is required', async () => {
     const options = { rules: [without('"tools"', 'gemma does not support tools')], tools: [tool('a'), tool('b')] }
     const free = await converse('openai-compatible', options)
@@ -347,8 +370,9 @@ describe('no more is changed than needed', () => {
     await chat.expectSettled()
   })
 
-  test('a refusal that names nothing and does not recur costs no image', async () => {
-    const chat = await converse('openai-compatible', { rules: [({ index }) => index === 0 && refuse('Bad request')] })
+  test.each([1, 2, 3, 4])('a refusal that names nothing and passes after %i requests costs nothing', async (count) => {
+    const rules = [({ index }) => index < count && refuse('Invalid request parameters. Please try again.')]
+    const chat = await converse('openai-compatible', { rules, tools: everything.tools })
     expect(await chat.say(images)).toMatchObject({
       status: 'completed',
       notices: [],
@@ -364,6 +388,17 @@ describe('no more is changed than needed', () => {
     [refuse('Too many images a minute', 429), 'rate-limited'],
     [refuse('Your input image may contain content that is not allowed by our safety system'), 'model-rejected'],
     [{ error: { status: 400, message: 'Bad image', code: 'content_policy_violation' } }, 'model-rejected'],
+    ...[
+      { detail: 'Image violates our content policy' },
+      { object: 'error', message: 'The image was flagged by moderation' },
+      { error: { message: 'Provider returned error', metadata: { raw: '{"code":"content_filter"}' } } },
+      { error: { message: 'This organization has been disabled.' } },
+      'quota exceeded',
+    ].map((body) => [{ error: { status: 400, body } }, 'model-rejected']),
+    [{ error: { status: 400, body: { error: 'Incorrect API key provided' } } }, 'model-auth'],
+    [refuse('You have reached your specified API usage limits.'), 'quota-exceeded'],
+    [refuse('Image unavailable for legal reasons', 451), 'model-rejected'],
+    [{ error: { status: 400, message: "Invalid call to the tool 'a'", code: 'tool_use_failed' } }, 'reply-failed'],
     [refuse('No endpoints found for a/b', 404), 'model-not-found'],
     [refuse('The image service crashed', 500), 'model-unavailable'],
     [{ text: 'Begun', truncate: true, errorEvent: { status: 400, message: 'Invalid image' } }, 'model-rejected'],

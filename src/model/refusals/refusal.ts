@@ -1,6 +1,8 @@
-import { messageOf } from '../../messages/index.ts'
+import type { LanguageModelV3CallOptions } from '@ai-sdk/provider'
 import type { Failure } from '../failure.ts'
 import { saysOverflow } from '../overflow.ts'
+import { filesIn } from './items.ts'
+import { verdictOf } from './verdict.ts'
 
 /** A provider's verdict that a request is invalid. */
 export interface Refusal {
@@ -8,39 +10,46 @@ export interface Refusal {
   failure: Failure
   /** All that the provider said. */
   words: string
+  /** The same, without what it quotes of the request. */
+  verdict: string
   /** The request had too many bytes, which only leaving out files can help. */
   tooLarge: boolean
 }
 
 /** Rewording a request to get it past these would be wrong, or useless. */
-const POLICY_OR_ACCOUNT =
-  /content.?(filter|polic|management|exists risk)|usage polic|moderation|safety|flagged|prohibited|inappropriate|guardrail|data.?inspection|api.?key|billing|quota|credit|rate.?limit/i
-/** llama.cpp answers these with HTTP 500. */
-const TEMPLATE_OR_MEDIA =
-  /jinja|chat template|roles must alternate|(role|input) (is )?not supported|failed to (load|decode) (image|audio)/i
+const POLICY =
+  /content.?(filter|polic|management|exists risk)|usage polic|moderation|safety|unsafe|sensitive content|high risk|flagged|prohibited|inappropriate|guardrail|data.?inspection/i
+const ACCOUNT =
+  /api.?key|billing|quota|credit|budget has|rate.?limit|(account|organi[sz]ation).{0,30}(disabled|suspended|deactivated)/i
+/** The statuses that call a request invalid. Others, such as 407 and 451, are about who is asking. */
+const INVALID = /^HTTP (400|406|415|422)\b/
+/** Local servers answer these with HTTP 500, or with an error event that has no status. */
+const TEMPLATE = /jinja|chat template|roles must alternate|(role|input) (is )?not supported/i
+const MEDIA =
+  /(not support|unsupported|missing|fail|cannot|unable|invalid).{0,40}(image|audio|vision|multimodal)|(image|audio|vision|multimodal).{0,40}(not supported|unsupported)/i
 /** OpenRouter answers this with HTTP 404. */
 const NO_ENDPOINT = /\bsupports? (\w+ )?(image|file|audio|video|tool)/i
 
-/** The refusal that a failure amounts to, if it is one. */
-export function refusalOf(failure: Failure): Refusal | undefined {
+/** The refusal that a failure of `call` amounts to, if it is one. */
+export function refusalOf(failure: Failure, call: LanguageModelV3CallOptions): Refusal | undefined {
   const { code, cause, detail } = failure
   const { name, responseBody = '' } = Object(cause)
-  // Some servers quote the request in the body, so only the message can say that the cause is a policy.
-  if (POLICY_OR_ACCOUNT.test(`${messageOf(cause)} ${Object(cause).code}`) || isPolicyCode(responseBody))
-    return undefined
   const words = `${detail} ${responseBody}`
   const tooLarge = code === 'context-overflow' && detail.startsWith('HTTP 413') && !saysOverflow(words)
-  if (tooLarge || code === 'model-rejected' || name === 'AI_UnsupportedFunctionalityError') {
-    return { failure, words, tooLarge }
-  }
+  const isPlain =
+    tooLarge || (code === 'model-rejected' && INVALID.test(detail)) || name === 'AI_UnsupportedFunctionalityError'
   const isMisfiled =
-    (code === 'model-unavailable' && TEMPLATE_OR_MEDIA.test(words)) ||
+    (code === 'model-unavailable' && (TEMPLATE.test(words) || (MEDIA.test(words) && hasFiles(call)))) ||
     (code === 'model-not-found' && NO_ENDPOINT.test(words))
-  return isMisfiled ? { failure: { ...failure, code: 'model-rejected' }, words, tooLarge } : undefined
+  if (!isPlain && !isMisfiled) return undefined
+
+  const verdict = verdictOf(cause, call)
+  if (POLICY.test(verdict) || ACCOUNT.test(verdict)) return undefined
+  return { failure: isMisfiled ? { ...failure, code: 'model-rejected' } : failure, words, verdict, tooLarge }
 }
 
-function isPolicyCode(body: string): boolean {
-  return /"(code|type|status)":\s*"[^"]*(content.?(filter|polic)|moderation|inspection|safety)/i.test(body)
+function hasFiles({ prompt }: LanguageModelV3CallOptions): boolean {
+  return prompt.some((message) => [...filesIn(message)].length > 0)
 }
 
 /** Whether two refusals say the same, apart from request ids and times. */

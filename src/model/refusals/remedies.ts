@@ -38,13 +38,14 @@ export type Offer = Unit[]
 interface Remedy {
   /** Words in an error that point to this remedy. */
   hint: RegExp
-  /** The model would know less, or could do less. */
-  loses?: true
+  /** The kinds of change that it makes, if the model would then know less, or could do less. */
+  loses?: string[]
   /** What to try, from the least change to the most. `hinted` says whether the error has one of the words. */
   offers(refused: Case, hinted: boolean): Offer[]
 }
 
-const SCHEMA = /schema|\btools\b|tool use|function.?(declaration|calling)|parameters|grammar/i
+const SCHEMA =
+  /schema|\btools\b|tool use|function.?(declaration|calling)|\.parameters|parameters\.\w|function.{0,40}parameters|grammar/i
 
 /** An error that names a setting is the caller's to mend, and is not worth any guesses. */
 const SETTING =
@@ -52,7 +53,7 @@ const SETTING =
 
 const FILES: Remedy = {
   hint: /image|media|mime|vision|modal|\bfiles?\b|document|pdf|audio|video|pixel|base64|attach/i,
-  loses: true,
+  loses: ['file', 'text'],
   offers({ call: { prompt }, form, accepted, refusal }) {
     // Text is better sent as text than left out, unless its size is the trouble.
     const changeFor = ([file, key]: [FileItem, string]): Change =>
@@ -97,7 +98,7 @@ const REMEDIES: Remedy[] = [
   { hint: /cache.?(control|point)|caching/i, offers: (_, hinted) => (hinted ? [[['cache']]] : []) },
   {
     hint: /reasoning|thinking|thought|signature|encrypted|\bitem\b/i,
-    loses: true,
+    loses: ['reasoning'],
     offers({ call, form, changed }) {
       const changes = call.prompt.filter(hasReasoning).map((reply) => `reasoning:${messageKey(reply)}` as const)
       const sent = changes.filter((change) => !form.has(change))
@@ -107,11 +108,11 @@ const REMEDIES: Remedy[] = [
       return [[sent.length < changes.length && !changed ? ['reasoning'] : sent]]
     },
   },
-  { hint: SCHEMA, loses: true, offers: (refused, hinted) => toolOffers('schema', refused, hinted) },
+  { hint: SCHEMA, loses: ['schema'], offers: (refused, hinted) => toolOffers('schema', refused, hinted) },
   FILES,
   {
     hint: /tool.?(call|use|result)|function.?(call|response)|signature|reasoning_content|\broles?\b|alternat/i,
-    loses: true,
+    loses: ['calls'],
     offers({ call: { prompt }, form, accepted, changed }) {
       const asText = (messages: LanguageModelV3Message[]): Unit =>
         messages.filter(hasCalls).map((reply) => `calls:${messageKey(reply)}` as const)
@@ -125,7 +126,7 @@ const REMEDIES: Remedy[] = [
   },
   {
     hint: SCHEMA,
-    loses: true,
+    loses: ['tool'],
     offers(refused, hinted) {
       // Without tools there is no tool choice, so leaving them out could hide an error in a setting.
       const isForced = (refused.call.toolChoice?.type ?? 'auto') !== 'auto'
@@ -173,8 +174,14 @@ export function lastResort(refused: Case): Offer[] {
   })
 }
 
+/** Whether a change loses something that the error does not point to. The error may then have been a fluke. */
+export function isGuessedLoss(change: Change, { words, tooLarge }: Refusal): boolean {
+  const [kind = ''] = change.split(':')
+  return !tooLarge && REMEDIES.some(({ loses, hint }) => loses?.includes(kind) && !hint.test(words))
+}
+
 function blamesSetting({ refusal }: Case): boolean {
-  return SETTING.test(refusal.failure.detail)
+  return SETTING.test(refusal.verdict)
 }
 
 function newOffers(remedy: Remedy, refused: Case, hinted: boolean): Offer[] {
