@@ -154,7 +154,8 @@ test('a session loses nothing while another process snapshots, releases and prun
 
 test('a declared path does not wait for the first snapshot, which closing cuts off', async () => {
   const { tracker, fileSystem, sh, state } = setUp(MANY)
-  sh('head -c 30000000 /dev/urandom > big')
+  // Sparse files cost nothing to make, and far longer to read than the rest of this test takes.
+  sh('seq -f big%g 15 | xargs truncate -s 60M')
   const first = tracker.lastTree().catch((error) => error.code)
   await tracker.baseline(['d/1'])
   await fileSystem.close()
