@@ -72,7 +72,8 @@ function convertFields(object: object, shape: Shape, root: Shape): object {
   const fields = Object.entries(object).flatMap(([key, value]: [string, unknown]) => {
     const field = fieldShape(shape, key)
     const isOptional = !(Array.isArray(shape.required) && shape.required.includes(key))
-    const isAbsent = value === null && isOptional && !alternativesOf(field, root).some((one) => fits(null, one))
+    const isBlank = value === null || value === ''
+    const isAbsent = isBlank && isOptional && !alternativesOf(field, root).some((one) => fits(value, one))
     const converted = isAbsent ? undefined : convert(value, field, root)
     changed ||= converted !== value
     return isAbsent ? [] : [[key, converted]]

@@ -6,8 +6,10 @@ export type Finish = { end: 'finished'; reason: StepFinishPart['reason'] } | { e
 
 // Providers' own reasons, which their packages pass on as `other`, or under a name that hides what happened.
 const FAILED =
-  /^(abort|timeout)$|error$|malformed_|insufficient_system_resource|unexpected_tool_call|too_many_tool_calls|missing_thought_signature/i
-const FILTERED = /^(sensitive|language|image_prohibited_content|image_recitation)$/i
+  /^(abort|cancel|fail|time.?out)|error|malformed_|insufficient_system_resource|unexpected_tool_call|too_many_tool_calls|missing_thought_signature/i
+const FILTERED = /^language$|sensitive|prohibited|recitation|safety|blocklist|spii|content.?filter|guardrail|refusal/i
+const CUT_SHORT = /^(model_length|max_\w*tokens)$/i
+const ENDED = /^(stop|eos|end|complete|finish)/i
 const OVERFLOWED = 'model_context_window_exceeded'
 
 /**
@@ -22,8 +24,9 @@ export function finishOf({ unified, raw }: LanguageModelV3FinishReason): Finish 
   if (!raw) return undefined
   if (unified === 'error' || FAILED.test(raw)) return failed('reply-failed', raw)
   if (unified !== 'other') return undefined
-  if (raw === 'model_length') return { end: 'finished', reason: 'length' }
-  return { end: 'finished', reason: FILTERED.test(raw) ? 'content-filter' : 'other' }
+  if (CUT_SHORT.test(raw)) return { end: 'finished', reason: 'length' }
+  if (FILTERED.test(raw)) return { end: 'finished', reason: 'content-filter' }
+  return { end: 'finished', reason: ENDED.test(raw) ? 'stop' : 'other' }
 }
 
 function failed(code: Failure['code'], detail: string): Finish {

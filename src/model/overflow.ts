@@ -10,6 +10,7 @@ const OVERFLOW = [
   /exceeded model token limit|tokens in request more than max tokens|range of input length/i,
   /reduce the length of the (messages|prompt)|too many (input |total text )(tokens|bytes)|too many tokens: /i,
   /`inputs` tokens \+ `max_new_tokens` must be|exceeds the maximum number of tokens|tokens_limit_reached/i,
+  /messages\W+array too long/i,
 ]
 
 /** Whether an error's text says that the conversation is too long for the model. */

@@ -68,13 +68,12 @@ function fingerprintOf({ model, system = '', tools }: ModelRequest): string {
 
 export function callOptions(request: ModelRequest, messages: readonly Message[]): LanguageModelV3CallOptions {
   const { model, system, tools, options: { toolChoice, providerOptions, ...settings } = {} } = request
-  const isChat = model.provider.endsWith('.chat')
   const prompt = promptOf(messages, {
     system,
     prefix: prefixOf(request, messages),
     version: model.specificationVersion,
-    textOnlyResults: isChat,
-    chatModel: isChat ? model.modelId : undefined,
+    textOnlyResults: model.provider.endsWith('.chat'),
+    chatModel: model.provider === 'openai-compatible.chat' ? model.modelId : undefined,
   })
   return {
     ...settings,

@@ -29,6 +29,8 @@ test.each([
   ['null', z.int().nullable(), null],
   [null, z.int().optional(), undefined],
   [null, z.int().nullish(), null],
+  ['', z.int().optional(), undefined],
+  ['', z.string().optional(), ''],
   ['2', z.union([z.string(), z.int()]), '2'],
   ['["1", 2]', z.array(z.int()), [1, 2]],
   ['a', z.array(z.string()), ['a']],

@@ -14,6 +14,7 @@ describe('a model that repeats itself', () => {
   let polls = 0
   const tools = [
     tool('edit', () => Promise.reject(new Error('No match'))),
+    tool('test', () => Promise.reject(new Error(`1 failed in ${polls++}ms`))),
     tool('read', () => 'the same'),
     tool('poll', () => `${polls++} done`),
   ]
@@ -35,6 +36,7 @@ describe('a model that repeats itself', () => {
 
   test.each([
     ['a failing call', () => ({ name: 'edit' }), 5, 21],
+    ['a failing call that prints its duration', () => ({ name: 'test' }), 5, 21],
     ['a call that succeeds', () => ({ name: 'read' }), 11, 21],
     ['a tool that does not exist', () => ({ name: 'made_up' }), 5, 21],
     ['two calls in turn', (step) => ({ name: step % 2 ? 'edit' : 'read' }), 6, 22],
@@ -91,6 +93,13 @@ describe('a turn that ends with no answer', () => {
     ['only reasoning after a call', [LOOK, chat(THINKING, 'length')], 'length', /only reasoning/],
     ['a filter', [chat({}, 'sensitive')], 'content-filter', /content filter/],
     ['a call that was lost', [LOOK, chat({}, 'tool_calls')], 'tool-calls', /no call came/],
+    [
+      'a call that was lost after text',
+      [chat({ content: 'I will look.' }, 'tool_calls')],
+      'tool-calls',
+      /no call came/,
+    ],
+    ['nothing after a failed call', [{ calls: [{ name: 'made_up' }] }, chat({}, 'stop')], 'stop', /empty reply/],
   ])('says so for %s', async (_, replies, finishReason, message) => {
     expect(await play(replies)).toMatchObject({
       ...{ status: 'completed', finishReason, finish: { finishReason } },

@@ -10,14 +10,14 @@ const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQD
 const IMAGE = { mediaType: 'image/png', data: PIXEL }
 
 describe.each(PROVIDERS)('%s', (provider) => {
-  test('reasoning goes back under the same system prompt, and is left out under another', async () => {
+  test('reasoning goes back under the same system prompt, and under another only if nothing binds it', async () => {
     const { mock, agent, tools } = await setUp(provider, [THINKING])
     const { messages } = await agent.run('Go').result
     expect(mock.requests[1].text).toContain(THINKING.reasoning)
 
     const other = new Agent({ model: mock.model, system: 'Be thorough.', tools })
     expect(await other.run('More', { history: messages }).result).toMatchObject({ status: 'completed' })
-    expect(mock.requests[2].text).not.toContain(THINKING.reasoning)
+    expect(mock.requests[2].text.includes(THINKING.reasoning)).toBe(provider === 'openai-compatible')
   })
 
   test.each(PROVIDERS.filter((other) => other !== provider))('a conversation moves on to %s', async (other) => {

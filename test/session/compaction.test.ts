@@ -20,8 +20,9 @@ test.each(PROVIDERS)(
     expect(result).toMatchObject({ status: 'completed', text: 'Done' })
     expect(mock.requests[2].text).toContain('old0')
     expect(mock.requests[3].text).toMatch(/The gist.*The task.*seen/)
-    // Reasoning is bound to what came before it, which has changed.
-    expect(mock.requests[3].text).not.toMatch(/old0|"thought"[,}]/)
+    expect(mock.requests[3].text).not.toContain('old0')
+    // Reasoning is bound to what came before it, which has changed. Only that of `chatCompletions` is plain text.
+    expect(/"thought"[,}]/.test(mock.requests[3].text)).toBe(provider === 'openai-compatible')
     expect(JSON.stringify(result.messages)).toContain('old0')
   },
 )
@@ -83,6 +84,8 @@ const noticesOf = async (run) => (await eventsOf(run)).filter(({ type }) => type
 test.each([
   ['ends at the limit', chat('length'), /limit of output/],
   ['is filtered', chat('content_filter'), /content filter/],
+  ['is recited', chat('RECITATION'), /content filter/],
+  ['ends in an unknown way', chat('odd'), /unknown reason/],
   ['is empty', {}, /no summary/],
   ['is refused', { error: { status: 401 } }, /HTTP 401/],
 ])('a summary that %s leaves the history whole, is reported, and is not asked for again', async (_, reply, why) => {
@@ -127,4 +130,15 @@ test('a window that fills in mid-reply is compacted, and the reply goes on', asy
   const result = await new Agent({ model: mock.model }).run('Go', { history }).result
   expect(result).toMatchObject({ status: 'completed', text: 'Second half' })
   expect(mock.requests[2].text).toMatch(/The gist.*First half.*cut off/)
+})
+
+test('a message of a hundred times the window is summarised, though the first requests that fit leave no room', async () => {
+  const mock = await startMock('openai-compatible', (request) => {
+    if (request.text.length > 10_000) return TOO_LONG
+    return !isSummary(request) ? 'Hello' : request.text.length > 6_000 ? chat('length') : 'The gist'
+  })
+  const agent = new Agent({ model: mock.model })
+  const { error, messages } = await agent.run('word '.repeat(200_000)).result
+  expect(error.code).toBe('context-overflow')
+  expect(await agent.run('Hi', { history: messages }).result).toMatchObject({ status: 'completed', text: 'Hello' })
 })

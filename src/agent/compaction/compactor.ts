@@ -30,10 +30,11 @@ const UNFINISHED: Partial<Record<Reply['reason'], string>> = {
   length: "reached the model's limit of output",
   'content-filter': "was stopped by the provider's content filter",
   'tool-calls': 'broke off for a tool call',
+  other: 'ended for an unknown reason',
 }
 
-/** If even the request for a summary is too long, it is halved this often. */
-const MAX_HALVINGS = 3
+/** If even the request for a summary is too long, its transcript is halved until it has fewer characters than this. */
+const SHORTEST_TRANSCRIPT = 500
 
 const INSTRUCTIONS = `Summarise the conversation below, so that an assistant who reads only your summary can go on with it.
 Keep: what the user asked for and every constraint they set; decisions and their reasons; files, commands and names,
@@ -127,7 +128,7 @@ export class Compactor {
 
     const transcript = transcriptOf(window.filter((message) => !kept.has(message.id) || beginsTurn(message)))
     let length = Math.min(transcript.length, settings.contextWindow * NEAR_LIMIT * CHARS_PER_TOKEN)
-    for (let halvings = 0; ; halvings++, length /= 2) {
+    for (let isHalved = false; ; isHalved = true, length /= 2) {
       const summary = await this.#askForSummary(shortened(transcript, length))
       if (typeof summary === 'string') {
         const part: CompactionPart = { id: newId('prt'), type: 'compaction', summary, kept: [...kept] }
@@ -135,8 +136,10 @@ export class Compactor {
         turn.emit({ type: 'message', message })
         return { end: 'done' }
       }
-      const tooLong = summary.end === 'failed' && summary.error.code === 'context-overflow'
-      if (!tooLong || halvings === MAX_HALVINGS) return summary
+      const code = summary.end === 'failed' && summary.error.code
+      // A request that only just fits leaves no room for its summary.
+      const tooLong = code === 'context-overflow' || (isHalved && code === 'incomplete-summary')
+      if (!tooLong || length < SHORTEST_TRANSCRIPT) return summary
     }
   }
 

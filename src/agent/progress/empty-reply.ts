@@ -14,10 +14,17 @@ const WHY: Partial<Record<StepFinishPart['reason'], string>> = {
 export function reportEmptyReply({ messages, emit }: Pick<Turn, 'messages' | 'emit'>): void {
   const reply = messages.at(-1)
   const reason = reply && partsOf(reply, 'step-finish')[0]?.reason
-  if (!reason || hasContent(reply)) return
-  // Some models have nothing to add once their calls are done.
+  if (!reason) return
+  if (hasContent(reply)) {
+    const isCallLost = reason === 'tool-calls' && partsOf(reply, 'tool').length === 0
+    if (isCallLost)
+      emit({ type: 'notice', code: 'empty-reply', message: `The model's reply is unfinished. ${WHY[reason]}` })
+    return
+  }
+  // Some models have nothing to add once their calls have worked.
   const before = messages.findLast((message) => isFromPerson(message) || hasContent(message))
-  if (reason === 'stop' && before?.role === 'assistant' && partsOf(before, 'tool').length > 0) return
+  const calls = before ? partsOf(before, 'tool') : []
+  if (reason === 'stop' && calls.length > 0 && calls.every(({ status }) => status !== 'failed')) return
   const what = partsOf(reply, 'reasoning').length > 0 ? 'only reasoning, and no answer' : 'an empty reply'
   const message = `The model gave ${what}. ${WHY[reason] ?? 'Try again, or reword the prompt.'}`
   emit({ type: 'notice', code: 'empty-reply', message })

@@ -9,6 +9,9 @@ const RECENT_STEPS = 8
 /** A call that succeeds may be waiting for something, so one that fails is warned about sooner. */
 const FAILURES_BEFORE_WARNING = 4
 
+/** Durations and times of day. */
+const TIMES = /\b\d{1,9}(\.\d{1,9})? ?(ms|s|sec|seconds)\b|\b\d\d:\d\d:\d\d(\.\d{1,9})?/g
+
 /**
  * Watches for a model that goes round in circles. A step is a repeat if each of its calls was made in a recent step,
  * with the same arguments and the same result. The model is warned once, and `maxRepeats` in a row end the run.
@@ -51,8 +54,16 @@ export function watchRepeats(
   }
 }
 
-function has(calls: readonly ToolPart[], { name, content, args }: ToolPart): boolean {
+function has(calls: readonly ToolPart[], call: ToolPart): boolean {
   return calls.some(
-    (call) => call.name === name && isDeepStrictEqual(call.content, content) && isDeepStrictEqual(call.args, args),
+    (old) =>
+      old.name === call.name &&
+      isDeepStrictEqual(old.args, call.args) &&
+      isDeepStrictEqual(resultOf(old), resultOf(call)),
   )
+}
+
+/** A test that fails in the same way takes a different time in each run. */
+function resultOf({ status, content }: ToolPart): ToolPart['content'] {
+  return status === 'failed' && typeof content === 'string' ? content.replace(TIMES, '') : content
 }

@@ -151,6 +151,8 @@ export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (even
       case 'step-finish':
         if (event.part.reason === 'length') note('yellow', "The reply ended at the model's limit of output.")
         if (event.part.reason === 'content-filter') note('yellow', "The provider's content filter ended the reply.")
+        if (event.part.reason === 'other')
+          note('yellow', 'The reply ended for an unknown reason, and may not be whole.')
         return
       case 'permission-asked':
         return void questions.set(event.requestId, event.name)

@@ -8,7 +8,7 @@ export interface PromptTarget extends Format {
   system?: string
   /** The request's `prefixOf`. */
   prefix: string
-  /** The id of a Chat Completions model. */
+  /** The model's id, if it is one of `chatCompletions`. */
   chatModel?: string | undefined
 }
 

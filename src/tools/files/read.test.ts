@@ -14,6 +14,7 @@ test.each(['a\né\n', 'a\né', 'a\r\né\r\n', '\uFEFFa\né\n'])('%j reads as two
 test('a range says where to go on, unless it reaches the end', async () => {
   expect(await reading('a\nb\nc\n', { offset: 2, limit: 1 })).toBe('2\tb\n[The file goes on. Continue with offset 3.]')
   expect(await reading('a\nb\nc\n', { offset: 3, limit: 1 })).toBe('3\tc')
+  expect(await reading('a\n', { offset: 0 })).toBe('1\ta')
   await expect(reading('a\n', { offset: 2 })).rejects.toThrow('f ends at line 1')
 })
 

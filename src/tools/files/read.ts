@@ -18,12 +18,14 @@ export const read = defineTool({
     'which are not part of the file. A long file comes in pages.',
   parameters: z.object({
     path: filePath,
-    offset: z.int().min(1).optional().describe('The first line to read, counted from 1'),
+    offset: z.int().min(0).optional().describe('The first line to read, counted from 1'),
     limit: z.int().min(1).optional().describe(`How many lines to read; ${DEFAULT_LINES} by default`),
   }),
   readOnly: true,
   siblingAbort: false,
-  async execute({ path, offset = 1, limit = DEFAULT_LINES }, { worktree, signal }) {
+  async execute({ path, offset: given, limit = DEFAULT_LINES }, { worktree, signal }) {
+    // Models that count from 0 mean the start too.
+    const offset = given || 1
     const file = await currentWorkspace().readFile({ worktree, path }, signal)
     assertFile(file)
     if (isImagePath(file.path)) return { content: await readImage(file) }
