@@ -42,8 +42,13 @@ export async function loadAgent(flags: AgentFlags, worktree: string): Promise<()
 }
 
 /** Only the limits that a flag sets, so that an agent's own stay in force. */
-function limitsOf({ stallTimeout, maxRepeats }: AgentFlags): Pick<AgentOptions, 'stallTimeoutMs' | 'maxRepeats'> {
-  return { ...(stallTimeout && { stallTimeoutMs: Math.round(stallTimeout * 1000) }), ...(maxRepeats && { maxRepeats }) }
+function limitsOf(flags: AgentFlags): Pick<AgentOptions, 'stallTimeoutMs' | 'maxRepeats' | 'contextWindow'> {
+  const { stallTimeout, maxRepeats, contextWindow } = flags
+  return {
+    ...(stallTimeout && { stallTimeoutMs: Math.round(stallTimeout * 1000) }),
+    ...(maxRepeats && { maxRepeats }),
+    ...(contextWindow && { contextWindow }),
+  }
 }
 
 async function importAgent(path: string): Promise<Agent> {

@@ -44,11 +44,7 @@ export async function withSetup(
     const ask = permissions.ask ?? (terminal ? askAt(terminal) : false)
     const flagged = flags.yes ? 'auto' : flags.permissionMode
     const own = flagged ?? permissions.mode
-    const settings = {
-      permissions: { ...permissions, mode: own, ask },
-      contextWindow: flags.contextWindow ?? loaded.options.contextWindow,
-    }
-    agent = async () => (await current()).with(settings)
+    agent = async () => (await current()).with({ permissions: { ...permissions, mode: own, ask } })
 
     const mode = new Mode(own, flagged !== undefined)
     if (session) await prepareSession(session, mode)

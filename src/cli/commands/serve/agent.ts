@@ -28,8 +28,7 @@ export async function agentsOf(flags: AgentFlags, root: string): Promise<Agents>
       }
       // Belay's own agent is told of its folder, and of the instructions that it holds now.
       const current = flags.agent === undefined ? await loadAgent(flags, worktree) : atRoot
-      const loaded = await current()
-      return loaded.with({ permissions, contextWindow: flags.contextWindow ?? loaded.options.contextWindow })
+      return (await current()).with({ permissions })
     },
   }
 }
