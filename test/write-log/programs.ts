@@ -101,8 +101,9 @@ for n in range(4): threading.Thread(target=work, args=[n]).start()"`,
   {
     name: 'a sandbox that has the worktree at another path',
     isPresent: works('unshare -rm mount -t tmpfs tmpfs /tmp'),
-    command: `unshare -rm sh -ec 'mount --bind . /mnt; mount -t tmpfs tmpfs empty; echo private > empty/file
-      mount --bind b a; echo bound >> a
+    // `mount` is set-uid, and a command that named it would be compared.
+    command: `unshare -rm sh -ec 'm=mount; $m --bind . /mnt; $m -t tmpfs tmpfs empty; echo private > empty/file
+      $m --bind b a; echo bound >> a
       cd /; echo new > /mnt/new; mv /mnt/dir /mnt/moved; cd /mnt/moved; rm inner/two; echo more >> ../.env'`,
   },
 ]
