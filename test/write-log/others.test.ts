@@ -100,7 +100,8 @@ describe.runIf(HAS_LOG)('during a command', () => {
     const { report } = await session.revert(turn)
     expect([report.restored, report.unclaimed, read('a')]).toEqual([['own'], ['a'], 'from a daemon'])
     expect(report.notes.join()).toContain("not by the agent's commands: a.")
-    await session.revert({ ...turn, paths: ['a'] })
+    const { notes } = (await session.revert({ ...turn, paths: ['a'] })).report
+    expect(notes).toContain("Named by you, though not changed by the agent's commands: a.")
     expect([Object.keys(tree()), read('a')]).toEqual([['a'], 'old'])
   })
 

@@ -12,10 +12,12 @@ interface NotesInput {
   /** What the undo or redo changes. */
   changes: readonly PathChange[]
   unclaimed: string[]
+  /** The unclaimed paths that go back. */
+  named: string[]
   tracker: SnapshotTracker
 }
 
-export function notesOf({ messages, changes, unclaimed, tracker }: NotesInput): string[] {
+export function notesOf({ messages, changes, unclaimed, named, tracker }: NotesInput): string[] {
   const patches = patchesIn(messages)
   const unwatched = [...new Set(patches.flatMap(({ unwatched = [] }) => unwatched))]
   const described = new Set(patches.flatMap(({ how, calls }) => (how ? calls : [])))
@@ -29,6 +31,7 @@ export function notesOf({ messages, changes, unclaimed, tracker }: NotesInput): 
   const notes = [
     ...reinstallNotes(changes, unwatched),
     unclaimed.length > 0 && unclaimedNote(unclaimed, patches),
+    named.length > 0 && `Named by you, though not changed by the agent's commands: ${listOf(foldedNames(named), 8)}.`,
     wasCompared
       ? `Not watched while commands ran: ${places.length > 0 ? `${listOf(places, 8)}, ` : ''}anything outside the project, and the network.`
       : patches.some(({ how }) => how === 'logged') &&

@@ -85,7 +85,7 @@ export function reportOf(input: ReportInput): Omit<RevertPreview, 'token'> {
     uncovered: ranUnrecorded(tracker, messages) ? [{ ...UNRECORDED }] : uncovered,
     stays: [...new Map(stays.map((stay) => [stay.message, stay])).values()],
     notes: tracker
-      ? notesOf({ messages, changes, unclaimed, tracker })
+      ? notesOf({ messages, changes, unclaimed, named: unclaimedTakenBack(input), tracker })
       : ranUnrecorded(tracker, messages)
         ? [UNRECORDED.message]
         : [],
@@ -149,6 +149,17 @@ function unclaimedIn({ selection, undone }: ReportInput): string[] {
   })
   const late = onlyWrittenLate(patchesIn(selection.messages))
   return [...new Set(paths)].filter((path) => !late.has(path)).sort()
+}
+
+/** What the sweeps alone saw change, and goes back because it was named. */
+function unclaimedTakenBack({ selection: { direction, messages }, planned }: ReportInput): string[] {
+  const patches = patchesIn(messages)
+  const own = new Set(patches.flatMap(agentsChanges).map(({ path }) => path))
+  const others = patches.flatMap(({ onRequest }) => (onRequest?.writer === 'unknown' ? onRequest.changes : []))
+  const paths = new Set(others.map(({ path }) => path))
+  return direction === 'undo'
+    ? [...planned.restored, ...planned.merged].filter((path) => paths.has(path) && !own.has(path))
+    : []
 }
 
 function asStay({ path, message }: Uncovered): Stay {

@@ -58,8 +58,8 @@ export function checkScope({ changes }: Event, { only, paths, keep, git }: Rever
 }
 
 /**
- * The trash is no excuse for taking a person's line out of a file. It may go only with `overwrite`, or, if it was written
- * during a command, with a warning. A line that a command has moved or removed follows that command.
+ * The trash is no excuse for taking a person's line out of a file. It may go only with `overwrite`, or with a warning
+ * if it was written during a command or its file was named. A line that a command has moved or removed follows that command.
  */
 export function checkHandEditsStay({ events }: History, report: RevertPreview): void {
   const earlier = events.slice(0, -1)
@@ -72,7 +72,8 @@ export function checkHandEditsStay({ events }: History, report: RevertPreview): 
       )
       if (first?.actor.kind !== 'person' || later.length > 0) continue
       const isWarned = report.doubtful.includes(slot) || report.reapplied.includes(slot) || report.direction === 'redo'
-      assert(first.actor.during && isWarned, `A hand edit was taken out unasked: ${line} in ${slot}`)
+      const isNamed = report.notes.some((note) => note.startsWith('Named by you') && note.includes(slot))
+      assert(isNamed || (first.actor.during && isWarned), `A hand edit was taken out unasked: ${line} in ${slot}`)
     }
   }
 }
