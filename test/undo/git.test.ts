@@ -124,3 +124,15 @@ test("while someone else's git holds a lock, an undo changes nothing and the ses
   await session.revert({ messageId })
   expect(state()).toBe(before)
 })
+
+test('branches of one name that stay in two repositories are both named', async () => {
+  const { session, turn, sh } = await startProject({ '.gitignore': 'lib\n', 'lib/a': 'a' })
+  sh(`${COMMITTED}; cd lib; ${COMMITTED}`)
+  const commitInBoth = (name) => `for top in . lib; do git -C $top commit -q --allow-empty -m ${name}; done`
+  const { messageId } = await turn(shell(commitInBoth('agent')))
+  sh(commitInBoth('mine'))
+  expect((await session.revert({ messageId })).report.stays.map(({ message }) => message)).toEqual([
+    'The branch main stays, because you have committed on top of it.',
+    'In lib/.git: The branch main stays, because you have committed on top of it.',
+  ])
+})

@@ -57,7 +57,7 @@ export function uncoveredIn(messages: readonly Message[]): Uncovered[] {
   const all = patchesIn(messages).flatMap(({ uncovered, incomplete }): Uncovered[] =>
     incomplete ? [...uncovered, { reason: 'abandoned', message }] : uncovered,
   )
-  return [...new Map(all.map((item) => [item.message, item])).values()]
+  return [...new Map(all.map((item) => [`${item.path} ${item.message}`, item])).values()]
 }
 
 /** Whether anything of a patch stays. A folder that stays only because someone else's file is in it does not count. */

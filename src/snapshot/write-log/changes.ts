@@ -59,7 +59,9 @@ export function changesOf(context: RecordContext, log: string, history: History)
   }
   for (const [path, spans] of history.repositories) addRepository(context, result, path, spans)
   const uncovered = [
-    ...new Map([...history.uncovered, ...result.uncovered].map((item) => [item.message, item])).values(),
+    ...new Map(
+      [...history.uncovered, ...result.uncovered].map((item) => [`${item.path} ${item.message}`, item]),
+    ).values(),
   ]
   const more = uncovered.length - MAX_UNCOVERED
   if (more > 0)

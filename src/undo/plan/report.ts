@@ -83,7 +83,7 @@ export function reportOf(input: ReportInput): Omit<RevertPreview, 'token'> {
       message: `The background command ${quoted(command)} is ended.`,
     })),
     uncovered: ranUnrecorded(tracker, messages) ? [{ ...UNRECORDED }] : uncovered,
-    stays: [...new Map(stays.map((stay) => [stay.message, stay])).values()],
+    stays: [...new Map(stays.map((stay) => [`${stay.path} ${stay.message}`, stay])).values()],
     notes: tracker
       ? notesOf({ messages, changes, unclaimed, named: unclaimedTakenBack(input), tracker })
       : ranUnrecorded(tracker, messages)

@@ -39,7 +39,10 @@ export function operationSubject(name: string): Subject {
 
 export function itemOf(repository: string, subject: Subject, outcome: GitItem['outcome'], message: string): GitItem {
   const { kind, name } = subject
-  return { repository, kind, ...(name !== undefined && { name }), outcome, doubtful: false, message }
+  // Two repositories often have a branch of the same name, so a nested one is named.
+  const isNested = !/^(\.\.\/)*\.git$/.test(repository)
+  const placed = isNested && !message.includes(repository) ? `In ${repository}: ${message}` : message
+  return { repository, kind, ...(name !== undefined && { name }), outcome, doubtful: false, message: placed }
 }
 
 /** Names a few of a list, such as "a, b, c and 4 more". */
