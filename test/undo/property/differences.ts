@@ -92,7 +92,9 @@ function isNamed(report: RevertPreview, slot: string): boolean {
   return report.stays.some(({ path: named, reason, message }) => {
     if (named === undefined) return false
     if (named !== path) return (reason === 'uncovered' || reason === 'conflict') && isWithin(named, path)
-    return !kind || (reason !== 'git' && reason !== 'uncovered') || isAbout(message, kind, name)
+    return (
+      !kind || (reason !== 'git' && reason !== 'uncovered') || isAbout(message.replace(`In ${path}: `, ''), kind, name)
+    )
   })
 }
 
