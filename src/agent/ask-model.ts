@@ -12,11 +12,12 @@ export type AskModel = (
 
 /** Every request of a run goes through this, so that it is traced and its usage is counted. */
 export function modelAsker(limits: Limits, totals: Totals, trace: RunTrace | undefined): AskModel {
-  return async (request, into) => {
+  return (request, into) => {
     const { maxRetries, retryDelayMs, stallTimeoutMs } = limits
     const send = (): Promise<Reply> => streamReply(request, { ...into, maxRetries, retryDelayMs, stallTimeoutMs })
-    const reply = await (trace?.modelCall(request, into.messages, send) ?? send())
-    totals.addUsage(reply.usage)
-    return reply
+    return (trace?.modelCall(request, into.messages, send) ?? send()).then((reply) => {
+      totals.addUsage(reply.usage)
+      return reply
+    })
   }
 }

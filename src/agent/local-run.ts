@@ -129,35 +129,28 @@ export class LocalRun implements Run {
     }
   }
 
+  // A waiting async function holds all its variables. So these return the promise of the long wait, and do not await it.
+
   async #run(opening: Promise<OpenedTurn | undefined>): Promise<RunResult> {
-    const [turn, scope, totals, leased] = [this.#turn, this.#scope, this.#totals, this.#leased]
+    const turn = this.#turn
     const opened = await opening
     const earlier = turn.messages.length
-    if (leased?.task === 'resume') totals.addUsage(usageOfTurn(turn.messages, turn.messageId))
+    if (this.#leased?.task === 'resume') this.#totals.addUsage(usageOfTurn(turn.messages, turn.messageId))
     turn.emit({ type: 'run-start', messageId: turn.messageId, ...(opened?.prompt && { message: opened.prompt }) })
 
-    const unsubscribe = scope.onStop(({ mode }) => this.#failure ?? turn.emit({ type: 'stopping', mode }))
-    const ending = await this.#work(opened).catch(
-      (error): Ending => ({ status: 'failed', error: toBelayError(error, 'run-failed') }),
+    const unsubscribe = this.#scope.onStop(({ mode }) => this.#failure ?? turn.emit({ type: 'stopping', mode }))
+    const close = (ending: Ending): Promise<RunResult> => {
+      unsubscribe()
+      return this.#close(ending, opened, earlier)
+    }
+    return this.#work(opened).then(close, (error) =>
+      close({ status: 'failed', error: toBelayError(error, 'run-failed') }),
     )
-    unsubscribe()
-
-    const outcome = await closeTurn(ending, { turn, scope, totals, opened, leased, failure: () => this.#failure })
-    const messages = turn.messages as Message[]
-    const { usage, abandoned } = totals
-    const result = { ...outcome, ...this.#answer, text: lastText(messages.slice(earlier)), usage, messages, abandoned }
-    this.#trace?.end(result)
-    return result
   }
 
   async #work(opened: OpenedTurn | undefined): Promise<Ending> {
-    const [settings, turn, scope, totals, leased] = [
-      this.#settings,
-      this.#turn,
-      this.#scope,
-      this.#totals,
-      this.#leased,
-    ]
+    const [settings, turn, scope, totals] = [this.#settings, this.#turn, this.#scope, this.#totals]
+    const leased = this.#leased
     const { recorder } = turn
     if (this.#failure || !opened) throw this.#failure
     if (recorder && (await recorder.savePrompt())) leased?.onPromptStored()
@@ -173,7 +166,7 @@ export class LocalRun implements Run {
     const run = this.#asParentRun(opened)
     adoptRunsUnder(scope, run)
     const { model, system, toolSpecs: tools, modelOptions: options, maxSteps } = settings
-    const ending = await loop({
+    return loop({
       ...{ scope, turn, maxSteps, askModel, compactor, totals, recorder, patches: opened.patches },
       request: { model, tools, options, system: typeof system === 'function' ? system(opened.context) : system },
       executor: pipelineOf(settings, scope, run),
@@ -181,8 +174,20 @@ export class LocalRun implements Run {
       answer: settings.output && this.#answer,
       shouldHandOver: leased?.shouldHandOver,
     })
-    if (ending.status === 'completed' && !('output' in this.#answer)) reportEmptyReply(turn)
-    return ending
+  }
+
+  /** `earlier` is the number of messages from before this run. */
+  async #close(ending: Ending, opened: OpenedTurn | undefined, earlier: number): Promise<RunResult> {
+    const [turn, scope, totals, leased] = [this.#turn, this.#scope, this.#totals, this.#leased]
+    const hasReplied = ending.status === 'completed' && leased?.task !== 'compact' && turn.messages.length > earlier
+    if (hasReplied && !('output' in this.#answer)) reportEmptyReply(turn)
+
+    const outcome = await closeTurn(ending, { turn, scope, totals, opened, leased, failure: () => this.#failure })
+    const messages = turn.messages as Message[]
+    const { usage, abandoned } = totals
+    const result = { ...outcome, ...this.#answer, text: lastText(messages.slice(earlier)), usage, messages, abandoned }
+    this.#trace?.end(result)
+    return result
   }
 
   /** What this run's calls and sub-agents need to know of it. */

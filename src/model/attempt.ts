@@ -1,10 +1,11 @@
 import type { LanguageModelV3, LanguageModelV3CallOptions, LanguageModelV3StreamPart } from '@ai-sdk/provider'
 import { NO_USAGE, type Usage } from '../messages/index.ts'
-import { countReply, fairShare, MAX_TIMER_MS, type Scope } from '../scope/index.ts'
+import { countReply, fairShare, type Scope } from '../scope/index.ts'
 import type { Draft } from './draft.ts'
-import { classify, endless, type Failure, onlyKeptAlive, stalled, truncated, withApiHint } from './failure.ts'
+import { classify, endless, type Failure, truncated, withApiHint } from './failure.ts'
 import { type Finish, finishOf } from './finish-reason.ts'
 import type { LanguageModel } from './model.ts'
+import { Silence } from './silence.ts'
 import { earlyUsage, finalUsage, UNKNOWN_USAGE } from './usage.ts'
 
 type Ending = Finish | { end: 'cut' }
@@ -13,114 +14,116 @@ type Ending = Finish | { end: 'cut' }
 const MAX_REPLY_SIZE = 1_000_000
 const MAX_CHARS_PER_TOKEN = 8
 
-/** A model that thinks in private sends only keep-alives, so these may go on for this many stall timeouts. */
-const KEEP_ALIVE_TIMEOUTS = 4
-
 interface AttemptOptions {
   scope: Scope
   draft: Draft
   stallTimeoutMs: number
 }
 
-/**
- * Sends one request and feeds its stream to `draft`. A stop or a stall settles the promise from outside the read
- * loop. So a stop never waits for the provider, and reading a chunk needs no race and no timer.
- */
+type Result = Ending & { usage: Usage }
+
+/** Sends one request and feeds its stream to `draft`. Never rejects. */
 export function attempt(
   model: LanguageModel,
-  options: LanguageModelV3CallOptions,
-  { scope, draft, stallTimeoutMs }: AttemptOptions,
-): Promise<Ending & { usage: Usage }> {
-  return new Promise((resolve) => {
-    const controller = new AbortController()
-    let reader: ReadableStreamDefaultReader<LanguageModelV3StreamPart> | undefined
-    let usage = UNKNOWN_USAGE
-    let finished: Ending | undefined
-    let settled = false
-
-    const endReply = countReply()
-    const maxSize = Math.max(MAX_REPLY_SIZE, (options.maxOutputTokens ?? 0) * MAX_CHARS_PER_TOKEN)
-    const keepAliveMs = stallTimeoutMs * KEEP_ALIVE_TIMEOUTS
-    const nextChunk = deadline(stallTimeoutMs, () => fail(stalled(stallTimeoutMs)))
-    const nextContent = deadline(keepAliveMs, () => fail(onlyKeptAlive(keepAliveMs)))
-    const unsubscribe = scope.onStop(({ mode }) => {
-      if (mode !== 'graceful') hangUp({ end: 'cut' })
-    })
-
-    function settle(ending: Ending): void {
-      settled = true
-      nextChunk.end()
-      nextContent.end()
-      endReply()
-      unsubscribe()
-      // Whatever happens to the connection after the finish, the reply is whole.
-      resolve({ ...(finished ?? ending), usage })
-    }
-
-    function hangUp(ending: Ending): void {
-      if (settled) return
-      settle(ending)
-      controller.abort()
-      // Also cancel the stream, in case the model ignores its signal.
-      reader?.cancel().catch(() => {})
-    }
-
-    function fail(failure: Failure): void {
-      hangUp({ end: 'failed', failure: withApiHint(failure, model) })
-    }
-
-    function take(chunk: LanguageModelV3StreamPart, now: number): void {
-      if (chunk.type === 'raw') usage = earlyUsage(chunk.rawValue) ?? usage
-      else if (chunk.type === 'error') fail(classify(chunk.error, true))
-      else if (chunk.type === 'finish') {
-        finished = finishOf(chunk.finishReason) ?? finished
-        if (finished) usage = finalUsage(chunk.usage)
-      } else {
-        const before = draft.size
-        draft.add(chunk)
-        if (draft.size > maxSize) fail(endless(maxSize))
-        else if (draft.size > before) nextContent.reset(now)
-      }
-    }
-
-    async function pump(): Promise<void> {
-      const { stream } = await (model as LanguageModelV3).doStream({ ...options, abortSignal: controller.signal })
-      if (settled) return stream.cancel()
-      reader = stream.getReader()
-      while (!settled) {
-        const { done, value } = await reader.read()
-        if (settled) return
-        if (done) return settle({ end: 'failed', failure: truncated() })
-        const now = performance.now()
-        nextChunk.reset(now)
-        const later = fairShare(now)
-        if (later) await later
-        if (!settled) take(value, now)
-      }
-    }
-
-    pump().catch((error: unknown) => {
-      if (settled) return
-      const failure = classify(error, reader !== undefined)
-      if (!reader && !failure.midStream) usage = NO_USAGE
-      fail(failure)
-    })
-  })
+  call: LanguageModelV3CallOptions,
+  options: AttemptOptions,
+): Promise<Result> {
+  return new Promise((resolve) => new Attempt(model, call, options, resolve))
 }
 
-/** Calls `onLate` once `ms` have passed with no `reset`. */
-function deadline(ms: number, onLate: () => void): { reset(now: number): void; end(): void } {
-  let last = performance.now()
-  let timer = setTimeout(check, Math.min(ms, MAX_TIMER_MS))
-  function check(): void {
-    const left = last + ms - performance.now()
-    if (left > 0) timer = setTimeout(check, Math.min(left, MAX_TIMER_MS))
-    else onLate()
+/**
+ * A stop or a stall settles it from outside the read loop. So a stop never waits for the provider, and reading a chunk
+ * needs no race and no timer. It is a class because a server holds thousands, and closures would cost each a kilobyte.
+ */
+class Attempt {
+  readonly #model: LanguageModel
+  readonly #draft: Draft
+  readonly #resolve: (result: Result) => void
+  readonly #maxSize: number
+  readonly #controller = new AbortController()
+  readonly #endReply = countReply()
+  readonly #silence: Silence
+  readonly #unsubscribe: (() => void) | undefined
+  #reader: ReadableStreamDefaultReader<LanguageModelV3StreamPart> | undefined
+  #usage = UNKNOWN_USAGE
+  #finished: Ending | undefined
+  #settled = false
+
+  constructor(
+    model: LanguageModel,
+    call: LanguageModelV3CallOptions,
+    { scope, draft, stallTimeoutMs }: AttemptOptions,
+    resolve: (result: Result) => void,
+  ) {
+    this.#model = model
+    this.#draft = draft
+    this.#resolve = resolve
+    this.#maxSize = Math.max(MAX_REPLY_SIZE, (call.maxOutputTokens ?? 0) * MAX_CHARS_PER_TOKEN)
+    this.#silence = new Silence(stallTimeoutMs, (failure) => this.#fail(failure))
+    this.#unsubscribe = scope.onStop(({ mode }) => {
+      if (mode !== 'graceful') this.#hangUp({ end: 'cut' })
+    })
+    void this.#read(call)
   }
-  return {
-    reset(now) {
-      last = now
-    },
-    end: () => clearTimeout(timer),
+
+  async #read(call: LanguageModelV3CallOptions): Promise<void> {
+    try {
+      const { stream } = await (this.#model as LanguageModelV3).doStream({
+        ...call,
+        abortSignal: this.#controller.signal,
+      })
+      if (this.#settled) return await stream.cancel()
+      this.#reader = stream.getReader()
+      while (!this.#settled) {
+        const { done, value } = await this.#reader.read()
+        if (this.#settled) return
+        if (done) return this.#settle({ end: 'failed', failure: truncated() })
+        const now = performance.now()
+        this.#silence.lastChunkAt = now
+        const later = fairShare(now)
+        if (later) await later
+        if (!this.#settled) this.#take(value, now)
+      }
+    } catch (error) {
+      if (this.#settled) return
+      const failure = classify(error, this.#reader !== undefined)
+      if (!this.#reader && !failure.midStream) this.#usage = NO_USAGE
+      this.#fail(failure)
+    }
+  }
+
+  #take(chunk: LanguageModelV3StreamPart, now: number): void {
+    if (chunk.type === 'raw') this.#usage = earlyUsage(chunk.rawValue) ?? this.#usage
+    else if (chunk.type === 'error') this.#fail(classify(chunk.error, true))
+    else if (chunk.type === 'finish') {
+      this.#finished = finishOf(chunk.finishReason) ?? this.#finished
+      if (this.#finished) this.#usage = finalUsage(chunk.usage)
+    } else {
+      const before = this.#draft.size
+      this.#draft.add(chunk)
+      if (this.#draft.size > this.#maxSize) this.#fail(endless(this.#maxSize))
+      else if (this.#draft.size > before) this.#silence.lastContentAt = now
+    }
+  }
+
+  #fail(failure: Failure): void {
+    this.#hangUp({ end: 'failed', failure: withApiHint(failure, this.#model) })
+  }
+
+  #hangUp(ending: Ending): void {
+    if (this.#settled) return
+    this.#settle(ending)
+    this.#controller.abort()
+    // Also cancel the stream, in case the model ignores its signal.
+    this.#reader?.cancel().catch(() => {})
+  }
+
+  #settle(ending: Ending): void {
+    this.#settled = true
+    this.#silence.end()
+    this.#endReply()
+    this.#unsubscribe?.()
+    // Whatever happens to the connection after the finish, the reply is whole.
+    this.#resolve({ ...(this.#finished ?? ending), usage: this.#usage })
   }
 }

@@ -37,7 +37,7 @@ export class Draft {
   readonly #messageId: string
   readonly #emit: Emit
   readonly #open = { text: new Map<string, Block>(), reasoning: new Map<string, Block>() }
-  readonly #providerCalls = new Map<string, LanguageModelV3ToolCall>()
+  #providerCalls: Map<string, LanguageModelV3ToolCall> | undefined
   /**
    * Blocks and calls that the provider has declared complete. It also does that for unfinished ones when its stream
    * breaks, so they are emitted only once another chunk has followed.
@@ -75,7 +75,8 @@ export class Draft {
         break
       case 'tool-call':
         this.size += PART_SIZE
-        if (chunk.providerExecuted) this.#providerCalls.set(chunk.toolCallId, chunk)
+        if (chunk.providerExecuted)
+          this.#providerCalls = (this.#providerCalls ?? new Map()).set(chunk.toolCallId, chunk)
         else this.#held.push(chunk)
         break
       case 'tool-result':
@@ -169,9 +170,9 @@ export class Draft {
    * other.
    */
   #addProviderResult(result: LanguageModelV3ToolResult): void {
-    const call = this.#providerCalls.get(result.toolCallId)
+    const call = this.#providerCalls?.get(result.toolCallId)
     if (!call || result.preliminary) return
-    this.#providerCalls.delete(result.toolCallId)
+    this.#providerCalls?.delete(result.toolCallId)
     this.#release()
     this.#emitPart({
       id: this.#newPartId(),

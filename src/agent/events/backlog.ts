@@ -8,7 +8,7 @@ export class Backlog {
   #events: RunEvent[] = []
   #head = 0
   /** Calls run side by side, so their updates interleave. This holds each call's last index and its count. */
-  readonly #updates = new Map<string, { index: number; count: number }>()
+  #updates: Map<string, { index: number; count: number }> | undefined
   /** The last event, if it is a merged delta. Nobody else has it, so it can grow in place. */
   #growing: Extract<RunEvent, { offset: number }> | undefined
 
@@ -19,7 +19,7 @@ export class Backlog {
     }
     this.#growing = undefined
     const source = event.type === 'tool-update' ? sourceOf(event) : undefined
-    const updates = source ? this.#updates.get(source) : undefined
+    const updates = source ? this.#updates?.get(source) : undefined
     const index = updates?.index ?? this.#events.length - 1
     const waiting = index >= this.#head ? this.#events[index] : undefined
     const count = (waiting && updates?.count) || 0
@@ -29,7 +29,8 @@ export class Backlog {
       if ('offset' in merged) this.#growing = merged
       return
     }
-    if (source) this.#updates.set(source, { index: this.#events.length, count: count + 1 })
+    if (source)
+      this.#updates = (this.#updates ?? new Map()).set(source, { index: this.#events.length, count: count + 1 })
     this.#events.push(event)
   }
 
@@ -39,7 +40,7 @@ export class Backlog {
       this.#events = []
       this.#head = 0
       this.#growing = undefined
-      if (this.#updates.size > 0) this.#updates.clear()
+      this.#updates = undefined
     }
     return event
   }

@@ -3,7 +3,7 @@ import type { LanguageModel } from '../model.ts'
 import type { Change, Form } from './form.ts'
 
 /** The form for each model, as of the first `read` messages. A run keeps one growing array of messages. */
-const conversations = new WeakMap<readonly Message[], { read: number; forms: Map<string, Form> }>()
+const conversations = new WeakMap<readonly Message[], { read: number; forms?: Map<string, Form> }>()
 
 const UNCHANGED: Form = new Set()
 
@@ -13,15 +13,15 @@ export function nameOfModel({ provider, modelId }: LanguageModel): string {
 
 /** All that earlier steps had to change for this model. The last message is the step that is yet to be filled. */
 export function rememberedForm(model: LanguageModel, messages: readonly Message[]): Form {
-  const memory = conversations.get(messages) ?? { read: 0, forms: new Map<string, Form>() }
+  const memory = conversations.get(messages) ?? { read: 0 }
   conversations.set(messages, memory)
   for (; memory.read < messages.length - 1; memory.read++) {
     const first = messages[memory.read]?.parts[0]
-    if (first?.type === 'step-start' && first.plainer) learn(memory.forms, first.plainer)
+    if (first?.type === 'step-start' && first.plainer) memory.forms = learn(memory.forms ?? new Map(), first.plainer)
   }
-  return memory.forms.get(nameOfModel(model)) ?? UNCHANGED
+  return memory.forms?.get(nameOfModel(model)) ?? UNCHANGED
 }
 
-function learn(forms: Map<string, Form>, { model, changes }: PlainerForm): void {
-  forms.set(model, new Set([...(forms.get(model) ?? []), ...(changes as Change[])]))
+function learn(forms: Map<string, Form>, { model, changes }: PlainerForm): Map<string, Form> {
+  return forms.set(model, new Set([...(forms.get(model) ?? []), ...(changes as Change[])]))
 }
