@@ -6,17 +6,20 @@ import { lastError, libc, O_CLOEXEC } from './libc.ts'
 
 const PR_SET_CHILD_SUBREAPER = 36
 const [P_ALL, P_PID] = [0, 1]
-const [WNOHANG, WEXITED, WNOWAIT] = [1, 4, 0x1000000]
+const [WNOHANG, WEXITED, WNOWAIT, WNOTHREAD] = [1, 4, 0x1000000, 0x20000000]
 
 /** Makes this process the parent of its descendants' orphans, such as daemons. */
 export function adoptOrphans(): void {
   libc.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 }
 
-/** Reaps the orphans that have ended, and leaves Node's own children to Node. Returns whether any child is left. */
+/**
+ * Reaps the orphans that have ended. Returns whether this thread has any child left. It leaves Node's own children to
+ * Node, those of other threads too, since Node would wait for ever for one that was taken from it.
+ */
 export function reapOrphans(isOwnChild: (pid: number) => boolean): boolean {
   const info = new Int32Array(32)
-  while (libc.waitid(P_ALL, 0, info.fill(0), WEXITED | WNOHANG | WNOWAIT) === 0) {
+  while (libc.waitid(P_ALL, 0, info.fill(0), WEXITED | WNOHANG | WNOWAIT | WNOTHREAD) === 0) {
     const pid = info[4] ?? 0
     if (pid === 0 || isOwnChild(pid)) return true
     libc.waitid(P_PID, pid, info, WEXITED | WNOHANG)
