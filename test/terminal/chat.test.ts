@@ -124,7 +124,9 @@ describe.skipIf(!hasTmux)('the chat in a terminal', () => {
     const words = Array.from({ length: 600 }, (_, index) => `w${index}`)
     const { pane } = await openChat([{ text: words.map((word) => `${word} `) }])
     pane.send('talk')
-    await expect.poll(async () => (await pane.shows('w599')).match(/w\d+/g)).toEqual(words)
+    // The random name of the folder, above the prompt, may look like one of the words.
+    const reply = async () => (await pane.shows('w599')).split('› talk')[1]
+    await expect.poll(async () => (await reply()).match(/w\d+/g)).toEqual(words)
   })
 
   it('ends belay run with 130 at Ctrl+C', async () => {
