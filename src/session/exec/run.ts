@@ -1,7 +1,7 @@
 import type { TurnOutcome } from '../../messages/index.ts'
 import { messageOf, newId } from '../../messages/index.ts'
 import type { ProcessEnd } from '../../process/index.ts'
-import { followSuspension, guardProcess, markedForRun, SignalRelay } from '../../process/index.ts'
+import { followSuspension, markedForRun, SignalRelay, startGuarded } from '../../process/index.ts'
 import type { Lease, ProgramRecord } from '../../record/index.ts'
 import { thisProcess } from '../../record/index.ts'
 import { warn } from '../../scope/index.ts'
@@ -83,8 +83,8 @@ async function supervise(
   { command, args, cwd, env }: ProgramOptions,
 ): Promise<ProcessEnd> {
   const stopper = new ProgramStopper()
-  const { pid, ended } = await recorder.spawn(command, args, { cwd, env, signal: stopper.forced })
-  const dismissGuard = guardProcess(pid, stopper.forced)
+  const signal = stopper.forced
+  const { pid, ended } = await startGuarded(() => recorder.spawn(command, args, { cwd, env, signal }), signal)
   relay.aimAt(pid)
   const heed = (record: { program?: ProgramRecord } | undefined): void => {
     if (record?.program?.stop) stopper.stop(pid, record.program.stop.mode)
@@ -97,7 +97,6 @@ async function supervise(
     return await ended
   } finally {
     relay.aimAt(undefined)
-    dismissGuard()
     unfollow()
     unwatch()
   }

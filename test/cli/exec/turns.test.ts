@@ -65,6 +65,8 @@ describe.each(RECORDINGS)('belay exec, recording by %s', (recording) => {
   it('leaves no process after kill -9, and its changes can be undone', async () => {
     const { cwd, belay, shell, log } = place(recording, { a: 'a' })
     const program = await shell()
+    // A program can outrun its start on a busy machine. Belay passes a signal on only once it has seen that start.
+    await program.run(`trap 'seen=1' USR2; kill -USR2 ${program.child.pid}; until [ "$seen" ]; do sleep 0.01; done`)
     const pids = await program.run(`trap '' TERM; echo b > a; echo $$; setsid sleep 600 & echo $!`)
     if (recording === 'log') pids.push(...(await program.run('env -i /bin/sleep 600 & echo $!')))
     program.send(`exec env -i /bin/sh -c 'echo ready; exec sleep 600'`)
