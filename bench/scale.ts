@@ -30,6 +30,12 @@ function steps(count: number): Promise<void> {
   return read(new Agent({ model, tools: [print], maxSteps: count + 1 }))
 }
 
+function deltas(count: number): Promise<void> {
+  const model = scriptedModel([{ text: Array(count).fill('word ') }])
+  // Without a limit of its own, a reply of this length is cut off as one that never ends.
+  return read(new Agent({ model, modelOptions: { maxOutputTokens: count } }))
+}
+
 async function sessions(count: number): Promise<void> {
   const dataDir = mkdtempSync(join(tmpdir(), 'belay-bench-'))
   const runtime = await createRuntime({ agent: new Agent({ model: scriptedModel(() => 'Hello there') }), dataDir })
@@ -42,7 +48,7 @@ async function sessions(count: number): Promise<void> {
 
 const CASES: Record<string, [usual: number, work: (size: number) => Promise<void>]> = {
   steps: [200, steps],
-  deltas: [20_000, (count) => read(new Agent({ model: scriptedModel([{ text: Array(count).fill('word ') }]) }))],
+  deltas: [20_000, deltas],
   'lines of tool output': [
     20_000,
     (lines) =>

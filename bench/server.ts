@@ -22,7 +22,8 @@ import { printTable, printTarget, printTimings, quantile, time } from './support
 const TOKEN = 'bench'
 const DELTA_MS = 50
 const STOP_EVERY_MS = 20
-const WORDS_PER_REPLY = 100
+// A reply is short, so that a session reaches its tool call between two stops even when the server lags.
+const WORDS_PER_REPLY = 20
 
 interface Vitals {
   heapMb: number
