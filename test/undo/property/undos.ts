@@ -23,6 +23,8 @@ interface Sequence {
   isLogged: boolean
   log(step: string): void
   handEdit(): void
+  /** Hears of each undo or redo that went ahead. `from` is the `start` of the earliest turn that it can have touched. */
+  carriedOut?(sessionId: string, from: number, options: RevertOptions, report: RevertPreview): void
 }
 
 export class Undos {
@@ -137,6 +139,7 @@ export class Undos {
 
     const { report } = outcome
     log(`  ${summaryOf(report)}`)
+    this.#sequence.carriedOut?.(session.id, from, options, report)
     assert.equal(refusalOf(preview, options), undefined, 'An undo went ahead that should have been refused.')
     assert.deepEqual(report, preview, 'The report is not the preview.')
     for (const { path, resolution } of report.conflictDetails)

@@ -1,0 +1,173 @@
+// A session with its follower. It takes turns, stops them at random, and checks what holds of every conversation.
+import { deepEqual, ok, rejects } from 'node:assert/strict'
+import {
+  type Agent,
+  applyEvent,
+  type Message,
+  type Run,
+  type RunEvent,
+  type RunResult,
+  type ToolPart,
+} from 'belay-agent'
+import type { Session } from 'belay-agent/session'
+import type { Dice } from './dice.ts'
+import { Follower } from './follower.ts'
+import type { Rig } from './rig.ts'
+
+export interface TurnOptions {
+  /** The chance of a stop, in percent. */
+  stops: number
+  /** A stop by the clock comes within this time. */
+  withinMs: number
+  /** Whether some of the store's writes fail during the turn. */
+  flaky?: boolean
+  /** The stop waits for this. */
+  beforeStop?(): Promise<void>
+}
+
+export interface TakenTurn {
+  messageId: string
+  result: RunResult
+  /** All messages of the session afterwards. */
+  stored: Message[]
+  /** The calls of this turn. */
+  calls: ToolPart[]
+}
+
+/** What a conversation needs from the chat or the project that it is part of. */
+export interface Setting {
+  rig: Rig
+  random: Dice
+  log(step: string): void
+}
+
+const callsIn = (messages: Message[]): ToolPart[] =>
+  messages.flatMap(({ parts }) => parts.filter((part) => part.type === 'tool'))
+
+export class Conversation {
+  readonly session: Session
+  readonly #setting: Setting
+  readonly #agent: Agent
+  readonly #follower: Follower
+
+  constructor(setting: Setting, session: Session, agent: Agent) {
+    this.session = session
+    this.#setting = setting
+    this.#agent = agent
+    this.#follower = new Follower(session)
+    setting.rig.agents.set(session.id, agent)
+  }
+
+  async takeTurn(options: TurnOptions): Promise<TakenTurn> {
+    const { session } = this
+    const { rig, random, log } = this.#setting
+    const watch = this.#drawStop(options)
+    const run = await session.prompt('Work')
+    if (options.flaky) rig.store.flaky.set(session.id, random)
+    const events = await watch(run).finally(() => rig.store.flaky.delete(session.id))
+    const result = await run.result
+    log(`  ${result.status}`)
+    rig.count(`turns: ${result.status}`)
+
+    const finishes = events.filter(({ type }) => type === 'finish')
+    deepEqual(finishes, [events.at(-1)], 'A run does not have one finish, at its end.')
+    const seen = events.reduce(applyEvent, [])
+    const ending = result.messages.slice(result.messages.length - seen.length + 1)
+    deepEqual(seen.slice(1), ending, "A run's events do not rebuild its messages.")
+    deepEqual(await session.status(), { type: 'idle' }, 'The session is not idle after its turn.')
+    const stored = await session.messages()
+    if (!options.flaky)
+      deepEqual(withoutFiles(stored), withoutFiles(result.messages), 'The store lacks what the run had.')
+    for (const { status } of callsIn(stored)) ok(status !== 'pending' && status !== 'running', 'A call has no result.')
+
+    const turn = stored.slice(stored.findIndex(({ id }) => id === run.messageId))
+    const calls = callsIn(turn)
+    for (const { status } of calls) rig.count(`calls: ${status}`)
+    for (const { type } of turn.flatMap(({ parts }) => parts))
+      if (type === 'compaction') rig.count('compactions: in a turn')
+    return { messageId: run.messageId, result, stored, calls }
+  }
+
+  /** Checks that every way of reading the conversation gives the same. */
+  async checkReaders(): Promise<void> {
+    const { rig, random } = this.#setting
+    if (random.percent(10)) {
+      await this.#follower.reconnect()
+      rig.count('readers: reconnections')
+    }
+    await this.#follower.check()
+    rig.count('readers: followers compared')
+  }
+
+  async compact(): Promise<void> {
+    const { session } = this
+    this.#setting.log('compact')
+    const before = await session.messages()
+    await session.compact()
+    const after = await session.messages()
+    deepEqual(
+      withoutFiles(after.slice(0, before.length)),
+      withoutFiles(before),
+      'A compaction changed earlier messages.',
+    )
+    if (after.length > before.length) this.#setting.rig.count('compactions: on request')
+  }
+
+  /** Forks before the prompt `messageId`, or at the end. There must be no pending undo. */
+  async fork(messageId?: string): Promise<Conversation> {
+    const all = await this.session.messages()
+    const fork = await this.session.fork({ messageId })
+    const expected = all.slice(0, messageId ? all.findIndex(({ id }) => id === messageId) : undefined)
+    deepEqual(
+      withoutFiles(await fork.messages()),
+      withoutFiles(expected),
+      'A fork has other messages than its original.',
+    )
+    this.#setting.rig.count('sessions: forked')
+    return new Conversation(this.#setting, fork, this.#agent)
+  }
+
+  async delete(): Promise<void> {
+    const { runtime, agents, count } = this.#setting.rig
+    const { id } = this.session
+    await this.#follower.close()
+    agents.delete(id)
+    await runtime.deleteSession(id)
+    await rejects(runtime.openSession(id), { code: 'session-not-found' })
+    count('sessions: deleted')
+  }
+
+  /** Returns a function that reads a run's events, and may stop it: at an event or by the clock, and once or twice. */
+  #drawStop({ stops, withinMs, flaky, beforeStop }: TurnOptions): (run: Run) => Promise<RunEvent[]> {
+    const { random, log } = this.#setting
+    const trigger = random.percent(stops) ? random.pick(['event', 'ms'] as const) : undefined
+    const at = 1 + random.below(trigger === 'event' ? 20 : withinMs)
+    const mode = random.pick(['graceful', 'auto', 'force', 'force'] as const)
+    const [isRepeated, bySession] = [random.percent(20), random.percent(30) && !flaky]
+    if (trigger) log(`  to be stopped at ${trigger} ${at}: ${mode}${isRepeated ? ', twice' : ''}`)
+
+    return async (run) => {
+      const events: RunEvent[] = []
+      let stopping: Promise<void> | undefined
+      const stop = async (): Promise<void> => {
+        await beforeStop?.()
+        const stopped = bySession ? this.session.stop(mode) : run.stop(mode)
+        if (isRepeated) run.stop()
+        await stopped
+      }
+      const timer = trigger === 'ms' ? setTimeout(() => (stopping = stop()), at) : undefined
+      for await (const event of run) if (events.push(event) === at && trigger === 'event') stopping = stop()
+      clearTimeout(timer)
+      await stopping
+      return events
+    }
+  }
+}
+
+/** A turn can get patches after it has ended, and its summary then changes. The undos check those. */
+function withoutFiles(messages: Message[]): Message[] {
+  return messages.map(({ summary: _, parts, ...message }) => ({
+    ...message,
+    parts: parts.filter(({ type }) => type !== 'patch'),
+  }))
+}

@@ -1,0 +1,26 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+
+/** Long enough for a loaded machine. Only a failure waits this long. */
+const PATIENCE_MS = 20_000
+
+/** Repeats a check until it passes, for what Belay promises soon but not at once. Throws its last error. */
+export async function eventually(check: () => unknown): Promise<void> {
+  const deadline = performance.now() + PATIENCE_MS
+  for (let pause = 1; ; pause = Math.min(pause * 2, 200)) {
+    try {
+      await check()
+      return
+    } catch (error) {
+      if (performance.now() > deadline) throw error
+    }
+    await sleep(pause)
+  }
+}
+
+/** Rejects if `work` hangs, so that a hang is reported with its seed. */
+export function withinMinutes<T>(minutes: number, work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Error(`It has not ended after ${minutes} minutes.`)), minutes * 60_000)
+    work.then(resolve, reject).finally(() => clearTimeout(timer))
+  })
+}
