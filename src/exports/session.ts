@@ -41,7 +41,7 @@ export {
   type SessionStatus,
   type WaitingPrompt,
 } from '../messages/index.ts'
-export type { Change, LoggedEvent, SessionQuery, SessionRecord, SessionStore } from '../record/index.ts'
+export type { Change, LoggedEvent, MessageRange, SessionQuery, SessionRecord, SessionStore } from '../record/index.ts'
 export type {
   FollowedEvent,
   FollowOptions,

@@ -98,4 +98,12 @@ export type AgentEvent = RunEvent | SessionEvent
 
 export type EventOf<T extends AgentEvent['type']> = Extract<AgentEvent, { type: T }>
 
+export type Delta = EventOf<'text-delta' | 'reasoning-delta'>
+
+/** The streamed text that an event carries, for its own run or for a sub-agent. */
+export function deltaIn(event: AgentEvent): Delta | undefined {
+  if (event.type === 'tool-update') return event.subAgent && deltaIn(event.progress)
+  return 'offset' in event ? event : undefined
+}
+
 export type Emit = (event: EventBody) => void

@@ -138,6 +138,11 @@ export function beginsTurn({ role, parts, steered }: Message): boolean {
   return role === 'user' && !steered && !parts.every((part) => part.type === 'text' && part.synthetic)
 }
 
+/** Whether a message is a step that is still running, or that a crash cut off. */
+export function isUnfinishedStep(message: Message): boolean {
+  return message.parts[0]?.type === 'step-start' && partsOf(message, 'step-finish').length === 0
+}
+
 export function textOf(message: Message): string {
   return partsOf(message, 'text')
     .map((part) => part.text)

@@ -1,6 +1,6 @@
 import { interrupted, neverStarted, withoutUnreviewed } from '../executor/index.ts'
 import type { EventBody, Message, RunEvent, ToolPart } from '../messages/index.ts'
-import { contentText, isOpen, NO_USAGE, newId, partsOf } from '../messages/index.ts'
+import { contentText, isOpen, isUnfinishedStep, NO_USAGE, newId, partsOf } from '../messages/index.ts'
 
 /** Why steps were left unfinished, and which of their calls had begun. */
 export interface Cut {
@@ -12,7 +12,7 @@ export interface Cut {
 /** The events that give every unfinished step and call its end. */
 export function closeSteps(messages: readonly Message[], cut: Cut): EventBody[] {
   return messages.flatMap((message): EventBody[] => {
-    if (message.parts[0]?.type !== 'step-start' || partsOf(message, 'step-finish').length > 0) return []
+    if (!isUnfinishedStep(message)) return []
     const messageId = message.id
     const last = message.parts.at(-1)
     const streaming = last?.type === 'text' || last?.type === 'reasoning' ? [last] : []

@@ -1,4 +1,5 @@
 import { type AgentEvent, BelayError, type Message, messageOf } from '../messages/index.ts'
+import { ChangedMessages } from './changed-messages.ts'
 import { EventLog } from './event-log.ts'
 import { dropHolder } from './holder.ts'
 import type { Holder, SessionRecord } from './session-record.ts'
@@ -31,7 +32,7 @@ export class Lease {
   readonly #onLog: LeaseOptions['onLog']
   readonly #log: EventLog
   readonly #edits: Edit[] = []
-  #messages = new Map<string, Message>()
+  readonly #changed = new ChangedMessages()
   readonly #watchers = new Set<(record: SessionRecord) => void>()
   readonly #unwatch: () => void
   readonly #renewal: NodeJS.Timeout
@@ -82,7 +83,7 @@ export class Lease {
 
   /** Adds an event to the next write, along with the message that it changed. */
   log(event: AgentEvent, changed?: Message): void {
-    if (changed) this.#messages.set(changed.id, changed)
+    if (changed) this.#changed.add(changed, event)
     const logged = this.#log.add(event)
     if (!this.#ending) this.#onLog?.(logged)
   }
@@ -129,8 +130,7 @@ export class Lease {
 
   async #write(change: Changer | undefined, hints: Hints): Promise<SessionRecord> {
     const edits = [...this.#edits]
-    const messages = this.#messages
-    this.#messages = new Map()
+    const { messages, growing } = this.#changed.take()
     const events = [...this.#log.pending]
     const gathered: Changer = (stored, now) => {
       if (stored.epoch !== this.#epoch) throw this.#lost()
@@ -146,7 +146,8 @@ export class Lease {
       return {
         record,
         ...extra,
-        messages: [...messages.values(), ...(extra?.messages ?? [])],
+        messages: [...messages, ...(extra?.messages ?? [])],
+        ...(growing.length > 0 && { growing }),
         events: events.filter(({ id }) => id > stored.log.last),
       }
     }
@@ -154,7 +155,7 @@ export class Lease {
     try {
       record = await this.store.update(this.sessionId, gathered, hints)
     } catch (cause) {
-      this.#messages = new Map([...messages, ...this.#messages])
+      this.#changed.restore(messages)
       const error = storeError(cause)
       this.onFailure?.(error)
       throw error

@@ -14,7 +14,8 @@ export class LeasedStore implements SessionStore {
 
   // These are fields and not methods, so that a port can spread the store into a wrapper of its own.
   readonly get: SessionStore['get'] = (id) => this.lease.catchUp().then(() => this.lease.store.get(id))
-  readonly messages: SessionStore['messages'] = (id) => this.lease.catchUp().then(() => this.lease.store.messages(id))
+  readonly messages: SessionStore['messages'] = (id, range) =>
+    this.lease.catchUp().then(() => this.lease.store.messages(id, range))
   readonly update: SessionStore['update'] = (id, change) =>
     id === this.lease.sessionId ? this.lease.flush(change) : this.lease.store.update(id, change)
   readonly create: SessionStore['create'] = (record, messages) => this.lease.store.create(record, messages)

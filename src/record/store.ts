@@ -11,8 +11,11 @@ export interface SessionStore {
   get(sessionId: string): Promise<SessionRecord | undefined>
   /** Latest `updatedAt` first. */
   list(query?: SessionQuery): Promise<{ records: SessionRecord[]; cursor?: string }>
-  /** In the order in which they were first written. Empty for an unknown session, as is `events`. */
-  messages(sessionId: string): Promise<Message[]>
+  /**
+   * In the order in which they were first written. Empty for an unknown session, as is `events`.
+   * A store may ignore `range` and give them all, but long sessions are then slower.
+   */
+  messages(sessionId: string, range?: MessageRange): Promise<Message[]>
   /** The logged events whose ids are greater than `after`, in order. */
   events(sessionId: string, after: number): Promise<LoggedEvent[]>
   /**
@@ -47,11 +50,22 @@ export interface SessionQuery {
   cursor?: string
 }
 
+/**
+ * The first `limit` messages from the id `from`, or the last `limit` up to the id `to` or to the end. The message that
+ * is named is included. If the session has no such message, the range is empty.
+ */
+export type MessageRange = { from: string; to?: never; limit: number } | { from?: never; to?: string; limit: number }
+
 export interface Change {
   /** The store sets its `revision`. */
   record: SessionRecord
   /** Each replaces the message with its id, or else is appended. */
   messages?: readonly Message[]
+  /**
+   * The objects in `messages` that differ from what is stored only by `events`. A store may ignore this. Or it may leave
+   * such a message as it is, keep the events until the message is next written, and apply them to it at each read.
+   */
+  growing?: readonly Message[]
   /** Message ids. */
   remove?: readonly string[]
   /** Appended to the log. The store may drop those up to `record.log.after`. */

@@ -1,7 +1,9 @@
 import type { Message } from '../messages/index.ts'
 import {
   type Change,
+  inRange,
   type LoggedEvent,
+  type MessageRange,
   type SessionQuery,
   type SessionRecord,
   type SessionStore,
@@ -15,8 +17,14 @@ import { type Listener, Watchers } from './watchers.ts'
 /** Everything is kept as JSON text, so that values come back as they would from a database. */
 interface Stored {
   record: string
-  messages: Map<string, string>
+  messages: Map<string, Row>
+  inOrder: Row[]
   events: { id: number; json: string }[]
+}
+
+interface Row {
+  id: string
+  json: string
 }
 
 /** Keeps sessions until the process ends. For tests, and for conversations that need not last. */
@@ -35,7 +43,8 @@ export class MemoryStore implements SessionStore {
   async create(record: SessionRecord, messages: readonly Message[] = []): Promise<void> {
     const { id } = record.info
     if (this.#sessions.has(id)) throw sessionExists(id)
-    const stored = { record: JSON.stringify(record), messages: new Map(messages.map(toEntry)), events: [] }
+    const stored = { record: JSON.stringify(record), messages: new Map(), inOrder: [], events: [] }
+    for (const message of messages) put(stored, toRow(message))
     this.#sessions.set(id, stored)
     this.#watchers.notify(id, stored.record)
   }
@@ -54,8 +63,9 @@ export class MemoryStore implements SessionStore {
     return toPage(records, limit)
   }
 
-  async messages(sessionId: string): Promise<Message[]> {
-    return Array.from(this.#sessions.get(sessionId)?.messages.values() ?? [], (json) => JSON.parse(json))
+  async messages(sessionId: string, range?: MessageRange): Promise<Message[]> {
+    const all = this.#sessions.get(sessionId)?.inOrder ?? []
+    return (range ? inRange(all, range) : all).map(({ json }) => JSON.parse(json))
   }
 
   async events(sessionId: string, after: number): Promise<LoggedEvent[]> {
@@ -76,13 +86,14 @@ export class MemoryStore implements SessionStore {
 
     // Whatever can throw comes before the first write.
     const record = JSON.stringify({ ...next.record, revision })
-    const messages = next.messages?.map(toEntry) ?? []
+    const messages = next.messages?.map(toRow) ?? []
     const events = next.events?.map((event) => ({ id: event.id, json: JSON.stringify(event) })) ?? []
     const { after } = next.record.log
 
     stored.record = record
     for (const id of next.remove ?? []) stored.messages.delete(id)
-    for (const [id, json] of messages) stored.messages.set(id, json)
+    if (next.remove?.length) stored.inOrder = [...stored.messages.values()]
+    for (const row of messages) put(stored, row)
     for (const event of events) stored.events.push(event)
     if ((stored.events[0]?.id ?? Infinity) <= after) stored.events = stored.events.filter(({ id }) => id > after)
     this.#watchers.notify(sessionId, record)
@@ -104,8 +115,17 @@ export class MemoryStore implements SessionStore {
   }
 }
 
-function toEntry(message: Message): [string, string] {
-  return [message.id, JSON.stringify(message)]
+function toRow(message: Message): Row {
+  return { id: message.id, json: JSON.stringify(message) }
+}
+
+function put({ messages, inOrder }: Stored, row: Row): void {
+  const old = messages.get(row.id)
+  if (old) old.json = row.json
+  else {
+    messages.set(row.id, row)
+    inOrder.push(row)
+  }
 }
 
 function matches({ info }: SessionRecord, { worktree, metadata = {} }: SessionQuery): boolean {

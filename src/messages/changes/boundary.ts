@@ -6,8 +6,12 @@ import { addUsage, NO_USAGE } from '../usage.ts'
 
 export function indexOfMessage(messages: readonly Message[], messageId: string): number {
   const index = messages.findIndex(({ id }) => id === messageId)
-  if (index >= 0) return index
-  throw new BelayError('message-not-found', `The session has no message ${JSON.stringify(messageId)}. Check the id.`)
+  if (index < 0) throw messageNotFound(messageId)
+  return index
+}
+
+export function messageNotFound(messageId: string): BelayError {
+  return new BelayError('message-not-found', `The session has no message ${JSON.stringify(messageId)}. Check the id.`)
 }
 
 /** The turn that a message is in, from its prompt on. Empty if there is no such message. */

@@ -1,6 +1,6 @@
 import { sql } from 'kysely'
 import { BelayError, importPeer } from '../../messages/index.ts'
-import { type Db, migrate, SCHEMA_VERSION, versionOf } from '../sql/schema.ts'
+import { type Db, migrate, stepsOf } from '../sql/schema.ts'
 import type { SqlDatabase } from '../sql/store.ts'
 import { Notifications } from './changes.ts'
 import { connect } from './driver.ts'
@@ -71,8 +71,7 @@ async function prepare(trx: Db, name: string): Promise<void> {
   }
   const listing = sql<{ tablename: string }>`select tablename from pg_tables where schemaname = current_schema()`
   const tables = (await listing.execute(trx)).rows.map(({ tablename }) => tablename)
-  const version = await versionOf(trx, tables, name)
-  if (version < SCHEMA_VERSION) await migrate(trx, version)
+  await migrate(trx, await stepsOf(trx, tables, name))
   for (const [table, columns] of Object.entries(TRANSIENT_TABLES)) {
     if (tables.includes(table)) continue
     await sql.raw(`create table ${table} (${columns}, touched_at timestamptz not null default now())`).execute(trx)

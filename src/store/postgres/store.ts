@@ -1,5 +1,5 @@
 import type { Message } from '../../messages/index.ts'
-import type { Change, LoggedEvent, SessionQuery, SessionRecord } from '../../record/index.ts'
+import type { Change, LoggedEvent, MessageRange, SessionQuery, SessionRecord } from '../../record/index.ts'
 import type { Page } from '../query.ts'
 import { SqlStore } from '../sql/store.ts'
 import type { Listener } from '../watchers.ts'
@@ -44,8 +44,8 @@ export class PostgresStore extends SqlStore {
     return retrying(this.#retryMs, () => super.list(query))
   }
 
-  override messages(sessionId: string): Promise<Message[]> {
-    return retrying(this.#retryMs, () => super.messages(sessionId))
+  override messages(sessionId: string, range?: MessageRange): Promise<Message[]> {
+    return retrying(this.#retryMs, () => super.messages(sessionId, range))
   }
 
   override events(sessionId: string, after: number): Promise<LoggedEvent[]> {

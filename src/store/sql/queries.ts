@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto'
-import type { Compilable, CompiledQuery } from 'kysely'
+import { type Compilable, type CompiledQuery, type Expression, type SqlBool, sql } from 'kysely'
 import type { SessionQuery } from '../../record/index.ts'
 import { canonical, type Position } from '../query.ts'
 import type { Db, Tables } from './schema.ts'
@@ -37,6 +37,10 @@ export function prepare<Args extends object, Row>(build: (args: Args) => Compila
 type Session = Tables['belay_sessions']
 type OfSession = { session_id: string }
 type Json = { json: string }
+type OfMessage = OfSession & { id: string }
+
+/** `events` are the rows of the log that are still to be applied to the message, joined by commas. */
+export type MessageRow = Json & { events: string | null }
 
 export interface Queries {
   insertSession: Prepared<Session>
@@ -48,8 +52,14 @@ export interface Queries {
   insertMetadata: Prepared<Tables['belay_metadata']>
   deleteMetadata: Prepared<OfSession>
   putMessage: Prepared<Tables['belay_messages']>
-  getMessages: Prepared<OfSession, Json>
-  deleteMessage: Prepared<OfSession & { id: string }>
+  /** Gives no row if the message is not stored. */
+  markGrowing: Prepared<OfMessage & { after: number }>
+  getMessages: Prepared<OfSession, MessageRow>
+  getMessagesFrom: Prepared<OfMessage & { limit: number }, MessageRow>
+  /** This and the next give the latest first. */
+  getMessagesTo: Prepared<OfMessage & { limit: number }, MessageRow>
+  getLastMessages: Prepared<OfSession & { limit: number }, MessageRow>
+  deleteMessage: Prepared<OfMessage>
   insertEvents: Prepared<Tables['belay_events']>
   getEvents: Prepared<OfSession & { after: number }, Json>
   deleteEvents: Prepared<OfSession & { after: number }>
@@ -57,6 +67,20 @@ export interface Queries {
 
 export function prepareQueries(db: Db, { rowLocks }: { rowLocks: boolean }): Queries {
   const sessions = db.selectFrom('belay_sessions').select('json')
+  // One statement reads a message and its events, so that no write can come between them.
+  const events = sql<string | null>`case when m.events_after is not null then (
+    select string_agg(e.json, ',') from belay_events e where e.session_id = m.session_id and e.last_id > m.events_after
+  ) end`
+  const messagesOf = (session_id: string, order: 'asc' | 'desc') =>
+    db
+      .selectFrom('belay_messages as m')
+      .select(['m.json', events.as('events')])
+      .where('m.session_id', '=', session_id)
+      .orderBy('m.revision', order)
+      .orderBy('m.ordinal', order)
+  const isPlaced = (operator: '<=' | '>=', { session_id, id }: OfMessage): Expression<SqlBool> =>
+    sql`(m.revision, m.ordinal) ${sql.raw(operator)}
+      (select revision, ordinal from belay_messages where session_id = ${session_id} and id = ${id})`
   return {
     insertSession: prepare(({ id, updated_at, worktree, json }) =>
       db
@@ -81,17 +105,23 @@ export function prepareQueries(db: Db, { rowLocks }: { rowLocks: boolean }): Que
         .insertInto('belay_messages')
         .values({ session_id, id, revision, ordinal, json })
         .onConflict((conflict) =>
-          conflict.columns(['session_id', 'id']).doUpdateSet(({ ref }) => ({ json: ref('excluded.json') })),
+          conflict
+            .columns(['session_id', 'id'])
+            .doUpdateSet(({ ref }) => ({ json: ref('excluded.json'), events_after: sql`null` })),
         ),
     ),
-    getMessages: prepare(({ session_id }) =>
+    markGrowing: prepare(({ session_id, id, after }) =>
       db
-        .selectFrom('belay_messages')
-        .select('json')
+        .updateTable('belay_messages')
+        .set({ events_after: sql`coalesce(events_after, ${after})` })
         .where('session_id', '=', session_id)
-        .orderBy('revision')
-        .orderBy('ordinal'),
+        .where('id', '=', id)
+        .returning('id'),
     ),
+    getMessages: prepare(({ session_id }) => messagesOf(session_id, 'asc')),
+    getMessagesFrom: prepare((at) => messagesOf(at.session_id, 'asc').where(isPlaced('>=', at)).limit(at.limit)),
+    getMessagesTo: prepare((at) => messagesOf(at.session_id, 'desc').where(isPlaced('<=', at)).limit(at.limit)),
+    getLastMessages: prepare(({ session_id, limit }) => messagesOf(session_id, 'desc').limit(limit)),
     deleteMessage: prepare(({ session_id, id }) =>
       db.deleteFrom('belay_messages').where('session_id', '=', session_id).where('id', '=', id),
     ),
@@ -106,9 +136,14 @@ export function prepareQueries(db: Db, { rowLocks }: { rowLocks: boolean }): Que
         .where('last_id', '>', after)
         .orderBy('last_id'),
     ),
-    deleteEvents: prepare(({ session_id, after }) =>
-      db.deleteFrom('belay_events').where('session_id', '=', session_id).where('last_id', '<=', after),
-    ),
+    deleteEvents: prepare(({ session_id, after }) => {
+      const neededAfter = sql`select min(events_after) from belay_messages
+        where session_id = ${session_id} and events_after is not null and events_after < ${after}`
+      return db
+        .deleteFrom('belay_events')
+        .where('session_id', '=', session_id)
+        .where('last_id', '<=', sql<number>`coalesce((${neededAfter}), ${after})`)
+    }),
   }
 }
 

@@ -3,10 +3,17 @@ import { BelayError } from '../../messages/index.ts'
 
 /** Described in docs/storage.md. */
 export interface Tables {
-  belay_schema: { version: number }
+  belay_schema: { version: number; steps?: number }
   belay_sessions: { id: string; updated_at: number; worktree: string | null; json: string }
   belay_metadata: { session_id: string; key: string; digest: string }
-  belay_messages: { session_id: string; id: string; revision: number; ordinal: number; json: string }
+  belay_messages: {
+    session_id: string
+    id: string
+    revision: number
+    ordinal: number
+    json: string
+    events_after?: number | null
+  }
   belay_events: { session_id: string; last_id: number; json: string }
   belay_changes: { serial: Generated<number>; session_id: string }
 }
@@ -18,7 +25,10 @@ const required = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => c
 const ofSession = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder =>
   column.notNull().references('belay_sessions.id').onDelete('cascade')
 
-/** A database's version is how many of these it has had. Add to the end, and never change one that was released. */
+/** The format. An older Belay refuses a database with a higher one. A format may take several steps. */
+export const SCHEMA_VERSION = 2
+
+/** A database counts how many of these steps it has had. Add to the end, and never change one. */
 const MIGRATIONS: readonly ((db: Db) => Promise<void>)[] = [
   async ({ schema }) => {
     const steps = [
@@ -62,22 +72,33 @@ const MIGRATIONS: readonly ((db: Db) => Promise<void>)[] = [
   },
   // Format 2 adds fields to the JSON of patches and records, which format 1 would misread. No table changes.
   async () => {},
+  async ({ schema }) => {
+    await schema.alterTable('belay_schema').addColumn('steps', 'integer').execute()
+    await schema.alterTable('belay_messages').addColumn('events_after', 'bigint').execute()
+    await schema
+      .createIndex('belay_messages_growing')
+      .on('belay_messages')
+      .columns(['session_id', 'events_after'])
+      .where('events_after', 'is not', null)
+      .execute()
+  },
 ]
 
-export const SCHEMA_VERSION: number = MIGRATIONS.length
+export const ALL_STEPS: number = MIGRATIONS.length
 
-/** The version of a database that has these tables. Rejects if it is newer than this code. */
-export async function versionOf(db: Db, tables: readonly string[], name: string): Promise<number> {
+/** How many steps a database with these tables has had. Rejects if its format is newer than this code. */
+export async function stepsOf(db: Db, tables: readonly string[], name: string): Promise<number> {
   if (!tables.includes('belay_schema')) return 0
-  const { version } = await db.selectFrom('belay_schema').select('version').executeTakeFirstOrThrow()
-  if (version <= SCHEMA_VERSION) return version
+  const { version, steps = version } = await db.selectFrom('belay_schema').selectAll().executeTakeFirstOrThrow()
+  if (version <= SCHEMA_VERSION) return steps
   const what = `${name} was written by a newer Belay (format ${version}; this one reads up to ${SCHEMA_VERSION})`
   throw new BelayError('store-newer', `${what}, and was left as it is. Upgrade belay-agent.`)
 }
 
-/** `transaction` must have kept other writers out since `version` was read. */
-export async function migrate(transaction: Db, version: number): Promise<void> {
-  for (const migration of MIGRATIONS.slice(version)) await migration(transaction)
+/** `transaction` must have kept other writers out since `steps` was read. */
+export async function migrate(transaction: Db, steps: number): Promise<void> {
+  if (steps >= ALL_STEPS) return
+  for (const migration of MIGRATIONS.slice(steps)) await migration(transaction)
   await transaction.deleteFrom('belay_schema').execute()
-  await transaction.insertInto('belay_schema').values({ version: SCHEMA_VERSION }).execute()
+  await transaction.insertInto('belay_schema').values({ version: SCHEMA_VERSION, steps: ALL_STEPS }).execute()
 }

@@ -2,6 +2,7 @@ import { type Message, messageOf } from '../../messages/index.ts'
 import {
   type Change,
   type LoggedEvent,
+  type MessageRange,
   type SessionQuery,
   type SessionRecord,
   type SessionStore,
@@ -11,7 +12,9 @@ import {
 import { storeClosed, storeCorrupt } from '../errors.ts'
 import { type Page, pageBounds, toPage } from '../query.ts'
 import { type Listener, Watchers } from '../watchers.ts'
+import { type PackedEvent, unpack } from './packed-events.ts'
 import { type Executor, listQuery, prepareQueries, type Queries, toColumn } from './queries.ts'
+import { grown, selectMessages } from './reads.ts'
 import type { Db } from './schema.ts'
 import { apply, indexedOf, putMessages, putMetadata, toRow } from './writes.ts'
 
@@ -90,16 +93,18 @@ export class SqlStore implements SessionStore {
     return toPage(records, limit)
   }
 
-  async messages(sessionId: string): Promise<Message[]> {
-    const session_id = toColumn(sessionId)
-    const { rows } = await this.#use(({ reader, queries }) => queries.getMessages(reader, { session_id }))
-    return rows.map((row) => this.#parse<Message>(row))
+  async messages(sessionId: string, range?: MessageRange): Promise<Message[]> {
+    const rows = await this.#use(({ reader, queries }) => selectMessages(queries, reader, sessionId, range))
+    return rows.map((row) => {
+      const message = this.#parse<Message>(row)
+      return row.events === null ? message : grown(message, this.#parse({ json: `[${row.events}]` }))
+    })
   }
 
   async events(sessionId: string, after: number): Promise<LoggedEvent[]> {
     const session_id = toColumn(sessionId)
     const { rows } = await this.#use(({ reader, queries }) => queries.getEvents(reader, { session_id, after }))
-    return rows.flatMap((row) => this.#parse<LoggedEvent[]>(row)).filter(({ id }) => id > after)
+    return rows.flatMap((row) => this.#parse<PackedEvent[]>(row).flatMap(unpack)).filter(({ id }) => id > after)
   }
 
   async update(

@@ -2,6 +2,7 @@
 
 import type { Message } from '../../messages/index.ts'
 import type { Change, SessionRecord } from '../../record/index.ts'
+import { pack } from './packed-events.ts'
 import { digestOf, type Executor, type Queries, toColumn } from './queries.ts'
 import type { Tables } from './schema.ts'
 
@@ -12,10 +13,11 @@ interface Indexed {
   worktree: string | undefined
   metadata: string
   after: number
+  last: number
 }
 
 export function indexedOf({ revision, info: { updatedAt, worktree, metadata }, log }: SessionRecord): Indexed {
-  return { revision, updatedAt, worktree, metadata: JSON.stringify(metadata), after: log.after }
+  return { revision, updatedAt, worktree, metadata: JSON.stringify(metadata), after: log.after, last: log.last }
 }
 
 export function toRow(sessionId: string, record: SessionRecord): Tables['belay_sessions'] {
@@ -47,9 +49,16 @@ export async function apply(
     await putMetadata(queries, trx, session_id, record)
   }
   for (const id of next.remove ?? []) await queries.deleteMessage(trx, { session_id, id: toColumn(id) })
-  if (next.messages?.length) await putMessages(queries, trx, session_id, record.revision, next.messages)
-  const last = next.events?.at(-1)
-  if (last) await queries.insertEvents(trx, { session_id, last_id: last.id, json: JSON.stringify(next.events) })
+  const { messages = [], growing = [], events = [] } = next
+  const last = events.at(-1)
+  const whole: Message[] = []
+  for (const message of messages) {
+    const mayAppend = last !== undefined && growing.includes(message)
+    const mark = { session_id, id: toColumn(message.id), after: old.last }
+    if (!mayAppend || (await queries.markGrowing(trx, mark)).rows.length === 0) whole.push(message)
+  }
+  await putMessages(queries, trx, session_id, record.revision, whole)
+  if (last) await queries.insertEvents(trx, { session_id, last_id: last.id, json: JSON.stringify(pack(events)) })
   if (after !== old.after) await queries.deleteEvents(trx, { session_id, after })
   return row.json
 }

@@ -4,7 +4,7 @@ import { sql } from 'kysely'
 import { BelayError } from '../../messages/index.ts'
 import { storeCorrupt } from '../errors.ts'
 import type { Executor } from '../sql/queries.ts'
-import { type Db, migrate, SCHEMA_VERSION, versionOf } from '../sql/schema.ts'
+import { ALL_STEPS, type Db, migrate, stepsOf } from '../sql/schema.ts'
 import type { SqlDatabase } from '../sql/store.ts'
 import { ChangeLog } from './changes.ts'
 import { CHECKPOINT_PRAGMAS, Checkpoints } from './checkpoints.ts'
@@ -24,12 +24,12 @@ export async function openSqlite(
   try {
     createFile(path)
     await checkReadOnly(path)
-    const version = await inspect(db, path)
+    const steps = await inspect(db, path)
     for (const pragma of [...PRAGMAS, ...settings]) {
       await sql.raw(`pragma ${pragma}`).execute(db)
     }
     // Inspected again under the lock, as another process may have been quicker.
-    if (version < SCHEMA_VERSION) await db.transaction().execute(async (trx) => migrate(trx, await inspect(trx, path)))
+    if (steps < ALL_STEPS) await db.transaction().execute(async (trx) => migrate(trx, await inspect(trx, path)))
   } catch (error) {
     await db.destroy()
     throw explain(error, path)
@@ -90,8 +90,8 @@ async function checkReadOnly(path: string): Promise<void> {
 async function inspect(db: Db, path: string): Promise<number> {
   const { rows } = await sql<{ name: string }>`select name from sqlite_master`.execute(db)
   const tables = rows.map(({ name }) => name)
-  const version = await versionOf(db, tables, path)
-  if (version > 0 || tables.length === 0) return version
+  const steps = await stepsOf(db, tables, path)
+  if (steps > 0 || tables.length === 0) return steps
   const message = `${path} is another program's database, and was left as it is. Give Belay a file of its own.`
   throw new BelayError('store-foreign', message)
 }
