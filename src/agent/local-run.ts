@@ -1,5 +1,14 @@
 import type { BelayError, Cause, Message, RunEvent, StopMode } from '../messages/index.ts'
-import { BusyError, checkOneOf, escalate, newId, STOP_MODES, toBelayError, usageOfTurn } from '../messages/index.ts'
+import {
+  BusyError,
+  checkOneOf,
+  escalate,
+  newId,
+  STOP_MODES,
+  toBelayError,
+  turnAround,
+  usageOfTurn,
+} from '../messages/index.ts'
 import { addStarter, currentScope, detached, OWNERSHIP, Scope } from '../scope/index.ts'
 import { modelAsker } from './ask-model.ts'
 import type { Answer } from './calls/output.ts'
@@ -183,9 +192,11 @@ export class LocalRun implements Run {
     if (hasReplied && !('output' in this.#answer)) reportEmptyReply(turn)
 
     const outcome = await closeTurn(ending, { turn, scope, totals, opened, leased, failure: () => this.#failure })
-    const messages = turn.messages as Message[]
+    const messages =
+      leased?.messages === 'turn' ? turnAround(turn.messages, turn.messageId) : (turn.messages as Message[])
     const { usage, abandoned } = totals
-    const result = { ...outcome, ...this.#answer, text: lastText(messages.slice(earlier)), usage, messages, abandoned }
+    const text = lastText(turn.messages.slice(earlier))
+    const result = { ...outcome, ...this.#answer, text, usage, messages, abandoned }
     this.#trace?.end(result)
     return result
   }

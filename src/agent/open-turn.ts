@@ -5,7 +5,15 @@ import { CONVERSATION, withoutUnreviewedCalls } from '../executor/index.ts'
 import type { Message, SessionInfo } from '../messages/index.ts'
 import { BelayError, promptMessage } from '../messages/index.ts'
 import type { Lease, SessionRecord, SessionStore } from '../record/index.ts'
-import { isLive, newRecord, STORE_PATIENCE_MS, storeError, TurnRecorder, takeSession } from '../record/index.ts'
+import {
+  isLive,
+  loadWindow,
+  newRecord,
+  STORE_PATIENCE_MS,
+  storeError,
+  TurnRecorder,
+  takeSession,
+} from '../record/index.ts'
 import type { Scope } from '../scope/index.ts'
 import { GAVE_UP, withinGrace } from '../scope/index.ts'
 import type { SnapshotTracker } from '../snapshot/index.ts'
@@ -87,7 +95,7 @@ async function loadSession(
   }
   const load = async (): Promise<{ lease: Lease; messages: Message[] }> => {
     const lease = leased?.lease ?? (await takeOrCreate(store, sessionId, options.worktree, undo?.tracker))
-    return { lease, messages: await historyUnder(lease, undo) }
+    return { lease, messages: await historyUnder(lease, undo, leased?.messages) }
   }
   const loading = load().catch((error) => Promise.reject(storeError(error)))
   const loaded = await withinGrace(scope, loading, STORE_PATIENCE_MS)
@@ -102,11 +110,12 @@ async function loadSession(
 }
 
 /** Makes a pending revert final, and returns the messages that are left. It releases the lease if that fails. */
-async function historyUnder(lease: Lease, undo: TurnUndo | undefined): Promise<Message[]> {
+async function historyUnder(lease: Lease, undo: TurnUndo | undefined, wanted = 'all'): Promise<Message[]> {
   try {
     await undo?.finalize(lease)
     if (lease.record.journal) throw unfinishedUndo(lease.record.info)
-    if (!lease.record.info.revert) return await lease.store.messages(lease.sessionId)
+    if (!lease.record.info.revert)
+      return await (wanted === 'turn' ? loadWindow(lease) : lease.store.messages(lease.sessionId))
     const message = 'The session has a pending revert. Give the agent a sessionRevert port to settle it.'
     throw new BelayError('revert-pending', message)
   } catch (error) {

@@ -80,6 +80,8 @@ export interface LeasedTurn {
   messageId: string
   /** `resume` goes on with a turn that another worker began. `compact` summarises, in place of taking a turn. */
   task: 'prompt' | 'resume' | 'compact'
+  /** With `turn`, the run loads only what it needs of the conversation, and gives back only its own turn. */
+  messages: 'all' | 'turn'
   undo: TurnUndo
   /** The scope that owns the session's background commands. */
   owner: Scope

@@ -27,7 +27,7 @@ export interface RunResult<Output = unknown> {
   /** The model's checked answer, for an agent with an `output` schema. */
   output?: Output
   usage: Usage
-  /** The whole conversation, fit to pass as `history`. */
+  /** The whole conversation, fit to pass as `history`. After a prompt with `messages: 'turn'`, that turn alone. */
   messages: Message[]
   /** The calls that ignored their signal past the grace time, and may still be running. */
   abandoned: CallSummary[]

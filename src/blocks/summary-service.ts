@@ -1,5 +1,5 @@
-import { type FileDiff, type Message, partsOf, turnAround } from '../messages/index.ts'
-import type { SessionStore } from '../record/index.ts'
+import { type FileDiff, type Message, partsOf } from '../messages/index.ts'
+import { MessageReader, type SessionStore } from '../record/index.ts'
 import type { SnapshotTracker } from '../snapshot/index.ts'
 import type { SummaryService } from '../undo/index.ts'
 import { netDiff, storeTurnSummary } from '../undo/index.ts'
@@ -32,6 +32,6 @@ export class SessionSummaryService implements SummaryService {
     messageId?: string
   }): Promise<FileDiff[]> {
     if (messageId === undefined) return []
-    return turnAround(await store.messages(sessionId), messageId)[0]?.summary?.diffs ?? []
+    return (await new MessageReader(store, sessionId).turn(messageId))[0]?.summary?.diffs ?? []
   }
 }

@@ -100,7 +100,7 @@ export class Conversation extends EventEmitter<ConversationEvents> {
     this.once('event', begin)
     this.#starting++
     try {
-      await this.#session?.compact()
+      await this.#session?.compact({ messages: 'turn' })
     } catch (error) {
       if (!begun) throw error
     } finally {
@@ -164,7 +164,7 @@ export class Conversation extends EventEmitter<ConversationEvents> {
       const session = this.#session
       if (options.whenBusy === 'reject') await prepareSession(session, this.#mode)
       // The promise is wrapped in an object, so that a stop does not queue until the prompt is stored.
-      return { run: session.prompt(text, options) }
+      return { run: session.prompt(text, { ...options, messages: 'turn' }) }
     })
     return run.catch((error: BelayError) =>
       Promise.reject(error.code === 'busy' ? busy(this.#session) : withAdvice(error, this.#session?.id ?? '')),

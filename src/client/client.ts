@@ -56,8 +56,8 @@ export interface Client {
   prompt(id: string, request: PromptRequest): Promise<{ runId: string; messageId: string }>
   /** Resolves once the stop is on record, with the prompts that waited. */
   stop(id: string, mode?: StopMode): Promise<{ unsent: PromptInput[] }>
-  /** The turns, oldest first, with what each changed and whether that is undone. */
-  log(id: string): Promise<LoggedTurn[]>
+  /** The turns, oldest first, with what each changed and whether that is undone. `from` names a message of the first. */
+  log(id: string, query?: { from?: string }): Promise<LoggedTurn[]>
   /** Pass a preview's `token` as `expect`, and it does what that preview showed or rejects with `preview-stale`. */
   revert(id: string, request: RevertRequest | RevertPathsRequest): Promise<RevertedSession>
   previewRevert(id: string, request: RevertRequest | RevertPathsRequest): Promise<RevertPreview>
@@ -115,9 +115,8 @@ export function createClient({ baseUrl, token, fetch = globalThis.fetch }: Clien
     return response.json().catch((error: unknown) => Promise.reject(unreachable(error))) as Promise<T>
   }
 
-  function get<T>(path: string, query: object = {}): Promise<T> {
-    const given = Object.entries(query).filter(([, value]) => value !== undefined)
-    return call('GET', given.length > 0 ? `${path}?${new URLSearchParams(given)}` : path)
+  function get<T>(path: string, query?: object): Promise<T> {
+    return call('GET', withQuery(path, query))
   }
 
   const at = (id: string, ...rest: string[]): string => `/sessions/${[id, ...rest].map(encodeURIComponent).join('/')}`
@@ -133,7 +132,7 @@ export function createClient({ baseUrl, token, fetch = globalThis.fetch }: Clien
     diff: async (id, messageId) => (await get<{ files: FileDiff[] }>(at(id, 'diff'), { messageId })).files,
     prompt: (id, request) => call('POST', at(id, 'prompt'), request),
     stop: (id, mode) => call('POST', at(id, 'stop'), { mode }),
-    log: async (id) => (await get<{ turns: LoggedTurn[] }>(at(id, 'log'))).turns,
+    log: async (id, query) => (await get<{ turns: LoggedTurn[] }>(at(id, 'log'), query)).turns,
     revert: (id, request) => call('POST', at(id, 'revert'), request),
     previewRevert: (id, request) => call('POST', at(id, 'revert'), { ...request, dryRun: true }),
     unrevert: (id, options) => call('POST', at(id, 'unrevert'), options),
@@ -147,6 +146,14 @@ export function createClient({ baseUrl, token, fetch = globalThis.fetch }: Clien
     pendingPermissions: async (id) => (await get<{ pending: PendingPermission[] }>(at(id, 'permissions'))).pending,
     replyPermission: (id, requestId, reply) => call('POST', at(id, 'permissions', requestId), { reply }),
     setPermissionMode: (id, mode) => call('PUT', at(id, 'permissions'), { mode }),
-    events: (id, options) => follow((headers, signal) => send(at(id, 'events'), { headers, signal }), options),
+    events(id, options) {
+      const path = withQuery(at(id, 'events'), { tail: options?.tail })
+      return follow((headers, signal) => send(path, { headers, signal }), options)
+    },
   }
+}
+
+function withQuery(path: string, query: object = {}): string {
+  const given = Object.entries(query).filter(([, value]) => value !== undefined)
+  return given.length > 0 ? `${path}?${new URLSearchParams(given)}` : path
 }

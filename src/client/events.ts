@@ -8,6 +8,8 @@ export type Connection = 'open' | 'reconnecting'
 export interface EventsOptions {
   /** The last `id` that you saw. Without it, the events begin with `session.messages`. */
   after?: number | string
+  /** Keeps each `session.messages` to the turns that hold the last `tail` messages. Its `cursor` is for `messagePage`. */
+  tail?: number
   /** Ends the events. The run goes on. */
   signal?: AbortSignal
   /** Told of each change. */

@@ -46,6 +46,7 @@ export type {
   FollowedEvent,
   FollowOptions,
   HubEvent,
+  MessagePage,
   NewSession,
   PromptOptions,
   Runtime,

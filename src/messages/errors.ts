@@ -50,3 +50,8 @@ export function checkOneOf<T extends string>(what: string, value: unknown, allow
   if (allowed.includes(value as T)) return value as T
   throw new BelayError('invalid-option', `${what} must be one of ${allowed.join(', ')}, not ${String(value)}.`)
 }
+
+export function checkCount(name: string, value: number, least: number): number {
+  if (Number.isSafeInteger(value) && value >= least) return value
+  throw new BelayError('invalid-input', `${name} must be a whole number from ${least} up, not ${String(value)}.`)
+}

@@ -87,8 +87,8 @@ export type RunEvent = EventBody & { runId: string }
 /** Events about a session as a whole. They go to publishers, not to a run's readers. */
 export type SessionEvent = { runId?: string } & (
   | { type: 'session.status'; status: SessionStatus }
-  /** The whole conversation, in place of what a follower had. */
-  | { type: 'session.messages'; messages: Message[]; status: SessionStatus }
+  /** The conversation, in place of what a follower had. If it is only the tail, `cursor` is the id of its first message. */
+  | { type: 'session.messages'; messages: Message[]; status: SessionStatus; cursor?: string }
   /** What the turn of `messageId` changed, or with `revert`, what a revert to it took back. */
   | { type: 'session.diff'; messageId: string; files: FileDiff[]; revert?: true }
   | ({ type: 'session.updated' } & SessionState)

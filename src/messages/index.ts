@@ -1,3 +1,4 @@
+export * from './carried.ts'
 export * from './changes/boundary.ts'
 export * from './changes/databases.ts'
 export * from './changes/git.ts'

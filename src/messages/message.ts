@@ -103,8 +103,25 @@ export interface CompactionPart {
   id: string
   type: 'compaction'
   summary: string
-  /** Message ids. */
+  /** Message ids, in order. */
   kept: string[]
+  /** Absent if there is nothing to carry. */
+  carried?: Carried
+}
+
+/** What later turns must know of all the messages before a summary, so that they need not load those. */
+export interface Carried {
+  /** The version of each file that the model last saw, by path. */
+  files?: Record<string, KnownFile>
+  /** The files that patches have marked as private. A folder stands for all that is in it. */
+  privatePaths?: string[]
+  plainer?: PlainerForm[]
+}
+
+export interface KnownFile {
+  digest: string
+  /** A newer version that the model is reading page by page, and the first line of it that it lacks. */
+  reading?: { digest: string; next: number }
 }
 
 export type Part =

@@ -1,7 +1,7 @@
 export { isTooDeep } from './arguments.ts'
 export { assertModel, type LanguageModel, type ModelOptions, type ToolSpec } from './model.ts'
 export { toPrompt } from './prompt/prompt.ts'
-export { compactionOf, inWindow } from './prompt/window.ts'
+export { inWindow } from './prompt/window.ts'
 export { streamReply } from './reply.ts'
 export { type ModelRequest, prefixOf } from './request.ts'
 export type { Reply, ReplyOptions } from './retries.ts'

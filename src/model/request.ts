@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto'
 import type { LanguageModelV3CallOptions, LanguageModelV3FunctionTool, LanguageModelV3Prompt } from '@ai-sdk/provider'
-import type { Message, ProviderMetadata } from '../messages/index.ts'
+import { compactionOf, type Message, type ProviderMetadata } from '../messages/index.ts'
 import { mergeMetadata } from './metadata.ts'
 import type { LanguageModel, ModelOptions, ToolSpec } from './model.ts'
 import { CACHE_CONTROL, withCacheMarks } from './prompt/caching.ts'
 import { extendPrompt, type PromptTarget, toPrompt } from './prompt/prompt.ts'
-import { compactionOf, inWindow } from './prompt/window.ts'
+import { inWindow } from './prompt/window.ts'
 import { portableSchema } from './schemas/portable.ts'
 
 /** All of a request but its messages. */

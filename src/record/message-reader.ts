@@ -55,23 +55,29 @@ export class MessageReader {
 
   /** The turns that hold the last `count` messages. */
   async lastTurns(count = 1): Promise<Message[]> {
-    return this.fromTurnStart(await this.range({ limit: count }))
+    return this.#fromTurnStart(await this.range({ limit: count }))
   }
 
   /** The turn that a message is in, and all after it. Empty if there is no such message. */
   async turnsFrom(messageId: string): Promise<Message[]> {
-    return this.fromTurnStart(await this.from(messageId))
+    return this.#fromTurnStart(await this.from(messageId))
+  }
+
+  /** Like `turnsFrom`, but all of the conversation if an undo has deleted the message. */
+  async reaching(messageId: string): Promise<Message[]> {
+    const turns = await this.turnsFrom(messageId)
+    return turns.length > 0 ? turns : this.all()
   }
 
   /** The turn that a message is in, from its prompt on. Empty if there is no such turn. */
   async turn(messageId: string): Promise<Message[]> {
     const first = await this.range({ from: messageId, limit: FIRST_PAGE })
-    const turn = await this.fromTurnStart(await this.#untilNextTurn(first))
+    const turn = await this.#fromTurnStart(await this.#untilNextTurn(first))
     return turn[0] && beginsTurn(turn[0]) ? turn : []
   }
 
   /** Adds the messages that come before `messages` in their first turn. */
-  async fromTurnStart(messages: Message[]): Promise<Message[]> {
+  async #fromTurnStart(messages: Message[]): Promise<Message[]> {
     for (let limit = FIRST_PAGE; messages[0] && !beginsTurn(messages[0]); limit = longer(limit)) {
       const earlier = (await this.range({ to: messages[0].id, limit })).slice(0, -1)
       if (earlier.length === 0) break

@@ -2,6 +2,7 @@ import { type Emit, foldEvent, type Message, type TurnOutcome, usageOfTurn } fro
 import { closeSteps } from './close-steps.ts'
 import { isLive } from './holder.ts'
 import type { Lease } from './lease.ts'
+import { MessageReader } from './message-reader.ts'
 import { hasLiveRunner } from './program.ts'
 import { awaitsWorker, isWaiting, newTurn, withTurn, withUnsent } from './records.ts'
 import type { SessionRecord, TurnRecord } from './session-record.ts'
@@ -58,7 +59,7 @@ export async function endCutOffTurn(lease: Lease, outcome: TurnOutcome): Promise
 
 async function closeCutOffStep(lease: Lease, turn: TurnRecord): Promise<{ messages: Message[]; log: Emit }> {
   const { runId, started, questions } = turn
-  const messages = await lease.store.messages(lease.sessionId)
+  const messages = await new MessageReader(lease.store, lease.sessionId).lastTurns()
   const log: Emit = (body) => {
     const event = { ...body, runId }
     lease.log(event, foldEvent(messages, event))

@@ -35,6 +35,8 @@ export interface SessionRecord {
   turn?: TurnRecord
   /** The log has every event with an id above `after`, up to `last`. Those above `start` are of the latest lease. */
   log: { after: number; start: number; last: number }
+  /** The id of the latest summary, from which a turn starts to load. It is only a hint: an undo may have removed it. */
+  lastSummary?: string
   program?: ProgramRecord
   waiting: WaitingPrompt[]
   permissions: PermissionState

@@ -1,5 +1,5 @@
 import type { Cause, Message, RunEvent } from '../messages/index.ts'
-import { strongerStop, textOf } from '../messages/index.ts'
+import { compactionOf, strongerStop, textOf } from '../messages/index.ts'
 import type { Edit } from './lease.ts'
 import { newTurn, withoutWaiting, withTurn, withUnsent } from './records.ts'
 
@@ -18,6 +18,8 @@ export function editFor(event: RunEvent, cause: Cause = { source: 'user' }): Edi
           info: { ...record.info, title, updatedAt: Date.now() },
         }
       }
+    case 'message':
+      return compactionOf(event.message) && ((record) => ({ ...record, lastSummary: event.message.id }))
     case 'step-finish':
       return (record) => withTurn(record, () => ({ started: [] }))
     case 'permission-asked': {

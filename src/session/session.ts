@@ -12,11 +12,11 @@ import type {
 } from '../messages/index.ts'
 import {
   type Cause,
+  checkCount,
   checkOneOf,
   type FileDiff,
-  indexOfMessage,
-  logOf,
   type Message,
+  messageNotFound,
   type PendingPermission,
   type PermissionMode,
   type PermissionReply,
@@ -27,15 +27,13 @@ import {
   type SessionStatus,
   STOP_MODES,
   type StopMode,
-  turnAround,
 } from '../messages/index.ts'
 import type { Lease } from '../record/index.ts'
-import { type SessionRecord, statusOf, unlessBusy } from '../record/index.ts'
+import { checkId, MessageReader, type SessionRecord, statusOf, unlessBusy } from '../record/index.ts'
 import {
   afterFinalizing,
   hasCrashedCalls,
   netDiff,
-  pendingPaths,
   type SessionUndo,
   unfinishedUndo,
   withoutUnreported,
@@ -44,6 +42,7 @@ import { answerQuestion, requestStop, setMode } from './control.ts'
 import type { Programs } from './exec/programs.ts'
 import { type FollowedEvent, Follower, type FollowOptions, stateOf } from './follow/follower.ts'
 import { forkSession } from './fork.ts'
+import { readLog } from './log.ts'
 import { moveSession } from './move.ts'
 import type { PromptAdmission } from './prompts/admission.ts'
 import type { PromptOptions } from './prompts/options.ts'
@@ -54,6 +53,13 @@ export interface SessionParts extends Services {
   turns: Turns
   programs: Programs
   prompts: PromptAdmission
+}
+
+export interface MessagePage {
+  /** Only the latest this many. */
+  limit?: number
+  /** Only those before the message with this id, such as the first of the last page. */
+  before?: string
 }
 
 export interface StopOptions {
@@ -116,9 +122,17 @@ export class Session {
     return { ...stateOf(record), status: statusOf(record) }
   }
 
-  async messages(): Promise<Message[]> {
+  /** The conversation, oldest first. With `limit` or `before`, only that page is read. */
+  async messages({ limit, before }: MessagePage = {}): Promise<Message[]> {
+    if (limit !== undefined) checkCount('limit', limit, 1)
+    if (before !== undefined) checkId('before', before)
     await this.#parts.programs.read(this.id)
-    return this.#parts.store.messages(this.id)
+    return limit === undefined && before === undefined ? this.#reader().all() : this.#reader().page(limit, before)
+  }
+
+  /** @internal */
+  async hasMessage(messageId: string): Promise<boolean> {
+    return (await this.#reader().find(messageId)) !== undefined
   }
 
   /** Catches up, then follows without a gap, until `signal` fires, the loop is left or the runtime closes. */
@@ -133,8 +147,8 @@ export class Session {
   }
 
   /** Summarises the conversation for the model. The messages stay. `stop` ends it, and changes nothing. */
-  async compact(): Promise<RunResult> {
-    const result = await (await this.#parts.prompts.compact(this.id)).result
+  async compact(options: Pick<PromptOptions, 'messages'> = {}): Promise<RunResult> {
+    const result = await (await this.#parts.prompts.compact(this.id, options)).result
     if (result.error) throw result.error
     return result
   }
@@ -142,21 +156,22 @@ export class Session {
   /** What a turn changed, or without `messageId`, what the whole conversation has. */
   async diff(messageId?: string): Promise<FileDiff[]> {
     const record = await this.#parts.programs.read(this.id)
-    const messages = await this.#parts.store.messages(this.id)
+    const reader = this.#reader()
     const { tracker } = this.#parts.undoFor(record.info)
-    if (messageId === undefined) return tracker ? netDiff(afterFinalizing(messages, record), tracker) : []
-    indexOfMessage(messages, messageId)
-    const turn = turnAround(messages, messageId)
+    if (messageId === undefined) return tracker ? netDiff(afterFinalizing(await reader.all(), record), tracker) : []
+    const turn = await reader.turn(messageId)
+    if (turn.length === 0 && !(await reader.find(messageId))) throw messageNotFound(messageId)
     // A turn that is running, or whose summary failed or was cut off, has none or an empty one.
     const stored = turn[0]?.summary?.diffs ?? []
     return stored.length === 0 && tracker ? netDiff(turn, tracker) : stored
   }
 
-  /** The turns, numbered, with what each changed and whether that has been undone. */
-  async log(): Promise<LoggedTurn[]> {
-    const record = await this.#parts.programs.read(this.id)
-    const messages = await this.#parts.store.messages(this.id)
-    return logOf(messages, record.info.revert, pendingPaths(record, messages))
+  /**
+   * The turns, numbered, with what each changed and whether that has been undone. With `from`, the id of a message, they
+   * are read and numbered from its turn on.
+   */
+  async log({ from }: { from?: string } = {}): Promise<LoggedTurn[]> {
+    return readLog(this.#reader(), await this.#parts.programs.read(this.id), from)
   }
 
   /** The report that `revert` would give, or without `messageId` and `paths`, that of `unrevert`. It changes nothing. */
@@ -245,6 +260,10 @@ export class Session {
   #undo<T>(work: (undo: SessionUndo, lease: Lease) => Promise<T>): Promise<T> {
     const { programs, undoFor } = this.#parts
     return programs.hold(this.id, (lease) => work(undoFor(lease.record.info), lease))
+  }
+
+  #reader(): MessageReader {
+    return new MessageReader(this.#parts.store, this.id)
   }
 
   #read(): Promise<SessionRecord> {

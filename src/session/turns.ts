@@ -6,7 +6,7 @@ import { endCutOffTurn, isWaiting, newTurn } from '../record/index.ts'
 import { addTo, GAVE_UP, Scope, withinGrace } from '../scope/index.ts'
 import { assertNoRevert } from '../undo/index.ts'
 import { assertNoProgram } from './exec/record.ts'
-import { PendingRun } from './prompts/pending-run.ts'
+import { PendingRun, type PendingRunOptions } from './prompts/pending-run.ts'
 import type { Services } from './services.ts'
 
 /** What a run is to do. A `queued` prompt is one that is already stored among the session's waiting prompts. */
@@ -30,10 +30,10 @@ export class Turns {
   }
 
   /** Registers a run that has yet to start, so that a stop of its session reaches it from now on. */
-  register(sessionId: string, messageId: string, signal?: AbortSignal, runId?: string): PendingRun {
+  register(options: PendingRunOptions): PendingRun {
     if (this.#closing) throw new BelayError('runtime-closed', 'The runtime is closed. Create another.')
-    const pending = new PendingRun({ sessionId, messageId, signal, runId, onEnd: () => forget() })
-    const forget: () => void = addTo(this.#pending, sessionId, pending)
+    const pending = new PendingRun(options, () => forget())
+    const forget: () => void = addTo(this.#pending, pending.sessionId, pending)
     return pending
   }
 
@@ -93,14 +93,14 @@ export class Turns {
 
   async #runAgent(pending: PendingRun, task: Task, lease: Lease, onPromptStored: () => void): Promise<Run> {
     const { store, hub, agentFor, undoFor } = this.#services
-    const { sessionId, id: runId, messageId } = pending
+    const { sessionId, id: runId, messageId, messages } = pending
     const agent = await withinGrace(pending.scope, agentFor?.(lease.record.info))
     if (agent === GAVE_UP) throw new BelayError('agent-timeout', 'The turn was stopped while its agent function hung.')
     if (!agent) throw new BelayError('invalid-option', 'The agent function must return an Agent.')
     const owner = this.#owners.get(sessionId) ?? new Scope()
     this.#owners.set(sessionId, owner)
     const leased: LeasedTurn = {
-      ...{ lease, runId, messageId, owner, onPromptStored },
+      ...{ lease, runId, messageId, messages, owner, onPromptStored },
       task: task.type === 'queued' ? 'prompt' : task.type,
       undo: undoFor(lease.record.info),
       shouldHandOver: () => this.handingOver,

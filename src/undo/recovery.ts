@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs'
 import type { BelayError, FileDiff } from '../messages/index.ts'
-import { foldEvent, turnAround } from '../messages/index.ts'
+import { foldEvent } from '../messages/index.ts'
 import type { Lease, SessionRecord } from '../record/index.ts'
-import { awaitsWorker } from '../record/index.ts'
+import { awaitsWorker, MessageReader } from '../record/index.ts'
 import { warn } from '../scope/index.ts'
 import type { SnapshotTracker, UndoOperations } from '../snapshot/index.ts'
 import { halfDone } from './errors.ts'
@@ -48,12 +48,11 @@ export async function recoverFiles(
 
 /** Gives the turn that holds the message `within` the diffs that it would have got at its end. */
 async function summariseCrashedTurn(lease: Lease, tracker: SnapshotTracker, within: string): Promise<void> {
-  const messages = await lease.store.messages(lease.sessionId)
-  const turn = turnAround(messages, within)
+  const turn = await new MessageReader(lease.store, lease.sessionId).turn(within)
   const messageId = turn[0]?.id ?? within
   const files = await netDiff(turn, tracker).catch((): FileDiff[] => [])
   const event = { type: 'session.diff', messageId, files } as const
   if (files.length === 0) return
-  lease.log(event, foldEvent(messages, event))
+  lease.log(event, foldEvent(turn, event))
   await lease.flush()
 }

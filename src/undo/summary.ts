@@ -1,7 +1,7 @@
 import type { FileDiff, Message, PatchPart } from '../messages/index.ts'
 import { appliedPatches, beginsTurn, NO_CHANGES, partsOf, turnAround } from '../messages/index.ts'
 import type { Lease, SessionRecord } from '../record/index.ts'
-import { LeasedStore } from '../record/index.ts'
+import { LeasedStore, MessageReader } from '../record/index.ts'
 import { warn } from '../scope/index.ts'
 import type { SnapshotTracker } from '../snapshot/index.ts'
 import type { SummaryService } from './ports.ts'
@@ -18,7 +18,7 @@ export const storeTurnSummary: SummaryService['summarize'] = async ({ sessionId,
     record: { ...record, info: { ...record.info, summary: NO_CHANGES } },
   }))
   if (!snapshot) return
-  const [prompt, ...steps] = turnAround(await store.messages(sessionId), messageId)
+  const [prompt, ...steps] = await new MessageReader(store, sessionId).turn(messageId)
   if (!prompt) return
   const diffs = await netDiff([prompt, ...steps], snapshot)
   await store.update(sessionId, (record) => ({ record, messages: [{ ...prompt, summary: { diffs } }] }))

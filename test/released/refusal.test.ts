@@ -85,7 +85,7 @@ describe.skipIf(!hasReleasedCode)('the released version', () => {
     const rowsOf = (table: string) => query(url, `select t::text from belay_${table} t order by 1`)
     const rows = () => Promise.all(['schema', 'sessions', 'metadata', 'messages', 'events'].map(rowsOf))
     const before = await rows()
-    expect(before[0]).toEqual([{ t: '(2)' }])
+    expect(await query(url, 'select version from belay_schema')).toEqual([{ version: 2 }])
     expect(await attempts(releasedCheckout(), { url })).toEqual(each(2, /^store-newer: .*format 2/))
     expect(await rows()).toEqual(before)
   })

@@ -3,6 +3,8 @@ import {
   BelayError,
   beginsTurn,
   type CompactionPart,
+  carriedAfter,
+  compactionOf,
   foldEvent,
   type Message,
   newId,
@@ -10,7 +12,7 @@ import {
   syntheticMessage,
   textOf,
 } from '../../messages/index.ts'
-import { compactionOf, inWindow, type Reply } from '../../model/index.ts'
+import { inWindow, type Reply } from '../../model/index.ts'
 import { Scope } from '../../scope/index.ts'
 import type { AskModel } from '../ask-model.ts'
 import type { Settings } from '../options.ts'
@@ -131,7 +133,13 @@ export class Compactor {
     for (let isHalved = false; ; isHalved = true, length /= 2) {
       const summary = await this.#askForSummary(shortened(transcript, length))
       if (typeof summary === 'string') {
-        const part: CompactionPart = { id: newId('prt'), type: 'compaction', summary, kept: [...kept] }
+        const part: CompactionPart = {
+          id: newId('prt'),
+          type: 'compaction',
+          summary,
+          kept: [...kept],
+          ...carriedAfter(turn.messages),
+        }
         const message: Message = { id: newId('msg'), role: 'assistant', createdAt: Date.now(), parts: [part] }
         turn.emit({ type: 'message', message })
         return { end: 'done' }

@@ -1,5 +1,5 @@
-import { contentText, type Message, type Part, partsOf } from '../../messages/index.ts'
-import { compactionOf, inWindow } from '../../model/index.ts'
+import { compactionOf, contentText, type Message, type Part, partsOf } from '../../messages/index.ts'
+import { inWindow } from '../../model/index.ts'
 
 export const CHARS_PER_TOKEN = 4
 

@@ -24,7 +24,7 @@ export function stop(flags: SessionFlags & { mode: StopMode }): Promise<number> 
 }
 
 async function untilIdle(session: Session): Promise<void> {
-  for await (const event of session.events()) {
+  for await (const event of session.events({ tail: 0 })) {
     if ((event.type === 'session.messages' || event.type === 'session.status') && event.status.type === 'idle') return
   }
 }

@@ -15,7 +15,7 @@ export function isOfProgram({ program, metadata }: SessionInfo): boolean {
 export async function isEmptyRun(runtime: Runtime, { id, metadata }: SessionInfo): Promise<boolean> {
   if (metadata.createdBy !== MADE_BY_EXEC.createdBy) return false
   const session = await runtime.openSession(id)
-  return (await session.messages()).length === 0
+  return (await session.messages({ limit: 1 })).length === 0
 }
 
 /** If several programs run in the folder, gives the one that this command runs under, or else refuses to guess. */

@@ -50,7 +50,7 @@ export class EditorSession {
     const turn: { cancelled: boolean; run?: Run } = { cancelled: false }
     this.#turn = turn
     try {
-      turn.run = await this.session.prompt(blocks.map(toInputPart), { signal })
+      turn.run = await this.session.prompt(blocks.map(toInputPart), { signal, messages: 'turn' })
       if (turn.cancelled) this.cancel()
       await this.#relay(turn.run)
       const result = await turn.run.result

@@ -1,8 +1,4 @@
-import type { CompactionPart, Message } from '../../messages/index.ts'
-
-export function compactionOf({ parts: [first] }: Message): CompactionPart | undefined {
-  return first?.type === 'compaction' ? first : undefined
-}
+import { compactionOf, type Message } from '../../messages/index.ts'
 
 /** The messages that the model sees: after a compaction, its summary in place of what it covers. */
 export function inWindow(messages: readonly Message[]): readonly Message[] {

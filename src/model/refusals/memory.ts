@@ -1,4 +1,4 @@
-import type { Message, PlainerForm } from '../../messages/index.ts'
+import { type Message, type PlainerForm, plainerFormsIn } from '../../messages/index.ts'
 import type { LanguageModel } from '../model.ts'
 import type { Change, Form } from './form.ts'
 
@@ -16,8 +16,8 @@ export function rememberedForm(model: LanguageModel, messages: readonly Message[
   const memory = conversations.get(messages) ?? { read: 0 }
   conversations.set(messages, memory)
   for (; memory.read < messages.length - 1; memory.read++) {
-    const first = messages[memory.read]?.parts[0]
-    if (first?.type === 'step-start' && first.plainer) memory.forms = learn(memory.forms ?? new Map(), first.plainer)
+    for (const form of plainerFormsIn(messages[memory.read] as Message))
+      memory.forms = learn(memory.forms ?? new Map(), form)
   }
   return memory.forms?.get(nameOfModel(model)) ?? UNCHANGED
 }

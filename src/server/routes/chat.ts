@@ -46,8 +46,8 @@ async function streamTurn(
   encode: (run: Run) => AsyncIterableIterator<object>,
   headers: Record<string, string> = {},
 ): Promise<Response> {
-  const [status, stored] = await Promise.all([session.status(), session.messages()])
-  if (stored.some((message) => message.id === id)) {
+  const [status, isStored] = await Promise.all([session.status(), id !== undefined && session.hasMessage(id)])
+  if (isStored) {
     const advice = 'To redo or change its turn, revert to it and send a new message.'
     throw new BelayError('invalid-input', `The session already has the message ${id}. ${advice}`)
   }
@@ -55,7 +55,8 @@ async function streamTurn(
   try {
     const release = runs.take(session.id)
     // These front ends let the user send as soon as Stop is pressed, when the last turn may still be ending.
-    const accepted = session.prompt(input, { id, whenBusy: status.type === 'stopping' ? 'queue' : 'reject' })
+    const whenBusy = status.type === 'stopping' ? 'queue' : 'reject'
+    const accepted = session.prompt(input, { id, whenBusy, messages: 'turn' })
     void accepted.then((run) => run.result).then(release, release)
     return c.body(eventStream(encode(await accepted), { stallMs, onEnd }), 200, { ...SSE_HEADERS, ...headers })
   } catch (error) {

@@ -1,5 +1,5 @@
 import { z } from '@hono/zod-openapi'
-import { BusyError, indexOfMessage } from '../../messages/index.ts'
+import { BusyError } from '../../messages/index.ts'
 import type { Session } from '../../session/index.ts'
 import { type Route, route } from './route.ts'
 import * as schemas from './schemas.ts'
@@ -93,10 +93,9 @@ export const sessionRoutes: Route[] = [
     status: 200,
     answer: z.object({ messages: z.array(schemas.message), cursor: z.string().optional() }),
     async handle({ session, query: { limit, cursor } }) {
-      const all = await session.messages()
-      const end = cursor === undefined ? all.length : indexOfMessage(all, cursor)
-      const start = Math.max(0, end - (limit ?? end))
-      return { messages: all.slice(start, end), cursor: start > 0 ? all[start]?.id : undefined }
+      // One more shows whether there is an earlier page.
+      const messages = await session.messages({ limit: limit && limit + 1, before: cursor })
+      return limit && messages.length > limit ? { messages: messages.slice(1), cursor: messages[1]?.id } : { messages }
     },
   }),
   route({

@@ -23,7 +23,7 @@ export const turnRoutes: Route[] = [
     async handle({ session, runs, body: { text, parts = [], ...options } }) {
       const release = runs.take(session.id)
       // The request's signal is left out on purpose: only a stop ends a run.
-      const accepted = session.prompt(text ?? parts, options)
+      const accepted = session.prompt(text ?? parts, { ...options, messages: 'turn' })
       void accepted.then((run) => run.result).then(release, release)
       const { id: runId, messageId } = await accepted
       return { runId, messageId }
@@ -49,7 +49,7 @@ export const turnRoutes: Route[] = [
     answer: z.object({ status: z.string(), usage: schemas.usage }),
     async handle({ session, runs }) {
       const release = runs.take(session.id)
-      const { status, usage } = await session.compact().finally(release)
+      const { status, usage } = await session.compact({ messages: 'turn' }).finally(release)
       return { status, usage }
     },
   }),
@@ -58,7 +58,16 @@ export const turnRoutes: Route[] = [
     path: '/sessions/{sessionId}/events',
     name: 'events',
     summary: 'Server-sent events: catches up, then follows. Honours Last-Event-ID',
-    query: z.object({ after: z.string().optional().describe('The last id seen, where no header can be set') }),
+    query: z.object({
+      after: z.string().optional().describe('The last id seen, where no header can be set'),
+      tail: z.coerce
+        .number()
+        .int()
+        .min(0)
+        .max(1_000)
+        .optional()
+        .describe('Keeps session.messages to the turns that hold this many of the latest messages'),
+    }),
     status: 200,
     async handle({ c, session, streams, limits: { stallMs }, query }) {
       // Nobody would read or cancel the body.
@@ -66,7 +75,7 @@ export const turnRoutes: Route[] = [
       const after = c.req.header('last-event-id') || query.after || undefined
       const onEnd = streams.take()
       try {
-        const events = session.events({ after, signal: c.req.raw.signal })
+        const events = session.events({ after, tail: query.tail, signal: c.req.raw.signal })
         return c.body(eventStream(events, { stallMs, onEnd, mayWait: isMoreText }), 200, SSE_HEADERS)
       } catch (error) {
         onEnd()

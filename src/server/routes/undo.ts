@@ -24,9 +24,10 @@ export const undoRoutes: Route[] = [
     path: '/sessions/{sessionId}/log',
     name: 'log',
     summary: 'The turns, with what each changed and whether that is undone',
+    query: z.object({ from: schemas.id.optional().describe('A message. The turns are numbered from its own on') }),
     status: 200,
     answer: z.object({ turns: z.array(undoSchemas.loggedTurn) }),
-    handle: async ({ session }) => ({ turns: await session.log() }),
+    handle: async ({ session, query }) => ({ turns: await session.log(query) }),
   }),
   route({
     method: 'post',

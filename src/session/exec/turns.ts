@@ -1,7 +1,7 @@
 // Stores a program's changes as turns. A turn begins with its first change, so an undo never lands on an empty one.
 import type { Message, PatchPart, TurnOutcome } from '../../messages/index.ts'
-import { newId, promptMessage, turnAround } from '../../messages/index.ts'
-import type { Edit, Lease } from '../../record/index.ts'
+import { newId, promptMessage } from '../../messages/index.ts'
+import { type Edit, type Lease, MessageReader } from '../../record/index.ts'
 import { warn } from '../../scope/index.ts'
 import type { SessionUndo } from '../../undo/index.ts'
 import { netDiff } from '../../undo/index.ts'
@@ -13,7 +13,7 @@ export async function addPatches(lease: Lease, undo: SessionUndo, patches: Patch
   if (!program || patches.length === 0) return write(lease, [], edit)
   // A log file that the program keeps elsewhere must not cost the person their redo.
   const keepsUndo = info.revert && patches.every(({ changes, git = [] }) => changes.length + git.length === 0)
-  const last = program.messageId || keepsUndo ? (await lease.store.messages(info.id)).at(-1) : undefined
+  const [last] = program.messageId || keepsUndo ? await new MessageReader(lease.store, info.id).page(1) : []
   if (last) return write(lease, [{ ...last, parts: [...last.parts, ...patches] }], edit)
 
   await undo.finalize(lease)
@@ -29,7 +29,7 @@ export async function addPatches(lease: Lease, undo: SessionUndo, patches: Patch
 /** Ends the program's turn, if one has begun, in one write with `edit`. */
 export async function closeTurn(lease: Lease, undo: SessionUndo, outcome: TurnOutcome, edit: Edit): Promise<void> {
   const messageId = lease.record.program?.messageId
-  const turn = messageId ? turnAround(await lease.store.messages(lease.sessionId), messageId) : []
+  const turn = messageId ? await new MessageReader(lease.store, lease.sessionId).turn(messageId) : []
   const diffs = undo.tracker && (await netDiff(turn, undo.tracker).catch((error) => warn('Summarising a turn', error)))
   const closed = turn.slice(0, 1).map((prompt) => ({ ...prompt, outcome, ...(diffs && { summary: { diffs } }) }))
   await write(lease, closed, (record) => edit(withProgram(record, { messageId: undefined })))

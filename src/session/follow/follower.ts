@@ -1,7 +1,8 @@
-import { type AgentEvent, BelayError, type SessionState } from '../../messages/index.ts'
+import { type AgentEvent, BelayError, checkCount, type SessionState } from '../../messages/index.ts'
 import { epochOf, type LoggedEvent, type SessionRecord } from '../../record/index.ts'
 import { Scope } from '../../scope/index.ts'
 import type { Services } from '../services.ts'
+import { readSnapshot } from './snapshot.ts'
 
 /** Pass the last `id` that you saw as `after`, to go on from there. `session.updated` has none. */
 export type FollowedEvent = AgentEvent & { sessionId: string; id?: number }
@@ -9,6 +10,11 @@ export type FollowedEvent = AgentEvent & { sessionId: string; id?: number }
 export interface FollowOptions {
   /** Without it, the events begin with the messages so far, and then the running turn from its start. */
   after?: number | string
+  /**
+   * Keeps each `session.messages` to the turns that hold the last `tail` messages, or with 0, to none. Its `cursor`
+   * leads to the earlier ones.
+   */
+  tail?: number
   /** Ends the events. */
   signal?: AbortSignal
 }
@@ -23,6 +29,7 @@ const MAX_LIVE = 1_000
 export class Follower implements AsyncIterableIterator<FollowedEvent> {
   readonly #services: Services
   readonly #sessionId: string
+  readonly #tail: number | undefined
   readonly #scope: Scope
   readonly #events: AsyncGenerator<AgentEvent & { id?: number }>
   readonly #live: LoggedEvent[] = []
@@ -33,7 +40,8 @@ export class Follower implements AsyncIterableIterator<FollowedEvent> {
   #failure: unknown
   #wake = (): void => {}
 
-  constructor(services: Services, sessionId: string, { after, signal }: FollowOptions = {}) {
+  constructor(services: Services, sessionId: string, { after, tail, signal }: FollowOptions = {}) {
+    this.#tail = tail === undefined ? undefined : checkCount('tail', tail, 0)
     this.#cursor = after === undefined ? undefined : Number(after)
     if (after !== undefined && !Number.isSafeInteger(this.#cursor)) {
       throw new BelayError('invalid-input', `after must be the id of an event, not ${JSON.stringify(after)}.`)
@@ -113,12 +121,15 @@ export class Follower implements AsyncIterableIterator<FollowedEvent> {
   }
 
   /** The messages may be newer than `record`. That is safe, as events that they already show change nothing. */
-  async #snapshot({ log, turn }: SessionRecord): Promise<AgentEvent & { id: number }> {
-    const messages = await this.#services.store.messages(this.#sessionId)
+  async #snapshot(earliest: SessionRecord): Promise<AgentEvent & { id: number }> {
+    const { record, ...messages } = await readSnapshot(this.#services.store, earliest, this.#tail)
+    const { log, turn, epoch } = record
+    this.#see(record)
     // A reader that was already following starts from the last run's beginning, so that it gets that run's `finish`.
-    const id = turn || this.#cursor !== undefined ? Math.max(log.start, log.after) : log.last
+    const wasFollowing = this.#cursor !== undefined || epoch !== earliest.epoch
+    const id = turn || wasFollowing ? Math.max(log.start, log.after) : log.last
     this.#cursor = id
-    return { type: 'session.messages', id, messages, status: { type: turn?.status ?? 'idle' } }
+    return { type: 'session.messages', id, ...messages, status: { type: turn?.status ?? 'idle' } }
   }
 
   async *#readLog(cursor: number, { log }: SessionRecord): AsyncGenerator<LoggedEvent> {

@@ -16,9 +16,10 @@ import {
   uncoveredIn,
   usageOfTurn,
 } from '../../messages/index.ts'
-import { isWaiting, type SessionRecord } from '../../record/index.ts'
+import { isWaiting, MessageReader, type SessionRecord } from '../../record/index.ts'
 import { warn } from '../../scope/index.ts'
 import { stopPrompt } from '../control.ts'
+import type { WantedMessages } from '../prompts/options.ts'
 import type { Services } from '../services.ts'
 import { Follower } from './follower.ts'
 
@@ -26,6 +27,7 @@ export interface RunIds {
   sessionId: string
   runId: string
   messageId: string
+  messages: WantedMessages
   /** An event id from before its start, where one is known. */
   after?: number
 }
@@ -39,6 +41,7 @@ export class ObservedRun implements Run {
   readonly sessionId: string
   readonly #services: Services
   readonly #after: number | undefined
+  readonly #wanted: WantedMessages
   readonly #feed = new Feed()
   #result: Promise<RunResult> | undefined
   #started = false
@@ -48,6 +51,7 @@ export class ObservedRun implements Run {
     this.messageId = ids.messageId
     this.sessionId = ids.sessionId
     this.#after = ids.after
+    this.#wanted = ids.messages
     this.#services = services
   }
 
@@ -78,8 +82,9 @@ export class ObservedRun implements Run {
   }
 
   async #observe(services: Services): Promise<RunResult> {
-    const finish = await this.#relay(new Follower(services, this.sessionId, { after: this.#after }))
-    const messages = await services.store.messages(this.sessionId)
+    const finish = await this.#relay(new Follower(services, this.sessionId, { after: this.#after, tail: 0 }))
+    const reader = new MessageReader(services.store, this.sessionId)
+    const messages = await (this.#wanted === 'all' ? reader.all() : reader.turn(this.messageId))
     const prompt = messages.find(({ id }) => id === this.messageId)
     return this.#finish(messages, finish ?? prompt?.outcome ?? NEVER_SENT)
   }

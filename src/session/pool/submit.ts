@@ -26,7 +26,7 @@ export async function submitToPool(
   pending: PendingRun,
   { input, whenBusy, signal }: Submission,
 ): Promise<Run> {
-  const { sessionId, id: runId, messageId } = pending
+  const { sessionId, id: runId, messageId, messages } = pending
   const begun = await beginTurn(services, pending, input).catch(unlessBusy)
   const waiting =
     begun || !input || whenBusy === 'reject' ? undefined : await enqueue(services.store, pending, input, whenBusy)
@@ -36,6 +36,7 @@ export async function submitToPool(
     sessionId,
     runId,
     messageId,
+    messages,
     after: begun ? record.log.start : record.log.last,
   })
   await pool.wake(record.info).catch(async (error: unknown) => {
@@ -50,7 +51,7 @@ export async function submitToPool(
   }
   pending.end([])
   const steered = whenBusy === 'steer' && waiting?.turn
-  return steered && !steered.stop ? new ObservedRun(services, { sessionId, ...steered }) : run
+  return steered && !steered.stop ? new ObservedRun(services, { sessionId, messages, ...steered }) : run
 }
 
 /** Stores the start of a turn and releases the lease, which leaves the turn open for a worker. */

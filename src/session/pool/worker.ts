@@ -48,7 +48,12 @@ export class TurnWorker<Context = unknown> {
     for (; !this.#turns.handingOver; await sleep(RETRY_MS)) {
       const next = await this.#next(sessionId)
       if (!next) return 'idle'
-      const pending = this.#turns.register(sessionId, next.messageId, undefined, next.runId)
+      const pending = this.#turns.register({
+        sessionId,
+        messageId: next.messageId,
+        runId: next.runId,
+        messages: 'turn',
+      })
       const refusal: unknown = await this.#turns.start(pending, next.task).then(
         () => undefined,
         (error: unknown) => error,

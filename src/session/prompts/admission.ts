@@ -2,13 +2,13 @@ import type { Input, Run } from '../../agent/index.ts'
 import { toPromptInput } from '../../agent/index.ts'
 import type { PromptInput } from '../../messages/index.ts'
 import { BelayError, BusyError, checkOneOf, newId, toBelayError } from '../../messages/index.ts'
-import { checkId, unlessBusy } from '../../record/index.ts'
+import { checkId, MessageReader, unlessBusy } from '../../record/index.ts'
 import type { RunIds } from '../follow/observed-run.ts'
 import { ObservedRun } from '../follow/observed-run.ts'
 import { submitToPool } from '../pool/submit.ts'
 import type { Services } from '../services.ts'
 import type { Turns } from '../turns.ts'
-import type { PromptOptions, WhenBusy } from './options.ts'
+import type { PromptOptions, WantedMessages, WhenBusy } from './options.ts'
 import type { PendingRun } from './pending-run.ts'
 import { enqueue, PromptQueue } from './queue.ts'
 import { SerialJobs } from './serial-jobs.ts'
@@ -26,11 +26,17 @@ export class PromptAdmission {
     this.#queue = new PromptQueue(services, turns)
   }
 
-  async submit(sessionId: string, given: Input, { id, whenBusy = 'reject', signal }: PromptOptions = {}): Promise<Run> {
+  async submit(sessionId: string, given: Input, options: PromptOptions = {}): Promise<Run> {
+    const { id, whenBusy = 'reject', signal } = options
     checkOneOf('whenBusy', whenBusy, ['reject', 'queue', 'steer'])
     if (id !== undefined) checkId('The id of a prompt', id)
     const input = toPromptInput(given)
-    const pending = this.#turns.register(sessionId, id ?? newId('msg'), signal)
+    const pending = this.#turns.register({
+      sessionId,
+      messageId: id ?? newId('msg'),
+      messages: wanted(options),
+      signal,
+    })
     const admit = async (): Promise<Run> => {
       const earlier = id === undefined ? undefined : await this.#earlierRun(pending)
       if (earlier) {
@@ -47,9 +53,9 @@ export class PromptAdmission {
     })
   }
 
-  async compact(sessionId: string): Promise<Run> {
+  async compact(sessionId: string, options: Pick<PromptOptions, 'messages'>): Promise<Run> {
     const { pool } = this.#services
-    const pending = this.#turns.register(sessionId, newId('msg'))
+    const pending = this.#turns.register({ sessionId, messageId: newId('msg'), messages: wanted(options) })
     const start = async (): Promise<Run> => {
       if (pool) return submitToPool(this.#services, pool, pending, { whenBusy: 'reject' })
       await this.#turns.start(pending, { type: 'compact' })
@@ -64,7 +70,7 @@ export class PromptAdmission {
   }
 
   async #admit(pending: PendingRun, input: PromptInput, whenBusy: WhenBusy): Promise<Run> {
-    const { sessionId } = pending
+    const { sessionId, messages } = pending
     if (!this.#queue.hasWaiting(sessionId))
       await this.#turns.start(pending, { type: 'prompt', input }).catch(unlessBusy)
     if (pending.started) return pending
@@ -75,23 +81,30 @@ export class PromptAdmission {
       .startWhenFree(pending, input)
       .catch((error: unknown) => pending.end([], toBelayError(error, 'run-failed')))
     // A turn that is being stopped takes no more prompts, so this one will be the next turn.
-    return whenBusy === 'steer' && turn && !turn.stop ? this.#find({ sessionId, ...turn }) : pending
+    return whenBusy === 'steer' && turn && !turn.stop ? this.#find({ sessionId, messages, ...turn }) : pending
   }
 
   /** The run of an earlier prompt with the same id, if there was one. */
-  async #earlierRun({ sessionId, messageId }: PendingRun): Promise<Run | undefined> {
+  async #earlierRun({ sessionId, messageId, messages }: PendingRun): Promise<Run | undefined> {
     const { turn, waiting: all } = await this.#services.records.read(sessionId)
     // A prompt that was never sent may be sent again.
     const waiting = all.filter(({ state }) => state !== 'unsent')
     const runId = turn?.messageId === messageId ? turn.runId : waiting.find(({ id }) => id === messageId)?.runId
-    if (runId) return this.#find({ sessionId, runId, messageId })
-    const stored = (await this.#services.store.messages(sessionId)).find(({ id }) => id === messageId)
+    if (runId) return this.#find({ sessionId, runId, messageId, messages })
+    const stored = await new MessageReader(this.#services.store, sessionId).find(messageId)
     if (stored?.role === 'assistant')
       throw new BelayError('invalid-input', `${messageId} is a reply's id. Use another.`)
-    return stored ? this.#find({ sessionId, runId: newId('run'), messageId }) : undefined
+    return stored ? this.#find({ sessionId, runId: newId('run'), messageId, messages }) : undefined
   }
 
   #find(ids: RunIds): Run {
-    return this.#turns.of(ids.sessionId).find(({ id }) => id === ids.runId) ?? new ObservedRun(this.#services, ids)
+    const local = this.#turns
+      .of(ids.sessionId)
+      .find(({ id, messages }) => id === ids.runId && messages === ids.messages)
+    return local ?? new ObservedRun(this.#services, ids)
   }
+}
+
+function wanted({ messages = 'all' }: PromptOptions): WantedMessages {
+  return checkOneOf('messages', messages, ['all', 'turn'])
 }

@@ -5,6 +5,12 @@ export interface PromptOptions {
   whenBusy?: 'reject' | 'queue' | 'steer'
   /** Forces a stop of its run. */
   signal?: AbortSignal
+  /**
+   * What `result.messages` holds: `all` of the conversation, by default, or this `turn` alone. With `turn`, only what the
+   * model will be sent is loaded, so a long session that has been compacted costs no more than a short one.
+   */
+  messages?: 'all' | 'turn'
 }
 
 export type WhenBusy = NonNullable<PromptOptions['whenBusy']>
+export type WantedMessages = NonNullable<PromptOptions['messages']>

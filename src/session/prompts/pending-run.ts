@@ -12,16 +12,16 @@ import {
   type StopMode,
 } from '../../messages/index.ts'
 import { Scope } from '../../scope/index.ts'
+import type { WantedMessages } from './options.ts'
 
 type Outcome = Pick<Run, 'result' | typeof Symbol.asyncIterator>
 
-interface PendingRunOptions {
+export interface PendingRunOptions {
   sessionId: string
   messageId: string
-  signal: AbortSignal | undefined
-  runId: string | undefined
-  /** Called before `result` settles. */
-  onEnd(): void
+  messages: WantedMessages
+  signal?: AbortSignal | undefined
+  runId?: string
 }
 
 /** Stands for a run from the instant of its prompt, so that a stop holds even before there is a run to stop. */
@@ -29,6 +29,7 @@ export class PendingRun implements Run {
   readonly id: string
   readonly messageId: string
   readonly sessionId: string
+  readonly messages: WantedMessages
   /** Holds the stops that come before the run starts. */
   readonly scope: Scope
   readonly result: Promise<RunResult>
@@ -38,10 +39,12 @@ export class PendingRun implements Run {
   #settle: (outcome: Outcome) => void = () => {}
   readonly #outcome = new Promise<Outcome>((resolve) => (this.#settle = resolve))
 
-  constructor({ sessionId, messageId, signal, runId = newId('run'), onEnd }: PendingRunOptions) {
+  /** `onEnd` is called before `result` settles. */
+  constructor({ sessionId, messageId, messages, signal, runId = newId('run') }: PendingRunOptions, onEnd: () => void) {
     this.id = runId
     this.sessionId = sessionId
     this.messageId = messageId
+    this.messages = messages
     this.scope = new Scope({ signal })
     this.result = this.#outcome.then(({ result }) => result).finally(() => this.scope.close().then(onEnd))
   }

@@ -87,7 +87,7 @@ export class PromptQueue {
     })
     const messages = await withinGrace(
       scope,
-      leaving.then(() => store.messages(sessionId)),
+      leaving.then(() => (pending.messages === 'all' ? store.messages(sessionId) : [])),
     )
     pending.end(messages === GAVE_UP ? [] : messages)
   }

@@ -1,6 +1,6 @@
 // An ignored file may hold secrets, so a diff shows its old content only if the conversation has that already.
 import { DISCLOSURE } from '../../executor/index.ts'
-import { callsIn, type Message, patchesIn, stringAt, type ToolPart } from '../../messages/index.ts'
+import { callsIn, type Message, stringAt, type ToolPart, wasPrivate } from '../../messages/index.ts'
 import { currentScope } from '../../scope/index.ts'
 import type { Workspace } from '../../workspace/index.ts'
 import type { FileChange } from './change.ts'
@@ -19,11 +19,6 @@ export async function withPrivacy(
   const isPrivate = wasPrivate(messages, path) || (await workspace.isIgnored?.({ worktree, path }))
   if (!isPrivate) return change
   return isInConversation(messages, before) ? { ...change, isKnown: true } : { ...change, excerpt: given }
-}
-
-/** A patch knows what the ignore rules do not: that a call copied or moved a secret to this path. */
-function wasPrivate(messages: readonly Message[], path: string): boolean {
-  return patchesIn(messages).some(({ changes }) => changes.some((change) => change.private && change.path === path))
 }
 
 function isInConversation(messages: readonly Message[], text: string): boolean {

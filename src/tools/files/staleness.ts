@@ -2,19 +2,20 @@
 // conversation, so it follows a fork or an undo, and outlasts compaction and the process.
 import { createHash } from 'node:crypto'
 import { CONVERSATION, FILE_VIEWS } from '../../executor/index.ts'
-import { BelayError, callsIn, type FileView, type Message } from '../../messages/index.ts'
+import {
+  BelayError,
+  type FileView,
+  type KnownFile,
+  learnFile,
+  learnFiles,
+  type Message,
+  viewsIn,
+} from '../../messages/index.ts'
 import { currentScope } from '../../scope/index.ts'
 import type { FileChange } from './change.ts'
 
-/** What the model knows of one file. */
-interface Knowledge {
-  digest: string
-  /** A newer version that it is reading page by page, and the first line of it that it lacks. */
-  reading?: { digest: string; next: number }
-}
-
 /** What the first `count` messages of a run's conversation say, by path, so that each is looked at only once. */
-const indexes = new WeakMap<readonly Message[], { count: number; files: Map<string, Knowledge> }>()
+const indexes = new WeakMap<readonly Message[], { count: number; files: Map<string, KnownFile> }>()
 
 /** Short, since it only has to tell the versions of one file apart, and is stored for private files too. */
 export function digestOf(...chunks: (string | Uint8Array)[]): string {
@@ -41,35 +42,16 @@ export function assertNotStale({ path, before, after }: FileChange): void {
   )
 }
 
-function knowledgeOf(path: string): Knowledge | undefined {
+function knowledgeOf(path: string): KnownFile | undefined {
   const scope = currentScope()
   const messages = CONVERSATION.get(scope)?.messages
   if (!messages) return undefined
-  const index = indexes.get(messages) ?? { count: 0, files: new Map<string, Knowledge>() }
+  const index = indexes.get(messages) ?? { count: 0, files: new Map<string, KnownFile>() }
   indexes.set(messages, index)
-  for (const view of viewsIn(messages.slice(index.count, -1))) {
-    index.files.set(view.path, learn(index.files.get(view.path), view))
-  }
+  index.files = messages.slice(index.count, -1).reduce(learnFiles, index.files)
   index.count = Math.max(messages.length - 1, 0)
   // The model wrote this reply before it saw what the reply's own reads returned.
-  return [...viewsIn(messages.slice(-1)), ...(FILE_VIEWS.get(scope) ?? [])]
+  return [...messages.slice(-1).flatMap(viewsIn), ...(FILE_VIEWS.get(scope) ?? [])]
     .filter((view) => view.path === path && view.how !== 'read')
-    .reduce(learn, index.files.get(path))
-}
-
-function viewsIn(messages: readonly Message[]): FileView[] {
-  // A change counts whatever became of its call, but a read only if the model got the result.
-  return callsIn(messages).flatMap(({ views = [], status }) =>
-    views.filter(({ how }) => how !== 'read' || status === 'succeeded'),
-  )
-}
-
-function learn(known: Knowledge | undefined, view: FileView): Knowledge {
-  const { digest } = view
-  if (!known || view.how === 'write') return { digest }
-  // An edit shows the model nothing of what others have changed elsewhere in the file.
-  if (view.how === 'edit') return view.before === known.digest ? { digest } : known
-  const next = known.reading?.digest === digest ? known.reading.next : 1
-  if (view.offset > next) return known
-  return view.next === undefined ? { digest } : { ...known, reading: { digest, next: Math.max(next, view.next) } }
+    .reduce(learnFile, index.files.get(path))
 }

@@ -1,6 +1,7 @@
 import type { AgentEvent, CallChanges, PatchPart } from '../../messages/index.ts'
 import { foldEvent, isEmpty, newId, pathsOf, snapshotFailed, withOnly } from '../../messages/index.ts'
 import type { FollowUp, Lease, SessionRecord } from '../../record/index.ts'
+import { MessageReader } from '../../record/index.ts'
 import type { LogReading, SnapshotTracker } from '../../snapshot/index.ts'
 import { undoOperationsOf } from '../operations.ts'
 import { withFollowUp } from './follow-ups.ts'
@@ -40,7 +41,7 @@ export async function recordCrashedCalls(lease: Lease, tracker: SnapshotTracker)
     isEmpty(changes) ? [] : partsAfterCrash(changes, calls, new Set(unfinished)),
   )
 
-  const messages = await lease.store.messages(lease.sessionId)
+  const messages = await new MessageReader(lease.store, lease.sessionId).reaching(messageId)
   // Background commands may have written after later steps had begun, and patches must stay in order.
   const holder = (log && messages.findLast(({ role }) => role === 'assistant')?.id) ?? messageId
   const emit = (event: AgentEvent): void => lease.log(event, foldEvent(messages, event))

@@ -4,6 +4,7 @@
 import type { CallChanges, Message, PatchPart, Uncovered } from '../../messages/index.ts'
 import { changesFile, foldEvent, patchesIn, pathsOf, snapshotFailed, turnAround } from '../../messages/index.ts'
 import type { FollowUp, Lease, SessionRecord } from '../../record/index.ts'
+import { MessageReader } from '../../record/index.ts'
 import type { UndoOperations } from '../../snapshot/index.ts'
 
 /** What a follow-up has found so far. */
@@ -80,7 +81,7 @@ export async function withFindings(
 /** Stores what the follow-ups have found. */
 export async function collectFollowUps(lease: Lease, operations: () => UndoOperations): Promise<void> {
   for (const [id, followUp] of dueFollowUps(lease.record)) {
-    const messages = await lease.store.messages(lease.sessionId)
+    const messages = await new MessageReader(lease.store, lease.sessionId).reaching(followUp.messageId)
     const { messageId = '', parts, next, free } = await findingsOf(id, followUp, messages, operations())
     for (const part of parts) {
       const event = { type: 'part', runId: '', messageId, part } as const
