@@ -6,8 +6,13 @@ import { build } from 'rolldown'
 /** Packages of many modules. None of their objects crosses the public API, so a private copy cannot be told apart. */
 const PACKAGES = ['kysely', 'diff']
 const THREADS = ['worker/main', 'write-log/recorder/main', 'write-log/recorder/thread']
+const THREAD_PACKAGES = ['diff', 'ignore', 'uuidv7']
 
-const licenceOf = (name) => `/*! ${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`, 'utf8')}*/`
+function licenceOf(name) {
+  const file = readdirSync(`node_modules/${name}`).find((entry) => entry.startsWith('LICENSE'))
+  return `/*! ${name}\n\n${readFileSync(`node_modules/${name}/${file}`, 'utf8')}*/`
+}
+
 const modules = readdirSync('dist', { recursive: true }).flatMap((path) => (path.endsWith('.js') ? `dist/${path}` : []))
 
 for (const name of PACKAGES) {
@@ -20,12 +25,14 @@ for (const name of PACKAGES) {
   }
 }
 
-// A thread shares no module with the rest of the process, so it can have its own copy of each.
+// A thread shares no module with the rest of the process, so it can have its own copy of each. It then needs nothing but
+// its one file, and that is what Belay checks for before it starts work. Koffi is native, and optional.
+const postBanner = THREAD_PACKAGES.map(licenceOf).join('\n')
 for (const file of THREADS.map((name) => `dist/snapshot/${name}.js`)) {
   await build({
     input: file,
     platform: 'node',
-    external: (id) => (/^[\w@]/.test(id) && id !== file) || id.includes('/vendor/'),
-    output: { file, codeSplitting: false, comments: false },
+    external: (id) => /^(node:|koffi$)/.test(id),
+    output: { file, codeSplitting: false, comments: false, postBanner },
   })
 }

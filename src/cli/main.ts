@@ -1,6 +1,5 @@
-import { createRequire } from 'node:module'
 import { Command, CommanderError, Option } from 'commander'
-import { messageOf, STOP_MODES } from '../messages/index.ts'
+import { messageOf, STOP_MODES, VERSION } from '../messages/index.ts'
 import { addClusterFlags, addWorkerFlags } from './commands/cluster/flags.ts'
 import { addExecCommands } from './commands/exec/commands.ts'
 import { addHistoryCommands, JSON_ERRORS } from './commands/history/commands.ts'
@@ -12,8 +11,6 @@ import { leaveDeletedFolder } from './setup/folders.ts'
 import { clean } from './terminal/clean.ts'
 import { printWarningsPlainly } from './warnings.ts'
 
-const { version } = createRequire(import.meta.url)('../../package.json') as { version: string }
-
 /** Runs a command line, then ends the process. */
 export async function main(args: string[]): Promise<never> {
   printWarningsPlainly()
@@ -21,7 +18,7 @@ export async function main(args: string[]): Promise<never> {
   let printsJson = false
   const program = new Command('belay')
     .description('A coding agent that you can stop at any instant. With no command, opens the chat.')
-    .version(version)
+    .version(VERSION)
     .configureHelp({ showGlobalOptions: true })
     .exitOverride()
     // It holds a password, which no process of any tool should inherit.
@@ -86,7 +83,7 @@ export async function main(args: string[]): Promise<never> {
     .command('acp')
     .description('serve an editor by the Agent Client Protocol, on standard input and output')
     .action(async (_, command: Command) => {
-      code = await (await import('./commands/acp.ts')).acp(command.optsWithGlobals(), version)
+      code = await (await import('./commands/acp.ts')).acp(command.optsWithGlobals(), VERSION)
     })
 
   addWorkerFlags(program.command('worker'))

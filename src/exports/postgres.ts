@@ -1,1 +1,1 @@
-export { PostgresStore, type PostgresStoreOptions } from '../store/index.ts'
+export { PostgresStore, type PostgresStoreOptions } from '../store/postgres/index.ts'

@@ -10,3 +10,12 @@ export async function importPeer<T>(user: string, packages: string, load: () => 
     throw new BelayError('missing-package', message, { cause })
   }
 }
+
+/** For a file that comes with Belay, or with a package that it depends on. */
+export function missingFile(what: string, cause: unknown): BelayError {
+  const advice =
+    'If this program is bundled, keep belay-agent out of the bundle and install it beside the bundle: ' +
+    "serverExternalPackages: ['belay-agent'] in Next.js, or --external:belay-agent in esbuild. " +
+    'Otherwise, install belay-agent again, with its optional dependencies.'
+  return new BelayError('missing-file', `Belay cannot find its ${what}. ${advice}`, { cause })
+}

@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process'
-import type { Socket } from 'node:net'
+import { Socket } from 'node:net'
+import type { Writable } from 'node:stream'
 import { detached } from '../scope/index.ts'
 import { HAS_GROUPS } from './kill.ts'
 import { markerOf } from './marker.ts'
@@ -49,7 +50,7 @@ done
 `
 
 const groups = new Set<number>()
-let input: Socket | undefined
+let input: Writable | undefined
 
 /** Starts the watchdog unless it runs. Call it before a spawn, so that the new process is never unwatched. */
 export function ensureWatchdog(): void {
@@ -65,7 +66,7 @@ export function watchGroup(group: number): () => void {
   }
 }
 
-function start(): Socket | undefined {
+function start(): Writable | undefined {
   // Its own session keeps signals to Belay's process group from reaching it. It carries no markers, so it also survives
   // when an outer Belay process kills this one.
   const child = spawn('/bin/sh', ['-c', SCRIPT, 'belay-watchdog', PARENT_MARKER], {
@@ -81,7 +82,9 @@ function start(): Socket | undefined {
     input = undefined
     if (signal && groups.size > 0) ensureWatchdog()
   })
-  const pipe = (child.stdin as Socket).on('error', () => {}).unref()
+  const pipe = child.stdin.on('error', () => {})
+  // In Bun, the pipe is no socket, and does not keep the process alive.
+  if (pipe instanceof Socket) pipe.unref()
   for (const group of groups) pipe.write(`+ ${group}\n`)
   return pipe
 }

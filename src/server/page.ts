@@ -1,10 +1,10 @@
 import { readFile } from 'node:fs/promises'
+import { dirname, join } from 'node:path'
 import type { Context, Hono, MiddlewareHandler } from 'hono'
 import { routePath } from 'hono/route'
 import { getMimeType } from 'hono/utils/mime'
 import { BelayError } from '../messages/index.ts'
-
-const BUILT = new URL('../../dist/web/', import.meta.url)
+import { packageFile } from '../process/package-files.ts'
 
 const HEADERS = {
   'Content-Security-Policy': [
@@ -54,12 +54,17 @@ async function index(c: Context): Promise<Response> {
   if (bytes) return send(c, 'index.html', bytes, 'no-cache')
   throw new BelayError(
     'page-missing',
-    'The web chat has not been built. Run "npm run build". The API works without it.',
+    'The files of the web chat are missing. Keep belay-agent out of your bundle, or in a clone of Belay, run "npm start". ' +
+      'The API works without them.',
   )
 }
 
-function read(path: string): Promise<Uint8Array<ArrayBuffer> | undefined> {
-  return readFile(new URL(path, BUILT)).catch(() => undefined)
+async function read(path: string): Promise<Uint8Array<ArrayBuffer> | undefined> {
+  try {
+    return await readFile(join(dirname(packageFile('#web-chat')), path))
+  } catch {
+    return undefined
+  }
 }
 
 function send(c: Context, path: string, bytes: Uint8Array<ArrayBuffer>, caching: string): Response {

@@ -1,6 +1,6 @@
-import { join, resolve } from 'node:path'
+import { join } from 'node:path'
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import { BelayError, newId, type SessionInfo, type SessionStatus } from '../messages/index.ts'
+import { newId, type SessionInfo, type SessionStatus } from '../messages/index.ts'
 import type { ProcessEnd } from '../process/index.ts'
 import { needsRecovery, newRecord, type SessionQuery, statusOf } from '../record/index.ts'
 import { warn } from '../scope/index.ts'
@@ -13,7 +13,7 @@ import { assertNoProgram } from './exec/record.ts'
 import type { ProgramOptions } from './exec/run.ts'
 import { runProgram } from './exec/run.ts'
 import type { EventHub } from './follow/hub.ts'
-import { isFolder } from './move.ts'
+import { locate } from './locate.ts'
 import type { PooledRuntimeOptions, RuntimeOptions } from './options.ts'
 import { PromptAdmission } from './prompts/admission.ts'
 import { agentSource, assemble, checkedRecording } from './services.ts'
@@ -98,7 +98,9 @@ async function start(options: Partial<RuntimeOptions & PooledRuntimeOptions>): P
     gc: () => new SnapshotService(fileSystem).gc(),
     [Symbol.asyncDispose]: close,
     async createSession({ id = newId('ses'), title, metadata, ...place } = {}) {
-      await store.create(newRecord({ id, title, metadata, ...(await locate(place, pool?.home)) }))
+      await store.create(
+        newRecord({ id, title, metadata, ...(await locate(place, pool?.home, pool ? undefined : fileSystem)) }),
+      )
       return new Session(id, parts)
     },
     async openSession(id) {
@@ -129,12 +131,4 @@ async function start(options: Partial<RuntimeOptions & PooledRuntimeOptions>): P
         await tracker?.release().catch((error: unknown) => warn('Freeing snapshots', error))
       }),
   }
-}
-
-/** A folder on another host cannot be checked from here. */
-async function locate({ worktree, home }: NewSession, here: string | undefined): Promise<NewSession> {
-  if (worktree === undefined) return { home }
-  if (home && home !== here) return { worktree, home }
-  if (await isFolder(worktree)) return { worktree: resolve(worktree), home: here }
-  throw new BelayError('invalid-worktree', `The worktree ${worktree} is not a folder. Create it first.`)
 }

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs'
 import { readdir } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
 import { type Baseline, BelayError, type Changes, type PathChange } from '../messages/index.ts'
+import { packageFile } from '../process/index.ts'
 import { endBackgroundCommands, hasBackgroundCommands } from '../workspace/index.ts'
 import { realPathOf } from './files.ts'
 import { ownFilesIn } from './own-files.ts'
@@ -88,8 +89,10 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
     }
   }
 
-  snapshotState({ worktree = '.' }: { worktree?: string | undefined } = {}): SnapshotState {
-    const real = realPathOf(resolve(worktree))
+  snapshotState(options?: { worktree?: string | undefined }): SnapshotState {
+    // All work on a worktree begins here, so a bundle that could not record it is refused before any file changes.
+    for (const name of ['#snapshot-worker', '#write-log-recorder', '#write-log-thread'] as const) packageFile(name)
+    const real = realPathOf(resolve(options?.worktree ?? '.'))
     return { worktree: real, repository: repositoryPathOf(this.root, real) }
   }
 
@@ -98,7 +101,7 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
     operation: Name,
     ...args: Parameters<SnapshotOperations[Name]>
   ): ReturnType<SnapshotOperations[Name]> {
-    return this.#send(target, operation, args) as ReturnType<SnapshotOperations[Name]>
+    return this.#send(target, operation, withoutNulls(args)) as ReturnType<SnapshotOperations[Name]>
   }
 
   runUndo<Name extends keyof UndoOperations>(
@@ -106,7 +109,7 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
     operation: Name,
     ...args: Parameters<UndoOperations[Name]>
   ): ReturnType<UndoOperations[Name]> {
-    return this.#runUndo(target, operation, args) as ReturnType<UndoOperations[Name]>
+    return this.#runUndo(target, operation, withoutNulls(args)) as ReturnType<UndoOperations[Name]>
   }
 
   async gc(): Promise<DiskUse> {
@@ -208,6 +211,11 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
   #touch(repository: string, changes: readonly PathChange[]): void {
     for (const { path } of changes) this.#touched.get(repository)?.add(path)
   }
+}
+
+/** JSON turns an argument that was left out into null. No operation gives null a meaning of its own. */
+function withoutNulls(args: unknown[]): unknown[] {
+  return args.map((arg) => arg ?? undefined)
 }
 
 /** Chooses one of three threads, so that declared paths never wait for a full pass, and neither waits for packing. */

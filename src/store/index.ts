@@ -1,4 +1,3 @@
+// Postgres has an index of its own, so that a bundler which starts here never meets `pg`.
 export * from './memory.ts'
-export type { Relay } from './postgres/relay.ts'
-export * from './postgres/store.ts'
 export * from './sqlite/store.ts'

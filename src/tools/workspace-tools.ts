@@ -1,5 +1,6 @@
 import type { Tool } from '../executor/index.ts'
 import { BelayError } from '../messages/index.ts'
+import { assertRipgrep } from '../workspace/index.ts'
 import { edit } from './files/edit.ts'
 import { read } from './files/read.ts'
 import { write } from './files/write.ts'
@@ -32,6 +33,7 @@ export function workspaceTools({ only, env }: WorkspaceToolsOptions = {}): Tool[
     grep,
     shell: [shell(env), shellOutput, shellKill],
   }
+  if (!only || only.includes('glob') || only.includes('grep')) assertRipgrep()
   if (!only) return Object.values(tools).flat()
   return [...new Set(only)].flatMap((name) => {
     if (Object.hasOwn(tools, name)) return tools[name]

@@ -1,7 +1,7 @@
 import type { ClusterOptions } from '../../integrations/temporal/index.ts'
 import { dataDirOf } from '../../session/index.ts'
 import { LocalFileSystemRuntime } from '../../snapshot/index.ts'
-import { PostgresStore } from '../../store/index.ts'
+import { PostgresStore } from '../../store/postgres/index.ts'
 import type { ClusterFlags } from '../commands/cluster/flags.ts'
 import { beforeExit, UsageError } from '../exit.ts'
 import type { AgentFlags, SessionFlags } from './flags.ts'

@@ -1,15 +1,12 @@
 import { once } from 'node:events'
-import { createRequire } from 'node:module'
 import { type CallToolResult, Client, type Tool as Definition, type Transport } from '@modelcontextprotocol/client'
 import type { ToolContext } from '../../executor/index.ts'
-import { BelayError, messageOf } from '../../messages/index.ts'
+import { BelayError, messageOf, VERSION } from '../../messages/index.ts'
 import { GAVE_UP, MAX_TIMER_MS, Scope, untilStopped } from '../../scope/index.ts'
 import type { McpServerConfig } from './config.ts'
 import { HttpTransport } from './http.ts'
 import { repaired, shortened } from './repair.ts'
 import { ProcessTransport } from './stdio.ts'
-
-const { version } = createRequire(import.meta.url)('belay-agent/package.json')
 
 const STARTUP_MS = 30_000
 /** How long a remote server gets to acknowledge the end of its session. */
@@ -39,7 +36,7 @@ export class Connection {
       this.#toolsChanged = true
     }
     this.#client = new Client(
-      { name: 'belay', version },
+      { name: 'belay', version: VERSION },
       {
         // Asking for the newest protocol first can crash an older stdio server. Over HTTP it costs one request.
         versionNegotiation: { mode: 'url' in config ? 'auto' : 'legacy' },

@@ -1,6 +1,6 @@
 import { Context } from '@temporalio/activity'
 import type { TurnWorker } from '../../session/index.ts'
-import type { Relay } from '../../store/index.ts'
+import type { Relay } from '../../store/postgres/index.ts'
 import { runFileJob } from './files.ts'
 
 export const HEARTBEAT_MS = 1_000

@@ -10,7 +10,7 @@ import type {
   UndoOperations,
 } from '../../snapshot/index.ts'
 import { SnapshotService } from '../../snapshot/index.ts'
-import type { Relay } from '../../store/index.ts'
+import type { Relay } from '../../store/postgres/index.ts'
 import { undoOperationsOf } from '../../undo/index.ts'
 
 const POLL_MS = 1_000

@@ -1,7 +1,7 @@
 import { BelayError, messageOf } from '../../messages/index.ts'
 import { MAX_TIMER_MS } from '../../scope/index.ts'
 import { type EventHub, type RuntimeOptions, thisHost } from '../../session/index.ts'
-import { PostgresStore } from '../../store/index.ts'
+import { PostgresStore } from '../../store/postgres/index.ts'
 
 export interface ClusterOptions extends Pick<RuntimeOptions, 'leaseMs'> {
   /** On the same database for every node. It is yours to close. */

@@ -3,7 +3,7 @@ import { Connection, WorkflowClient } from '@temporalio/client'
 import type { SessionInfo } from '../../messages/index.ts'
 import type { Pool } from '../../session/index.ts'
 import type { FileSystemRuntime } from '../../snapshot/index.ts'
-import type { Relay } from '../../store/index.ts'
+import type { Relay } from '../../store/postgres/index.ts'
 import { remoteFileSystem } from './files.ts'
 import { type Cluster, temporalFailed } from './options.ts'
 

@@ -1,4 +1,3 @@
-import { createRequire } from 'node:module'
 import {
   bundleWorkflowCode,
   DefaultLogger,
@@ -8,6 +7,7 @@ import {
   Runtime,
   Worker,
 } from '@temporalio/worker'
+import { packageFile } from '../../process/index.ts'
 import { closeOnSigterm, TurnWorker } from '../../session/index.ts'
 import { activitiesOf, HEARTBEAT_MS } from './activities.ts'
 import { type Cluster, type ClusterWorker, limitsOf, temporalFailed, type WorkerOptions } from './options.ts'
@@ -17,6 +17,7 @@ const POLLS = 2
 
 export async function runWorker<Context>(cluster: Cluster, options: WorkerOptions<Context>): Promise<ClusterWorker> {
   const { concurrency, patienceMs } = limitsOf(options)
+  const workflowsPath = packageFile('#temporal-workflows')
   const turns = new TurnWorker(options)
   const activities = activitiesOf(turns, await cluster.store.relay())
   const { taskQueues } = cluster
@@ -26,7 +27,6 @@ export async function runWorker<Context>(cluster: Cluster, options: WorkerOption
   const connection = await NativeConnection.connect(cluster.connection).catch(fail)
   const workers: Worker[] = []
   try {
-    const workflowsPath = createRequire(import.meta.url).resolve('#temporal-workflows')
     const workflowBundle = await bundleWorkflowCode({ workflowsPath, logger: Runtime.instance().logger })
     for (const taskQueue of taskQueues) {
       const creating = Worker.create({

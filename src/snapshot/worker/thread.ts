@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto'
 import { realpathSync } from 'node:fs'
-import { createRequire } from 'node:module'
 import { Worker } from 'node:worker_threads'
 import { BelayError, messageOf, NothingChangedError } from '../../messages/index.ts'
+import { packageFile } from '../../process/index.ts'
 import { isNotFound } from '../errors.ts'
 import { dropClaims } from '../repository/claims.ts'
 import type { WorktreeSettings } from '../scan/worktree.ts'
@@ -68,7 +68,7 @@ export class SnapshotThread {
 
   #start(): Worker {
     const threadId = randomUUID()
-    const entry = createRequire(import.meta.url).resolve('#snapshot-worker')
+    const entry = packageFile('#snapshot-worker')
     const workerData: WorkerData = { ...this.#settings, threadId }
     const worker = new Worker(entry, { workerData, execArgv: [] })
     let failure = new BelayError('snapshot-closed', 'The file system runtime was closed during a snapshot.')

@@ -1,9 +1,8 @@
 import { type ChildProcess, spawn } from 'node:child_process'
 import { constants, openSync, readFileSync } from 'node:fs'
-import { createRequire } from 'node:module'
 import { Socket } from 'node:net'
 import { BelayError, messageOf } from '../../messages/index.ts'
-import type { Exit, LaunchedProcess, LaunchOptions } from '../../process/index.ts'
+import { type Exit, type LaunchedProcess, type LaunchOptions, packageFile } from '../../process/index.ts'
 import { detached } from '../../scope/index.ts'
 import {
   type Cut,
@@ -42,7 +41,7 @@ export class RecorderProcess {
   #isStarting = true
 
   constructor(withTerminal: boolean) {
-    const entry = createRequire(import.meta.url).resolve('#write-log-recorder')
+    const entry = packageFile('#write-log-recorder')
     const streams = withTerminal ? 'inherit' : 'ignore'
     // It carries none of Belay's markers, so it outlasts a crash of Belay and finishes the log.
     this.#child = detached(() =>

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path'
-import { BelayError, checkOneOf } from '../../messages/index.ts'
+import { BelayError, checkOneOf, missingFile } from '../../messages/index.ts'
 import { keepOutOfSnapshots } from '../../snapshot/index.ts'
 import { SqlStore } from '../sql/store.ts'
 
@@ -27,6 +27,11 @@ export class SqliteStore extends SqlStore {
     const file = resolve(path)
     for (const suffix of ['', '-wal', '-shm']) keepOutOfSnapshots(file + suffix)
     const syncEachWrite = durability === 'power-loss'
-    super(file, async () => (await import('./open.ts')).openSqlite(file, { syncEachWrite }))
+    super(file, async () => {
+      const { openSqlite } = await import('./open.ts').catch((cause: unknown) => {
+        throw missingFile('SQLite library, libsql', cause)
+      })
+      return openSqlite(file, { syncEachWrite })
+    })
   }
 }

@@ -2,7 +2,7 @@ import { once } from 'node:events'
 import { existsSync } from 'node:fs'
 import { dirname, join, posix } from 'node:path'
 import { BelayError } from '../../messages/index.ts'
-import { spawn } from '../../process/index.ts'
+import { ripgrepFile, spawn } from '../../process/index.ts'
 import type { Location } from './locate.ts'
 
 /** Dotfiles are searched. Ignored files and .git are not, and symlinks are not followed. */
@@ -19,13 +19,16 @@ interface Search {
   signal: AbortSignal
 }
 
+/** Throws `missing-file`, except on a system for which there is no ripgrep, as the other tools must still work there. */
+export function assertRipgrep(): void {
+  if (['linux', 'darwin', 'win32'].includes(process.platform)) ripgrepFile()
+}
+
 /** Runs ripgrep. Resolves with its warnings, such as folders that it could not read. */
 export async function ripgrep({ location, flags, record, onRecord, signal }: Search): Promise<string> {
-  // Imported here because it throws on a platform that it has no binary for, and the other tools must still work there.
-  const { rgPath } = await import('@vscode/ripgrep')
   // The flag makes ripgrep obey .gitignore outside a repository. Inside one, it would also obey those above the root.
   const ignoring = inRepository(location.absolute) ? [] : ['--no-require-git']
-  const child = spawn(rgPath, [...COMMON_FLAGS, ...ignoring, ...flags, '--', `./${location.path}`], {
+  const child = spawn(ripgrepFile(), [...COMMON_FLAGS, ...ignoring, ...flags, '--', `./${location.path}`], {
     cwd: location.root,
     stdio: ['ignore', 'pipe', 'pipe'],
     signal,

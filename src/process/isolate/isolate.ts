@@ -1,14 +1,14 @@
-import { createRequire } from 'node:module'
 import { isAbsolute } from 'node:path'
 import { createInterface } from 'node:readline'
 import type { Readable } from 'node:stream'
 import { pathToFileURL } from 'node:url'
 import { serialize } from 'node:v8'
-import { defineTool, type Tool, type ToolContext, type ToolResult } from '../executor/index.ts'
-import { BelayError, messageOf } from '../messages/index.ts'
-import { currentScope, detached } from '../scope/index.ts'
+import { defineTool, type Tool, type ToolContext, type ToolResult } from '../../executor/index.ts'
+import { BelayError, messageOf } from '../../messages/index.ts'
+import { currentScope, detached } from '../../scope/index.ts'
+import { packageFile } from '../package-files.ts'
+import { spawn } from '../spawn.ts'
 import { loaderFlags } from './node-flags.ts'
-import { spawn } from './spawn.ts'
 
 export interface IsolatedCall extends Pick<ToolContext, 'callId' | 'worktree' | 'sessionId'> {
   url: string
@@ -41,19 +41,21 @@ async function load<Args, Context>(location: string): Promise<Tool<Args, Context
     const advice = `Write isolate(new URL('${location}', import.meta.url)).`
     throw new BelayError('invalid-tool', `isolate() needs a URL or an absolute path. ${advice}`)
   }
-  const module: { default?: Tool<Args, Context> } = await detached(() => import(url)).catch((cause: unknown) => {
+  const entry = packageFile('#isolate-child')
+  // The child loads this same file, so a bundler must leave the import alone.
+  const loading = detached(() => import(/* webpackIgnore: true */ url))
+  const module: { default?: Tool<Args, Context> } = await loading.catch((cause: unknown) => {
     throw new BelayError('invalid-tool', `Could not load ${url}: ${messageOf(cause)}`, { cause })
   })
   if (typeof module.default?.execute !== 'function') {
     throw new BelayError('invalid-tool', `${url} exports no tool. Write export default defineTool({ ... }) there.`)
   }
-  return defineTool({ ...module.default, execute: (args, ctx) => callInChild(url, args, ctx) })
+  return defineTool({ ...module.default, execute: (args, ctx) => callInChild(entry, url, args, ctx) })
 }
 
-async function callInChild(url: string, args: unknown, ctx: ToolContext): Promise<ToolResult> {
+async function callInChild(entry: string, url: string, args: unknown, ctx: ToolContext): Promise<ToolResult> {
   const { callId, worktree, sessionId } = ctx
   const { NODE_OPTIONS, ...env } = process.env
-  const entry = createRequire(import.meta.url).resolve('#isolate-child')
   const child = spawn(process.execPath, [...loaderFlags(process.execArgv, NODE_OPTIONS), entry], {
     env,
     stdio: ['ignore', 'inherit', 'inherit', 'ipc', 'pipe'],

@@ -1,8 +1,8 @@
 // The program that runs one call of an isolated tool.
 import { writeFileSync } from 'node:fs'
-import { closeWithNotes, fromResult, type Tool, type ToolContext, toJson, withNote } from '../executor/index.ts'
-import { BelayError, messageOf } from '../messages/index.ts'
-import { runIn, Scope } from '../scope/index.ts'
+import { closeWithNotes, fromResult, type Tool, type ToolContext, toJson, withNote } from '../../executor/index.ts'
+import { BelayError, messageOf } from '../../messages/index.ts'
+import { runIn, Scope } from '../../scope/index.ts'
 import type { ChildReply, IsolatedCall } from './isolate.ts'
 
 const UPDATES_FD = 4
