@@ -20,7 +20,8 @@ export class ChatAgent {
     this.agent = new Agent({
       model: checkingModel(() => this.#reply(), fail),
       tools: this.#tools(),
-      contextWindow: 1_500,
+      // The scripted model counts each message as one token.
+      contextWindow: 80,
       graceMs: 20,
       retryDelayMs: 1,
       maxRetries: 1,
@@ -59,7 +60,8 @@ export class ChatAgent {
       name,
       description: name,
       parameters: { type: 'object' },
-      readOnly: true,
+      // Only a tool that may write can be denied.
+      readOnly: name !== 'slow',
       timeoutMs: name === 'deaf' ? 2 : undefined,
       execute: (_, ctx) => {
         this.#started.add(ctx.callId)

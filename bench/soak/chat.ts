@@ -26,7 +26,7 @@ export class Chat extends Episode {
   async #turn(conversation: Conversation): Promise<void> {
     const flaky = this.random.percent(2)
     this.log(flaky ? 'prompt, while writes fail' : 'prompt')
-    const { messageId, stored, calls, result } = await conversation.takeTurn({ stops: 60, withinMs: 20, flaky })
+    const { messageId, stored, calls, result } = await conversation.takeTurn({ stops: 60, callMs: 4, flaky })
     if (result.error?.code === 'store-failed') this.rig.count('turns: failed, on a fault of the store')
     for (let left = this.#script.check(calls); left > 0; left--) this.rig.count('processes: spawned by a tool')
     this.#prompts.push(messageId)

@@ -1,29 +1,11 @@
 // A session with its follower. It takes turns, stops them at random, and checks what holds of every conversation.
 import { deepEqual, ok, rejects } from 'node:assert/strict'
-import {
-  type Agent,
-  applyEvent,
-  type Message,
-  type Run,
-  type RunEvent,
-  type RunResult,
-  type ToolPart,
-} from 'belay-agent'
+import { type Agent, applyEvent, type Message, type RunResult, type ToolPart } from 'belay-agent'
 import type { Session } from 'belay-agent/session'
 import type { Dice } from './dice.ts'
 import { Follower } from './follower.ts'
 import type { Rig } from './rig.ts'
-
-export interface TurnOptions {
-  /** The chance of a stop, in percent. */
-  stops: number
-  /** A stop by the clock comes within this time. */
-  withinMs: number
-  /** Whether some of the store's writes fail during the turn. */
-  flaky?: boolean
-  /** The stop waits for this. */
-  beforeStop?(): Promise<void>
-}
+import { drawStop, type StopOptions } from './stops.ts'
 
 export interface TakenTurn {
   messageId: string
@@ -58,10 +40,10 @@ export class Conversation {
     setting.rig.agents.set(session.id, agent)
   }
 
-  async takeTurn(options: TurnOptions): Promise<TakenTurn> {
+  async takeTurn(options: StopOptions): Promise<TakenTurn> {
     const { session } = this
     const { rig, random, log } = this.#setting
-    const watch = this.#drawStop(options)
+    const watch = drawStop(this.#setting, session, options)
     const run = await session.prompt('Work')
     if (options.flaky) rig.store.flaky.set(session.id, random)
     const events = await watch(run).finally(() => rig.store.flaky.delete(session.id))
@@ -135,32 +117,6 @@ export class Conversation {
     await runtime.deleteSession(id)
     await rejects(runtime.openSession(id), { code: 'session-not-found' })
     count('sessions: deleted')
-  }
-
-  /** Returns a function that reads a run's events, and may stop it: at an event or by the clock, and once or twice. */
-  #drawStop({ stops, withinMs, flaky, beforeStop }: TurnOptions): (run: Run) => Promise<RunEvent[]> {
-    const { random, log } = this.#setting
-    const trigger = random.percent(stops) ? random.pick(['event', 'ms'] as const) : undefined
-    const at = 1 + random.below(trigger === 'event' ? 20 : withinMs)
-    const mode = random.pick(['graceful', 'auto', 'force', 'force'] as const)
-    const [isRepeated, bySession] = [random.percent(20), random.percent(30) && !flaky]
-    if (trigger) log(`  to be stopped at ${trigger} ${at}: ${mode}${isRepeated ? ', twice' : ''}`)
-
-    return async (run) => {
-      const events: RunEvent[] = []
-      let stopping: Promise<void> | undefined
-      const stop = async (): Promise<void> => {
-        await beforeStop?.()
-        const stopped = bySession ? this.session.stop(mode) : run.stop(mode)
-        if (isRepeated) run.stop()
-        await stopped
-      }
-      const timer = trigger === 'ms' ? setTimeout(() => (stopping = stop()), at) : undefined
-      for await (const event of run) if (events.push(event) === at && trigger === 'event') stopping = stop()
-      clearTimeout(timer)
-      await stopping
-      return events
-    }
   }
 }
 

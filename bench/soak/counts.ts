@@ -3,6 +3,18 @@ import type { ToolPart } from 'belay-agent'
 import type { RevertOptions, RevertPreview } from 'belay-agent/session'
 import type { Change, Event } from '../../test/undo/property/history.ts'
 import { contentOf, isFolder, isGitSlot } from '../../test/undo/property/state.ts'
+import { printTable, printTarget } from '../support.ts'
+import type { Rig } from './rig.ts'
+
+/** A run in which one of these never happened has not shown what the soak is for. */
+const REQUIRED = [
+  ...['commit', 'branch', 'checkout', 'stash', 'reset --hard', 'clean'].map((verb) => `commands: git ${verb}`),
+  ...['rm', 'mv', 'chmod', 'a redirection', 'cut off by a stop'].map((kind) => `commands: ${kind}`),
+  ...['.env', 'modes', "git's branch", "git's index"].map((what) => `changed by an undo or a redo: ${what}`),
+  ...['whole', 'partial', 'with a merge', 'with a conflict'].map((kind) => `undos: ${kind}`),
+  ...['file tools: write', 'file tools: edit', 'background commands: ended by an undo', 'changes by hand', 'redos'],
+  ...['compactions: in a turn', 'compactions: on request', 'sessions: forked', 'gc'],
+]
 
 const PROGRAMS = /\b(?:git (?:reset -q --hard|[a-z]+)|rm|mv|cp|chmod|ln|sed|mkdir|printf|echo)\b/g
 const GIT_COMMANDS = ['commit', 'branch', 'checkout', 'stash', 'reset --hard', 'clean', 'merge', 'rebase', 'prune']
@@ -44,4 +56,13 @@ export function kindsOfUndo({ paths, keep, only, git }: RevertOptions, report: R
     ...(report.complete ? [] : ['undos: with something that stays']),
     ...report.effects.map(() => 'background commands: ended by an undo'),
   ]
+}
+
+export function printCounts(rigs: Rig[]): void {
+  const kinds = [...new Set(rigs.flatMap(({ counts }) => [...counts.keys()]))].sort()
+  const rowOf = (kind: string) => rigs.map(({ recording, counts }) => [recording, counts.get(kind) ?? 0])
+  printTable(kinds.map((kind) => ({ what: kind, ...Object.fromEntries(rowOf(kind)) })))
+  const missing = REQUIRED.filter((kind) => rigs.some(({ counts }) => !counts.has(kind)))
+  const measured = missing.length > 0 ? `run it for longer to reach ${missing.join('; ')}` : `${REQUIRED.length} kinds`
+  printTarget('each main kind of action took place on both runtimes', measured, missing.length === 0)
 }

@@ -22,12 +22,13 @@ export function measureLevels(): Levels {
   }
 }
 
-/** Compares the last three rounds with the second to the fourth. The first round loads and compiles the code. */
+/** Compares the last third of the rounds with the first third, by their medians. The very first round loads and compiles the code. */
 export function printLevels(rounds: Levels[]): void {
   printTable(rounds.map((levels, index) => ({ round: index + 1, ...levels })))
   for (const [name, limit] of Object.entries(MAX_GROWTH) as [keyof Levels, number][]) {
-    const values = rounds.map((levels) => levels[name])
-    const [early, late] = [median(values.slice(1, 4)), median(values.slice(-3))]
+    const values = rounds.slice(1).map((levels) => levels[name])
+    const third = Math.ceil(values.length / 3)
+    const [early, late] = [median(values.slice(0, third)), median(values.slice(-third))]
     printTarget(`${name}: a rise of at most ${limit}`, `from ${early} to ${late}`, late - early <= limit)
   }
 }

@@ -6,8 +6,9 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { parseArgs } from 'node:util'
 import { buildTemplate } from '../../test/undo/property/template.ts'
-import { printTable, printTarget } from '../support.ts'
+import { printTarget } from '../support.ts'
 import { Chat } from './chat.ts'
+import { printCounts } from './counts.ts'
 import type { Episode } from './episode.ts'
 import { type Levels, measureLevels, printLevels } from './levels.ts'
 import { commandsIn } from './processes.ts'
@@ -15,7 +16,9 @@ import { Project } from './project.ts'
 import { INJECTED_FAULT, RECORDINGS, type Rig, startRig } from './rig.ts'
 import { withinMinutes } from './wait.ts'
 
-const ROUNDS = 10
+/** A round lasts until its last project has ended, so a short run has fewer. */
+const ROUNDS = 12
+const MIN_ROUNDS = 3
 /** What each runtime works on at once. */
 const LANES = ['project', 'project', 'chat']
 
@@ -64,8 +67,8 @@ async function play(kind: string, rig: Rig, seed: number): Promise<string[]> {
 async function soak(): Promise<void> {
   const began = performance.now()
   const levels: Levels[] = []
-  for (let round = 1; round <= ROUNDS; round++) {
-    const end = began + (minutes * 60_000 * round) / ROUNDS
+  while (performance.now() < began + minutes * 60_000 || levels.length < MIN_ROUNDS) {
+    const end = performance.now() + (minutes * 60_000) / ROUNDS
     const lane = async (kind: string, rig: Rig): Promise<void> => {
       do await play(kind, rig, nextSeed++)
       while (performance.now() < end)
@@ -73,12 +76,10 @@ async function soak(): Promise<void> {
     await Promise.all(rigs.flatMap((rig) => LANES.map((kind) => lane(kind, rig))))
     for (const { runtime } of rigs) await runtime.gc()
     levels.push(measureLevels())
-    console.error(`Round ${round} of ${ROUNDS}: ${failures.length} broken, ${JSON.stringify(levels.at(-1))}`)
+    console.error(`Round ${levels.length}: ${failures.length} broken, ${JSON.stringify(levels.at(-1))}`)
   }
-  const kinds = [...new Set(rigs.flatMap(({ counts }) => [...counts.keys()]))].sort()
-  const countsOf = (kind: string) => rigs.map(({ recording, counts }) => [recording, counts.get(kind) ?? 0])
   console.log(`\nSeed ${seed}, ${Math.round((performance.now() - began) / 1000)} seconds\n`)
-  printTable(kinds.map((kind) => ({ what: kind, ...Object.fromEntries(countsOf(kind)) })))
+  printCounts(rigs)
   console.log()
   printLevels(levels)
 }

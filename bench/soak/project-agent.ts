@@ -36,7 +36,8 @@ export class ProjectAgent {
     this.agent = new Agent({
       model: checkingModel(() => this.#reply(), project.fail),
       tools: workspaceTools({ env: gitEnvironment(dirname(project.worktree)) }),
-      contextWindow: 2_000,
+      // Small, so that a few long results lead to a summary.
+      contextWindow: 120,
     })
   }
 

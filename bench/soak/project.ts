@@ -7,7 +7,7 @@ import type { RevertOptions, RevertPreview } from 'belay-agent/session'
 import { type Command, Commands } from '../../test/undo/property/commands.ts'
 import { History } from '../../test/undo/property/history.ts'
 import { checkRecovery, type Trashed } from '../../test/undo/property/recovery.ts'
-import { isGitSlot, pathOf, readState, slotsThatDiffer } from '../../test/undo/property/state.ts'
+import { isGitSlot, readState, slotsThatDiffer } from '../../test/undo/property/state.ts'
 import { Undos } from '../../test/undo/property/undos.ts'
 import { Conversation } from './conversation.ts'
 import { kindsOfCall, kindsOfChange, kindsOfUndo } from './counts.ts'
@@ -23,6 +23,8 @@ interface Worker {
   conversation: Conversation
   undos: Undos
 }
+
+const repositoryOf = (slot: string): string => slot.slice(0, slot.indexOf('|'))
 
 export class Project extends Episode {
   readonly worktree: string
@@ -118,7 +120,7 @@ export class Project extends Episode {
     this.log(`${undos.name}: prompt`)
     undos.settle()
     script.beginTurn(conversation.session.id)
-    const turn = await conversation.takeTurn({ stops: 45, withinMs: 200, beforeStop: script.beforeStop })
+    const turn = await conversation.takeTurn({ stops: 55, callMs: 40, beforeStop: script.beforeStop })
     const { messageId, result, stored, calls } = turn
     this.throwKeptError()
     if (result.error) throw result.error
@@ -134,7 +136,7 @@ export class Project extends Episode {
   /** A git that is killed can leave a lock, and then tells the person to remove it. */
   #removeGitLocks(): void {
     const repositories = [...readState(this.worktree).keys()].filter((slot) => slot.endsWith('|repository|'))
-    for (const folder of repositories.map((slot) => join(this.worktree, pathOf(slot)))) {
+    for (const folder of repositories.map((slot) => join(this.worktree, repositoryOf(slot)))) {
       for (const name of readdirSync(folder, { recursive: true, encoding: 'utf8' })) {
         if (!name.endsWith('.lock')) continue
         this.log(`by hand: remove ${name}`)
@@ -197,7 +199,7 @@ export class Project extends Episode {
   async #checkRepositories(from: number): Promise<void> {
     const { events, now } = this.history
     const slots = events.slice(from).flatMap(({ actor, changes }) => (actor.kind === 'undo' ? changes : []))
-    for (const path of new Set(slots.flatMap(({ slot }) => (isGitSlot(slot) ? pathOf(slot) : [])))) {
+    for (const path of new Set(slots.flatMap(({ slot }) => (isGitSlot(slot) ? repositoryOf(slot) : [])))) {
       if (!now.has(`${path}|repository|`)) continue
       await checkWithGit(this.worktree, path, now)
       this.rig.count('repositories checked by git')
