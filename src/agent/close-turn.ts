@@ -1,6 +1,6 @@
 import { markUnfinished } from '../executor/index.ts'
 import type { BelayError, EventBody } from '../messages/index.ts'
-import { turnAround, uncoveredIn } from '../messages/index.ts'
+import { diffEventFields, firstUncovered, turnAround, uncoveredIn } from '../messages/index.ts'
 import type { Scope, Stop } from '../scope/index.ts'
 import { warn, withinGrace } from '../scope/index.ts'
 import type { PatchRecorder, TurnUndo } from '../undo/index.ts'
@@ -38,7 +38,7 @@ export async function closeTurn(ending: Ending, options: CloseOptions): Promise<
   if (opened?.patches)
     await settleChanges(options, opened.patches, leased?.task === 'compact' ? undefined : opened.undo)
 
-  const uncovered = opened?.patches ? uncoveredIn(turnAround(turn.messages, turn.messageId)) : []
+  const uncovered = opened?.patches ? firstUncovered(uncoveredIn(turnAround(turn.messages, turn.messageId))) : []
   const facts = {
     ...(leased?.task !== 'compact' && finishReasonOf(turn.messages, turn.messageId)),
     ...(uncovered.length > 0 && { uncovered }),
@@ -73,8 +73,8 @@ async function settleChanges(
     await patches.settled()
     if (!waiting || !recorder || !undo) return
     turn.announce({ type: 'session.diff', messageId, files: [] })
-    const files = await undo.summarize(recorder.lease, turn.messages, messageId)
-    if (waiting) turn.announce({ type: 'session.diff', messageId, files })
+    const summary = await undo.summarize(recorder.lease, turn.messages, messageId)
+    if (waiting) turn.announce({ type: 'session.diff', messageId, ...diffEventFields(summary) })
   }
   await withinGrace(scope, work(), SNAPSHOT_PATIENCE_MS).catch((error: unknown) => warn('Summarising a turn', error))
   waiting = false

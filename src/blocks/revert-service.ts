@@ -38,7 +38,7 @@ export class SessionRevertService implements SessionRevertCapability {
     const {
       runners = new SessionRunnerManager(),
       snapshots = new SessionSnapshotService({ snapshots: new SnapshotService(fileSystem) }),
-      summaryService = new SessionSummaryService(),
+      summaryService = new SessionSummaryService({ snapshots }),
     } = given
     snapshots.bindState({ sessionId, state: fileSystem.snapshotState({ worktree }) })
     this.sessionId = sessionId

@@ -1,11 +1,19 @@
 import { type FileDiff, type Message, partsOf } from '../messages/index.ts'
-import { MessageReader, type SessionStore } from '../record/index.ts'
+import { MessageReader } from '../record/index.ts'
 import type { SnapshotTracker } from '../snapshot/index.ts'
 import type { SummaryService } from '../undo/index.ts'
-import { netDiff, storeTurnSummary } from '../undo/index.ts'
+import { netDiff, storeTurnSummary, turnDiff } from '../undo/index.ts'
+import type { SessionSnapshotService } from './session-snapshots.ts'
 
 /** Works out what each turn changed, and keeps that on its prompt. It publishes nothing. */
 export class SessionSummaryService implements SummaryService {
+  /** Each session's tracker, from which `diff` reads what a stored summary leaves out. */
+  readonly #trackerOf: (sessionId: string) => SnapshotTracker | undefined
+
+  constructor({ snapshots }: { snapshots?: Pick<SessionSnapshotService, 'tracker'> } = {}) {
+    this.#trackerOf = (sessionId) => snapshots?.tracker(sessionId)
+  }
+
   async computeDiff({
     messages,
     snapshot,
@@ -22,16 +30,10 @@ export class SessionSummaryService implements SummaryService {
     return storeTurnSummary(input)
   }
 
-  async diff({
-    sessionId,
-    store,
-    messageId,
-  }: {
-    sessionId: string
-    store: SessionStore
-    messageId?: string
-  }): Promise<FileDiff[]> {
+  /** Without `snapshots`, it gives a large turn's diffs as they are stored, with what is left out marked. */
+  async diff({ sessionId, store, messageId, ...options }: Parameters<SummaryService['diff']>[0]): Promise<FileDiff[]> {
     if (messageId === undefined) return []
-    return (await new MessageReader(store, sessionId).turn(messageId))[0]?.summary?.diffs ?? []
+    const turn = await new MessageReader(store, sessionId).turn(messageId)
+    return turn[0]?.summary?.diffs.length ? turnDiff(turn, this.#trackerOf(sessionId), options) : []
   }
 }

@@ -43,8 +43,8 @@ const COMMANDS: Record<string, SlashCommand> = {
   },
   '/diff': {
     about: 'show what the last turn changed, or the whole session',
-    argument: '[--all]',
-    run: (chat, word) => showDiff(chat, isGiven('--all', word)),
+    argument: '[--all] [paths]',
+    run: showDiff,
   },
   '/log': {
     about: 'list the turns, numbered, with what each changed',

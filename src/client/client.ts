@@ -50,8 +50,8 @@ export interface Client {
   messages(id: string): Promise<Message[]>
   /** The latest `limit` messages, in order. The `cursor` leads to those before them. */
   messagePage(id: string, query: PageQuery): Promise<{ messages: Message[]; cursor?: string }>
-  /** What a turn changed, or without `messageId`, what the whole conversation has. */
-  diff(id: string, messageId?: string): Promise<FileDiff[]>
+  /** What a turn changed, or without `messageId`, what the whole conversation has. `path` asks for one file or folder. */
+  diff(id: string, messageId?: string, query?: { path?: string; maxLength?: number }): Promise<FileDiff[]>
   /** Resolves once the prompt is stored. */
   prompt(id: string, request: PromptRequest): Promise<{ runId: string; messageId: string }>
   /** Resolves once the stop is on record, with the prompts that waited. */
@@ -129,7 +129,8 @@ export function createClient({ baseUrl, token, fetch = globalThis.fetch }: Clien
     deleteSession: (id) => call('DELETE', at(id)),
     messages: async (id) => (await get<{ messages: Message[] }>(at(id, 'messages'))).messages,
     messagePage: (id, query) => get(at(id, 'messages'), query),
-    diff: async (id, messageId) => (await get<{ files: FileDiff[] }>(at(id, 'diff'), { messageId })).files,
+    diff: async (id, messageId, query) =>
+      (await get<{ files: FileDiff[] }>(at(id, 'diff'), { messageId, ...query })).files,
     prompt: (id, request) => call('POST', at(id, 'prompt'), request),
     stop: (id, mode) => call('POST', at(id, 'stop'), { mode }),
     log: async (id, query) => (await get<{ turns: LoggedTurn[] }>(at(id, 'log'), query)).turns,

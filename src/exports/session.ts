@@ -31,6 +31,7 @@ export type {
 } from '../messages/index.ts'
 export {
   BusyError,
+  type DiffOptions,
   type FileDiff,
   type OnConflict,
   type PromptInput,

@@ -10,7 +10,7 @@ import type {
   StopMode,
   TurnOutcome,
 } from './outcome.ts'
-import type { SessionState } from './session.ts'
+import type { ChangeSummary, SessionState } from './session.ts'
 import type { Usage } from './usage.ts'
 
 interface AtPart {
@@ -89,8 +89,8 @@ export type SessionEvent = { runId?: string } & (
   | { type: 'session.status'; status: SessionStatus }
   /** The conversation, in place of what a follower had. If it is only the tail, `cursor` is the id of its first message. */
   | { type: 'session.messages'; messages: Message[]; status: SessionStatus; cursor?: string }
-  /** What the turn of `messageId` changed, or with `revert`, what a revert to it took back. */
-  | { type: 'session.diff'; messageId: string; files: FileDiff[]; revert?: true }
+  /** What the turn of `messageId` changed, or with `revert`, what a revert to it took back, within a summary's limits. */
+  | { type: 'session.diff'; messageId: string; files: FileDiff[]; total?: ChangeSummary; revert?: true }
   | ({ type: 'session.updated' } & SessionState)
 )
 

@@ -1,6 +1,7 @@
 export * from './carried.ts'
 export * from './changes/boundary.ts'
 export * from './changes/databases.ts'
+export * from './changes/diffs.ts'
 export * from './changes/git.ts'
 export * from './changes/lock-files.ts'
 export * from './changes/log.ts'

@@ -1,4 +1,5 @@
-import type { FileDiff, PatchPart } from './changes/patch.ts'
+import type { DiffSummary } from './changes/diffs.ts'
+import type { PatchPart } from './changes/patch.ts'
 import type { Content, Json } from './content.ts'
 import type { CallStatus, TurnOutcome } from './outcome.ts'
 import type { Usage } from './usage.ts'
@@ -138,8 +139,8 @@ export interface Message {
   steered?: true
   /** On the user message that began a turn: how that turn ended. */
   outcome?: TurnOutcome
-  /** On the same message: what that turn changed. */
-  summary?: { diffs: FileDiff[] }
+  /** On the same message: what that turn changed, within limits. `session.diff` gives all of it. */
+  summary?: DiffSummary
 }
 
 export function partsOf<T extends Part['type']>(message: Message, type: T): Extract<Part, { type: T }>[] {

@@ -55,8 +55,10 @@ function changedMessage(messages: readonly Message[], event: AgentEvent): Messag
       const { status, cause, error } = event
       return { ...message, outcome: { status, ...(cause && { cause }), ...(error && { error }) } }
     }
-    case 'session.diff':
-      return event.revert ? undefined : { ...message, summary: { diffs: event.files } }
+    case 'session.diff': {
+      const { files: diffs, total } = event
+      return event.revert ? undefined : { ...message, summary: { diffs, ...(total && { total }) } }
+    }
     case 'retry':
       return { ...message, parts: message.parts.filter((part) => !event.discarded.includes(part.id)) }
     default: {

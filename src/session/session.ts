@@ -14,6 +14,7 @@ import {
   type Cause,
   checkCount,
   checkOneOf,
+  type DiffOptions,
   type FileDiff,
   type Message,
   messageNotFound,
@@ -35,6 +36,7 @@ import {
   hasCrashedCalls,
   netDiff,
   type SessionUndo,
+  turnDiff,
   unfinishedUndo,
   withoutUnreported,
 } from '../undo/index.ts'
@@ -153,17 +155,16 @@ export class Session {
     return result
   }
 
-  /** What a turn changed, or without `messageId`, what the whole conversation has. */
-  async diff(messageId?: string): Promise<FileDiff[]> {
+  /** What a turn changed, or without `messageId`, what the whole conversation has. By default, all of it in full. */
+  async diff(messageId?: string, options?: DiffOptions): Promise<FileDiff[]> {
     const record = await this.#parts.programs.read(this.id)
     const reader = this.#reader()
     const { tracker } = this.#parts.undoFor(record.info)
-    if (messageId === undefined) return tracker ? netDiff(afterFinalizing(await reader.all(), record), tracker) : []
+    if (messageId === undefined)
+      return tracker ? netDiff(afterFinalizing(await reader.all(), record), tracker, options) : []
     const turn = await reader.turn(messageId)
     if (turn.length === 0 && !(await reader.find(messageId))) throw messageNotFound(messageId)
-    // A turn that is running, or whose summary failed or was cut off, has none or an empty one.
-    const stored = turn[0]?.summary?.diffs ?? []
-    return stored.length === 0 && tracker ? netDiff(turn, tracker) : stored
+    return turnDiff(turn, tracker, options)
   }
 
   /**

@@ -97,6 +97,7 @@ function bindUndo(run: NonNullable<FileSystemRuntime['runUndo']>, target: Snapsh
     endSweep: (...args) => run(target, 'endSweep', ...args),
     dropSweep: (...args) => run(target, 'dropSweep', ...args),
     isSmall: (...args) => run(target, 'isSmall', ...args),
+    diffWithin: (...args) => run(target, 'diffWithin', ...args),
     planFiles: (...args) => run(target, 'planFiles', ...args),
     applyFiles: (...args) => run(target, 'applyFiles', ...args),
     cleanUp: (...args) => run(target, 'cleanUp', ...args),

@@ -3,6 +3,8 @@ import type {
   Baseline,
   CallChanges,
   Conflict,
+  DiffLimits,
+  DiffSummary,
   GitChange,
   GitItem,
   Heads,
@@ -46,6 +48,9 @@ export interface UndoOperations {
   dropSweep(id: string): Promise<void>
   /** Whether a pass over the worktree is quick enough for a turn to wait for. */
   isSmall(): Promise<boolean>
+
+  /** Like a tracker's `diffChanges`, but what is past the limits is only counted. */
+  diffWithin(patches: readonly (readonly PathChange[])[], limits: DiffLimits): Promise<DiffSummary>
 
   /** Changes nothing. */
   planFiles(request: FilePlanRequest): Promise<FilePlan>

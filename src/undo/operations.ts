@@ -1,5 +1,5 @@
 import type { AbandonReport, Conflict, GitChange, PathChange } from '../messages/index.ts'
-import { BelayError, changesFile, conflictFor, editedConflict } from '../messages/index.ts'
+import { BelayError, changesFile, conflictFor, editedConflict, within } from '../messages/index.ts'
 import type { FilePlan, FilePlanRequest, SnapshotTracker, UndoOperations } from '../snapshot/index.ts'
 
 /** A tracker's operations for undo. If its file system has only the released ones, these are built on them. */
@@ -32,6 +32,7 @@ function basicOperations(tracker: SnapshotTracker): UndoOperations {
     endSweep: async () => ({ changes: [], uncovered: [] }),
     dropSweep: nothing,
     isSmall: async () => true,
+    diffWithin: async (patches, limits) => within(await tracker.diffChanges(patches), limits),
     planFiles: (request) => planWithTracker(tracker, request),
     applyFiles: (changes) => tracker.apply(changes),
     cleanUp: nothing,

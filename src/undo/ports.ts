@@ -1,5 +1,14 @@
 // The interfaces through which an agent that is assembled by hand reaches undo.
-import type { FileDiff, Message, OnConflict, RevertMark, SessionInfo } from '../messages/index.ts'
+import type {
+  DiffOptions,
+  DiffSummary,
+  FileDiff,
+  Message,
+  OnConflict,
+  RevertMark,
+  SessionInfo,
+} from '../messages/index.ts'
+import { SUMMARY_LIMITS, within } from '../messages/index.ts'
 import type { Lease, SessionStore } from '../record/index.ts'
 import { LeasedStore } from '../record/index.ts'
 import type { SnapshotTracker } from '../snapshot/index.ts'
@@ -15,8 +24,8 @@ export interface SummaryService {
     store: SessionStore
     snapshot?: SnapshotTracker
   }): Promise<void>
-  /** The stored diffs of a turn. */
-  diff(input: { sessionId: string; store: SessionStore; messageId?: string }): Promise<FileDiff[]>
+  /** The diffs of a turn. */
+  diff(input: { sessionId: string; store: SessionStore; messageId?: string } & DiffOptions): Promise<FileDiff[]>
 }
 
 export interface RevertRuntime {
@@ -44,7 +53,7 @@ export interface TurnUndo {
   /** Makes a pending revert final, before the turn begins. */
   finalize(lease: Lease): Promise<void>
   /** Returns what the turn of the prompt `messageId` changed, as it ends. */
-  summarize(lease: Lease, messages: readonly Message[], messageId: string): Promise<FileDiff[]>
+  summarize(lease: Lease, messages: readonly Message[], messageId: string): Promise<DiffSummary>
 }
 
 export function undoOfPort(port: SessionRevertCapability, sessionId: string): TurnUndo {
@@ -55,7 +64,7 @@ export function undoOfPort(port: SessionRevertCapability, sessionId: string): Tu
     async summarize(lease, _, messageId) {
       const input = { sessionId, messageId, store: new LeasedStore(lease) }
       await port.summaryService.summarize({ ...input, snapshot: tracker })
-      return port.summaryService.diff(input)
+      return within(await port.summaryService.diff({ ...input, maxLength: SUMMARY_LIMITS.length }), SUMMARY_LIMITS)
     },
   }
 }

@@ -1,17 +1,17 @@
 import { existsSync } from 'node:fs'
-import type { BelayError, FileDiff } from '../messages/index.ts'
-import { foldEvent } from '../messages/index.ts'
+import type { BelayError } from '../messages/index.ts'
+import { diffEventFields, foldEvent } from '../messages/index.ts'
 import type { Lease, SessionRecord } from '../record/index.ts'
 import { awaitsWorker, MessageReader } from '../record/index.ts'
 import { warn } from '../scope/index.ts'
 import type { SnapshotTracker, UndoOperations } from '../snapshot/index.ts'
+import { netSummary } from './diffs.ts'
 import { halfDone } from './errors.ts'
 import { carryOutJournal } from './journal.ts'
 import { writeMarks } from './marks.ts'
 import { undoOperationsOf } from './operations.ts'
 import { recordCrashedCalls } from './recording/crashed-calls.ts'
 import type { Summaries } from './summary.ts'
-import { netDiff } from './summary.ts'
 
 /** A journal that failed for another reason than a missing worktree is tried again after this long. */
 const RETRY_MS = 2_000
@@ -50,9 +50,9 @@ export async function recoverFiles(
 async function summariseCrashedTurn(lease: Lease, tracker: SnapshotTracker, within: string): Promise<void> {
   const turn = await new MessageReader(lease.store, lease.sessionId).turn(within)
   const messageId = turn[0]?.id ?? within
-  const files = await netDiff(turn, tracker).catch((): FileDiff[] => [])
-  const event = { type: 'session.diff', messageId, files } as const
-  if (files.length === 0) return
+  const summary = await netSummary(turn, tracker).catch(() => undefined)
+  if (!summary?.diffs.length) return
+  const event = { type: 'session.diff', messageId, ...diffEventFields(summary) } as const
   lease.log(event, foldEvent(turn, event))
   await lease.flush()
 }

@@ -1,7 +1,7 @@
 import { isAbsolute } from 'node:path'
 import type {
   AbandonReport,
-  FileDiff,
+  DiffSummary,
   Message,
   PathChange,
   RestoreItem,
@@ -13,12 +13,22 @@ import type {
   TrashItem,
   UnrevertOptions,
 } from '../messages/index.ts'
-import { BelayError, NO_CHANGES, reversed, summaryOf, turnAround, unaskedStays } from '../messages/index.ts'
+import {
+  BelayError,
+  diffEventFields,
+  NO_CHANGES,
+  reversed,
+  SUMMARY_LIMITS,
+  totalOf,
+  turnAround,
+  unaskedStays,
+} from '../messages/index.ts'
 import type { Lease, SessionRecord, SessionStore } from '../record/index.ts'
 import { isLive, requireRecord } from '../record/index.ts'
 import { guarded, warn } from '../scope/index.ts'
 import type { SnapshotTracker, UndoOperations } from '../snapshot/index.ts'
 import { revertsAfter } from './commit.ts'
+import { diffsWithin, netSummary } from './diffs.ts'
 import { previewStale, RevertConflictError, unfinishedUndo } from './errors.ts'
 import { finalizeRevert, needsFinalizing } from './finalize.ts'
 import { abandonJournal, carryOutJournal } from './journal.ts'
@@ -37,7 +47,6 @@ import type { Recording } from './recording/mode.ts'
 import { recoverFiles } from './recovery.ts'
 import { restoreFromTrash } from './restore.ts'
 import type { Summaries } from './summary.ts'
-import { netDiff } from './summary.ts'
 import { withoutUnreported } from './unreported.ts'
 
 export interface SessionUndoOptions {
@@ -116,9 +125,9 @@ export class SessionUndo implements TurnUndo {
         .catch(() => {})
   }
 
-  async summarize(lease: Lease, messages: readonly Message[], messageId: string): Promise<FileDiff[]> {
+  async summarize(lease: Lease, messages: readonly Message[], messageId: string): Promise<DiffSummary> {
     lease.edit((record) => ({ ...record, info: { ...record.info, summary: NO_CHANGES } }))
-    return this.tracker ? netDiff(turnAround(messages, messageId), this.tracker) : []
+    return this.tracker ? netSummary(turnAround(messages, messageId), this.tracker) : { diffs: [] }
   }
 
   recover(lease: Lease): Promise<void> {
@@ -151,15 +160,15 @@ export class SessionUndo implements TurnUndo {
     const messageId = (journal.revert ?? record.info.revert)?.messageId
     if (messageId === undefined) return { ...record.info, report }
 
-    const files = journal.revert ? await this.#diffOfUndone(revertsAfter(record.reverts ?? [], journal)) : []
+    const undone = await this.#diffOfUndone(journal.revert ? revertsAfter(record.reverts ?? [], journal) : [])
     const request = { messageId: options.messageId, only: options.only, paths: options.paths }
-    const stored = { ...journal, summary: summaryOf(files), unreported: { request, report } }
+    const stored = { ...journal, summary: totalOf(undone), unreported: { request, report } }
     await lease.flush((record) => ({ record: { ...record, journal: stored } }))
     await carryOutJournal(lease, { operations: this.operations, isRecovery: false })
     // The files have changed, so this must not reject. The marks stay in the record, and the next read writes them.
     await writeMarks(lease, this.#summaries).catch((error: unknown) => warn('Marking what is undone', error))
 
-    const event = { type: 'session.diff', messageId, files, revert: true } as const
+    const event = { type: 'session.diff', messageId, ...diffEventFields(undone), revert: true } as const
     lease.log(event)
     lease.edit(withoutUnreported)
     guarded('An event publisher', () => this.#options.publish?.(event))
@@ -190,9 +199,9 @@ export class SessionUndo implements TurnUndo {
   }
 
   /** What the pending revert has really taken out of the worktree, as the agent's changes. */
-  async #diffOfUndone(reverts: readonly PathChange[][]): Promise<FileDiff[]> {
+  async #diffOfUndone(reverts: readonly PathChange[][]): Promise<DiffSummary> {
     const patches = reverts.toReversed().map((changes) => changes.filter(({ path }) => !isAbsolute(path)).map(reversed))
-    return patches.length > 0 ? this.#requireTracker().diffChanges(patches) : []
+    return patches.length > 0 ? diffsWithin(patches, this.#requireTracker(), SUMMARY_LIMITS) : { diffs: [] }
   }
 
   get #summaries(): Summaries {

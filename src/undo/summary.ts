@@ -1,16 +1,11 @@
-import type { FileDiff, Message, PatchPart } from '../messages/index.ts'
-import { appliedPatches, beginsTurn, NO_CHANGES, partsOf, turnAround } from '../messages/index.ts'
+import type { Message, PatchPart } from '../messages/index.ts'
+import { beginsTurn, NO_CHANGES, partsOf, turnAround } from '../messages/index.ts'
 import type { Lease, SessionRecord } from '../record/index.ts'
 import { LeasedStore, MessageReader } from '../record/index.ts'
 import { warn } from '../scope/index.ts'
 import type { SnapshotTracker } from '../snapshot/index.ts'
+import { netSummary } from './diffs.ts'
 import type { SummaryService } from './ports.ts'
-
-/** The net effect on each file of the patches in `messages` that have not been undone. */
-export async function netDiff(messages: readonly Message[], tracker: SnapshotTracker): Promise<FileDiff[]> {
-  const patches = appliedPatches(messages).map(({ changes }) => changes)
-  return patches.length > 0 ? tracker.diffChanges(patches) : []
-}
 
 /** Zeroes the session's summary, and with a tracker, stores a turn's diffs on its prompt. */
 export const storeTurnSummary: SummaryService['summarize'] = async ({ sessionId, messageId, store, snapshot }) => {
@@ -20,8 +15,8 @@ export const storeTurnSummary: SummaryService['summarize'] = async ({ sessionId,
   if (!snapshot) return
   const [prompt, ...steps] = await new MessageReader(store, sessionId).turn(messageId)
   if (!prompt) return
-  const diffs = await netDiff([prompt, ...steps], snapshot)
-  await store.update(sessionId, (record) => ({ record, messages: [{ ...prompt, summary: { diffs } }] }))
+  const summary = await netSummary([prompt, ...steps], snapshot)
+  await store.update(sessionId, (record) => ({ record, messages: [{ ...prompt, summary }] }))
 }
 
 /** How a session's turns get their diffs. Without a tracker, they get none. */
@@ -59,10 +54,10 @@ export async function withFreshSummaries(
 ): Promise<Message[]> {
   const summaries = new Map<string, Message['summary']>()
   for (const id of turnsWithOtherPatches(before, after)) {
-    const diffs =
+    const summary =
       tracker &&
-      (await netDiff(turnAround(after, id), tracker).catch((error: unknown) => warn('Summarising a turn', error)))
-    summaries.set(id, diffs ? { diffs } : undefined)
+      (await netSummary(turnAround(after, id), tracker).catch((error: unknown) => warn('Summarising a turn', error)))
+    summaries.set(id, summary || undefined)
   }
   return after.map((message) => {
     if (!summaries.has(message.id)) return message

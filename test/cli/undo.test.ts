@@ -45,6 +45,20 @@ describe('undo on the command line', () => {
     expect((await belay('redo')).stdout).toBe('There is nothing to redo.\n')
   })
 
+  it('prints all of a diff that is too large to hold at once, or that of the paths that are named', async () => {
+    const command = 'for n in 1 2 3 4; do yes "$(printf %0999d $n)" | head -3000 > $n; done; mkdir d; echo z > d/z'
+    const { belay, run } = await project(turns(command), {})
+    expect((await run('go', '-y')).stderr).toContain('5 files, +12001 -0')
+    const { stdout, stderr } = await belay('diff')
+    expect([stdout.match(/^\+0+\d$/gm).length, stdout.match(/^\+\+\+ .*/gm), stderr]).toEqual([
+      12000,
+      ['1', '2', '3', '4', 'd/z'].map((path) => `+++ b/${path}`),
+      '5 files, +12001 -0\n',
+    ])
+    expect(await belay('diff', 'd')).toMatchObject({ stdout: '--- /dev/null\n+++ b/d/z\n@@ -0,0 +1,1 @@\n+z\n' })
+    expect((await belay('diff', 'none')).stderr).toContain('The last turn changed no such files.')
+  })
+
   it('changes nothing in a conflict or a dry run, and then skips or overwrites as told', async () => {
     const { cwd, belay, run } = await project(turns('echo agent > a; echo b > b'), { a: 'old\n' })
     await run('go', '-y')

@@ -32,6 +32,34 @@ describe.skipIf(!CHROMIUM)('undo on the page, in Chromium', () => {
     }
   }
 
+  it('loads a large diff when its file is opened, and reaches the files that the summary leaves out', async () => {
+    const command =
+      'seq -f "line %.0f" 30000 > big; mkdir gen; for n in $(seq 100 349); do echo "text $n" > gen/$n; done'
+    const { page, button, changes } = await after([`${command}; head -c 90000 /dev/zero | tr '\\0' x > wide`])
+    const asked = []
+    page.on(
+      'request',
+      (request) => request.url().includes('/diff') && asked.push(new URL(request.url()).searchParams.get('path')),
+    )
+    const files = page.getByRole('region', { name: 'Changed files' })
+    const open = (name) => files.getByRole('button', { name }).click()
+    await eventually(changes).toEqual([
+      expect.stringMatching(/^252 files changed\+30251 −0.*gen\/ \(250 files\)addedwide/),
+    ])
+    await open(/^big/)
+    await files.getByText('line 400', { exact: true }).waitFor()
+    await open(/^wide/)
+    await files.getByText('and 85,000 more characters').waitFor()
+    await open(/^gen\//)
+    await open(/^gen\/100/)
+    await files.getByText('text 100').waitFor()
+    await button('Show more (242 files left)').click()
+    await button('Show more (42 files left)').click()
+    await open(/^gen\/349/)
+    await files.getByText('text 349').waitFor()
+    expect(asked).toEqual(['big', 'wide', 'gen/349'])
+  })
+
   it('shows hunks, git and doubts, leaves out what is unticked, and says what stays after a reload', async () => {
     const files = { '.gitignore': '.env\n', '.env': 'SECRET\n', a: '1\n2\n3\n4\n', b: 'b\n' }
     const command = `sed -i s/1/one/ a; echo B > b; echo more >> .env; ${GIT} commit -qam agent`

@@ -1,5 +1,5 @@
 import { CircleAlert, WifiOff, X } from 'lucide-react'
-import { type ReactNode, useEffect, useMemo, useRef, useState } from 'react'
+import { type ReactNode, useCallback, useEffect, useMemo, useRef, useState } from 'react'
 import { flushSync } from 'react-dom'
 import {
   ApiError,
@@ -106,12 +106,17 @@ export function Chat({ client, config, sessionId, offline, covered, onChange, on
     )
 
   const undone = useMemo(() => undoneParts(messages, info?.revert), [messages, info?.revert])
+  const readDiff = useCallback(
+    async (messageId: string, path: string) =>
+      (await client.diff(sessionId ?? '', messageId, { path })).find(({ file }) => file === path),
+    [client, sessionId],
+  )
   const scene = useMemo((): Scene => {
-    if (busy || !sessionId) return { questions: run.questions, undone, turns }
+    if (busy || !sessionId) return { questions: run.questions, undone, turns, readDiff }
     const onFork = (messageId: string): Promise<void> =>
       attempt(async () => openSession((await client.fork(sessionId, { messageId })).id))
-    return { questions: run.questions, undone, turns, onUndo: setUndoing, onFork }
-  }, [run.questions, undone, turns, busy, client, sessionId, attempt])
+    return { questions: run.questions, undone, turns, readDiff, onUndo: setUndoing, onFork }
+  }, [run.questions, undone, turns, readDiff, busy, client, sessionId, attempt])
 
   if (failure) {
     return (

@@ -1,5 +1,14 @@
 // Lays out what the runtime says of an undo: its report and its log.
-import type { FileDiff, LoggedFile, LoggedTurn, Message, RevertMark, RevertPreview, SessionInfo } from '../belay.ts'
+import type {
+  DiffSummary,
+  FileDiff,
+  LoggedFile,
+  LoggedTurn,
+  Message,
+  RevertMark,
+  RevertPreview,
+  SessionInfo,
+} from '../belay.ts'
 import { foldedNames, isGitPath, undoRows } from '../belay.ts'
 import { count, revealed } from './format.ts'
 
@@ -17,13 +26,23 @@ export function earliestPoint(messages: Message[], { messageId, partId, files }:
 }
 
 export interface TurnFile extends LoggedFile {
-  /** Absent once the change is undone for good, and where the turn has no stored diffs. */
+  /** Absent once the change is undone for good, and where the turn has no stored diff of it. */
   diff?: FileDiff
+  /** The turn's summary had no room for it, so its diff has to be asked for. */
+  isUnlisted?: true
 }
 
 /** A turn's files, each with its state from the log. The diffs come first, so they stand in until the log is there. */
-export function filesOf(diffs: FileDiff[], logged: LoggedTurn | undefined): TurnFile[] {
-  const files = new Map<string, TurnFile>(logged?.files.map((file) => [file.path, file]))
+export function filesOf(summary: DiffSummary | undefined, logged: LoggedTurn | undefined): TurnFile[] {
+  const { diffs = [], total } = summary ?? {}
+  // A summary lists its files in order of path.
+  const lastListed = total && diffs.at(-1)?.file
+  const files = new Map<string, TurnFile>(
+    logged?.files.map((file) => [
+      file.path,
+      lastListed && file.path > lastListed ? { ...file, isUnlisted: true } : file,
+    ]),
+  )
   for (const diff of diffs) {
     files.set(diff.file, { path: diff.file, status: diff.status, undone: false, ...files.get(diff.file), diff })
   }

@@ -1,16 +1,28 @@
 // `/diff` and `/log` in the chat.
 import type { ChatControls } from '../chat-controls.ts'
+import { UsageError } from '../exit.ts'
 import { diffLines, totalLines } from '../render/diff.ts'
-import { changesOf, NOTHING_CHANGED } from './changes.ts'
+import { type Changes, changesOf, NOTHING_CHANGED } from './changes.ts'
 import { logLines, NO_TURNS } from './log-lines.ts'
+import { wordsOf } from './slash-options.ts'
 
 /** Keeps a generated file from burying the conversation. */
-const DIFF_LIMIT = { lines: 500, columns: 500 }
+const DIFF_LIMIT = { files: 200, lines: 500, columns: 500 }
 
-export async function showDiff({ conversation, output }: ChatControls, all: boolean): Promise<void> {
-  const changes =
-    (await conversation.withSession((session, runtime) => changesOf(session, runtime, all))) ?? NOTHING_CHANGED
-  output.print([...diffLines(changes.files, DIFF_LIMIT), ...totalLines(changes, all, '/')].join('\n'))
+export async function showDiff({ conversation, output }: ChatControls, argument: string): Promise<void> {
+  const words = wordsOf(argument)
+  const paths = words.filter((word) => word !== '--all')
+  if (paths.some((path) => path.startsWith('-'))) throw new UsageError('Only --all and paths can follow this command.')
+  const request = { all: paths.length < words.length, paths, folder: conversation.worktree }
+  const linesOf = async (changes: Changes): Promise<string[]> => {
+    const lines: string[] = []
+    for await (const some of diffLines(changes, DIFF_LIMIT)) lines.push(...some)
+    return lines.concat(totalLines(changes, request.all, '/'))
+  }
+  const lines = await conversation.withSession(async (session, runtime) =>
+    linesOf(await changesOf(session, runtime, request)),
+  )
+  output.print((lines ?? (await linesOf(NOTHING_CHANGED))).join('\n'))
 }
 
 export async function showLog({ conversation, output }: ChatControls, all: boolean): Promise<void> {

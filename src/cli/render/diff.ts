@@ -1,19 +1,28 @@
-import { type FileDiff, type Grouped, groupByFolder, summaryOf, type Uncovered } from '../../messages/index.ts'
+import {
+  type ChangeSummary,
+  type FileDiff,
+  type Grouped,
+  groupByFolder,
+  summaryOf,
+  type Uncovered,
+} from '../../messages/index.ts'
 import type { Changes } from '../history/changes.ts'
 import { type Style, style, visible } from '../terminal/index.ts'
 import { count, fileName, groupName, hanging, type Prefix, row } from './words.ts'
 
 const COLOURS: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'dim', '\\': 'dim' }
 const HEADER = /^--- [^\n]*\n\+\+\+ [^\n]*\n/m
+const NO_LIMIT = { files: Infinity, lines: Infinity, columns: Infinity }
+const SEE_ALL = 'belay diff | less shows them all'
 
 /** As in "3 files, +40 -7". */
-export function changesLine(files: readonly FileDiff[]): string {
-  return `${count(files.length, 'file')}, ${tally(summaryOf(files))}`
+export function changesLine(total: ChangeSummary): string {
+  return `${count(total.files, 'file')}, ${tally(total)}`
 }
 
 /** What follows a diff: its total, the files whose content it leaves out, and what undo cannot take back. */
-export function totalLines({ files, outside, uncovered }: Changes, all: boolean, prefix: Prefix): string[] {
-  const none = all ? 'The session has changed no files' : 'The last turn changed no files'
+export function totalLines({ files, named, outside, uncovered }: Changes, all: boolean, prefix: Prefix): string[] {
+  const none = `${all ? 'The session has changed' : 'The last turn changed'} no ${named.length > 0 ? 'such ' : ''}files`
   const covered = `${outside.length > 0 ? ' in the folder' : ''}${uncovered.length > 0 ? ' that undo covers' : ''}`
   const elsewhere = groupByFolder(outside, { pathOf: ({ path }) => path, kindOf: ({ status }) => status }).map(
     (group) => row(group.item.status, groupName(group, group.item.path)),
@@ -23,7 +32,7 @@ export function totalLines({ files, outside, uncovered }: Changes, all: boolean,
   )
   return [
     files.length > 0
-      ? changesLine(files)
+      ? changesLine(summaryOf(files))
       : `${none}${covered}.${all ? '' : ` ${prefix}diff --all shows the whole session.`}`,
     ...(hidden.length > 0 ? ['Left out of the diff, since ignored files may hold secrets:', ...hidden] : []),
     ...(elsewhere.length > 0 ? ['Changed outside the folder, and left out of the diff:', ...elsewhere] : []),
@@ -42,25 +51,36 @@ export function uncoveredLines(uncovered: readonly Uncovered[], limit = Infinity
   ]
 }
 
-/** For people: a title for each file, and its changes in colour. A crowded folder, and lines past `limit`, are only counted. */
-export function diffLines(files: readonly FileDiff[], limit = { lines: Infinity, columns: Infinity }): string[] {
+/**
+ * For people: a title for each file, and its changes in colour, a file at a time. A crowded folder, and what is past
+ * `limit`, are only counted.
+ */
+export async function* diffLines({ files, inFull, named }: Changes, limit = NO_LIMIT): AsyncGenerator<string[]> {
+  const groups = grouped(withContent(files), named)
+  const listed = groups.slice(0, limit.files)
+  const diffs = inFull(listed.flatMap(({ item, folder }) => (folder ? [] : item)))
   let room = limit.lines
-  return grouped(withContent(files)).flatMap((group) => {
-    const { item: diff, items, folder } = group
+  for (const group of listed) {
+    const { item, items, folder } = group
+    const title = `${style('bold', groupName(group, item.file))} ${item.status}, ${tally(summaryOf(items))}`
     if (folder) {
-      const title = `${style('bold', groupName(group, diff.file))} ${diff.status}, ${tally(summaryOf(items))}`
-      return [title, style('dim', '… belay diff | less shows them all'), '']
+      yield [title, style('dim', `… ${SEE_ALL}`), '']
+      continue
     }
-    const lines = diff.patch.replace(HEADER, '').split(/\r?\n/).slice(0, -1)
+    const diff: FileDiff = room > 0 ? (await diffs.next()).value : item
+    const lines = diff.omitted ? [] : diff.patch.replace(HEADER, '').split(/\r?\n/).slice(0, -1)
     const shown = lines.slice(0, room)
     room -= shown.length
-    return [
-      `${style('bold', fileName(diff.file))} ${diff.status}, ${tally(diff)}`,
+    yield [
+      title,
       ...shown.map((line) => diffLine(line.length > limit.columns ? `${line.slice(0, limit.columns)}…` : line)),
       ...(shown.length < lines.length ? [style('dim', `… ${count(lines.length - shown.length, 'more line')}`)] : []),
+      ...(diff.omitted ? [style('dim', '… name this file to see its diff')] : []),
       '',
     ]
-  })
+  }
+  const more = groups.slice(listed.length).reduce((sum, { items }) => sum + items.length, 0)
+  if (more > 0) yield [style('dim', `… ${count(more, 'more file')}; ${SEE_ALL}`), '']
 }
 
 export function diffLine(line: string): string {
@@ -69,10 +89,8 @@ export function diffLine(line: string): string {
 }
 
 /** For programs: unified diffs. A pipe may still end in a terminal, so only line endings pass unescaped. */
-export function patchText(files: readonly FileDiff[]): string {
-  return withContent(files)
-    .map(({ patch }) => patch.split('\r\n').map(visible).join('\r\n'))
-    .join('')
+export async function* patchTexts({ files, inFull }: Changes): AsyncGenerator<string> {
+  for await (const { patch } of inFull(withContent(files))) yield patch.split('\r\n').map(visible).join('\r\n')
 }
 
 /** A private file's diff gives only its sizes, which is not a patch. */
@@ -80,8 +98,8 @@ function withContent(files: readonly FileDiff[]): FileDiff[] {
   return files.filter((diff) => !diff.private)
 }
 
-function grouped(files: readonly FileDiff[]): Grouped<FileDiff>[] {
-  return groupByFolder(files, { pathOf: ({ file }) => file, kindOf: ({ status }) => status })
+function grouped(files: readonly FileDiff[], opened?: string[]): Grouped<FileDiff>[] {
+  return groupByFolder(files, { pathOf: ({ file }) => file, kindOf: ({ status }) => status, opened })
 }
 
 function tally({ additions, deletions }: Pick<FileDiff, 'additions' | 'deletions'>): string {

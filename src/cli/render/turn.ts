@@ -2,13 +2,14 @@ import {
   applyEvent,
   callsIn,
   type EventOf,
-  type FileDiff,
   isOpen,
   type Message,
+  NO_CHANGES,
   partsOf,
   type RunEvent,
   reportStop,
   type StopMode,
+  summaryOf,
   type ToolPart,
   textOf,
 } from '../../messages/index.ts'
@@ -29,7 +30,7 @@ export type TurnEvent = RunEvent | EventOf<'session.diff'>
 export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (event: TurnEvent) => void {
   const began = Date.now()
   let messages: Message[] = []
-  let changes: FileDiff[] = []
+  let changes = NO_CHANGES
   let stopping: StopMode | undefined
   let compacting = false
   /** The run has no prompt: it is a compaction that the user asked for. */
@@ -107,7 +108,7 @@ export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (even
       if (onlyCompacts && messages.length === 0) note('yellow', '■ Stopped. The conversation is as it was.')
       else if (!onlyCompacts) output.printClipped(stopLines(reportStop(messages, event)))
     }
-    if (changes.length > 0) output.print(changesLine(changes))
+    if (changes.files > 0) output.print(changesLine(changes))
     if (event.uncovered?.length) output.print(uncoveredLines(event.uncovered, UNCOVERED_LISTED).join('\n'))
     if (onlyCompacts && event.status === 'completed' && messages.length === 0)
       note('dim', 'There is nothing to compact.')
@@ -120,7 +121,7 @@ export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (even
 
   return (event) => {
     if (event.type === 'session.diff') {
-      changes = event.files
+      changes = event.total ?? summaryOf(event.files)
       return
     }
     messages = applyEvent(messages, event)

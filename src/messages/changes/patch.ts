@@ -115,6 +115,8 @@ export interface FileDiff {
   status: 'added' | 'deleted' | 'modified'
   /** The content may be secret, so `patch` gives only sizes. */
   private?: true
+  /** `patch` only says that the diff is left out. The diff has about `length` characters. The line counts are true. */
+  omitted?: { length: number }
 }
 
 export type OnConflict = 'skip' | 'overwrite'

@@ -5,6 +5,8 @@ import { partsOf } from '../message.ts'
 import type { PatchPart, PathChange, Uncovered } from './patch.ts'
 import { changesFile } from './patch.ts'
 
+const MAX_UNCOVERED = 200
+
 /** For each patch id, the paths that are undone. */
 export type UndonePaths = Record<string, string[]>
 
@@ -58,6 +60,14 @@ export function uncoveredIn(messages: readonly Message[]): Uncovered[] {
     incomplete ? [...uncovered, { reason: 'abandoned', message }] : uncovered,
   )
   return [...new Map(all.map((item) => [`${item.path} ${item.message}`, item])).values()]
+}
+
+/** The first of a long list, and one item that counts the rest. */
+export function firstUncovered(all: Uncovered[]): Uncovered[] {
+  const [next, ...others] = all.slice(MAX_UNCOVERED)
+  if (!next || others.length === 0) return all
+  const message = `Changes to ${others.length + 1} more paths cannot be undone.`
+  return [...all.slice(0, MAX_UNCOVERED), { reason: next.reason, message }]
 }
 
 /** Whether anything of a patch stays. A folder that stays only because someone else's file is in it does not count. */

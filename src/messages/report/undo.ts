@@ -65,7 +65,7 @@ export interface Conflict {
   path: string
   reason: 'edited' | 'crash' | 'open-file' | 'database' | 'other-branch' | 'unreadable'
   message: string
-  /** The lines that overwriting would replace. Absent if it would replace the whole file, or if that is private. */
+  /** The lines that overwriting would replace. Absent if it would replace the whole file, if that is private, or if `message` says so. */
   hunks?: ConflictHunk[]
   /** What `onConflict` makes of it. Some conflicts are skipped even on `overwrite`. */
   resolution?: OnConflict

@@ -99,6 +99,7 @@ export const fileDiff = describing<FileDiff>()(
       deletions: count,
       status: z.enum(['added', 'deleted', 'modified']),
       private: z.literal(true).optional().describe('The content may be secret, so `patch` gives only sizes'),
+      omitted: z.object({ length: count }).optional().describe('The diff, of about `length` characters, is left out'),
     })
     .openapi('FileDiff'),
 )

@@ -14,10 +14,21 @@ export const undoRoutes: Route[] = [
     path: '/sessions/{sessionId}/diff',
     name: 'diff',
     summary: 'What a turn changed, or the whole conversation',
-    query: z.object({ messageId: schemas.id.optional() }),
+    query: z.object({
+      messageId: schemas.id.optional(),
+      path: z.string().min(1).optional().describe('Only this file or folder, relative to the worktree'),
+      maxLength: z.coerce
+        .number()
+        .int()
+        .min(0)
+        .optional()
+        .describe('How many characters the patches may have together'),
+    }),
     status: 200,
     answer: z.object({ files: z.array(schemas.fileDiff) }),
-    handle: async ({ session, query }) => ({ files: await session.diff(query.messageId) }),
+    handle: async ({ session, query: { messageId, path, maxLength } }) => ({
+      files: await session.diff(messageId, { paths: path === undefined ? undefined : [path], maxLength }),
+    }),
   }),
   route({
     method: 'get',

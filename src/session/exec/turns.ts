@@ -4,7 +4,7 @@ import { newId, promptMessage } from '../../messages/index.ts'
 import { type Edit, type Lease, MessageReader } from '../../record/index.ts'
 import { warn } from '../../scope/index.ts'
 import type { SessionUndo } from '../../undo/index.ts'
-import { netDiff } from '../../undo/index.ts'
+import { netSummary } from '../../undo/index.ts'
 import { withProgram } from './record.ts'
 
 /** Adds patches to the program's turn, in one write with `edit`. */
@@ -30,8 +30,9 @@ export async function addPatches(lease: Lease, undo: SessionUndo, patches: Patch
 export async function closeTurn(lease: Lease, undo: SessionUndo, outcome: TurnOutcome, edit: Edit): Promise<void> {
   const messageId = lease.record.program?.messageId
   const turn = messageId ? await new MessageReader(lease.store, lease.sessionId).turn(messageId) : []
-  const diffs = undo.tracker && (await netDiff(turn, undo.tracker).catch((error) => warn('Summarising a turn', error)))
-  const closed = turn.slice(0, 1).map((prompt) => ({ ...prompt, outcome, ...(diffs && { summary: { diffs } }) }))
+  const summary =
+    undo.tracker && (await netSummary(turn, undo.tracker).catch((error) => warn('Summarising a turn', error)))
+  const closed = turn.slice(0, 1).map((prompt) => ({ ...prompt, outcome, ...(summary && { summary }) }))
   await write(lease, closed, (record) => edit(withProgram(record, { messageId: undefined })))
 }
 

@@ -11,7 +11,7 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { inflateSync } from 'node:zlib'
+import { constants, inflateSync } from 'node:zlib'
 import { type BelayError, NothingChangedError } from '../../messages/index.ts'
 import { codeOf, ifPresent } from '../errors.ts'
 import { namesIn, readTextOrEmpty, statOf } from '../files.ts'
@@ -99,13 +99,14 @@ export class ObjectStore {
     throw missingError(this.repositoryPath, hash)
   }
 
-  /** A blob's size. Where a pack's header gives it, the content is neither read nor verified. */
+  /** A blob's size. Where a header gives it, the content is neither read nor verified. */
   sizeOf(hash: string): number {
     for (const pack of isHash(hash) ? this.#packs.values() : []) {
       const size = unlessCorrupt(() => pack.sizeOf(Buffer.from(hash, 'hex')))
       if (size !== undefined) return size
     }
-    return this.read('blob', hash).length
+    const loose = isHash(hash) ? looseSizeOf(loosePath(this.#folder, hash)) : undefined
+    return loose ?? this.read('blob', hash).length
   }
 
   /** Finishes the pack that is being written, so that other threads and processes can read its objects. */
@@ -203,6 +204,19 @@ function openIfComplete(base: string, size: number): Pack | undefined {
   const file = openSync(`${base}.pack`, 'r')
   try {
     return pack?.checksum.equals(bytesAt(file, Math.max(size - 20, 0), 20)) ? pack : undefined
+  } finally {
+    closeSync(file)
+  }
+}
+
+/** The size that a loose blob's header gives, if there is such a file and it can be decoded. */
+function looseSizeOf(path: string): number | undefined {
+  const file = ifPresent(() => openSync(path, 'r'))
+  if (file === undefined) return undefined
+  try {
+    const start = unlessCorrupt(() => inflateSync(bytesAt(file, 0, 512), { finishFlush: constants.Z_SYNC_FLUSH }))
+    const size = /^blob (\d+)\0/.exec(start?.toString('latin1', 0, 32) ?? '')?.[1]
+    return size === undefined ? undefined : Number(size)
   } finally {
     closeSync(file)
   }

@@ -1,4 +1,5 @@
-import type { Entry, FileDiff, PathChange } from '../../messages/index.ts'
+import type { DiffLimits, DiffSummary, Entry, FileDiff, PathChange } from '../../messages/index.ts'
+import { DiffList, withoutPatch } from '../../messages/index.ts'
 // biome-ignore lint/style/noRestrictedImports: the entry file would load every tool, and zod, into the worker
 import { unifiedDiff } from '../../tools/diff.ts'
 import { isFolder } from '../git/modes.ts'
@@ -10,35 +11,56 @@ import { isBinary } from './merge-text.ts'
 /** A file's states before and after one or more consecutive changes. */
 type Span = Pick<PathChange, 'before' | 'after'>
 
-/** A diff of larger files is of no use to a reader, and would swell the session. */
+/** A diff of larger files is of no use to a reader. */
 const MAX_TEXT_BYTES = 4 * 2 ** 20
+/** A larger file is not even read to see whether it is binary. */
+const MAX_READ_BYTES = 16 * 2 ** 20
+
+type Patches = readonly (readonly PathChange[])[]
+
+/** What a span adds to a file's diff. Without `text`, only its size is known. */
+interface Piece {
+  text?: string
+  length: number
+  additions: number
+  deletions: number
+}
 
 /** The net effect of patches on each file, oldest patch first. */
-export function diffChanges(objects: ObjectStore, patches: readonly (readonly PathChange[])[]): FileDiff[] {
+export function diffChanges(objects: ObjectStore, patches: Patches): FileDiff[] {
+  return diffWithin(objects, patches, {}).diffs
+}
+
+/** It holds one file's content at a time, and makes no text for a new or deleted file that does not fit. */
+export function diffWithin(objects: ObjectStore, patches: Patches, limits: DiffLimits): DiffSummary {
   const files = new Map<string, Span[]>()
-  const privateFiles = new Set(patches.flat().flatMap((change) => (change.private ? change.path : [])))
+  const privateFiles = new Set<string>()
   for (const change of patches.flat()) {
+    if (change.private) privateFiles.add(change.path)
     const next = { before: fileOf(change.before), after: fileOf(change.after) }
     if (!next.before && !next.after) continue
     const spans = files.get(change.path) ?? []
     const last = spans.pop()
-    files.set(change.path, [...spans, ...(last ? joinSpans(objects, last, next) : [next])])
+    files.set(change.path, spans.concat(last ? joinSpans(objects, last, next) : [next]))
   }
-  return [...files.keys()].sort().flatMap((file): FileDiff[] => {
+  const list = new DiffList(limits)
+  for (const file of [...files.keys()].sort()) {
     const spans = (files.get(file) ?? []).filter(({ before, after }) => !isSameState(before, after))
     const [before, after] = [spans[0]?.before, spans.at(-1)?.after]
-    if (!before && !after) return []
+    if (!before && !after) continue
     const status = before ? (after ? 'modified' : 'deleted') : 'added'
     if (privateFiles.has(file)) {
-      return [
-        { file, patch: sizesOf(objects, file, { before, after }), additions: 0, deletions: 0, status, private: true },
-      ]
+      const patch = sizesOf(objects, file, { before, after })
+      list.add({ file, patch, additions: 0, deletions: 0, status, private: true })
+      continue
     }
-    const texts = spans.map((span) => patchTextOf(objects, file, span))
-    const lines = texts.flatMap((text) => (text.includes('\n@@ ') ? text.slice(text.indexOf('\n@@ ')).split('\n') : []))
-    const count = (mark: string): number => lines.filter((line) => line.startsWith(mark)).length
-    return [{ file, patch: texts.join(''), additions: count('+'), deletions: count('-'), status }]
-  })
+    const pieces = spans.map((span) => pieceOf(objects, file, span, list))
+    const sum = (key: 'length' | 'additions' | 'deletions'): number => pieces.reduce((n, piece) => n + piece[key], 0)
+    const patch = pieces.map(({ text }) => text).join('')
+    const diff: FileDiff = { file, patch, additions: sum('additions'), deletions: sum('deletions'), status }
+    list.add(pieces.every(({ text }) => text !== undefined) ? diff : withoutPatch(diff, sum('length')))
+  }
+  return list.summary
 }
 
 /**
@@ -60,17 +82,38 @@ function sizesOf(objects: ObjectStore, file: string, { before, after }: Span): s
   return `${header}Private files differ (${old} bytes before, ${fresh} after)\n`
 }
 
-function patchTextOf(objects: ObjectStore, file: string, { before, after }: Span): string {
+function pieceOf(objects: ObjectStore, file: string, { before, after }: Span, list: DiffList): Piece {
   const [from, to] = [before ? `a/${file}` : '/dev/null', after ? `b/${file}` : '/dev/null']
-  const header = unifiedDiff(from, to, '', '')
-  if (before && after && before.hash === after.hash) {
-    return `old mode ${before.mode.toString(8)}\nnew mode ${after.mode.toString(8)}\n${header}`
-  }
+  const header = (): string => unifiedDiff(from, to, '', '')
+  if (before && after && before.hash === after.hash)
+    return counted(`old mode ${before.mode.toString(8)}\nnew mode ${after.mode.toString(8)}\n${header()}`)
+  const size = Math.max(...[before, after].map((entry) => (entry?.hash ? objects.sizeOf(entry.hash) : 0)))
+  if (size > MAX_READ_BYTES) return counted(`${header()}Large files differ\n`)
   const read = (entry: Entry | undefined): Buffer => (entry?.hash ? objects.read('blob', entry.hash) : Buffer.alloc(0))
   const [old, fresh] = [read(before), read(after)]
-  if (isBinary(old) || isBinary(fresh)) return `${header}Binary files differ\n`
-  if (Math.max(old.length, fresh.length) > MAX_TEXT_BYTES) return `${header}Large files differ\n`
-  return unifiedDiff(from, to, old.toString(), fresh.toString())
+  if (isBinary(old) || isBinary(fresh)) return counted(`${header()}Binary files differ\n`)
+  if (size > MAX_TEXT_BYTES) return counted(`${header()}Large files differ\n`)
+  // A character takes at most three bytes, so the text of the diff is no shorter than this.
+  if (size > 0 && (old.length === 0 || fresh.length === 0) && !list.fits(size / 3)) {
+    const [additions, deletions] = [linesIn(fresh), linesIn(old)]
+    return { length: size + additions + deletions, additions, deletions }
+  }
+  return counted(unifiedDiff(from, to, old.toString(), fresh.toString()))
+}
+
+function counted(text: string): Piece {
+  const piece = { text, length: text.length, additions: 0, deletions: 0 }
+  for (let at = text.indexOf('\n@@ '); at >= 0; at = text.indexOf('\n', at + 1)) {
+    if (text[at + 1] === '+') piece.additions++
+    else if (text[at + 1] === '-') piece.deletions++
+  }
+  return piece
+}
+
+function linesIn(bytes: Buffer): number {
+  let lines = 0
+  for (let at = 0; at < bytes.length; at = bytes.indexOf(10, at) + 1 || bytes.length) lines++
+  return lines
 }
 
 function fileOf(entry: Entry | undefined): Entry | undefined {

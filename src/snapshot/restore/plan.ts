@@ -20,6 +20,9 @@ import { leave, PlannedTree } from './planned-tree.ts'
 /** A conflict shows this many hunks, and this many characters of each side. */
 const MAX_HUNKS = 20
 const MAX_HUNK_CHARS = 4_000
+/** Once a plan's hunks have this many characters, further conflicts get none. */
+const MAX_ALL_HUNK_CHARS = 256_000
+const HUNKS_LEFT_OUT = 'Its conflicting lines are left out here. A preview of this path alone shows them.'
 
 /** Works out the changes that take `request.steps` back, in the order given. It writes nothing to the worktree. */
 export function planFiles(worktree: Worktree, request: FilePlanRequest, mayBeOutside: boolean): FilePlan {
@@ -136,11 +139,15 @@ function describe(worktree: Worktree, tree: PlannedTree, onConflict: OnConflict 
   const files = changing.filter(
     ({ current, target, conflict }) => !conflict && [current, target].some((entry) => entry && !isFolder(entry)),
   )
+  let hunkChars = 0
   const conflicts = tree.all().flatMap((planned): Conflict[] => {
     const { path, conflict, left } = planned
     if (!conflict) return []
-    const hunks = planned.private ? [] : (conflict.hunks ?? []).slice(0, MAX_HUNKS).map(shortened)
-    const { reason, message } = conflict
+    const all = planned.private ? [] : (conflict.hunks ?? [])
+    const hunks = hunkChars < MAX_ALL_HUNK_CHARS ? all.slice(0, MAX_HUNKS).map(shortened) : []
+    for (const { current, replacement } of hunks) hunkChars += current.length + replacement.length
+    const { reason } = conflict
+    const message = all.length > 0 && hunks.length === 0 ? `${conflict.message} ${HUNKS_LEFT_OUT}` : conflict.message
     return [
       {
         path,

@@ -1,6 +1,15 @@
 import { chmodSync, existsSync, mkdirSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
-import type { AbandonReport, GitChange, GitItem, Heads, PathChange, TrashItem } from '../../messages/index.ts'
+import type {
+  AbandonReport,
+  DiffLimits,
+  DiffSummary,
+  GitChange,
+  GitItem,
+  Heads,
+  PathChange,
+  TrashItem,
+} from '../../messages/index.ts'
 import { realPathOf, statOf } from '../files.ts'
 import { applyGit, planGit } from '../git-state/index.ts'
 import { GitRecorder } from '../git-state/recorder.ts'
@@ -13,6 +22,7 @@ import { Trash } from '../repository/trash.ts'
 import { abandonChanges } from '../restore/abandon.ts'
 import { applyChanges, assertNotStandIn, makeFolder, removeSideFiles } from '../restore/apply.ts'
 import { isDatabase } from '../restore/databases.ts'
+import { diffWithin } from '../restore/diffs.ts'
 import { planFiles } from '../restore/plan.ts'
 import type { FilePlan, FilePlanRequest, TrashBatch, TrashEntry } from '../undo-port.ts'
 import { logsOf } from '../write-log/format.ts'
@@ -33,6 +43,9 @@ export const undoOperations = {
   endSweep,
   dropSweep,
   isSmall,
+
+  diffWithin: ({ repository }: Context, patches: PathChange[][], limits: DiffLimits): DiffSummary =>
+    diffWithin(repository.objects, patches, limits),
 
   planFiles({ loggedWorktree: worktree, repository, owner }: Context, request: FilePlanRequest): FilePlan {
     const plan = planFiles(worktree, request, true)

@@ -1,5 +1,5 @@
 import { DISCLOSURE, type ToolResult } from '../../executor/index.ts'
-import { BelayError } from '../../messages/index.ts'
+import { BelayError, type FileDiff, SUMMARY_LIMITS } from '../../messages/index.ts'
 import { currentScope } from '../../scope/index.ts'
 import { assertTextSize, type Workspace } from '../../workspace/index.ts'
 import { unifiedDiff } from '../diff.ts'
@@ -34,12 +34,22 @@ export async function applyChange(
   signal: AbortSignal,
 ): Promise<ToolResult> {
   const { path, before, after } = change
-  const details = { path, patch: patchOf(change), ...(change.excerpt && { private: true }) }
+  const details = { path, ...storedPatchOf(change), ...(change.excerpt && { private: true }) }
   // The prefix keeps a folder named ~ from being taken for the home folder.
   await workspace.replaceFile({ worktree, path: `./${path}`, before, after }, signal)
   if (change.isKnown) DISCLOSURE.get(currentScope())?.paths.add(path)
   if (after === before) return { content: `${path} already has this content.`, details }
   return { content: `${before === undefined ? 'Created' : 'Updated'} ${path}.`, details }
+}
+
+/** A result is stored and sent with its message. A small edit can have a huge diff, as when it replaces all of a word. */
+function storedPatchOf(change: FileChange): Pick<FileDiff, 'patch' | 'omitted'> {
+  const patch = patchOf(change)
+  if (patch.length <= SUMMARY_LIMITS.length) return { patch }
+  return {
+    patch: "This diff is too large to show here. It is among the turn's changes.\n",
+    omitted: { length: patch.length },
+  }
 }
 
 /** The change as a unified diff. */

@@ -1,18 +1,36 @@
 import { FileDiff as FileDiffIcon, GitBranch, Lock } from 'lucide-react'
 import { type ReactNode, useMemo, useState } from 'react'
-import { type FileDiff, folderLabel, groupByFolder, type LoggedTurn, summaryOf } from '../../belay.ts'
+import {
+  type ChangeSummary,
+  type FileDiff,
+  folderLabel,
+  groupByFolder,
+  type LoggedTurn,
+  summaryOf,
+} from '../../belay.ts'
 import { diffRows } from '../../state/diff.ts'
 import { count, revealed } from '../../state/format.ts'
 import { nameOf, type TurnFile } from '../../state/undo.ts'
 import { Button } from '../controls/button.tsx'
 import { Fold } from '../controls/fold.tsx'
 import { DiffView } from './diff-view.tsx'
+import { RequestedDiff } from './requested-diff.tsx'
 
 const FIRST_FILES = 8
 const MORE_FILES = 200
 
+interface ChangedFilesProps {
+  /** The turn's prompt. */
+  messageId: string
+  files: TurnFile[]
+  /** Present if the turn's summary lists only some of its files. */
+  total: ChangeSummary | undefined
+  git: LoggedTurn['git']
+}
+
 /** What a turn changed, and how much of that is undone. */
-export function ChangedFiles({ files, git }: { files: TurnFile[]; git: LoggedTurn['git'] }): ReactNode {
+export function ChangedFiles({ messageId, files, total, git }: ChangedFilesProps): ReactNode {
+  const fileCount = Math.max(files.length, total?.files ?? 0)
   const states = [...files, ...git].map(({ undone }) => undone)
   const [someUndone, allUndone] = [states.includes(true), !states.includes(false)]
   const diffs = shownDiffs(files)
@@ -23,11 +41,12 @@ export function ChangedFiles({ files, git }: { files: TurnFile[]; git: LoggedTur
     <section className="card changes" aria-label="Changed files" data-undone={allUndone || undefined}>
       <header>
         <FileDiffIcon aria-hidden />
-        <strong>{files.length > 0 ? count(files.length, 'file') : "Git's state"} changed</strong>
+        <strong>{files.length > 0 ? count(fileCount, 'file') : "Git's state"} changed</strong>
         {someUndone && <span className="tag">{allUndone ? 'Undone' : 'Partly undone'}</span>}
-        {diffs.length > 0 && <LineCounts {...summaryOf(diffs)} />}
+        {(total || diffs.length > 0) && <LineCounts {...(total ?? summaryOf(diffs))} />}
       </header>
-      <FileList files={files} stateOf={stateOf} />
+      <FileList messageId={messageId} files={files} stateOf={stateOf} />
+      {fileCount > files.length && <p className="diff-empty">And {count(fileCount - files.length, 'more file')}.</p>}
       {git.map(({ path, undone }) => (
         <div key={path} className="change">
           <GitBranch aria-hidden />
@@ -40,13 +59,14 @@ export function ChangedFiles({ files, git }: { files: TurnFile[]; git: LoggedTur
 }
 
 interface FileListProps {
+  messageId: string
   files: TurnFile[]
   /** The folded folder whose files these are. */
   within?: string
   stateOf(undone: boolean): ReactNode
 }
 
-function FileList({ files, within, stateOf }: FileListProps): ReactNode {
+function FileList({ messageId, files, within, stateOf }: FileListProps): ReactNode {
   const [limit, setLimit] = useState(FIRST_FILES)
   const rows = useMemo(() => {
     const kindOf = ({ status, undone }: TurnFile): string => `${status} ${undone}`
@@ -56,8 +76,10 @@ function FileList({ files, within, stateOf }: FileListProps): ReactNode {
   return (
     <>
       {rows.slice(0, limit).map(({ item, items, folder }) => {
-        if (!folder) return <ChangedFile key={item.path} file={item} state={stateOf(item.undone)} />
-        const diffs = shownDiffs(items)
+        if (!folder)
+          return <ChangedFile key={item.path} messageId={messageId} file={item} state={stateOf(item.undone)} />
+        // Counting only the files that the summary lists would give a false figure.
+        const diffs = items.some(({ isUnlisted }) => isUnlisted) ? [] : shownDiffs(items)
         const summary = (
           <>
             <FileName path={folderLabel(folder, items.length)} status={item.status} />
@@ -68,7 +90,7 @@ function FileList({ files, within, stateOf }: FileListProps): ReactNode {
         return (
           <Fold key={item.path} summary={summary}>
             <div className="card changes">
-              <FileList files={items} within={folder} stateOf={stateOf} />
+              <FileList messageId={messageId} files={items} within={folder} stateOf={stateOf} />
             </div>
           </Fold>
         )
@@ -97,24 +119,25 @@ function FileName({ path, status }: Pick<TurnFile, 'path' | 'status'>): ReactNod
   )
 }
 
-function ChangedFile({ file: { path, status, diff }, state }: { file: TurnFile; state: ReactNode }): ReactNode {
+function ChangedFile({ messageId, file, state }: { messageId: string; file: TurnFile; state: ReactNode }): ReactNode {
+  const { path, status, diff, isUnlisted } = file
   const name = (
     <>
       <FileName path={path} status={status} />
       {state}
     </>
   )
-  if (diff && !diff.private) {
+  if (isUnlisted || (diff && !diff.private)) {
     return (
       <Fold
         summary={
           <>
             {name}
-            <LineCounts {...diff} />
+            {diff && <LineCounts {...diff} />}
           </>
         }
       >
-        <DiffView patch={diff.patch} />
+        {diff && !diff.omitted ? <DiffView patch={diff.patch} /> : <RequestedDiff messageId={messageId} path={path} />}
       </Fold>
     )
   }

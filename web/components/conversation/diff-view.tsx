@@ -4,6 +4,8 @@ import { count, revealed } from '../../state/format.ts'
 import { Button } from '../controls/button.tsx'
 
 const PAGE_ROWS = 400
+/** A generated file may be one line of megabytes, which a browser takes seconds to lay out. */
+const MAX_COLUMNS = 5_000
 const SIGNS = { added: '+', removed: '−', context: '', note: '' }
 
 export function DiffView({ patch }: { patch: string }): ReactNode {
@@ -24,7 +26,10 @@ export function DiffTable({ rows }: { rows: DiffRow[] }): ReactNode {
               <td className="gutter">{before}</td>
               <td className="gutter">{after}</td>
               <td className="gutter sign">{SIGNS[kind]}</td>
-              <td>{revealed(text)}</td>
+              <td>
+                {revealed(text.slice(0, MAX_COLUMNS))}
+                {text.length > MAX_COLUMNS && <em> … and {count(text.length - MAX_COLUMNS, 'more character')}</em>}
+              </td>
             </tr>
           ))}
         </tbody>

@@ -1,5 +1,5 @@
 import { createContext } from 'react'
-import type { LoggedTurn, PendingPermission, RevertMark } from '../../belay.ts'
+import type { FileDiff, LoggedTurn, PendingPermission, RevertMark } from '../../belay.ts'
 import { NOTHING_UNDONE } from '../../state/turns.ts'
 
 /** What the parts of a conversation need from around them. It does not change while text streams. */
@@ -8,6 +8,8 @@ export interface Scene {
   undone: ReadonlySet<string>
   /** The log, by the id of each turn's prompt. Absent until it has loaded, and inside a sub-agent. */
   turns?: ReadonlyMap<string, LoggedTurn>
+  /** Reads the diff of one file that a turn changed. Absent inside a sub-agent. */
+  readDiff?(messageId: string, path: string): Promise<FileDiff | undefined>
   /** Absent while the session is busy, and inside a sub-agent. */
   onUndo?(target: RevertMark): void
   onFork?(messageId: string): void

@@ -38,7 +38,7 @@ function TurnEnd({ turn: { head, messages } }: { turn: Turn }): ReactNode {
   const failed = head.outcome?.status === 'failed'
   const logged = turns?.get(head.id)
   const { git = [], uncovered = [], conversationUndone: isUndone = false } = logged ?? {}
-  const files = useMemo(() => filesOf(head.summary?.diffs ?? [], logged), [head.summary, logged])
+  const files = useMemo(() => filesOf(head.summary, logged), [head.summary, logged])
   const replies = messages.filter(({ role }) => role === 'assistant')
   const lastReply = replies.at(-1)
   return (
@@ -51,7 +51,9 @@ function TurnEnd({ turn: { head, messages } }: { turn: Turn }): ReactNode {
           </span>
         </p>
       )}
-      {files.length + git.length > 0 && <ChangedFiles files={files} git={git} />}
+      {files.length + git.length > 0 && (
+        <ChangedFiles messageId={head.id} files={files} total={head.summary?.total} git={git} />
+      )}
       {uncovered.length > 0 && <BeyondUndo uncovered={uncovered} />}
       {!isUndone && (
         <footer className="turn-actions">

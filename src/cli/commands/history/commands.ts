@@ -9,8 +9,11 @@ export function addHistoryCommands(program: Command, end: (code: number) => void
   program
     .command('diff')
     .description('show what the last turn changed')
+    .argument('[paths...]', 'only these files or folders')
     .option('--all', 'what the whole session changed')
-    .action(async (_, command: Command) => end(await (await import('./diff.ts')).diff(command.optsWithGlobals())))
+    .action(async (paths: string[], _, command: Command) =>
+      end(await (await import('./diff.ts')).diff(paths, command.optsWithGlobals())),
+    )
 
   program
     .command('log')

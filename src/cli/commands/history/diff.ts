@@ -1,21 +1,28 @@
+import { pipeline } from 'node:stream/promises'
 import { EXIT } from '../../exit.ts'
-import { changesOf } from '../../history/changes.ts'
-import { diffLines, patchText, totalLines } from '../../render/diff.ts'
+import { type Changes, changesOf } from '../../history/changes.ts'
+import { diffLines, patchTexts, totalLines } from '../../render/diff.ts'
 import { latestHistory } from '../../setup/choice.ts'
 import type { SessionFlags } from '../../setup/flags.ts'
+import { placeOf } from '../../setup/folders.ts'
 import { findSession, followMove, withSessions } from '../../setup/sessions.ts'
 import { hasScreen } from '../../terminal/index.ts'
 
 /** `belay diff`. In a pipe, standard output gets the patch alone. */
-export function diff({ all = false, ...flags }: SessionFlags & { all?: boolean }): Promise<number> {
+export function diff(paths: string[], { all = false, ...flags }: SessionFlags & { all?: boolean }): Promise<number> {
   return withSessions(flags, async (runtime) => {
     const session = await findSession(runtime, flags, latestHistory)
     await followMove(session, flags)
-    const changes = await changesOf(session, runtime, all)
-    const { files } = changes
-    const text = hasScreen() ? [...diffLines(files), ''].join('\n') : patchText(files)
-    process.stdout.on('error', () => {}).write(text)
+    const changes = await changesOf(session, runtime, { all, paths, folder: placeOf(flags) })
+    // The reader may leave early, as `head` does.
+    await pipeline(hasScreen() ? screenTexts(changes) : patchTexts(changes), process.stdout, { end: false }).catch(
+      (error: NodeJS.ErrnoException) => error.code === 'EPIPE' || Promise.reject(error),
+    )
     console.error(totalLines(changes, all, 'belay ').join('\n'))
     return EXIT.done
   })
+}
+
+async function* screenTexts(changes: Changes): AsyncGenerator<string> {
+  for await (const lines of diffLines(changes)) yield `${lines.join('\n')}\n`
 }
