@@ -5,11 +5,12 @@ import { Agent, agentTool, defineTool, type Tool, type ToolContext, type ToolPar
 import { type ScriptedReply, scriptedModel } from 'belay-agent/testing'
 import { spawn } from 'belay-agent/tools'
 import type { Dice } from './dice.ts'
-import { type Call, checkingModel } from './model.ts'
+import { type Call, CheckingModel } from './model.ts'
 import { commandLineOf } from './processes.ts'
 
 export class ChatAgent {
   readonly agent: Agent
+  readonly checker: CheckingModel
   readonly #random: Dice
   readonly #started = new Set<string>()
   readonly #pids: number[] = []
@@ -17,8 +18,9 @@ export class ChatAgent {
 
   constructor(random: Dice, fail: (error: unknown) => void) {
     this.#random = random
+    this.checker = new CheckingModel(() => this.#reply(), fail)
     this.agent = new Agent({
-      model: checkingModel(() => this.#reply(), fail),
+      model: this.checker.model,
       tools: this.#tools(),
       // The scripted model counts each message as one token.
       contextWindow: 80,

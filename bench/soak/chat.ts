@@ -11,14 +11,14 @@ export class Chat extends Episode {
 
   async play(): Promise<void> {
     const { rig, random } = this
-    let conversation = this.keep(new Conversation(this, await rig.runtime.createSession(), this.#script.agent))
+    let conversation = this.keep(new Conversation(this, await rig.runtime.createSession(), this.#script))
     for (let left = random.pick([10, 10, 30, 80]); left > 0; left--) {
       random.startAfresh()
       await this.#turn(conversation)
       if (random.percent(2)) await conversation.compact()
       if (random.percent(2)) conversation = await this.#moveToFork(conversation)
       if (random.percent(5)) await this.#undo(conversation)
-      await conversation.checkReaders()
+      await conversation.readers.check()
       this.throwKeptError()
     }
   }
@@ -57,6 +57,7 @@ export class Chat extends Episode {
     this.log(`fork with ${at} turns, and delete the original`)
     const fork = this.keep(await original.fork(this.#prompts[at]))
     this.#prompts = this.#prompts.slice(0, at)
+    this.#script.checker.expectNewHistory()
     await this.delete(original)
     return fork
   }

@@ -1,9 +1,11 @@
-// A session with its follower. It takes turns, stops them at random, and checks what holds of every conversation.
+// A session with its readers. It takes turns, stops them at random, and checks what holds of every conversation.
 import { deepEqual, ok, rejects } from 'node:assert/strict'
 import { type Agent, applyEvent, type Message, type RunResult, type ToolPart } from 'belay-agent'
 import type { Session } from 'belay-agent/session'
+import { assertSame } from './checks.ts'
 import type { Dice } from './dice.ts'
-import { Follower } from './follower.ts'
+import type { CheckingModel } from './model.ts'
+import { Readers } from './readers.ts'
 import type { Rig } from './rig.ts'
 import { drawStop, type StopOptions } from './stops.ts'
 
@@ -23,46 +25,57 @@ export interface Setting {
   log(step: string): void
 }
 
+interface Script {
+  agent: Agent
+  checker: CheckingModel
+}
+
 const callsIn = (messages: Message[]): ToolPart[] =>
   messages.flatMap(({ parts }) => parts.filter((part) => part.type === 'tool'))
 
 export class Conversation {
   readonly session: Session
   readonly #setting: Setting
-  readonly #agent: Agent
-  readonly #follower: Follower
+  readonly #script: Script
+  readonly readers: Readers
 
-  constructor(setting: Setting, session: Session, agent: Agent) {
+  constructor(setting: Setting, session: Session, script: Script) {
     this.session = session
     this.#setting = setting
-    this.#agent = agent
-    this.#follower = new Follower(session)
-    setting.rig.agents.set(session.id, agent)
+    this.#script = script
+    this.readers = new Readers(session, setting.random, setting.rig.count)
+    setting.rig.agents.set(session.id, script.agent)
   }
 
   async takeTurn(options: StopOptions): Promise<TakenTurn> {
     const { session } = this
     const { rig, random, log } = this.#setting
+    const { checker } = this.#script
     const watch = drawStop(this.#setting, session, options)
-    const run = await session.prompt('Work')
+    const messages = random.pick(['all', 'turn'] as const)
+    if ((await session.info()).revert) checker.expectNewHistory()
+    const run = await session.prompt('Work', { messages })
+    this.readers.maybeJoin()
     if (options.flaky) rig.store.flaky.set(session.id, random)
     const events = await watch(run).finally(() => rig.store.flaky.delete(session.id))
     const result = await run.result
-    log(`  ${result.status}`)
+    log(`  ${result.status}, with messages: '${messages}'`)
+    rig.count(`prompts with messages: '${messages}'`)
     rig.count(`turns: ${result.status}`)
 
     const finishes = events.filter(({ type }) => type === 'finish')
     deepEqual(finishes, [events.at(-1)], 'A run does not have one finish, at its end.')
     const seen = events.reduce(applyEvent, [])
     const ending = result.messages.slice(result.messages.length - seen.length + 1)
-    deepEqual(seen.slice(1), ending, "A run's events do not rebuild its messages.")
+    assertSame(seen.slice(1), ending, "A run's events do not rebuild its messages.")
     deepEqual(await session.status(), { type: 'idle' }, 'The session is not idle after its turn.')
     const stored = await session.messages()
-    if (!options.flaky)
-      deepEqual(withoutFiles(stored), withoutFiles(result.messages), 'The store lacks what the run had.')
+    const turn = stored.slice(stored.findIndex(({ id }) => id === run.messageId))
+    const expected = withoutFiles(messages === 'all' ? stored : turn)
+    if (options.flaky) checker.expectNewHistory()
+    else assertSame(withoutFiles(result.messages), expected, "A run's messages differ from the stored ones.")
     for (const { status } of callsIn(stored)) ok(status !== 'pending' && status !== 'running', 'A call has no result.')
 
-    const turn = stored.slice(stored.findIndex(({ id }) => id === run.messageId))
     const calls = callsIn(turn)
     for (const { status } of calls) rig.count(`calls: ${status}`)
     for (const { type } of turn.flatMap(({ parts }) => parts))
@@ -70,24 +83,13 @@ export class Conversation {
     return { messageId: run.messageId, result, stored, calls }
   }
 
-  /** Checks that every way of reading the conversation gives the same. */
-  async checkReaders(): Promise<void> {
-    const { rig, random } = this.#setting
-    if (random.percent(10)) {
-      await this.#follower.reconnect()
-      rig.count('readers: reconnections')
-    }
-    await this.#follower.check()
-    rig.count('readers: followers compared')
-  }
-
   async compact(): Promise<void> {
     const { session } = this
     this.#setting.log('compact')
     const before = await session.messages()
-    await session.compact()
+    await session.compact({ messages: this.#setting.random.pick(['all', 'turn'] as const) })
     const after = await session.messages()
-    deepEqual(
+    assertSame(
       withoutFiles(after.slice(0, before.length)),
       withoutFiles(before),
       'A compaction changed earlier messages.',
@@ -100,19 +102,19 @@ export class Conversation {
     const all = await this.session.messages()
     const fork = await this.session.fork({ messageId })
     const expected = all.slice(0, messageId ? all.findIndex(({ id }) => id === messageId) : undefined)
-    deepEqual(
+    assertSame(
       withoutFiles(await fork.messages()),
       withoutFiles(expected),
       'A fork has other messages than its original.',
     )
     this.#setting.rig.count('sessions: forked')
-    return new Conversation(this.#setting, fork, this.#agent)
+    return new Conversation(this.#setting, fork, this.#script)
   }
 
   async delete(): Promise<void> {
     const { runtime, agents, count } = this.#setting.rig
     const { id } = this.session
-    await this.#follower.close()
+    await this.readers.close()
     agents.delete(id)
     await runtime.deleteSession(id)
     await rejects(runtime.openSession(id), { code: 'session-not-found' })

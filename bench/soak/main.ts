@@ -8,13 +8,13 @@ import { parseArgs } from 'node:util'
 import { buildTemplate } from '../../test/undo/property/template.ts'
 import { printTarget } from '../support.ts'
 import { Chat } from './chat.ts'
+import { withinMinutes } from './checks.ts'
 import { printCounts } from './counts.ts'
 import type { Episode } from './episode.ts'
 import { type Levels, measureLevels, printLevels } from './levels.ts'
 import { commandsIn } from './processes.ts'
 import { Project } from './project.ts'
 import { INJECTED_FAULT, RECORDINGS, type Rig, startRig } from './rig.ts'
-import { withinMinutes } from './wait.ts'
 
 /** A round lasts until its last project has ended, so a short run has fewer. */
 const ROUNDS = 12
@@ -35,6 +35,9 @@ if (!(minutes > 0) || !Number.isInteger(seed) || seed < 0 || replay === null) {
   console.error('Usage: npm run soak -- [--minutes 10] [--seed 1] [--replay project|chat:log|compare:SEED]')
   process.exit(2)
 }
+
+// The first stack trace would parse every source map, which adds 15 MB to the heap.
+process.setSourceMapsEnabled(replay !== undefined)
 
 const root = realpathSync(mkdtempSync(join(tmpdir(), 'belay-soak-')))
 const copyTemplate = buildTemplate(root)

@@ -4,20 +4,41 @@ import { type ScriptedModel, type ScriptedReply, type ScriptedRequest, scriptedM
 
 export type Call = NonNullable<ScriptedReply['calls']>[number]
 
-/** An error in a model would only fail the run, so it goes to `fail`. */
-export function checkingModel(
-  reply: () => ScriptedReply | Promise<ScriptedReply>,
-  fail: (error: unknown) => void,
-): ScriptedModel {
-  return scriptedModel(async (request) => {
-    try {
-      assertValid(request)
-      return request.tools?.length ? await reply() : 'A summary of the work so far.'
-    } catch (error) {
-      fail(error)
-      return 'Failed.'
-    }
-  })
+export class CheckingModel {
+  readonly model: ScriptedModel
+  /** The parts of the last request. */
+  #last: string[] = []
+
+  /** An error in a model would only fail the run, so it goes to `fail`. */
+  constructor(reply: () => ScriptedReply | Promise<ScriptedReply>, fail: (error: unknown) => void) {
+    this.model = scriptedModel(async (request) => {
+      try {
+        assertValid(request)
+        if (!request.tools?.length) {
+          this.expectNewHistory()
+          return 'A summary of the work so far.'
+        }
+        this.#assertContinues(request)
+        return await reply()
+      } catch (error) {
+        fail(error)
+        return 'Failed.'
+      }
+    })
+  }
+
+  /** The next request need not begin with the last, as after an undo or a summary. */
+  expectNewHistory(): void {
+    this.#last = []
+  }
+
+  /** This also shows that a turn sends the same history whether it loads all messages or only some. */
+  #assertContinues({ prompt }: ScriptedRequest): void {
+    const parts = prompt.flatMap(({ role, content }) => [content].flat().map((part) => JSON.stringify([role, part])))
+    const at = this.#last.findIndex((part, index) => part !== parts[index])
+    ok(at < 0, `A request does not begin with the last one: ${this.#last[at]} has become ${parts[at]}`)
+    this.#last = parts
+  }
 }
 
 /** What every provider demands of a request. */

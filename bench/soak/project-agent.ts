@@ -7,7 +7,7 @@ import type { Commands } from '../../test/undo/property/commands.ts'
 import type { Actor, History } from '../../test/undo/property/history.ts'
 import { gitEnvironment } from '../../test/undo/property/template.ts'
 import type { Setting } from './conversation.ts'
-import { type Call, checkingModel } from './model.ts'
+import { type Call, CheckingModel } from './model.ts'
 import type { Server, Servers } from './servers.ts'
 
 /** What the agent needs from the project. */
@@ -21,6 +21,7 @@ interface Workplace extends Setting {
 
 export class ProjectAgent {
   readonly agent: Agent
+  readonly checker: CheckingModel
   readonly #project: Workplace
   readonly #name: string
   #turn: Omit<Server, 'pipe'> = { sessionId: '', turnStart: 0 }
@@ -33,11 +34,14 @@ export class ProjectAgent {
     this.#project = project
     this.#name = name
     this.#actor = { kind: 'agent', session: name }
+    this.checker = new CheckingModel(() => this.#reply(), project.fail)
     this.agent = new Agent({
-      model: checkingModel(() => this.#reply(), project.fail),
+      model: this.checker.model,
       tools: workspaceTools({ env: gitEnvironment(dirname(project.worktree)) }),
       // Small, so that a few long results lead to a summary.
       contextWindow: 120,
+      // The checks block this process while git runs, which on a loaded machine can outlast the usual second.
+      graceMs: 10_000,
     })
   }
 

@@ -1,6 +1,6 @@
 // Sessions and a person who take turns in one git repository. The undo property test supplies the commands, the record
 // of who changed what, and the checks of each undo and redo.
-import { deepEqual } from 'node:assert/strict'
+import { deepEqual, ok } from 'node:assert/strict'
 import { readdirSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import type { RevertOptions, RevertPreview } from 'belay-agent/session'
@@ -61,7 +61,7 @@ export class Project extends Episode {
       this.throwKeptError()
       this.servers.checkNothingElseRuns()
       await this.#checkRepositories(seen)
-      for (const conversation of this.conversations) await conversation.checkReaders()
+      for (const conversation of this.conversations) await conversation.readers.check()
     }
     for (const kind of history.events.flatMap(kindsOfChange)) rig.count(kind)
     this.log("bring back the person's lines")
@@ -91,7 +91,7 @@ export class Project extends Episode {
   async #hire(name: string): Promise<Worker> {
     const script = new ProjectAgent(this, name)
     const session = await this.rig.runtime.createSession({ worktree: this.worktree })
-    const conversation = this.keep(new Conversation(this, session, script.agent))
+    const conversation = this.keep(new Conversation(this, session, script))
     return { script, conversation, undos: new Undos(this, name, session) }
   }
 
@@ -125,6 +125,7 @@ export class Project extends Episode {
     this.throwKeptError()
     if (result.error) throw result.error
     this.log(`  calls: ${calls.map(({ status }) => status).join(', ')}`)
+    for (const { name, status } of calls) ok(status !== 'abandoned', `The ${name} tool ignored a stop.`)
     this.servers.checkNothingElseRuns()
     if (calls.some(({ status }) => status === 'aborted')) this.#removeGitLocks()
     script.look()

@@ -1,4 +1,8 @@
+// Assertions that the soak's parts share.
+import { fail } from 'node:assert/strict'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { isDeepStrictEqual } from 'node:util'
+import type { Message } from 'belay-agent'
 
 /** Long enough for a loaded machine. Only a failure waits this long. */
 const PATIENCE_MS = 20_000
@@ -23,4 +27,12 @@ export function withinMinutes<T>(minutes: number, work: Promise<T>): Promise<T> 
     const timer = setTimeout(() => reject(new Error(`It has not ended after ${minutes} minutes.`)), minutes * 60_000)
     work.then(resolve, reject).finally(() => clearTimeout(timer))
   })
+}
+
+/** A conversation can be long, so the error shows only the first message that differs. */
+export function assertSame(actual: Message[], expected: Message[], complaint: string): void {
+  for (let at = 0; at < Math.max(actual.length, expected.length); at++) {
+    if (isDeepStrictEqual(actual[at], expected[at])) continue
+    fail(`${complaint} Message ${at} is\n${JSON.stringify(actual[at])}\nand should be\n${JSON.stringify(expected[at])}`)
+  }
 }
