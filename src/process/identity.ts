@@ -29,6 +29,28 @@ export function isRunning(pid: number, startedAt: string | undefined): boolean {
   return startOf(pid) === (startedAt ?? '')
 }
 
+/** Whether a process of this host has been stopped, as by Ctrl+Z or a debugger. It needs /proc. */
+export function isSuspended(pid: number): boolean {
+  return /^[Tt]$/.test(statOf(pid)?.state ?? '')
+}
+
+/** Names a process of this host that is in the way, and says what to do about it. It ends a sentence. */
+export function describeBlocker(pid: number): string {
+  const name = statOf(pid)?.name
+  const who = `process ${pid}${name ? ` (${name})` : ''}`
+  return isSuspended(pid)
+    ? `${who}, which is suspended. Resume it with fg or kill -CONT ${pid}, or end it, and try again.`
+    : `${who}. Let it finish, or end it, and try again.`
+}
+
+function statOf(pid: number): ReturnType<typeof parseStat> | undefined {
+  try {
+    return parseStat(readFileSync(`/proc/${pid}/stat`, 'utf8'))
+  } catch {
+    return undefined
+  }
+}
+
 /** When a process started, or nothing if it has ended. Without /proc, all that can be told is whether it exists. */
 function startOf(pid: number): string | undefined {
   try {

@@ -1,4 +1,4 @@
-import { lstatSync, readdirSync, readlinkSync } from 'node:fs'
+import { lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs'
 import { markerOf, markersIn } from './marker.ts'
 import { environmentOf, HAS_TABLE, statOf } from './table.ts'
 
@@ -15,6 +15,18 @@ export function writersOf(paths: ReadonlySet<string>, exceptRuns: readonly strin
     for (const path of open) writers.set(path, `${statOf(pid)?.name ?? 'a process'} (pid ${pid})`)
   }
   return writers
+}
+
+/** The process that has a write lock on a file, or on one byte of it. It needs /proc. */
+export function lockHolderOf(path: string, byte?: number): number | undefined {
+  const holders = unlessGone(() => {
+    const inode = String(statSync(path, { bigint: true }).ino)
+    const locks = readFileSync('/proc/locks', 'utf8').matchAll(/^\d+: POSIX +\w+ +WRITE +(\d+) \w+:\w+:(\d+) (\d+) /gm)
+    return [...locks].flatMap(([, pid = '', file, start]) =>
+      file === inode && (byte === undefined || Number(start) === byte) ? pid : [],
+    )
+  })
+  return Number(holders[0]) || undefined
 }
 
 function filesOpenForWriting(pid: number): string[] {

@@ -1,3 +1,4 @@
+import { inspect } from 'node:util'
 import { BelayError } from '../messages/index.ts'
 
 const HEARTBEAT_MS = 10_000
@@ -79,7 +80,7 @@ export function eventStream<Item extends object>(
       flush()
       if (open) body.close()
     } catch (error) {
-      body.error(error)
+      body.error(withoutTrace(error))
     } finally {
       open = false
       clearInterval(heartbeat)
@@ -104,6 +105,16 @@ export function eventStream<Item extends object>(
     },
     new ByteLengthQueuingStrategy({ highWaterMark: BUFFER_BYTES }),
   )
+}
+
+/**
+ * Only an error makes a server cut a connection, and the server logs that error. A reader that has died, or a session
+ * that was deleted, is no bug, and gets one line.
+ */
+function withoutTrace(error: unknown): unknown {
+  if (!(error instanceof BelayError)) return error
+  const { code, message } = error
+  return Object.assign(new BelayError(code, message), { [inspect.custom]: () => `${code}: ${message}` })
 }
 
 /** Reserves the next free time for a write of text, and returns how many milliseconds away it is. */

@@ -1,5 +1,6 @@
 import { once } from 'node:events'
 import { get } from 'node:http'
+import { format } from 'node:util'
 import fc from 'fast-check'
 import { describe, expect, it, onTestFinished, vi } from 'vitest'
 import { createClient } from '../../src/exports/client.ts'
@@ -68,6 +69,24 @@ describe('an event stream', () => {
     await reader(client, id).until('session.messages')
     const [error] = await once(stalled.resume(), 'error')
     expect(error.code).toBe('ECONNRESET')
+    expect(log.mock.calls.map((args) => format(...args))).toEqual([
+      'stream-stalled: Dropped a stream unread for 1000 ms.',
+    ])
+  })
+
+  it('logs nothing for a reader whose connection breaks', async () => {
+    const log = vi.spyOn(console, 'error').mockImplementation(() => {})
+    onTestFinished(() => log.mockRestore())
+    const { client, baseUrl } = await startServer({ limits: { streams: 1 } })
+    const { id } = await client.createSession()
+    const follow = async () =>
+      (await once(get(`${baseUrl}/api/sessions/${id}/events`, { headers: AUTH }), 'response'))[0]
+    let response = await follow()
+    response.on('error', () => {}).socket.resetAndDestroy()
+    do response = (await follow()).resume()
+    while (response.statusCode !== 200)
+    expect(log).not.toHaveBeenCalled()
+    response.destroy()
   })
 
   it('sends a comment while nothing happens', async () => {

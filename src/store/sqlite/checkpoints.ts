@@ -18,7 +18,6 @@ export class Checkpoints {
   readonly #path: string
   readonly #writer: RawConnection
   readonly #pragmas: readonly string[]
-  #database: Database | undefined
   #running: Promise<void> | undefined
   /** Absent until the first write. */
   #checkedAt: number | undefined
@@ -38,11 +37,10 @@ export class Checkpoints {
     this.#running = this.#checkpointIfOver(LOG_BYTES).finally(() => (this.#running = undefined))
   }
 
-  /** libsql lets go of the file only at a later garbage collection, so SQLite's own last checkpoint may never come. */
+  /** Leaves little for SQLite's own last checkpoint, which blocks this thread, and which only the last connection makes. */
   async close(): Promise<void> {
     await this.#running
     if (this.#checkedAt !== undefined) await this.#checkpointIfOver(0)
-    this.#database?.close()
   }
 
   async #checkpointIfOver(bytes: number): Promise<void> {
@@ -54,13 +52,16 @@ export class Checkpoints {
   }
 
   async #checkpoint(): Promise<void> {
-    this.#database ??= new Database(`${pathToFileURL(this.#path)}?mode=rw`, {})
-    const database = this.#database
     // Sync the log before taking the write lock, as that is most of the wait. Closing a file drops this process's locks
     // on it, but SQLite holds none on the log.
     const log = await open(`${this.#path}-wal`, 'r+')
     await log.datasync().finally(() => log.close())
     const statements = [...this.#pragmas, 'wal_checkpoint(passive)'].map((pragma) => `pragma ${pragma}`)
-    await this.#writer.transact(() => database.exec(statements.join('; ')))
+    await this.#writer.transact(async () => {
+      // This opens the file by its path, and must not fold the log into another that has taken its place.
+      this.#writer.assertInPlace()
+      const database = new Database(`${pathToFileURL(this.#path)}?mode=rw`, {})
+      await database.exec(statements.join('; ')).finally(() => database.close())
+    })
   }
 }

@@ -1,7 +1,7 @@
 import { CompiledQuery } from 'kysely'
 import type { Executor } from '../sql/queries.ts'
 import type { WriteHints } from '../sql/store.ts'
-import type { RawConnection } from './driver.ts'
+import { LockTimeout, type RawConnection } from './driver.ts'
 
 /** These keep one transaction short enough not to hold up the event loop or another process. */
 const MAX_URGENT = 32
@@ -64,7 +64,9 @@ export class GroupCommit {
       })
       for (const settle of settlers) settle()
     } catch (error) {
-      for (const { reject } of group) reject(error)
+      // Otherwise each further group would wait for the same lock, one after the other.
+      const queued = error instanceof LockTimeout ? [...this.#urgent.splice(0), ...this.#deferred.splice(0)] : []
+      for (const { reject } of [...group, ...queued]) reject(error)
     }
   }
 }

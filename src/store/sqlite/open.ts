@@ -17,9 +17,9 @@ const PRAGMAS = ['journal_mode = wal', 'foreign_keys = on', ...CHECKPOINT_PRAGMA
 
 export async function openSqlite(
   path: string,
-  { syncEachWrite }: { syncEachWrite: boolean },
+  { syncEachWrite, lockWaitMs }: { syncEachWrite: boolean; lockWaitMs?: number },
 ): Promise<SqlDatabase<Executor>> {
-  const db = connect(path, 'rw')
+  const db = connect(path, 'rw', lockWaitMs)
   const settings = syncEachWrite ? ['synchronous = full', 'fullfsync = on'] : ['synchronous = normal']
   try {
     createFile(path)
@@ -30,6 +30,9 @@ export async function openSqlite(
     }
     // Inspected again under the lock, as another process may have been quicker.
     if (steps < ALL_STEPS) await db.transaction().execute(async (trx) => migrate(trx, await inspect(trx, path)))
+    // A file that has just been switched to a log gets that log at its next read.
+    await inspect(db, path)
+    db.raw.watchFiles()
   } catch (error) {
     await db.destroy()
     throw explain(error, path)
@@ -88,7 +91,7 @@ async function checkReadOnly(path: string): Promise<void> {
 }
 
 async function inspect(db: Db, path: string): Promise<number> {
-  const { rows } = await sql<{ name: string }>`select name from sqlite_master`.execute(db)
+  const { rows } = await sql<{ name: string }>`select name from belay.sqlite_master`.execute(db)
   const tables = rows.map(({ name }) => name)
   const steps = await stepsOf(db, tables, path)
   if (steps > 0 || tables.length === 0) return steps
