@@ -5,7 +5,7 @@ import { howToFinish, pendingUndo } from './history/advice.ts'
 import { historyOf } from './history/turns.ts'
 import { oneLine } from './render/calls.ts'
 import { notSent, printPrompt } from './render/prompts.ts'
-import { BREAKER_IS_OPEN, recap } from './render/recap.ts'
+import { BREAKER_IS_OPEN, readForRecap, recap } from './render/recap.ts'
 import { renderTurn, type TurnEvent } from './render/turn.ts'
 import { fileName } from './render/words.ts'
 import type { Setup } from './setup/index.ts'
@@ -61,10 +61,14 @@ export class Chat {
   async #recap(session: Session): Promise<void> {
     const { screen } = this.#terminal
     const { info, waiting, permissions } = await session.state()
-    const { conversation, undone } = await historyOf(session)
-    screen.printClipped([style('dim', `Continuing ${clean(session.id)}`), ...recap(conversation.kept)])
-    if (info.revert)
-      screen.print(style('yellow', `${pendingUndo(undone.length)} /redo takes it back; a prompt makes it final.`))
+    // Only a pending undo needs the whole conversation.
+    const history = info.revert && (await historyOf(session))
+    const messages = history?.conversation.kept ?? (await readForRecap(session))
+    screen.printClipped([style('dim', `Continuing ${clean(session.id)}`), ...recap(messages)])
+    if (history)
+      screen.print(
+        style('yellow', `${pendingUndo(history.undone.length)} /redo takes it back; a prompt makes it final.`),
+      )
     if (info.unfinishedUndo)
       screen.print(style('yellow', `${fileName(info.unfinishedUndo.message)}\n${howToFinish(session.id)}`))
     if (permissions.breakerOpen) screen.print(style('yellow', `${BREAKER_IS_OPEN} /mode MODE closes it.`))

@@ -496,7 +496,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
     await page.getByRole('link', { name: 'An old session' }).click()
     await eventually(() => inView('Message 999.')).toBe(true)
     await eventually(() => page.getByRole('article').count()).toBe(30)
-    await page.getByRole('button', { name: 'Show earlier messages (940)' }).click()
+    await page.getByRole('button', { name: 'Show earlier messages' }).click()
     await eventually(async () => [await page.getByRole('article').count(), await inView('Message 940.')]).toEqual([
       60,
       true,

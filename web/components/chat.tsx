@@ -47,7 +47,7 @@ interface ChatProps {
 }
 
 export function Chat({ client, config, sessionId, offline, covered, onChange, onMenu }: ChatProps): ReactNode {
-  const { live, reconnecting, failure } = useLive(client, sessionId)
+  const { live, reconnecting, failure, loadEarlier } = useLive(client, sessionId)
   const { messages, status, info, run } = live
   const busy = status !== 'idle'
   const box = useRef<HTMLTextAreaElement>(null)
@@ -143,7 +143,13 @@ export function Chat({ client, config, sessionId, offline, covered, onChange, on
       />
       {messages.length > 0 ? (
         <SceneContext value={scene}>
-          <Transcript key={sessionId} messages={messages} busy={busy} sent={sent} />
+          <Transcript
+            key={sessionId}
+            messages={messages}
+            busy={busy}
+            sent={sent}
+            onLoadEarlier={live.cursor === undefined ? undefined : () => attempt(loadEarlier)}
+          />
         </SceneContext>
       ) : !sessionId || (live.loaded && !busy && !working) ? (
         <Welcome config={config} onPick={send} />

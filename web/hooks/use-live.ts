@@ -1,5 +1,6 @@
-import { useEffect, useRef, useState } from 'react'
+import { useCallback, useEffect, useRef, useState } from 'react'
 import { type Client, messageOf } from '../belay.ts'
+import { fetchEarlier, PAGE_MESSAGES, undoBeginsEarlier } from '../state/earlier.ts'
 import { applyLive, type Live, NOT_LOADED } from '../state/live.ts'
 import { useVisible } from './use-visible.ts'
 
@@ -13,8 +14,11 @@ export interface Followed {
   failure?: string
 }
 
-/** Follows a session, and renders at most once a frame. */
-export function useLive(client: Client, id: string | undefined): Followed {
+/** How many messages are loaded at a time in the search for where an undo begins. */
+const SEARCH_MESSAGES = 500
+
+/** Follows a session from its tail, and renders at most once a frame. */
+export function useLive(client: Client, id: string | undefined): Followed & { loadEarlier(): Promise<void> } {
   const [shown, setShown] = useState<Followed>({ id, live: NOT_LOADED })
   const latest = useRef(shown)
   // A browser opens six connections to a server. If hidden tabs held them all, Stop could not be sent.
@@ -38,6 +42,7 @@ export function useLive(client: Client, id: string | undefined): Followed {
     async function follow(sessionId: string): Promise<void> {
       const events = client.events(sessionId, {
         signal,
+        tail: PAGE_MESSAGES,
         after: latest.current.after,
         onConnection: (state) => update({ reconnecting: state === 'reconnecting' }),
       })
@@ -52,5 +57,27 @@ export function useLive(client: Client, id: string | undefined): Followed {
     }
   }, [client, id, visible])
 
-  return shown.id === id ? shown : { id, live: NOT_LOADED }
+  const loadEarlier = useCallback(
+    async (count = PAGE_MESSAGES): Promise<void> => {
+      const { cursor } = latest.current.live
+      if (!id || cursor === undefined) return
+      const earlier = await fetchEarlier(client, id, cursor, count)
+      const { live } = latest.current
+      // Another request, a new tail or another session may have come first.
+      if (latest.current.id !== id || live.cursor !== cursor) return
+      const messages = [...earlier.messages, ...live.messages]
+      latest.current = { ...latest.current, live: { ...live, messages, cursor: earlier.cursor } }
+      setShown(latest.current)
+    },
+    [client, id],
+  )
+
+  const followed = shown.id === id ? shown : { id, live: NOT_LOADED }
+  const searchFrom = !followed.reconnecting && undoBeginsEarlier(followed.live) && followed.live.cursor
+  useEffect(() => {
+    // A failure is most likely an outage, and the search goes on after that.
+    if (searchFrom) loadEarlier(SEARCH_MESSAGES).catch(() => {})
+  }, [searchFrom, loadEarlier])
+
+  return { ...followed, loadEarlier }
 }

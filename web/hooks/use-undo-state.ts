@@ -13,7 +13,7 @@ export interface UndoState {
 
 /** Asks the server what is undone, whenever a turn ends or an idle session changes. */
 export function useUndoState(client: Client, live: Live, reconnecting: boolean | undefined): UndoState {
-  const { info, messages, status } = live
+  const { info, messages, cursor, status } = live
   const idle = status === 'idle'
   const id = info?.id
   const changed = idle ? messages : messages.findLast(({ outcome }) => outcome)
@@ -21,9 +21,9 @@ export function useUndoState(client: Client, live: Live, reconnecting: boolean |
 
   // biome-ignore lint/correctness/useExhaustiveDependencies: the log changes with these, and is asked for again after an outage
   const askLog = useCallback(async () => {
-    const turns = id ? await client.log(id) : []
+    const turns = id ? await client.log(id, { from: cursor }) : []
     return { id, turns: new Map(turns.map((turn) => [turn.messageId, turn])) }
-  }, [client, id, changed, idleInfo, reconnecting])
+  }, [client, id, cursor, changed, idleInfo, reconnecting])
 
   // An undo of the conversation alone changes no file, so its preview lists all that is still in effect. Unlike the log,
   // it knows of changes outside the worktree, of pushed commits, and of a boundary in the middle of a turn.

@@ -1,6 +1,7 @@
 import {
   type AgentEvent,
   applyEvent,
+  type EventOf,
   type Message,
   type PendingPermission,
   type SessionState,
@@ -19,7 +20,10 @@ interface RunState {
 /** A session, as its event stream tells it. */
 export interface Live extends Partial<SessionState> {
   loaded: boolean
+  /** The latest turns. */
   messages: Message[]
+  /** Present if the session has earlier messages, and leads to them. */
+  cursor?: string | undefined
   status: SessionStatus['type']
   run: RunState
   /** The notices of the latest turn that its messages do not hold. They outlast the turn, so that they can be read. */
@@ -31,7 +35,9 @@ const NO_RUN: RunState = { questions: [] }
 export const NOT_LOADED: Live = { loaded: false, messages: [], status: 'idle', run: NO_RUN, notices: [] }
 
 export function applyLive(before: Live, event: AgentEvent): Live {
-  const live = { ...before, messages: applyEvent(before.messages, event), run: applyRun(before.run, event) }
+  const messages =
+    event.type === 'session.messages' ? withTail(before, event) : { messages: applyEvent(before.messages, event) }
+  const live = { ...before, ...messages, run: applyRun(before.run, event) }
   switch (event.type) {
     case 'session.messages':
     case 'session.status':
@@ -47,6 +53,14 @@ export function applyLive(before: Live, event: AgentEvent): Live {
     default:
       return live
   }
+}
+
+/** A new tail keeps the turns that were loaded before it, so that a person who reads those does not lose their place. */
+function withTail(before: Live, { messages, cursor }: EventOf<'session.messages'>): Pick<Live, 'messages' | 'cursor'> {
+  const at = before.messages.findIndex(({ id }) => id === cursor)
+  return at < 0
+    ? { messages, cursor }
+    : { messages: [...before.messages.slice(0, at), ...messages], cursor: before.cursor }
 }
 
 function applyRun(run: RunState, event: AgentEvent): RunState {

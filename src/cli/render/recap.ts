@@ -1,4 +1,5 @@
 import { beginsTurn, callsIn, type Message, reportStop, textOf } from '../../messages/index.ts'
+import type { Session } from '../../session/index.ts'
 import { style } from '../terminal/index.ts'
 import { stopLines } from './account.ts'
 import { oneLine } from './calls.ts'
@@ -6,18 +7,28 @@ import { promptLine } from './prompts.ts'
 import { count } from './words.ts'
 
 const TURNS = 3
+const PAGE = 100
 
 export const BREAKER_IS_OPEN = 'The breaker is open: every call but a read needs approval.'
+
+/** The end of a conversation, with one more turn than a recap shows if there is one. */
+export async function readForRecap(session: Session): Promise<Message[]> {
+  const messages: Message[] = []
+  for (;;) {
+    const page = await session.messages({ limit: PAGE, before: messages[0]?.id })
+    messages.unshift(...page)
+    if (page.length < PAGE || messages.filter(beginsTurn).length > TURNS) return messages
+  }
+}
 
 /** The last turns of a conversation in a few lines, with the account of a stop that ended the very last. */
 export function recap(messages: Message[]): string[] {
   const starts = messages.flatMap((message, index) => (beginsTurn(message) ? [index] : []))
   const turns = starts.slice(-TURNS).map((start, index, shown) => messages.slice(start, shown[index + 1]))
-  const earlier = starts.length - turns.length
   const last = turns.at(-1) ?? []
   const outcome = last[0]?.outcome
   return [
-    ...(earlier > 0 ? [style('dim', `… ${count(earlier, 'earlier turn')}`)] : []),
+    ...(starts.length > TURNS ? [style('dim', '… earlier turns')] : []),
     ...turns.flatMap(turnLines),
     ...(outcome?.status === 'stopped' || outcome?.status === 'aborted' ? stopLines(reportStop(last, outcome)) : []),
     ...(outcome?.error ? [style('red', `✗ ${oneLine(outcome.error.message)}`)] : []),

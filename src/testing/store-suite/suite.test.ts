@@ -27,6 +27,14 @@ const FAULTS = {
   'replaces a message in its place': (store) => ({
     messages: async (id) => (await store.messages(id)).sort((a, b) => a.id.localeCompare(b.id)),
   }),
+  'just the range': (store) => ({ messages: (id, range) => store.messages(id, range && { limit: range.limit }) }),
+  'a growing message': (store) => ({
+    update: (id, change) =>
+      store.update(id, (...args) => {
+        const next = change(...args)
+        return next.record.log.after > 0 ? { ...next, messages: [] } : next
+      }),
+  }),
   'the events after any id': (store) => ({ events: (id, after) => store.events(id, after - 1) }),
   'keeps NUL': (store) => ({
     create: (record, messages) =>

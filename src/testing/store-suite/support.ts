@@ -24,8 +24,8 @@ export function message(id: string, text = id): Message {
   return { id, role: 'user', createdAt: 1, parts: [{ id: 'part', type: 'text', text }] }
 }
 
-export function event(id: number, text = ''): LoggedEvent {
-  return { id, type: 'text-delta', runId: 'run', messageId: 'message', partId: 'part', offset: 0, text }
+export function event(id: number, text = '', offset = 0): LoggedEvent {
+  return { id, type: 'text-delta', runId: 'run', messageId: 'message', partId: 'part', offset, text }
 }
 
 /** Writes to the session `s`, and leaves its record as it is. */

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { newRecord } from '../../record/index.ts'
+import { inRange, type MessageRange, newRecord } from '../../record/index.ts'
 import { AWKWARD, type Checks, event, listed, message, write } from './support.ts'
 
 export const WRITES: Checks = {
@@ -97,6 +97,38 @@ export const WRITES: Checks = {
     await write(store, { remove: ['y', 'unknown'] })
     await write(store, { messages: [message('y')] })
     assert.deepEqual(await store.messages('s'), [message('z', 'again'), ...[...'xbay'].map((id) => message(id))])
+  },
+
+  async 'gives just the range of messages that is asked for, or else all of them'(store) {
+    const ids = ['z', 'a\0', 'y', 'b', 'x']
+    const all = ids.map((id) => message(id))
+    await store.create(newRecord({ id: 's' }), all.slice(0, 3))
+    await write(store, { messages: all.slice(2) })
+    for (const limit of [1, 2, 5, Number.MAX_SAFE_INTEGER]) {
+      const ranges = [...ids, 'unknown'].flatMap((id): MessageRange[] => [
+        { from: id, limit },
+        { to: id, limit },
+      ])
+      for (const range of [{ limit }, ...ranges]) {
+        const given = await store.messages('s', range)
+        assert.deepEqual(given, given.length === all.length ? all : inRange(all, range), JSON.stringify(range))
+      }
+    }
+  },
+
+  async 'gives a growing message in its latest form, even once its events have left the log'(store) {
+    await store.create(newRecord({ id: 's' }))
+    for (const [offset, text] of [...'abcd'].entries()) {
+      const id = offset + 1
+      const messages = [message('message', 'abcd'.slice(0, id))]
+      await store.update('s', (record) => ({
+        record: { ...record, log: { after: offset, start: 0, last: id } },
+        ...{ messages, growing: messages, events: [event(id, text, offset)] },
+      }))
+      assert.deepEqual(await store.messages('s'), messages)
+    }
+    await write(store, { messages: [message('message', 'x')] })
+    assert.deepEqual(await store.messages('s'), [message('message', 'x')])
   },
 
   async 'gives the events after any id, and keeps all that the log still claims'(store) {

@@ -3,35 +3,44 @@ import { type ReactNode, useState } from 'react'
 import { flushSync } from 'react-dom'
 import type { Message } from '../../belay.ts'
 import { useFollow } from '../../hooks/use-follow.ts'
+import { PAGE_MESSAGES } from '../../state/earlier.ts'
 import { turnsFrom } from '../../state/turns.ts'
 import { Button, IconButton } from '../controls/button.tsx'
 import { TurnView } from './turn-view.tsx'
-
-const PAGE_MESSAGES = 60
 
 interface TranscriptProps {
   messages: Message[]
   busy: boolean
   /** Each change scrolls to the end. */
   sent: number
+  /** Present if the session has more than `messages`. It adds at least a page before them. */
+  onLoadEarlier: (() => Promise<void>) | undefined
 }
 
 /** The latest page of a conversation, and earlier ones on request. */
-export function Transcript({ messages, busy, sent }: TranscriptProps): ReactNode {
+export function Transcript({ messages, busy, sent, onLoadEarlier }: TranscriptProps): ReactNode {
   const lastPage = Math.max(0, messages.length - PAGE_MESSAGES)
-  const [first, setFirst] = useState(lastPage)
+  // What is shown is counted back from a message, since loading earlier ones moves every index.
+  const [start, setStart] = useState({ id: messages[lastPage]?.id, back: 0 })
+  const anchor = messages.findLastIndex(({ id }) => id === start.id)
   // An undo can remove all that was on the page.
-  const from = Math.min(first, lastPage)
+  if (anchor < 0 && messages.length > 0) setStart({ id: messages[lastPage]?.id, back: 0 })
+  const from = anchor < 0 ? lastPage : Math.min(Math.max(0, anchor - start.back), lastPage)
   const { scroller, following, toEnd, keepingPlace } = useFollow(sent)
   const turns = turnsFrom(messages, from)
-  const showEarlier = (): void => keepingPlace(() => flushSync(() => setFirst(Math.max(0, from - PAGE_MESSAGES))))
+
+  async function showEarlier(): Promise<void> {
+    if (from < PAGE_MESSAGES) await onLoadEarlier?.()
+    keepingPlace(() => flushSync(() => setStart({ id: messages[from]?.id, back: PAGE_MESSAGES })))
+  }
+
   return (
     <div className="transcript">
       <section className="scroller" ref={scroller} data-following={following || undefined} aria-label="Conversation">
         <div className="column">
-          {from > 0 && (
+          {(from > 0 || onLoadEarlier) && (
             <Button className="earlier" onClick={showEarlier}>
-              Show earlier messages ({from.toLocaleString('en')})
+              Show earlier messages
             </Button>
           )}
           {turns.map((turn) => (
