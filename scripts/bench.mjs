@@ -7,6 +7,7 @@ const ALL = [
   'kill',
   'store',
   'scale',
+  'growth',
   'snapshot',
   'coverage',
   'write-log',

@@ -241,6 +241,17 @@ test('a stored session keeps the form, also from a reply that was stopped', asyn
   expect(chat.mock.requests).toHaveLength(3)
 })
 
+test('a summary carries the form to turns that load nothing before it', async () => {
+  const chat = await converse('anthropic', { rules: [without('cache_control', 'cache_control: Not permitted')] })
+  const { session } = await startSession(chat.agent)
+  const say = async (text) => (await session.prompt(text, { messages: 'turn' })).result
+  await say('Hello')
+  await session.compact({ messages: 'turn' })
+  const before = chat.mock.requests.length
+  expect(await say('Again')).toMatchObject({ status: 'completed' })
+  expect(chat.mock.requests).toHaveLength(before + 1)
+})
+
 test('a stored session that holds arguments nested 3,000 deep goes on, and can be summarised', async () => {
   const args = { a: JSON.parse(`${'['.repeat(3_000)}${']'.repeat(3_000)}`) }
   const parts = [{ id: 'c', type: 'tool', callId: 'c', name: 'look', args, status: 'failed', content: 'No' }]

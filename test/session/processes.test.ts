@@ -87,6 +87,17 @@ test('text that was streaming when the host died is kept, and marked as cut off'
   expect(reply.parts.slice(1)).toMatchObject([{ text: 'So far', interrupted: true }, { usage: { incomplete: true } }])
 })
 
+test('a long text that was stored by appending is whole after its host has died', async () => {
+  const text = Array.from({ length: 30 }, (_, at) => `${at} `.repeat(100))
+  const { session, host, expectUsable } = await setUp(() => ({ text, everyMs: 20, hold: true }))
+  const { child, closed } = host()
+  for await (const event of session.events()) if (event.text === text.at(-1)) break
+  child.kill('SIGKILL')
+  await closed
+  expect((await session.messages())[1].parts[1]).toMatchObject({ text: text.join(''), interrupted: true })
+  await expectUsable()
+})
+
 test('SIGTERM stops the run and stores its end before the process exits', async () => {
   const { session, host, expectUsable } = await setUp(() => sleeping)
   const running = host()

@@ -478,6 +478,33 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
     await eventually(() => page.getByRole('navigation').isVisible()).toBe(false)
   })
 
+  it('loads only the tail of a long session, and earlier turns when they are asked for or undone', async () => {
+    const history = Array.from({ length: 700 }, (_, at) => ({
+      id: `m${at}`,
+      role: at % 7 ? 'assistant' : 'user',
+      createdAt: at,
+      parts: [{ id: `p${at}`, type: 'text', text: `Message ${at}.` }],
+    }))
+    const { server, page, sees } = await chat([], { history })
+    const read = new Set()
+    const messages = server.store.messages.bind(server.store)
+    server.store.messages = async (...args) => {
+      const given = await messages(...args)
+      for (const { createdAt } of given) read.add(createdAt)
+      return given
+    }
+    await page.getByRole('link', { name: 'An old session' }).click()
+    await sees('Message 699.')
+    await page.getByRole('button', { name: 'Show earlier messages' }).click()
+    await sees('Message 580.')
+    expect(Math.min(...read)).toBeGreaterThan(500)
+
+    const [{ id }] = (await server.client.listSessions()).sessions
+    await server.client.revert(id, { messageId: 'm7' })
+    await page.reload()
+    await eventually(() => page.locator('[data-undone]', { hasText: 'Message 699.' }).count()).toBeGreaterThan(0)
+  })
+
   it('shows 1,000 messages a page at a time, and a streaming reply touches none of them', async () => {
     const history = Array.from({ length: 1_000 }, (_, at) => ({
       id: newId('msg'),

@@ -30,16 +30,22 @@ function eventsOf(steps) {
 
 test('any events come back from their packed JSON as they were', () => {
   const twist = fc.constantFrom('id', 'offset', 'depth', 'part', 'field', 'other', ...Array(12).fill('none'))
-  const steps = fc.array(fc.record({ text: fc.constantFrom('', 'a', 'word ', '\ud83e', '\uddd7', '\0'), twist }), {
-    size: 'medium',
-  })
+  const steps = fc.array(
+    fc.record({
+      text: fc.constantFrom('', 'a', 'word ', 'w'.repeat(44), 'w'.repeat(70_000), '\ud83e', '\uddd7', '\0'),
+      twist,
+    }),
+    {
+      size: 'medium',
+    },
+  )
   const property = fc.property(steps.map(eventsOf), (events) => {
-    expect(JSON.parse(JSON.stringify(pack(events))).flatMap(unpack)).toEqual(events)
+    expect(JSON.parse(JSON.stringify(pack(events, []))).flatMap(unpack)).toEqual(events)
   })
   fc.assert(property, { seed: 1, numRuns: 200 })
 })
 
 test.each([0, 1, 2])('the deltas of a reply %i sub-agents deep become one event', (depth) => {
   const steps = Array.from({ length: 50 }, (_, at) => ({ text: 'word ', twist: at < depth ? 'depth' : 'none' }))
-  expect(pack(eventsOf(steps).slice(depth))).toHaveLength(1)
+  expect(pack(eventsOf(steps).slice(depth), [])).toHaveLength(1)
 })

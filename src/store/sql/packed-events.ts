@@ -1,37 +1,73 @@
-// A delta of a few letters has 200 bytes of ids around it. So deltas that follow each other are stored as one event,
-// with the length of each.
+// The stored form of events, in which streamed text takes little more than its own size. A delta of a few letters has
+// 200 bytes of ids around it, so deltas that follow each other become one event. And the `part` event that ends a long
+// text leaves that text to the message.
 
-import { type AgentEvent, type Delta, deltaIn, type RunEvent } from '../../messages/index.ts'
+import { type AgentEvent, type Delta, deltaIn, type Message, type RunEvent } from '../../messages/index.ts'
 import type { LoggedEvent } from '../../record/index.ts'
 
-/** With `lengths`, it stands for that many deltas. It has the id and the offset of the first, and the text of all. */
-export type PackedEvent = LoggedEvent & { lengths?: number[] }
+export type PackedEvent = LoggedEvent & {
+  /**
+   * It stands for as many deltas as this has characters. It has the id and the offset of the first, and the text of all.
+   * Each character's code, less that of `0`, is the length of one.
+   */
+  lengths?: string
+  /** The text of its part is empty here. */
+  textInMessage?: true
+}
 
-export function pack(events: readonly LoggedEvent[]): PackedEvent[] {
-  const runs: LoggedEvent[][] = []
+const ZERO = 48
+const LONGEST_JOINED = 50_000
+/** A shorter text is not worth a second read. */
+const LONG_TEXT = 10_000
+
+/** `messages` are those that are stored in the same write. */
+export function pack(events: readonly LoggedEvent[], messages: readonly Message[]): PackedEvent[] {
+  const runs: [LoggedEvent, ...LoggedEvent[]][] = []
   for (const [at, event] of events.entries()) {
     const previous = events[at - 1]
     if (previous?.id === event.id - 1 && continues(previous, event)) runs.at(-1)?.push(event)
     else runs.push([event])
   }
   return runs.map((run) => {
-    const first = run[0] as LoggedEvent
-    if (run.length === 1) return first
+    if (run.length === 1) return withoutLongText(run[0], messages)
     const texts = run.map((event) => deltaIn(event)?.text ?? '')
-    return { ...withDelta(first, { text: texts.join('') }), lengths: texts.map(({ length }) => length) }
+    const lengths = texts.map(({ length }) => String.fromCharCode(ZERO + length)).join('')
+    return { ...withDelta(run[0], { text: texts.join('') }), lengths }
   })
 }
 
-export function unpack({ lengths, ...event }: PackedEvent): LoggedEvent[] {
+/** The deltas that a packed event stands for, or else the event itself. */
+export function unpack({ lengths, ...event }: PackedEvent): PackedEvent[] {
   const delta = deltaIn(event)
   if (!lengths || !delta) return [event]
   let end = 0
-  return lengths.map((length, at) => {
+  return Array.from({ length: lengths.length }, (_, at) => {
     const start = end
-    end += length
+    end += lengths.charCodeAt(at) - ZERO
     const piece = { offset: delta.offset + start, text: delta.text.slice(start, end) }
     return { ...withDelta(event, piece), id: event.id + at }
   })
+}
+
+/** Puts back the text that an event has left to its message. Gives nothing if a retry or an undo has removed the part. */
+export function withText(
+  { textInMessage, ...event }: PackedEvent,
+  messages: readonly Message[],
+): LoggedEvent | undefined {
+  if (!textInMessage || event.type !== 'part' || !('text' in event.part)) return event
+  const text = textIn(messages, event.messageId, event.part.id)
+  return text === undefined ? undefined : { ...event, part: { ...event.part, text } }
+}
+
+function withoutLongText(event: LoggedEvent, messages: readonly Message[]): PackedEvent {
+  if (event.type !== 'part' || !('text' in event.part) || event.part.text.length < LONG_TEXT) return event
+  if (textIn(messages, event.messageId, event.part.id) !== event.part.text) return event
+  return { ...event, part: { ...event.part, text: '' }, textInMessage: true }
+}
+
+function textIn(messages: readonly Message[], messageId: string, partId: string): string | undefined {
+  const part = messages.find(({ id }) => id === messageId)?.parts.find(({ id }) => id === partId)
+  return part && 'text' in part ? part.text : undefined
 }
 
 /** Whether `next` carries the text that follows that of `event`, and is the same in all else. */
@@ -40,6 +76,7 @@ function continues(event: AgentEvent, next: AgentEvent): boolean {
     return differOnlyIn(['id', 'progress'], event, next) && continues(event.progress, next.progress)
   }
   if (!('offset' in event && 'offset' in next)) return false
+  if (Math.max(event.text.length, next.text.length) > LONGEST_JOINED) return false
   return next.offset === event.offset + event.text.length && differOnlyIn(['id', 'offset', 'text'], event, next)
 }
 

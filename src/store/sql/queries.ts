@@ -54,6 +54,7 @@ export interface Queries {
   putMessage: Prepared<Tables['belay_messages']>
   /** Gives no row if the message is not stored. */
   markGrowing: Prepared<OfMessage & { after: number }>
+  unmarkGrowing: Prepared<OfMessage>
   getMessages: Prepared<OfSession, MessageRow>
   getMessagesFrom: Prepared<OfMessage & { limit: number }, MessageRow>
   /** This and the next give the latest first. */
@@ -62,6 +63,7 @@ export interface Queries {
   deleteMessage: Prepared<OfMessage>
   insertEvents: Prepared<Tables['belay_events']>
   getEvents: Prepared<OfSession & { after: number }, Json>
+  /** It keeps those that a growing message still needs. */
   deleteEvents: Prepared<OfSession & { after: number }>
 }
 
@@ -117,6 +119,14 @@ export function prepareQueries(db: Db, { rowLocks }: { rowLocks: boolean }): Que
         .where('session_id', '=', session_id)
         .where('id', '=', id)
         .returning('id'),
+    ),
+    unmarkGrowing: prepare(({ session_id, id }) =>
+      db
+        .updateTable('belay_messages')
+        .set({ events_after: sql`null` })
+        .where('session_id', '=', session_id)
+        .where('id', '=', id)
+        .where('events_after', 'is not', null),
     ),
     getMessages: prepare(({ session_id }) => messagesOf(session_id, 'asc')),
     getMessagesFrom: prepare((at) => messagesOf(at.session_id, 'asc').where(isPlaced('>=', at)).limit(at.limit)),

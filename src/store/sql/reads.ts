@@ -2,7 +2,7 @@
 
 import { applyEvent, type Message } from '../../messages/index.ts'
 import type { MessageRange } from '../../record/index.ts'
-import type { PackedEvent } from './packed-events.ts'
+import { type PackedEvent, withText } from './packed-events.ts'
 import { type Executor, type MessageRow, type Queries, toColumn } from './queries.ts'
 
 export async function selectMessages(
@@ -25,5 +25,10 @@ export async function selectMessages(
 /** A message, with the events that were stored in place of its later forms. A packed delta applies as one long delta. */
 export function grown(message: Message, batches: PackedEvent[][]): Message {
   const events = batches.flat().filter((event) => 'messageId' in event && event.messageId === message.id)
-  return events.sort((a, b) => a.id - b.id).reduce(applyEvent, [message])[0] ?? message
+  let messages = [message]
+  for (const packed of events.sort((a, b) => a.id - b.id)) {
+    const event = withText(packed, messages)
+    if (event) messages = applyEvent(messages, event)
+  }
+  return messages[0] ?? message
 }

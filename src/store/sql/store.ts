@@ -12,7 +12,7 @@ import {
 import { storeClosed, storeCorrupt } from '../errors.ts'
 import { type Page, pageBounds, toPage } from '../query.ts'
 import { type Listener, Watchers } from '../watchers.ts'
-import { type PackedEvent, unpack } from './packed-events.ts'
+import { type PackedEvent, unpack, withText } from './packed-events.ts'
 import { type Executor, listQuery, prepareQueries, type Queries, toColumn } from './queries.ts'
 import { grown, selectMessages } from './reads.ts'
 import type { Db } from './schema.ts'
@@ -93,18 +93,19 @@ export class SqlStore implements SessionStore {
     return toPage(records, limit)
   }
 
-  async messages(sessionId: string, range?: MessageRange): Promise<Message[]> {
-    const rows = await this.#use(({ reader, queries }) => selectMessages(queries, reader, sessionId, range))
-    return rows.map((row) => {
-      const message = this.#parse<Message>(row)
-      return row.events === null ? message : grown(message, this.#parse({ json: `[${row.events}]` }))
-    })
+  messages(sessionId: string, range?: MessageRange): Promise<Message[]> {
+    return this.#messages(sessionId, range)
   }
 
   async events(sessionId: string, after: number): Promise<LoggedEvent[]> {
     const session_id = toColumn(sessionId)
     const { rows } = await this.#use(({ reader, queries }) => queries.getEvents(reader, { session_id, after }))
-    return rows.flatMap((row) => this.#parse<PackedEvent[]>(row).flatMap(unpack)).filter(({ id }) => id > after)
+    const events = rows.flatMap((row) => this.#parse<PackedEvent[]>(row).flatMap(unpack)).filter(({ id }) => id > after)
+    const holders = new Set(
+      events.flatMap((event) => (event.textInMessage && event.type === 'part' ? event.messageId : [])),
+    )
+    const messages = await Promise.all([...holders].map((from) => this.#messages(sessionId, { from, limit: 1 })))
+    return holders.size === 0 ? events : events.flatMap((event) => withText(event, messages.flat()) ?? [])
   }
 
   async update(
@@ -150,6 +151,14 @@ export class SqlStore implements SessionStore {
       this.#opening = undefined
     })
     return this.#closing
+  }
+
+  async #messages(sessionId: string, range: MessageRange | undefined): Promise<Message[]> {
+    const rows = await this.#use(({ reader, queries }) => selectMessages(queries, reader, sessionId, range))
+    return rows.map((row) => {
+      const message = this.#parse<Message>(row)
+      return row.events === null ? message : grown(message, this.#parse({ json: `[${row.events}]` }))
+    })
   }
 
   async #open(): Promise<Open> {

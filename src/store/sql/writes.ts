@@ -57,9 +57,14 @@ export async function apply(
     const mark = { session_id, id: toColumn(message.id), after: old.last }
     if (!mayAppend || (await queries.markGrowing(trx, mark)).rows.length === 0) whole.push(message)
   }
+  // Old events go first, so that a message that has grown from them can take their room.
+  if (after !== old.after) {
+    for (const { id } of whole) await queries.unmarkGrowing(trx, { session_id, id: toColumn(id) })
+    await queries.deleteEvents(trx, { session_id, after })
+  }
   await putMessages(queries, trx, session_id, record.revision, whole)
-  if (last) await queries.insertEvents(trx, { session_id, last_id: last.id, json: JSON.stringify(pack(events)) })
-  if (after !== old.after) await queries.deleteEvents(trx, { session_id, after })
+  if (last)
+    await queries.insertEvents(trx, { session_id, last_id: last.id, json: JSON.stringify(pack(events, messages)) })
   return row.json
 }
 
