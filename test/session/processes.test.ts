@@ -89,7 +89,9 @@ test('text that was streaming when the host died is kept, and marked as cut off'
 
 test('a long text that was stored by appending is whole after its host has died', async () => {
   const text = Array.from({ length: 30 }, (_, at) => `${at} `.repeat(100))
-  const { session, host, expectUsable } = await setUp(() => ({ text, everyMs: 20, hold: true }))
+  // Text is appended only to a step that is stored already.
+  const reply = () => until(session.events(), 'step-start').then(() => ({ text, hold: true }))
+  const { session, host, expectUsable } = await setUp(reply)
   const { child, closed } = host()
   for await (const event of session.events()) if (event.text === text.at(-1)) break
   child.kill('SIGKILL')

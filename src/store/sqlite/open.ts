@@ -13,7 +13,8 @@ import { GroupCommit } from './group-commit.ts'
 
 const SMALLEST_PAGE = 512
 
-const PRAGMAS = ['journal_mode = wal', 'foreign_keys = on', ...CHECKPOINT_PRAGMAS]
+/** Each write puts about five pages into the log, however little it holds, so a new file gets pages of half the usual size. */
+const PRAGMAS = ['page_size = 2048', 'journal_mode = wal', 'foreign_keys = on', ...CHECKPOINT_PRAGMAS]
 
 export async function openSqlite(
   path: string,
