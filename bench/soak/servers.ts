@@ -4,7 +4,7 @@ import { execFileSync } from 'node:child_process'
 import { closeSync, constants, existsSync, mkdirSync, openSync, rmSync, writeSync } from 'node:fs'
 import { join } from 'node:path'
 import { eventually } from './checks.ts'
-import { commandsIn } from './processes.ts'
+import { commandLineOf, commandsIn } from './processes.ts'
 
 export interface Server {
   /** The pipe from which it reads its jobs. */
@@ -59,9 +59,13 @@ export class Servers {
   }
 
   checkNothingElseRuns(): void {
-    const left = commandsIn(this.#worktree).filter(
-      (command) => !this.#allowed.some(({ pipe }) => command.includes(pipe)),
-    )
+    const isServer = (command: string): boolean => this.#allowed.some(({ pipe }) => command.includes(pipe))
+    const left = commandsIn(this.#worktree).filter((command) => !isServer(command) && !isSweep(command))
     deepEqual(left, [], `A process is left: ${left}`)
   }
+}
+
+/** A turn's comparison of the whole tree may outlast it, and runs git. Until git starts, that child looks like this process. */
+function isSweep(command: string): boolean {
+  return command.startsWith('git --no-optional-locks ') || command === commandLineOf(process.pid)
 }
