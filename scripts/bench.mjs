@@ -15,6 +15,7 @@ const ALL = [
   'server',
   'server-http',
   'page',
+  'memory',
   'cluster',
 ]
 /** Those that are another's file, with arguments. */

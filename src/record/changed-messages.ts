@@ -1,4 +1,5 @@
 import { type AgentEvent, deltaIn, isUnfinishedStep, type Message } from '../messages/index.ts'
+import { lengthAsJson } from './event-log.ts'
 import type { Change } from './store.ts'
 
 /** A step that has streamed less than this many characters is as quick to write again as to append to. */
@@ -48,5 +49,5 @@ export class ChangedMessages {
 }
 
 function sizeOf(event: AgentEvent): number {
-  return deltaIn(event)?.text.length ?? JSON.stringify(event).length
+  return deltaIn(event)?.text.length ?? lengthAsJson(event)
 }

@@ -8,6 +8,7 @@ const IDS_PER_EPOCH = 1e9
 /** About how many characters of a run's events are kept. A follower that is further behind gets the messages instead. */
 const MAX_WEIGHT = 4_000_000
 const EVENT_WEIGHT = 200
+const CHANGE_WEIGHT = 150
 
 /** The writing end of a session's event log, from which followers in any process catch up. */
 export class EventLog {
@@ -58,7 +59,13 @@ export class EventLog {
 function weightOf(event: AgentEvent): number {
   // Deltas are many and small, and not worth measuring.
   if (event.type === 'tool-update' && event.subAgent) return EVENT_WEIGHT + weightOf(event.progress)
-  return 'offset' in event ? EVENT_WEIGHT : JSON.stringify(event).length
+  return 'offset' in event ? EVENT_WEIGHT : lengthAsJson(event)
+}
+
+/** It is an estimate for a patch's changes, whose text may be many megabytes. */
+export function lengthAsJson(event: AgentEvent): number {
+  if (event.type !== 'part' || event.part.type !== 'patch') return JSON.stringify(event).length
+  return JSON.stringify({ ...event.part, changes: [] }).length + event.part.changes.length * CHANGE_WEIGHT
 }
 
 /** The epoch of the lease that logged an event. */

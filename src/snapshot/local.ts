@@ -19,7 +19,7 @@ import { repositoryPathOf } from './repository/location.ts'
 import type { StoredBaseline } from './scan/baseline.ts'
 import type { WorktreeSettings } from './scan/worktree.ts'
 import type { CallDescription, LogOptions, LogPosition, LogReading, UndoOperations } from './undo-port.ts'
-import type { Job } from './worker/protocol.ts'
+import { type Job, MAX_TOUCHED } from './worker/protocol.ts'
 import { canStartThreads, SnapshotThread } from './worker/thread.ts'
 import { closeLog, cutLog, isRecording, openLog } from './write-log/open-logs.ts'
 
@@ -209,7 +209,8 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
   }
 
   #touch(repository: string, changes: readonly PathChange[]): void {
-    for (const { path } of changes) this.#touched.get(repository)?.add(path)
+    const touched = this.#touched.get(repository)
+    for (const { path } of changes) if (touched && touched.size <= MAX_TOUCHED) touched.add(path)
   }
 }
 

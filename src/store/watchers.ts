@@ -1,5 +1,6 @@
 import type { SessionRecord } from '../record/index.ts'
 import { detached, guarded } from '../scope/index.ts'
+import { recordFromJson } from './long-lists.ts'
 
 export type Listener = (record: SessionRecord | undefined) => void
 
@@ -43,7 +44,7 @@ export class Watchers {
     // Notify in a microtask. Otherwise, if one listener wrote, the next would get the two writes in the wrong order.
     queueMicrotask(() => {
       for (const { listener } of watchers) {
-        guarded('A session watcher', () => listener(json === undefined ? undefined : JSON.parse(json)))
+        guarded('A session watcher', () => listener(json === undefined ? undefined : recordFromJson(json)))
       }
     })
   }

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest'
+import { patchesIn } from '../../src/messages/index.ts'
 import { shell, startProject } from './support.ts'
 
 test("the model's notice counts a crowded folder, and still names the file after it", async () => {
@@ -27,4 +28,21 @@ test('several items come back from the trash together, or none does', async () =
     { path: 'b', replaced: true, git: [] },
   ])
   expect(read('a') + read('b')).toBe('a\nb\n')
+})
+
+test('a patch too long to store as it is survives a fork and packing, and is undone and redone exactly', async () => {
+  const { runtime, session, turn, tree } = await startProject({ old: 'old\n' })
+  const before = tree()
+  const { messageId, messages } = await turn(
+    shell('rm old; mkdir gen; for n in $(seq 1100); do echo $n > gen/$n; done'),
+  )
+  const after = tree()
+  const fork = await session.fork()
+  await runtime.deleteSession(session.id)
+  await runtime.gc()
+  expect(patchesIn(await fork.messages())).toEqual(patchesIn(messages))
+  expect((await fork.revert({ messageId })).report.deleted).toHaveLength(1100)
+  expect(tree()).toEqual(before)
+  await fork.unrevert()
+  expect(tree()).toEqual(after)
 })

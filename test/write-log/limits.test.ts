@@ -140,3 +140,20 @@ bothWays('a tool that asks for the log', (way) => {
     expect([(await session.revert({ messageId })).report.restored, tree()]).toEqual([['a'], {}])
   })
 })
+
+test.runIf(HAS_LOG)(
+  'a path is followed after the recorder has forgotten it, and one that is held open is never forgotten',
+  async () => {
+    const { session, turn, tree } = await startProject({ edited: 'old\n', held: 'old\n' }, { recording: 'log' })
+    const before = tree()
+    const { messageId, messages } = await turn(
+      shell(`exec 3>>held; echo 1 >&3; echo 1 >> edited; : > again; rm again
+      mkdir d; for n in $(seq 10001); do : > d/$n; done; rm -r d
+      echo 2 >&3; echo 2 >> edited; echo 2 > again`),
+    )
+    const paths = patchesOf(messages).map(({ changes }) => changes.map(({ path }) => path))
+    expect(paths).toEqual([['again', 'edited', 'held']])
+    await session.revert({ messageId })
+    expect(tree()).toEqual(before)
+  },
+)

@@ -22,6 +22,8 @@ import { compress, PackWriter } from './pack-writer.ts'
 const MAX_LOOSE = 128
 /** The pack writer uses only the 31-bit offsets of the index format, so a pack must stay well under 2 GiB. */
 const MAX_PACK_BYTES = 2 ** 29
+/** The writer keeps a pack's index in memory. */
+const MAX_PACK_OBJECTS = 20_000
 const MAX_LINKED_INDEX_BYTES = 64 * 2 ** 20
 
 export function hashOf(type: ObjectType, data: Buffer): string {
@@ -85,7 +87,7 @@ export class ObjectStore {
     } else {
       this.#writer ??= new PackWriter(this.#nextDraftPath())
       this.#writer.add(hash, type, data)
-      if (this.#writer.size > MAX_PACK_BYTES) this.flush()
+      if (this.#writer.size > MAX_PACK_BYTES || this.#writer.count >= MAX_PACK_OBJECTS) this.flush()
     }
     return hash
   }

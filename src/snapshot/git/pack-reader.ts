@@ -1,5 +1,5 @@
 import { closeSync, openSync, readFileSync, readSync } from 'node:fs'
-import { inflateSync } from 'node:zlib'
+import { constants, inflateSync } from 'node:zlib'
 
 export const TYPE_CODES = { tree: 2, blob: 3 } as const
 export const INDEX_HEADER = Buffer.from('ff744f6300000002', 'hex')
@@ -95,7 +95,9 @@ export class Pack {
     if (type === OFFSET_DELTA) base = offset - head.baseDistance()
     if (type === HASH_DELTA) base = this.#offsetOf(head.take(20))
     // The compressed length is not recorded, so read an upper bound for it. Inflating ignores the extra bytes.
-    const data = inflateSync(bytesAt(file, offset + head.at, size + Math.ceil(size / 7) + 128))
+    const compressed = bytesAt(file, offset + head.at, size + Math.ceil(size / 7) + 128)
+    // By default the result is a view of 16 KiB, or is copied together from many of those.
+    const data = inflateSync(compressed, { chunkSize: size + constants.Z_MIN_CHUNK })
     return base === undefined ? data : applyDelta(this.#readAt(file, base), data)
   }
 }

@@ -5,6 +5,8 @@ import { crc32, deflateSync } from 'node:zlib'
 import { bytesAt, INDEX_HEADER, type ObjectType, TYPE_CODES } from './pack-reader.ts'
 
 const CHUNK = 2 ** 20
+/** Each waiting buffer costs far more than the bytes of a small object. */
+const MAX_UNWRITTEN = 512
 const HUGE_BYTES = 64 * 2 ** 20
 
 export function compress(data: Buffer): Buffer {
@@ -30,6 +32,10 @@ export class PackWriter {
     this.#draft = draft
   }
 
+  get count(): number {
+    return this.#entries.size
+  }
+
   has(hash: string): boolean {
     return this.#entries.has(hash)
   }
@@ -42,7 +48,7 @@ export class PackWriter {
     this.#entries.set(hash, { offset: this.size, crc: crc32(body, crc32(marked)) })
     this.#unwritten.push(marked, body)
     this.size += marked.length + body.length
-    if (this.size - this.#written > CHUNK) this.#flush()
+    if (this.size - this.#written > CHUNK || this.#unwritten.length > MAX_UNWRITTEN) this.#flush()
   }
 
   /** Moves the pack into `folder`. The index is moved last, because readers use a pack as soon as its index exists. */

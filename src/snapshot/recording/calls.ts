@@ -11,6 +11,7 @@ import { childOf, parentOf } from '../paths.ts'
 import { withWholeDatabases } from '../restore/databases.ts'
 import type { StoredBaseline } from '../scan/baseline.ts'
 import { baseline, changesBetween, changesSince } from '../scan/baseline.ts'
+import type { IsKnown } from '../scan/compare.ts'
 import { isGloballyIgnored } from '../scan/global-ignore.ts'
 import { ignoreTester } from '../scan/ignore-rules.ts'
 import type { Worktree } from '../scan/worktree.ts'
@@ -69,8 +70,8 @@ export function wholeBaseline(context: RecordContext, files: StoredBaseline = fi
 }
 
 /** All that differs from a `wholeBaseline`, whoever changed it. */
-export function comparedSince(context: RecordContext, whole: CallBaseline): CallChanges {
-  const seen = changesSince(context, [whole], true)
+export function comparedSince(context: RecordContext, whole: CallBaseline, isKnown?: IsKnown): CallChanges {
+  const seen = changesSince(context, [whole], true, undefined, isKnown)
   markIgnored(seen.changes, isGloballyIgnored)
   markCopiesOfSecrets(context, seen.changes, seen)
   const git = gitSince(context, whole, whole.git, repositoriesIn(context, whole)).changes

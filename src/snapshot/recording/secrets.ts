@@ -45,12 +45,13 @@ export function markCopiesOfSecrets(
   const secrets = new Set(changes.flatMap((change) => (change.private && change.before?.hash) || []))
   if (pass && shown.length > 0) {
     // Content that was already at a path that is not ignored is no secret, as when a build copies a file.
-    const changed = new Set(changes.map(({ path }) => worktree.absolute(path)))
-    const open = new Set(shown.map(({ before }) => before?.hash))
-    scanner.forEachFile((absolute, hash, ignored) => {
-      if (!changed.has(absolute)) (ignored ? secrets : open).add(hash)
-    })
-    for (const hash of open) secrets.delete(hash ?? '')
+    const changed = new Set(changes.map(({ path }) => path))
+    const isUnchanged = (absolute: string): boolean => !changed.has(absolute.slice(worktree.path.length + 1))
+    scanner.forEachFile((absolute, hash, ignored) => ignored && isUnchanged(absolute) && secrets.add(hash))
+    scanner.forEachFile(
+      (absolute, hash, ignored) => !ignored && secrets.has(hash) && isUnchanged(absolute) && secrets.delete(hash),
+    )
+    for (const { before } of shown) secrets.delete(before?.hash ?? '')
   }
   secrets.delete(EMPTY_FILE)
 

@@ -12,6 +12,9 @@ import { shortDigest } from './location.ts'
 /** Holds the modes of the read-only folders that an undo has made writable for a moment. */
 export const MODE_NOTES = 'modes'
 
+/** How many blobs one tree pins. A tree is put together in memory. */
+const BUNDLE_SIZE = 5_000
+
 const FOLDERS = ['objects/pack', FORMAT_1_PINS, 'claims', 'drafts']
 /** Refs are never packed into one file, so that adding and removing them needs no lock. */
 const CONFIG = '[core]\n\trepositoryformatversion = 0\n\tbare = true\n[gc]\n\tauto = 0\n\tpackRefs = false\n'
@@ -47,15 +50,16 @@ export class Repository {
     })
   }
 
-  /** Pins blobs for `owner`. More than two are gathered in one tree, so that they need only one ref. */
+  /** Pins blobs for `owner`. More than two are gathered in trees, so that thousands need only one ref. */
   keepBlobs(owner: string, blobs: Iterable<string | undefined>): void {
     const hashes = [...new Set(blobs)].filter(isHash)
-    const bundle = (): string =>
+    const bundle = (_: unknown, at: number): string =>
       writeTree(
         this.objects,
-        hashes.map((hash) => ({ name: hash, mode: FILE, hash })),
+        hashes.slice(at * BUNDLE_SIZE, (at + 1) * BUNDLE_SIZE).map((hash) => ({ name: hash, mode: FILE, hash })),
       )
-    for (const hash of hashes.length > 2 ? [bundle()] : hashes) this.#pin(owner, hash, hash)
+    const pinned = hashes.length > 2 ? Array.from({ length: Math.ceil(hashes.length / BUNDLE_SIZE) }, bundle) : hashes
+    for (const hash of pinned) this.#pin(owner, hash, hash)
   }
 
   /** Pins a snapshot for `owner`. An existing pin gets a new time, because `snapshotOf` picks the latest. */

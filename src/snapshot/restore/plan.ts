@@ -58,10 +58,12 @@ export function planFiles(worktree: Worktree, request: FilePlanRequest, mayBeOut
   const cautious = planWith(false)
   const forced = cautious.all().some(({ conflict }) => conflict) ? planWith(true) : cautious
   const plan = describe(worktree, request.onConflict === 'overwrite' ? forced : cautious, request.onConflict)
-  const outcomes = [cautious, forced].map((tree) =>
-    tree.all().map(({ path, current, target, conflict }) => [path, current, target, conflict?.reason]),
-  )
-  return { ...plan, digest: createHash('sha256').update(JSON.stringify(outcomes)).digest('hex') }
+  const digest = createHash('sha256')
+  for (const tree of new Set([cautious, forced])) {
+    for (const { path, current, target, conflict } of tree.all())
+      digest.update(JSON.stringify([path, current, target, conflict?.reason]))
+  }
+  return { ...plan, digest: digest.digest('hex') }
 }
 
 function historiesOf(worktree: Worktree, steps: readonly FileStep[], mayBeOutside: boolean): Map<string, PathStep[]> {
@@ -69,9 +71,8 @@ function historiesOf(worktree: Worktree, steps: readonly FileStep[], mayBeOutsid
   for (const { changes, conflict } of steps) {
     for (const change of changes) {
       worktree.assertWritable(change.path, mayBeOutside)
-      const history = histories.get(change.path) ?? []
-      history.push({ ...change, conflict })
-      histories.set(change.path, history)
+      const step = conflict ? { ...change, conflict } : change
+      if (!histories.get(change.path)?.push(step)) histories.set(change.path, [step])
     }
   }
   return histories

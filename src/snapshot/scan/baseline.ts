@@ -5,7 +5,7 @@ import type { Snapshot } from '../git/folders.ts'
 import type { ObjectStore } from '../git/objects.ts'
 import { ancestorsOf, byPath, isUnder } from '../paths.ts'
 import type { Repository } from '../repository/repository.ts'
-import type { Comparison, StateReader } from './compare.ts'
+import type { Comparison, IsKnown, StateReader } from './compare.ts'
 import { addChange, compare, isLost, snapshotReader } from './compare.ts'
 import { captureDeclaredPaths, resolveDeclaredPaths } from './declared-paths.ts'
 import type { PathState } from './path-state.ts'
@@ -57,6 +57,7 @@ export function changesSince(
   baselines: readonly StoredBaseline[],
   coversIgnored = false,
   until?: StoredBaseline,
+  isKnown?: IsKnown,
 ): Comparison {
   let end = until?.kind === 'paths' ? undefined : until
   const outcomes = baselines.map((stored): BaselineChanges => {
@@ -68,6 +69,7 @@ export function changesSince(
     const comparison = compare(context.worktree, snapshotIn(stored), end && snapshotIn(end), {
       toIsCurrent: true,
       coversIgnored,
+      isKnown,
     })
     const { uncovered } = comparison
     const stateAt = snapshotReader(context.worktree.objects, snapshotIn(stored), coversIgnored)

@@ -37,7 +37,11 @@ export interface CompareOptions {
   toIsCurrent: boolean
   /** Whether to compare ignored paths, and to leave `.git` to the recorder of git's state. Else both are uncovered. */
   coversIgnored?: boolean
+  /** Whether a change is recorded elsewhere, and so is left out. It is not asked of an ignored path. */
+  isKnown?: IsKnown | undefined
 }
+
+export type IsKnown = (path: string, after: PathState) => boolean
 
 export interface Comparison extends Changes {
   /** Whether content that was not stored is gone or has changed. */
@@ -53,7 +57,7 @@ export function compare(
   to: Snapshot | undefined,
   options: CompareOptions,
 ): Comparison {
-  const { toIsCurrent, coversIgnored } = options
+  const { toIsCurrent, coversIgnored, isKnown } = options
   const result: Comparison = { changes: [], uncovered: [], lostContent: false, exposed: [] }
 
   const itemsOf = (snapshot: Snapshot | undefined): Map<string, FolderItem> => {
@@ -64,6 +68,7 @@ export function compare(
   }
 
   const add = (path: string, before: PathState, after: PathState, isPrivate: boolean): void => {
+    if (!isPrivate && isKnown?.(path, after)) return
     const count = result.changes.length
     addChange(worktree, result, path, before, after)
     if (isPrivate) for (const change of result.changes.slice(count)) change.private = true

@@ -10,6 +10,7 @@ import type { StoredBaseline } from '../scan/baseline.ts'
 import { baseline, changesSince } from '../scan/baseline.ts'
 import { changeOf, compare } from '../scan/compare.ts'
 import type { SnapshotPatch, SnapshotTracker, UndoPlan } from '../tracker.ts'
+import { MAX_TOUCHED } from './protocol.ts'
 
 export interface OperationContext extends RecordContext {
   /** The data folder. */
@@ -29,7 +30,8 @@ export const operations = {
 
   track: (context: OperationContext): string => track(context),
 
-  lastTree: (context: OperationContext): string => track(context, context.touched),
+  lastTree: (context: OperationContext): string =>
+    track(context, context.touched.length > MAX_TOUCHED ? undefined : context.touched),
 
   patch(context: OperationContext, hash: string): SnapshotPatch {
     const files = changesSinceTree(context, hash).filter(({ before, after }) => before?.hash ?? after?.hash)

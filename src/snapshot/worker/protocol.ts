@@ -22,3 +22,6 @@ export interface Job {
 }
 
 export type JobResult = { value: unknown } | { code: string; message: string; why?: string }
+
+/** A longer `Job.touched` is not complete, and stands for a full pass. */
+export const MAX_TOUCHED = 5_000

@@ -6,6 +6,7 @@ import { packageFile } from '../../process/index.ts'
 import { isNotFound } from '../errors.ts'
 import { dropClaims } from '../repository/claims.ts'
 import type { WorktreeSettings } from '../scan/worktree.ts'
+import { THREAD_HEAP } from '../thread-heap.ts'
 import type { Job, JobResult, WorkerData } from './protocol.ts'
 
 interface PendingJob {
@@ -70,7 +71,7 @@ export class SnapshotThread {
     const threadId = randomUUID()
     const entry = packageFile('#snapshot-worker')
     const workerData: WorkerData = { ...this.#settings, threadId }
-    const worker = new Worker(entry, { workerData, execArgv: [] })
+    const worker = new Worker(entry, { workerData, execArgv: [], resourceLimits: THREAD_HEAP })
     let failure = new BelayError('snapshot-closed', 'The file system runtime was closed during a snapshot.')
     worker.on('message', (result: JobResult) => {
       const pending = this.#pending.shift()

@@ -32,6 +32,7 @@ export interface LoggedChanges {
   removedWorktree?: number
 }
 
+/** It leaves in `history.files` only the paths that have no change, so that the others are not held twice. */
 export function changesOf(context: RecordContext, log: string, history: History): LoggedChanges {
   const { lostContent } = history
   const result: LoggedChanges = {
@@ -53,6 +54,7 @@ export function changesOf(context: RecordContext, log: string, history: History)
         return { before: contents.stateOf(before), after: now, isFinished }
       })
       addFile(context.loggedWorktree, result, path, joined(states, isSameState))
+      if (result.files.has(path)) history.files.delete(path)
     }
   } finally {
     contents.close()
@@ -89,7 +91,8 @@ function addFile(worktree: Worktree, result: LoggedChanges, path: string, spans:
     } else if (gap) result.uncovered.push(worktree.uncovered(path, gap.reason, gap.skipped))
     else changes.push(changeOf(path, before, after))
   }
-  if (changes.length > 0) result.files.set(path, changes)
+  // The copy has none of the spare room that `push` has made.
+  if (changes.length > 0) result.files.set(path, changes.slice())
   else result.unchanged.push({ path, state: spans.at(-1)?.after })
 }
 

@@ -38,7 +38,7 @@ export function historyOf(segments: readonly Segment[]): History {
     return state
   }
   for (const { index: segment, records } of segments) {
-    const located = (state: Saved | undefined): Located | undefined => state && { ...state, segment }
+    const located = (state: Saved | undefined): Located | undefined => state && Object.assign(state, { segment })
     for (const record of records) {
       switch (record.at) {
         case 'start':
@@ -88,8 +88,9 @@ function begin<State>(all: Map<string, Span<State>[]>, path: string, before: Sta
   const spans = all.get(path) ?? []
   const last = spans.at(-1)
   // If a full disk lost the last After, that change goes on.
-  if (!last || last.isFinished) spans.push({ before, after: undefined, isFinished: false })
-  all.set(path, spans)
+  if (last && !last.isFinished) return
+  // Nearly every path has one span, and `push` would make room for seventeen.
+  all.set(path, spans.concat({ before, after: undefined, isFinished: false }))
 }
 
 /** An After whose Before could not be saved is of no use. */

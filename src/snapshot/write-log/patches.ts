@@ -31,10 +31,9 @@ export function readLog(
 ): Omit<LogReading, 'isDead'> {
   const { repository, worktree, owner } = context
   const [log, since] = [pathOf(context, position), Date.now()]
-  const segments = readSegments(log, position.segment, cut?.segments)
-  const history = historyOf([...segments, { index: -1, records: cut?.missed ?? [] }])
+  const { history, count } = readHistory(log, position.segment, cut)
   const logged = changesOf(context, log, history)
-  if (position.sweep) tellSweep(context, position.sweep, logged.unchanged)
+  if (position.sweep) tellSweep(context, position.sweep, logged)
   const others = baselines.length > 0 ? [withoutLogged(endCalls(context, baselines, text), logged)] : []
 
   const files = [...logged.files.values()].flat()
@@ -44,10 +43,10 @@ export function readLog(
     files.flatMap(({ before, after }) => [before?.hash, after?.hash]),
   )
   announceChanges(repository, owner, files, [...logged.repositories.keys()])
-  const folders = [...logged.files.keys(), ...logged.repositories.keys()].map(parentOf)
+  const folders = new Set([...logged.files.keys(), ...logged.repositories.keys()].map(parentOf))
   const heads = headsOver(worktree, [
     '',
-    ...folders.filter((folder) => !isAbsolute(folder) && !folder.startsWith('..')),
+    ...[...folders].filter((folder) => !isAbsolute(folder) && !folder.startsWith('..')),
   ])
   const [first, ...later] = layersOf(context, logged, heads, position.since)
   const headsBefore = Object.fromEntries(
@@ -63,10 +62,16 @@ export function readLog(
   const isEmpty = !first && opening.uncovered.length === 0 && !removedWorktree
   return {
     patches: [...(isEmpty ? [] : [opening]), ...later, ...others],
-    next: { ...position, segment: cut?.segments ?? position.segment + segments.length, since },
+    next: { ...position, segment: cut?.segments ?? position.segment + count, since },
     unfinished: [...logged.unfinished],
     touched: touchedFolders(history, logged),
   }
+}
+
+/** `count` is that of the segments. Their text is let go of on return. */
+function readHistory(log: string, from: number, cut: Cut | undefined): { history: History; count: number } {
+  const segments = readSegments(log, from, cut?.segments)
+  return { history: historyOf([...segments, { index: -1, records: cut?.missed ?? [] }]), count: segments.length }
 }
 
 function touchedFolders({ files }: History, logged: LoggedChanges): string[] {

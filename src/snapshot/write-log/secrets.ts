@@ -22,17 +22,18 @@ let lastIndex: { version: string; hashes: ReadonlySet<string> } | undefined
 
 /** Call it after a full pass. Content that is also at a path that git does not ignore is no secret. */
 export function indexSecrets({ repository, scanner }: RecordContext): void {
-  const [secrets, open] = [new Set<string>(), new Set([EMPTY_FILE])]
-  scanner.forEachFile((_, hash, ignored) => (ignored ? secrets : open).add(hash))
-  const [old, fresh] = [[...indexOf(repository)], [...secrets].filter((hash) => !open.has(hash))]
+  const secrets = new Set<string>()
+  scanner.forEachFile((_, hash, ignored) => ignored && hash !== EMPTY_FILE && secrets.add(hash))
+  scanner.forEachFile((_, hash, ignored) => ignored || secrets.delete(hash))
+  const [old, fresh] = [[...indexOf(repository)], secrets]
   // A command that is still running may have moved a secret into the open, and has not said so yet.
   const isAnyLogOpen = unreadSegments(repository.path).length > 0
   const index = [...new Set([...(isAnyLogOpen ? old : []), ...fresh])].join('\n')
   if (old.join('\n') !== index) repository.objects.writeFile(join(repository.path, INDEX), index)
 }
 
-/** The last one that was read is kept, so that a step does not pay for every ignored file. */
-function indexOf(repository: Repository): ReadonlySet<string> {
+/** The hashes of the ignored files. The last index that was read is kept, so that a step does not pay for every ignored file. */
+export function indexOf(repository: Repository): ReadonlySet<string> {
   const file = join(repository.path, INDEX)
   const stats = statOf(file)
   const version = `${file} ${stats?.ino} ${stats && stampOf(stats)}`

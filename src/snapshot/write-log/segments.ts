@@ -23,7 +23,8 @@ const LOST: LogRecord = {
 
 export interface Segment {
   index: number
-  records: LogRecord[]
+  /** They can be read once. */
+  records: Iterable<LogRecord>
 }
 
 /**
@@ -34,7 +35,7 @@ export function readSegments(log: string, from: number, until: number | undefine
   const segments: Segment[] = []
   for (let index = from; until === undefined || index < until; index++) {
     const open = recordsIn(segmentFile(log, index, 'open'))
-    if (open && until === undefined) waitUntilClosed(log, index, open[0])
+    if (open && until === undefined) waitUntilClosed(log, index, open.next().value)
     const records = recordsIn(segmentFile(log, index, 'closed')) ?? recordsIn(segmentFile(log, index, 'open'))
     if (records || until !== undefined) segments.push({ index, records: records ?? [LOST] })
     // A file that is held open begins a new segment at every cut, so there is always one more.
@@ -86,11 +87,13 @@ function waitUntilClosed(log: string, index: number, first: LogRecord | undefine
   }
 }
 
-/** A last line that has no end was cut off, and is left out. */
-function recordsIn(file: string): LogRecord[] | undefined {
-  const text = ifPresent(() => readFileSync(file, 'utf8'))
-  return text
-    ?.split('\n')
-    .slice(0, -1)
-    .map((line) => JSON.parse(line))
+function recordsIn(file: string): Generator<LogRecord, undefined> | undefined {
+  const bytes = ifPresent(() => readFileSync(file))
+  return bytes && parsed(bytes)
+}
+
+/** One at a time, as they take several times the room of their text. A last line that has no end was cut off. */
+function* parsed(bytes: Buffer): Generator<LogRecord, undefined> {
+  for (let start = 0, end = bytes.indexOf(10); end >= 0; start = end + 1, end = bytes.indexOf(10, start))
+    yield JSON.parse(bytes.toString('utf8', start, end))
 }

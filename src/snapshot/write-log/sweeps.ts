@@ -8,10 +8,11 @@ import { ifPresent } from '../errors.ts'
 import { readTextOrEmpty, statOf } from '../files.ts'
 import { type CallBaseline, comparedSince, wholeBaseline } from '../recording/calls.ts'
 import type { RecordContext } from '../recording/context.ts'
+import type { IsKnown } from '../scan/compare.ts'
 import { isSameState } from '../scan/path-state.ts'
-import type { Unchanged } from './changes.ts'
+import type { LoggedChanges, Unchanged } from './changes.ts'
 import { logsOf } from './format.ts'
-import { indexSecrets } from './secrets.ts'
+import { indexOf, indexSecrets } from './secrets.ts'
 
 /** A pass over this many paths takes a few milliseconds. */
 const SMALL_TREE_PATHS = 1_000
@@ -25,11 +26,18 @@ export function beginSweep(context: RecordContext, id: string): void {
   indexSecrets(context)
 }
 
-/** The baseline is taken while commands run, so it may hold a temporary file of theirs, or a change that they take back. */
-export function tellSweep(context: RecordContext, id: string, unchanged: readonly Unchanged[]): void {
-  if (unchanged.length === 0) return
+/**
+ * Tells a sweep what to leave out. The paths that the log has changes for are in patches already. And the baseline is
+ * taken while commands run, so it may hold a temporary file of theirs, or a change that they take back.
+ */
+export function tellSweep(context: RecordContext, id: string, { files, unchanged }: LoggedChanges): void {
   try {
-    appendFileSync(fileOf(context, id, 'unchanged'), `${JSON.stringify(unchanged)}\n`, { mode: 0o600 })
+    for (const [part, items] of [
+      ['unchanged', unchanged],
+      ['logged', [...files.keys()]],
+    ] as const) {
+      if (items.length > 0) appendFileSync(fileOf(context, id, part), `${JSON.stringify(items)}\n`, { mode: 0o600 })
+    }
   } catch {
     // A full disk must not cost the patch. The sweep then lists too much.
   }
@@ -40,11 +48,16 @@ export function endSweep(context: RecordContext, id: string, endedAt: number): C
   const sweep: Sweep | undefined = ifPresent(() => JSON.parse(readFileSync(fileOf(context, id), 'utf8')))
   if (!sweep) return { changes: [], uncovered: [] }
   if ('found' in sweep) return sweep.found
-  const { changes, outside = [], git = [], uncovered } = comparedSince(context, sweep.baseline)
+  const logged = new Set(toldTo<string>(context, id, 'logged'))
+  const secrets = indexOf(context.repository)
+  // A copy of a secret is still looked at, since the log may have been read before the secrets were indexed.
+  const isLogged: IsKnown = (path, after) => logged.has(path) && !secrets.has(after?.hash ?? '')
+  const { changes, outside = [], git = [], uncovered } = comparedSince(context, sweep.baseline, isLogged)
   const wasInTime = ({ path }: { path?: string }): boolean =>
     path !== undefined && changedAt(context.worktree.absolute(path)) <= endedAt + 1
-  const left = leftUnchanged(context, id)
-  const isOthers = ({ path, after }: PathChange): boolean => !left.has(path) || !isSameState(left.get(path), after)
+  const left = new Map(toldTo<Unchanged>(context, id, 'unchanged').map(({ path, state }) => [path, state]))
+  const isOthers = ({ path, after }: PathChange): boolean =>
+    !logged.has(path) && (!left.has(path) || !isSameState(left.get(path), after))
   const found: CallChanges = {
     changes: [...changes, ...outside].filter(isOthers).filter(wasInTime),
     uncovered: uncovered.filter(wasInTime),
@@ -55,7 +68,7 @@ export function endSweep(context: RecordContext, id: string, endedAt: number): C
 }
 
 export function dropSweep(context: RecordContext, id: string): void {
-  for (const part of ['sweep', 'unchanged']) rmSync(fileOf(context, id, part), { force: true })
+  for (const part of ['sweep', 'unchanged', 'logged']) rmSync(fileOf(context, id, part), { force: true })
 }
 
 /** Whether a pass over the worktree is quick enough to wait for. It looks at a bounded number of paths. */
@@ -73,10 +86,10 @@ export function isSmall({ worktree }: RecordContext): boolean {
   return left > 0
 }
 
-function leftUnchanged(context: RecordContext, id: string): Map<string, Unchanged['state']> {
-  const all = readTextOrEmpty(fileOf(context, id, 'unchanged'))
+function toldTo<Item>(context: RecordContext, id: string, part: 'unchanged' | 'logged'): Item[] {
+  return readTextOrEmpty(fileOf(context, id, part))
     .split('\n')
-    .flatMap((line): Unchanged[] => {
+    .flatMap((line): Item[] => {
       try {
         return JSON.parse(line)
       } catch {
@@ -84,7 +97,6 @@ function leftUnchanged(context: RecordContext, id: string): Map<string, Unchange
         return []
       }
     })
-  return new Map(all.map(({ path, state }) => [path, state]))
 }
 
 function unlessUnreadable(folder: string): ReturnType<typeof opendirSync> | undefined {

@@ -10,9 +10,10 @@ import {
   sessionNotFound,
 } from '../../record/index.ts'
 import { storeClosed, storeCorrupt } from '../errors.ts'
+import { batchesFromJson, eventsFromJson, messageFromJson, recordFromJson } from '../long-lists.ts'
 import { type Page, pageBounds, toPage } from '../query.ts'
 import { type Listener, Watchers } from '../watchers.ts'
-import { type PackedEvent, unpack, withText } from './packed-events.ts'
+import { unpack, withText } from './packed-events.ts'
 import { type Executor, listQuery, prepareQueries, type Queries, toColumn } from './queries.ts'
 import { grown, selectMessages } from './reads.ts'
 import type { Db } from './schema.ts'
@@ -83,13 +84,13 @@ export class SqlStore implements SessionStore {
 
   async get(sessionId: string): Promise<SessionRecord | undefined> {
     const { rows } = await this.#use(({ reader, queries }) => queries.getSession(reader, { id: toColumn(sessionId) }))
-    return rows[0] && this.#parse<SessionRecord>(rows[0])
+    return rows[0] && this.#parse(recordFromJson, rows[0].json)
   }
 
   async list(query: SessionQuery = {}): Promise<Page> {
     const { limit, before } = pageBounds(query)
     const { rows } = await this.#use(({ db }) => db.executeQuery(listQuery(db, query, limit + 1, before).compile()))
-    const records = rows.map((row) => this.#parse<SessionRecord>(row))
+    const records = rows.map((row) => this.#parse(recordFromJson, row.json))
     return toPage(records, limit)
   }
 
@@ -100,7 +101,9 @@ export class SqlStore implements SessionStore {
   async events(sessionId: string, after: number): Promise<LoggedEvent[]> {
     const session_id = toColumn(sessionId)
     const { rows } = await this.#use(({ reader, queries }) => queries.getEvents(reader, { session_id, after }))
-    const events = rows.flatMap((row) => this.#parse<PackedEvent[]>(row).flatMap(unpack)).filter(({ id }) => id > after)
+    const events = rows
+      .flatMap((row) => this.#parse(eventsFromJson, row.json).flatMap(unpack))
+      .filter(({ id }) => id > after)
     const holders = new Set(
       events.flatMap((event) => (event.textInMessage && event.type === 'part' ? event.messageId : [])),
     )
@@ -116,7 +119,7 @@ export class SqlStore implements SessionStore {
     const { json, written } = await this.#write({ sessionId, canWait }, async ({ queries, now, announce }, trx) => {
       const [row] = (await queries.lockSession(trx, { id: toColumn(sessionId) })).rows
       if (!row) throw sessionNotFound(sessionId)
-      const record = this.#parse<SessionRecord>(row)
+      const record = this.#parse(recordFromJson, row.json)
       // Read these before calling `change`, which may modify the record.
       const old = indexedOf(record)
       const next = change(record, await now(trx))
@@ -126,7 +129,7 @@ export class SqlStore implements SessionStore {
       return { json, written: true }
     })
     if (written) this.#watchers.notify(sessionId, json)
-    return JSON.parse(json)
+    return recordFromJson(json)
   }
 
   async delete(sessionId: string): Promise<void> {
@@ -156,8 +159,8 @@ export class SqlStore implements SessionStore {
   async #messages(sessionId: string, range: MessageRange | undefined): Promise<Message[]> {
     const rows = await this.#use(({ reader, queries }) => selectMessages(queries, reader, sessionId, range))
     return rows.map((row) => {
-      const message = this.#parse<Message>(row)
-      return row.events === null ? message : grown(message, this.#parse({ json: `[${row.events}]` }))
+      const message = this.#parse(messageFromJson, row.json)
+      return row.events === null ? message : grown(message, this.#parse(batchesFromJson, `[${row.events}]`))
     })
   }
 
@@ -216,9 +219,9 @@ export class SqlStore implements SessionStore {
     }
   }
 
-  #parse<T>({ json }: { json: string }): T {
+  #parse<T>(fromJson: (json: string) => T, json: string): T {
     try {
-      return JSON.parse(json)
+      return fromJson(json)
     } catch (error) {
       throw storeCorrupt(this.#name, messageOf(error), error)
     }

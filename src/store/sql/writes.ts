@@ -2,6 +2,7 @@
 
 import type { Message } from '../../messages/index.ts'
 import type { Change, SessionRecord } from '../../record/index.ts'
+import { eventsToJson, messageToJson, recordToJson } from '../long-lists.ts'
 import { pack } from './packed-events.ts'
 import { digestOf, type Executor, type Queries, toColumn } from './queries.ts'
 import type { Tables } from './schema.ts'
@@ -26,7 +27,7 @@ export function toRow(sessionId: string, record: SessionRecord): Tables['belay_s
     id: toColumn(sessionId),
     updated_at: updatedAt,
     worktree: worktree === undefined ? null : toColumn(worktree),
-    json: JSON.stringify(record),
+    json: recordToJson(record),
   }
 }
 
@@ -64,7 +65,7 @@ export async function apply(
   }
   await putMessages(queries, trx, session_id, record.revision, whole)
   if (last)
-    await queries.insertEvents(trx, { session_id, last_id: last.id, json: JSON.stringify(pack(events, messages)) })
+    await queries.insertEvents(trx, { session_id, last_id: last.id, json: eventsToJson(pack(events, messages)) })
   return row.json
 }
 
@@ -93,7 +94,7 @@ export async function putMessages(
       id: toColumn(message.id),
       revision,
       ordinal,
-      json: JSON.stringify(message),
+      json: messageToJson(message),
     })
   }
 }

@@ -11,9 +11,16 @@ export function versionsPassedOver(
   messages: readonly Message[],
   { undone, changes, overwritten }: Pick<Journal, 'undone' | 'changes' | 'overwritten'>,
 ): PathChange[] {
+  // Only a path that several of the undone patches have can have a version between them.
+  const [seen, repeated] = [new Set<string>(), new Set<string>()]
+  for (const paths of Object.values(undone?.after ?? {}))
+    for (const path of paths) (seen.has(path) ? repeated : seen).add(path)
+  if (repeated.size === 0) return []
   const keyOf = (path: string, hash: string | undefined): string => `${hash} ${path}`
   const safe = new Set(
-    changes.flatMap(({ path, before, after }) => [keyOf(path, before?.hash), keyOf(path, after?.hash)]),
+    changes.flatMap(({ path, before, after }) =>
+      repeated.has(path) ? [keyOf(path, before?.hash), keyOf(path, after?.hash)] : [],
+    ),
   )
   const [written, isOverwritten] = [new Set(changes.map(({ path }) => path)), new Set(overwritten)]
   const previous = new Map<string, { hash: string | undefined; wasCompared: boolean }>()
@@ -22,7 +29,7 @@ export function versionsPassedOver(
     const [was, is] = [new Set(undone?.before[id]), new Set(undone?.after[id])]
     for (const { after, ...version } of [...changes, ...outside]) {
       const { path, before } = version
-      if (!is.has(path) || was.has(path)) continue
+      if (!repeated.has(path) || !is.has(path) || was.has(path)) continue
       const last = previous.get(path)
       previous.set(path, { hash: after?.hash, wasCompared: how !== 'declared' })
       if (!last) safe.add(keyOf(path, before?.hash))

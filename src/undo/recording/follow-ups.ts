@@ -112,6 +112,7 @@ function beyondLog(
   turn: readonly Message[],
   touched: readonly string[] = [],
 ): CallChanges[] {
+  if (changes.length + uncovered.length + git.length === 0) return []
   const patches = patchesIn(turn)
   const known = new Set([
     ...patches.flatMap(pathsOf),

@@ -5,7 +5,7 @@ import type { LogSettings } from '../protocol.ts'
 import type { Journal } from './journal.ts'
 import type { Change } from './pending.ts'
 import type { Place, Places } from './places.ts'
-import { isUntouched, save, statsAt, unsaved, withFile } from './save.ts'
+import { isUntouched, type Look, lookOf, save, statsAt, unsaved, withFile } from './save.ts'
 import { MAX_SMALL_BYTES } from './segment.ts'
 
 /**
@@ -21,12 +21,14 @@ const COPY_RATE = 1_000
 const MAX_COPY_DELAY_MS = 2_000
 /** The files in moved folders are copied until a log has spent this much on them, at `MIN_COPY_COST` or more for each. */
 const [MOVE_COPY_BYTES, MIN_COPY_COST] = [2 ** 20, 4_096]
+/** After this many more paths, those whose change is over are forgotten. Each takes about 400 bytes. */
+const MAX_REMEMBERED = 10_000
 
 interface FileChange extends Change {
   path: string
   place: Place
-  /** Absent while its After is still to be taken. */
-  left: { stats: Stats | undefined } | undefined
+  /** How the command left it. It is absent while its After is still to be taken. */
+  left: Look | 'gone' | undefined
   /** When its last After was taken. */
   takenAt: number
   count: number
@@ -40,8 +42,9 @@ export class FileChanges {
   readonly #journal: Journal
   readonly #places: Places
   readonly #limits: LogSettings['limits']
-  /** Every path of the current segment. */
+  /** The paths of the current segment: all that are still changing, and the latest of the others. */
   #changes = new Map<string, FileChange>()
+  #addedSinceForgetting = 0
   /** The files that were only moved, and whose content has not been copied. */
   readonly #moved = new Set<string>()
   #leftForMoves: number
@@ -94,6 +97,7 @@ export class FileChanges {
   }
 
   #newChange(path: string, place: Place): FileChange {
+    if (++this.#addedSinceForgetting > MAX_REMEMBERED) this.#forgetFinished()
     const tryFinish = (now: number): boolean => change.left !== undefined || !this.#saveAfter(change, now, false)
     const change: FileChange = {
       path,
@@ -108,6 +112,14 @@ export class FileChanges {
     }
     this.#changes.set(path, change)
     return change
+  }
+
+  /** If the command changes one of them again, that only costs another copy of it, as a new Before. */
+  #forgetFinished(): void {
+    // A path's first Before may be written ahead of the records that wait, so its last After must not be among them.
+    this.#journal.flush()
+    this.#changes = new Map([...this.#changes].filter(([, { left, calls }]) => !left || calls > 0))
+    this.#addedSinceForgetting = 0
   }
 
   /** A move of a large folder or file copies nothing, until the command is about to destroy what it moved. */
@@ -136,7 +148,7 @@ export class FileChanges {
 
   #saveBefore(change: FileChange, stats: Stats | undefined, isDoomed: boolean): void {
     const path = this.#places.nameOf(change.path)
-    const goesOn = change.left !== undefined && isUntouched(change.left.stats, stats)
+    const goesOn = change.left !== undefined && isUntouched(change.left === 'gone' ? undefined : change.left, stats)
     change.left = undefined
     change.count++
     if (goesOn) this.#journal.store({ at: 'again', path })
@@ -166,7 +178,7 @@ export class FileChanges {
       }),
     )
     if (isHeld && !isForced) return true
-    change.left = { stats }
+    change.left = stats ? lookOf(stats) : 'gone'
     change.takenAt = now
     return isHeld
   }

@@ -16,6 +16,7 @@ import {
   statOfProcess,
   tagChildren,
 } from '../../../process/seccomp/index.ts'
+import { THREAD_HEAP } from '../../thread-heap.ts'
 import { CUT_SIGNAL } from '../format.ts'
 import { type Launch, type Notice, type Order, type ThreadOrder, TRIAL_TAG, WITH_TERMINAL } from '../protocol.ts'
 
@@ -25,6 +26,7 @@ const bell = createBell()
 // It must start before the filter is installed, or it would wait for itself.
 const thread = new Worker(new URL('./thread.js', import.meta.url), {
   workerData: bell,
+  resourceLimits: THREAD_HEAP,
   stdout: true,
   stderr: true,
   trackUnmanagedFds: false,

@@ -80,9 +80,16 @@ export function unsaved(stats: Stats, reason: CoverageGap['reason'], skipped?: C
   return { mode: stats.mode, gap: { reason, stamp: stats.isFile() ? stampOf(stats) : '', skipped } }
 }
 
+/** What `isUntouched` needs of an `lstat`. It is a sixth of the size, which counts where one is kept for every path. */
+export type Look = Pick<Stats, 'mode' | 'ino' | 'size' | 'mtimeMs' | 'ctimeMs'>
+
+export function lookOf({ mode, ino, size, mtimeMs, ctimeMs }: Stats): Look {
+  return { mode, ino, size, mtimeMs, ctimeMs }
+}
+
 /** Whether nothing has changed a path between two looks. A folder's times change with its contents, which do not count. */
-export function isUntouched(a: Stats | undefined, b: Stats | undefined): boolean {
+export function isUntouched(a: Look | undefined, b: Stats | undefined): boolean {
   if (!a || !b) return a === b
   if (a.mode !== b.mode) return false
-  return a.isDirectory() || (a.ino === b.ino && a.size === b.size && a.mtimeMs === b.mtimeMs && a.ctimeMs === b.ctimeMs)
+  return b.isDirectory() || (a.ino === b.ino && a.size === b.size && a.mtimeMs === b.mtimeMs && a.ctimeMs === b.ctimeMs)
 }

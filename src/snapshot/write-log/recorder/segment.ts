@@ -18,6 +18,9 @@ import { type LogRecord, segmentFile } from '../format.ts'
 /** Content up to this size shares one file, since appending is several times quicker than creating a file. */
 export const MAX_SMALL_BYTES = 2 ** 20
 
+/** A command that only creates files never pauses, and never causes a flush. */
+const MAX_WAITING_CHARS = 2 ** 16
+
 /** Writes one segment. What it is given waits in memory until `flush`. */
 export class SegmentWriter {
   /** How many bytes of content it holds. */
@@ -40,6 +43,7 @@ export class SegmentWriter {
 
   add(record: LogRecord): void {
     this.#lines += `${JSON.stringify(record)}\n`
+    if (this.#lines.length > MAX_WAITING_CHARS) this.flush()
   }
 
   /** Writes a record that depends on none of those that are waiting, and leaves them to be written in one go. */
