@@ -76,6 +76,11 @@ export class MessageReader {
     return turn[0] && beginsTurn(turn[0]) ? turn : []
   }
 
+  /** Adds the turn that comes before some whole turns. Before none, that is the last turn. */
+  async withTurnBefore(turns: Message[]): Promise<Message[]> {
+    return this.#fromTurnStart([...(await this.page(1, turns[0]?.id)), ...turns])
+  }
+
   /** Adds the messages that come before `messages` in their first turn. */
   async #fromTurnStart(messages: Message[]): Promise<Message[]> {
     for (let limit = FIRST_PAGE; messages[0] && !beginsTurn(messages[0]); limit = longer(limit)) {

@@ -85,7 +85,7 @@ export class ConfinedUndo {
     const { messageId, partId, only, paths, keep = [], outside = false, git = true } = options
     if (this.#caller.root === undefined) return { options, leftOut: [], needsCheck: false }
     refuse(this.#recordedBeyond(paths ?? []))
-    const messages = await this.#session.messages()
+    const messages = await this.#session.messagesForUndo(options)
     // A turn that is still running may yet record something.
     const isIdle = (await this.#session.status()).type === 'idle'
     const needsCheck = !isIdle || this.#recordedBeyond(patchesIn(messages).flatMap(pathsOf)).length > 0

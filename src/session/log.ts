@@ -1,6 +1,6 @@
-import { type LoggedTurn, logOf, type Message, messageNotFound } from '../messages/index.ts'
+import { beginsTurn, indexOfMessage, type LoggedTurn, logOf, type Message } from '../messages/index.ts'
 import type { MessageReader, SessionRecord } from '../record/index.ts'
-import { pendingPaths } from '../undo/index.ts'
+import { messagesOfUndo, pendingPaths } from '../undo/index.ts'
 
 /** A session's turns, or those from the one that holds the message `from`. */
 export async function readLog(
@@ -11,11 +11,11 @@ export async function readLog(
   const { revert } = record.info
   const logged = (messages: Message[]): LoggedTurn[] => logOf(messages, revert, pendingPaths(record, messages))
   if (from === undefined) return logged(await reader.all())
-  const recent = await reader.turnsFrom(from)
-  if (recent.length === 0) throw messageNotFound(from)
-  const ids = new Set(recent.map(({ id }) => id))
-  const undoReachesFurther = [revert, revert?.files].some((point) => point && !ids.has(point.messageId))
-  return logged(undoReachesFurther ? await reader.all() : recent)
-    .filter(({ messageId }) => ids.has(messageId))
+  // A pending undo may begin further back.
+  const messages = await messagesOfUndo(reader, revert, {}, [from])
+  const start = indexOfMessage(messages, from)
+  const earlier = messages.slice(0, start + 1).filter(beginsTurn).length - 1
+  return logged(messages)
+    .slice(Math.max(earlier, 0))
     .map((turn, at) => ({ ...turn, number: at + 1 }))
 }

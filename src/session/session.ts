@@ -34,6 +34,7 @@ import { checkId, MessageReader, type SessionRecord, statusOf, unlessBusy } from
 import {
   afterFinalizing,
   hasCrashedCalls,
+  messagesForUndo,
   netDiff,
   type SessionUndo,
   turnDiff,
@@ -135,6 +136,11 @@ export class Session {
   /** @internal */
   async hasMessage(messageId: string): Promise<boolean> {
     return (await this.#reader().find(messageId)) !== undefined
+  }
+
+  /** @internal The turns that an undo with these options, or a redo, can reach. */
+  async messagesForUndo(options: RevertOptions): Promise<Message[]> {
+    return messagesForUndo(this.#reader(), await this.#parts.programs.read(this.id), options)
   }
 
   /** Catches up, then follows without a gap, until `signal` fires, the loop is left or the runtime closes. */

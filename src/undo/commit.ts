@@ -1,10 +1,12 @@
 // Records in the session what a journal has done.
 import type { Heads, RevertedChange, UndonePaths } from '../messages/index.ts'
 import type { Journal, Lease, PendingUndo, SessionRecord } from '../record/index.ts'
+import { MessageReader } from '../record/index.ts'
 import type { UndoOperations } from '../snapshot/index.ts'
 import { marksBetween, tellRelatives, withMarks } from './marks.ts'
 import { versionsPassedOver } from './plan/passed-over.ts'
 import { withPathsAsBefore } from './plan/plan.ts'
+import { messagesOfUndo } from './plan/reach.ts'
 import { withoutUnreported, withSkipped } from './unreported.ts'
 
 /** Replaces the journal by its result, in one write. The paths in `skipped` were not changed. */
@@ -54,7 +56,8 @@ export async function commitJournal(
 }
 
 async function trashPassedOver(lease: Lease, journal: Journal, operations: () => UndoOperations): Promise<void> {
-  const changes = versionsPassedOver(await lease.store.messages(lease.sessionId), journal)
+  const reader = new MessageReader(lease.store, lease.sessionId)
+  const changes = versionsPassedOver(await messagesOfUndo(reader, journal.revert, journal.undone?.after), journal)
   const { id } = journal
   if (id && changes.length > 0) await operations().addToTrash({ id, why: 'undo', passedOver: true, changes, git: [] })
 }

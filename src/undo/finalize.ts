@@ -14,10 +14,12 @@ import {
   syntheticMessage,
 } from '../messages/index.ts'
 import type { Lease, SessionRecord } from '../record/index.ts'
+import { MessageReader } from '../record/index.ts'
 import { marked, marksBetween, pathsMarked } from './marks.ts'
 import { redoneNotice, staysNotice, undoneNotice } from './notice.ts'
 import { boundariesOf, earliest, messagesFrom, pendingPaths } from './plan/boundaries.ts'
 import { reinstallNotes } from './plan/notes.ts'
+import { messagesOfUndo } from './plan/reach.ts'
 import { changedPaths } from './plan/report.ts'
 import type { Summaries } from './summary.ts'
 import { rewriteMessages } from './summary.ts'
@@ -30,7 +32,11 @@ export async function finalizeRevert(lease: Lease, summaries: Summaries): Promis
   const { record } = lease
   if (!record.info.revert && !record.undoneToTell && !record.redoneToTell) return
   await lease.catchUp()
-  const messages = await lease.store.messages(lease.sessionId)
+  const reader = new MessageReader(lease.store, lease.sessionId)
+  // The turn before the undo takes over the patches that stay.
+  const messages = await reader.withTurnBefore(
+    await messagesOfUndo(reader, record.info.revert, record.pendingUndo?.undone),
+  )
   await rewriteMessages(lease, messages, afterFinalizing(messages, record), summaries, (stored) => {
     const { reverts, pendingUndo, undoneToTell, redoneToTell, ...rest } = stored
     const { revert, ...info } = stored.info

@@ -4,6 +4,7 @@ export { afterFinalizing, assertNoRevert, needsFinalizing, undoneUntold, withPen
 export { addRelative } from './marks.ts'
 export { undoOperationsOf } from './operations.ts'
 export { pendingPaths } from './plan/boundaries.ts'
+export { messagesForUndo, messagesOfUndo } from './plan/reach.ts'
 export * from './ports.ts'
 export { hasCrashedCalls, partsAfterCrash } from './recording/crashed-calls.ts'
 export * from './recording/mode.ts'

@@ -24,7 +24,7 @@ import {
   unaskedStays,
 } from '../messages/index.ts'
 import type { Lease, SessionRecord, SessionStore } from '../record/index.ts'
-import { isLive, requireRecord } from '../record/index.ts'
+import { isLive, MessageReader, requireRecord } from '../record/index.ts'
 import { guarded, warn } from '../scope/index.ts'
 import type { SnapshotTracker, UndoOperations } from '../snapshot/index.ts'
 import { revertsAfter } from './commit.ts'
@@ -37,6 +37,7 @@ import { undoOperationsOf } from './operations.ts'
 import { withOnlyCopies } from './plan/only-copies.ts'
 import type { Plan } from './plan/plan.ts'
 import { isSameRequest, isToken, planUndo } from './plan/plan.ts'
+import { messagesForUndo } from './plan/reach.ts'
 import { ranUnrecorded, UNRECORDED } from './plan/report.ts'
 import type { Selection } from './plan/selection.ts'
 import { selectRedo, selectUndo } from './plan/selection.ts'
@@ -80,7 +81,7 @@ export class SessionUndo implements TurnUndo {
     const record = await requireRecord(store, this.#options.sessionId)
     if (record.journal && !isLive(record.lease)) throw unfinishedUndo(record.info)
     const direction = options.messageId === undefined && options.paths === undefined ? 'redo' : 'undo'
-    const stored = await store.messages(record.info.id)
+    const stored = await messagesForUndo(new MessageReader(store, record.info.id), record, options)
     const messages = this.tracker && direction === 'undo' ? await withFindings(record, stored, this.operations) : stored
     const selection = await this.#select(direction, record, messages, options)
     return (await planUndo(this, record, selection, { ...options, willApply: false })).report
@@ -152,7 +153,8 @@ export class SessionUndo implements TurnUndo {
     await lease.catchUp()
     if (this.tracker && direction === 'undo') await collectFollowUps(lease, this.operations)
     const { record } = lease
-    const selection = await this.#select(direction, record, await lease.store.messages(lease.sessionId), options)
+    const messages = await messagesForUndo(new MessageReader(lease.store, lease.sessionId), record, options)
+    const selection = await this.#select(direction, record, messages, options)
     if (options.only === 'files' && ranUnrecorded(this.tracker, selection.messages)) {
       throw new BelayError('not-bound', `${UNRECORDED.message} Create sessions with a worktree to undo files.`)
     }

@@ -155,7 +155,7 @@ describe.each([
   })
 })
 
-test('after a summary, no turn, repeated id, page, log, diff or follower reads the old messages', async () => {
+test('after a summary, no turn, repeated id, page, log, diff, follower or undo reads the old messages', async () => {
   const { store, read } = counting(sqlite())
   const { session, turn } = await longSession(store, { worktree: scratchDir() })
   await session.compact()
@@ -175,6 +175,12 @@ test('after a summary, no turn, repeated id, page, log, diff or follower reads t
   ])
   expect(await session.diff(from)).toMatchObject([{ file: 'a' }])
   await session.events({ tail: 4 }).next()
+  await session.previewRevert({ messageId: from })
+  await session.revert({ messageId: from })
+  await session.unrevert()
+  await session.revert({ messageId: from, only: 'conversation' })
+  await turn('After the undo.')
+  expect((await session.log({ from: (await session.messages({ limit: 4 }))[0].id }))[0].files).toHaveLength(1)
   await session.compact({ messages: 'turn' })
   expect(read.filter((id) => id.startsWith('old'))).toEqual([])
 })
