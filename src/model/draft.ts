@@ -4,7 +4,15 @@ import type {
   LanguageModelV3ToolCall,
   LanguageModelV3ToolResult,
 } from '@ai-sdk/provider'
-import { callsIn, type Emit, type Message, newId, type Part, type ProviderMetadata } from '../messages/index.ts'
+import {
+  callsIn,
+  compactionOf,
+  type Emit,
+  type Message,
+  newId,
+  type Part,
+  type ProviderMetadata,
+} from '../messages/index.ts'
 import { parseArgs } from './arguments.ts'
 import { mergeMetadata, metadataField } from './metadata.ts'
 
@@ -23,6 +31,9 @@ interface BlockChunk {
 
 /** The call ids of each conversation, kept so that no step rereads the history. A run keeps one array of messages. */
 const usedCallIds = new WeakMap<readonly Message[], Set<string>>()
+
+/** Such as `0`, `call_0` and `functions.read:0`. */
+const COUNTED_ID = /(^\D*|[:_-])\d{1,6}$/
 
 /** What each part adds to a reply's size, so that an endless run of empty parts also reaches the limit. */
 const PART_SIZE = 100
@@ -159,8 +170,10 @@ export class Draft {
   /** Some servers leave ids out, or count from zero in every reply. */
   #uniqueCallId(given: string): string {
     const used = usedCallIds.get(this.#messages) ?? new Set(callsIn(this.#messages).map((call) => call.callId))
+    // The calls before a summary may not be loaded, and an id that is only a count may repeat one of those.
+    const mayRepeat = used.has(given) || (COUNTED_ID.test(given) && this.#messages.some(compactionOf))
     // Without dashes it fits OpenAI's limit of 40 characters.
-    const id = given && !used.has(given) ? given : newId('call').replaceAll('-', '')
+    const id = given && !mayRepeat ? given : newId('call').replaceAll('-', '')
     usedCallIds.set(this.#messages, used.add(id))
     return id
   }

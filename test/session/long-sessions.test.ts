@@ -233,6 +233,18 @@ test('a prompt that steers a turn gets the messages that it asked for, whatever 
   expect((await first.result).messages).toEqual((await session.messages()).slice(200))
 })
 
+test.each(['0', 'call_0', 'functions.s3_put:0'])(
+  'a call id such as %s is not used again after a summary',
+  async (callId) => {
+    const { session, turn } = await longSession(sqlite())
+    await turn('One.', { name: 'any', callId })
+    await session.compact()
+    await turn('Two.', { name: 'any', callId }, { name: 'any', callId: 'toolu_01Ab23' })
+    const ids = callsOf(await session.messages()).map((call) => call.callId)
+    expect(ids).toEqual([callId, expect.stringMatching(/^call_\w{32}$/), 'toolu_01Ab23'])
+  },
+)
+
 describe('a summary carries', () => {
   const write = (path, content) => ({ name: 'write', args: { path, content } })
 
