@@ -13,15 +13,18 @@ const SYSTEM = [
   'write-log/*',
   'integrations/*',
   'llama/*',
+  'packaging/{next,bundles}',
   'examples',
 ].map((files) => `test/${files}.test.ts`)
 
 /** How the paths of the longest files under test/ begin, longest first. */
 const SLOW = [
+  'packaging/next',
   'cluster/',
   'web/',
   'cli/',
   'examples',
+  'packaging/',
   'session/processes',
   'providers/',
   'integrations/',

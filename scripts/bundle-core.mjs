@@ -12,7 +12,7 @@ async function bundle(name, layers) {
   await build({
     input: file,
     platform: 'node',
-    external: (id) => (/^[\w@]/.test(id) && id !== file) || id.endsWith('../messages/index.js'),
+    external: (id) => (/^[\w@#]/.test(id) && id !== file) || id.endsWith('../messages/index.js'),
     preserveEntrySignatures: 'allow-extension',
     output: { dir: 'dist', chunkFileNames: `${name}-[name].js` },
   })

@@ -32,7 +32,7 @@ for (const file of THREADS.map((name) => `dist/snapshot/${name}.js`)) {
   await build({
     input: file,
     platform: 'node',
-    external: (id) => /^(node:|koffi$)/.test(id),
+    external: (id) => /^(node:|#|koffi$)/.test(id),
     output: { file, codeSplitting: false, comments: false, postBanner },
   })
 }

@@ -11,7 +11,7 @@ process.exitCode = spawnSync(process.execPath, command, { stdio: 'inherit' }).st
 
 if (quickOnly) {
   console.log(
-    'The system suites (cluster, browser, terminal, command line, injected faults, integrations, examples) did not run.',
+    'The system suites (cluster, browser, terminal, command line, injected faults, integrations, bundlers, examples) did not run.',
   )
   console.log('`npm run test:system` runs them, and `npm run test:all` runs every test.')
 }

@@ -1,5 +1,5 @@
 import { type Content, messageOf } from '../messages/index.ts'
-import { checkImage } from '../tools/index.ts'
+import { checkImage } from '../tools/check-image.ts'
 
 export type ContentPart = Exclude<Content, string>[number]
 

@@ -4,7 +4,7 @@ import type { Context, Hono, MiddlewareHandler } from 'hono'
 import { routePath } from 'hono/route'
 import { getMimeType } from 'hono/utils/mime'
 import { BelayError } from '../messages/index.ts'
-import { packageFile } from '../process/package-files.ts'
+import { packageFile } from '../process/package-files/index.ts'
 
 const HEADERS = {
   'Content-Security-Policy': [

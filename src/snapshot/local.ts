@@ -3,7 +3,7 @@ import { readdir } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
 import { type Baseline, BelayError, type Changes, type PathChange } from '../messages/index.ts'
 import { packageFile } from '../process/index.ts'
-import { endBackgroundCommands, hasBackgroundCommands } from '../workspace/index.ts'
+import { endBackgroundCommands, hasBackgroundCommands } from '../workspace/background.ts'
 import { realPathOf } from './files.ts'
 import { ownFilesIn } from './own-files.ts'
 import type {

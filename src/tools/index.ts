@@ -1,5 +1,4 @@
 export { EXCERPT_NOTE, type FileChange, patchOf } from './files/change.ts'
 export { planEdit } from './files/edit.ts'
-export { checkImage } from './files/image.ts'
 export { planWrite } from './files/write.ts'
 export * from './workspace-tools.ts'

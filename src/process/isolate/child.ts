@@ -2,7 +2,7 @@
 import { writeFileSync } from 'node:fs'
 import { closeWithNotes, fromResult, type Tool, type ToolContext, toJson, withNote } from '../../executor/index.ts'
 import { BelayError, messageOf } from '../../messages/index.ts'
-import { runIn, Scope } from '../../scope/index.ts'
+import { MAX_TIMER_MS, runIn, Scope } from '../../scope/index.ts'
 import type { ChildReply, IsolatedCall } from './isolate.ts'
 
 const UPDATES_FD = 4
@@ -12,7 +12,7 @@ process.once('message', async (call: IsolatedCall) => {
   // A tool in a busy loop keeps this handler from running, and is ended by SIGKILL.
   process.on('SIGTERM', () => scope.stop('force', { source: 'parent' }))
   // Keeps the process alive for a tool that waits on nothing but its signal.
-  process.channel?.ref()
+  setInterval(() => {}, MAX_TIMER_MS)
   const crashed = new Promise<never>((_, reject) => process.on('uncaughtException', reject))
 
   const answer = await Promise.race([execute(call, scope), crashed]).catch(

@@ -6,7 +6,7 @@ import { serialize } from 'node:v8'
 import { defineTool, type Tool, type ToolContext, type ToolResult } from '../../executor/index.ts'
 import { BelayError, messageOf } from '../../messages/index.ts'
 import { currentScope, detached } from '../../scope/index.ts'
-import { packageFile } from '../package-files.ts'
+import { packageFile, RUN_FILE_ENV } from '../package-files/index.ts'
 import { spawn } from '../spawn.ts'
 import { loaderFlags } from './node-flags.ts'
 
@@ -57,7 +57,8 @@ async function callInChild(entry: string, url: string, args: unknown, ctx: ToolC
   const { callId, worktree, sessionId } = ctx
   const { NODE_OPTIONS, ...env } = process.env
   const child = spawn(process.execPath, [...loaderFlags(process.execArgv, NODE_OPTIONS), entry], {
-    env,
+    env: { ...env, ...RUN_FILE_ENV },
+    signal: ctx.signal,
     stdio: ['ignore', 'inherit', 'inherit', 'ipc', 'pipe'],
     serialization: 'advanced',
   })

@@ -1,8 +1,15 @@
 import { type ChildProcess, spawn } from 'node:child_process'
 import { constants, openSync, readFileSync } from 'node:fs'
-import { Socket } from 'node:net'
+import type { Readable } from 'node:stream'
 import { BelayError, messageOf } from '../../messages/index.ts'
-import { type Exit, type LaunchedProcess, type LaunchOptions, packageFile } from '../../process/index.ts'
+import {
+  type Exit,
+  type LaunchedProcess,
+  type LaunchOptions,
+  packageFile,
+  pipeReader,
+  RUN_FILE_ENV,
+} from '../../process/index.ts'
 import { detached } from '../../scope/index.ts'
 import {
   type Cut,
@@ -47,7 +54,7 @@ export class RecorderProcess {
     this.#child = detached(() =>
       spawn(process.execPath, [entry, ...(withTerminal ? [WITH_TERMINAL] : [])], {
         cwd: '/',
-        env: { PATH: process.env.PATH },
+        env: { PATH: process.env.PATH, ...RUN_FILE_ENV },
         stdio: [streams, streams, streams, 'ipc'],
         detached: !withTerminal,
       }),
@@ -121,11 +128,11 @@ export class RecorderProcess {
     }
   }
 
-  #takeOutput(fd: number): Socket | undefined {
+  #takeOutput(fd: number): Readable | undefined {
     try {
       const own = openSync(`/proc/${this.#child.pid}/fd/${fd}`, constants.O_RDONLY | constants.O_NONBLOCK)
       this.#send({ type: 'took-output', fd })
-      return new Socket({ fd: own, readable: true, writable: false })
+      return pipeReader(own)
     } catch (error) {
       // The command would block once its pipe was full. This ends it, and says so.
       this.#die(messageOf(error))
@@ -187,7 +194,8 @@ export class RecorderProcess {
   #updateRef(): void {
     const method = this.#isStarting || this.#requests.size + this.#commands.size > 0 ? 'ref' : 'unref'
     this.#child[method]()
-    this.#child.channel?.[method]()
+    // In Bun, the channel has neither method, and follows its process.
+    this.#child.channel?.[method]?.()
   }
 }
 

@@ -28,10 +28,11 @@ export class SqliteStore extends SqlStore {
     for (const suffix of ['', '-wal', '-shm']) keepOutOfSnapshots(file + suffix)
     const syncEachWrite = durability === 'power-loss'
     super(file, async () => {
-      const { openSqlite } = await import('./open.ts').catch((cause: unknown) => {
+      // Imported by itself, since Node 20 would also report its failure within `open.ts` as an unhandled rejection.
+      await import('libsql').catch((cause: unknown) => {
         throw missingFile('SQLite library, libsql', cause)
       })
-      return openSqlite(file, { syncEachWrite })
+      return (await import('./open.ts')).openSqlite(file, { syncEachWrite })
     })
   }
 }

@@ -1,14 +1,15 @@
 import { execFile } from 'node:child_process'
 import { constants, openSync } from 'node:fs'
 import { rm } from 'node:fs/promises'
-import { Socket } from 'node:net'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import type { Readable } from 'node:stream'
 import { promisify } from 'node:util'
 import { newId } from '../../messages/index.ts'
+import { pipeReader } from '../../process/index.ts'
 
 interface Pipe {
-  reader: Socket
+  reader: Readable
   /** A file descriptor, for the caller to close. */
   writer: number
 }
@@ -21,7 +22,7 @@ export async function openPipe(): Promise<Pipe> {
     // Open the reading end first, because opening the writing end blocks until there is a reader.
     const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK)
     const writer = openSync(path, constants.O_WRONLY)
-    return { reader: new Socket({ fd, readable: true, writable: false }), writer }
+    return { reader: pipeReader(fd), writer }
   } finally {
     await rm(path)
   }

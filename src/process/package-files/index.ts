@@ -1,6 +1,6 @@
 // The files of Belay's package that are run or read, not imported. A bundler leaves them behind.
 
-import { missingFile } from '../messages/index.ts'
+import { missingFile } from '../../messages/index.ts'
 
 /** Each name is in the `imports` of package.json. */
 const FILES = {
@@ -11,6 +11,12 @@ const FILES = {
   '#temporal-workflows': 'Temporal workflows',
   '#web-chat': 'web chat',
 }
+
+/**
+ * For the environment of `process.execPath`. In a program made by `bun build --compile`, that is the program itself, which
+ * would start over in place of running the file that it is given.
+ */
+export const RUN_FILE_ENV: NodeJS.ProcessEnv = process.versions.bun ? { BUN_BE_BUN: '1' } : {}
 
 const found = new Map<string, string>()
 
@@ -25,6 +31,12 @@ export function ripgrepFile(): string {
   const program = `@vscode/ripgrep-${platform}-${arch}/bin/${platform === 'win32' ? 'rg.exe' : 'rg'}`
   return find('copy of ripgrep, which the glob and grep tools run', '@vscode/ripgrep', program)
 }
+
+/**
+ * Nothing calls this. It leads file tracers to `traced.ts`. Bundlers would fail on that file, so package.json sends them
+ * to `untraced.ts`, by the condition `module`, which only they set.
+ */
+export const forTracers = (): Promise<unknown> => import('#traced-files')
 
 /** Resolves each name from the file that the one before it led to. */
 function find(what: string, ...names: string[]): string {

@@ -1,0 +1,3 @@
+// What a bundler gets in place of `traced.ts`.
+
+export {}
