@@ -52,7 +52,7 @@ export function planFiles(worktree: Worktree, request: FilePlanRequest, mayBeOut
     for (const planned of tree.all()) {
       if (planned.conflict && (!overwrite || planned.current?.gap || blocked.has(planned.path))) leave(planned)
     }
-    tree.planFolders()
+    tree.planFolders(request.steps)
     return tree
   }
   const cautious = planWith(false)

@@ -53,12 +53,35 @@ export class PlannedTree {
     return this.all().filter(({ current, target }) => !isSameState(current, target))
   }
 
-  /** Call it once the target of every path has been set. */
-  planFolders(): void {
+  /** Call it once the target of every path has been set. `steps` are those that the plan takes back, in order. */
+  planFolders(steps: readonly FileStep[]): void {
     for (const planned of this.changing().reverse()) {
       if (isFolder(planned.current) && !isFolder(planned.target)) this.#planFolderRemoval(planned)
     }
-    for (const planned of this.changing()) if (planned.target) this.#planParentFolders(planned)
+    const written = this.changing().filter(({ target }) => target)
+    const givingWay = this.#overwrite ? this.#underEarlierFiles(written, steps) : new Map<PlannedPath, PlannedPath>()
+    for (const planned of written) if (!givingWay.has(planned)) this.#planParentFolders(planned)
+    for (const [planned, file] of givingWay) {
+      // Another path may have needed the folder after all.
+      if (isFolder(file.target)) this.#planParentFolders(planned)
+      else Object.assign(planned, { target: undefined, conflict: undefined })
+    }
+  }
+
+  /**
+   * A path can be a file before one step and a folder before another. Where the file is from further back, it is what
+   * was there at the boundary, so the paths in the folder give way. Returns each of those, with that file.
+   */
+  #underEarlierFiles(written: PlannedPath[], steps: readonly FileStep[]): Map<PlannedPath, PlannedPath> {
+    const pairs = written.flatMap((planned): [PlannedPath, PlannedPath][] => {
+      const file = ancestorsOf(planned.path)
+        .map((path) => this.#paths.get(path))
+        .find((above) => above?.target && !isFolder(above.target))
+      return file && !isSameState(file.current, file.target) ? [[planned, file]] : []
+    })
+    if (pairs.length === 0) return new Map()
+    const lastStep = new Map(steps.flatMap(({ changes }, index) => changes.map(({ path }) => [path, index] as const)))
+    return new Map(pairs.filter(([inner, file]) => (lastStep.get(file.path) ?? -1) > (lastStep.get(inner.path) ?? -1)))
   }
 
   /** A folder is not removed while something remains in it. That is a conflict only if a file should take its place. */

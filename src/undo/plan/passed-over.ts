@@ -15,11 +15,13 @@ export function versionsPassedOver(
   const [seen, repeated] = [new Set<string>(), new Set<string>()]
   for (const paths of Object.values(undone?.after ?? {}))
     for (const path of paths) (seen.has(path) ? repeated : seen).add(path)
-  if (repeated.size === 0) return []
+  const displaced = Object.keys(undone?.after ?? {}).length > 1 ? withoutPlace(seen, changes) : new Set<string>()
+  if (repeated.size + displaced.size === 0) return []
+  const mayBeLost = (path: string): boolean => repeated.has(path) || displaced.has(path)
   const keyOf = (path: string, hash: string | undefined): string => `${hash} ${path}`
   const safe = new Set(
     changes.flatMap(({ path, before, after }) =>
-      repeated.has(path) ? [keyOf(path, before?.hash), keyOf(path, after?.hash)] : [],
+      mayBeLost(path) ? [keyOf(path, before?.hash), keyOf(path, after?.hash)] : [],
     ),
   )
   const [written, isOverwritten] = [new Set(changes.map(({ path }) => path)), new Set(overwritten)]
@@ -29,18 +31,35 @@ export function versionsPassedOver(
     const [was, is] = [new Set(undone?.before[id]), new Set(undone?.after[id])]
     for (const { after, ...version } of [...changes, ...outside]) {
       const { path, before } = version
-      if (!repeated.has(path) || !is.has(path) || was.has(path)) continue
+      if (!mayBeLost(path) || !is.has(path) || was.has(path)) continue
       const last = previous.get(path)
       previous.set(path, { hash: after?.hash, wasCompared: how !== 'declared' })
-      if (!last) safe.add(keyOf(path, before?.hash))
-      if (!last || !before?.hash || safe.has(keyOf(path, before.hash))) continue
+      // The first version is the one that comes back, if it has a place.
+      if (!last && !displaced.has(path)) safe.add(keyOf(path, before?.hash))
+      if (!before?.hash || safe.has(keyOf(path, before.hash))) continue
       // An edit between two calls is merged, unless it is overwritten or the file is already as it was before them all.
-      const isMerged = written.has(path) && !isOverwritten.has(path)
+      const isMerged = written.has(path) && !isOverwritten.has(path) && !displaced.has(path)
       // An edit during a command counts as the command's.
-      if (!last.wasCompared && (last.hash === before.hash || isMerged)) continue
+      if (last && !last.wasCompared && (last.hash === before.hash || isMerged)) continue
       safe.add(keyOf(path, before.hash))
       versions.push(version)
     }
   }
   return versions.reverse()
+}
+
+/** The paths where no file can be once `changes` are made: those under a file, and those that are folders. */
+function withoutPlace(paths: ReadonlySet<string>, changes: readonly PathChange[]): Set<string> {
+  const [files, folders] = [new Set<string>(), new Set<string>()]
+  for (const { path, after } of changes) {
+    if (!after) continue
+    if (after.hash) files.add(path)
+    else folders.add(path)
+    for (const folder of foldersAbove(path)) folders.add(folder)
+  }
+  return new Set([...paths].filter((path) => folders.has(path) || foldersAbove(path).some((above) => files.has(above))))
+}
+
+function foldersAbove(path: string): string[] {
+  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index))
 }
