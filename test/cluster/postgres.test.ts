@@ -1,10 +1,14 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { connect, createServer } from 'node:net'
+import pg from 'pg'
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest'
 import { PostgresStore } from '../../src/exports/postgres.ts'
 import { storeSuite } from '../../src/exports/testing.ts'
 import { newRecord } from '../../src/record/index.ts'
+import { openPostgres } from '../../src/store/postgres/open.ts'
+import { settingsOf } from '../../src/store/postgres/options.ts'
+import { SqlStore } from '../../src/store/sql/store.ts'
 import { emptySchema, freePort, hasPostgres, openStore, query, startPostgres } from '../support/postgres.ts'
 
 /** A write that shows if it is made twice. */
@@ -152,6 +156,43 @@ describe.skipIf(!hasPostgres)('PostgresStore', () => {
     const freeze = `() => { console.log('locked'); process.kill(process.pid, 'SIGSTOP') }`
     await once(startScript(url, `await store.update('s', ${freeze})`).stdout, 'data')
     expect((await store.update('s', append)).info.title).toBe('x')
+  })
+
+  /** Stops the server's processes for the connections of this name, until the test ends. */
+  async function freeze(name) {
+    const rows = await query(postgres.url, `select pid from pg_stat_activity where application_name = '${name}'`)
+    for (const { pid } of rows) process.kill(pid, 'SIGSTOP')
+    onTestFinished(() => rows.forEach(({ pid }) => void process.kill(pid, 'SIGCONT')))
+    return rows.map(({ pid }) => pid)
+  }
+
+  test('a row that stays locked names its holder, and takes one connection however many writes wait', async () => {
+    const { url, store: first } = await withSession()
+    await first.create(newRecord({ id: 'other' }))
+    const holder = new pg.Client(`${url}&application_name=holder`)
+    await holder.connect()
+    onTestFinished(() => holder.end())
+    await holder.query(`begin; select from belay_sessions where id = 's' for update`)
+    const [pid] = await freeze('holder')
+    const store = new SqlStore('', () => openPostgres(settingsOf({ connectionString: url, maxConnections: 2 }), 2_000))
+    onTestFinished(() => store.close())
+    const errors = []
+    const writes = Array.from({ length: 20 }, () => store.update('s', append).catch((error) => errors.push(error)))
+    expect([(await store.update('other', append)).info.title, errors]).toEqual(['x', []])
+    await Promise.all(writes)
+    expect([errors.length, new Set(errors).size]).toEqual([20, 1])
+    expect(errors[0]).toMatchObject({ code: 'store-failed', message: expect.stringContaining(`backend(${pid})`) })
+  })
+
+  test('a server that is frozen fails a call, and holds up no closing', async () => {
+    const { url } = await withSession()
+    const store = openStore(`${url}&application_name=frozen&query_timeout=2000`, { retryMs: 0 })
+    await Promise.all([heard(store, 'x'), store.get('s'), store.update('s', append)])
+    const listeners = `select from pg_stat_activity where application_name = 'frozen' and query like 'listen%'`
+    await expect.poll(() => query(url, listeners)).toHaveLength(1)
+    await freeze('frozen')
+    await expect(store.get('s')).rejects.toThrow('cannot be reached')
+    await store.close()
   })
 
   test('a store that is left open keeps no process alive', async () => {

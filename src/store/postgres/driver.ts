@@ -18,6 +18,8 @@ export const CHANNEL = 'belay'
 
 /** The timeout frees the row lock of a process that froze in mid-write, which would block its successor for ever. */
 const BEGIN = "begin isolation level read committed; set local idle_in_transaction_session_timeout = '5s'"
+/** For a lock that is not freed that way. It is below a query's own limit, so that the error can name the cause. */
+const LOCK_WAIT_MS = 15_000
 
 const ANNOUNCE = `
   insert into belay_receipts (connection, serial) values ($2, $3)
@@ -37,10 +39,10 @@ export async function announce(transaction: Db, payload: string): Promise<void> 
   await transaction.executeQuery(CompiledQuery.raw(ANNOUNCE, [payload]))
 }
 
-export function connect(pool: Pool, name: string, retryMs: number): Db {
+export function connect(pool: Pool, name: string, retryMs: number, lockWaitMs: number = LOCK_WAIT_MS): Db {
   return new Kysely({
     dialect: {
-      createDriver: () => new PoolDriver(pool, name, retryMs),
+      createDriver: () => new PoolDriver(pool, name, retryMs, lockWaitMs),
       createAdapter: () => new PostgresAdapter(),
       createQueryCompiler: () => new PostgresQueryCompiler(),
       createIntrospector: (db) => new PostgresIntrospector(db),
@@ -100,12 +102,14 @@ class PoolDriver implements Driver {
   readonly #pool: Pool
   readonly #name: string
   readonly #retryMs: number
+  readonly #begin: CompiledQuery
   readonly #connections = new WeakMap<PoolClient, Connection>()
 
-  constructor(pool: Pool, name: string, retryMs: number) {
+  constructor(pool: Pool, name: string, retryMs: number, lockWaitMs: number) {
     this.#pool = pool
     this.#name = name
     this.#retryMs = retryMs
+    this.#begin = CompiledQuery.raw(`${BEGIN}; set local lock_timeout = ${lockWaitMs}`)
   }
 
   async init(): Promise<void> {}
@@ -121,7 +125,7 @@ class PoolDriver implements Driver {
 
   async beginTransaction(connection: Connection): Promise<void> {
     connection.hasReceipt = false
-    await connection.executeQuery(CompiledQuery.raw(BEGIN))
+    await connection.executeQuery(this.#begin)
   }
 
   async commitTransaction(connection: Connection): Promise<void> {
