@@ -9,6 +9,7 @@ const SYSTEM = [
   'web/**/*',
   'terminal/**/*',
   'cli/**/*',
+  'backup/*',
   'undo/faults/*',
   'write-log/*',
   'integrations/*',

@@ -73,6 +73,25 @@ export async function main(args: string[]): Promise<never> {
       code = await (await import('./commands/gc.ts')).gc(command.optsWithGlobals())
     })
 
+  const withDatabase = (name: string, description: string): Command =>
+    program
+      .command(name)
+      .description(description)
+      .option('--sqlite <file>', "the database, if it is not the data folder's")
+
+  withDatabase('backup <folder>', 'copy all sessions and snapshots into a new folder, while Belay runs').action(
+    async (folder: string, _, command: Command) => {
+      code = await (await import('./commands/backup.ts')).backup(folder, command.optsWithGlobals())
+    },
+  )
+
+  withDatabase(
+    'restore <folder>',
+    "replace all sessions and snapshots by a backup's, and set the old ones aside",
+  ).action(async (folder: string, _, command: Command) => {
+    code = await (await import('./commands/backup.ts')).restore(folder, command.optsWithGlobals())
+  })
+
   addClusterFlags(addServeFlags(program.command('serve')))
     .description('serve the HTTP API and the web chat')
     .action(async (_, command: Command) => {

@@ -27,6 +27,7 @@ const CODES: Record<number, string[]> = {
     'undo-unfinished',
     'undo-incomplete',
     'nothing-to-abandon',
+    'snapshot-busy',
     'git-busy',
     'git-blocked',
     'snapshot-damaged',

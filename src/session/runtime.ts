@@ -16,7 +16,7 @@ import type { EventHub } from './follow/hub.ts'
 import { locate } from './locate.ts'
 import type { PooledRuntimeOptions, RuntimeOptions } from './options.ts'
 import { PromptAdmission } from './prompts/admission.ts'
-import { agentSource, assemble, checkedRecording } from './services.ts'
+import { agentSource, assemble, checkedRecording, type Services } from './services.ts'
 import { Session } from './session.ts'
 import { closeOnSigterm } from './sigterm.ts'
 import { Turns } from './turns.ts'
@@ -68,10 +68,20 @@ async function start(options: Partial<RuntimeOptions & PooledRuntimeOptions>): P
   const root = dataDirOf(options.dataDir)
   const store = options.store ?? new SqliteStore(join(root, 'sessions.db'))
   const fileSystem = options.fileSystem ?? new LocalFileSystemRuntime({ root })
-  const services = assemble({ store, fileSystem, agentFor, leaseMs, recording, pool })
+  async function closeOwn(): Promise<void> {
+    if (!options.store) await store.close()
+    if (!options.fileSystem) await fileSystem.close?.()
+  }
+  let services: Services
+  try {
+    services = assemble({ store, fileSystem, agentFor, leaseMs, recording, pool })
+    // Opens the store now, so that a bad one is refused here.
+    await store.list({ limit: 1 })
+  } catch (error) {
+    await closeOwn()
+    throw error
+  }
   const { hub, leases, records, lifetime, undoFor } = services
-  // Opens the store now, so that a bad one is refused here.
-  await store.list({ limit: 1 })
   const turns = new Turns(services)
   const programs = new Programs(services)
   const parts = { ...services, turns, programs, prompts: new PromptAdmission(services, turns) }
@@ -85,8 +95,7 @@ async function start(options: Partial<RuntimeOptions & PooledRuntimeOptions>): P
     hub.reset()
     // Followers that keep up get to read the last events.
     await nextTurn()
-    if (!options.store) await store.close()
-    if (!options.fileSystem) await fileSystem.close?.()
+    await closeOwn()
     forgetSigterm()
   }
 

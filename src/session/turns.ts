@@ -3,7 +3,7 @@ import type { Cause, PromptInput, StopMode } from '../messages/index.ts'
 import { BelayError, toBelayError } from '../messages/index.ts'
 import type { Lease } from '../record/index.ts'
 import { endCutOffTurn, isWaiting, newTurn } from '../record/index.ts'
-import { addTo, GAVE_UP, Scope, withinGrace } from '../scope/index.ts'
+import { addTo, atMost, GAVE_UP, Scope, warn, withinGrace } from '../scope/index.ts'
 import { assertNoRevert } from '../undo/index.ts'
 import { assertNoProgram } from './exec/record.ts'
 import { PendingRun, type PendingRunOptions } from './prompts/pending-run.ts'
@@ -14,6 +14,9 @@ export type Task = { type: 'prompt' | 'queued'; input: PromptInput } | { type: '
 
 /** Taking the lease has made the session busy, and its status is kept in the record, so a run has none to keep. */
 const STATUS_UNDER_LEASE: StatusTracker = { get: () => ({ type: 'busy' }), set() {} }
+
+/** How long closing waits for other work under a lease, whose files may be on a disk that does not answer. */
+const RELEASE_WAIT_MS = 60_000
 
 /** The turns that this process runs, or is about to. */
 export class Turns {
@@ -87,7 +90,11 @@ export class Turns {
     const runs = [...this.#pending.values()].flatMap((runs) => [...runs])
     for (const run of runs) run.stopWithSession('force', { source: 'shutdown' })
     await Promise.all(runs.map(({ result }) => result))
-    await this.#services.leases.released()
+    if ((await atMost(RELEASE_WAIT_MS, this.#services.leases.released())) === GAVE_UP)
+      warn(
+        'Waiting for an undo or a deletion',
+        `it did not end in ${RELEASE_WAIT_MS / 1000} s, and is left to recovery`,
+      )
     await Promise.all([...this.#owners.keys()].map((id) => this.endBackgroundCommands(id)))
   }
 

@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs'
 import { readdir } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
-import { type Baseline, BelayError, type Changes, type PathChange } from '../messages/index.ts'
+import { type Baseline, BelayError, type Changes, type PathChange, toBelayError } from '../messages/index.ts'
 import { packageFile } from '../process/index.ts'
+import { atMost, warn } from '../scope/index.ts'
 import { endBackgroundCommands, hasBackgroundCommands } from '../workspace/background.ts'
 import { realPathOf } from './files.ts'
 import { ownFilesIn } from './own-files.ts'
@@ -16,11 +17,13 @@ import type {
   SnapshotTarget,
 } from './port.ts'
 import { repositoryPathOf } from './repository/location.ts'
+import { Presence } from './repository/presence.ts'
 import type { StoredBaseline } from './scan/baseline.ts'
 import type { WorktreeSettings } from './scan/worktree.ts'
 import type { CallDescription, LogOptions, LogPosition, LogReading, UndoOperations } from './undo-port.ts'
+import { ThreadPool } from './worker/pool.ts'
 import { type Job, MAX_TOUCHED } from './worker/protocol.ts'
-import { canStartThreads, SnapshotThread } from './worker/thread.ts'
+import { canStartThreads } from './worker/thread.ts'
 import { closeLog, cutLog, isRecording, openLog } from './write-log/open-logs.ts'
 
 export interface LocalFileSystemOptions {
@@ -54,7 +57,8 @@ const FULL_PASS_OPERATIONS: readonly Operation[] = [
   'beginSweep',
   'endSweep',
 ]
-/** `close` waits for these operations to finish. It interrupts all others. */
+const CLOSE_WAIT_MS = 60_000
+/** `close` waits for these operations to finish, for up to `CLOSE_WAIT_MS`. It interrupts all others. */
 const UNINTERRUPTIBLE_OPERATIONS: readonly Operation[] = [
   'apply',
   'applyFiles',
@@ -71,10 +75,11 @@ const UNINTERRUPTIBLE_OPERATIONS: readonly Operation[] = [
 export class LocalFileSystemRuntime implements FileSystemRuntime {
   readonly root: string
   readonly #settings: WorktreeSettings
-  readonly #threads: Record<ThreadName, SnapshotThread>
+  readonly #threads: Record<ThreadName, ThreadPool>
   readonly #uninterruptible = new Set<Promise<unknown>>()
   /** For each repository, the paths that have changed since its last full pass. `lastTree` rereads only these. */
   readonly #touched = new Map<string, Set<string>>()
+  #presence: Presence | undefined
   #closed = false
 
   constructor({ root, limits, ignored = {}, git = true }: LocalFileSystemOptions) {
@@ -83,10 +88,12 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
     const settings = { root: this.root, limits: checkLimits(limits), ignored: checkPatterns(ignored), git }
     this.#settings = settings
     this.#threads = {
-      passes: new SnapshotThread(settings),
-      paths: new SnapshotThread(settings),
-      packing: new SnapshotThread(settings),
+      passes: new ThreadPool(settings),
+      paths: new ThreadPool(settings),
+      packing: new ThreadPool(settings),
     }
+    // A runtime that never takes a snapshot must not create a data folder.
+    if (existsSync(this.root)) this.#enter()
   }
 
   snapshotState(options?: { worktree?: string | undefined }): SnapshotState {
@@ -112,24 +119,47 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
     return this.#runUndo(target, operation, withoutNulls(args)) as ReturnType<UndoOperations[Name]>
   }
 
+  /** A store that cannot be packed is named, in the result and in a warning, and the others are packed all the same. */
   async gc(): Promise<DiskUse> {
     const folder = join(this.root, 'snapshots')
-    const total = { before: 0, after: 0 }
+    const total: DiskUse = { before: 0, after: 0 }
     for (const name of existsSync(folder) ? await readdir(folder) : []) {
       if (!/^[0-9a-f]{24}$/.test(name)) continue
       const target = { worktree: '', repository: join(folder, name), owner: '' }
-      const { before, after } = (await this.#send(target, 'gc', [])) as DiskUse
-      total.before += before
-      total.after += after
+      try {
+        const { before, after, repaired } = (await this.#send(target, 'gc', [])) as DiskUse
+        total.before += before
+        total.after += after
+        if (repaired) total.repaired = [...(total.repaired ?? []), ...repaired]
+      } catch (error) {
+        const { code, message } = toBelayError(error, 'snapshot-failed')
+        if (code === 'snapshot-closed' || code === 'git-missing') throw error
+        total.failed = [...(total.failed ?? []), { repository: target.repository, code, message }]
+        warn(`Packing ${target.repository}`, error)
+      }
     }
+    // That is no damage: this Belay is too old for the data folder.
+    const newer = total.failed?.find(({ code }) => code === 'store-newer')
+    if (newer) throw new BelayError(newer.code, newer.message)
     return total
   }
 
   /** Ends the threads. A change to the worktree that is under way is finished first. */
   async close(): Promise<void> {
     this.#closed = true
-    await Promise.allSettled(this.#uninterruptible)
+    await atMost(CLOSE_WAIT_MS, Promise.allSettled(this.#uninterruptible))
     await Promise.all(Object.values(this.#threads).map((thread) => thread.close()))
+    this.#presence?.leave()
+  }
+
+  /** Keeps a restore out of the data folder, and throws if one is under way. */
+  #enter(): void {
+    try {
+      this.#presence ??= new Presence(this.root, 'runtime')
+    } catch (error) {
+      // A folder that cannot be written is reported by the first snapshot.
+      if (error instanceof BelayError) throw error
+    }
   }
 
   /** Processes belong to this thread, so the operations on them stay here. */
@@ -175,6 +205,7 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
 
   async #send(target: SnapshotTarget, operation: Operation, args: unknown[]): Promise<unknown> {
     if (this.#closed) throw new BelayError('snapshot-closed', 'The file system runtime is closed. Make a new one.')
+    this.#enter()
     const { repository } = target
     const thread = threadFor(operation, args)
     // Ending a sweep for the second time makes no pass.
@@ -199,7 +230,7 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
   }
 
   /** Once the process's current folder is deleted, a thread that runs already does the work of one that cannot start. */
-  #usable(name: ThreadName): SnapshotThread {
+  #usable(name: ThreadName): ThreadPool {
     const wanted = this.#threads[name]
     if (wanted.isRunning || canStartThreads()) return wanted
     const running = Object.values(this.#threads).find(({ isRunning }) => isRunning)
@@ -219,7 +250,7 @@ function withoutNulls(args: unknown[]): unknown[] {
   return args.map((arg) => arg ?? undefined)
 }
 
-/** Chooses one of three threads, so that declared paths never wait for a full pass, and neither waits for packing. */
+/** Chooses one of three kinds of thread, so that declared paths never wait for a full pass, and neither waits for packing. */
 function threadFor(operation: Operation, [first, , third]: unknown[]): ThreadName {
   if (operation === 'gc' || operation === 'release') return 'packing'
   if (operation === 'baseline') return first ? 'paths' : 'passes'

@@ -41,6 +41,10 @@ export interface IgnoredOptions {
 export interface DiskUse {
   before: number
   after: number
+  /** The stores that were damaged, and have been repaired and packed. */
+  repaired?: string[]
+  /** The stores that could not be packed. The sizes leave them out. */
+  failed?: { repository: string; code: string; message: string }[]
 }
 
 /** Each operation takes and returns plain JSON, so that it needs only one round trip to wherever the files are. */

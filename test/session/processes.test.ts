@@ -18,7 +18,7 @@ async function setUp(replies, options = {}) {
   )
   const dataDir = scratchDir({ effects: '' })
   const agent = new Agent({ model: mock.model, tools: [tool('effect', () => 'must not run')] })
-  const { session } = await startSession(agent, { dataDir }, { id: 's' })
+  const { runtime, session } = await startSession(agent, { dataDir }, { id: 's' })
   const effects = join(dataDir, 'effects')
   const host = (settings) =>
     startHost(HOST, { url: mock.url, dataDir, effects, prompts: ['Go'], ...options, ...settings })
@@ -26,7 +26,7 @@ async function setUp(replies, options = {}) {
     expect(await session.status()).toEqual({ type: 'idle' })
     expect(await (await session.prompt('Carry on')).result).toMatchObject({ status: 'completed', text: 'Fine' })
   }
-  return { mock, session, host, effects, expectUsable }
+  return { mock, runtime, session, host, effects, expectUsable }
 }
 
 const is = (type) => (event) => event.type === type
@@ -159,4 +159,15 @@ test('a holder that was frozen past its lease writes nothing more, and ends its 
   running.child.kill('SIGCONT')
   expect(await running.until(is('finish'))).toMatchObject({ status: 'failed', error: { code: 'lease-lost' } })
   expect([await session.messages(), isRunning(Number(progress))]).toEqual([before, false])
+})
+
+test('a stop that waits for a frozen holder ends with its lease, and a deletion is refused until then', async () => {
+  const { runtime, session, host } = await setUp(() => sleeping, { leaseMs: 4_500 })
+  const running = host()
+  const { progress } = await until(session.events(), 'tool-update')
+  running.child.kill('SIGSTOP')
+  await expect(runtime.deleteSession('s')).rejects.toMatchObject({ code: 'busy' })
+  await session.stop('force')
+  expect([await session.status(), isRunning(Number(progress))]).toEqual([{ type: 'idle' }, false])
+  await runtime.deleteSession('s')
 })

@@ -5,6 +5,7 @@ import { withSessions } from '../setup/sessions.ts'
 
 /** `belay gc`: frees the snapshots that no session needs, of every folder. */
 export async function gc(flags: SessionFlags): Promise<number> {
-  console.log(diskLine(await withSessions(flags, (runtime) => runtime.gc())))
-  return EXIT.done
+  const use = await withSessions(flags, (runtime) => runtime.gc())
+  console.log(diskLine(use))
+  return use.failed ? EXIT.failed : EXIT.done
 }

@@ -1,16 +1,33 @@
 import { createHash } from 'node:crypto'
 import { renameSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { isRunning, thisProcess } from '../../process/identity.ts'
+import { BelayError } from '../../messages/index.ts'
+import { describeBlocker, isRunning, isSuspended, thisProcess } from '../../process/identity.ts'
 import { namesIn } from '../files.ts'
 
 /** Any number of threads may `use` a repository at once. One that is to `prune` it has to be alone. */
 type Purpose = 'use' | 'prune'
 
+interface Claimant {
+  /** The repository. */
+  path: string
+  threadId: string
+  patience: Patience
+}
+
+/** How long to wait for a claim: one whose process is suspended, and any other. */
+export interface Patience {
+  suspendedMs: number
+  runningMs: number
+}
+
+export const PATIENCE: Patience = { suspendedMs: 3_000, runningMs: 60_000 }
+
 /** There is no way to check whether a process on another host is alive, so its claims expire after this long. */
 const OTHER_HOST_CLAIM_MS = 10 * 60_000
 const RETRY_MS = 10
 const RELEASE_RETRY_MS = 250
+const MAX_REMEMBERED = 1_000
 
 /**
  * Format 1 checks no version. But before each operation it removes the claims of dead processes, and it fails if one of
@@ -21,6 +38,8 @@ export const FORMAT_1_BARRIER = '.this-store-needs-a-newer-belay.prune'
 let hostDigest: string | undefined
 /** This thread's claims that could not be removed yet. */
 const unreleased = new Set<string>()
+/** When this thread first met each claim. Later jobs do not wait again for one that an earlier job has given up on. */
+const met = new Map<string, { at: number; suspendedAt?: number | undefined }>()
 
 /**
  * A file name that holds its maker's host, process and thread, so that `isLeftOver` can tell when the maker is gone.
@@ -28,6 +47,12 @@ const unreleased = new Set<string>()
 export function ownedName(threadId: string): string {
   const { pid, startedAt } = thisProcess()
   return [thisHost(), pid, startedAt, Date.now(), threadId].join('_')
+}
+
+/** The id of the process that made a name, if that was on this host. */
+export function localPidOf(name: string): number | undefined {
+  const [host, pid] = name.split('_')
+  return host === thisHost() ? Number(pid) : undefined
 }
 
 export function isLeftOver(name: string): boolean {
@@ -38,14 +63,20 @@ export function isLeftOver(name: string): boolean {
 
 /**
  * Runs `work` under a claim, which is a shared or exclusive lock on the repository, and waits for conflicting claims
- * first. A claim counts only while its process lives, so a crash leaves no lock.
+ * first. A claim counts only while its process lives, so a crash leaves no lock. If the wait outlasts `patience`, it
+ * throws `snapshot-busy`, and `work` has not run. A purpose that is a function is asked again before each try.
  */
-export function withClaim<T>(repository: string, threadId: string, purpose: Purpose, work: () => T): T {
+export function withClaim<T>(
+  { path: repository, threadId, patience }: Claimant,
+  purposeNow: Purpose | (() => Purpose),
+  work: () => T,
+): T {
   const folder = join(repository, 'claims')
   // Renaming one file back and forth is cheaper than making a new one for each claim.
   const idle = join(repository, 'drafts', threadId)
   for (const claim of unreleased) release(claim)
-  for (;;) {
+  for (const start = performance.now(); ; ) {
+    const purpose = typeof purposeNow === 'string' ? purposeNow : purposeNow()
     const mine = `${ownedName(threadId)}.${purpose}`
     const conflicts = (name: string): boolean =>
       name !== mine && name !== FORMAT_1_BARRIER && (purpose === 'prune' || name.endsWith('.prune'))
@@ -55,11 +86,32 @@ export function withClaim<T>(repository: string, threadId: string, purpose: Purp
       const dead = conflicting.filter(isLeftOver)
       for (const name of dead) rmSync(join(folder, name), { force: true })
       if (dead.length === conflicting.length) return work()
+      const blocker = conflicting.find((name) => !dead.includes(name) && hasOutlasted(name, start, patience))
+      if (blocker) throw busyError(repository, blocker)
     } finally {
       release(join(folder, mine), purpose === 'use' ? idle : undefined)
     }
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, RETRY_MS * (0.5 + Math.random()))
   }
+}
+
+function hasOutlasted(claim: string, waitingSince: number, { suspendedMs, runningMs }: Patience): boolean {
+  const now = performance.now()
+  const pid = localPidOf(claim)
+  const { at = now, suspendedAt = now } = met.get(claim) ?? {}
+  const isStopped = pid !== undefined && isSuspended(pid)
+  if (met.size > MAX_REMEMBERED) met.clear()
+  met.set(claim, { at, suspendedAt: isStopped ? suspendedAt : undefined })
+  return (isStopped && now - suspendedAt >= suspendedMs) || now - Math.min(at, waitingSince) >= runningMs
+}
+
+function busyError(repository: string, claim: string): BelayError {
+  const pid = localPidOf(claim)
+  const elsewhere = `a process on another host. Resume or end it. Its claim, ${claim}, lapses after ${OTHER_HOST_CLAIM_MS / 60_000} minutes.`
+  return new BelayError(
+    'snapshot-busy',
+    `The snapshot store ${repository} is held by ${pid ? describeBlocker(pid) : elsewhere}`,
+  )
 }
 
 /** Removes the claims, unfinished packs and open calls of an ended thread. Its process lives on, so they would never expire. */

@@ -5,7 +5,7 @@ import { readTextOrEmpty } from '../files.ts'
 import type { ObjectStore } from '../git/objects.ts'
 import { FORMAT_1_BARRIER } from './claims.ts'
 
-const FORMAT = 2
+export const FORMAT = 2
 
 /** The folder of every owner's refs. */
 export const PINS = 'refs/pins'

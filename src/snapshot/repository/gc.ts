@@ -2,11 +2,12 @@ import { mkdirSync, renameSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { codeOf } from '../errors.ts'
 import { namesIn, readTextOrEmpty, statOf } from '../files.ts'
-import { runGit } from '../git/command.ts'
+import { runGit, SLOW_GIT_MS } from '../git/command.ts'
 import { isFolder } from '../git/modes.ts'
 import { isHash } from '../git/objects.ts'
 import { readTree, type TreeEntry } from '../git/trees.ts'
 import type { DiskUse } from '../port.ts'
+import { saveForBackups } from './backups.ts'
 import { isLeftOver, ownedName } from './claims.ts'
 import type { Repository } from './repository.ts'
 
@@ -26,6 +27,7 @@ export function collectGarbage(repository: Repository, collectMore: (repository:
     repository.use(() => packPinned(repository, packed, staging))
     repository.use(() => {
       packPinned(repository, packed, staging)
+      saveForBackups(path, [join(path, 'objects'), join(path, 'git-objects')])
       replaceObjects(join(path, 'objects'), staging)
       for (const { ref, hash } of repository.pins()) {
         if (!packed.has(hash)) rmSync(ref, RECURSIVE)
@@ -71,6 +73,7 @@ function packPinned(repository: Repository, packed: Set<string>, staging: string
   mkdirSync(staging, { recursive: true, mode: 0o700 })
   runGit(['--git-dir', path, 'pack-objects', '-q', '--delta-base-offset', join(staging, 'pack')], {
     input: lines.join(''),
+    timeout: SLOW_GIT_MS,
   })
 }
 

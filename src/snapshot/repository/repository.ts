@@ -1,11 +1,12 @@
 import { chmodSync, existsSync, linkSync, mkdirSync, rmSync, utimesSync } from 'node:fs'
 import { join, relative } from 'node:path'
-import { namesIn, statOf } from '../files.ts'
+import { namesIn, readTextOrEmpty, statOf } from '../files.ts'
 import type { Snapshot } from '../git/folders.ts'
 import { FILE } from '../git/modes.ts'
 import { isHash, missingError, ObjectStore } from '../git/objects.ts'
 import { writeTree } from '../git/trees.ts'
-import { withClaim } from './claims.ts'
+import { saveForBackups } from './backups.ts'
+import { PATIENCE, type Patience, withClaim } from './claims.ts'
 import { FORMAT_1_PINS, isCurrentFormat, migrate, PINS } from './format.ts'
 import { shortDigest } from './location.ts'
 
@@ -15,6 +16,7 @@ export const MODE_NOTES = 'modes'
 /** How many blobs one tree pins. A tree is put together in memory. */
 const BUNDLE_SIZE = 5_000
 
+const HEAD = 'ref: refs/heads/main\n'
 const FOLDERS = ['objects/pack', FORMAT_1_PINS, 'claims', 'drafts']
 /** Refs are never packed into one file, so that adding and removing them needs no lock. */
 const CONFIG = '[core]\n\trepositoryformatversion = 0\n\tbare = true\n[gc]\n\tauto = 0\n\tpackRefs = false\n'
@@ -26,11 +28,13 @@ const CONFIG = '[core]\n\trepositoryformatversion = 0\n\tbare = true\n[gc]\n\tau
 export class Repository {
   readonly path: string
   readonly threadId: string
+  readonly patience: Patience
   readonly objects: ObjectStore
 
-  constructor(path: string, threadId: string) {
+  constructor(path: string, threadId: string, patience: Patience = PATIENCE) {
     this.path = path
     this.threadId = threadId
+    this.patience = patience
     this.objects = new ObjectStore(path, threadId)
   }
 
@@ -40,14 +44,21 @@ export class Repository {
    */
   use<T>(work: () => T, purpose: 'use' | 'prune' = 'use'): T {
     const isWhole =
-      isCurrentFormat(this.path) && [...FOLDERS, 'HEAD'].every((name) => existsSync(`${this.path}/${name}`))
+      isCurrentFormat(this.path) &&
+      FOLDERS.every((name) => existsSync(`${this.path}/${name}`)) &&
+      readTextOrEmpty(`${this.path}/HEAD`) === HEAD
     if (!isWhole) this.#create()
-    return withClaim(this.path, this.threadId, purpose, () => {
+    return withClaim(this, purpose, () => {
       this.objects.begin()
       const result = work()
       this.objects.flush()
       return result
     })
+  }
+
+  /** A power cut can leave the file empty, and git then refuses the repository. `use` writes it again. */
+  hasDamagedHead(): boolean {
+    return existsSync(`${this.path}/HEAD`) && readTextOrEmpty(`${this.path}/HEAD`) !== HEAD
   }
 
   /** Pins blobs for `owner`. More than two are gathered in trees, so that thousands need only one ref. */
@@ -93,6 +104,7 @@ export class Repository {
   }
 
   release(owner: string): void {
+    saveForBackups(this.path, [this.#refsOf(owner)])
     rmSync(this.#refsOf(owner), { recursive: true, force: true, maxRetries: 3 })
   }
 
@@ -125,13 +137,17 @@ export class Repository {
     const hadObjects = existsSync(join(this.path, 'objects', 'pack'))
     for (const name of FOLDERS) mkdirSync(join(this.path, name), { recursive: true, mode: 0o700 })
     chmodSync(this.path, 0o700)
-    if (!isCurrentFormat(this.path))
-      withClaim(this.path, this.threadId, 'prune', () => migrate(this.path, this.objects))
-    withClaim(this.path, this.threadId, 'use', () => {
+    // Another thread may migrate first and begin a long pass, which this one must not wait for.
+    withClaim(
+      this,
+      () => (isCurrentFormat(this.path) ? 'use' : 'prune'),
+      () => isCurrentFormat(this.path) || migrate(this.path, this.objects),
+    )
+    withClaim(this, 'use', () => {
       this.objects.writeFile(join(this.path, 'config'), CONFIG)
       // The damage that a format 1 store has logged still holds.
       if (!existsSync(join(this.path, 'HEAD')) || !hadObjects) this.objects.clearDamage()
-      this.objects.writeFile(join(this.path, 'HEAD'), 'ref: refs/heads/main\n')
+      this.objects.writeFile(join(this.path, 'HEAD'), HEAD)
     })
   }
 }

@@ -5,6 +5,7 @@ import { BelayError, changesFile, databaseOf } from '../../messages/index.ts'
 import { ifPresent } from '../errors.ts'
 import { namesIn } from '../files.ts'
 import type { TrashBatch, TrashEntry } from '../undo-port.ts'
+import { saveForBackups } from './backups.ts'
 import { shortDigest } from './location.ts'
 import type { Repository } from './repository.ts'
 
@@ -70,6 +71,7 @@ export class Trash {
     let removed = 0
     for (const id of batchId === undefined ? this.#ids() : [batchId]) {
       removed += this.#read(id)?.items.length ?? 0
+      saveForBackups(this.#repository.path, [this.#fileOf(id)])
       rmSync(this.#fileOf(id), { force: true })
       this.#repository.release(ownerOf(id))
     }

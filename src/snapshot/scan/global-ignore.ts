@@ -3,6 +3,7 @@ import { homedir, tmpdir } from 'node:os'
 import { join } from 'node:path'
 import ignore, { type Ignore } from 'ignore'
 import { readTextOrEmpty } from '../files.ts'
+import { GIT_MS } from '../git/command.ts'
 
 let patterns: Ignore | undefined
 
@@ -17,6 +18,11 @@ export function isGloballyIgnored(path: string): boolean {
 
 function globalIgnoreFile(): string {
   const args = ['config', '--global', '--includes', '--path', '--get', 'core.excludesFile']
-  const configured = spawnSync('git', args, { cwd: tmpdir(), encoding: 'utf8' }).stdout?.trim()
+  const configured = spawnSync('git', args, {
+    cwd: tmpdir(),
+    encoding: 'utf8',
+    timeout: GIT_MS,
+    killSignal: 'SIGKILL',
+  }).stdout?.trim()
   return configured || join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'git', 'ignore')
 }

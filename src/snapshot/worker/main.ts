@@ -1,21 +1,17 @@
 // The entry point of a snapshot worker thread. It runs each job synchronously, and posts the result back.
 
-import { existsSync, rmSync } from 'node:fs'
 import { parentPort, workerData } from 'node:worker_threads'
 import { BelayError, messageOf, NothingChangedError } from '../../messages/index.ts'
 import { runGit } from '../git/command.ts'
-import { collectGitObjects } from '../git-state/objects/collect.ts'
 import { GitRecorder } from '../git-state/recorder.ts'
 import { Surroundings } from '../recording/surroundings.ts'
-import { collectGarbage } from '../repository/gc.ts'
-import { plansOf, Repository } from '../repository/repository.ts'
-import { Trash } from '../repository/trash.ts'
+import { Repository } from '../repository/repository.ts'
 import { Scanner } from '../scan/scanner.ts'
 import { Worktree } from '../scan/worktree.ts'
-import { logsOf } from '../write-log/format.ts'
 import { loggedByOthers } from '../write-log/others.ts'
 import { type OperationContext, operations } from './operations.ts'
-import type { Job, JobResult, WorkerData } from './protocol.ts'
+import { gc, release } from './packing.ts'
+import type { Job, JobResult, Order, WorkerData } from './protocol.ts'
 import { undoOperations } from './undo-operations.ts'
 
 /** What the thread keeps for a worktree between jobs. `damageLog` is as the last job saw it. */
@@ -35,7 +31,17 @@ const settings: WorkerData = workerData
 /** Ordered by last use, with the least recently used first. */
 const openWorktrees = new Map<string, OpenWorktree>()
 
-parentPort?.on('message', (job: Job) => parentPort?.postMessage(resultOf(job)))
+/** The stores in which another thread may have made a pass since this one did. */
+const outdated = new Set<string>()
+let lastRecalled = 0
+
+parentPort?.on('message', ({ job, serial }: Order) => {
+  if (serial <= lastRecalled) return
+  Atomics.store(settings.running, 0, serial)
+  const result = resultOf(job)
+  lastRecalled = Math.max(lastRecalled, -Atomics.exchange(settings.running, 0, 0))
+  parentPort?.postMessage(result)
+})
 
 function resultOf(job: Job): JobResult {
   try {
@@ -48,20 +54,10 @@ function resultOf(job: Job): JobResult {
   }
 }
 
-function perform({ operation, target, args, touched, ownFiles }: Job): unknown {
-  if (operation === 'gc' || operation === 'release') {
-    if (!existsSync(target.repository)) return operation === 'gc' ? { before: 0, after: 0 } : undefined
-    const repository = new Repository(target.repository, settings.threadId)
-    repository.use(() => {
-      Trash.expire(repository)
-      if (operation === 'gc') return
-      Trash.of(repository, target.owner).remove()
-      rmSync(logsOf(target.repository, target.owner), { recursive: true, force: true })
-      for (const owner of [target.owner, plansOf(target.owner)]) repository.release(owner)
-    })
-    const diskUse = collectGarbage(repository, collectGitObjects)
-    return operation === 'gc' ? diskUse : undefined
-  }
+function perform({ operation, target, args, touched, ownFiles, hasMoved }: Job): unknown {
+  if (hasMoved) outdated.add(target.repository)
+  if (operation === 'gc') return gc(new Repository(target.repository, settings.threadId))
+  if (operation === 'release') return release(new Repository(target.repository, settings.threadId), target.owner)
   const opened = openWorktree(target, ownFiles)
   const run = ALL_OPERATIONS[operation] as (context: OperationContext, ...args: unknown[]) => unknown
   return opened.repository.use(() => {
@@ -69,7 +65,10 @@ function perform({ operation, target, args, touched, ownFiles }: Job): unknown {
     if (damageLog !== opened.damageLog)
       for (const cache of [opened.scanner, opened.git, opened.surroundings]) cache?.clearCache()
     opened.damageLog = damageLog
-    return run({ ...opened, owner: target.owner, touched, root: settings.root, loggedByOthers }, ...args)
+    const known = outdated.has(target.repository) ? undefined : touched
+    const value = run({ ...opened, owner: target.owner, touched: known, root: settings.root, loggedByOthers }, ...args)
+    if (operation === 'lastTree') outdated.delete(target.repository)
+    return value
   })
 }
 

@@ -15,8 +15,8 @@ import { MAX_TOUCHED } from './protocol.ts'
 export interface OperationContext extends RecordContext {
   /** The data folder. */
   root: string
-  /** See `Job.touched`. */
-  touched: readonly string[]
+  /** See `Job.touched`. It is absent if any path may have changed. */
+  touched: readonly string[] | undefined
 }
 
 /** The port's operations, as the worker does them. */
@@ -31,7 +31,7 @@ export const operations = {
   track: (context: OperationContext): string => track(context),
 
   lastTree: (context: OperationContext): string =>
-    track(context, context.touched.length > MAX_TOUCHED ? undefined : context.touched),
+    track(context, (context.touched?.length ?? 0) > MAX_TOUCHED ? undefined : context.touched),
 
   patch(context: OperationContext, hash: string): SnapshotPatch {
     const files = changesSinceTree(context, hash).filter(({ before, after }) => before?.hash ?? after?.hash)

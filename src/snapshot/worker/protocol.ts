@@ -6,6 +6,11 @@ import type { UndoOperations } from '../undo-port.ts'
 export interface WorkerData extends WorktreeSettings {
   /** Unique to the thread. It is part of the names of the thread's claims and drafts. */
   threadId: string
+  /**
+   * Shared with the main thread. It holds the serial of the job that is running, or 0. The main thread takes back the
+   * jobs that wait behind that one by replacing it with the serial of the last of them, negated.
+   */
+  running: Int32Array
 }
 
 /** These concern processes, which belong to the main thread. */
@@ -19,6 +24,14 @@ export interface Job {
   touched: string[]
   /** Belay's own files in the worktree, beyond the data folder. */
   ownFiles: string[]
+  /** Another thread did the last job in this store, so `touched` does not tell all that has changed. */
+  hasMoved?: true
+}
+
+export interface Order {
+  job: Job
+  /** Counts a thread's jobs from 1. */
+  serial: number
 }
 
 export type JobResult = { value: unknown } | { code: string; message: string; why?: string }

@@ -3,16 +3,29 @@ import { realpathSync } from 'node:fs'
 import { Worker } from 'node:worker_threads'
 import { BelayError, messageOf, NothingChangedError } from '../../messages/index.ts'
 import { packageFile } from '../../process/index.ts'
+import { atMost } from '../../scope/index.ts'
 import { isNotFound } from '../errors.ts'
 import { dropClaims } from '../repository/claims.ts'
 import type { WorktreeSettings } from '../scan/worktree.ts'
 import { THREAD_HEAP } from '../thread-heap.ts'
-import type { Job, JobResult, WorkerData } from './protocol.ts'
+import type { Job, JobResult, Order, WorkerData } from './protocol.ts'
 
-interface PendingJob {
+/** A thread that is in a system call, or waits for git, cannot be ended until that returns. */
+const END_WAIT_MS = 2_000
+
+export interface PendingJob {
   job: Job
   resolve(value: unknown): void
   reject(error: Error): void
+}
+
+export interface ThreadOptions {
+  /** How long a job may take before it is slow, and before it is given up. */
+  slowMs(): number
+  stuckMs: number
+  /** Gets the jobs that waited behind a slow one, in order. */
+  onSlow(recalled: PendingJob[]): void
+  onIdle(): void
 }
 
 /** A new thread asks the system for the current folder, and fails if that is gone. `process.cwd()` may be cached. */
@@ -24,73 +37,111 @@ export function canStartThreads(): boolean {
   }
 }
 
-/**
- * A worker thread that runs jobs in order. It starts with its first job, and keeps the process alive only while busy.
- */
+/** A worker thread that runs jobs in order. It keeps the process alive only while busy. */
 export class SnapshotThread {
-  readonly #settings: WorktreeSettings
-  readonly #pending: PendingJob[] = []
-  #worker: Worker | undefined
+  /** `slow` lasts until the job that is running ends. `ending` lasts until the thread has. */
+  state: 'well' | 'slow' | 'ending' | 'ended' = 'well'
+  /** Resolves once the thread runs. A failure is left for its first job to report. */
+  readonly started: Promise<unknown>
+  readonly #options: ThreadOptions
+  readonly #worker: Worker
+  readonly #running = new Int32Array(new SharedArrayBuffer(4))
+  readonly #pending: (PendingJob & { serial: number })[] = []
+  #failure = new BelayError('snapshot-closed', 'The file system runtime was closed during a snapshot.')
+  #serial = 0
+  #timer: NodeJS.Timeout | undefined
 
-  constructor(settings: WorktreeSettings) {
-    this.#settings = settings
-  }
-
-  get isRunning(): boolean {
-    return this.#worker !== undefined
-  }
-
-  run(job: Job): Promise<unknown> {
-    return new Promise((resolve, reject) => {
-      this.#worker ??= this.#start()
-      this.#worker.postMessage(job)
-      this.#worker.ref()
-      this.#pending.push({ job, resolve, reject })
-    })
-  }
-
-  /** Starts the thread ahead of its first job, and waits until it runs. A failure is left for that job to report. */
-  async prepare(): Promise<void> {
-    if (this.#worker) return
-    const worker = this.#start()
-    this.#worker = worker
-    worker.ref()
-    await new Promise((resolve) => worker.once('online', resolve).once('exit', resolve))
-    // `close` removes the message listener, and needs the process to stay alive.
-    if (this.#pending.length === 0 && worker.listenerCount('message') > 0) worker.unref()
-  }
-
-  async close(): Promise<void> {
-    const worker = this.#worker
-    // The message listener unrefs the worker, which could let the process exit while `terminate` is still awaited.
-    worker?.removeAllListeners('message')
-    await worker?.terminate()
-  }
-
-  #start(): Worker {
+  constructor(settings: WorktreeSettings, options: ThreadOptions) {
+    this.#options = options
     const threadId = randomUUID()
-    const entry = packageFile('#snapshot-worker')
-    const workerData: WorkerData = { ...this.#settings, threadId }
-    const worker = new Worker(entry, { workerData, execArgv: [], resourceLimits: THREAD_HEAP })
-    let failure = new BelayError('snapshot-closed', 'The file system runtime was closed during a snapshot.')
-    worker.on('message', (result: JobResult) => {
-      const pending = this.#pending.shift()
-      if (this.#pending.length === 0) worker.unref()
-      if ('code' in result) pending?.reject(errorOf(result))
-      else pending?.resolve(result.value)
+    const workerData: WorkerData = { ...settings, threadId, running: this.#running }
+    const worker = new Worker(packageFile('#snapshot-worker'), {
+      workerData,
+      execArgv: [],
+      resourceLimits: THREAD_HEAP,
     })
+    this.#worker = worker
+    worker.on('message', (result: JobResult) => this.#finish(result))
     worker.on('error', (cause) => {
-      failure = new BelayError('snapshot-failed', `The snapshot thread failed: ${messageOf(cause)}`, { cause })
+      this.#failure = new BelayError('snapshot-failed', `The snapshot thread failed: ${messageOf(cause)}`, { cause })
     })
     worker.on('exit', () => {
-      this.#worker = undefined
+      this.state = 'ended'
+      clearTimeout(this.#timer)
       for (const { job, reject } of this.#pending.splice(0)) {
+        reject(this.#failure)
         dropClaims(job.target.repository, threadId)
-        reject(failure)
       }
     })
-    worker.unref()
-    return worker
+    this.started = new Promise((resolve) => worker.once('online', resolve).once('exit', resolve)).then(() => {
+      if (this.isIdle && this.state === 'well') worker.unref()
+    })
+  }
+
+  get isIdle(): boolean {
+    return this.#pending.length === 0
+  }
+
+  hasJobFor(repository: string): boolean {
+    return this.#pending.some(({ job }) => job.target.repository === repository)
+  }
+
+  run(pending: PendingJob): void {
+    if (this.state === 'ending') {
+      pending.reject(this.#failure)
+      return
+    }
+    const order: Order = { job: pending.job, serial: ++this.#serial }
+    this.#worker.postMessage(order)
+    this.#worker.ref()
+    if (this.#pending.push({ ...pending, serial: order.serial }) === 1) this.#watch()
+  }
+
+  /** Rejects its jobs, though they stay listed until the thread has ended and its claims can be removed. */
+  async close(): Promise<void> {
+    if (this.state === 'ending' || this.state === 'ended') return
+    this.state = 'ending'
+    clearTimeout(this.#timer)
+    await atMost(END_WAIT_MS, this.#worker.terminate())
+    for (const { reject } of this.#pending) reject(this.#failure)
+    this.#worker.unref()
+  }
+
+  #finish(result: JobResult): void {
+    if (this.state === 'ending') return
+    const pending = this.#pending.shift()
+    this.state = 'well'
+    this.#watch()
+    if ('code' in result) pending?.reject(errorOf(result))
+    else pending?.resolve(result.value)
+    if (!this.isIdle) return
+    this.#worker.unref()
+    this.#options.onIdle()
+  }
+
+  #watch(): void {
+    clearTimeout(this.#timer)
+    if (!this.isIdle) this.#timer = setTimeout(() => this.#recall(), this.#options.slowMs()).unref()
+  }
+
+  /** Takes back the jobs that have not begun. See `WorkerData.running`. */
+  #recall(): void {
+    const [first] = this.#pending
+    // The thread may still be starting, or its answer be on the way.
+    if (!first || Atomics.compareExchange(this.#running, 0, first.serial, -this.#serial) !== first.serial) {
+      this.#watch()
+      return
+    }
+    this.state = 'slow'
+    this.#timer = setTimeout(() => this.#giveUp(first.job), this.#options.stuckMs).unref()
+    this.#options.onSlow(this.#pending.splice(1))
+  }
+
+  #giveUp({ target }: Job): void {
+    const what = `Work on the files of ${target.worktree || target.repository} did not end in ${this.#options.stuckMs / 1000} s`
+    const advice = `Check that its disk answers, and that of ${target.repository}.`
+    this.#failure = new BelayError('snapshot-failed', `${what}, and was given up. ${advice}`)
+    void this.close()
   }
 }
 

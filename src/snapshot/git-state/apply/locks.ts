@@ -56,7 +56,11 @@ export function waitUntilFree(lock: string): void {
 
 /** Whether some git process is old enough to have made a lock. If that cannot be told, the answer is yes. */
 function gitHasRunFor(ms: number): boolean {
-  const { status, stdout } = spawnSync('ps', ['-A', '-o', 'etime=', '-o', 'comm='], { encoding: 'utf8' })
+  const { status, stdout } = spawnSync('ps', ['-A', '-o', 'etime=', '-o', 'comm='], {
+    encoding: 'utf8',
+    timeout: 10_000,
+    killSignal: 'SIGKILL',
+  })
   if (status !== 0) return true
   const processes = stdout.matchAll(/^ *(?:(?:(\d+)-)?(\d+):)?(\d+):(\d+) +(?:.*\/)?git(?:-.*)?$/gm)
   return [...processes].some(([, days = 0, hours = 0, minutes, seconds]) => {

@@ -3,6 +3,8 @@ import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs'
 import { devNull } from 'node:os'
 import { BelayError } from '../../../messages/index.ts'
 import { codeOf } from '../../errors.ts'
+import { readTextOrEmpty } from '../../files.ts'
+import { gitTimedOut, SLOW_GIT_MS } from '../../git/command.ts'
 import type { Repository } from '../../repository/repository.ts'
 import type { ObjectFormat } from '../formats/refs.ts'
 
@@ -40,7 +42,9 @@ export class Pool {
   }
 
   create(): void {
-    if (['HEAD', 'refs', 'objects/pack'].every((name) => existsSync(`${this.#path}/${name}`))) return
+    const hasFolders = ['refs', 'objects/pack'].every((name) => existsSync(`${this.#path}/${name}`))
+    // A power cut can leave an empty file.
+    if (hasFolders && readTextOrEmpty(`${this.#path}/HEAD`)) return
     for (const name of ['refs', 'objects/pack']) mkdirSync(`${this.#path}/${name}`, { recursive: true, mode: 0o700 })
     const config = `${CONFIG}[extensions]\n\tobjectformat = ${this.#format}\n`
     this.repository.objects.writeFile(`${this.#path}/config`, config)
@@ -73,12 +77,20 @@ export class Pool {
       GIT_FLUSH: '0',
     }
     const input = Buffer.from(lines.map((line) => `${line}\n`).join(''), 'latin1')
-    const result = spawnSync('git', [...FLAGS, ...args], { cwd: this.#path, env, input, maxBuffer: 2 ** 29 })
+    const result = spawnSync('git', [...FLAGS, ...args], {
+      cwd: this.#path,
+      env,
+      input,
+      maxBuffer: 2 ** 29,
+      timeout: SLOW_GIT_MS,
+      killSignal: 'SIGKILL',
+    })
     if (shallowFile) rmSync(shallowFile, { force: true })
     if (result.status === 0) return result.stdout.toString('latin1')
     if (codeOf(result.error) === 'ENOENT') {
       throw new BelayError('git-missing', 'Undo needs git, and there is none on PATH. Install git, and start again.')
     }
+    if (codeOf(result.error) === 'ETIMEDOUT') throw gitTimedOut('git-failed', args, SLOW_GIT_MS)
     const reason = result.stderr?.toString().trim() || result.error?.message || `it was ended by ${result.signal}`
     throw new BelayError(
       'git-failed',

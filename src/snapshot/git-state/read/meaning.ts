@@ -1,5 +1,5 @@
 // Reads the parts of a repository that an undo takes back, straight from their files.
-import { readFileSync } from 'node:fs'
+import { closeSync, constants, openSync, readFileSync } from 'node:fs'
 import { readTextOrEmpty } from '../../files.ts'
 import { parseConfig, wordOf } from '../formats/config.ts'
 import { type IndexEntry, parseIndex } from '../formats/index-file.ts'
@@ -50,7 +50,16 @@ export function operationFilesIn({ cache }: Source, gitDir: string): string[] {
 }
 
 export function parseIndexIn(gitDir: string, data: Buffer, format: ObjectFormat): IndexEntry[] {
-  return parseIndex(data, format, (id) => readFileSync(`${gitDir}/sharedindex.${id}`))
+  // A pipe in the file's place must not block the thread.
+  const flag = constants.O_RDONLY | constants.O_NONBLOCK
+  return parseIndex(data, format, (id) => {
+    const file = openSync(`${gitDir}/sharedindex.${id}`, flag)
+    try {
+      return readFileSync(file)
+    } finally {
+      closeSync(file)
+    }
+  })
 }
 
 function readFormat(commonDir: string): ObjectFormat {

@@ -4,6 +4,7 @@ import { headOver } from '../../git-state/head.ts'
 import { GitRecorder } from '../../git-state/recorder.ts'
 import { childOf, parentOf } from '../../paths.ts'
 import type { SnapshotTarget } from '../../port.ts'
+import { PATIENCE } from '../../repository/claims.ts'
 import { Repository } from '../../repository/repository.ts'
 import type { Journal } from './journal.ts'
 import type { Change } from './pending.ts'
@@ -11,6 +12,8 @@ import type { Change } from './pending.ts'
 /** A program that lives on, such as an editor, has let go of a repository once it has not written there for this long. */
 const QUIET_MS = 100
 const MAX_RECORDERS = 32
+/** The commands of every worktree wait while the recorder does, so it does not wait for a suspended process. */
+const BRIEF = { ...PATIENCE, suspendedMs: 0 }
 
 const threadId = randomUUID()
 /** They outlast a log, so that the next turn need not read the whole index again. The least recently used is first. */
@@ -94,7 +97,9 @@ function isHeld({ writers, writtenAt }: RepositoryChange, now: number): boolean 
 }
 
 function recorderFor({ repository, worktree }: SnapshotTarget): { git: GitRecorder; damageLog?: string } {
-  const known = recorders.get(repository) ?? { git: new GitRecorder(new Repository(repository, threadId), worktree) }
+  const known = recorders.get(repository) ?? {
+    git: new GitRecorder(new Repository(repository, threadId, BRIEF), worktree),
+  }
   recorders.delete(repository)
   recorders.set(repository, known)
   for (const oldest of recorders.keys()) if (recorders.size > MAX_RECORDERS) recorders.delete(oldest)

@@ -1,0 +1,74 @@
+// A backup catches sessions in mid-work. Recovery would take that for a crash: it would kill the run's processes, finish
+// its undo, and credit its calls with whatever differs in the worktree by now. So a restore ends that work in the record.
+
+import { foldEvent, newId, snapshotFailed } from '../../messages/index.ts'
+import type { Lease, SessionRecord, SessionStore } from '../../record/index.ts'
+import { hasWaiting, MessageReader, takeSession, withTurn, withUnsent } from '../../record/index.ts'
+
+const CAUSE = { source: 'shutdown', reason: 'it was still running when the backup was taken' } as const
+const UNRECORDED =
+  'This session was restored from a backup that was taken while a call or a program ran. What that changed from then on is not known, and cannot be undone.'
+
+export interface Settled {
+  sessions: number
+  /** The ids of the sessions that were running something, and of those that were in the middle of an undo. */
+  running: string[]
+  undoing: string[]
+}
+
+export async function settleSessions(store: SessionStore): Promise<Settled> {
+  const settled: Settled = { sessions: 0, running: [], undoing: [] }
+  const atWork: SessionRecord[] = []
+  let cursor: string | undefined
+  do {
+    const page = await store.list({ cursor })
+    settled.sessions += page.records.length
+    atWork.push(...page.records.filter(isAtWork))
+    cursor = page.cursor
+  } while (cursor)
+  for (const record of atWork) {
+    await settle(store, record.info.id)
+    if (record.turn || isUnrecorded(record)) settled.running.push(record.info.id)
+    if (record.journal) settled.undoing.push(record.info.id)
+  }
+  return settled
+}
+
+function isAtWork(record: SessionRecord): boolean {
+  const { lease, turn, program, baselines, followUps, journal } = record
+  return Boolean(lease ?? turn ?? program ?? baselines ?? followUps ?? journal) || hasWaiting(record)
+}
+
+/** Whether it may have made changes that are in no patch. A sweep only looks for other people's. */
+function isUnrecorded({ program, baselines, followUps = {} }: SessionRecord): boolean {
+  return Boolean(program ?? baselines) || Object.values(followUps).some(({ kind }) => kind !== 'sweep')
+}
+
+async function settle(store: SessionStore, id: string): Promise<void> {
+  // With a stop on record, no worker is waited for.
+  await store.update(id, ({ lease: _, ...record }) => ({
+    record: withTurn(withUnsent(record), () => ({ stop: { mode: 'force', cause: CAUSE } })),
+  }))
+  const lease = await takeSession(store, id, { recoverWorkspace: forgetWork })
+  await lease.release()
+}
+
+async function forgetWork(lease: Lease): Promise<void> {
+  if (isUnrecorded(lease.record)) await noteUnrecorded(lease)
+  lease.edit((record) => {
+    const { program: _program, baselines: _baselines, followUps: _followUps, journal: _journal, ...rest } = record
+    const { program: _command, unfinishedUndo: _unfinished, ...info } = record.info
+    return { ...rest, info }
+  })
+  await lease.flush()
+}
+
+/** Adds a patch that makes every report of that turn say what is missing. */
+async function noteUnrecorded(lease: Lease): Promise<void> {
+  const messages = await new MessageReader(lease.store, lease.sessionId).lastTurns()
+  const messageId = messages.findLast(({ role }) => role === 'assistant')?.id
+  if (!messageId) return
+  const part = { id: newId('prt'), type: 'patch' as const, calls: [], ...snapshotFailed(new Error(UNRECORDED)) }
+  const event = { type: 'part', runId: lease.record.turn?.runId ?? '', messageId, part } as const
+  lease.log(event, foldEvent(messages, event))
+}

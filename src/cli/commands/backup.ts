@@ -1,0 +1,47 @@
+import { join, resolve } from 'node:path'
+import { dataDirOf } from '../../session/index.ts'
+import type { Database } from '../backup/database.ts'
+import { restoreBackup } from '../backup/restore.ts'
+import { takeBackup } from '../backup/take.ts'
+import { EXIT, UsageError } from '../exit.ts'
+import { size } from '../render/disk.ts'
+import type { SessionFlags } from '../setup/flags.ts'
+
+interface BackupFlags extends SessionFlags {
+  sqlite?: string
+}
+
+/** `belay backup`: copies the sessions and the snapshots of every folder, while they are in use. */
+export async function backup(folder: string, flags: BackupFlags): Promise<number> {
+  const { files } = await takeBackup(dataDirOf(flags.dataDir), await databaseOf(flags), pathOf(folder))
+  const bytes = Object.values(files).reduce((sum, file) => sum + file.bytes, 0)
+  console.log(`Backed up ${size(bytes)} to ${pathOf(folder)}.`)
+  return EXIT.done
+}
+
+/** `belay restore`: replaces them by a backup's. */
+export async function restore(folder: string, flags: BackupFlags): Promise<number> {
+  const restored = await restoreBackup(dataDirOf(flags.dataDir), await databaseOf(flags), pathOf(folder))
+  const { sessions, takenAt, running, undoing, setAside } = restored
+  console.log(
+    `Restored ${sessions} ${sessions === 1 ? 'session' : 'sessions'}, as of ${takenAt}. No worktree was changed.`,
+  )
+  for (const id of running) console.log(`${id} was running then. What it changed from then on cannot be undone.`)
+  for (const id of undoing)
+    console.log(`${id} was in the middle of an undo or a redo, which is dropped. Check its files.`)
+  for (const path of setAside) console.log(`What was replaced is in ${path}.`)
+  return EXIT.done
+}
+
+function pathOf(folder: string): string {
+  if (folder === '') throw new UsageError("Name the backup's folder.")
+  return resolve(folder)
+}
+
+async function databaseOf({ dataDir, databaseUrl, sqlite }: BackupFlags): Promise<Database> {
+  const url = databaseUrl?.trim()
+  if (url && sqlite) throw new UsageError('Give --sqlite or a database URL, not both.')
+  if (url) return new (await import('../backup/postgres.ts')).PostgresDatabase(url, dataDirOf(dataDir))
+  const { SqliteDatabase } = await import('../backup/sqlite.ts')
+  return new SqliteDatabase(resolve(sqlite || join(dataDirOf(dataDir), 'sessions.db')))
+}
