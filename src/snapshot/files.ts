@@ -12,7 +12,8 @@ export function statOf(path: string): Stats | undefined {
 }
 
 export function namesIn(folder: string): string[] {
-  return ifPresent(() => readdirSync(folder)) ?? []
+  // Node sorts the names by itself, and Bun does not.
+  return ifPresent(() => readdirSync(folder).sort()) ?? []
 }
 
 /** Resolves the links in an absolute path. Unlike `realpath`, it accepts missing paths and dangling links. */

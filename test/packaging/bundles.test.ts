@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { existsSync, readdirSync, renameSync } from 'node:fs'
-import { join } from 'node:path'
+import { join, resolve } from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { startMock } from '../support/mock/index.ts'
 import { isRunning, scratchDir } from '../support/scratch.ts'
@@ -21,7 +21,7 @@ async function expectStory(lines: string[]) {
 /** Runs `needs.js`, and expects just these of its parts to be refused, with advice, and with no file changed. */
 async function expectRefused(cwd: string, line: string, parts: string[], others = {}) {
   const mock = await startMock('openai-compatible', [{ text: 'Hello' }])
-  const env = environment({ MODEL_URL: mock.url })
+  const env = environment({ MODEL_URL: mock.url, MCP_SERVER: resolve('test/integrations/mcp-plain-server.mjs') })
   const reasonOf = (part) =>
     expect.stringMatching(part === 'page' ? /^page-missing: .*out of your bundle/ : /^missing-file: .*--external:/)
   const refused = JSON.parse(await succeed(cwd, line, env))
@@ -113,7 +113,7 @@ describe.skipIf(!HAS_TOOLS)('Bun', () => {
     expect(JSON.parse(printed)).toEqual({ ...STORY, recording: 'compare' })
   })
 
-  test('a model over HTTP, the server and an isolated tool work', () => expectRefused(app, 'bun run needs.js', []))
+  test('a model over HTTP, the server, MCP and an isolated tool work', () => expectRefused(app, 'bun run needs.js', []))
 
   test('a command ends when Bun is killed', async () => {
     const host = spawn('sh', ['-c', asScript('bun run hold.js')], { cwd: app, env: environment() })

@@ -34,6 +34,7 @@ export class ProcessTransport implements Transport {
   #child: OwnedProcess | undefined
   #gone: Promise<void> | undefined
   #closing = false
+  #lastCalled: 'ref' | 'unref' = 'ref'
 
   constructor(config: StdioConfig, cwd: string) {
     this.#config = config
@@ -76,9 +77,13 @@ export class ProcessTransport implements Transport {
 
   /** An idle server must not keep a finished program running. The watchdog kills the server at exit. */
   keepParentAlive(keep: boolean): void {
-    if (!this.#child) return
+    const method = keep || this.#closing ? 'ref' : 'unref'
+    // Bun counts these calls, so each must be a change.
+    if (!this.#child || method === this.#lastCalled) return
+    this.#lastCalled = method
     const pipes = (this.#child.stdio as unknown as Socket[]).filter((pipe) => !pipe.destroyed)
-    for (const handle of [this.#child, ...pipes]) handle[keep || this.#closing ? 'ref' : 'unref']()
+    // In Bun, the input has neither method, and does not keep the process alive.
+    for (const handle of [this.#child, ...pipes]) handle[method]?.()
   }
 
   #read(chunk: Buffer): void {

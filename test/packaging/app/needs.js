@@ -29,7 +29,12 @@ const PARTS = {
     await prompt(await (await inMemory(new Agent({ model }))).createSession())
   },
   api: () => get('/openapi.json'),
-  mcp: async () => (await (await import('belay-agent/mcp')).connectMcp({ mcpServers: {} })).close(),
+  async mcp() {
+    const { connectMcp } = await import('belay-agent/mcp')
+    const mcp = await connectMcp({ mcpServers: { plain: { command: 'node', args: [process.env.MCP_SERVER] } } })
+    // It is left open, which must not keep this program from ending.
+    if (mcp.tools.length === 0) throw mcp.failed[0].error
+  },
   page: () => get('/'),
   search: () => workspaceTools(),
   sqlite: async () => (await createRuntime({ agent: agentWith([]) })).close(),
