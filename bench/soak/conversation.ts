@@ -33,6 +33,8 @@ interface Script {
 const callsIn = (messages: Message[]): ToolPart[] =>
   messages.flatMap(({ parts }) => parts.filter((part) => part.type === 'tool'))
 
+const isNotice = ({ parts }: Message): boolean => parts.every((part) => part.type === 'text' && part.synthetic)
+
 export class Conversation {
   readonly session: Session
   readonly #setting: Setting
@@ -102,11 +104,9 @@ export class Conversation {
     const all = await this.session.messages()
     const fork = await this.session.fork({ messageId })
     const expected = all.slice(0, messageId ? all.findIndex(({ id }) => id === messageId) : undefined)
-    assertSame(
-      withoutFiles(await fork.messages()),
-      withoutFiles(expected),
-      'A fork has other messages than its original.',
-    )
+    // After a redo that left something undone, a fork ends with the notice that the next prompt would have added.
+    const copied = (await fork.messages()).filter((message, at) => at !== expected.length || !isNotice(message))
+    assertSame(withoutFiles(copied), withoutFiles(expected), 'A fork has other messages than its original.')
     this.#setting.rig.count('sessions: forked')
     return new Conversation(this.#setting, fork, this.#script)
   }
