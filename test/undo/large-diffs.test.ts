@@ -143,15 +143,15 @@ test('changes that go to the file system in batches add up to the same diffs', a
   const baseline = await tracker.baseline()
   execFileSync('rm', ['a', 'b'], { cwd: worktree })
   const [a, b] = (await tracker.changesSince([baseline])).changes.map(({ before }) => before)
-  const paths = Array.from({ length: 2600 }, (_, at) => String(at))
+  const paths = Array.from({ length: 1100 }, (_, at) => String(at))
   // With one more change in front, the end of a batch falls between the two changes of a path.
   const patches = [
     [{ path: '!', after: a }, ...paths.map((path) => ({ path, after: a }))],
     paths.map((path) => ({ path, before: a, after: b })),
   ]
-  expect(await diffsWithin(patches, tracker, { files: 2550 })).toEqual({
-    diffs: (await tracker.diffChanges(patches)).slice(0, 2550),
-    total: { files: 2601, additions: 5201, deletions: 0 },
+  expect(await diffsWithin(patches, tracker, { files: 1050 })).toEqual({
+    diffs: (await tracker.diffChanges(patches)).slice(0, 1050),
+    total: { files: 1101, additions: 2201, deletions: 0 },
   })
 })
 

@@ -1,4 +1,4 @@
-import { createHash, randomUUID } from 'node:crypto'
+import { createHash, hash as hashAtOnce, randomUUID } from 'node:crypto'
 import {
   appendFileSync,
   closeSync,
@@ -24,10 +24,14 @@ const MAX_LOOSE = 128
 const MAX_PACK_BYTES = 2 ** 29
 /** The writer keeps a pack's index in memory. */
 const MAX_PACK_OBJECTS = 20_000
+const MAX_COPIED_BYTES = 4_000
 const MAX_LINKED_INDEX_BYTES = 64 * 2 ** 20
 
 export function hashOf(type: ObjectType, data: Buffer): string {
-  return createHash('sha1').update(`${type} ${data.length}\0`).update(data).digest('hex')
+  const header = `${type} ${data.length}\0`
+  // Copying a small object is cheaper than a `Hash`, whose native memory is freed only by a full garbage collection.
+  if (data.length <= MAX_COPIED_BYTES) return hashAtOnce('sha1', Buffer.concat([Buffer.from(header), data]))
+  return createHash('sha1').update(header).update(data).digest('hex')
 }
 
 export function isHash(text: unknown): text is string {

@@ -12,7 +12,8 @@ const NO_THROW = { throwIfNoEntry: false } as const
 /** What the last pass saw at a path. A `mode` of 0 means that the path did not exist. */
 export class CachedPath implements FolderItem {
   readonly name: string
-  readonly absolute: string
+  /** What its absolute path has before `name`. The paths of a folder share that string. */
+  readonly #prefix: string
   readonly parent: CachedPath | undefined
   mode = 0
   size = 0
@@ -34,10 +35,14 @@ export class CachedPath implements FolderItem {
   /** For an ignored folder that was too large to list: how many entries it had. */
   unlistedEntries = 0
 
-  constructor(name: string, absolute: string, parent?: CachedPath) {
+  constructor(name: string, prefix: string, parent?: CachedPath) {
     this.name = name
-    this.absolute = absolute
+    this.#prefix = prefix
     this.parent = parent
+  }
+
+  get absolute(): string {
+    return this.#prefix + this.name
   }
 
   /** Has the path, and so every folder above it, stored again. */
@@ -70,9 +75,10 @@ export function readNames(node: CachedPath): string[] | undefined {
 /** Sets a folder's children, and keeps what is known of those that it had before. */
 export function setChildren(worktree: Worktree, node: CachedPath, path: string, names: readonly string[]): void {
   const known = new Map(node.folder?.children.map((child) => [child.name, child]))
+  const prefix = `${node.absolute}/`
   const children = [...new Set(names)]
     .filter((name) => known.has(name) || !worktree.isOffLimits(childOf(path, name)))
-    .map((name) => known.get(name) ?? new CachedPath(name, `${node.absolute}/${name}`, node))
+    .map((name) => known.get(name) ?? new CachedPath(name, prefix, node))
   node.folder = {
     ...node.folder,
     children,
