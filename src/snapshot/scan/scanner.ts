@@ -47,6 +47,10 @@ export class Scanner {
     this.#ignoredScan = new IgnoredScan(worktree, ignored)
   }
 
+  get hasCache(): boolean {
+    return this.#root !== undefined
+  }
+
   clearCache(): void {
     this.#root = undefined
   }

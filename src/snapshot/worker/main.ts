@@ -11,7 +11,7 @@ import { Worktree } from '../scan/worktree.ts'
 import { loggedByOthers } from '../write-log/others.ts'
 import { type OperationContext, operations } from './operations.ts'
 import { gc, release } from './packing.ts'
-import type { Job, JobResult, Order, WorkerData } from './protocol.ts'
+import type { Answer, Job, JobResult, Order, WorkerData } from './protocol.ts'
 import { undoOperations } from './undo-operations.ts'
 
 /** What the thread keeps for a worktree between jobs. `damageLog` is as the last job saw it. */
@@ -24,6 +24,9 @@ type OpenWorktree = Pick<
 
 /** How many worktrees keep their scanner's cache in memory. */
 const MAX_OPEN_WORKTREES = 32
+/** A new thread's heap is a fifth of this. It is looked at only after a long job, so that quick ones pay nothing. */
+const SWOLLEN_BYTES = 48 * 2 ** 20
+const LONG_JOB_MS = 200
 
 const ALL_OPERATIONS = { ...operations, ...undoOperations }
 
@@ -38,10 +41,16 @@ let lastRecalled = 0
 parentPort?.on('message', ({ job, serial }: Order) => {
   if (serial <= lastRecalled) return
   Atomics.store(settings.running, 0, serial)
+  const started = Date.now()
   const result = resultOf(job)
   lastRecalled = Math.max(lastRecalled, -Atomics.exchange(settings.running, 0, 0))
-  parentPort?.postMessage(result)
+  parentPort?.postMessage({ result, isSwollen: Date.now() - started > LONG_JOB_MS && isSwollen() } satisfies Answer)
 })
+
+function isSwollen(): boolean {
+  const hasCache = [...openWorktrees.values()].some(({ scanner }) => scanner.hasCache)
+  return !hasCache && process.memoryUsage().heapTotal > SWOLLEN_BYTES
+}
 
 function resultOf(job: Job): JobResult {
   try {

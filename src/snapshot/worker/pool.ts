@@ -68,10 +68,21 @@ export class ThreadPool {
       onSlow: (recalled) => {
         for (const pending of recalled) this.#dispatch(pending)
       },
-      onIdle: () => this.#shrinkLater(),
+      onIdle: () => {
+        if (thread.isSwollen) this.#replace(thread)
+        this.#shrinkLater()
+      },
     })
     this.#threads = [...this.#threads.filter(({ state }) => state !== 'ended'), thread]
     return thread
+  }
+
+  /** V8 keeps what a large job has used until it needs as much again. Ending the thread gives that back at once. */
+  #replace(thread: SnapshotThread): void {
+    if (!canStartThreads()) return
+    void thread.close()
+    // The next starts now, since a command may delete the current folder before it is needed.
+    if (!this.isRunning) this.#start()
   }
 
   #shrinkLater(): void {

@@ -36,5 +36,11 @@ export interface Order {
 
 export type JobResult = { value: unknown } | { code: string; message: string; why?: string }
 
+export interface Answer {
+  result: JobResult
+  /** The job has left the thread with a large heap, and the thread has no cache that would be missed. */
+  isSwollen: boolean
+}
+
 /** A longer `Job.touched` is not complete, and stands for a full pass. */
 export const MAX_TOUCHED = 5_000

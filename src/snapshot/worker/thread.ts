@@ -8,7 +8,7 @@ import { isNotFound } from '../errors.ts'
 import { dropClaims } from '../repository/claims.ts'
 import type { WorktreeSettings } from '../scan/worktree.ts'
 import { THREAD_HEAP } from '../thread-heap.ts'
-import type { Job, JobResult, Order, WorkerData } from './protocol.ts'
+import type { Answer, Job, JobResult, Order, WorkerData } from './protocol.ts'
 
 /** A thread that is in a system call, or waits for git, cannot be ended until that returns. */
 const END_WAIT_MS = 2_000
@@ -41,6 +41,8 @@ export function canStartThreads(): boolean {
 export class SnapshotThread {
   /** `slow` lasts until the job that is running ends. `ending` lasts until the thread has. */
   state: 'well' | 'slow' | 'ending' | 'ended' = 'well'
+  /** See `Answer.isSwollen`. */
+  isSwollen = false
   /** Resolves once the thread runs. A failure is left for its first job to report. */
   readonly started: Promise<unknown>
   readonly #options: ThreadOptions
@@ -61,7 +63,7 @@ export class SnapshotThread {
       resourceLimits: THREAD_HEAP,
     })
     this.#worker = worker
-    worker.on('message', (result: JobResult) => this.#finish(result))
+    worker.on('message', (answer: Answer) => this.#finish(answer))
     worker.on('error', (cause) => {
       this.#failure = new BelayError('snapshot-failed', `The snapshot thread failed: ${messageOf(cause)}`, { cause })
     })
@@ -107,8 +109,9 @@ export class SnapshotThread {
     this.#worker.unref()
   }
 
-  #finish(result: JobResult): void {
+  #finish({ result, isSwollen }: Answer): void {
     if (this.state === 'ending') return
+    this.isSwollen ||= isSwollen
     const pending = this.#pending.shift()
     this.state = 'well'
     this.#watch()
