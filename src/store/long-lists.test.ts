@@ -1,5 +1,8 @@
-import { expect, test } from 'vitest'
+import { join } from 'node:path'
+import { expect, onTestFinished, test } from 'vitest'
+import { scratchDir } from '../../test/support/scratch.ts'
 import { newRecord } from '../record/index.ts'
+import { SqliteStore } from './index.ts'
 import {
   eventsFromJson,
   eventsToJson,
@@ -48,3 +51,15 @@ test("a user's data that looks like a compressed list is left alone", () => {
   const record = { ...newRecord({ id: 's', metadata: data }), reverts: [changes] }
   expect([messageFromJson(messageToJson(withCall)), recordFromJson(recordToJson(record))]).toEqual([withCall, record])
 })
+
+test.each([false, true])(
+  'a large patch is read whole from its message and its event, with growing %s',
+  async (grows) => {
+    const store = new SqliteStore(join(scratchDir(), 'sessions.db'))
+    onTestFinished(() => store.close())
+    await store.create(newRecord({ id: 's' }), [{ ...message, parts: [] }])
+    const events = [{ id: 1, type: 'part', runId: 'r', messageId: 'm', part: patch }]
+    await store.update('s', (record) => ({ record, messages: [message], growing: grows ? [message] : [], events }))
+    expect([await store.messages('s'), await store.events('s', 0)]).toEqual([[message], events])
+  },
+)

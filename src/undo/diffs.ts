@@ -73,7 +73,7 @@ function wantedBy({ paths, maxLength }: DiffOptions): (path: string) => boolean 
     throw new BelayError('invalid-option', `maxLength must be a whole number from 0, not ${String(maxLength)}.`)
   if (paths === undefined) return () => true
   if (!Array.isArray(paths) || !paths.every((path) => typeof path === 'string' && path && !posix.isAbsolute(path)))
-    throw new BelayError('invalid-option', 'paths must be an array of paths that are relative to the worktree.')
+    throw new BelayError('invalid-path', 'paths must be an array of paths that are relative to the worktree.')
   const named = new Set(paths.map((path) => posix.normalize(path).replace(/\/$/, '')))
   const isWanted = (path: string): boolean => named.has(path) || (path !== '.' && isWanted(posix.dirname(path)))
   return (path) => !posix.isAbsolute(path) && isWanted(path)

@@ -133,6 +133,9 @@ describe('sessions over HTTP', () => {
     const { messageId } = await client.prompt(id, { text: 'write' })
     await seen.until('idle')
     expect(await client.diff(id, messageId)).toMatchObject([{ file: 'new.txt', status: 'added' }])
+    expect(await client.diff(id, messageId, { path: 'new.txt', maxLength: 0 })).toMatchObject([{ omitted: {} }])
+    expect(await client.diff(id, messageId, { path: 'other.txt' })).toEqual([])
+    await expect(client.diff(id, messageId, { path: '/new.txt' })).rejects.toMatchObject({ status: 400 })
     expect(await client.previewRevert(id, { messageId })).toMatchObject({ restored: ['new.txt'] })
     expect(existsSync(file)).toBe(true)
 

@@ -9,6 +9,17 @@ import { scratchDir } from '../support/scratch.ts'
 import { hasTmux, startPane } from '../support/tmux.ts'
 
 describe.skipIf(!hasTmux)('undo in the chat', () => {
+  it('counts the files that it has no room for, and shows one that is named', async () => {
+    const { chat } = await project(turns('for n in $(seq 100 349); do echo text $n > $n; done'), {})
+    const pane = await chat('-y')
+    pane.send('go')
+    await pane.shows('250 files, +250 -0\nTokens')
+    pane.send('/diff')
+    await pane.shows('… 50 more files; belay diff | less shows them all')
+    pane.send('/diff 349')
+    await pane.shows('+text 349\n\n1 file, +1 -0')
+  })
+
   it('shows a diff in colour, hands the prompt back, and tells a later chat of the pending undo', async () => {
     const { cwd, chat } = await project(turns('echo new > a', 'echo b > b'), { a: 'old\n' })
     const pane = await chat('-y')

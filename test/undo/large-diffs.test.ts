@@ -80,14 +80,10 @@ test('a diff can be read for some paths, or up to a length', async () => {
     const omitted = { ...large, patch: expect.any(String), omitted: { length: expect.closeTo(large.patch.length, -3) } }
     expect(await session.diff(id, { maxLength: 1000 })).toEqual([inner, omitted, small, zeros])
   }
-  for (const options of [
-    { paths: 'large' },
-    { paths: ['/large'] },
-    { paths: [''] },
-    { maxLength: -1 },
-    { maxLength: '1' },
-  ])
-    await expect(session.diff(messageId, options)).rejects.toMatchObject({ code: 'invalid-option' })
+  for (const paths of ['large', ['/large'], ['']])
+    await expect(session.diff(messageId, { paths })).rejects.toMatchObject({ code: 'invalid-path' })
+  for (const maxLength of [-1, '1'])
+    await expect(session.diff(messageId, { maxLength })).rejects.toMatchObject({ code: 'invalid-option' })
 })
 
 test('a summary stays bounded in a fork, and when an undo of some files has it made again', async () => {

@@ -1,8 +1,8 @@
 // The stored form of events, in which streamed text takes little more than its own size. A delta of a few letters has
 // 200 bytes of ids around it, so deltas that follow each other become one event. And the `part` event that ends a long
-// text leaves that text to the message.
+// text leaves that text to the message, as that of a large patch does its changes.
 
-import { type AgentEvent, type Delta, deltaIn, type Message, type RunEvent } from '../../messages/index.ts'
+import { type AgentEvent, type Delta, deltaIn, type Message, type Part, type RunEvent } from '../../messages/index.ts'
 import type { LoggedEvent } from '../../record/index.ts'
 
 export type PackedEvent = LoggedEvent & {
@@ -13,12 +13,15 @@ export type PackedEvent = LoggedEvent & {
   lengths?: string
   /** The text of its part is empty here. */
   textInMessage?: true
+  /** The changes of its patch are empty here. */
+  changesInMessage?: true
 }
 
 const ZERO = 48
 const LONGEST_JOINED = 50_000
 /** A shorter text is not worth a second read. */
 const LONG_TEXT = 10_000
+const MANY_CHANGES = 1_000
 
 /** `messages` are those that are stored in the same write. */
 export function pack(events: readonly LoggedEvent[], messages: readonly Message[]): PackedEvent[] {
@@ -59,6 +62,23 @@ export function withText(
   return text === undefined ? undefined : { ...event, part: { ...event.part, text } }
 }
 
+/** `whole` are the messages that the same write stores whole. */
+export function withoutManyChanges(event: LoggedEvent, whole: readonly Message[]): PackedEvent {
+  if (event.type !== 'part' || event.part.type !== 'patch' || event.part.changes.length <= MANY_CHANGES) return event
+  if (partIn(whole, event.messageId, event.part.id) !== event.part) return event
+  return { ...event, part: { ...event.part, changes: [] }, changesInMessage: true }
+}
+
+/** Puts them back. Gives nothing if an undo has removed the part. */
+export function withChanges(
+  { changesInMessage, ...event }: PackedEvent,
+  messages: readonly Message[],
+): PackedEvent | undefined {
+  if (!changesInMessage || event.type !== 'part' || event.part.type !== 'patch') return event
+  const part = partIn(messages, event.messageId, event.part.id)
+  return part?.type === 'patch' ? { ...event, part: { ...event.part, changes: part.changes } } : undefined
+}
+
 function withoutLongText(event: LoggedEvent, messages: readonly Message[]): PackedEvent {
   if (event.type !== 'part' || !('text' in event.part) || event.part.text.length < LONG_TEXT) return event
   if (textIn(messages, event.messageId, event.part.id) !== event.part.text) return event
@@ -66,8 +86,12 @@ function withoutLongText(event: LoggedEvent, messages: readonly Message[]): Pack
 }
 
 function textIn(messages: readonly Message[], messageId: string, partId: string): string | undefined {
-  const part = messages.find(({ id }) => id === messageId)?.parts.find(({ id }) => id === partId)
+  const part = partIn(messages, messageId, partId)
   return part && 'text' in part ? part.text : undefined
+}
+
+function partIn(messages: readonly Message[], messageId: string, partId: string): Part | undefined {
+  return messages.find(({ id }) => id === messageId)?.parts.find(({ id }) => id === partId)
 }
 
 /** Whether `next` carries the text that follows that of `event`, and is the same in all else. */

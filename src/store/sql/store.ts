@@ -13,7 +13,7 @@ import { storeClosed, storeCorrupt } from '../errors.ts'
 import { batchesFromJson, eventsFromJson, messageFromJson, recordFromJson } from '../long-lists.ts'
 import { type Page, pageBounds, toPage } from '../query.ts'
 import { type Listener, Watchers } from '../watchers.ts'
-import { unpack, withText } from './packed-events.ts'
+import { unpack, withChanges, withText } from './packed-events.ts'
 import { type Executor, listQuery, prepareQueries, type Queries, toColumn } from './queries.ts'
 import { grown, selectMessages } from './reads.ts'
 import type { Db } from './schema.ts'
@@ -105,10 +105,15 @@ export class SqlStore implements SessionStore {
       .flatMap((row) => this.#parse(eventsFromJson, row.json).flatMap(unpack))
       .filter(({ id }) => id > after)
     const holders = new Set(
-      events.flatMap((event) => (event.textInMessage && event.type === 'part' ? event.messageId : [])),
+      events.flatMap((event) =>
+        (event.textInMessage || event.changesInMessage) && event.type === 'part' ? event.messageId : [],
+      ),
     )
     const messages = await Promise.all([...holders].map((from) => this.#messages(sessionId, { from, limit: 1 })))
-    return holders.size === 0 ? events : events.flatMap((event) => withText(event, messages.flat()) ?? [])
+    if (holders.size === 0) return events
+    return events
+      .flatMap((event) => withChanges(event, messages.flat()) ?? [])
+      .flatMap((event) => withText(event, messages.flat()) ?? [])
   }
 
   async update(

@@ -3,7 +3,7 @@
 import type { Message } from '../../messages/index.ts'
 import type { Change, SessionRecord } from '../../record/index.ts'
 import { eventsToJson, messageToJson, recordToJson } from '../long-lists.ts'
-import { pack } from './packed-events.ts'
+import { pack, withoutManyChanges } from './packed-events.ts'
 import { digestOf, type Executor, type Queries, toColumn } from './queries.ts'
 import type { Tables } from './schema.ts'
 
@@ -65,7 +65,11 @@ export async function apply(
   }
   await putMessages(queries, trx, session_id, record.revision, whole)
   if (last)
-    await queries.insertEvents(trx, { session_id, last_id: last.id, json: eventsToJson(pack(events, messages)) })
+    await queries.insertEvents(trx, {
+      session_id,
+      last_id: last.id,
+      json: eventsToJson(pack(events, messages).map((event) => withoutManyChanges(event, whole))),
+    })
   return row.json
 }
 
