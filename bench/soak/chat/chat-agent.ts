@@ -4,9 +4,9 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { Agent, agentTool, defineTool, type Tool, type ToolContext, type ToolPart } from 'belay-agent'
 import { type ScriptedReply, scriptedModel } from 'belay-agent/testing'
 import { spawn } from 'belay-agent/tools'
-import type { Dice } from './dice.ts'
-import { type Call, CheckingModel } from './model.ts'
-import { commandLineOf } from './processes.ts'
+import type { Dice } from '../dice.ts'
+import { type Call, CheckingModel } from '../model.ts'
+import { commandLineOf } from '../processes.ts'
 
 export class ChatAgent {
   readonly agent: Agent

@@ -1,8 +1,8 @@
 // A long conversation without a worktree: quick turns with faults in the model, the tools and the store.
 import { deepEqual, ok } from 'node:assert/strict'
+import { Conversation } from '../conversation.ts'
+import { Episode } from '../episode.ts'
 import { ChatAgent } from './chat-agent.ts'
-import { Conversation } from './conversation.ts'
-import { Episode } from './episode.ts'
 
 export class Chat extends Episode {
   readonly #script = new ChatAgent(this.random, this.fail)

@@ -3,8 +3,8 @@ import { deepEqual, ok } from 'node:assert/strict'
 import { execFileSync } from 'node:child_process'
 import { closeSync, constants, existsSync, mkdirSync, openSync, rmSync, writeSync } from 'node:fs'
 import { join } from 'node:path'
-import { eventually } from './checks.ts'
-import { commandLineOf, commandsIn } from './processes.ts'
+import { eventually } from '../checks.ts'
+import { commandLineOf, commandsIn } from '../processes.ts'
 
 export interface Server {
   /** The pipe from which it reads its jobs. */

@@ -3,8 +3,8 @@ import { deepEqual, fail } from 'node:assert/strict'
 import { execFile } from 'node:child_process'
 import { dirname, join } from 'node:path'
 import { promisify } from 'node:util'
-import type { State } from '../../test/undo/property/state.ts'
-import { gitEnvironment } from '../../test/undo/property/template.ts'
+import type { State } from '../../../test/undo/property/state.ts'
+import { gitEnvironment } from '../../../test/undo/property/template.ts'
 
 const SCRIPT = `set -e
 git symbolic-ref -q HEAD || git rev-parse HEAD; echo =
