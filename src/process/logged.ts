@@ -34,6 +34,7 @@ export async function spawnLogged(
   args: readonly string[],
   { signal, ...options }: LaunchOptions & { signal?: AbortSignal | undefined },
 ): Promise<LoggedProcess> {
+  signal?.throwIfAborted()
   const launch = launchers.get(log)
   if (!launch)
     throw new BelayError('spawn-failed', `Could not start ${command}, as its write log is closed. Try again.`)

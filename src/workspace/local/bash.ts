@@ -46,6 +46,8 @@ export async function spawnWithOutput(
 ): Promise<Started> {
   const pipe = process.platform === 'linux' ? await openPipe() : undefined
   try {
+    // A process that is started and then killed may do its work first.
+    options.signal?.throwIfAborted()
     const child = pipe
       ? spawn(command, args, { ...options, stdio: ['ignore', pipe.writer, pipe.writer] })
       : spawn('bash', ['-c', JOIN_STREAMS, command, ...args], { ...options, stdio: ['ignore', 'pipe', 'ignore'] })
