@@ -15,9 +15,11 @@ export function diff(paths: string[], { all = false, ...flags }: SessionFlags & 
     await followMove(session, flags)
     const changes = await changesOf(session, runtime, { all, paths, folder: placeOf(flags) })
     // The reader may leave early, as `head` does.
-    await pipeline(hasScreen() ? screenTexts(changes) : patchTexts(changes), process.stdout, { end: false }).catch(
-      (error: NodeJS.ErrnoException) => error.code === 'EPIPE' || Promise.reject(error),
-    )
+    await pipeline(
+      hasScreen() ? screenTexts(changes) : patchTexts(changes),
+      process.stdout.on('error', () => {}),
+      { end: false },
+    ).catch((error: NodeJS.ErrnoException) => error.code === 'EPIPE' || Promise.reject(error))
     console.error(totalLines(changes, all, 'belay ').join('\n'))
     return EXIT.done
   })
