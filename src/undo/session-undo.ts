@@ -152,6 +152,27 @@ export class SessionUndo implements TurnUndo {
     await this.recoverOrRefuse(lease)
     await lease.catchUp()
     if (this.tracker && direction === 'undo') await collectFollowUps(lease, this.operations)
+    const { report, event } = await this.#storeJournal(lease, direction, options)
+    if (!event) return { ...lease.record.info, report }
+    await carryOutJournal(lease, { operations: this.operations, isRecovery: false })
+    // The files have changed, so this must not reject. The marks stay in the record, and the next read writes them.
+    await writeMarks(lease, this.#summaries).catch((error: unknown) => warn('Marking what is undone', error))
+
+    lease.log(event)
+    lease.edit(withoutUnreported)
+    guarded('An event publisher', () => this.#options.publish?.(event))
+    return { ...lease.record.info, report }
+  }
+
+  /**
+   * Plans, and stores the journal. There is no `event` if there is nothing to do. It is a method of its own so that the
+   * messages and the plan, which may be large, are let go of before the journal is carried out.
+   */
+  async #storeJournal(
+    lease: Lease,
+    direction: 'undo' | 'redo',
+    options: RevertOptions,
+  ): Promise<{ report: RevertPreview; event?: SessionEvent }> {
     const { record } = lease
     const messages = await messagesForUndo(new MessageReader(lease.store, lease.sessionId), record, options)
     const selection = await this.#select(direction, record, messages, options)
@@ -160,21 +181,13 @@ export class SessionUndo implements TurnUndo {
     }
     const { report, journal } = await this.#checkedPlan(record, selection, options)
     const messageId = (journal.revert ?? record.info.revert)?.messageId
-    if (messageId === undefined) return { ...record.info, report }
+    if (messageId === undefined) return { report }
 
     const undone = await this.#diffOfUndone(journal.revert ? revertsAfter(record.reverts ?? [], journal) : [])
     const request = { messageId: options.messageId, only: options.only, paths: options.paths }
     const stored = { ...journal, summary: totalOf(undone), unreported: { request, report } }
     await lease.flush((record) => ({ record: { ...record, journal: stored } }))
-    await carryOutJournal(lease, { operations: this.operations, isRecovery: false })
-    // The files have changed, so this must not reject. The marks stay in the record, and the next read writes them.
-    await writeMarks(lease, this.#summaries).catch((error: unknown) => warn('Marking what is undone', error))
-
-    const event = { type: 'session.diff', messageId, ...diffEventFields(undone), revert: true } as const
-    lease.log(event)
-    lease.edit(withoutUnreported)
-    guarded('An event publisher', () => this.#options.publish?.(event))
-    return { ...lease.record.info, report }
+    return { report, event: { type: 'session.diff', messageId, ...diffEventFields(undone), revert: true } }
   }
 
   async #select(
