@@ -199,6 +199,25 @@ describe('a restore', () => {
     expect(isRunning(textIn(pidFile, '').trim())).toBe(true)
   })
 
+  test('of a program under belay exec closes its turn, and leaves it running', async () => {
+    const [root, worktree] = [scratchDir(), scratchDir({ a: 'first\n' })]
+    const script = 'echo second > a; echo ready; exec sleep 600'
+    const program = startCli(['exec', '--', 'sh', '-c', script], { cwd: worktree, env: { BELAY_DATA_DIR: root } })
+    await program.printed('ready')
+    const live = await open(root)
+    const [id] = await idsOf(live)
+    await (await live.openSession(id)).messages()
+    const folder = await backUp(root)
+    writeFileSync(join(worktree, 'mine'), 'mine')
+
+    const { report, runtime } = await restoredElsewhere(folder)
+    const again = await runtime.openSession(id)
+    expect([report.running, (await again.info()).program]).toEqual([[id], undefined])
+    expect((await again.messages())[0].outcome).toMatchObject({ status: 'aborted' })
+    await undoLast(again)
+    expect([textIn(worktree, 'a'), textIn(worktree, 'mine'), program.child.exitCode]).toEqual(['first\n', 'mine', null])
+  })
+
   test('of an undo that was being applied does not apply it again', async () => {
     let folder
     class BackedUp extends LocalFileSystemRuntime {

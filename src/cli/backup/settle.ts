@@ -55,12 +55,23 @@ async function settle(store: SessionStore, id: string): Promise<void> {
 
 async function forgetWork(lease: Lease): Promise<void> {
   if (isUnrecorded(lease.record)) await noteUnrecorded(lease)
+  await closeProgramTurn(lease)
   lease.edit((record) => {
     const { program: _program, baselines: _baselines, followUps: _followUps, journal: _journal, ...rest } = record
     const { program: _command, unfinishedUndo: _unfinished, ...info } = record.info
     return { ...rest, info }
   })
   await lease.flush()
+}
+
+/** Taking the session closes an agent's turn, but not that of a program under `belay exec`. */
+async function closeProgramTurn(lease: Lease): Promise<void> {
+  const id = lease.record.program?.messageId
+  if (id === undefined) return
+  const prompt = (await new MessageReader(lease.store, lease.sessionId).reaching(id)).find((each) => each.id === id)
+  if (!prompt) return
+  lease.resetLog()
+  await lease.flush((record) => ({ record, messages: [{ ...prompt, outcome: { status: 'aborted', cause: CAUSE } }] }))
 }
 
 /** Adds a patch that makes every report of that turn say what is missing. */
