@@ -1,9 +1,17 @@
-import { markUnfinished } from '../executor/index.ts'
+import { markUnfinished, markWaiting } from '../executor/index.ts'
 import type { BelayError, EventBody } from '../messages/index.ts'
-import { diffEventFields, firstUncovered, turnAround, uncoveredIn } from '../messages/index.ts'
+import {
+  callsThatAsked,
+  diffEventFields,
+  firstUncovered,
+  turnAround,
+  uncoveredIn,
+  waitingCalls,
+} from '../messages/index.ts'
 import type { Scope, Stop } from '../scope/index.ts'
 import { warn, withinGrace } from '../scope/index.ts'
 import type { PatchRecorder, TurnUndo } from '../undo/index.ts'
+import type { WaitingCalls } from './approvals/waiting.ts'
 import type { Totals } from './delegation/totals.ts'
 import type { Ending } from './loop.ts'
 import type { OpenedTurn } from './open-turn.ts'
@@ -21,19 +29,23 @@ export interface CloseOptions {
   /** Absent if the turn could not be opened. */
   opened: Pick<OpenedTurn, 'patches' | 'undo'> | undefined
   leased: Pick<LeasedTurn, 'task' | 'onPromptStored'> | undefined
+  /** Absent if the run never reached its calls. */
+  waiting: Pick<WaitingCalls, 'isShuttingDown' | 'endAll'> | undefined
   /** What has gone wrong outside the loop so far. It outranks a stop. */
   failure(): BelayError | undefined
 }
 
-type Outcome = Pick<RunResult, 'status' | 'cause' | 'error' | 'finishReason' | 'uncovered'>
+type Outcome = Pick<RunResult, 'status' | 'cause' | 'error' | 'finishReason' | 'uncovered' | 'waiting'>
 
 /** Ends all that a turn started. It stores the outcome before emitting `finish`, so that listeners read the final state. */
 export async function closeTurn(ending: Ending, options: CloseOptions): Promise<Outcome> {
   const { turn, scope, opened, leased, failure } = options
   const { recorder } = turn
-  let outcome = outcomeOf(ending, failure(), scope.stopped)
+  let outcome = waitingOutcome(ending, options) ?? outcomeOf(ending, failure(), scope.stopped)
   const handsOver = outcome.cause?.source === 'shutdown' && recorder?.awaitsWorker
   if (outcome.cause?.source === 'parent') markUnfinished(scope.parent)
+  if (outcome.status === 'waiting') markWaiting(scope.parent)
+  else options.waiting?.endAll()
   await scope.unwind()
   if (opened?.patches)
     await settleChanges(options, opened.patches, leased?.task === 'compact' ? undefined : opened.undo)
@@ -47,6 +59,7 @@ export async function closeTurn(ending: Ending, options: CloseOptions): Promise<
 
   recorder?.lease.beginEnding()
   if (handsOver) recorder.handOver()
+  if (outcome.status === 'waiting') recorder?.park()
   let deliveries = recordEnd(options, outcome, ending)
   await recorder?.close().then(
     // This write stores the prompt too, in case the first one failed.
@@ -79,6 +92,15 @@ async function settleChanges(
   await withinGrace(scope, work(), SNAPSHOT_PATIENCE_MS).catch((error: unknown) => warn('Summarising a turn', error))
   waiting = false
   patches.close()
+}
+
+/** A turn goes on waiting for answers through a shutdown, but not through any other stop. */
+function waitingOutcome(ending: Ending, { turn, scope, waiting, failure }: CloseOptions): Outcome | undefined {
+  if (!waiting || failure() || ending.status === 'failed' || (scope.stopped && !waiting.isShuttingDown()))
+    return undefined
+  return callsThatAsked(turn.messages).length > 0
+    ? { status: 'waiting', waiting: waitingCalls(turn.messages) }
+    : undefined
 }
 
 function outcomeOf(ending: Ending, failure: BelayError | undefined, stop: Stop | undefined): Outcome {

@@ -1,5 +1,6 @@
 export type { LanguageModel, ModelOptions } from '../model/index.ts'
 export * from './agent.ts'
+export { clientTool } from './approvals/client-tool.ts'
 export * from './delegation/agent-tool.ts'
 export * from './delegation/coordinate.ts'
 export { Feed } from './events/feed.ts'

@@ -10,10 +10,12 @@ import {
   usageOfTurn,
 } from '../messages/index.ts'
 import { addStarter, currentScope, detached, OWNERSHIP, Scope } from '../scope/index.ts'
+import { PermissionGate } from './approvals/permission-gate.ts'
+import { Questions } from './approvals/questions.ts'
+import { WaitingCalls } from './approvals/waiting.ts'
 import { modelAsker } from './ask-model.ts'
 import type { Answer } from './calls/output.ts'
 import { ANSWER } from './calls/output.ts'
-import { PermissionGate } from './calls/permission-gate.ts'
 import { pipelineOf } from './calls/pipeline.ts'
 import { closeTurn } from './close-turn.ts'
 import { Compactor } from './compaction/compactor.ts'
@@ -54,6 +56,8 @@ export class LocalRun implements Run {
   readonly #trace: RunTrace | undefined
   readonly #broadcast: Broadcast | undefined
   readonly #answer: Answer = {}
+  readonly #canWait: boolean
+  #waiting: WaitingCalls | undefined
   /** What went wrong outside the loop. */
   #failure: BelayError | undefined
 
@@ -80,6 +84,7 @@ export class LocalRun implements Run {
     this.#leased = leased
     this.#parent = parent
     this.#scope = scope
+    this.#canWait = !parent || (parent.run.canWait && options.isResumable === true)
     this.#totals = new Totals(parent?.run.totals)
     this.#tracer = settings.tracer ?? parent?.run.tracer
     this.#trace = this.#tracer?.startRun({
@@ -174,11 +179,12 @@ export class LocalRun implements Run {
 
     const run = this.#asParentRun(opened)
     adoptRunsUnder(scope, run)
+    this.#waiting = new WaitingCalls(turn, scope, run.questions)
     const { model, system, toolSpecs: tools, modelOptions: options, maxSteps } = settings
     return loop({
       ...{ scope, turn, maxSteps, askModel, compactor, totals, recorder, patches: opened.patches },
       request: { model, tools, options, system: typeof system === 'function' ? system(opened.context) : system },
-      executor: pipelineOf(settings, scope, run),
+      executor: pipelineOf(settings, scope, run, this.#waiting),
       checkProgress: watchRepeats(turn, settings),
       answer: settings.output && this.#answer,
       shouldHandOver: leased?.shouldHandOver,
@@ -191,7 +197,11 @@ export class LocalRun implements Run {
     const hasReplied = ending.status === 'completed' && leased?.task !== 'compact' && turn.messages.length > earlier
     if (hasReplied && !('output' in this.#answer)) reportEmptyReply(turn)
 
-    const outcome = await closeTurn(ending, { turn, scope, totals, opened, leased, failure: () => this.#failure })
+    const outcome = await closeTurn(ending, {
+      ...{ turn, scope, totals, opened, leased },
+      waiting: this.#waiting,
+      failure: () => this.#failure,
+    })
     const messages =
       leased?.messages === 'turn' ? turnAround(turn.messages, turn.messageId) : (turn.messages as Message[])
     const { usage, abandoned } = totals
@@ -202,16 +212,18 @@ export class LocalRun implements Run {
   }
 
   /** What this run's calls and sub-agents need to know of it. */
-  #asParentRun({ context, worktree, patches }: OpenedTurn): ParentRun {
+  #asParentRun({ context, worktree, patches, answers }: OpenedTurn): ParentRun {
     const parent = this.#parent
     const { emit, recorder } = this.#turn
+    const [scope, canWait, lease] = [this.#scope, this.#canWait, recorder?.lease]
+    const questions = parent?.run.questions ?? new Questions({ scope, emit, lease, answers })
     return {
-      ...{ sessionId: this.sessionId, context, worktree, emit },
+      ...{ sessionId: this.sessionId, context, worktree, emit, questions, canWait },
       ...{ tracer: this.#tracer, trace: this.#trace, totals: this.#totals },
       depth: parent ? parent.run.depth + 1 : 0,
       recording: parent ? recordingUnder(parent) : { recorder, patches, outermostCall: (call) => call },
       permissions: new PermissionGate({
-        ...{ permissions: this.#settings.permissions, scope: this.#scope, emit, lease: recorder?.lease },
+        ...{ permissions: this.#settings.permissions, scope, emit, lease, questions, canWait },
         parent: parent?.run.permissions,
         clientsMayAnswer: this.#leased !== undefined,
       }),

@@ -1,5 +1,15 @@
 import { Batch, type ExecutorOptions, type FinishedCall } from '../executor/index.ts'
-import { BelayError, isOpen, newId, partsOf, syntheticMessage } from '../messages/index.ts'
+import type { Message, ToolPart } from '../messages/index.ts'
+import {
+  BelayError,
+  beginsTurn,
+  callsIn,
+  isOpen,
+  isWaitingStep,
+  newId,
+  partsOf,
+  syntheticMessage,
+} from '../messages/index.ts'
 import type { ModelRequest, Reply } from '../model/index.ts'
 import { prefixOf } from '../model/index.ts'
 import type { TurnRecorder } from '../record/index.ts'
@@ -15,7 +25,7 @@ import type { Turn } from './turn.ts'
 
 /** Why the loop ended. A stop outranks each of these. */
 export type Ending =
-  | { status: 'completed' | 'terminated' | 'max-steps' }
+  | { status: 'completed' | 'terminated' | 'max-steps' | 'waiting' }
   | { status: 'handed-over' }
   | { status: 'stopped'; streamCut: boolean }
   | { status: 'failed'; error: BelayError }
@@ -34,7 +44,7 @@ export interface LoopOptions {
   /** For an agent with an `output` schema: where the output tool leaves the model's answer. */
   answer: Answer | undefined
   /** For a stored session: makes each step durable, and brings the prompts that steer the turn. */
-  recorder: Pick<TurnRecorder, 'save' | 'takeSteering'> | undefined
+  recorder: Pick<TurnRecorder, 'save' | 'takeSteering' | 'mayPark'> | undefined
   /** With undo: the last known tree of the worktree, which the first and last part of each step carry. */
   patches: Pick<PatchRecorder, 'lastKnown'> | undefined
   /** For a worker: whether to leave the rest of the turn to another. */
@@ -49,14 +59,23 @@ export async function loop(options: LoopOptions): Promise<Ending> {
   let overflowed = false
   let reminders = 0
 
-  await steer(options)
-  for (let step = 1; !scope.stopped; step++) {
-    if (shouldHandOver?.()) return { status: 'handed-over' }
-    if (step > maxSteps) return { status: 'max-steps' }
-    const compacting = compactor.compactIfDue()
-    if (compacting && (await compacting).end === 'stopped') break
+  // A turn that has waited for answers goes on in the middle of its last step.
+  let waited = isWaitingStep(turn.messages.at(-1))
+  if (!waited) await steer(options)
+  for (let step = waited ? stepsInTurn(turn.messages) : 1; !scope.stopped; step++) {
+    if (!waited) {
+      if (shouldHandOver?.()) return { status: 'handed-over' }
+      if (step > maxSteps) return { status: 'max-steps' }
+      const compacting = compactor.compactIfDue()
+      if (compacting && (await compacting).end === 'stopped') break
+    }
 
-    const { reply, calls } = await takeStep(options, step)
+    let { reply, calls } = waited ? await resumeStep(options) : await takeStep(options, step)
+    waited = false
+    while (isWaitingStep(turn.messages.at(-1))) {
+      if (scope.stopped || !options.recorder || (await options.recorder.mayPark())) return { status: 'waiting' }
+      calls = (await resumeStep(options)).calls
+    }
     if (reply.end === 'failed') {
       // Compact once when the provider finds the request too long. A second refusal in a row fails the turn.
       overflowed = !overflowed && reply.error.code === 'context-overflow'
@@ -110,6 +129,26 @@ async function takeStep(options: LoopOptions, step: number): Promise<{ reply: Re
   return { reply, calls }
 }
 
+/** Goes on with the calls of the last step that have waited. Gives all of its calls that have ended. */
+async function resumeStep({
+  turn,
+  executor,
+  totals,
+}: LoopOptions): Promise<{ reply: { end: 'finished' }; calls: FinishedCall[] }> {
+  const ownCalls = (): ToolPart[] => callsIn(turn.messages.slice(-1)).filter((call) => !call.providerResult)
+  const batch = new Batch(turn.messages.at(-1)?.id ?? '', executor)
+  countAbandoned(await batch.resume(ownCalls().filter(isOpen)), totals)
+  const calls = ownCalls().flatMap(({ callId, name, status, terminate = false }) =>
+    status === 'pending' || status === 'running' ? [] : { callId, name, status, terminate },
+  )
+  return { reply: { end: 'finished' }, calls }
+}
+
+function stepsInTurn(messages: readonly Message[]): number {
+  return messages.slice(messages.findLastIndex(beginsTurn)).filter(({ parts }) => parts[0]?.type === 'step-start')
+    .length
+}
+
 async function answerCalls(
   { turn, executor, totals }: LoopOptions,
   messageId: string,
@@ -120,7 +159,11 @@ async function answerCalls(
   if (parts.length === 0) return []
   const batch = new Batch(messageId, executor)
   const calls = await (reply.end === 'failed' ? batch.skip(parts, 'the reply broke off') : batch.run(parts))
+  countAbandoned(calls, totals)
+  return calls
+}
+
+function countAbandoned(calls: readonly FinishedCall[], totals: LoopOptions['totals']): void {
   for (const { callId, name, status } of calls)
     if (status === 'abandoned') totals.addAbandoned({ callId, name, status })
-  return calls
 }

@@ -2,7 +2,7 @@ import { realpath } from 'node:fs/promises'
 import { relative, resolve, sep } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { CONVERSATION, withoutUnreviewedCalls } from '../executor/index.ts'
-import type { Message, SessionInfo } from '../messages/index.ts'
+import type { CallAnswer, Message, SessionInfo } from '../messages/index.ts'
 import { BelayError, promptMessage } from '../messages/index.ts'
 import type { Lease, SessionRecord, SessionStore } from '../record/index.ts'
 import {
@@ -19,6 +19,7 @@ import { GAVE_UP, withinGrace } from '../scope/index.ts'
 import type { SnapshotTracker } from '../snapshot/index.ts'
 import type { TurnUndo } from '../undo/index.ts'
 import { PatchRecorder, recoverFiles, undoOfPort, unfinishedUndo } from '../undo/index.ts'
+import { checkAnswers } from './approvals/answers.ts'
 import type { Input } from './input.ts'
 import { fromHistory, toPromptInput } from './input.ts'
 import type { RunOptions } from './options.ts'
@@ -40,6 +41,7 @@ export interface OpenOptions extends RunOptions {
 export interface OpenedTurn {
   /** Absent where the run goes on with an earlier turn, or only compacts. */
   prompt: Message | undefined
+  answers: Map<string, CallAnswer> | undefined
   context: unknown
   worktree: string
   undo: TurnUndo | undefined
@@ -52,14 +54,20 @@ export async function openTurn(input: Input | undefined, options: OpenOptions): 
   turn.load(fromHistory(options.history ?? []).map(withoutUnreviewedCalls))
   CONVERSATION.set(scope, turn)
   const prompt = input === undefined ? undefined : promptMessage(turn.messageId, toPromptInput(input))
+  if (prompt && leased && options.context !== undefined) prompt.ownContext = true
+  if (prompt && options.answers)
+    throw new BelayError('invalid-input', 'A run takes either a prompt or answers, not both.')
   const undo = leased?.undo ?? undoOf(options)
   const tracker = undo?.tracker
   if (tracker && options.worktree !== undefined) await assertCovered(resolve(options.worktree), tracker)
   const info =
-    ports.store && sessionId !== undefined ? await loadSession(ports.store, sessionId, undo, options) : undefined
+    ports.store && sessionId !== undefined
+      ? await loadSession(ports.store, sessionId, undo, !prompt, options)
+      : undefined
   if (!prompt && leased?.task !== 'compact') turn.adoptLastPrompt()
   return {
     prompt,
+    answers: options.answers && checkAnswers(options.answers, turn.messages),
     context: options.context ?? info?.metadata,
     worktree: resolve(options.worktree ?? tracker?.worktree ?? info?.worktree ?? options.inheritedWorktree ?? '.'),
     undo,
@@ -86,6 +94,7 @@ async function loadSession(
   store: SessionStore,
   sessionId: string,
   undo: TurnUndo | undefined,
+  resumes: boolean,
   options: OpenOptions,
 ): Promise<SessionInfo> {
   const { turn, scope, leased } = options
@@ -94,7 +103,7 @@ async function loadSession(
     throw new BelayError('invalid-history', message)
   }
   const load = async (): Promise<{ lease: Lease; messages: Message[] }> => {
-    const lease = leased?.lease ?? (await takeOrCreate(store, sessionId, options.worktree, undo?.tracker))
+    const lease = leased?.lease ?? (await takeOrCreate(store, sessionId, options.worktree, undo?.tracker, resumes))
     return { lease, messages: await historyUnder(lease, undo, leased?.messages) }
   }
   const loading = load().catch((error) => Promise.reject(storeError(error)))
@@ -130,6 +139,7 @@ async function takeOrCreate(
   id: string,
   worktree: string | undefined,
   tracker: SnapshotTracker | undefined,
+  resumes: boolean,
 ): Promise<Lease> {
   if (!(await store.get(id))) {
     const record = newRecord({ id, worktree: resolve(worktree ?? tracker?.worktree ?? '.') })
@@ -140,7 +150,11 @@ async function takeOrCreate(
   // A runner may have given up on the last run. That run gets a moment to store its own end.
   const deadline = performance.now() + FORCED_RUN_PATIENCE_MS
   while (isForced(await store.get(id)) && performance.now() < deadline) await sleep(10)
-  return takeSession(store, id, { evictsForced: true, recoverWorkspace: (lease) => recoverFiles(lease, tracker) })
+  return takeSession(store, id, {
+    evictsForced: true,
+    resumes,
+    recoverWorkspace: (lease) => recoverFiles(lease, tracker),
+  })
 }
 
 function isForced(record: SessionRecord | undefined): boolean {

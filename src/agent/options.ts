@@ -6,7 +6,7 @@ import {
   type Tool,
   toJsonSchema,
 } from '../executor/index.ts'
-import { BelayError } from '../messages/index.ts'
+import { BelayError, type ClientResult, type PermissionAnswer, type PermissionReply } from '../messages/index.ts'
 import { assertModel, type LanguageModel, type ModelOptions, type ToolSpec } from '../model/index.ts'
 import { checkPermissions, type Permissions } from '../permissions/index.ts'
 import type { Lease } from '../record/index.ts'
@@ -69,6 +69,10 @@ export interface RunOptions<Context = unknown> {
   worktree?: string
   /** With a store, the session to go on with or to create. */
   sessionId?: string
+  /** For a run without input whose history ends `waiting`: the answers, by request id. */
+  answers?: Readonly<Record<string, PermissionReply | PermissionAnswer | { result: ClientResult | string }>>
+  /** @internal A sub-agent whose call can be made again with its conversation, so that it may wait for answers. */
+  isResumable?: true
   /** @internal */
   leased?: LeasedTurn
 }

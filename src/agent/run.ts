@@ -12,6 +12,7 @@ import {
   type StopMode,
   textOf,
   type Usage,
+  type WaitingCall,
 } from '../messages/index.ts'
 
 export interface RunResult<Output = unknown> {
@@ -31,6 +32,8 @@ export interface RunResult<Output = unknown> {
   messages: Message[]
   /** The calls that ignored their signal past the grace time, and may still be running. */
   abandoned: CallSummary[]
+  /** With the status `waiting`: the calls that need an answer. */
+  waiting?: WaitingCall[]
   /** Present if the turn changed something that no undo can take back. */
   uncovered?: Uncovered[]
 }

@@ -1,9 +1,11 @@
 import type {
   AbandonReport,
+  ClientResult,
   FileDiff,
   LoggedTurn,
   Message,
   PendingPermission,
+  PermissionAnswer,
   PermissionMode,
   PermissionReply,
   PromptInput,
@@ -74,7 +76,10 @@ export interface Client {
   /** Resolves once the summary is written, or has been stopped. */
   compact(id: string): Promise<{ status: RunStatus; usage: Usage }>
   pendingPermissions(id: string): Promise<PendingPermission[]>
-  replyPermission(id: string, requestId: string, reply: PermissionReply): Promise<void>
+  replyPermission(id: string, requestId: string, answer: PermissionReply | PermissionAnswer): Promise<void>
+  /** The calls of client tools that wait for their results. */
+  pendingResults(id: string): Promise<PendingPermission[]>
+  replyResult(id: string, requestId: string, result: ClientResult | string): Promise<void>
   /** Also closes the breaker. */
   setPermissionMode(id: string, mode: PermissionMode): Promise<void>
   /**
@@ -145,7 +150,11 @@ export function createClient({ baseUrl, token, fetch = globalThis.fetch }: Clien
     fork: (id, options) => call('POST', at(id, 'fork'), options),
     compact: (id) => call('POST', at(id, 'compact')),
     pendingPermissions: async (id) => (await get<{ pending: PendingPermission[] }>(at(id, 'permissions'))).pending,
-    replyPermission: (id, requestId, reply) => call('POST', at(id, 'permissions', requestId), { reply }),
+    replyPermission: (id, requestId, answer) =>
+      call('POST', at(id, 'permissions', requestId), typeof answer === 'object' ? answer : { reply: answer }),
+    pendingResults: async (id) => (await get<{ pending: PendingPermission[] }>(at(id, 'results'))).pending,
+    replyResult: (id, requestId, result) =>
+      call('POST', at(id, 'results', requestId), typeof result === 'object' ? result : { content: result }),
     setPermissionMode: (id, mode) => call('PUT', at(id, 'permissions'), { mode }),
     events(id, options) {
       const path = withQuery(at(id, 'events'), { tail: options?.tail })

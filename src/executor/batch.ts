@@ -3,7 +3,7 @@ import { type CallStatus, type CallSummary, messageOf, type ToolPart } from '../
 import { GAVE_UP, Scope, untilStopped } from '../scope/index.ts'
 import { type Call, prepare, type Wrapper } from './call.ts'
 import { type InvokeOptions, invoke } from './invoke.ts'
-import { failed, type Outcome, skipped } from './outcome.ts'
+import { failed, type Outcome, skipped, waiting } from './outcome.ts'
 import type { Tool } from './tool.ts'
 
 export interface ExecutorOptions extends InvokeOptions {
@@ -16,6 +16,15 @@ export interface ExecutorOptions extends InvokeOptions {
   gates: Wrapper[]
   /** Surround a call that may run, outermost first. */
   recorders: Wrapper[]
+  waiting: WaitingHooks
+}
+
+/** What a batch needs for calls that wait for an answer beyond the end of their run. */
+export interface WaitingHooks {
+  /** Whether the run is stopped only because its process is ending. Such calls then go on waiting. */
+  isShuttingDown(): boolean
+  /** Withdraws what a call has asked, as it is about to end. Gives the outcome to end it with. */
+  end(partId: string, outcome: Outcome): Outcome
 }
 
 export type FinishedCall = CallSummary & { terminate: boolean }
@@ -25,6 +34,7 @@ interface Entry {
   scope: Scope
   /** The call to run, or its outcome if it cannot run at all. */
   plan: Call | Outcome
+  waits?: Outcome['waits']
 }
 
 /** The calls of one reply: when each may start, and what one's failure means for the others. */
@@ -33,6 +43,7 @@ export class Batch {
   readonly #messageId: string
   readonly #scope: Scope
   readonly #unfinished = new Set<Entry>()
+  #isResumed = false
 
   constructor(messageId: string, options: ExecutorOptions) {
     this.#options = options
@@ -46,15 +57,21 @@ export class Batch {
     return this.run(parts)
   }
 
-  /** Gives every call exactly one result. Never rejects. */
+  /** Goes on with calls that have waited for answers. */
+  resume(parts: ToolPart[]): Promise<FinishedCall[]> {
+    this.#isResumed = true
+    return this.run(parts)
+  }
+
+  /** Gives every call exactly one result, unless it is left to wait for an answer. Never rejects. */
   async run(parts: ToolPart[]): Promise<FinishedCall[]> {
     const entries = await Promise.all(parts.map((part) => this.#enter(part)))
-    const results: Promise<FinishedCall>[] = []
-    const running = new Set<Promise<FinishedCall>>()
+    const results: Promise<FinishedCall | undefined>[] = []
+    const running = new Set<Promise<unknown>>()
     let afterExclusive = false
 
     for (const entry of entries) {
-      const exclusive = 'tool' in entry.plan && entry.plan.exclusive
+      const exclusive = isExclusive(entry)
       const room = exclusive || afterExclusive ? 1 : this.#options.maxConcurrentTools
       while (running.size >= room && !entry.scope.stopped) await untilStopped(entry.scope, Promise.race(running))
       const stopped = entry.scope.stopped !== undefined
@@ -67,7 +84,11 @@ export class Batch {
       if (admitted) await admitted
     }
 
-    const finished = await Promise.all(results)
+    const finished = (await Promise.all(results)).filter((call) => call !== undefined)
+    for (const entry of entries) {
+      if (!entry.waits || !entry.scope.stopped || this.#options.waiting.isShuttingDown()) continue
+      finished.push(this.#finish(entry, await this.#review(entry, this.#withdrawn(entry, skipped(entry.scope)))))
+    }
     await this.#scope.close()
     this.#options.emit({
       type: 'batch-end',
@@ -87,16 +108,20 @@ export class Batch {
   }
 
   /** `admitted` is absent where the call passed its gates at once, so that such calls start in the same instant. */
-  #start(entry: Entry, entries: Entry[]): { done: Promise<FinishedCall>; admitted?: Promise<unknown> } {
+  #start(entry: Entry, entries: Entry[]): { done: Promise<FinishedCall | undefined>; admitted?: Promise<unknown> } {
     let passed = false
     let onPass: (() => void) | undefined
     const admit: Wrapper = (_, next) => {
       passed = true
       onPass?.()
-      return next()
+      return mustWait(entry, entries) ? Promise.resolve(waiting('first')) : next()
     }
     const { gates, recorders } = this.#options
-    const done = this.#outcome(entry, [...gates, admit, ...recorders]).then(async (outcome) => {
+    const done = this.#outcome(entry, [...gates, admit, ...recorders]).then(async (given) => {
+      const isSpared = this.#isResumed && given.status === 'skipped' && this.#options.waiting.isShuttingDown()
+      entry.waits = given.waits ?? (isSpared ? 'first' : undefined)
+      if (entry.waits) return undefined
+      const outcome = this.#withdrawn(entry, given)
       const review = this.#review(entry, outcome)
       // A hook that answers at once may turn a failure into a success. A slower one does not delay stopping the
       // siblings.
@@ -116,11 +141,19 @@ export class Batch {
     const { plan, scope } = entry
     if (scope.stopped) return skipped(scope)
     if (!('tool' in plan)) return plan
+    const next = (changed: Call = plan): Promise<Outcome> => {
+      entry.plan = changed
+      return this.#outcome(entry, rest)
+    }
     try {
-      return await (wrapper ? wrapper(plan, () => this.#outcome(entry, rest)) : invoke(plan, this.#options))
+      return await (wrapper ? wrapper(plan, next) : invoke(plan, this.#options))
     } catch (error) {
       return failed(messageOf(error))
     }
+  }
+
+  #withdrawn({ part, waits }: Entry, outcome: Outcome): Outcome {
+    return waits || this.#isResumed ? this.#options.waiting.end(part.id, outcome) : outcome
   }
 
   #review({ part, plan }: Entry, outcome: Outcome): Outcome | Promise<Outcome> {
@@ -158,6 +191,19 @@ export class Batch {
       if (!spared) scope.stop('force', { source: 'parent', reason })
     }
   }
+}
+
+/** Whether an earlier call that waits holds this one back, as it would if it were still being asked about or running. */
+function mustWait(entry: Entry, entries: Entry[]): boolean {
+  for (const earlier of entries) {
+    if (earlier === entry) break
+    if (earlier.waits === 'first' || (earlier.waits && (isExclusive(earlier) || isExclusive(entry)))) return true
+  }
+  return false
+}
+
+function isExclusive({ plan }: Entry): boolean {
+  return 'tool' in plan && plan.exclusive
 }
 
 function isFailure({ status, timedOut }: Outcome): boolean {

@@ -10,6 +10,7 @@ import {
   type Outcome,
   skipped,
   toJson,
+  waiting,
   whyStopped,
   withNote,
 } from './outcome.ts'
@@ -30,6 +31,13 @@ const unfinished = new WeakSet<Scope>()
 /** Records that a stop cut short some work under `scope`. The calls around it then end as aborted, even if they return. */
 export function markUnfinished(scope: Scope | undefined): void {
   for (let around = scope; around?.stopped; around = around.parent) unfinished.add(around)
+}
+
+const waitingInside = new WeakSet<Scope>()
+
+/** Records that the sub-agent of the call around `scope` waits for answers. The call then has no result yet. */
+export function markWaiting(scope: Scope | undefined): void {
+  if (scope) waitingInside.add(scope)
 }
 
 /** Runs the tool. Resolves once all that it started is over, and never later than the grace time allows. */
@@ -84,6 +92,7 @@ async function execute({ tool, args }: Call, ctx: ToolContext, scope: Scope, out
     const running = runIn(scope, async () => tool.execute(args, ctx))
     const result = await (tool.delegates ? running : withinGrace(scope, running))
     if (result === GAVE_UP) return cutOff('abandoned', scope, output)
+    if (waitingInside.has(scope)) return waiting('alongside')
     const outcome = fromResult(result)
     if (unfinished.has(scope)) {
       output.append(contentText(outcome.content))

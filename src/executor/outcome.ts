@@ -1,4 +1,4 @@
-import { type CallStatus, type Content, type FileView, messageOf } from '../messages/index.ts'
+import { type CallStatus, type Content, type FileView, isContent, messageOf } from '../messages/index.ts'
 import type { Scope } from '../scope/index.ts'
 import { capContent } from './output.ts'
 import type { ToolResult } from './tool.ts'
@@ -12,6 +12,12 @@ export interface Outcome {
   views?: FileView[]
   /** It ran out of time, which counts as a failure even where the status is `abandoned`. */
   timedOut?: true
+  /** The call has no result yet, and a later run goes on with it. With `first`, no later call of its batch starts. */
+  waits?: 'first' | 'alongside'
+}
+
+export function waiting(waits: NonNullable<Outcome['waits']>): Outcome {
+  return { status: 'skipped', content: '', waits }
 }
 
 export function failed(message: string): Outcome {
@@ -78,13 +84,4 @@ export function toJson(value: unknown): unknown {
   } catch (error) {
     return { notJson: messageOf(error) }
   }
-}
-
-function isContent(content: Content | undefined): content is Content {
-  if (!Array.isArray(content)) return typeof content === 'string'
-  return content.every((item) =>
-    item?.type === 'image'
-      ? typeof item.data === 'string' && typeof item.mediaType === 'string'
-      : item?.type === 'text' && typeof item.text === 'string',
-  )
 }

@@ -59,6 +59,8 @@ export interface Tool<Args = unknown, Context = unknown> {
   progressExtendsTimeout?: true
   /** @internal It only runs an agent, whose own calls are checked and recorded, and which keeps to the grace time. */
   delegates?: true
+  /** @internal Its result comes from a client, so `execute` is never called. */
+  onClient?: true
   /** @internal The command that the call leaves running, if any. An undo of its turn ends that first. */
   leavesRunning?: OfArgs<Args, string | undefined>
   /**

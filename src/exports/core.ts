@@ -18,7 +18,7 @@ export type {
   StatusTracker,
   Tracer,
 } from '../agent/index.ts'
-export { Agent, agentTool, coordinate } from '../agent/index.ts'
+export { Agent, agentTool, clientTool, coordinate } from '../agent/index.ts'
 export type {
   AfterToolCall,
   BeforeToolCall,
@@ -34,6 +34,7 @@ export type {
   CallStatus,
   CallSummary,
   Cause,
+  ClientResult,
   CompactionPart,
   Content,
   EventOf,
@@ -42,6 +43,7 @@ export type {
   Part,
   PatchPart,
   PendingPermission,
+  PermissionAnswer,
   PermissionMode,
   PermissionReply,
   ReasoningPart,
@@ -52,6 +54,7 @@ export type {
   TextPart,
   ToolPart,
   Usage,
+  WaitingCall,
 } from '../messages/index.ts'
 export { applyEvent, BelayError } from '../messages/index.ts'
 export type { PermissionRequest, PermissionRule, Permissions } from '../permissions/index.ts'

@@ -30,3 +30,12 @@ export function appendOutput(output: string, more: string): string {
   // Cutting to half spreads the cost of the copy over many appends.
   return joined.length > LIVE_OUTPUT_LIMIT ? joined.slice(-LIVE_OUTPUT_LIMIT / 2) : joined
 }
+
+export function isContent(content: Content | undefined): content is Content {
+  if (!Array.isArray(content)) return typeof content === 'string'
+  return content.every((item) =>
+    item?.type === 'image'
+      ? typeof item.data === 'string' && typeof item.mediaType === 'string'
+      : item?.type === 'text' && typeof item.text === 'string',
+  )
+}

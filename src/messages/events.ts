@@ -3,13 +3,14 @@ import type { Content } from './content.ts'
 import type { FileView, Message, Part, ProviderMetadata, StepFinishPart, StepStartPart } from './message.ts'
 import type {
   CallStatus,
-  PendingPermission,
+  PermissionAnswer,
   PermissionMode,
   PermissionReply,
   SessionStatus,
   StopMode,
   TurnOutcome,
 } from './outcome.ts'
+import type { PendingPermission, WaitingCall } from './questions.ts'
 import type { ChangeSummary, SessionState } from './session.ts'
 import type { Usage } from './usage.ts'
 
@@ -43,6 +44,10 @@ export type EventBody =
   /** The request failed and is sent again after `delayMs`. The parts named in `discarded` no longer count. */
   | { type: 'retry'; messageId: string; attempt: number; delayMs: number; message: string; discarded: string[] }
   | ({ type: 'tool-call'; args: unknown; providerMetadata?: ProviderMetadata } & AtCall)
+  /** The call waits for an answer that may come after this run has ended. */
+  | ({ type: 'tool-waiting' } & WaitingCall & AtCall)
+  /** Its approval was durable, or came with more than a reply. */
+  | ({ type: 'tool-answered'; requestId: string; answer: PermissionAnswer } & AtCall)
   /** `unreviewed`: the call's output is not for the model until `afterToolCall` has seen it. */
   | ({ type: 'tool-start'; unreviewed?: true } & AtCall)
   /** A string is more output. Any other value is the call's latest state. */

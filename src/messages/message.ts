@@ -1,7 +1,7 @@
 import type { DiffSummary } from './changes/diffs.ts'
 import type { PatchPart } from './changes/patch.ts'
 import type { Content, Json } from './content.ts'
-import type { CallStatus, TurnOutcome } from './outcome.ts'
+import type { CallStatus, PermissionAnswer, TurnOutcome } from './outcome.ts'
 import type { Usage } from './usage.ts'
 
 /** Signatures, item ids and the like, by provider. They go back to the provider as they came. */
@@ -63,6 +63,10 @@ export interface ToolPart {
   progress?: unknown
   /** While the call runs: `afterToolCall` has yet to see its output, so no model may. */
   unreviewed?: true
+  /** Present if its approval is durable, or came with more than a reply. Until it is answered, it has no `reply`. */
+  approval?: { requestId: string } & Partial<PermissionAnswer>
+  /** While it waits for a client to give its result: the id of that request. */
+  resultRequest?: string
   /** The messages of the sub-agents that it ran. Never sent to the model. */
   transcript?: Message[]
   /** The provider ran this call itself, and `details` holds its result. */
@@ -137,6 +141,8 @@ export interface Message {
   parts: Part[]
   /** A prompt that joined a turn in progress. */
   steered?: true
+  /** A prompt that came with a context of its own, which is never stored. */
+  ownContext?: true
   /** On the user message that began a turn: how that turn ended. */
   outcome?: TurnOutcome
   /** On the same message: what that turn changed, within limits. `session.diff` gives all of it. */
@@ -151,14 +157,20 @@ export function callsIn(messages: readonly Message[] = []): ToolPart[] {
   return messages.flatMap((message) => partsOf(message, 'tool'))
 }
 
+/** Whether a call has yet to get its result. */
+export function isOpen(call: ToolPart): boolean {
+  return call.status === 'pending' || call.status === 'running'
+}
+
 /** Whether a message is the prompt that began a turn. */
 export function beginsTurn({ role, parts, steered }: Message): boolean {
   return role === 'user' && !steered && !parts.every((part) => part.type === 'text' && part.synthetic)
 }
 
-/** Whether a message is a step that is still running, or that a crash cut off. */
+/** Whether a message is a step that is still running, that waits for answers, or that a crash cut off. */
 export function isUnfinishedStep(message: Message): boolean {
-  return message.parts[0]?.type === 'step-start' && partsOf(message, 'step-finish').length === 0
+  if (message.parts[0]?.type !== 'step-start') return false
+  return partsOf(message, 'step-finish').length === 0 || partsOf(message, 'tool').some(isOpen)
 }
 
 export function textOf(message: Message): string {

@@ -17,7 +17,8 @@ export interface Cause {
   reason?: string
 }
 
-export type RunStatus = 'completed' | 'terminated' | 'stopped' | 'aborted' | 'failed' | 'max-steps'
+/** With `waiting`, the run has ended but its turn has not: an answer starts another run of it. */
+export type RunStatus = 'completed' | 'terminated' | 'stopped' | 'aborted' | 'failed' | 'max-steps' | 'waiting'
 
 /** How a turn ended. */
 export interface TurnOutcome {
@@ -36,12 +37,14 @@ export type PermissionMode = (typeof PERMISSION_MODES)[number]
 /** A person's answer to a question about a call. `always` also covers calls like it. */
 export type PermissionReply = 'allow' | 'always' | 'deny'
 
-/** A call that waits for a person's answer. */
-export interface PendingPermission {
-  requestId: string
-  callId: string
-  name: string
-  args: unknown
+export interface PermissionAnswer {
+  reply: PermissionReply
+  /** The model is told of it. */
+  reason?: string
+  /** Who answered. It is stored with the call, and the model is not told. */
+  by?: string
+  /** The arguments to run the call with, in place of the model's. They are checked like the model's. */
+  args?: unknown
 }
 
 export interface SessionStatus {

@@ -1,6 +1,6 @@
 import { appendOutput, contentText } from './content.ts'
 import type { AgentEvent, EventOf } from './events.ts'
-import type { Message, Part, ToolPart } from './message.ts'
+import { isOpen, type Message, type Part, type ToolPart } from './message.ts'
 
 /**
  * Folds an event into a conversation. Pure: what did not change keeps its identity.
@@ -53,6 +53,7 @@ function changedMessage(messages: readonly Message[], event: AgentEvent): Messag
   switch (event.type) {
     case 'finish': {
       const { status, cause, error } = event
+      if (status === 'waiting') return undefined
       return { ...message, outcome: { status, ...(cause && { cause }), ...(error && { error }) } }
     }
     case 'session.diff': {
@@ -93,8 +94,17 @@ function changedPart(parts: Part[], event: AgentEvent): Part | undefined {
   }
 }
 
-function advanceCall(part: ToolPart, event: EventOf<'tool-start' | 'tool-update' | 'tool-end'>): ToolPart {
+function advanceCall(
+  part: ToolPart,
+  event: EventOf<'tool-waiting' | 'tool-answered' | 'tool-start' | 'tool-update' | 'tool-end'>,
+): ToolPart {
   switch (event.type) {
+    case 'tool-waiting': {
+      const { requestId, waitsFor } = event
+      return waitsFor === 'result' ? { ...part, resultRequest: requestId } : { ...part, approval: { requestId } }
+    }
+    case 'tool-answered':
+      return { ...part, approval: { requestId: event.requestId, ...event.answer } }
     case 'tool-start':
       // Emptying the output lets a call's events be replayed over a later state.
       return { ...part, status: 'running', content: '', ...(event.unreviewed && { unreviewed: true }) }
@@ -104,7 +114,7 @@ function advanceCall(part: ToolPart, event: EventOf<'tool-start' | 'tool-update'
         ? { ...part, content: appendOutput(contentText(part.content), event.progress) }
         : { ...part, progress: event.progress }
     case 'tool-end': {
-      const { progress: _, unreviewed: __, ...call } = part
+      const { progress: _, unreviewed: __, resultRequest: ___, ...call } = part
       const { status, content, details, terminate, views } = event
       return {
         ...call,
@@ -116,11 +126,6 @@ function advanceCall(part: ToolPart, event: EventOf<'tool-start' | 'tool-update'
       }
     }
   }
-}
-
-/** Whether a call has yet to get its result. */
-export function isOpen(call: ToolPart): boolean {
-  return call.status === 'pending' || call.status === 'running'
 }
 
 /** Whether a call that has ended can have had an effect. */

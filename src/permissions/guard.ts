@@ -1,14 +1,21 @@
-import { checkOneOf, type Emit, type PermissionReply } from '../messages/index.ts'
+import { checkOneOf, type Emit, type PermissionAnswer } from '../messages/index.ts'
 import { GAVE_UP, interruptible, type Scope, untilStopped } from '../scope/index.ts'
-import type { Ask, Permissions } from './options.ts'
+import type { Permissions } from './options.ts'
 import type { PermissionRequest, PermissionRule } from './request.ts'
 import { ruleFor } from './rules.ts'
 import { freshMemory, modeInForce, type PermissionMemory } from './state.ts'
 import { editsInsideWorktree } from './subjects/paths.ts'
 
-type Verdict = { type: 'allowed'; by: 'policy' | 'person' } | { type: 'denied'; reason: string } | { type: 'stopped' }
+export type Verdict =
+  | { type: 'allowed'; by: 'policy' | 'person' }
+  | { type: 'denied'; reason: string }
+  /** Ask a person, and check the call again with their answer. */
+  | { type: 'must-ask' }
+  | { type: 'stopped' }
 
-interface Candidate {
+export type GuardOptions = Omit<Permissions, 'ask'> & { canAsk: boolean }
+
+export interface Candidate {
   request: PermissionRequest
   /** The scope of the call. */
   scope: Scope
@@ -19,12 +26,13 @@ interface Candidate {
 }
 
 const BY_POLICY: Verdict = { type: 'allowed', by: 'policy' }
+const MUST_ASK: Verdict = { type: 'must-ask' }
 const STOPPED: Verdict = { type: 'stopped' }
 
 /** Decides which calls may run, for one run and all its sub-agents. */
 export class Guard {
   readonly #memory: PermissionMemory
-  readonly #options: Permissions
+  readonly #options: GuardOptions
   readonly #run: Scope
   readonly #emit: Emit
   /** The calls that a person refused in this turn. */
@@ -32,15 +40,24 @@ export class Guard {
   /** The unfinished calls that no person approved. They are stopped when the breaker opens. */
   readonly #unconfirmed = new Set<Scope>()
 
-  constructor(options: Permissions, run: Scope, emit: Emit, memory: PermissionMemory = freshMemory()) {
+  constructor(options: GuardOptions, run: Scope, emit: Emit, memory: PermissionMemory = freshMemory()) {
     this.#memory = memory
     this.#options = options
     this.#run = run
     this.#emit = emit
   }
 
-  async check(call: Candidate): Promise<Verdict> {
-    const verdict = await this.#judge(call)
+  get isDurable(): boolean {
+    return this.#options.durable === true
+  }
+
+  /** Whether a rule denies the call, whatever a person may answer. */
+  async forbids(call: Candidate): Promise<boolean> {
+    return (await this.#ruleFor(call)) === 'deny'
+  }
+
+  async check(call: Candidate, answer?: PermissionAnswer): Promise<Verdict> {
+    const verdict = await this.#judge(call, answer)
     if (call.scope.stopped) return STOPPED
     if (verdict.type === 'denied') this.#countDenial()
     if (verdict.type !== 'allowed' || call.harmless) return verdict
@@ -52,25 +69,25 @@ export class Guard {
     return verdict
   }
 
-  async #judge(call: Candidate): Promise<Verdict> {
-    const { request, scope, harmless, ownRules } = call
-    const rules = [...(this.#options.rules ?? []), ...ownRules.filter(({ action }) => action !== 'allow')]
-    const facts = await untilStopped(scope, Promise.all([ruleFor(rules, request), editsInsideWorktree(request)]))
+  async #judge(call: Candidate, answer: PermissionAnswer | undefined): Promise<Verdict> {
+    const { request, scope, harmless } = call
+    const facts = await untilStopped(scope, Promise.all([this.#ruleFor(call), editsInsideWorktree(request)]))
     if (facts === GAVE_UP) return STOPPED
     const [rule, isEdit] = facts
     if (rule === 'deny') return denied('a permission rule forbids it.')
-    if (this.#refused.has(exactCallKey(request))) return denied('the user has already refused it. Do not try it again.')
 
     // `always` normally covers the whole tool. After an ask rule, for a command, or for a write that is not an ordinary
     // edit in the worktree, it covers only this exact call.
     const grant =
       rule === 'ask' || hasCommand(request) || (request.writes && !isEdit) ? exactCallKey(request) : request.name
+    if (answer) return this.#obey(answer, request, grant)
+    if (this.#refused.has(exactCallKey(request))) return denied('the user has already refused it. Do not try it again.')
     const trusted = rule === 'allow' || this.#memory.state.grants.includes(grant)
     if (trusted && !this.#memory.state.breakerOpen) return BY_POLICY
-    if (rule === 'ask') return this.#ask(call, grant)
+    if (rule === 'ask') return this.#ask()
     const mode = modeInForce(this.#memory.state, this.#options)
     if (harmless || (mode === 'accept-edits' && isEdit)) return BY_POLICY
-    return (mode === 'auto' ? await this.#decide(call) : undefined) ?? (await this.#ask(call, grant))
+    return (mode === 'auto' ? await this.#decide(call) : undefined) ?? this.#ask()
   }
 
   /** The verdict of the `auto` mode, or `undefined` if a person must be asked. */
@@ -85,32 +102,23 @@ export class Guard {
     return decision === 'allow' && !this.#memory.state.breakerOpen ? BY_POLICY : undefined
   }
 
-  async #ask(call: Candidate, grant: string): Promise<Verdict> {
-    const { ask } = this.#options
-    if (!ask) return denied('it needs approval, and there is nobody to ask.')
-    const reply = await this.#question(ask, call)
-    if (reply === 'cancelled') return STOPPED
-    if (reply === 'always') this.#memory.update({ grants: [...new Set([...this.#memory.state.grants, grant])] })
-    if (reply !== 'deny') return { type: 'allowed', by: 'person' }
-    this.#refused.add(exactCallKey(call.request))
-    return denied('the user refused it.')
+  #ask(): Verdict {
+    return this.#options.canAsk ? MUST_ASK : denied('it needs approval, and there is nobody to ask.')
   }
 
-  async #question(ask: Ask, { request, scope }: Candidate): Promise<PermissionReply | 'cancelled'> {
-    const { requestId, callId, name, args } = request
-    let reply: PermissionReply | 'cancelled' = 'cancelled'
-    this.#emit({ type: 'permission-asked', requestId, callId, name, args })
-    try {
-      const answer = scope.stopped ? GAVE_UP : await interruptible(scope, (signal) => ask(request, signal))
-      if (answer !== GAVE_UP) reply = checkOneOf("ask's answer", answer, ['allow', 'always', 'deny'])
-      return reply
-    } finally {
-      this.#emit({ type: 'permission-replied', requestId, callId, reply })
-    }
+  #obey({ reply, reason }: PermissionAnswer, request: PermissionRequest, grant: string): Verdict {
+    if (reply === 'always') this.#memory.update({ grants: [...new Set([...this.#memory.state.grants, grant])] })
+    if (reply !== 'deny') return { type: 'allowed', by: 'person' }
+    this.#refused.add(exactCallKey(request))
+    return refusedBy({ reason })
+  }
+
+  #ruleFor({ request, ownRules }: Candidate): Promise<PermissionRule['action'] | undefined> {
+    return ruleFor([...(this.#options.rules ?? []), ...ownRules.filter(({ action }) => action !== 'allow')], request)
   }
 
   #countDenial(): void {
-    const { maxDenials = 3, ask } = this.#options
+    const { maxDenials = 3, canAsk } = this.#options
     const denials = this.#memory.state.denials + 1
     const opens = denials >= maxDenials && !this.#memory.state.breakerOpen
     this.#memory.update({ denials, ...(opens && { breakerOpen: true }) })
@@ -119,12 +127,16 @@ export class Guard {
       this.#emit({ type: 'breaker-open', denials, mode: modeInForce(this.#memory.state, this.#options) })
       for (const scope of this.#unconfirmed) scope.stop('force', cause)
     }
-    if (this.#memory.state.breakerOpen && !ask) this.#run.stop('force', cause)
+    if (this.#memory.state.breakerOpen && !canAsk) this.#run.stop('force', cause)
   }
 }
 
 function denied(reason: string): Verdict {
   return { type: 'denied', reason }
+}
+
+export function refusedBy({ reason }: Pick<PermissionAnswer, 'reason'>): Verdict {
+  return denied(reason ? `the user refused it, and said: ${reason}` : 'the user refused it.')
 }
 
 function hasCommand({ args }: PermissionRequest): boolean {

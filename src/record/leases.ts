@@ -2,6 +2,7 @@ import type { SessionStatus } from '../messages/index.ts'
 import { BusyError } from '../messages/index.ts'
 import { addTo, detached } from '../scope/index.ts'
 import type { Lease } from './lease.ts'
+import { isParked } from './records.ts'
 import type { LoggedEvent, SessionStore } from './store.ts'
 import type { TakeOptions } from './take-session.ts'
 import { takeSession, unlessBusy } from './take-session.ts'
@@ -11,6 +12,9 @@ export interface LeasesOptions extends Pick<TakeOptions, 'leaseMs' | 'isWorker' 
   /** Is called as this process takes a session, and again once it has let go. */
   onStatus(sessionId: string, status: SessionStatus): void
 }
+
+/** A parked turn's session can be held only to `resume` that turn. */
+type Purpose = 'work' | 'resume' | 'recover'
 
 /** One attempt by this process to hold a session. It has no `lease` until the store has granted one. */
 interface Hold {
@@ -31,13 +35,13 @@ export class Leases {
   }
 
   /** Runs `work` under the session's lease. Rejects with `BusyError` if any process has it. */
-  hold<T>(id: string, work: (lease: Lease) => Promise<T>): Promise<T> {
-    return this.#hold(id, false, work)
+  hold<T>(id: string, work: (lease: Lease) => Promise<T>, purpose: Purpose = 'work'): Promise<T> {
+    return this.#hold(id, purpose, work)
   }
 
   /** Recovers a session whose holder has died, unless someone else is about to. */
   async recover(id: string): Promise<void> {
-    await this.#hold(id, true, async () => {}).catch(unlessBusy)
+    await this.#hold(id, 'recover', async () => {}).catch(unlessBusy)
   }
 
   isRecovering(id: string): boolean {
@@ -65,12 +69,13 @@ export class Leases {
     return addTo(this.#listeners, id, listener)
   }
 
-  async #hold<T>(id: string, recoveryOnly: boolean, work: (lease: Lease) => Promise<T>): Promise<T> {
+  async #hold<T>(id: string, purpose: Purpose, work: (lease: Lease) => Promise<T>): Promise<T> {
     const { store, leaseMs, isWorker, onStatus } = this.#options
     // A listener that prompts on `finish` comes a moment before the lease is released.
     while (this.#isAboutToEnd(id)) await this.released(id)
     // There is no need to ask the store for a lease that this runtime has, or whose last run is still winding down.
     if (this.#holds.has(id)) throw new BusyError(id)
+    const [recoveryOnly, resumes] = [purpose === 'recover', purpose === 'resume']
     let markReleased = (): void => {}
     const hold: Hold = { recoveryOnly, released: new Promise((resolve) => (markReleased = resolve)) }
     this.#holds.set(id, hold)
@@ -82,11 +87,13 @@ export class Leases {
     }
     try {
       // A tool may prompt another session, and that turn must not become the tool's sub-agent.
-      return await detached(() => takeSession(store, id, { leaseMs, isWorker, onLog, recoverWorkspace }).then(work))
+      return await detached(() =>
+        takeSession(store, id, { leaseMs, isWorker, resumes, onLog, recoverWorkspace }).then(work),
+      )
     } finally {
       // The work has flushed what it must keep, and a lease that cannot be released expires.
       await hold.lease?.release().catch(() => {})
-      if (hold.lease) onStatus(id, { type: 'idle' })
+      if (hold.lease) onStatus(id, { type: isParked(hold.lease.record) ? 'waiting' : 'idle' })
       this.#holds.delete(id)
       markReleased()
     }

@@ -54,7 +54,16 @@ export function newTurn(runId: string, messageId: string): TurnRecord {
 
 /** Whether a pool's worker should go on with the turn. If so, no other process may close it. */
 export function awaitsWorker({ turn }: SessionRecord): boolean {
-  return turn?.pooled !== undefined && !turn.stop
+  return turn?.pooled !== undefined && !turn.stop && (!turn.parked || hasNewAnswer(turn))
+}
+
+/** Whether the turn only waits for answers, and its last run has let go of it. */
+export function isParked({ turn }: SessionRecord): boolean {
+  return turn?.parked === 'done' && !turn.stop
+}
+
+export function hasNewAnswer({ questions }: TurnRecord): boolean {
+  return questions.some(({ answer }) => answer && !answer.taken)
 }
 
 export function withTurn(record: SessionRecord, change: (turn: TurnRecord) => Partial<TurnRecord>): SessionRecord {

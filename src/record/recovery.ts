@@ -4,16 +4,18 @@ import { isLive } from './holder.ts'
 import type { Lease } from './lease.ts'
 import { MessageReader } from './message-reader.ts'
 import { hasLiveRunner } from './program.ts'
-import { awaitsWorker, isWaiting, newTurn, withTurn, withUnsent } from './records.ts'
+import { park, withQuestions } from './questions.ts'
+import { awaitsWorker, isParked, isWaiting, newTurn, withTurn, withUnsent } from './records.ts'
 import type { SessionRecord, TurnRecord } from './session-record.ts'
 
 const REASON = 'the process that ran it ended'
 const MAX_CRASHES = 5
 
-/** Closes a turn that a crash cut off, or prepares it for the next worker. */
+/** Closes a turn that a crash cut off, or that was stopped while it was parked. Or it lets the turn wait, or go to a worker. */
 export async function recoverTurn(lease: Lease): Promise<void> {
   const { turn } = lease.record
-  if (!turn) return
+  if (!turn || isParked(lease.record)) return
+  if (!turn.stop && turn.questions.some(({ durable }) => durable)) return goOnWaiting(lease, turn)
   if (awaitsWorker(lease.record) && (await prepareForNextWorker(lease, turn))) return
   await endCutOffTurn(lease, outcomeOf(turn))
 }
@@ -21,7 +23,17 @@ export async function recoverTurn(lease: Lease): Promise<void> {
 /** Whether the session's holder died without releasing it, or the runner of its program died. */
 export function needsRecovery(record: SessionRecord): boolean {
   if (record.program && !record.lease) return !hasLiveRunner(record.program)
+  if (isParked(record) && !record.lease) return false
   return (record.lease ?? record.turn) !== undefined && !isLive(record.lease) && !awaitsWorker(record)
+}
+
+/** Ends the calls that were running, and parks the turn for those that had asked for an answer. */
+async function goOnWaiting(lease: Lease, turn: TurnRecord): Promise<void> {
+  const waiting = new Set(turn.questions.flatMap(({ durable }) => durable?.partId ?? []))
+  await closeCutOffStep(lease, { ...turn, questions: turn.questions.filter(({ durable }) => !durable) }, waiting)
+  lease.edit((record) => withQuestions(record, (question) => (question.durable ? question : [])))
+  park(lease)
+  await lease.flush()
 }
 
 /** Closes the step that a worker's death cut off. Returns false if the turn has crashed too many workers. */
@@ -57,17 +69,24 @@ export async function endCutOffTurn(lease: Lease, outcome: TurnOutcome): Promise
   await lease.flush()
 }
 
-async function closeCutOffStep(lease: Lease, turn: TurnRecord): Promise<{ messages: Message[]; log: Emit }> {
-  const { runId, started, questions } = turn
+async function closeCutOffStep(
+  lease: Lease,
+  turn: TurnRecord,
+  waiting?: Set<string>,
+): Promise<{ messages: Message[]; log: Emit }> {
+  const { runId, started, questions, parked, stop } = turn
   const messages = await new MessageReader(lease.store, lease.sessionId).lastTurns()
   const log: Emit = (body) => {
     const event = { ...body, runId }
     lease.log(event, foldEvent(messages, event))
   }
   // Followers may have seen text that was never stored.
-  lease.resetLog()
-  for (const { requestId, callId } of questions)
-    log({ type: 'permission-replied', requestId, callId, reply: 'cancelled' })
-  closeSteps(messages, { runId, reason: REASON, hasStarted: ({ id }) => started.includes(id) }).forEach(log)
+  if (parked !== 'done') lease.resetLog()
+  for (const { requestId, callId, durable, answer } of questions) {
+    if (durable?.waitsFor !== 'result' && !answer?.taken)
+      log({ type: 'permission-replied', requestId, callId, reply: 'cancelled' })
+  }
+  const reason = parked && stop ? (stop.cause.reason ?? 'the run was stopped') : REASON
+  closeSteps(messages, { runId, reason, waiting, hasStarted: ({ id }) => started.includes(id) }).forEach(log)
   return { messages, log }
 }

@@ -1,5 +1,6 @@
 import type {
   Baseline,
+  CallAnswer,
   Cause,
   ChangeSummary,
   GitChange,
@@ -7,7 +8,6 @@ import type {
   InterruptedUndo,
   PathChange,
   PendingPermission,
-  PermissionReply,
   RevertedChange,
   RevertMark,
   SessionInfo,
@@ -16,6 +16,7 @@ import type {
   StopMode,
   TrashItem,
   UndonePaths,
+  WaitingCall,
   WaitingPrompt,
 } from '../messages/index.ts'
 import type { PermissionState } from '../permissions/index.ts'
@@ -142,7 +143,28 @@ export interface TurnRecord {
   pooled?: { task: 'turn' | 'compact'; crashes: number; running?: true }
   /** A stop that any process has asked for. */
   stop?: { mode: StopMode; cause: Cause }
-  questions: (PendingPermission & { reply?: PermissionReply })[]
+  /**
+   * The turn only waits for answers, and needs no process. With `ending`, its run is still closing. Whoever answers from
+   * then on has to resume it.
+   */
+  parked?: 'ending' | 'done'
+  /** Its prompt came with a context, so it must be given one to be resumed. */
+  ownContext?: true
+  questions: Question[]
   /** The part ids of this step's calls that may have begun. */
   started: string[]
+}
+
+export interface Question extends PendingPermission {
+  /** Present if it outlives its run. It then stays until its call has begun or ended, so that a crash cannot lose it. */
+  durable?: Pick<WaitingCall, 'waitsFor'> & { partId: string }
+  answer?: {
+    given: CallAnswer
+    /** The process that gave it, which sees to it that a parked turn is resumed. */
+    giver: { holder: Holder; expiresAt: number }
+    /** A run has accepted it. */
+    taken?: true
+  }
+  /** Why the last answer was not accepted. */
+  problem?: string
 }

@@ -12,16 +12,17 @@ export function statusOf({ turn, lease }: SessionRecord): SessionStatus {
 /** Follows the events of one run, which starts out `busy`. */
 export class StatusOfRun {
   #status: Status = 'busy'
-  #openQuestions = 0
+  readonly #openQuestions = new Set<string>()
 
   /** Returns the new status if the event changes it. */
-  after({ type }: RunEvent): Status | undefined {
+  after(event: RunEvent): Status | undefined {
+    const { type } = event
     if (type === 'finish') return 'idle'
-    if (type === 'permission-asked') this.#openQuestions++
-    if (type === 'permission-replied') this.#openQuestions--
+    if (type === 'permission-asked') this.#openQuestions.add(event.requestId)
+    if (type === 'permission-replied') this.#openQuestions.delete(event.requestId)
     const before = this.#status
     if (type === 'stopping' || before === 'stopping') this.#status = 'stopping'
-    else if (this.#openQuestions > 0) this.#status = 'waiting'
+    else if (this.#openQuestions.size > 0) this.#status = 'waiting'
     else this.#status = type === 'retry' ? 'retry' : 'busy'
     return this.#status === before ? undefined : this.#status
   }

@@ -3,13 +3,16 @@ import { detached } from '../scope/index.ts'
 import { dropHolder, isLive, newHolder } from './holder.ts'
 import type { LeaseOptions } from './lease.ts'
 import { Lease, storeError } from './lease.ts'
-import { awaitsWorker } from './records.ts'
+import { awaitsWorker, isParked } from './records.ts'
 import { recoverTurn } from './recovery.ts'
+import type { SessionRecord } from './session-record.ts'
 import type { SessionStore } from './store.ts'
 
 export interface TakeOptions extends Partial<LeaseOptions> {
   /** Only a worker may take a session whose turn waits for one. */
   isWorker?: boolean
+  /** Only a run that goes on with a parked turn may take its session. */
+  resumes?: boolean
   /** Takes the session even from a live run, if that run was forced and has yet to end. */
   evictsForced?: boolean
   /** Recovers what a crash left outside the record, such as processes and files. It runs before the turn is closed. */
@@ -28,6 +31,7 @@ export async function takeSession(store: SessionStore, sessionId: string, option
   try {
     await options.recoverWorkspace(lease)
     await recoverTurn(lease)
+    if (isParkedFor(lease.record, options)) throw new BusyError(sessionId)
     return lease
   } catch (error) {
     await lease.release().catch(() => {})
@@ -44,6 +48,7 @@ async function acquire(store: SessionStore, sessionId: string, options: TakeOpti
       if (record.lease?.holder.token === holder.token) return undefined
       const evicts = evictsForced && record.turn?.stop?.mode === 'force'
       if ((isLive(record.lease, now) && !evicts) || (awaitsWorker(record) && !isWorker)) throw new BusyError(sessionId)
+      if (isParkedFor(record, options) && !record.lease) throw new BusyError(sessionId)
       const { after, start, last } = record.log
       // The last lease's events stay, for followers that are a moment behind.
       const log = last > start && !record.turn ? { after: Math.max(after, start), start: last, last } : record.log
@@ -54,6 +59,10 @@ async function acquire(store: SessionStore, sessionId: string, options: TakeOpti
     dropHolder(holder)
     throw storeError(error)
   }
+}
+
+function isParkedFor(record: SessionRecord, { resumes, isWorker }: TakeOptions): boolean {
+  return isParked(record) && !(record.turn?.pooled ? isWorker && awaitsWorker(record) : resumes)
 }
 
 /** For a `catch` that treats a busy session as no result. */

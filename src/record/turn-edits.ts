@@ -11,7 +11,11 @@ export function editFor(event: RunEvent, cause: Cause = { source: 'user' }): Edi
     case 'run-start':
       return (record) => {
         const title = record.info.title || (event.message ? titleOf(event.message) : '')
-        const turn = record.turn ?? newTurn(event.runId, event.messageId)
+        const { parked: _, ...turn } = {
+          ...(record.turn ?? newTurn(event.runId, event.messageId)),
+          ...(record.turn?.parked && ({ runId: event.runId, status: 'busy' } as const)),
+          ...(event.message?.ownContext && ({ ownContext: true } as const)),
+        }
         return {
           ...withoutWaiting(record, event.messageId),
           turn,
@@ -34,7 +38,7 @@ export function editFor(event: RunEvent, cause: Cause = { source: 'user' }): Edi
     case 'permission-replied':
       return (record) =>
         withTurn(record, ({ questions }) => ({
-          questions: questions.filter(({ requestId }) => requestId !== event.requestId),
+          questions: questions.filter(({ requestId, durable }) => durable || requestId !== event.requestId),
         }))
     case 'stopping':
       // Prompts that come after the first stop were sent by someone who knew of it, so they still run.

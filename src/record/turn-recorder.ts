@@ -3,6 +3,7 @@ import type { Message, RunEvent, SessionStatus } from '../messages/index.ts'
 import { promptMessage } from '../messages/index.ts'
 import { GAVE_UP, type Scope, untilStopped, withinGrace } from '../scope/index.ts'
 import type { Lease } from './lease.ts'
+import { beginParking, park } from './questions.ts'
 import { awaitsWorker, withoutWaiting, withTurn } from './records.ts'
 import type { SessionRecord } from './session-record.ts'
 import { statusOf } from './status.ts'
@@ -46,18 +47,38 @@ export class TurnRecorder {
     )
   }
 
+  /** Whether the turn has only to wait. It has not if an answer has come meanwhile. */
+  async mayPark(): Promise<boolean> {
+    // A write that fails ends the run through the lease.
+    return (
+      (await untilStopped(
+        this.#scope,
+        beginParking(this.lease).catch(() => true),
+      )) !== false
+    )
+  }
+
+  /** Leaves the turn to wait for answers. This run's remaining events are not stored. */
+  park(): void {
+    this.#handedOver = true
+    park(this.lease)
+  }
+
   /** `changed` is the message that the event changed, and `status` the session's new status, if there is one. */
   record(event: RunEvent, changed: Message | undefined, status?: SessionStatus['type']): void {
     const { lease } = this
     if (this.#handedOver) return
-    // A worker that shuts down stops only its own run, and the turn goes on elsewhere.
-    if (event.type === 'stopping' && this.#scope.stopped?.cause.source === 'shutdown' && this.awaitsWorker) {
-      if (statusOf(lease.record).type !== 'busy') this.#recordStatus('busy', event.runId)
-      return
+    // A process that shuts down stops only its own run, if the turn can wait or go on elsewhere.
+    if (event.type === 'stopping' && this.#scope.stopped?.cause.source === 'shutdown') {
+      if (lease.record.turn?.questions.some(({ durable }) => durable)) return
+      if (this.awaitsWorker) {
+        if (statusOf(lease.record).type !== 'busy') this.#recordStatus('busy', event.runId)
+        return
+      }
     }
     if (event.type === 'run-start') {
       // The start of a pooled turn was logged when it was handed to the pool.
-      if (lease.record.turn?.pooled && !event.message) return
+      if (lease.record.turn?.pooled && !lease.record.turn.parked && !event.message) return
       lease.log({ type: 'session.status', status: { type: 'busy' }, runId: event.runId })
     }
     lease.log(event, changed)
@@ -81,7 +102,12 @@ export class TurnRecorder {
 
   /** Stores a call's start before it runs, so that after a crash it is never reported as not started. */
   readonly durableStart: Wrapper = async ({ partId, scope }, next) => {
-    this.lease.edit((record) => withTurn(record, ({ started }) => ({ started: [...new Set([...started, partId])] })))
+    this.lease.edit((record) =>
+      withTurn(record, ({ started, questions }) => ({
+        started: [...new Set([...started, partId])],
+        questions: questions.filter(({ durable }) => durable?.partId !== partId),
+      })),
+    )
     await this.save(scope)
     return scope.stopped ? skipped(scope) : next()
   }

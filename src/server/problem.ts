@@ -5,7 +5,7 @@ import { BelayError } from '../messages/index.ts'
 import { RevertConflictError } from '../undo/index.ts'
 
 const CODES: Record<number, string[]> = {
-  400: ['invalid-input', 'invalid-worktree', 'invalid-path'],
+  400: ['invalid-input', 'invalid-worktree', 'invalid-path', 'invalid-answer'],
   401: ['unauthorized'],
   403: ['forbidden-host', 'forbidden-origin', 'outside-root'],
   404: [
@@ -18,6 +18,7 @@ const CODES: Record<number, string[]> = {
   ],
   409: [
     'busy',
+    'context-required',
     'revert-conflict',
     'revert-pending',
     'worktree-missing',
@@ -57,7 +58,15 @@ const CODES: Record<number, string[]> = {
     'empty-summary',
     'incomplete-summary',
   ],
-  503: ['runtime-closed', 'store-closed', 'snapshot-closed', 'page-missing', 'no-worker', 'temporal-failed'],
+  503: [
+    'runtime-closed',
+    'not-resumed',
+    'store-closed',
+    'snapshot-closed',
+    'page-missing',
+    'no-worker',
+    'temporal-failed',
+  ],
 }
 const STATUSES = new Map(Object.entries(CODES).flatMap(([status, codes]) => codes.map((code) => [code, +status])))
 

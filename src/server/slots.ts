@@ -11,6 +11,14 @@ export class Slots {
     this.#limit = limit
   }
 
+  /** Holds a slot until the run that `start` gives has ended. */
+  during<Run extends { result: Promise<unknown> }>(key: unknown, start: () => Promise<Run>): Promise<Run> {
+    const release = this.take(key)
+    const started = start()
+    void started.then((run) => run.result).then(release, release)
+    return started
+  }
+
   /** Takes a slot, and returns a function that frees it. */
   take(key: unknown = Symbol()): () => void {
     const holders = this.#holders

@@ -1,13 +1,11 @@
 // What any process can do to a running turn. Each is one write, which the turn's holder sees through its watch.
 
 import {
-  BelayError,
   type Cause,
   checkOneOf,
   escalate,
   PERMISSION_MODES,
   type PermissionMode,
-  type PermissionReply,
   type SessionInfo,
   type StopMode,
   strongerStop,
@@ -30,6 +28,7 @@ export interface StopReceipt {
   unsent: WaitingPrompt[]
   /** The run that is being stopped, if any. */
   runId: string | undefined
+  isParked: boolean
   info: SessionInfo
 }
 
@@ -44,7 +43,7 @@ export async function requestStop(store: SessionStore, sessionId: string, reques
       record: { ...withStop(record, request), waiting: record.waiting.filter((prompt) => !unsent.includes(prompt)) },
     }
   })
-  return { unsent, runId: turn?.runId, info }
+  return { unsent, runId: turn?.runId, isParked: turn?.parked === 'done', info }
 }
 
 /** Stops one prompt, whether it runs or still waits. */
@@ -65,28 +64,6 @@ function withStop(record: SessionRecord, { mode, cause, alreadyStopped }: StopRe
   return withTurn(record, ({ runId, stop }) => ({
     stop: { mode: (alreadyStopped.includes(runId) ? strongerStop : escalate)(mode, stop?.mode), cause },
   }))
-}
-
-export async function answerQuestion(
-  store: SessionStore,
-  sessionId: string,
-  requestId: string,
-  answer: PermissionReply,
-): Promise<void> {
-  checkOneOf('A reply', answer, ['allow', 'always', 'deny'])
-  await store.update(sessionId, (record) => {
-    const open = record.turn?.questions.find((question) => question.requestId === requestId && !question.reply)
-    if (!open || record.turn?.stop) {
-      throw new BelayError(
-        'request-not-found',
-        `The request ${requestId} is not open. It was answered, or its run has stopped.`,
-      )
-    }
-    const answered = withTurn(record, ({ questions }) => ({
-      questions: questions.map((question) => (question === open ? { ...open, reply: answer } : question)),
-    }))
-    return { record: answered }
-  })
 }
 
 export async function setMode(store: SessionStore, sessionId: string, mode: PermissionMode | undefined): Promise<void> {

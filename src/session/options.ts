@@ -5,9 +5,9 @@ import type { FileSystemRuntime } from '../snapshot/index.ts'
 import type { Recording } from '../undo/index.ts'
 import type { Pool } from './pool/port.ts'
 
-export interface RuntimeOptions<Context = unknown> {
+export interface RuntimeOptions<Context = unknown, Output = unknown> {
   /** A function is called for each turn, so keys and prompts can differ by user. */
-  agent: Agent<Context> | ((info: SessionInfo) => Agent<Context> | Promise<Agent<Context>>)
+  agent: Agent<Context, Output> | ((info: SessionInfo) => Agent<Context, Output> | Promise<Agent<Context, Output>>)
   /** By default `BELAY_DATA_DIR`, or else `belay` in the XDG data folder. */
   dataDir?: string
   /** By default SQLite, in `dataDir`. One that you pass is yours to close. */

@@ -23,11 +23,11 @@ import { Turns } from './turns.ts'
 
 export type NewSession = Partial<Pick<SessionInfo, 'id' | 'worktree' | 'home' | 'title' | 'metadata'>>
 
-export interface Runtime extends AsyncDisposable {
+export interface Runtime<Context = unknown, Output = unknown> extends AsyncDisposable {
   /** What happens in this process, for all sessions. */
   readonly events: EventHub
-  createSession(options?: NewSession): Promise<Session>
-  openSession(id: string): Promise<Session>
+  createSession(options?: NewSession): Promise<Session<Context, Output>>
+  openSession(id: string): Promise<Session<Context, Output>>
   /** The latest first. */
   listSessions(
     query?: SessionQuery,
@@ -52,8 +52,10 @@ export interface Runtime extends AsyncDisposable {
  * const session = await runtime.createSession({ worktree: '.' })
  * await (await session.prompt('Fix the failing test')).result
  */
-export function createRuntime<Context>(options: RuntimeOptions<Context>): Promise<Runtime> {
-  return start(options as RuntimeOptions)
+export function createRuntime<Context, Output = unknown>(
+  options: RuntimeOptions<Context, Output>,
+): Promise<Runtime<Context, Output>> {
+  return start(options as RuntimeOptions) as Promise<Runtime<Context, Output>>
 }
 
 /** A runtime whose turns are run by a pool's workers. */

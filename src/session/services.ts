@@ -3,7 +3,7 @@ import type { SessionEvent, SessionInfo, SessionStatus } from '../messages/index
 import { BelayError } from '../messages/index.ts'
 import { killProcessesOf } from '../process/index.ts'
 import type { Lease, SessionRecord, SessionStore } from '../record/index.ts'
-import { Leases, withUnsent } from '../record/index.ts'
+import { isParked, Leases, withUnsent } from '../record/index.ts'
 import { MAX_TIMER_MS, Scope } from '../scope/index.ts'
 import type { FileSystemRuntime } from '../snapshot/index.ts'
 import { SnapshotService, whyNoLog } from '../snapshot/index.ts'
@@ -84,9 +84,11 @@ export function assemble({
 
   async function recoverWorkspace(lease: Lease): Promise<void> {
     const { turn, info, journal, marks, program } = lease.record
+    // A parked turn has left nothing half done, and its background commands may run on.
+    if (isParked(lease.record) && !marks) return
     if (program) accountForUndos(lease)
     // End the processes first, so that nothing is still changing the files when they are compared.
-    if (turn) await killProcessesOf(turn.runId, KILL_GRACE_MS)
+    if (turn && !isParked(lease.record)) await killProcessesOf(turn.runId, KILL_GRACE_MS)
     // A stop must work while the session's host is down, so remote files are left to its next turn or revert.
     if (outOfReach(info) || (pool && !journal && !marks)) await recoverFiles(lease, undefined)
     else await undoFor(info).recover(lease)

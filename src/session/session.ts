@@ -12,13 +12,17 @@ import type {
 } from '../messages/index.ts'
 import {
   type Cause,
+  type ClientResult,
+  checkAnswer,
   checkCount,
   checkOneOf,
+  checkResult,
   type DiffOptions,
   type FileDiff,
   type Message,
   messageNotFound,
   type PendingPermission,
+  type PermissionAnswer,
   type PermissionMode,
   type PermissionReply,
   type PromptInput,
@@ -28,9 +32,10 @@ import {
   type SessionStatus,
   STOP_MODES,
   type StopMode,
+  type WaitingCall,
 } from '../messages/index.ts'
 import type { Lease } from '../record/index.ts'
-import { checkId, MessageReader, type SessionRecord, statusOf, unlessBusy } from '../record/index.ts'
+import { checkId, MessageReader, openQuestions, type SessionRecord, statusOf, unlessBusy } from '../record/index.ts'
 import {
   afterFinalizing,
   hasCrashedCalls,
@@ -41,14 +46,15 @@ import {
   unfinishedUndo,
   withoutUnreported,
 } from '../undo/index.ts'
-import { answerQuestion, requestStop, setMode } from './control.ts'
+import { Answering } from './answers.ts'
+import { requestStop, setMode } from './control.ts'
 import type { Programs } from './exec/programs.ts'
 import { type FollowedEvent, Follower, type FollowOptions, stateOf } from './follow/follower.ts'
 import { forkSession } from './fork.ts'
 import { readLog } from './log.ts'
 import { moveSession } from './move.ts'
 import type { PromptAdmission } from './prompts/admission.ts'
-import type { PromptOptions } from './prompts/options.ts'
+import type { PromptOptions, ResumeOptions } from './prompts/options.ts'
 import type { Services } from './services.ts'
 import type { Turns } from './turns.ts'
 
@@ -78,7 +84,7 @@ export interface StopOptions {
  * const run = await session.prompt('Fix the failing test')
  * const { unsent } = await session.stop()
  */
-export class Session {
+export class Session<Context = unknown, Output = unknown> {
   readonly id: string
   readonly #parts: SessionParts
 
@@ -89,8 +95,8 @@ export class Session {
   }
 
   /** Starts a turn. Resolves once the prompt is stored. */
-  prompt(input: Input, options?: PromptOptions): Promise<Run> {
-    return this.#parts.prompts.submit(this.id, input, options)
+  prompt(input: Input, options?: PromptOptions<Context>): Promise<Run<Output>> {
+    return this.#parts.prompts.submit(this.id, input, options) as Promise<Run<Output>>
   }
 
   /** Stops the running turn, in whichever process, and hands back the prompts that waited. Resolves once it has ended. */
@@ -99,10 +105,12 @@ export class Session {
     const { store, turns, prompts, records, lifetime } = this.#parts
     const alreadyStopped = turns.stopLocalRuns(this.id, checkOneOf('A stop mode', mode, STOP_MODES), cause)
     const local = turns.of(this.id)
-    const { unsent, runId, info } = await prompts.inOrder(this.id, () =>
+    const { unsent, runId, info, isParked } = await prompts.inOrder(this.id, () =>
       requestStop(store, this.id, { mode, cause, alreadyStopped }),
     )
     if (runId) this.#parts.pool?.nudge(info)
+    // No run is there to see the stop of a parked turn. Reading the session ends it.
+    if (isParked) await this.#read()
     if (info.program !== undefined) await this.#parts.programs.stop(this.id, mode, cause, wait)
     if (wait) {
       await Promise.all(local.map(({ result }) => result))
@@ -149,7 +157,7 @@ export class Session {
   }
 
   /** A new session with the messages before the prompt `messageId`, or up to the reply `messageId`, or with all. */
-  async fork({ messageId }: { messageId?: string } = {}): Promise<Session> {
+  async fork({ messageId }: { messageId?: string } = {}): Promise<Session<Context, Output>> {
     const forkId = await forkSession(this.#parts, await this.#read(), messageId)
     return new Session(forkId, this.#parts)
   }
@@ -249,13 +257,43 @@ export class Session {
     return this.#parts.leases.hold(this.id, (lease) => moveSession(this.#parts, lease, worktree))
   }
 
-  async pendingPermissions(): Promise<PendingPermission[]> {
-    return (await this.#read()).turn?.questions.filter((question) => !question.reply) ?? []
+  /** The calls that wait for a person's approval. */
+  pendingPermissions(): Promise<PendingPermission[]> {
+    return this.#pending('permission')
   }
 
-  async replyPermission(requestId: string, answer: PermissionReply): Promise<void> {
-    await this.#read()
-    await answerQuestion(this.#parts.store, this.id, requestId, answer)
+  /**
+   * Answers a question about a call, from any process. If the turn was only waiting, it is resumed here. Given an object, it
+   * resolves with the turn's run. An answer that cannot be used is refused, and the question stays open.
+   */
+  replyPermission(requestId: string, answer: PermissionAnswer & ResumeOptions<Context>): Promise<Run<Output>>
+  replyPermission(requestId: string, answer: PermissionReply): Promise<void>
+  async replyPermission(
+    requestId: string,
+    given: PermissionReply | (PermissionAnswer & ResumeOptions),
+  ): Promise<unknown> {
+    const isPlain = typeof given !== 'object' || given === null
+    const { context, messages, ...answer } = isPlain
+      ? ({ reply: given, messages: 'turn' } as const as Exclude<typeof given, PermissionReply>)
+      : given
+    const run = await Answering.give(this.#parts, this.id, requestId, checkAnswer(answer), { context, messages })
+    return isPlain ? undefined : run
+  }
+
+  /** The calls of client tools that wait for their results. */
+  pendingResults(): Promise<PendingPermission[]> {
+    return this.#pending('result')
+  }
+
+  /** Gives a client tool's call its result, and resumes the turn like `replyPermission`. */
+  async replyResult(
+    requestId: string,
+    result: ClientResult | string,
+    options: ResumeOptions<Context> = {},
+  ): Promise<Run<Output>> {
+    return Answering.give(this.#parts, this.id, requestId, { result: checkResult(result) }, options) as Promise<
+      Run<Output>
+    >
   }
 
   /** Applies from the next call on, even in a running turn, and closes the breaker. `undefined` restores the agent's mode. */
@@ -267,6 +305,12 @@ export class Session {
   #undo<T>(work: (undo: SessionUndo, lease: Lease) => Promise<T>): Promise<T> {
     const { programs, undoFor } = this.#parts
     return programs.hold(this.id, (lease) => work(undoFor(lease.record.info), lease))
+  }
+
+  async #pending(waitsFor: WaitingCall['waitsFor']): Promise<PendingPermission[]> {
+    return openQuestions(await this.#read())
+      .filter(({ durable }) => (durable?.waitsFor ?? 'permission') === waitsFor)
+      .map(({ requestId, callId, name, args }) => ({ requestId, callId, name, args }))
   }
 
   #reader(): MessageReader {

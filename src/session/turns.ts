@@ -2,7 +2,7 @@ import type { LeasedTurn, Run, StatusTracker } from '../agent/index.ts'
 import type { Cause, PromptInput, StopMode } from '../messages/index.ts'
 import { BelayError, toBelayError } from '../messages/index.ts'
 import type { Lease } from '../record/index.ts'
-import { endCutOffTurn, isWaiting, newTurn } from '../record/index.ts'
+import { endCutOffTurn, isParked, isWaiting, newTurn } from '../record/index.ts'
 import { addTo, atMost, GAVE_UP, Scope, warn, withinGrace } from '../scope/index.ts'
 import { assertNoRevert } from '../undo/index.ts'
 import { assertNoProgram } from './exec/record.ts'
@@ -57,9 +57,12 @@ export class Turns {
       const work = async (lease: Lease): Promise<void> => {
         const { isWorker } = this.#services
         if (!isWorker) assertNoProgram(lease.record)
-        if ((isWorker || task.type === 'queued') && !(await claim(lease, pending, isWorker))) return
+        if ((isWorker || task.type === 'queued' || task.type === 'resume') && !(await claim(lease, pending, isWorker)))
+          return
         if (task.type === 'compact') assertNoRevert(lease.record.info)
         const run = await this.#runAgent(pending, task, lease, resolve).catch(async (thrown: unknown) => {
+          // The answer that was to resume the turn is refused, and can be given again.
+          if (!isWorker && isParked(lease.record)) throw thrown
           // Other processes may be following a turn that was claimed, so it must be ended in the record.
           const { code, message } = toBelayError(thrown, 'run-failed')
           await endCutOffTurn(lease, { status: 'failed', error: { code, message } })
@@ -70,7 +73,9 @@ export class Turns {
         if (this.#owners.get(pending.sessionId)?.empty) this.#owners.delete(pending.sessionId)
         if (error) throw error
       }
-      this.#services.leases.hold(pending.sessionId, work).then(resolve, reject)
+      this.#services.leases
+        .hold(pending.sessionId, work, task.type === 'resume' ? 'resume' : 'work')
+        .then(resolve, reject)
     })
   }
 
@@ -100,7 +105,7 @@ export class Turns {
 
   async #runAgent(pending: PendingRun, task: Task, lease: Lease, onPromptStored: () => void): Promise<Run> {
     const { store, hub, agentFor, undoFor } = this.#services
-    const { sessionId, id: runId, messageId, messages } = pending
+    const { sessionId, id: runId, messageId, messages, context } = pending
     const agent = await withinGrace(pending.scope, agentFor?.(lease.record.info))
     if (agent === GAVE_UP) throw new BelayError('agent-timeout', 'The turn was stopped while its agent function hung.')
     if (!agent) throw new BelayError('invalid-option', 'The agent function must return an Agent.')
@@ -115,7 +120,7 @@ export class Turns {
     const eventPublishers = [hub, ...(agent.options.ports?.eventPublishers ?? [])]
     return agent
       .with({ ports: { eventPublishers, statusTracker: STATUS_UNDER_LEASE, store } })
-      .run('input' in task ? task.input : undefined, { sessionId, leased })
+      .run('input' in task ? task.input : undefined, { sessionId, context, leased })
   }
 }
 

@@ -1,16 +1,24 @@
-import type { ExecutorOptions, Wrapper } from '../../executor/index.ts'
+import type { ExecutorOptions, WaitingHooks, Wrapper } from '../../executor/index.ts'
 import { afterHook, beforeHook } from '../../executor/index.ts'
 import type { Scope } from '../../scope/index.ts'
+import { clientResults } from '../approvals/client-tool.ts'
 import type { ParentRun } from '../delegation/parent.ts'
 import { markCall } from '../delegation/parent.ts'
 import type { Settings } from '../options.ts'
 
 /** The stages that each call of a run passes, in order. A feature that concerns calls is one more stage here. */
-export function pipelineOf(settings: Settings<unknown>, scope: Scope, run: ParentRun): ExecutorOptions {
+export function pipelineOf(
+  settings: Settings<unknown>,
+  scope: Scope,
+  run: ParentRun,
+  waiting: WaitingHooks,
+): ExecutorOptions {
   const { tools, siblingAbort = true, maxConcurrentTools, toolTimeoutMs, beforeToolCall, afterToolCall } = settings
   const { emit, context, worktree, sessionId, trace, permissions, recording } = run
-  const gates = [beforeToolCall && beforeHook(beforeToolCall, context), permissions.stage(run)]
+  const before = beforeToolCall && beforeHook(beforeToolCall, context)
+  const gates = [before, permissions.stage(run, before)]
   const recorders: (Wrapper | undefined)[] = [
+    clientResults(run),
     recording.patches?.stage(worktree, recording.outermostCall),
     recording.recorder?.durableStart,
     markCall,
@@ -18,6 +26,7 @@ export function pipelineOf(settings: Settings<unknown>, scope: Scope, run: Paren
   ]
   return {
     ...{ scope, emit, context, worktree, sessionId, tools, siblingAbort, maxConcurrentTools, toolTimeoutMs },
+    waiting,
     gates: gates.filter((stage) => stage !== undefined),
     recorders: recorders.filter((stage) => stage !== undefined),
     review: afterToolCall && afterHook(afterToolCall, context, scope),

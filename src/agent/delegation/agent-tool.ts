@@ -1,6 +1,7 @@
 import { defineTool, type Tool } from '../../executor/index.ts'
 import { callsIn, contentText, type Message, mayHaveRun, partsOf } from '../../messages/index.ts'
 import type { Agent } from '../agent.ts'
+import { waitingSubAgent } from './parent.ts'
 
 const LISTED_CALLS = 20
 const ARGS_CHARS = 200
@@ -46,7 +47,11 @@ export function agentTool<Context>(
     siblingAbort,
     delegates: true,
     async execute({ prompt }) {
-      const { status, text, error, cause, usage, messages, output, finishReason } = await agent.run(prompt).result
+      const history = waitingSubAgent()
+      const run = agent.run(history ? undefined : prompt, { history, isResumable: true })
+      const { status, text, error, cause, usage, messages, output, finishReason } = await run.result
+      // The executor gives such a call no result, and makes it again once there is an answer.
+      if (status === 'waiting') return ''
       const details = { usage }
       if (output !== undefined) return { content: JSON.stringify(output), details }
       const cutOff = finishReason === 'length' || finishReason === 'content-filter'

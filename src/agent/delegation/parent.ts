@@ -1,11 +1,12 @@
 import type { Call, Wrapper } from '../../executor/index.ts'
-import type { Emit, RunEvent } from '../../messages/index.ts'
+import type { Emit, Message, RunEvent } from '../../messages/index.ts'
 import { BelayError } from '../../messages/index.ts'
 import type { TurnRecorder } from '../../record/index.ts'
 import type { Scope } from '../../scope/index.ts'
-import { ScopeKey } from '../../scope/index.ts'
+import { currentScope, ScopeKey } from '../../scope/index.ts'
 import type { PatchRecorder } from '../../undo/index.ts'
-import type { PermissionGate } from '../calls/permission-gate.ts'
+import type { PermissionGate } from '../approvals/permission-gate.ts'
+import type { Questions } from '../approvals/questions.ts'
 import type { RunTrace, Tracer } from '../events/tracer.ts'
 import type { Totals } from './totals.ts'
 
@@ -21,6 +22,9 @@ export interface ParentRun {
   trace: RunTrace | undefined
   totals: Totals
   permissions: PermissionGate
+  questions: Questions
+  /** Whether the run can end while its calls wait for answers, and be resumed. */
+  canWait: boolean
   recording: Recording
 }
 
@@ -59,6 +63,11 @@ export function findParent(scope: Scope | undefined): Parent | undefined {
   const run = RUN.get(scope)
   const call = CALL.get(scope)
   return run && { run, call: call && RUN.get(call.scope) === run ? call : undefined }
+}
+
+/** The conversation of the sub-agent that the current call started in an earlier run, and that has waited for answers. */
+export function waitingSubAgent(): Message[] | undefined {
+  return CALL.get(currentScope())?.part.transcript
 }
 
 export function assertDepthAllowed(parent: ParentRun | undefined): void {

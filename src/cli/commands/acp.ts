@@ -33,7 +33,7 @@ export async function acp(flags: AgentFlags, version: string): Promise<number> {
       // A server that both the editor and the flags name keeps the flags' settings.
       const equipment = await withMcp(base.options, editor?.mcp)
       const ask = permissions?.ask ?? editor?.ask
-      return base.with({ ...equipment, permissions: { ...permissions, ask } })
+      return base.with({ ...equipment, permissions: { ...permissions, ask, durable: false } })
     },
   })
 

@@ -44,7 +44,7 @@ export async function withSetup(
     const ask = permissions.ask ?? (terminal ? askAt(terminal) : false)
     const flagged = flags.yes ? 'auto' : flags.permissionMode
     const own = flagged ?? permissions.mode
-    agent = async () => (await current()).with({ permissions: { ...permissions, mode: own, ask } })
+    agent = async () => (await current()).with({ permissions: { ...permissions, mode: own, ask, durable: false } })
 
     const mode = new Mode(own, flagged !== undefined)
     if (session) await prepareSession(session, mode)

@@ -63,6 +63,8 @@ export class Updates {
       case 'tool-end':
         this.#open.delete(toolCallId)
         return [{ ...update, ...outcomeOf(piece, this.#worktree) }]
+      default:
+        return []
     }
   }
 }

@@ -53,12 +53,10 @@ async function streamTurn(
   }
   const onEnd = streams.take()
   try {
-    const release = runs.take(session.id)
     // These front ends let the user send as soon as Stop is pressed, when the last turn may still be ending.
     const whenBusy = status.type === 'stopping' ? 'queue' : 'reject'
-    const accepted = session.prompt(input, { id, whenBusy, messages: 'turn' })
-    void accepted.then((run) => run.result).then(release, release)
-    return c.body(eventStream(encode(await accepted), { stallMs, onEnd }), 200, { ...SSE_HEADERS, ...headers })
+    const run = await runs.during(session.id, () => session.prompt(input, { id, whenBusy, messages: 'turn' }))
+    return c.body(eventStream(encode(run), { stallMs, onEnd }), 200, { ...SSE_HEADERS, ...headers })
   } catch (error) {
     onEnd()
     throw error

@@ -1,4 +1,5 @@
 import { z } from '@hono/zod-openapi'
+import type { Run } from '../../agent/index.ts'
 import { type AgentEvent, STOP_MODES } from '../../messages/index.ts'
 import { eventStream, SSE_HEADERS } from '../sse.ts'
 import { type Route, route } from './route.ts'
@@ -21,11 +22,9 @@ export const turnRoutes: Route[] = [
     status: 202,
     answer: z.object({ runId: schemas.id, messageId: schemas.id }),
     async handle({ session, runs, body: { text, parts = [], ...options } }) {
-      const release = runs.take(session.id)
       // The request's signal is left out on purpose: only a stop ends a run.
-      const accepted = session.prompt(text ?? parts, { ...options, messages: 'turn' })
-      void accepted.then((run) => run.result).then(release, release)
-      const { id: runId, messageId } = await accepted
+      const start = (): Promise<Run> => session.prompt(text ?? parts, { ...options, messages: 'turn' })
+      const { id: runId, messageId } = await runs.during(session.id, start)
       return { runId, messageId }
     },
   }),
@@ -82,33 +81,6 @@ export const turnRoutes: Route[] = [
         throw error
       }
     },
-  }),
-  route({
-    method: 'get',
-    path: '/sessions/{sessionId}/permissions',
-    name: 'pendingPermissions',
-    summary: 'The calls that wait for an answer',
-    status: 200,
-    answer: z.object({ pending: z.array(schemas.pendingPermission) }),
-    handle: async ({ session }) => ({ pending: await session.pendingPermissions() }),
-  }),
-  route({
-    method: 'put',
-    path: '/sessions/{sessionId}/permissions',
-    name: 'setPermissionMode',
-    summary: 'Set the permission mode, and close the breaker',
-    body: z.strictObject({ mode: schemas.permissionMode }),
-    status: 204,
-    handle: ({ session, body }) => session.setPermissionMode(body.mode),
-  }),
-  route({
-    method: 'post',
-    path: '/sessions/{sessionId}/permissions/{requestId}',
-    name: 'replyPermission',
-    summary: 'Answer a question about a call',
-    body: z.strictObject({ reply: z.enum(['allow', 'always', 'deny']) }),
-    status: 204,
-    handle: ({ c, session, body }) => session.replyPermission(c.req.param('requestId') ?? '', body.reply),
   }),
 ]
 

@@ -147,7 +147,7 @@ export const loggedTurn = describing<LoggedTurn>()(
       messageId: id,
       createdAt: count,
       prompt: z.string(),
-      status: z.enum(['completed', 'terminated', 'stopped', 'aborted', 'failed', 'max-steps']).optional(),
+      status: z.enum(['completed', 'terminated', 'stopped', 'aborted', 'failed', 'max-steps', 'waiting']).optional(),
       files: z.array(loggedFile),
       git: z.array(z.object({ path: z.string(), undone: z.boolean() })),
       uncovered: z.array(uncovered),

@@ -1,5 +1,5 @@
 import { type AgentEvent, BelayError, checkCount, type SessionState } from '../../messages/index.ts'
-import { epochOf, type LoggedEvent, type SessionRecord } from '../../record/index.ts'
+import { epochOf, type LoggedEvent, openQuestions, type SessionRecord } from '../../record/index.ts'
 import { Scope } from '../../scope/index.ts'
 import type { Services } from '../services.ts'
 import { readSnapshot } from './snapshot.ts'
@@ -101,6 +101,7 @@ export class Follower implements AsyncIterableIterator<FollowedEvent> {
 
       if (record && (cursor === undefined || !isInLog(cursor, record))) {
         yield await this.#snapshot(cursor === undefined ? (this.#first ?? record) : record)
+        yield* questionsBeyondLog(this.#latest ?? record)
       } else if (live && live.id - 1 === cursor) {
         this.#cursor = live.id
         yield live
@@ -163,6 +164,17 @@ export class Follower implements AsyncIterableIterator<FollowedEvent> {
     if (!(error instanceof BelayError && error.code === 'session-not-found')) this.#failure ??= error
     this.#scope.stop('force', { source: 'user' })
   }
+}
+
+/** A durable question outlasts a reset of the log, and with it the event that asked it. */
+function questionsBeyondLog(record: SessionRecord): AgentEvent[] {
+  const { turn, log } = record
+  if (!turn || log.after <= log.start) return []
+  return openQuestions(record).flatMap(({ requestId, callId, name, args, durable }) =>
+    durable?.waitsFor === 'permission'
+      ? ({ type: 'permission-asked', runId: turn.runId, requestId, callId, name, args } as const)
+      : [],
+  )
 }
 
 /** Whether the log has every event after `cursor`. An id from a later epoch than the record's is not this session's. */

@@ -6,6 +6,7 @@ import {
   callsIn,
   checkOneOf,
   type EventOf,
+  isWaitingStep,
   type Message,
   NO_USAGE,
   type RunEvent,
@@ -13,10 +14,19 @@ import {
   type StopMode,
   type TurnOutcome,
   toBelayError,
+  turnAround,
   uncoveredIn,
   usageOfTurn,
+  waitingCalls,
 } from '../../messages/index.ts'
-import { isWaiting, MessageReader, type SessionRecord } from '../../record/index.ts'
+import {
+  hasNewAnswer,
+  isParked,
+  isWaiting,
+  MessageReader,
+  openQuestions,
+  type SessionRecord,
+} from '../../record/index.ts'
 import { warn } from '../../scope/index.ts'
 import { stopPrompt } from '../control.ts'
 import type { WantedMessages } from '../prompts/options.ts'
@@ -86,7 +96,8 @@ export class ObservedRun implements Run {
     const reader = new MessageReader(services.store, this.sessionId)
     const messages = await (this.#wanted === 'all' ? reader.all() : reader.turn(this.messageId))
     const prompt = messages.find(({ id }) => id === this.messageId)
-    return this.#finish(messages, finish ?? prompt?.outcome ?? NEVER_SENT)
+    const waits = prompt && !prompt.outcome && isWaitingStep(turnAround(messages, prompt.id).at(-1))
+    return this.#finish(messages, finish ?? prompt?.outcome ?? (waits ? { status: 'waiting' } : NEVER_SENT))
   }
 
   /** Passes events on until the turn is over. Returns its `finish`, unless it had ended before this began. */
@@ -108,7 +119,12 @@ export class ObservedRun implements Run {
   }
 
   #isUnfinished(record: SessionRecord): boolean {
-    return record.turn?.messageId === this.messageId || isWaiting(record, this.messageId)
+    if (record.turn?.messageId !== this.messageId) return isWaiting(record, this.messageId)
+    return (
+      !isParked(record) ||
+      record.lease !== undefined ||
+      (hasNewAnswer(record.turn) && openQuestions(record).every(({ answer }) => !answer))
+    )
   }
 
   #finish(
@@ -136,6 +152,7 @@ export class ObservedRun implements Run {
     return {
       ...outcome,
       ...(error && { error: new BelayError(error.code, error.message) }),
+      ...(status === 'waiting' && { waiting: waitingCalls(own) }),
       text: lastText(own),
       messages,
       abandoned,

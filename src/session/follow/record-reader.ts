@@ -1,6 +1,13 @@
 import { BelayError } from '../../messages/index.ts'
 import type { Leases, SessionRecord, SessionStore } from '../../record/index.ts'
-import { awaitsWorker, hasWaiting, needsRecovery, requireRecord, sessionNotFound } from '../../record/index.ts'
+import {
+  awaitsWorker,
+  hasWaiting,
+  isParked,
+  needsRecovery,
+  requireRecord,
+  sessionNotFound,
+} from '../../record/index.ts'
 import type { Scope } from '../../scope/index.ts'
 import { detached, untilStopped } from '../../scope/index.ts'
 import { hasUndoWork, withStuckJournal } from '../../undo/index.ts'
@@ -67,8 +74,7 @@ export class RecordReader {
       const isNews = !latest || record.revision > latest.revision
       if (isNews) latest = record
       clearTimeout(timer)
-      if (latest && (latest.lease || latest.turn || latest.marks || hasWaiting(latest)))
-        timer = setTimeout(check, LIVENESS_CHECK_MS)
+      if (latest && mayBeLeftUnattended(latest)) timer = setTimeout(check, LIVENESS_CHECK_MS)
       if (isNews) listener(record)
     }
     const unwatch = this.#options.store.watch(id, see)
@@ -93,6 +99,12 @@ export class RecordReader {
     await untilStopped(scope, reached).finally(unwatch)
     await this.#options.leases.settled(id)
   }
+}
+
+/** A parked turn needs no process, so nothing has to be checked until its record changes. */
+function mayBeLeftUnattended(record: SessionRecord): boolean {
+  if (record.lease || awaitsWorker(record)) return true
+  return !isParked(record) && Boolean(record.turn || record.marks || hasWaiting(record))
 }
 
 function isUnattended(record: SessionRecord): boolean {

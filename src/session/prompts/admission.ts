@@ -3,12 +3,13 @@ import { toPromptInput } from '../../agent/index.ts'
 import type { PromptInput } from '../../messages/index.ts'
 import { BelayError, BusyError, checkOneOf, newId, toBelayError } from '../../messages/index.ts'
 import { checkId, MessageReader, unlessBusy } from '../../record/index.ts'
+import { assertContext } from '../context.ts'
 import type { RunIds } from '../follow/observed-run.ts'
 import { ObservedRun } from '../follow/observed-run.ts'
 import { submitToPool } from '../pool/submit.ts'
 import type { Services } from '../services.ts'
 import type { Turns } from '../turns.ts'
-import type { PromptOptions, WantedMessages, WhenBusy } from './options.ts'
+import { type PromptOptions, type WhenBusy, wantedMessages } from './options.ts'
 import type { PendingRun } from './pending-run.ts'
 import { enqueue, PromptQueue } from './queue.ts'
 import { SerialJobs } from './serial-jobs.ts'
@@ -27,15 +28,17 @@ export class PromptAdmission {
   }
 
   async submit(sessionId: string, given: Input, options: PromptOptions = {}): Promise<Run> {
-    const { id, whenBusy = 'reject', signal } = options
+    const { id, whenBusy = 'reject', signal, context } = options
+    assertContext(this.#services, context)
     checkOneOf('whenBusy', whenBusy, ['reject', 'queue', 'steer'])
     if (id !== undefined) checkId('The id of a prompt', id)
     const input = toPromptInput(given)
     const pending = this.#turns.register({
       sessionId,
       messageId: id ?? newId('msg'),
-      messages: wanted(options),
+      messages: wantedMessages(options),
       signal,
+      context,
     })
     const admit = async (): Promise<Run> => {
       const earlier = id === undefined ? undefined : await this.#earlierRun(pending)
@@ -55,7 +58,7 @@ export class PromptAdmission {
 
   async compact(sessionId: string, options: Pick<PromptOptions, 'messages'>): Promise<Run> {
     const { pool } = this.#services
-    const pending = this.#turns.register({ sessionId, messageId: newId('msg'), messages: wanted(options) })
+    const pending = this.#turns.register({ sessionId, messageId: newId('msg'), messages: wantedMessages(options) })
     const start = async (): Promise<Run> => {
       if (pool) return submitToPool(this.#services, pool, pending, { whenBusy: 'reject' })
       await this.#turns.start(pending, { type: 'compact' })
@@ -103,8 +106,4 @@ export class PromptAdmission {
       .find(({ id, messages }) => id === ids.runId && messages === ids.messages)
     return local ?? new ObservedRun(this.#services, ids)
   }
-}
-
-function wanted({ messages = 'all' }: PromptOptions): WantedMessages {
-  return checkOneOf('messages', messages, ['all', 'turn'])
 }

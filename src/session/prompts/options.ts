@@ -1,8 +1,12 @@
-export interface PromptOptions {
+import { checkOneOf } from '../../messages/index.ts'
+
+export interface PromptOptions<Context = unknown> {
   /** The id of its message. Repeating one starts nothing, and gives the run of the first. */
   id?: string
   /** `reject` throws `BusyError`; `queue` makes it a later turn; `steer` hands it to the running turn. */
   whenBusy?: 'reject' | 'queue' | 'steer'
+  /** For this turn, in place of the session's metadata. It is never stored. A prompt that steers leaves the turn's as it is. */
+  context?: Context
   /** Forces a stop of its run. */
   signal?: AbortSignal
   /**
@@ -14,3 +18,10 @@ export interface PromptOptions {
 
 export type WhenBusy = NonNullable<PromptOptions['whenBusy']>
 export type WantedMessages = NonNullable<PromptOptions['messages']>
+
+/** For the run that an answer starts. `context` is required if the turn's prompt had one. */
+export type ResumeOptions<Context = unknown> = Pick<PromptOptions<Context>, 'context' | 'messages'>
+
+export function wantedMessages({ messages = 'all' }: Pick<PromptOptions, 'messages'>): WantedMessages {
+  return checkOneOf('messages', messages, ['all', 'turn'])
+}

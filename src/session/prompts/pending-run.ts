@@ -22,6 +22,7 @@ export interface PendingRunOptions {
   messages: WantedMessages
   signal?: AbortSignal | undefined
   runId?: string
+  context?: unknown
 }
 
 /** Stands for a run from the instant of its prompt, so that a stop holds even before there is a run to stop. */
@@ -30,6 +31,7 @@ export class PendingRun implements Run {
   readonly messageId: string
   readonly sessionId: string
   readonly messages: WantedMessages
+  readonly context: unknown
   /** Holds the stops that come before the run starts. */
   readonly scope: Scope
   readonly result: Promise<RunResult>
@@ -40,11 +42,15 @@ export class PendingRun implements Run {
   readonly #outcome = new Promise<Outcome>((resolve) => (this.#settle = resolve))
 
   /** `onEnd` is called before `result` settles. */
-  constructor({ sessionId, messageId, messages, signal, runId = newId('run') }: PendingRunOptions, onEnd: () => void) {
+  constructor(
+    { sessionId, messageId, messages, context, signal, runId = newId('run') }: PendingRunOptions,
+    onEnd: () => void,
+  ) {
     this.id = runId
     this.sessionId = sessionId
     this.messageId = messageId
     this.messages = messages
+    this.context = context
     this.scope = new Scope({ signal })
     this.result = this.#outcome.then(({ result }) => result).finally(() => this.scope.close().then(onEnd))
   }

@@ -8,6 +8,7 @@ export interface ClusterFlags extends AgentFlags {
   hostName?: string
   sharedStorage?: boolean
   leaseMs?: number
+  durable?: boolean
 }
 
 export interface WorkerFlags extends ClusterFlags {
@@ -22,6 +23,8 @@ const atLeast = (least: number) => (value: string) => {
 
 export function addClusterFlags(command: Command): Command {
   return command
+    .option('--durable', 'a turn that waits for an approval holds no process, and outlives a restart')
+    .option('--no-durable', 'such a turn ends with its process')
     .option('--temporal <address>', 'the Temporal server that hands turns to workers, as host:port')
     .option('--namespace <name>', "Temporal's namespace (default: default)")
     .option('--task-queue <name>', 'the queue that all workers share (default: belay)')

@@ -3,8 +3,8 @@ import { BelayError, type SessionInfo } from '../../../messages/index.ts'
 import type { AppOptions } from '../../../server/index.ts'
 import { SCENARIOS } from '../../demo/scenarios.ts'
 import { loadAgent } from '../../setup/agent.ts'
-import type { AgentFlags } from '../../setup/flags.ts'
 import { permissionsOf } from '../../setup/permissions.ts'
+import type { ClusterFlags } from '../cluster/flags.ts'
 
 interface Agents {
   agent(info: SessionInfo): Promise<Agent>
@@ -12,11 +12,15 @@ interface Agents {
 }
 
 /** The agent for each turn. One is made now, so that bad flags and a missing key are refused before serving. */
-export async function agentsOf(flags: AgentFlags, root: string): Promise<Agents> {
+export async function agentsOf(flags: ClusterFlags, root: string): Promise<Agents> {
   const atRoot = await loadAgent(flags, root)
   const first = await atRoot()
   const own = permissionsOf(first, flags)
-  const permissions = { ...own, mode: flags.yes ? 'auto' : (flags.permissionMode ?? own.mode) }
+  const asksItself = own.ask !== undefined
+  if (flags.durable && asksItself)
+    console.error('This agent has its own permissions.ask, so its approvals are not durable.')
+  const durable = !asksItself && (flags.durable ?? own.durable ?? false)
+  const permissions = { ...own, durable, mode: flags.yes ? 'auto' : (flags.permissionMode ?? own.mode) }
   const demo = flags.model === 'demo'
   const suggestions = demo ? SCENARIOS.map(({ example, about }) => ({ prompt: example, about })) : []
 

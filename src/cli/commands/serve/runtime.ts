@@ -33,9 +33,9 @@ export async function runtimeOf(flags: ServeFlags, root: string): Promise<Served
 
 /** The workers have the agent, so no key is needed. `--model` is allowed, as BELAY_MODEL may be set for all nodes. */
 async function handingOver(flags: ServeFlags): Promise<Served> {
-  const { agent, baseUrl, mcpConfig, allow, deny, permissionMode, yes } = flags
+  const { agent, baseUrl, mcpConfig, allow, deny, permissionMode, yes, durable } = flags
   const limit = flags.contextWindow ?? flags.stallTimeout ?? flags.maxRepeats
-  if (agent ?? baseUrl ?? limit ?? mcpConfig ?? allow ?? deny ?? permissionMode ?? yes) {
+  if (agent ?? baseUrl ?? limit ?? mcpConfig ?? allow ?? deny ?? permissionMode ?? yes ?? durable) {
     throw new UsageError('With --temporal, the agent and its permissions are set on belay worker. Give them there.')
   }
   if (flags.undoSkip ?? flags.undoCover) {
