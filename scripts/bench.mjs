@@ -8,6 +8,7 @@ const ALL = [
   'store',
   'scale',
   'growth',
+  'waiting',
   'snapshot',
   'coverage',
   'write-log',

@@ -3,6 +3,10 @@ import type { Session } from '../session/index.ts'
 
 export async function assertIdle(session: Session): Promise<void> {
   const { status, info } = await session.state()
+  if (status.type === 'waiting') {
+    const advice = `Answer it where it was asked, or end it with: belay stop --session ${session.id}`
+    throw new BelayError('busy', `The session is busy with a turn that waits for an answer. ${advice}`)
+  }
   // Beside a program, the session is taken only for a moment, and an undo waits for that.
   if (status.type !== 'idle' && info.program === undefined) throw busy(session)
 }

@@ -26,6 +26,10 @@ export interface WaitingCall extends PendingPermission {
   waitsFor: 'permission' | 'result'
 }
 
+/** For front ends that ask for approvals themselves, but cannot give a client tool's result. */
+export const WAITS_FOR_CLIENT =
+  'The turn waits for the result of a client tool. Give it through the API, or cancel the turn with belay stop.'
+
 const MAX_REASON = 10_000
 const MAX_BY = 500
 

@@ -97,6 +97,7 @@ test('a cluster without its database or its Temporal server says what to give', 
 test.each([
   [['--temporal', '127.0.0.1:99999'], 'host:port'],
   [['--temporal', '127.0.0.1:1', '--context-window', '9000'], 'set on belay worker'],
+  [['--temporal', '127.0.0.1:1', '--durable'], 'set on belay worker'],
   [['--temporal', '127.0.0.1:1', '--base-url', 'http://127.0.0.1:1'], 'set on belay worker'],
 ])('belay serve %j is refused before it connects', async (flags, advice) => {
   expect((await runCli(['serve', '--database-url', 'postgres://127.0.0.1:1/d', ...flags])).stderr).toMatch(advice)
@@ -167,6 +168,24 @@ describe.skipIf(!hasPostgres)('on Postgres', () => {
       }
       const left = (await query(url, 'select id from belay_relay order by id')).map(({ id }) => id)
       expect(left).toEqual(['config default belay', 'config default belay@here'])
+    })
+
+    test('a durable approval ends its workflow, and outlives every worker', async () => {
+      const queue = [...cluster, '--task-queue', 'durable']
+      const startWorker = () => nodes.start('worker', '--durable', ...queue, ...nodes.model)
+      const [api, first] = await Promise.all([nodes.serve(...queue), startWorker()])
+      const worktree = mkdtempSync(join(root, 'project-'))
+      const { id } = await api.createSession({ worktree })
+      await api.prompt(id, { text: nodes.script(shellCalls('echo asked >> runs')).text })
+      const { requestId } = await eventOf(api, id, 'permission-asked')
+      await temporalCli(temporal.address, 'workflow', 'result', '-w', id)
+      expect(await recordOf(id)).not.toHaveProperty('lease')
+      first.child.kill('SIGKILL')
+
+      await startWorker()
+      await expect(api.replyPermission(id, requestId, { reply: 'allow', args: {} })).rejects.toThrow('command')
+      await api.replyPermission(id, requestId, { reply: 'allow', args: { command: 'echo changed >> runs' } })
+      expect([await outcomes(api, id), read(worktree, 'runs')]).toEqual([['completed'], 'changed\n'])
     })
 
     test('cancelling the workflow forces a stop', async () => {

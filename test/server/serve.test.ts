@@ -37,6 +37,30 @@ describe('belay serve', () => {
     expect(readFileSync(join(cwd, 'seen.txt'), 'utf8') + JSON.stringify(seen.events)).not.toMatch(/my.secret/)
   })
 
+  it.each([
+    ['SIGTERM', ['serve', '--durable'], {}],
+    ['SIGKILL', [], { entry: START }],
+  ])('keeps an approval through %s, when started with %j', async (signal, command, options) => {
+    const cwd = scratchDir()
+    const mock = await startMock('openai-compatible', [shellCalls('echo ran >> runs'), 'done'])
+    const args = [...command, '--port', '0', '--cwd', cwd, '--data-dir', scratchDir(), ...modelFlags(mock)]
+    const first = await startServe(args, options)
+    const { id, seen } = await openSession(first.client)
+    const { messageId } = await first.client.prompt(id, { text: 'Run it' })
+    await seen.until('permission-asked')
+    const [{ requestId }] = await first.client.pendingPermissions(id)
+    first.child.kill(signal)
+    await first.ended
+
+    const { client } = await startServe(args, options)
+    const wrong = client.replyPermission(id, requestId, { reply: 'allow', args: { command: 5, timeoutMs: 'soon' } })
+    await expect(wrong).rejects.toMatchObject({ status: 400, code: 'invalid-answer' })
+    await client.replyPermission(id, requestId, { reply: 'allow', by: 'Manager' })
+    await expect.poll(async () => (await client.messages(id))[0].outcome).toEqual({ status: 'completed' })
+    expect([readFileSync(join(cwd, 'runs'), 'utf8'), mock.requests.length]).toEqual(['ran\n', 2])
+    expect((await client.revert(id, { messageId })).report.deleted).toEqual(['runs'])
+  })
+
   it('drains on SIGTERM: every stream gets the end of its run, and the exit code is 143', async () => {
     const { client, child, ended } = await startServe(['serve', '--port', '0', '--model', 'demo'])
     const sessions = await Promise.all(Array.from({ length: 20 }, () => openSession(client)))

@@ -74,7 +74,8 @@ function setUp(connect = onSqlite()) {
   }
   /** Runs a turn until it waits, and gives the ids of its requests. */
   async function park(session, calls, options) {
-    const result = await (await session.prompt(JSON.stringify(calls), options)).result
+    await using run = await session.prompt(JSON.stringify(calls), options)
+    const result = await run.result
     expect(result.status).toBe('waiting')
     return result.waiting.map(({ requestId }) => requestId)
   }

@@ -12,6 +12,7 @@ import {
   summaryOf,
   type ToolPart,
   textOf,
+  WAITS_FOR_CLIENT,
 } from '../../messages/index.ts'
 import { clean, type Output, type Style, style } from '../terminal/index.ts'
 import { stopLines } from './account.ts'
@@ -103,6 +104,7 @@ export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (even
     endProse()
     if (event.status === 'failed') note('red', `✗ ${event.error?.message ?? 'The run failed.'}`)
     if (event.status === 'max-steps') note('yellow', '■ The turn reached its limit of steps.')
+    if (event.status === 'waiting') note('yellow', `■ ${WAITS_FOR_CLIENT}`)
     output.gap()
     if (event.status === 'stopped' || event.status === 'aborted') {
       if (onlyCompacts && messages.length === 0) note('yellow', '■ Stopped. The conversation is as it was.')

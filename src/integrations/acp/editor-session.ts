@@ -7,7 +7,7 @@ import type {
   StopReason,
 } from '@agentclientprotocol/sdk'
 import type { Run, RunResult } from '../../agent/index.ts'
-import { BusyError, messageOf, type PermissionReply, partsOf, splitAt } from '../../messages/index.ts'
+import { BusyError, messageOf, type PermissionReply, partsOf, splitAt, WAITS_FOR_CLIENT } from '../../messages/index.ts'
 import type { Ask, PermissionRequest } from '../../permissions/index.ts'
 import type { Session } from '../../session/index.ts'
 import { describeCall, previewOf } from './calls.ts'
@@ -54,6 +54,7 @@ export class EditorSession {
       if (turn.cancelled) this.cancel()
       await this.#relay(turn.run)
       const result = await turn.run.result
+      if (result.status === 'waiting') await this.#send([noteUpdate(WAITS_FOR_CLIENT)])
       const reason = turn.cancelled ? 'cancelled' : stopReasonOf(result)
       if (reason !== 'refusal') return reason
       const { stopReason, note } = await settleRefusal(this.session, turn.run.messageId, result.messages)

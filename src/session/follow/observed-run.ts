@@ -55,6 +55,7 @@ export class ObservedRun implements Run {
   readonly #feed = new Feed()
   #result: Promise<RunResult> | undefined
   #started = false
+  #isLeftWaiting = false
 
   constructor(services: Services, ids: RunIds) {
     this.id = ids.runId
@@ -76,6 +77,8 @@ export class ObservedRun implements Run {
 
   stop(mode: StopMode = 'auto', cause: Cause = { source: 'user' }): void {
     const request = { mode: checkOneOf('A stop mode', mode, STOP_MODES), cause, alreadyStopped: [] }
+    // Disposing of a run that has ended as `waiting` must not cancel its turn.
+    if (this.#isLeftWaiting) return
     stopPrompt(this.#services.store, this.sessionId, this.messageId, request).catch((error: unknown) =>
       warn('Stopping a run', error),
     )
@@ -132,6 +135,7 @@ export class ObservedRun implements Run {
     { status, cause, error, usage: reported }: TurnOutcome & { usage?: RunResult['usage'] },
   ): RunResult {
     const { id: runId, messageId } = this
+    this.#isLeftWaiting = status === 'waiting'
     const start = all.findIndex(({ id }) => id === messageId)
     const next = all.findIndex((message, index) => start >= 0 && index > start && beginsTurn(message))
     const messages = next < 0 ? all : all.slice(0, next)
