@@ -148,7 +148,7 @@ test.runIf(HAS_LOG)(
     const before = tree()
     const { messageId, messages } = await turn(
       shell(`exec 3>>held; echo 1 >&3; echo 1 >> edited; : > again; rm again
-      mkdir d; for n in $(seq 10001); do : > d/$n; done; rm -r d
+      mkdir d; for n in $(seq 3001); do : > d/$n; done; rm -r d
       echo 2 >&3; echo 2 >> edited; echo 2 > again`),
     )
     const paths = patchesOf(messages).map(({ changes }) => changes.map(({ path }) => path))

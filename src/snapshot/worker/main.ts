@@ -24,8 +24,8 @@ type OpenWorktree = Pick<
 
 /** How many worktrees keep their scanner's cache in memory. */
 const MAX_OPEN_WORKTREES = 32
-/** A new thread's heap is a fifth of this. It is looked at only after a long job, so that quick ones pay nothing. */
-const SWOLLEN_BYTES = 48 * 2 ** 20
+/** A new thread's heap is about a third of this. It is looked at only after a long job, so that quick ones pay nothing. */
+const SWOLLEN_BYTES = 32 * 2 ** 20
 const LONG_JOB_MS = 200
 
 const ALL_OPERATIONS = { ...operations, ...undoOperations }

@@ -22,7 +22,7 @@ const MAX_COPY_DELAY_MS = 2_000
 /** The files in moved folders are copied until a log has spent this much on them, at `MIN_COPY_COST` or more for each. */
 const [MOVE_COPY_BYTES, MIN_COPY_COST] = [2 ** 20, 4_096]
 /** After this many more paths, those whose change is over are forgotten. Each takes about 400 bytes. */
-const MAX_REMEMBERED = 10_000
+const MAX_REMEMBERED = 3_000
 
 interface FileChange extends Change {
   path: string

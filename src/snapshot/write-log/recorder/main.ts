@@ -26,7 +26,8 @@ const bell = createBell()
 // It must start before the filter is installed, or it would wait for itself.
 const thread = new Worker(new URL('./thread.js', import.meta.url), {
   workerData: bell,
-  resourceLimits: THREAD_HEAP,
+  // It keeps little alive, so the least room for new objects is enough.
+  resourceLimits: { ...THREAD_HEAP, maxYoungGenerationSizeMb: 3 },
   stdout: true,
   stderr: true,
   trackUnmanagedFds: false,
