@@ -15,7 +15,8 @@ export async function importPeer<T>(user: string, packages: string, load: () => 
 export function missingFile(what: string, cause: unknown): BelayError {
   const advice =
     'If this program is bundled, keep belay-agent out of the bundle and install it beside the bundle: ' +
-    "serverExternalPackages: ['belay-agent'] in Next.js, or --external:belay-agent in esbuild. " +
+    "serverExternalPackages: ['belay-agent'] in Next.js, --external:belay-agent in esbuild, " +
+    'or --external=belay-agent in Bun. ' +
     'Otherwise, install belay-agent again, with its optional dependencies.'
   return new BelayError('missing-file', `Belay cannot find its ${what}. ${advice}`, { cause })
 }

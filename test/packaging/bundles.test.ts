@@ -23,7 +23,9 @@ async function expectRefused(cwd: string, line: string, parts: string[], others 
   const mock = await startMock('openai-compatible', [{ text: 'Hello' }])
   const env = environment({ MODEL_URL: mock.url, MCP_SERVER: resolve('test/integrations/mcp-plain-server.mjs') })
   const reasonOf = (part) =>
-    expect.stringMatching(part === 'page' ? /^page-missing: .*out of your bundle/ : /^missing-file: .*--external:/)
+    expect.stringMatching(
+      part === 'page' ? /^page-missing: .*out of your bundle/ : /^missing-file: .*--external:.*--external=/,
+    )
   const refused = JSON.parse(await succeed(cwd, line, env))
   expect(refused).toEqual({ ...Object.fromEntries(parts.map((part) => [part, reasonOf(part)])), ...others })
   expect(readdirSync(env.PROJECT).includes('made.txt')).toBe(!parts.includes('storedSession'))
