@@ -85,6 +85,23 @@ describe('a backup', () => {
     expect([readdirSync(full), readdirSync(empty)]).toEqual([['mine'], []])
   })
 
+  test('is refused as a data folder, and so stays fit to restore', async () => {
+    const folder = await backUp((await project()).root)
+    const before = picture(folder)
+    for (const use of [() => open(folder), () => restore(folder, folder), () => backUp(folder)])
+      await expect(use()).rejects.toMatchObject({ code: 'data-folder-is-backup' })
+    expect((await runCli(['sessions', '--all', '--data-dir', folder])).stderr).toMatch('restore it into a new folder')
+    expect(picture(folder)).toEqual(before)
+    expect((await restoredElsewhere(folder)).report.sessions).toBe(1)
+    expect(await idsOf(await open(scratchDir({ 'backup.json': '{"mine":true}' })))).toEqual([])
+  })
+
+  test('names a damaged database, and a file that was given as its folder', async () => {
+    const root = scratchDir({ 'sessions.db': 'text'.repeat(999), file: 'mine' })
+    await expect(backUp(root)).rejects.toThrow('sessions.db is damaged')
+    await expect(takeBackup(root, sqliteIn(root), join(root, 'file'))).rejects.toThrow('is not a folder')
+  })
+
   test('covers a database outside the data folder', async () => {
     const [root, folder, file] = [scratchDir(), scratchDir(), join(scratchDir(), "app's.db")]
     const add = async (id) => {
@@ -129,6 +146,22 @@ describe('a restore', () => {
       await expect(restore(root, folder)).rejects.toMatchObject({ code })
       expect(picture(root)).toEqual(before)
     }
+  })
+
+  test('tells a wrong path from a bad backup', async () => {
+    const { root } = await project()
+    const backups = scratchDir({ 'monday.tgz': '' })
+    await takeBackup(root, sqliteIn(root), join(backups, 'monday'))
+    for (const [name, advice] of [
+      ['mnoday', 'Check the path'],
+      ['monday.tgz', 'unpack it'],
+      ['', 'those in it: monday.'],
+    ]) {
+      const refusal = { code: 'restore-refused', message: expect.stringContaining(advice) }
+      await expect(restore(scratchDir(), join(backups, name))).rejects.toMatchObject(refusal)
+    }
+    const failure = { code: 'restore-failed', message: expect.stringContaining('check --data-dir') }
+    await expect(restore(join(backups, 'monday.tgz'), join(backups, 'monday'))).rejects.toMatchObject(failure)
   })
 
   test('refuses while the snapshots alone, or the database alone, are in use', async () => {

@@ -1,8 +1,9 @@
 import { lstat, mkdir, rename, rm, utimes, writeFile } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
 import { BelayError, messageOf } from '../../messages/index.ts'
-import { Presence, UNFINISHED_RESTORE } from '../../snapshot/index.ts'
+import { UNFINISHED_RESTORE } from '../../snapshot/index.ts'
 import type { Database, Replacement } from './database.ts'
+import { enter } from './enter.ts'
 import { forEach, makeFolder, readOrCopy, sync, unlessMissing } from './files.ts'
 import { COPY_NAMES, incomplete, type Manifest, readManifest } from './manifest.ts'
 import { type Settled, settleSessions } from './settle.ts'
@@ -20,7 +21,7 @@ export async function restoreBackup(root: string, database: Database, folder: st
     const advice = database.kind === 'sqlite' ? 'Postgres. Give' : 'SQLite. Leave out'
     throw new BelayError('restore-refused', `${folder} is a backup of ${advice} --database-url or BELAY_DATABASE_URL.`)
   }
-  const presence = new Presence(root, 'restore')
+  const presence = enter(root, 'restore')
   const snapshots = { path: join(root, 'snapshots'), staged: join(root, 'snapshots.restoring') }
   try {
     await database.reserve(manifest.database)

@@ -36,6 +36,10 @@ export class SqliteDatabase implements Database {
     try {
       await source.exec(`pragma busy_timeout = ${LOCK_WAIT_MS}; select version from belay_schema`)
       await source.exec(`vacuum into '${file.replaceAll("'", "''")}'`)
+    } catch (cause) {
+      if (!/not a database|malformed/.test(messageOf(cause))) throw cause
+      const message = `No backup was made: ${this.#path} is damaged (${messageOf(cause)}). Keep your earlier backups, and restore one.`
+      throw new BelayError('backup-failed', message, { cause })
     } finally {
       source.close()
     }

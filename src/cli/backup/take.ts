@@ -1,9 +1,11 @@
+import { existsSync } from 'node:fs'
 import { chmod, readdir, readFile, rm, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { BelayError, messageOf } from '../../messages/index.ts'
-import { isWorthKeeping, Presence, savedFor } from '../../snapshot/index.ts'
+import { isWorthKeeping, type Presence, savedFor } from '../../snapshot/index.ts'
 import { isFolder, isWithin, realPathOf } from '../setup/folders.ts'
 import type { Database } from './database.ts'
+import { enter } from './enter.ts'
 import { type FileFacts, forEach, makeFolder, readOrCopy, sync, unlessMissing } from './files.ts'
 import { BACKUP_FORMAT, COPY_NAMES, type Manifest, writeManifest } from './manifest.ts'
 
@@ -14,7 +16,7 @@ export async function takeBackup(root: string, database: Database, folder: strin
   if (!isFolder(root)) throw new BelayError('backup-failed', `There is no data folder ${root}. Check --data-dir.`)
   if (isWithin(realPathOf(join(root, 'snapshots')), realPathOf(folder)))
     throw new BelayError('backup-failed', `${folder} is among the snapshots. Name a folder elsewhere.`)
-  const presence = new Presence(root, 'backup')
+  const presence = enter(root, 'backup')
   try {
     await claimFolder(folder)
     return await fill(root, database, folder, presence).catch(async (error: unknown) => {
@@ -24,13 +26,19 @@ export async function takeBackup(root: string, database: Database, folder: strin
     })
   } catch (cause) {
     if (cause instanceof BelayError) throw cause
-    throw new BelayError('backup-failed', `No backup was made: ${messageOf(cause)}.`, { cause })
+    throw new BelayError(
+      'backup-failed',
+      `No backup was made: ${messageOf(cause)}. Put that right, and run it again.`,
+      { cause },
+    )
   } finally {
     presence.leave()
   }
 }
 
 async function claimFolder(folder: string): Promise<void> {
+  if (existsSync(folder) && !isFolder(folder))
+    throw new BelayError('backup-failed', `${folder} is not a folder, and was left as it is. Name a new folder.`)
   await makeFolder(folder)
   if ((await readdir(folder)).length > 0)
     throw new BelayError('backup-failed', `${folder} is not empty, and was left as it is. Name a new folder.`)

@@ -2,7 +2,7 @@
 // that nothing is deleted from under a backup.
 
 import { randomUUID } from 'node:crypto'
-import { existsSync, mkdirSync, rmSync, utimesSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readFileSync, rmSync, utimesSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { BelayError } from '../../messages/index.ts'
 import { describeBlocker } from '../../process/identity.ts'
@@ -14,6 +14,8 @@ type Role = 'runtime' | 'backup' | 'restore'
 export const PROCESSES_FOLDER = '.processes'
 /** It is in the data folder while a restore swaps the files, which then do not belong together. */
 export const UNFINISHED_RESTORE = '.restore-unfinished'
+/** It describes a backup, which otherwise looks like a data folder. */
+export const BACKUP_MANIFEST = 'backup.json'
 
 const HEARTBEAT_MS = 15_000
 /** A process on another host counts as gone once its file has not been touched for this long. */
@@ -27,6 +29,7 @@ export class Presence {
 
   /** Rejects during a restore. Both sides enter before they look for the other, so they cannot miss each other. */
   constructor(root: string, role: Role) {
+    if (isBackup(root)) throw notADataFolder(root)
     this.path = join(root, PROCESSES_FOLDER, `${ownedName(randomUUID())}.${role}`)
     mkdirSync(join(root, PROCESSES_FOLDER), { recursive: true, mode: 0o700 })
     writeFileSync(this.path, '', { mode: 0o600 })
@@ -86,6 +89,20 @@ function entriesIn(root: string): string[] {
 
 function remove(entry: string): void {
   for (const path of [entry, savedFor(entry)]) rmSync(path, { recursive: true, force: true, maxRetries: 3 })
+}
+
+/** The content is checked, as a data folder may hold someone's own file of that name. */
+function isBackup(root: string): boolean {
+  const path = join(root, BACKUP_MANIFEST)
+  return statOf(path)?.isFile() === true && readFileSync(path, 'utf8').includes('"snapshotFormat"')
+}
+
+/** Even listing the sessions writes to the database, after which the backup would fail its own check. */
+function notADataFolder(root: string): BelayError {
+  return new BelayError(
+    'data-folder-is-backup',
+    `${root} is a backup, and using it as a data folder would spoil it. To look into it or work from it, restore it into a new folder: belay restore BACKUP --data-dir NEW_FOLDER.`,
+  )
 }
 
 function folderInUse(root: string, entry: string): BelayError {
