@@ -23,7 +23,7 @@ export function denied(reason: string): Outcome {
 }
 
 export function neverStarted(reason: string): Outcome {
-  return { status: 'skipped', content: `This call was never started: ${reason}.` }
+  return { status: 'skipped', content: `This call was never started: ${withFullStop(reason)}` }
 }
 
 export function skipped(scope: Scope): Outcome {
@@ -32,7 +32,7 @@ export function skipped(scope: Scope): Outcome {
 
 export function interrupted(reason: string, output: string, status: 'aborted' | 'abandoned' = 'aborted'): Outcome {
   const content = [
-    `This call was interrupted, and may have partly run: ${reason}.`,
+    `This call was interrupted, and may have partly run: ${withFullStop(reason)}`,
     status === 'abandoned' ? ' It ignored its signal, and may still be running.' : '',
     output && `\nIts output so far:\n${output}`,
   ]
@@ -87,4 +87,9 @@ function isContent(content: Content | undefined): content is Content {
       ? typeof item.data === 'string' && typeof item.mediaType === 'string'
       : item?.type === 'text' && typeof item.text === 'string',
   )
+}
+
+/** A reason may be an error's message, which ends its own sentence. */
+function withFullStop(reason: string): string {
+  return reason.endsWith('.') ? reason : `${reason}.`
 }
