@@ -48,6 +48,16 @@ export class ChangedMessages {
   }
 }
 
+/**
+ * Names the messages that grow, for this very change and its events alone. A copy does not get the hint, because a store
+ * that wraps another may have encrypted or dropped the events that the messages would be rebuilt from.
+ */
+export function withGrowing(growing: readonly Message[], change: Change): Change {
+  if (growing.length === 0) return change
+  const { events } = change
+  return Object.defineProperty(change, 'growing', { get: () => (change.events === events ? growing : undefined) })
+}
+
 function sizeOf(event: AgentEvent): number {
   return deltaIn(event)?.text.length ?? lengthAsJson(event)
 }

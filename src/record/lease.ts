@@ -1,5 +1,5 @@
 import { type AgentEvent, BelayError, type Message, messageOf } from '../messages/index.ts'
-import { ChangedMessages } from './changed-messages.ts'
+import { ChangedMessages, withGrowing } from './changed-messages.ts'
 import { EventLog } from './event-log.ts'
 import { dropHolder } from './holder.ts'
 import type { Holder, SessionRecord } from './session-record.ts'
@@ -143,13 +143,12 @@ export class Lease {
         log: this.#log.bounds(stored.log, events),
       }
       const extra = change?.(record, now)
-      return {
+      return withGrowing(growing, {
         record,
         ...extra,
         messages: [...messages, ...(extra?.messages ?? [])],
-        ...(growing.length > 0 && { growing }),
         events: events.filter(({ id }) => id > stored.log.last),
-      }
+      })
     }
     let record: SessionRecord
     try {

@@ -64,6 +64,7 @@ export interface Change {
   /**
    * The objects in `messages` that differ from what is stored only by `events`. A store may ignore this. Or it may leave
    * such a message as it is, keep the events until the message is next written, and apply them to it at each read.
+   * A copy of a change lacks this property, so a store that transforms changes for another has them written whole.
    */
   growing?: readonly Message[]
   /** Message ids. */

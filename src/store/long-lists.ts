@@ -63,12 +63,12 @@ function withUndoFields(record: SessionRecord, convert: Convert): SessionRecord 
 function withPatches(message: Message, convert: Convert): Message {
   const isPatch = ({ type }: Part): boolean => type === 'patch'
   // A store takes whatever it is given, even a message without parts.
-  if (!message.parts?.some(isPatch)) return message
+  if (!Array.isArray(message.parts) || !message.parts.some(isPatch)) return message
   return { ...message, parts: message.parts.map((part) => (isPatch(part) ? convert(part) : part)) }
 }
 
 function withPatch(event: LoggedEvent, convert: Convert): LoggedEvent {
-  return event.type === 'part' && event.part.type === 'patch' ? { ...event, part: convert(event.part) } : event
+  return event.type === 'part' && event.part?.type === 'patch' ? { ...event, part: convert(event.part) } : event
 }
 
 /** A copy that is fit only for `JSON.stringify`. */

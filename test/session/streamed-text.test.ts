@@ -173,3 +173,45 @@ describe.for([
     },
   )
 })
+
+const hidden = (value) => Buffer.from(JSON.stringify(value)).toString('base64')
+const seals = {
+  'all but the id': (item) => ({ id: item.id }),
+  'all but the id and the type': ({ id, type }) => ({ id, type }),
+  'each list, part and text': (item) => ({
+    ...item,
+    ...Object.fromEntries(['parts', 'part', 'text'].flatMap((key) => (key in item ? [[key, hidden(item[key])]] : []))),
+  }),
+}
+
+describe.each(Object.keys(seals))('a subclass that hides %s', (how) => {
+  const seal = (item) => ({ ...seals[how](item), box: hidden(item) })
+  const open = (item) => (item.box ? JSON.parse(Buffer.from(item.box, 'base64').toString()) : item)
+
+  test.each([
+    ['messages', (change) => ({ ...change, messages: change.messages?.map(seal) })],
+    ['events', (change) => ({ ...change, events: change.events?.map(seal) })],
+    ['events in place', (change) => Object.assign(change, { events: change.events?.map(seal) })],
+  ])('of %s has a long reply as it streams, and afterwards', async (_, transform) => {
+    class Sealed extends SqliteStore {
+      messages = async (id) => (await super.messages(id)).map(open)
+      events = async (id, after) => (await super.events(id, after)).map(open)
+      update = (id, change) =>
+        super.update(id, (...args) => {
+          const next = change(...args)
+          return next && transform(next)
+        })
+    }
+    const store = new Sealed(join(scratchDir(), 'sessions.db'))
+    onTestFinished(() => store.close())
+    const text = Array.from({ length: 12 }, (_, at) => `${at} `.repeat(500))
+    const model = scriptedModel(() => session.status().then(() => ({ text, hold: true })))
+    const { session } = await startSession(new Agent({ model }), { store })
+    const spoken = async () => textOf((await session.messages()).at(-1))
+    const run = await session.prompt('Go.')
+    await expect.poll(spoken).toBe(text.join(''))
+    run.stop('force')
+    expect(await run.result).toMatchObject({ status: 'aborted' })
+    expect(await spoken()).toBe(text.join(''))
+  })
+})

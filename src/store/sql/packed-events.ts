@@ -1,6 +1,8 @@
 // The stored form of events, in which streamed text takes little more than its own size. A delta of a few letters has
 // 200 bytes of ids around it, so deltas that follow each other become one event. And the `part` event that ends a long
 // text leaves that text to the message, as that of a large patch does its changes.
+//
+// A subclass may have encrypted or moved any field but an `id`. What is not in its usual form is stored as it is.
 
 import { type AgentEvent, type Delta, deltaIn, type Message, type Part, type RunEvent } from '../../messages/index.ts'
 import type { LoggedEvent } from '../../record/index.ts'
@@ -41,7 +43,7 @@ export function pack(events: readonly LoggedEvent[], messages: readonly Message[
 
 /** The deltas that a packed event stands for, or else the event itself. */
 export function unpack({ lengths, ...event }: PackedEvent): PackedEvent[] {
-  const delta = deltaIn(event)
+  const delta = lengths ? deltaIn(event) : undefined
   if (!lengths || !delta) return [event]
   let end = 0
   return Array.from({ length: lengths.length }, (_, at) => {
@@ -64,7 +66,8 @@ export function withText(
 
 /** `whole` are the messages that the same write stores whole. */
 export function withoutManyChanges(event: LoggedEvent, whole: readonly Message[]): PackedEvent {
-  if (event.type !== 'part' || event.part.type !== 'patch' || event.part.changes.length <= MANY_CHANGES) return event
+  if (event.type !== 'part' || event.part?.type !== 'patch') return event
+  if (!Array.isArray(event.part.changes) || event.part.changes.length <= MANY_CHANGES) return event
   if (partIn(whole, event.messageId, event.part.id) !== event.part) return event
   return { ...event, part: { ...event.part, changes: [] }, changesInMessage: true }
 }
@@ -80,26 +83,31 @@ export function withChanges(
 }
 
 function withoutLongText(event: LoggedEvent, messages: readonly Message[]): PackedEvent {
-  if (event.type !== 'part' || !('text' in event.part) || event.part.text.length < LONG_TEXT) return event
+  if (event.type !== 'part' || !hasText(event.part) || event.part.text.length < LONG_TEXT) return event
   if (textIn(messages, event.messageId, event.part.id) !== event.part.text) return event
   return { ...event, part: { ...event.part, text: '' }, textInMessage: true }
 }
 
 function textIn(messages: readonly Message[], messageId: string, partId: string): string | undefined {
   const part = partIn(messages, messageId, partId)
-  return part && 'text' in part ? part.text : undefined
+  return hasText(part) ? part.text : undefined
 }
 
 function partIn(messages: readonly Message[], messageId: string, partId: string): Part | undefined {
-  return messages.find(({ id }) => id === messageId)?.parts.find(({ id }) => id === partId)
+  const parts = messages.find(({ id }) => id === messageId)?.parts
+  return Array.isArray(parts) ? parts.find(({ id }) => id === partId) : undefined
+}
+
+function hasText<T>(value: T): value is Extract<T, { text: string }> {
+  return typeof (value as { text?: unknown } | undefined)?.text === 'string'
 }
 
 /** Whether `next` carries the text that follows that of `event`, and is the same in all else. */
 function continues(event: AgentEvent, next: AgentEvent): boolean {
-  if (event.type === 'tool-update' && next.type === 'tool-update' && event.subAgent && next.subAgent) {
+  if (event?.type === 'tool-update' && next?.type === 'tool-update' && event.subAgent && next.subAgent) {
     return differOnlyIn(['id', 'progress'], event, next) && continues(event.progress, next.progress)
   }
-  if (!('offset' in event && 'offset' in next)) return false
+  if (!(hasText(event) && hasText(next) && 'offset' in event && 'offset' in next)) return false
   if (Math.max(event.text.length, next.text.length) > LONGEST_JOINED) return false
   return next.offset === event.offset + event.text.length && differOnlyIn(['id', 'offset', 'text'], event, next)
 }
