@@ -28,6 +28,7 @@ import {
   type SessionStatus,
   STOP_MODES,
   type StopMode,
+  withBoundedSummary,
 } from '../messages/index.ts'
 import type { Lease } from '../record/index.ts'
 import { checkId, MessageReader, type SessionRecord, statusOf, unlessBusy } from '../record/index.ts'
@@ -130,7 +131,8 @@ export class Session {
     if (limit !== undefined) checkCount('limit', limit, 1)
     if (before !== undefined) checkId('before', before)
     await this.#parts.programs.read(this.id)
-    return limit === undefined && before === undefined ? this.#reader().all() : this.#reader().page(limit, before)
+    if (limit === undefined && before === undefined) return this.#reader().all()
+    return (await this.#reader().page(limit, before)).map(withBoundedSummary)
   }
 
   /** @internal */

@@ -203,6 +203,21 @@ test('a fork, and a session whose latest summary was undone, are read whole only
   }
 })
 
+test('a huge summary of the released version is bounded in pages and tails, and whole on request', async () => {
+  const store = sqlite()
+  const { session } = await longSession(store)
+  const diff = { file: 'big', patch: '+line\n'.repeat(100_000), additions: 100_000, deletions: 0, status: 'added' }
+  const prompt = { ...said('old198', 'user'), summary: { diffs: [diff] } }
+  await store.update(session.id, (record) => ({ record, messages: [prompt] }))
+  const { value: tail } = await session.events({ tail: 2 }).next()
+  for (const messages of [tail.messages, await session.messages({ limit: 2 })]) {
+    expect(JSON.stringify(messages).length).toBeLessThan(1_000)
+    expect(messages[0].summary.diffs).toMatchObject([{ additions: 100_000, omitted: { length: 600_000 } }])
+  }
+  expect((await session.messages()).at(-2)).toEqual(prompt)
+  expect(await session.diff('old198', { paths: ['big'] })).toEqual([diff])
+})
+
 test('a log from a message shows an undo that begins before it', async () => {
   const { session } = await longSession(sqlite())
   await session.revert({ messageId: 'old10' })

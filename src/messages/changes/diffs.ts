@@ -113,3 +113,9 @@ export function totalOf({ diffs, total }: DiffSummary): ChangeSummary {
 export function diffEventFields({ diffs, total }: DiffSummary): { files: FileDiff[]; total?: ChangeSummary } {
   return { files: diffs, ...(total && { total }) }
 }
+
+/** Format 1 stored each diff of a turn in full. This gives such a prompt the summary that it would get today. */
+export function withBoundedSummary<T extends { summary?: DiffSummary }>(message: T): T {
+  const { summary } = message
+  return summary && !summary.total ? { ...message, summary: within(summary.diffs, SUMMARY_LIMITS) } : message
+}

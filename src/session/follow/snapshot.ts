@@ -1,4 +1,4 @@
-import type { Message } from '../../messages/index.ts'
+import { type Message, withBoundedSummary } from '../../messages/index.ts'
 import { MessageReader, type SessionRecord, type SessionStore } from '../../record/index.ts'
 
 /** The messages that a follower starts from, and the record whose events come after them. */
@@ -19,7 +19,7 @@ export async function readSnapshot(
   if (tail === undefined) return { record, messages: await store.messages(id) }
   if (tail === 0) return { record, messages: [] }
   const reader = new MessageReader(store, id)
-  const messages = await reader.lastTurns(tail)
+  const messages = (await reader.lastTurns(tail)).map(withBoundedSummary)
   const first = messages[0]?.id
   const hasEarlier = first !== undefined && (await reader.range({ to: first, limit: 2 })).length > 1
   // If later turns have run, the events after `record` could add messages from before the tail, which would land at its end.
