@@ -478,7 +478,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
     await eventually(() => page.getByRole('navigation').isVisible()).toBe(false)
   })
 
-  it('loads only the tail of a long session, and earlier turns when they are asked for or undone', async () => {
+  it('loads only the tail of a long session, and earlier turns when they are asked for, whatever is undone', async () => {
     const history = Array.from({ length: 700 }, (_, at) => ({
       id: `m${at}`,
       role: at % 7 ? 'assistant' : 'user',
@@ -501,8 +501,11 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
 
     const [{ id }] = (await server.client.listSessions()).sessions
     await server.client.revert(id, { messageId: 'm7' })
+    const asked = []
+    page.on('request', (request) => asked.push(request.url()))
     await page.reload()
     await eventually(() => page.locator('[data-undone]', { hasText: 'Message 699.' }).count()).toBeGreaterThan(0)
+    expect(asked.filter((url) => url.includes('/messages'))).toEqual([])
   })
 
   it('shows 1,000 messages a page at a time, and a streaming reply touches none of them', async () => {

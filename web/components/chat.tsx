@@ -18,6 +18,7 @@ import { useEscape } from '../hooks/use-escape.ts'
 import { useLive } from '../hooks/use-live.ts'
 import { useSend } from '../hooks/use-send.ts'
 import { useUndoState } from '../hooks/use-undo-state.ts'
+import { isEarlier } from '../state/earlier.ts'
 import { undoneParts } from '../state/turns.ts'
 import { Button, IconButton } from './controls/button.tsx'
 import { Notice } from './controls/notice.tsx'
@@ -105,7 +106,8 @@ export function Chat({ client, config, sessionId, offline, covered, onChange, on
       }),
     )
 
-  const undone = useMemo(() => undoneParts(messages, info?.revert), [messages, info?.revert])
+  const allUndone = isEarlier(live, info?.revert)
+  const undone = useMemo(() => undoneParts(messages, info?.revert, allUndone), [messages, info?.revert, allUndone])
   const readDiff = useCallback(
     async (messageId: string, path: string) =>
       (await client.diff(sessionId ?? '', messageId, { path })).find(({ file }) => file === path),

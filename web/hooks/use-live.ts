@@ -1,6 +1,6 @@
 import { useCallback, useEffect, useRef, useState } from 'react'
 import { type Client, messageOf } from '../belay.ts'
-import { fetchEarlier, PAGE_MESSAGES, undoBeginsEarlier } from '../state/earlier.ts'
+import { fetchEarlier, needsBoundary, PAGE_MESSAGES } from '../state/earlier.ts'
 import { applyLive, type Live, NOT_LOADED } from '../state/live.ts'
 import { useVisible } from './use-visible.ts'
 
@@ -73,7 +73,7 @@ export function useLive(client: Client, id: string | undefined): Followed & { lo
   )
 
   const followed = shown.id === id ? shown : { id, live: NOT_LOADED }
-  const searchFrom = !followed.reconnecting && undoBeginsEarlier(followed.live) && followed.live.cursor
+  const searchFrom = !followed.reconnecting && needsBoundary(followed.live) && followed.live.cursor
   useEffect(() => {
     // A failure is most likely an outage, and the search goes on after that.
     if (searchFrom) loadEarlier(SEARCH_MESSAGES).catch(() => {})

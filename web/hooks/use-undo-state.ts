@@ -1,5 +1,6 @@
 import { useCallback } from 'react'
 import type { Client, LoggedTurn, RevertPreview } from '../belay.ts'
+import { needsBoundary } from '../state/earlier.ts'
 import type { Live } from '../state/live.ts'
 import { earliestPoint } from '../state/undo.ts'
 import { useAnswer } from './use-answer.ts'
@@ -15,9 +16,10 @@ export interface UndoState {
 export function useUndoState(client: Client, live: Live, reconnecting: boolean | undefined): UndoState {
   const { info, messages, cursor, status } = live
   const idle = status === 'idle'
-  const id = info?.id
+  // Each answer reads all that is undone, so nothing is asked while page after page is loaded.
+  const id = needsBoundary(live) ? undefined : info?.id
   const changed = idle ? messages : messages.findLast(({ outcome }) => outcome)
-  const idleInfo = idle ? info : undefined
+  const idleInfo = idle && id ? info : undefined
 
   // biome-ignore lint/correctness/useExhaustiveDependencies: the log changes with these, and is asked for again after an outage
   const askLog = useCallback(async () => {

@@ -22,10 +22,14 @@ export async function fetchEarlier(
   return { messages, cursor }
 }
 
-/** Whether a pending undo begins before the loaded messages. Until that is loaded, they cannot be shown as undone. */
-export function undoBeginsEarlier({ info, messages, cursor, status }: Live): boolean {
-  if (cursor === undefined || status !== 'idle') return false
-  return [info?.revert, info?.revert?.files].some(
-    (point) => point && !messages.some(({ id }) => id === point.messageId),
-  )
+/** Whether a point of a pending undo lies before the loaded messages. */
+export function isEarlier({ messages, cursor, status }: Live, point: { messageId: string } | undefined): boolean {
+  // As the next prompt makes an undo final, its messages go a moment before its mark does.
+  if (!point || cursor === undefined || status !== 'idle') return false
+  return !messages.some(({ id }) => id === point.messageId)
+}
+
+/** Whether a pending undo has two boundaries, and one of them must be loaded to tell which comes first. */
+export function needsBoundary(live: Live): boolean {
+  return isEarlier(live, live.info?.revert) && isEarlier(live, live.info?.revert?.files)
 }

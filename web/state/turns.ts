@@ -37,11 +37,16 @@ export function holdsOnlyChanges({ role, parts }: Message): boolean {
 export const NOTHING_UNDONE: ReadonlySet<string> = new Set()
 
 /** The ids of the parts that a pending undo takes back. Of an undo of files alone, those are the patches. */
-export function undoneParts(messages: Message[], mark: RevertMark | undefined): ReadonlySet<string> {
+export function undoneParts(
+  messages: Message[],
+  mark: RevertMark | undefined,
+  beginsEarlier = false,
+): ReadonlySet<string> {
   // As the next prompt makes an undo final, its messages go a moment before its mark does.
   const message = mark && messages.find(({ id }) => id === mark.messageId)
-  if (!message || (mark.partId && !message.parts.some(({ id }) => id === mark.partId))) return NOTHING_UNDONE
-  const parts = splitAt(messages, mark).undone.flatMap(({ parts }) => parts)
+  const isLoaded = message && (!mark.partId || message.parts.some(({ id }) => id === mark.partId))
+  if (!mark || !(isLoaded || beginsEarlier)) return NOTHING_UNDONE
+  const parts = (isLoaded ? splitAt(messages, mark).undone : messages).flatMap(({ parts }) => parts)
   const kind = (type: string): RevertMark['only'] => (type === 'patch' ? 'files' : 'conversation')
   return new Set(parts.filter(({ type }) => !mark.only || mark.only === kind(type)).map(({ id }) => id))
 }
