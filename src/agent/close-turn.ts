@@ -52,7 +52,8 @@ export async function closeTurn(ending: Ending, options: CloseOptions): Promise<
     // This write stores the prompt too, in case the first one failed.
     (stored) => stored && leased?.onPromptStored(),
     (error: BelayError) => {
-      outcome = { status: 'failed', error: failure() ?? error, ...facts }
+      // Nothing of this run is stored once it has lost the lease, so it cannot say what an undo will cover.
+      outcome = { status: 'failed', error: failure() ?? error, ...(error.code !== 'lease-lost' && facts) }
       deliveries = recordEnd(options, outcome, ending)
     },
   )

@@ -66,6 +66,11 @@ export class Lease {
     return stored.epoch === this.#epoch && !this.#ending ? this.record : undefined
   }
 
+  /** Whether it has gone without a write for so long that another process may have taken the session. */
+  get isOverdue(): boolean {
+    return Date.now() > (this.#stored.lease?.expiresAt ?? Number.POSITIVE_INFINITY)
+  }
+
   /** Whether the lease is about to be released. */
   get ending(): boolean {
     return this.#ending

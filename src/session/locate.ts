@@ -14,10 +14,12 @@ export async function locate(
   if (worktree === undefined) return { home }
   // A folder on another host cannot be checked from here.
   if (home && home !== here) return { worktree, home }
+  const isHere = await isFolder(worktree)
+  // A file system with a `run` of its own may have its files anywhere.
+  const mayBeAway = fileSystem && fileSystem.run !== LocalFileSystemRuntime.prototype.run
+  if (!isHere && !mayBeAway)
+    throw new BelayError('invalid-worktree', `The worktree ${worktree} is not a folder. Create it first.`)
   // This throws if the worktree's changes could not be recorded.
   const state = fileSystem?.snapshotState({ worktree })
-  if (await isFolder(worktree)) return { worktree: resolve(worktree), home: here }
-  // A file system with a `run` of its own may have its files anywhere.
-  if (state && fileSystem?.run !== LocalFileSystemRuntime.prototype.run) return { worktree: state.worktree }
-  throw new BelayError('invalid-worktree', `The worktree ${worktree} is not a folder. Create it first.`)
+  return isHere ? { worktree: resolve(worktree), home: here } : { worktree: state?.worktree }
 }

@@ -12,13 +12,13 @@ const HOST = 'test/session/fixtures/host.mjs'
 const HELD = { text: ['So far'], hold: true }
 const sleeping = { calls: [{ name: 'shell', args: { command: 'sleep 60 & echo $!; wait' } }] }
 
-async function setUp(replies, options = {}) {
+async function setUp(replies, { worktree, ...options } = {}) {
   const mock = await startMock('anthropic', (request) =>
     request.text.includes('Carry on') ? 'Fine' : replies(request),
   )
   const dataDir = scratchDir({ effects: '' })
   const agent = new Agent({ model: mock.model, tools: [tool('effect', () => 'must not run')] })
-  const { runtime, session } = await startSession(agent, { dataDir }, { id: 's' })
+  const { runtime, session } = await startSession(agent, { dataDir }, { id: 's', worktree })
   const effects = join(dataDir, 'effects')
   const host = (settings) =>
     startHost(HOST, { url: mock.url, dataDir, effects, prompts: ['Go'], ...options, ...settings })
@@ -147,8 +147,8 @@ test('a prompt from another process steers the run, which can be watched from th
   expect([run.id, await run.result]).toMatchObject([runId, { status: 'completed', text: 'Steered' }])
 })
 
-test('a holder that was frozen past its lease writes nothing more, and ends its processes', async () => {
-  const { session, host, expectUsable } = await setUp(() => sleeping, { leaseMs: 4_500 })
+test('a holder that was frozen past its lease writes and claims nothing more, and ends its processes', async () => {
+  const { session, host, expectUsable } = await setUp(() => sleeping, { leaseMs: 4_500, worktree: scratchDir() })
   const running = host()
   // Frozen just after a write, so that it holds no lock on the database.
   const { progress } = await until(session.events(), 'tool-update')
@@ -159,6 +159,7 @@ test('a holder that was frozen past its lease writes nothing more, and ends its 
   running.child.kill('SIGCONT')
   expect(await running.until(is('finish'))).toMatchObject({ status: 'failed', error: { code: 'lease-lost' } })
   expect([await session.messages(), isRunning(Number(progress))]).toEqual([before, false])
+  expect(running.seen.filter(({ type, uncovered }) => type === 'snapshot-failed' || uncovered)).toEqual([])
 })
 
 test('a stop that waits for a frozen holder ends with its lease, and a deletion is refused until then', async () => {

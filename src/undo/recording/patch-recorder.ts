@@ -186,7 +186,8 @@ export class PatchRecorder {
     const failure = found
       .flatMap(({ uncovered }) => uncovered)
       .find(({ reason }) => reason === 'snapshot-failed' || reason === 'too-many-files')
-    if (failure) this.#turn.emit({ type: 'snapshot-failed', message: failure.message })
+    // Whoever took the session over has recorded the call, and then deleted the log that this process failed to read.
+    if (failure && !this.#lease?.isOverdue) this.#turn.emit({ type: 'snapshot-failed', message: failure.message })
     if (found.some(({ changes }) => changes.length > 0)) this.#trees.learn()
   }
 }
