@@ -29,7 +29,7 @@ export function denied(reason: string): Outcome {
 }
 
 export function neverStarted(reason: string): Outcome {
-  return { status: 'skipped', content: `This call was never started: ${reason}.` }
+  return { status: 'skipped', content: `This call was never started: ${withFullStop(reason)}` }
 }
 
 export function skipped(scope: Scope): Outcome {
@@ -38,7 +38,7 @@ export function skipped(scope: Scope): Outcome {
 
 export function interrupted(reason: string, output: string, status: 'aborted' | 'abandoned' = 'aborted'): Outcome {
   const content = [
-    `This call was interrupted, and may have partly run: ${reason}.`,
+    `This call was interrupted, and may have partly run: ${withFullStop(reason)}`,
     status === 'abandoned' ? ' It ignored its signal, and may still be running.' : '',
     output && `\nIts output so far:\n${output}`,
   ]
@@ -84,4 +84,9 @@ export function toJson(value: unknown): unknown {
   } catch (error) {
     return { notJson: messageOf(error) }
   }
+}
+
+/** A reason may be an error's message, which ends its own sentence. */
+function withFullStop(reason: string): string {
+  return reason.endsWith('.') ? reason : `${reason}.`
 }

@@ -1,5 +1,5 @@
 import { type AgentEvent, BelayError, type Message, messageOf } from '../messages/index.ts'
-import { ChangedMessages } from './changed-messages.ts'
+import { ChangedMessages, withGrowing } from './changed-messages.ts'
 import { EventLog } from './event-log.ts'
 import { dropHolder } from './holder.ts'
 import type { Holder, SessionRecord } from './session-record.ts'
@@ -64,6 +64,11 @@ export class Lease {
   recordAfter(stored: SessionRecord): SessionRecord | undefined {
     this.#see(stored)
     return stored.epoch === this.#epoch && !this.#ending ? this.record : undefined
+  }
+
+  /** Whether it has gone without a write for so long that another process may have taken the session. */
+  get isOverdue(): boolean {
+    return Date.now() > (this.#stored.lease?.expiresAt ?? Number.POSITIVE_INFINITY)
   }
 
   /** Whether the lease is about to be released. */
@@ -143,13 +148,12 @@ export class Lease {
         log: this.#log.bounds(stored.log, events),
       }
       const extra = change?.(record, now)
-      return {
+      return withGrowing(growing, {
         record,
         ...extra,
         messages: [...messages, ...(extra?.messages ?? [])],
-        ...(growing.length > 0 && { growing }),
         events: events.filter(({ id }) => id > stored.log.last),
-      }
+      })
     }
     let record: SessionRecord
     try {

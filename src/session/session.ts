@@ -33,6 +33,7 @@ import {
   STOP_MODES,
   type StopMode,
   type WaitingCall,
+  withBoundedSummary,
 } from '../messages/index.ts'
 import type { Lease } from '../record/index.ts'
 import { checkId, MessageReader, openQuestions, type SessionRecord, statusOf, unlessBusy } from '../record/index.ts'
@@ -138,7 +139,8 @@ export class Session<Context = unknown, Output = unknown> {
     if (limit !== undefined) checkCount('limit', limit, 1)
     if (before !== undefined) checkId('before', before)
     await this.#parts.programs.read(this.id)
-    return limit === undefined && before === undefined ? this.#reader().all() : this.#reader().page(limit, before)
+    if (limit === undefined && before === undefined) return this.#reader().all()
+    return (await this.#reader().page(limit, before)).map(withBoundedSummary)
   }
 
   /** @internal */
