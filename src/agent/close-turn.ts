@@ -108,6 +108,7 @@ function outcomeOf(ending: Ending, failure: BelayError | undefined, stop: Stop |
   if (failure) return { status: 'failed', error: failure }
   if (stop) return { status: stop.mode === 'force' ? 'aborted' : 'stopped', cause: stop.cause }
   if (ending.status === 'handed-over') return { status: 'stopped', cause: { source: 'shutdown' } }
+  if (ending.status === 'stop-when') return { status: 'stopped', cause: { source: 'stop-when' } }
   return ending.status === 'failed' ? ending : { status: ending.status }
 }
 

@@ -36,6 +36,8 @@ import { watchRepeats } from './progress/repeats.ts'
 import { resume } from './resume.ts'
 import type { Run, RunResult } from './run.ts'
 import { lastText } from './run.ts'
+import { StepControl } from './steps/control.ts'
+import { withFallbacks } from './steps/fallback.ts'
 import { Turn } from './turn.ts'
 
 /** A sub-agent gets this share of its parent's grace time, so that it gives up on its tools before its parent does. */
@@ -169,7 +171,7 @@ export class LocalRun implements Run {
     if (this.#failure || !opened) throw this.#failure
     if (recorder && (await recorder.savePrompt())) leased?.onPromptStored()
 
-    const askModel = modelAsker(settings, totals, this.#trace)
+    const askModel = withFallbacks(modelAsker(settings, totals, this.#trace), settings, turn.emit)
     const compactor = new Compactor({ settings, scope, turn, askModel })
     if (leased?.task === 'compact') {
       const compaction = await compactor.compactAll()
@@ -180,10 +182,11 @@ export class LocalRun implements Run {
     const run = this.#asParentRun(opened)
     adoptRunsUnder(scope, run)
     this.#waiting = new WaitingCalls(turn, scope, run.questions)
-    const { model, system, toolSpecs: tools, modelOptions: options, maxSteps } = settings
+    const { maxSteps } = settings
+    const isTakenOver = leased?.task === 'resume'
     return loop({
       ...{ scope, turn, maxSteps, askModel, compactor, totals, recorder, patches: opened.patches },
-      request: { model, tools, options, system: typeof system === 'function' ? system(opened.context) : system },
+      steps: new StepControl({ settings, scope, turn, totals, context: opened.context, isTakenOver }),
       executor: pipelineOf(settings, scope, run, this.#waiting),
       checkProgress: watchRepeats(turn, settings),
       answer: settings.output && this.#answer,

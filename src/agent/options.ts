@@ -16,6 +16,8 @@ import { outputTool } from './calls/output.ts'
 import type { Tracer } from './events/tracer.ts'
 import type { HistoryMessage } from './input.ts'
 import type { Ports } from './ports.ts'
+import { checkModel } from './steps/changes.ts'
+import { kindOf, type PrepareStep, type StopWhen, type SystemFunction } from './steps/hooks.ts'
 
 export interface Limits {
   /** For tools that set no timeout of their own. 30 s by default. */
@@ -41,12 +43,18 @@ export interface Limits {
 export interface AgentOptions<Context = unknown, Output = unknown> extends Partial<Limits> {
   /** Any AI SDK language model, of provider spec v3 or v4. */
   model: LanguageModel
+  /** Tried in order when a model's retries are spent, or when it is not found or refuses the key or the account. */
+  fallbackModels?: readonly LanguageModel[]
   name?: string
-  system?: string | ((context: Context) => string)
+  system?: string | SystemFunction<Context>
   tools?: readonly Tool<unknown, Context>[]
   /** Has the model end its turn with a value of this shape, which becomes `result.output`. */
   output?: Schema<Output>
   modelOptions?: ModelOptions
+  /** Chooses the model, system prompt, active tools and model options of each step. */
+  prepareStep?: PrepareStep<Context>
+  /** Ends the run as `stopped` after a step for which it returns true. */
+  stopWhen?: StopWhen<Context>
   beforeToolCall?: BeforeToolCall<Context>
   afterToolCall?: AfterToolCall<Context>
   /** Whether a failed call stops the other calls of its reply. True by default. */
@@ -117,6 +125,7 @@ const LIMITS: Record<keyof Limits, { least: number; most?: number; byDefault: nu
 const OTHERS: Record<Exclude<keyof AgentOptions, keyof Limits>, true> = {
   ...{ model: true, name: true, system: true, tools: true, output: true, modelOptions: true, beforeToolCall: true },
   ...{ afterToolCall: true, siblingAbort: true, permissions: true, ports: true, tracer: true },
+  ...{ fallbackModels: true, prepareStep: true, stopWhen: true },
 }
 
 /** The valid option names, and the unknown ones that have been warned about. */
@@ -129,6 +138,7 @@ export function toSettings<Context>(options: AgentOptions<Context>): Settings<Co
     known.add(name)
     process.emitWarning(`An Agent has no option "${name}", so it does nothing. Check its spelling.`, 'BelayWarning')
   }
+  checkStepOptions(options)
   if (options.permissions) checkPermissions(options.permissions)
   if (typeof options.tracer === 'function') throw new BelayError('invalid-option', 'Call it: tracer: otelTracer().')
   const tools = toolsByName((options.tools ?? []) as readonly Tool[], options.output && outputTool(options.output))
@@ -139,6 +149,16 @@ export function toSettings<Context>(options: AgentOptions<Context>): Settings<Co
   }))
   const mayRepeatSuccesses = options.model.provider === 'scripted' && options.maxRepeats === undefined
   return { ...options, ...limitsOf(options), tools, toolSpecs, mayRepeatSuccesses }
+}
+
+function checkStepOptions<Context>({ prepareStep, stopWhen, fallbackModels = [] }: AgentOptions<Context>): void {
+  for (const [name, hook] of Object.entries({ prepareStep, stopWhen })) {
+    if (hook !== undefined && typeof hook !== 'function')
+      throw new BelayError('invalid-option', `${name} must be a function, not ${kindOf(hook)}.`)
+  }
+  if (!Array.isArray(fallbackModels))
+    throw new BelayError('invalid-option', `fallbackModels must be an array of models, not ${kindOf(fallbackModels)}.`)
+  for (const [index, model] of fallbackModels.entries()) checkModel(model, `fallbackModels[${index}] cannot be used.`)
 }
 
 function limitsOf(options: Partial<Limits>): Limits {

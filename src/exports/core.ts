@@ -12,10 +12,12 @@ export type {
   Phase,
   PhaseResult,
   Ports,
+  PrepareStep,
   Run,
   RunOptions,
   RunResult,
   StatusTracker,
+  StopWhen,
   Tracer,
 } from '../agent/index.ts'
 export { Agent, agentTool, clientTool, coordinate } from '../agent/index.ts'

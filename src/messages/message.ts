@@ -88,6 +88,8 @@ export interface StepStartPart {
   type: 'step-start'
   /** Names the model, system prompt and tools of the request. Reasoning goes back only under the same ones. */
   prefix?: string
+  /** The only tools that this step's calls can run. Absent if those are all of the agent's. */
+  activeTools?: string[]
   /** Present if the provider refused this step's request, and then accepted a plainer form of it. */
   plainer?: PlainerForm
   /** With undo, the last known tree of the worktree. */

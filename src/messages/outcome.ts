@@ -13,7 +13,7 @@ export function escalate(asked: StopMode, current: StopMode | undefined): StopMo
 
 /** Why something was stopped. */
 export interface Cause {
-  source: 'user' | 'abort-signal' | 'parent' | 'timeout' | 'permission-breaker' | 'shutdown'
+  source: 'user' | 'abort-signal' | 'parent' | 'timeout' | 'permission-breaker' | 'shutdown' | 'stop-when'
   reason?: string
 }
 

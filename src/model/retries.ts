@@ -3,6 +3,7 @@ import {
   addUsage,
   BelayError,
   type Emit,
+  type EventOf,
   type Message,
   NO_USAGE,
   type StepFinishPart,
@@ -34,7 +35,8 @@ export type Reply = { reason: StepFinishPart['reason']; usage: Usage } & (
   | { end: 'cut' }
   /** A stop came before the request, or before a retry. */
   | { end: 'stopped' }
-  | { end: 'failed'; error: BelayError }
+  /** `lastAttempt` has what it takes to discard the text that the failure left, should another model go on. */
+  | { end: 'failed'; error: BelayError; lastAttempt?: Pick<EventOf<'retry'>, 'attempt' | 'message' | 'discarded'> }
 )
 
 export type Sent = Reply & { refusal?: Refusal }
@@ -66,14 +68,15 @@ export async function sendWithRetries(
     const refusal = draft.partIds.length === 0 ? refusalOf(result.failure, call) : undefined
     const { failure } = refusal ?? result
     const { retry } = FAILURES[failure.code]
+    const lastAttempt = { attempt: tries, message: describe(model, failure), discarded: draft.partIds }
     if (!retry || scope.stopped || tries > maxRetries || asksTooLong(failure)) {
       draft.close('failed')
       if (retry && scope.stopped) break
-      return { end: 'failed', error: toError(model, failure, tries), reason, usage, ...(refusal && { refusal }) }
+      const error = toError(model, failure, tries)
+      return { end: 'failed', error, lastAttempt, reason, usage, ...(refusal && { refusal }) }
     }
     const delayMs = failure.retryAfterMs ?? backoff(retryDelayMs, tries)
-    const message = describe(model, failure)
-    emit({ type: 'retry', messageId, attempt: tries, delayMs, message, discarded: draft.partIds })
+    emit({ type: 'retry', messageId, delayMs, ...lastAttempt })
     await pause(scope, delayMs)
   }
   return { end: 'stopped', reason, usage }
@@ -87,8 +90,13 @@ function asksTooLong({ code, retryAfterMs = 0 }: Failure): boolean {
   return FAILURES[code].retry && retryAfterMs > MAX_WAIT_MS
 }
 
-export function describe({ provider, modelId }: LanguageModel, { code, detail }: Failure): string {
-  return `The model ${provider.split('.')[0]}/${modelId} ${FAILURES[code].what} (${detail}).`
+/** A model's name for people. */
+export function labelOf({ provider, modelId }: LanguageModel): string {
+  return `${provider.split('.')[0]}/${modelId}`
+}
+
+export function describe(model: LanguageModel, { code, detail }: Failure): string {
+  return `The model ${labelOf(model)} ${FAILURES[code].what} (${detail}).`
 }
 
 export function toError(model: LanguageModel, failure: Failure, tries = 1): BelayError {

@@ -165,10 +165,10 @@ export class Session<Context = unknown, Output = unknown> {
   }
 
   /** Summarises the conversation for the model. The messages stay. `stop` ends it, and changes nothing. */
-  async compact(options: Pick<PromptOptions, 'messages'> = {}): Promise<RunResult> {
+  async compact(options: Pick<PromptOptions, 'messages'> = {}): Promise<RunResult<Output>> {
     const result = await (await this.#parts.prompts.compact(this.id, options)).result
     if (result.error) throw result.error
-    return result
+    return result as RunResult<Output>
   }
 
   /** What a turn changed, or without `messageId`, what the whole conversation has. By default, all of it in full. */

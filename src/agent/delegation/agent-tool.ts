@@ -59,11 +59,12 @@ export function agentTool<Context>(
       if (status === 'completed') return { content: lines(text, caveat), details }
       // Where its caller was stopped, the executor records the call as aborted.
       if (cause?.source === 'parent') return { content: lines(text, callsSoFar(messages)), details }
-      if (status === 'terminated') {
+      if (status === 'terminated' || cause?.source === 'stop-when') {
         const results = messages
           .slice(-1)
           .flatMap((step) => partsOf(step, 'tool').map(({ content }) => contentText(content)))
-        return { content: lines(text, ...results), details }
+        const note = cause ? "[The sub-agent's stop condition ended it before it had reported.]" : ''
+        return { content: lines(text, ...results, note), details }
       }
       const problem = `The sub-agent failed: ${error?.message ?? cause?.reason ?? 'it used up its steps'}`
       return {

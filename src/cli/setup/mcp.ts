@@ -28,7 +28,10 @@ export async function withMcp({ tools = [], system }: Equipment, mcp: McpConnect
   const extend = (own: string | undefined): string => [own, instructions].filter(Boolean).join('\n\n')
   return {
     tools: [...tools, ...added],
-    system: typeof system === 'function' ? (context) => extend(system(context)) : extend(system) || undefined,
+    system:
+      typeof system === 'function'
+        ? async (context, signal) => extend(await system(context, signal))
+        : extend(system) || undefined,
   }
 }
 

@@ -117,7 +117,7 @@ export class EditorSession {
 
 function stopReasonOf({ status, error, cause, messages }: RunResult): StopReason {
   if (error) throw error
-  if (cause) return 'cancelled'
+  if (cause && cause.source !== 'stop-when') return 'cancelled'
   if (status === 'max-steps') return 'max_turn_requests'
   const reason = messages.slice(-1).flatMap((message) => partsOf(message, 'step-finish'))[0]?.reason
   if (reason === 'length') return 'max_tokens'

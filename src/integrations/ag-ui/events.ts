@@ -113,8 +113,9 @@ class Encoder {
     const { threadId, runId } = this.#input
     const end = { type: 'RUN_FINISHED', threadId, runId } as const
     // Only a success has a result.
-    if (cause) return { ...end, outcome: { type: 'cancelled' }, metadata: { status, cause, usage } }
-    return { ...end, outcome: { type: 'success' }, result: { status, usage } }
+    if (cause && cause.source !== 'stop-when')
+      return { ...end, outcome: { type: 'cancelled' }, metadata: { status, cause, usage } }
+    return { ...end, outcome: { type: 'success' }, result: { status, usage, ...(cause && { cause }) } }
   }
 }
 

@@ -56,6 +56,7 @@ export class RunSpans implements RunTrace {
     })
     if (reply.end === 'failed') this.#fail(span, reply.error.code, reply.error.message)
     this.#end(span)
+    this.#chat = undefined
     return reply
   }
 

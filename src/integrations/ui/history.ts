@@ -94,7 +94,8 @@ function stepsOf(message: z.infer<typeof uiMessage>, where: string): Message[] {
     step.prefix ??= marksOf(given).prefix
     step.plainer ??= plainerForm.safeParse(marksOf(given).plainer).data
   }
-  const ended = ['completed', 'terminated', 'max-steps'].includes(Object(message.metadata).status)
+  const { status, cause } = Object(message.metadata)
+  const ended = ['completed', 'terminated', 'max-steps'].includes(status) || cause?.source === 'stop-when'
   return steps.flatMap(({ prefix, plainer, parts }, index): Message[] => {
     if (parts.length === 0) return []
     const whole = parts.some(({ type }) => type === 'tool') ? 'tool-calls' : 'stop'

@@ -63,7 +63,8 @@ class Encoder {
         return [{ type: `${kind}-delta`, id, delta: event.text, ...(changed && { providerMetadata }) }]
       }
       case 'part':
-        if (event.part.type === 'step-start') this.#step.plainer ??= event.part.plainer
+        // A fallback model changes the step's prefix.
+        if (event.part.type === 'step-start') this.#step = { prefix: event.part.prefix, plainer: event.part.plainer }
         if (event.part.type === 'file') return [this.#file(event.part)]
         if (event.part.type !== 'tool' || !event.part.providerResult) return []
         this.#providerCalls.push(event.part)
@@ -144,7 +145,7 @@ function resultOf({ callId: toolCallId, status, content, details }: EventOf<'too
 function endOf({ status, cause, error, usage, finishReason }: EventOf<'finish'>): UIMessageChunk[] {
   const metadata = { type: 'message-metadata', messageMetadata: { status, cause, usage } } as const
   if (error) return [metadata, { type: 'error', errorText: error.message }]
-  if (cause) return [metadata, { type: 'abort', reason: cause.reason }]
+  if (cause && cause.source !== 'stop-when') return [metadata, { type: 'abort', reason: cause.reason }]
   if (finishReason === 'length' || finishReason === 'content-filter')
     return [metadata, { type: 'finish', finishReason }]
   return [metadata, { type: 'finish', finishReason: status === 'completed' ? 'stop' : 'tool-calls' }]

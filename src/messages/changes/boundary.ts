@@ -1,5 +1,5 @@
 import { BelayError } from '../errors.ts'
-import { beginsTurn, type Message, type Part, partsOf } from '../message.ts'
+import { beginsTurn, callsIn, type Message, type Part, partsOf } from '../message.ts'
 import type { RevertMark } from '../session.ts'
 import type { Usage } from '../usage.ts'
 import { addUsage, NO_USAGE } from '../usage.ts'
@@ -71,9 +71,14 @@ export function splitAt(
   }
 }
 
-/** The tokens that the steps from the prompt `messageId` on have used. */
+/** The tokens that the steps from the prompt `messageId` on have used, with those of their sub-agents. */
 export function usageOfTurn(messages: readonly Message[], messageId: string): Usage {
   const index = messages.findLastIndex(({ id }) => id === messageId)
-  const steps = index < 0 ? [] : messages.slice(index).flatMap((message) => partsOf(message, 'step-finish'))
-  return steps.reduce((sum, { usage }) => addUsage(sum, usage), NO_USAGE)
+  return index < 0 ? NO_USAGE : usageIn(messages.slice(index))
+}
+
+function usageIn(messages: readonly Message[] = []): Usage {
+  const own = messages.flatMap((message) => partsOf(message, 'step-finish')).map(({ usage }) => usage)
+  const delegated = callsIn(messages).map(({ transcript }) => usageIn(transcript))
+  return [...own, ...delegated].reduce(addUsage, NO_USAGE)
 }

@@ -62,6 +62,7 @@ const SOURCES: Record<Cause['source'], string> = {
   timeout: ' by a timeout',
   'permission-breaker': ' after too many denials',
   shutdown: ' by a shutdown',
+  'stop-when': " by the agent's stop condition",
 }
 
 /** The words that follow "Stopped", each with a space before it. */
