@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
-import { modelFlags, runCli, shellCalls, startCli } from '../support/cli.ts'
+import { FALLING_BACK, modelFlags, runCli, shellCalls, startCli } from '../support/cli.ts'
 import { startMock } from '../support/mock/index.ts'
 import { scratchDir } from '../support/scratch.ts'
 
@@ -91,6 +91,13 @@ describe('belay run in a pipe', () => {
       export default new Agent({ model: scriptedModel(['My own']) })`
     const result = await runCli(['run', 'go', '--agent', 'mine.mjs'], { cwd: scratchDir({ 'mine.mjs': module }) })
     expect(result).toEqual({ code: 0, stdout: 'My own\n', stderr: '' })
+  })
+
+  it("says that a fallback took over, and that the agent's stop condition ended the turn", async () => {
+    const cwd = scratchDir({ 'mine.mjs': FALLING_BACK })
+    const { code, stdout, stderr } = await runCli(['run', 'go', '--agent', 'mine.mjs'], { cwd })
+    expect([code, stdout]).toEqual([1, expect.stringContaining('Kept')])
+    expect(stderr).toMatch(/discarded.*scripted\/second takes over.*Stopped by the agent's stop condition/s)
   })
 
   it('chats with one prompt a line', async () => {

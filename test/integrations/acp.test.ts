@@ -6,7 +6,7 @@ import { PassThrough, Readable, Writable } from 'node:stream'
 import { client, ndJsonStream, PROTOCOL_VERSION } from '@agentclientprotocol/sdk'
 import { expect, onTestFinished, test } from 'vitest'
 import { toInputPart } from '../../src/integrations/acp/content.ts'
-import { BIN, environment, modelFlags, shellCalls } from '../support/cli.ts'
+import { BIN, environment, FALLING_BACK, modelFlags, shellCalls } from '../support/cli.ts'
 import { startMock } from '../support/mock/index.ts'
 import { NODE_FLAGS } from '../support/node.ts'
 import { latch, never } from '../support/runs.ts'
@@ -60,6 +60,12 @@ async function startEditor(flags, { dataDir = scratchDir(), answer = () => choos
       .map(({ sessionUpdate: _, ...call }) => call)
   return { agent, open, questions, shown, said, calls, quit }
 }
+
+test("a fallback is announced, the failed model's text is disowned, and stopWhen is no cancellation", async () => {
+  const editor = await startEditor(['--agent', join(scratchDir({ 'mine.mjs': FALLING_BACK }), 'mine.mjs')])
+  expect(await (await editor.open()).prompt('Go')).toBe('end_turn')
+  expect(editor.said('agent_message_chunk')).toMatch(/^Lost.*scripted\/second takes over.*Disregard it.*Kept$/s)
+})
 
 test('a turn streams thoughts, text and a diff, and another process replays it and goes on', async () => {
   const broken = { text: 'Chang', truncate: true }

@@ -9,6 +9,16 @@ import { scratchDir } from './scratch.ts'
 export const BIN = fileURLToPath(new URL('../../dist/cli/bin.js', import.meta.url))
 export const START = fileURLToPath(new URL('../../dist/cli/start.js', import.meta.url))
 
+/** An `--agent` module whose first model breaks off, whose fallback makes a call, and whose `stopWhen` ends the turn. */
+export const FALLING_BACK = `import { Agent } from 'belay-agent'
+  import { scriptedModel } from 'belay-agent/testing'
+  export default new Agent({
+    model: scriptedModel([{ text: 'Lost', error: new Error('Down') }]),
+    fallbackModels: [scriptedModel([{ text: 'Kept', calls: [{ name: 'look' }] }], { modelId: 'second' })],
+    maxRetries: 0,
+    stopWhen: () => true,
+  })`
+
 export interface CliOptions {
   cwd?: string
   /** The whole environment, but for PATH and a scratch data folder: the developer's own keys and sessions never reach the command. */
