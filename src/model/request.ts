@@ -25,7 +25,7 @@ interface ConversationCache {
   /** The id of the latest summary. */
   compaction?: string
   /** The prompt for the first `count` messages. Nothing that the model sees of a message changes after its step. */
-  built?: { prefix: string; count: number; prompt: LanguageModelV3Prompt }
+  built?: { prefix: string; version: PromptTarget['version']; count: number; prompt: LanguageModelV3Prompt }
 }
 
 const conversations = new WeakMap<readonly Message[], ConversationCache>()
@@ -53,10 +53,10 @@ function promptOf(messages: readonly Message[], target: PromptTarget): LanguageM
   // The last message is the step that is yet to be filled.
   const count = messages.length - 1
   const prompt =
-    built?.prefix === target.prefix
+    built?.prefix === target.prefix && built.version === target.version
       ? extendPrompt(built.prompt, messages.slice(built.count, count), target)
       : toPrompt(inWindow(messages.slice(0, count)), target)
-  cache.built = { prefix: target.prefix, count, prompt }
+  cache.built = { prefix: target.prefix, version: target.version, count, prompt }
   return extendPrompt([...prompt], messages.slice(count), target)
 }
 

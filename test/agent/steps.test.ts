@@ -50,6 +50,14 @@ describe('prepareStep', () => {
     expect(callOf(result, 'pay')).toMatchObject({ status: 'failed', content: expect.stringContaining(told) })
   })
 
+  test('a model of the same name and another specification gets files in its own form', async () => {
+    const newer = { ...scriptedModel(['Done.']), specificationVersion: 'v4' }
+    const { agent, model } = setUp([LOOK], { prepareStep: ({ step }) => (step === 2 ? { model: newer } : {}) })
+    await agent.run([{ type: 'file', mediaType: 'image/png', data: 'AAAA' }]).result
+    const sent = [model, newer].map(({ requests }) => requests[0].prompt[1].content[0].data)
+    expect(sent).toEqual(['AAAA', { type: 'data', data: 'AAAA' }])
+  })
+
   test('changing the list afterwards activates nothing', async () => {
     const activeTools = ['look']
     const { agent, ran } = setUp(() => activeTools.push('pay') && calling('pay'), {

@@ -33,6 +33,15 @@ describe.each(PROVIDERS)('%s accepts the history', (provider) => {
     for (const mock of mocks) mock.assertAppendOnly()
   })
 
+  test('when a summary comes between changes of tools', async () => {
+    const steps = [LOOK, LOOK, { error: { status: 400, message: 'prompt is too long' } }, LOOK, LOOK, LOOK, 'Done']
+    const mock = await startMock(provider, ({ text }) => (text.includes('<conversation>') ? 'Short' : steps.shift()))
+    const prepareStep = ({ step }) => (step % 2 ? {} : { activeTools: ['look'] })
+    const { text, messages } = await watch(agentOn(mock, { prepareStep }).run('Go'))
+    expect([refusals(mock), text]).toEqual([[], 'Done'])
+    expect(messages.flatMap((message) => partsOf(message, 'compaction'))).toHaveLength(1)
+  })
+
   test('as a fallback in mid-turn, and the first model accepts it again in the next turn', async () => {
     const broken = { reasoning: 'Lost thought.', text: 'Lost words', calls: [{ name: 'pay' }], truncate: true }
     const first = await startMock(provider === 'anthropic' ? 'openai' : 'anthropic', [LOOK, broken, broken, 'Back'])
