@@ -1,9 +1,21 @@
-import { BelayError, type Message, newId, type Part, type PromptInput } from '../messages/index.ts'
+import {
+  BelayError,
+  type Message,
+  messageOf,
+  newId,
+  type Part,
+  type PromptInput,
+  type ProviderMetadata,
+} from '../messages/index.ts'
 
-export type InputPart =
+export type InputPart = {
+  /** Settings for this part by provider, as in the AI SDK. They are stored as its `providerMetadata`. */
+  providerOptions?: ProviderMetadata
+} & (
   | { type: 'text'; text: string }
   /** `data` is bytes, base64, or an http(s) URL for the provider to fetch. */
   | { type: 'file'; mediaType: string; data: string | Uint8Array | URL; filename?: string }
+)
 
 export type Input = string | readonly InputPart[]
 
@@ -16,7 +28,7 @@ const FILE_DATA = /^(https?:\/\/\S+|(data:[^,]*;base64,)?[\w+/\r\n-]+[=\r\n]*)$/
 export function toPromptInput(input: Input): PromptInput {
   const given = typeof input === 'string' ? [{ type: 'text', text: input } as const] : input
   if (!Array.isArray(given)) throw invalid('A prompt is a string, or an array of text and file parts.')
-  const parts = given.map(toPart)
+  const parts = given.map((part, index) => ({ ...toPart(part, index), ...optionsOf(part, index) }))
   if (parts.every((part) => part.type === 'text' && part.text.trim() === '')) throw invalid('The prompt is empty.')
   return typeof input === 'string' ? input : parts
 }
@@ -36,6 +48,12 @@ export function fromHistory(history: readonly HistoryMessage[]): Message[] {
   })
 }
 
+/** Gives nothing for a history that is malformed, which fails its run later, or that ends in the short form. */
+export function lastMessageOf(history: readonly HistoryMessage[] | undefined): Message | undefined {
+  const last = Array.isArray(history) ? history.at(-1) : undefined
+  return Array.isArray(last?.parts) ? last : undefined
+}
+
 function toPart(part: InputPart, index: number): Exclude<PromptInput, string>[number] {
   if (part?.type === 'text' && typeof part.text === 'string') return { type: 'text', text: part.text }
   if (part?.type === 'file' && part.mediaType && part.data) {
@@ -45,6 +63,22 @@ function toPart(part: InputPart, index: number): Exclude<PromptInput, string>[nu
     return { type: 'file', mediaType, data: data.replace(/^data:[^,]*;base64,/, ''), ...(filename && { filename }) }
   }
   throw invalid(`Part ${index} of the prompt must be { type: 'text', text } or { type: 'file', mediaType, data }.`)
+}
+
+function optionsOf({ providerOptions }: InputPart, index: number): Pick<InputPart, 'providerOptions'> {
+  if (providerOptions === undefined) return {}
+  const what = `The providerOptions of part ${index}`
+  if (!isRecord(providerOptions) || !Object.values(providerOptions).every(isRecord))
+    throw invalid(`${what} must have an object for each provider, as in { openai: { imageDetail: 'low' } }.`)
+  try {
+    return { providerOptions: JSON.parse(JSON.stringify(providerOptions)) }
+  } catch (error) {
+    throw invalid(`${what} must be JSON: ${messageOf(error)}.`)
+  }
+}
+
+function isRecord(value: unknown): boolean {
+  return typeof value === 'object' && value !== null && !Array.isArray(value)
 }
 
 function invalid(message: string): BelayError {

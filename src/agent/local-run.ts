@@ -24,7 +24,7 @@ import { adoptRunsUnder, assertDepthAllowed, findParent, recordingUnder, relayTo
 import { Totals } from './delegation/totals.ts'
 import { Broadcast } from './events/broadcast.ts'
 import type { RunTrace, Tracer } from './events/tracer.ts'
-import type { Input } from './input.ts'
+import { type Input, lastMessageOf } from './input.ts'
 import type { Ending } from './loop.ts'
 import { loop } from './loop.ts'
 import type { OpenedTurn } from './open-turn.ts'
@@ -47,6 +47,7 @@ const CHILD_GRACE = 0.9
 export class LocalRun implements Run {
   readonly id: string
   readonly sessionId: string | undefined
+  readonly lastOfHistory: Message | undefined
   readonly result: Promise<RunResult>
   readonly #settings: Settings<unknown>
   readonly #leased: LeasedTurn | undefined
@@ -82,6 +83,7 @@ export class LocalRun implements Run {
 
     this.id = runId
     this.sessionId = sessionId
+    this.lastOfHistory = lastMessageOf(options.history)
     this.#settings = settings
     this.#leased = leased
     this.#parent = parent

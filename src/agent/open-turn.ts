@@ -19,7 +19,7 @@ import { GAVE_UP, withinGrace } from '../scope/index.ts'
 import type { SnapshotTracker } from '../snapshot/index.ts'
 import type { TurnUndo } from '../undo/index.ts'
 import { PatchRecorder, recoverFiles, undoOfPort, unfinishedUndo } from '../undo/index.ts'
-import { checkAnswers } from './approvals/answers.ts'
+import { checkAnswers, takeAnswers } from './approvals/answers.ts'
 import type { Input } from './input.ts'
 import { fromHistory, toPromptInput } from './input.ts'
 import type { RunOptions } from './options.ts'
@@ -51,7 +51,8 @@ export interface OpenedTurn {
 /** Loads a turn's history, from the options or from its stored session, and settles where it works. */
 export async function openTurn(input: Input | undefined, options: OpenOptions): Promise<OpenedTurn> {
   const { turn, scope, ports, sessionId, leased } = options
-  turn.load(fromHistory(options.history ?? []).map(withoutUnreviewedCalls))
+  const { history, answers } = takeAnswers(fromHistory(options.history ?? []), options.answers)
+  turn.load(history.map(withoutUnreviewedCalls))
   CONVERSATION.set(scope, turn)
   const prompt = input === undefined ? undefined : promptMessage(turn.messageId, toPromptInput(input))
   if (prompt && leased && options.context !== undefined) prompt.ownContext = true
@@ -67,7 +68,7 @@ export async function openTurn(input: Input | undefined, options: OpenOptions): 
   if (!prompt && leased?.task !== 'compact') turn.adoptLastPrompt()
   return {
     prompt,
-    answers: options.answers && checkAnswers(options.answers, turn.messages),
+    answers: answers && checkAnswers(answers, turn.messages),
     context: options.context ?? info?.metadata,
     worktree: resolve(options.worktree ?? tracker?.worktree ?? info?.worktree ?? options.inheritedWorktree ?? '.'),
     undo,

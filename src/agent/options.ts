@@ -13,6 +13,7 @@ import type { Lease } from '../record/index.ts'
 import type { Scope } from '../scope/index.ts'
 import type { TurnUndo } from '../undo/index.ts'
 import { outputTool } from './calls/output.ts'
+import { assertNoRuleForProviderTools } from './calls/provider-tools.ts'
 import type { Tracer } from './events/tracer.ts'
 import type { HistoryMessage } from './input.ts'
 import type { Ports } from './ports.ts'
@@ -142,11 +143,14 @@ export function toSettings<Context>(options: AgentOptions<Context>): Settings<Co
   if (options.permissions) checkPermissions(options.permissions)
   if (typeof options.tracer === 'function') throw new BelayError('invalid-option', 'Call it: tracer: otelTracer().')
   const tools = toolsByName((options.tools ?? []) as readonly Tool[], options.output && outputTool(options.output))
-  const toolSpecs = [...tools.values()].map(({ name, description, parameters }) => ({
+  const toolSpecs = [...tools.values()].map(({ name, description, parameters, provider, onClient }) => ({
     name,
     description,
     inputSchema: toJsonSchema(parameters, `The tool "${name}"`),
+    ...(provider && { provider }),
+    ...(onClient && { onClient }),
   }))
+  assertNoRuleForProviderTools(tools, options.permissions?.rules)
   const mayRepeatSuccesses = options.model.provider === 'scripted' && options.maxRepeats === undefined
   return { ...options, ...limitsOf(options), tools, toolSpecs, mayRepeatSuccesses }
 }
@@ -180,6 +184,9 @@ function toolsByName(tools: readonly Tool[], last: Tool | undefined): Map<string
   for (const tool of last ? [...tools, last] : tools) {
     if (Array.isArray(tool)) {
       throw new BelayError('invalid-tool', 'tools holds a list. Spread it, as in [...workspaceTools(), myTool].')
+    }
+    if ('inputSchema' in tool && !tool.parameters) {
+      throw new BelayError('invalid-tool', 'tools holds an AI SDK tool. Convert it, as in fromAiTools({ search }).')
     }
     if (byName.has(tool.name)) throw new BelayError('invalid-tool', `Two tools are named "${tool.name}". Rename one.`)
     byName.set(tool.name, defineTool(tool))

@@ -50,6 +50,8 @@ export interface Run<Output = unknown> extends AsyncIterable<RunEvent>, AsyncDis
   /** The id of the user message that began the turn. */
   readonly messageId: string
   readonly sessionId: string | undefined
+  /** @internal The last message of the `history` that it was given, which a front end may be showing already. */
+  readonly lastOfHistory?: Message | undefined
   /** Never rejects. Settles when nothing of the run is left running. */
   readonly result: Promise<RunResult<Output>>
   /**

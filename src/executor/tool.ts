@@ -61,6 +61,10 @@ export interface Tool<Args = unknown, Context = unknown> {
   delegates?: true
   /** @internal Its result comes from a client, so `execute` is never called. */
   onClient?: true
+  /** @internal Makes the call's result of the one that a client gave. */
+  fromClient?(result: ToolResult, args: Args, callId: string): Promise<ToolResult>
+  /** @internal The provider defines this tool, and is sent these in place of its description and parameters. */
+  provider?: { id: `${string}.${string}`; args: Record<string, unknown> }
   /** @internal The command that the call leaves running, if any. An undo of its turn ends that first. */
   leavesRunning?: OfArgs<Args, string | undefined>
   /**

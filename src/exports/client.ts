@@ -37,6 +37,7 @@ export type {
   SessionInfo,
   SessionState,
   SessionStatus,
+  SourcePart,
   Stay,
   StopMode,
   TextPart,

@@ -52,6 +52,7 @@ export type {
   RunEvent,
   RunStatus,
   SessionStatus,
+  SourcePart,
   StopMode,
   TextPart,
   ToolPart,

@@ -1,4 +1,5 @@
 export {
+  fromModelMessages,
   fromUIMessages,
   isDiscarded,
   type ResponseOptions,

@@ -1,5 +1,8 @@
 export type Json = null | string | number | boolean | Json[] | { [key: string]: Json | undefined }
 
+/** Signatures, item ids and the like, by provider. They go back to the provider as they came. */
+export type ProviderMetadata = Record<string, { [key: string]: Json | undefined }>
+
 export interface TextContent {
   type: 'text'
   text: string

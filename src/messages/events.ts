@@ -1,6 +1,6 @@
 import type { FileDiff, Uncovered } from './changes/patch.ts'
-import type { Content } from './content.ts'
-import type { FileView, Message, Part, ProviderMetadata, StepFinishPart, StepStartPart } from './message.ts'
+import type { Content, ProviderMetadata } from './content.ts'
+import type { FileView, Message, Part, StepFinishPart, StepStartPart } from './message.ts'
 import type {
   CallStatus,
   PermissionAnswer,
@@ -39,11 +39,16 @@ export type EventBody =
   | { type: 'step-start'; messageId: string; createdAt: number; step: number; part: StepStartPart }
   | ({ type: 'text-delta'; offset: number; text: string } & AtPart)
   | ({ type: 'reasoning-delta'; offset: number; text: string } & AtPart)
+  /**
+   * More of a call's arguments, as JSON text. It changes no message: the call exists from its `tool-call`, which has the
+   * same ids, and which never comes if the reply is cut off or retried first.
+   */
+  | ({ type: 'tool-input-delta'; offset: number; text: string } & AtCall)
   /** A whole part: new, or the final form of one that was streamed. */
   | { type: 'part'; messageId: string; part: Part }
   /** The request failed and is sent again after `delayMs`. The parts named in `discarded` no longer count. */
   | { type: 'retry'; messageId: string; attempt: number; delayMs: number; message: string; discarded: string[] }
-  | ({ type: 'tool-call'; args: unknown; providerMetadata?: ProviderMetadata } & AtCall)
+  | ({ type: 'tool-call'; args: unknown; onClient?: true; providerMetadata?: ProviderMetadata } & AtCall)
   /** The call waits for an answer that may come after this run has ended. */
   | ({ type: 'tool-waiting' } & WaitingCall & AtCall)
   /** Its approval was durable, or came with more than a reply. */
@@ -103,7 +108,7 @@ export type AgentEvent = RunEvent | SessionEvent
 
 export type EventOf<T extends AgentEvent['type']> = Extract<AgentEvent, { type: T }>
 
-export type Delta = EventOf<'text-delta' | 'reasoning-delta'>
+export type Delta = EventOf<'text-delta' | 'reasoning-delta' | 'tool-input-delta'>
 
 /** The streamed text that an event carries, for its own run or for a sub-agent. */
 export function deltaIn(event: AgentEvent): Delta | undefined {

@@ -1,11 +1,8 @@
 import type { DiffSummary } from './changes/diffs.ts'
 import type { PatchPart } from './changes/patch.ts'
-import type { Content, Json } from './content.ts'
+import type { Content, ProviderMetadata } from './content.ts'
 import type { CallStatus, PermissionAnswer, TurnOutcome } from './outcome.ts'
 import type { Usage } from './usage.ts'
-
-/** Signatures, item ids and the like, by provider. They go back to the provider as they came. */
-export type ProviderMetadata = Record<string, { [key: string]: Json | undefined }>
 
 interface StreamedPart {
   id: string
@@ -34,6 +31,18 @@ export interface FilePart {
   filename?: string
   providerMetadata?: ProviderMetadata
 }
+
+/** A page or a document that the provider says its reply draws on. It is never sent back to a model. */
+export type SourcePart = {
+  id: string
+  type: 'source'
+  /** The provider's id for it. */
+  sourceId: string
+  providerMetadata?: ProviderMetadata
+} & (
+  | { sourceType: 'url'; url: string; title?: string }
+  | { sourceType: 'document'; mediaType: string; title: string; filename?: string }
+)
 
 /** A version of a file that a call showed the model, or made for it. `digest` is a short hash of all of the file. */
 export type FileView = { path: string; digest: string } & (
@@ -65,6 +74,8 @@ export interface ToolPart {
   unreviewed?: true
   /** Present if its approval is durable, or came with more than a reply. Until it is answered, it has no `reply`. */
   approval?: { requestId: string } & Partial<PermissionAnswer>
+  /** Its result comes from the client. */
+  onClient?: true
   /** While it waits for a client to give its result: the id of that request. */
   resultRequest?: string
   /** The messages of the sub-agents that it ran. Never sent to the model. */
@@ -132,7 +143,15 @@ export interface KnownFile {
 }
 
 export type Part =
-  TextPart | ReasoningPart | FilePart | ToolPart | StepStartPart | StepFinishPart | PatchPart | CompactionPart
+  | TextPart
+  | ReasoningPart
+  | FilePart
+  | SourcePart
+  | ToolPart
+  | StepStartPart
+  | StepFinishPart
+  | PatchPart
+  | CompactionPart
 
 /** A user's prompt, or one step: a reply of the model with the results of its calls. */
 export interface Message {

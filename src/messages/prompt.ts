@@ -4,8 +4,13 @@ import type { PromptInput } from './session.ts'
 
 /** The user message for a prompt that has been checked. */
 export function promptMessage(id: string, input: PromptInput): Message {
-  const parts = typeof input === 'string' ? [{ type: 'text', text: input } as const] : input
-  return { id, role: 'user', createdAt: Date.now(), parts: parts.map((part) => ({ id: newId('prt'), ...part })) }
+  const given: Exclude<PromptInput, string> = typeof input === 'string' ? [{ type: 'text', text: input }] : input
+  const parts = given.map(({ providerOptions, ...part }) => ({
+    id: newId('prt'),
+    ...part,
+    ...(providerOptions && { providerMetadata: providerOptions }),
+  }))
+  return { id, role: 'user', createdAt: Date.now(), parts }
 }
 
 /** A message from Belay to the model, in the user's place. */

@@ -30,6 +30,11 @@ export interface WaitingCall extends PendingPermission {
 export const WAITS_FOR_CLIENT =
   'The turn waits for the result of a client tool. Give it through the API, or cancel the turn with belay stop.'
 
+/** A waiting step that has come back from a front end, with the answers that were given there, by request id. */
+export interface AnsweredStep extends Message {
+  answers?: Record<string, CallAnswer>
+}
+
 const MAX_REASON = 10_000
 const MAX_BY = 500
 

@@ -1,5 +1,5 @@
 import { appendOutput, contentText } from './content.ts'
-import type { AgentEvent, EventOf } from './events.ts'
+import type { AgentEvent, Delta, EventOf } from './events.ts'
 import { isOpen, type Message, type Part, type ToolPart } from './message.ts'
 
 /**
@@ -28,10 +28,7 @@ export function foldEvent(messages: Message[], event: AgentEvent): Message | und
 }
 
 /** Nearly every event adds to the last part. No event carries a part that is still growing, so it needs no copy. */
-function appendDelta(
-  message: Message | undefined,
-  { partId, text }: EventOf<'text-delta' | 'reasoning-delta'>,
-): boolean {
+function appendDelta(message: Message | undefined, { partId, text }: Delta): boolean {
   const part = message?.parts.at(-1)
   if (part?.id !== partId || !('text' in part)) return false
   part.text += text
@@ -83,11 +80,13 @@ function changedPart(parts: Part[], event: AgentEvent): Part | undefined {
       const type = event.type === 'text-delta' ? 'text' : 'reasoning'
       return { id: event.partId, type, text: known + event.text.slice(overlap) }
     }
+    case 'tool-input-delta':
+      return undefined
     case 'tool-call': {
       if (part) return undefined
-      const { partId: id, callId, name, args, providerMetadata } = event
+      const { partId: id, callId, name, args, onClient, providerMetadata } = event
       const call: ToolPart = { id, type: 'tool', callId, name, args, status: 'pending', content: '' }
-      return providerMetadata ? { ...call, providerMetadata } : call
+      return { ...call, ...(onClient && { onClient }), ...(providerMetadata && { providerMetadata }) }
     }
     default:
       return part?.type === 'tool' && isOpen(part) ? advanceCall(part, event) : undefined

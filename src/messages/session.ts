@@ -1,5 +1,5 @@
 import type { FileDiff } from './changes/patch.ts'
-import type { Json } from './content.ts'
+import type { Json, ProviderMetadata } from './content.ts'
 import type { PermissionMode } from './outcome.ts'
 
 /** How much a set of changes comes to. */
@@ -54,8 +54,12 @@ export interface SessionInfo {
 }
 
 /** A prompt as JSON: text, or text and file parts. */
-export type PromptInput =
-  string | ({ type: 'text'; text: string } | { type: 'file'; mediaType: string; data: string; filename?: string })[]
+export type PromptInput = string | PromptPart[]
+
+type PromptPart = { providerOptions?: ProviderMetadata } & (
+  | { type: 'text'; text: string }
+  | { type: 'file'; mediaType: string; data: string; filename?: string }
+)
 
 /** A prompt that came while the session was busy. A stop turns it `unsent`, until someone takes it back. */
 export interface WaitingPrompt {

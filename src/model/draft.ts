@@ -1,8 +1,10 @@
 import type {
   LanguageModelV3File,
+  LanguageModelV3Source,
   LanguageModelV3StreamPart,
   LanguageModelV3ToolCall,
   LanguageModelV3ToolResult,
+  SharedV3Warning,
 } from '@ai-sdk/provider'
 import {
   callsIn,
@@ -29,6 +31,21 @@ interface BlockChunk {
   providerMetadata?: ProviderMetadata
 }
 
+/** A call whose arguments are streaming. */
+interface StreamedCall {
+  /** The provider's id, which may be empty or repeated. */
+  given: string
+  name: string
+  /** They are chosen with its first delta. */
+  ids?: { partId: string; callId: string }
+  length: number
+}
+
+type WholeCall = LanguageModelV3ToolCall & Pick<StreamedCall, 'ids'>
+
+/** The warnings that each conversation has had, since a provider repeats them with every request. */
+const warned = new WeakMap<readonly Message[], Set<string>>()
+
 /** The call ids of each conversation, kept so that no step rereads the history. A run keeps one array of messages. */
 const usedCallIds = new WeakMap<readonly Message[], Set<string>>()
 
@@ -48,12 +65,13 @@ export class Draft {
   readonly #messageId: string
   readonly #emit: Emit
   readonly #open = { text: new Map<string, Block>(), reasoning: new Map<string, Block>() }
+  #streamedCalls: StreamedCall[] | undefined
   #providerCalls: Map<string, LanguageModelV3ToolCall> | undefined
   /**
    * Blocks and calls that the provider has declared complete. It also does that for unfinished ones when its stream
    * breaks, so they are emitted only once another chunk has followed.
    */
-  #held: (Block | LanguageModelV3ToolCall)[] = []
+  #held: (Block | WholeCall)[] = []
 
   constructor(messages: readonly Message[], messageId: string, emit: Emit) {
     this.#messages = messages
@@ -80,15 +98,19 @@ export class Draft {
       case 'tool-input-start':
         this.size += PART_SIZE
         this.#release()
+        if (chunk.providerExecuted) break
+        this.#streamedCalls ??= []
+        this.#streamedCalls.push({ given: chunk.id, name: chunk.toolName, length: 0 })
         break
       case 'tool-input-delta':
         this.size += chunk.delta.length
+        this.#writeInput(chunk.id, chunk.delta)
         break
       case 'tool-call':
         this.size += PART_SIZE
         if (chunk.providerExecuted)
           this.#providerCalls = (this.#providerCalls ?? new Map()).set(chunk.toolCallId, chunk)
-        else this.#held.push(chunk)
+        else this.#held.push({ ...chunk, ids: this.#takeStreamed(chunk.toolCallId)?.ids })
         break
       case 'tool-result':
         this.size += PART_SIZE
@@ -97,6 +119,13 @@ export class Draft {
       case 'file':
         this.size += PART_SIZE
         this.#addFile(chunk)
+        break
+      case 'source':
+        this.size += PART_SIZE
+        this.#addSource(chunk)
+        break
+      case 'stream-start':
+        for (const warning of chunk.warnings ?? []) this.#warn(warning)
         break
     }
   }
@@ -115,6 +144,39 @@ export class Draft {
     for (const block of [...this.#held, ...this.#open.reasoning.values(), ...this.#open.text.values()]) {
       if (block.type !== 'tool-call') this.#emitBlock(block, end !== 'finished')
     }
+    if (end !== 'finished') return
+    for (const { toolName } of this.#providerCalls?.values() ?? []) {
+      const message = `The provider began a call of ${toolName}, but its reply has no result for it. The call is left out.`
+      this.#emit({ type: 'notice', code: 'provider-call-unfinished', message })
+    }
+  }
+
+  #writeInput(given: string, text: string): void {
+    const call = this.#streamedCalls?.findLast((call) => call.given === given)
+    if (!call || !text) return
+    call.ids ??= this.#newCallIds(given)
+    const { name, length: offset } = call
+    call.length += text.length
+    this.#emit({ type: 'tool-input-delta', messageId: this.#messageId, ...call.ids, name, offset, text })
+  }
+
+  #takeStreamed(given: string): StreamedCall | undefined {
+    const index = this.#streamedCalls?.findIndex((call) => call.given === given) ?? -1
+    return index < 0 ? undefined : this.#streamedCalls?.splice(index, 1)[0]
+  }
+
+  #newCallIds(given: string): { partId: string; callId: string } {
+    return { partId: this.#newPartId(), callId: this.#uniqueCallId(given) }
+  }
+
+  /** A provider's package leaves out a provider's tool that its model cannot use, and only warns of it. */
+  #warn(warning: SharedV3Warning): void {
+    if (warning.type !== 'unsupported' || !warning.feature.includes('provider-defined tool')) return
+    const known = warned.get(this.#messages) ?? new Set()
+    if (known.has(warning.feature)) return
+    warned.set(this.#messages, known.add(warning.feature))
+    const message = `The model does not support the ${warning.feature}, so it was not given all of its tools.`
+    this.#emit({ type: 'notice', code: 'tool-unsupported', message })
   }
 
   #write(type: Block['type'], { id, delta, providerMetadata }: BlockChunk): void {
@@ -155,12 +217,11 @@ export class Draft {
     this.#emitPart({ id: partId, type, text, ...(interrupted && { interrupted }), ...metadataField(metadata) })
   }
 
-  #emitCall(call: LanguageModelV3ToolCall): void {
+  #emitCall(call: WholeCall): void {
     this.#emit({
       type: 'tool-call',
       messageId: this.#messageId,
-      partId: this.#newPartId(),
-      callId: this.#uniqueCallId(call.toolCallId),
+      ...(call.ids ?? this.#newCallIds(call.toolCallId)),
       name: call.toolName,
       args: parseArgs(call.input),
       ...metadataField(call.providerMetadata),
@@ -205,6 +266,11 @@ export class Draft {
     this.#release()
     const id = this.#newPartId()
     this.#emitPart({ id, type: 'file', mediaType, data: fileData(data), ...metadataField(providerMetadata) })
+  }
+
+  #addSource({ id: sourceId, ...source }: LanguageModelV3Source): void {
+    // Providers leave `undefined` in a source, and a part is plain JSON.
+    this.#emitPart(JSON.parse(JSON.stringify({ ...source, id: this.#newPartId(), sourceId })))
   }
 
   #emitPart(part: Part): void {

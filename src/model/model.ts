@@ -23,6 +23,9 @@ export interface ToolSpec {
   description: string
   /** JSON Schema. */
   inputSchema: object
+  /** The provider defines this tool, and is sent these in place of the description and the schema. */
+  provider?: { id: `${string}.${string}`; args: Record<string, unknown> }
+  onClient?: true
 }
 
 export function assertModel(model: unknown): asserts model is LanguageModel {

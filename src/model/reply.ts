@@ -1,4 +1,5 @@
 import { addUsage, NO_USAGE, toBelayError } from '../messages/index.ts'
+import { markingClientCalls } from './client-calls.ts'
 import { inForm } from './refusals/form.ts'
 import { rememberedForm } from './refusals/memory.ts'
 import { recover } from './refusals/recover.ts'
@@ -6,7 +7,8 @@ import { callOptions, type ModelRequest } from './request.ts'
 import { type Reply, type ReplyOptions, sendWithRetries } from './retries.ts'
 
 /** Streams one reply of the model as events, and tries again where that can help. Never rejects. */
-export async function streamReply(request: ModelRequest, options: ReplyOptions): Promise<Reply> {
+export async function streamReply(request: ModelRequest, given: ReplyOptions): Promise<Reply> {
+  const options = markingClientCalls(request.tools, given)
   try {
     const call = callOptions(request, options.messages)
     const form = rememberedForm(request.model, options.messages)

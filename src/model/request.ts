@@ -1,5 +1,10 @@
 import { createHash } from 'node:crypto'
-import type { LanguageModelV3CallOptions, LanguageModelV3FunctionTool, LanguageModelV3Prompt } from '@ai-sdk/provider'
+import type {
+  LanguageModelV3CallOptions,
+  LanguageModelV3FunctionTool,
+  LanguageModelV3Prompt,
+  LanguageModelV3ProviderTool,
+} from '@ai-sdk/provider'
 import { compactionOf, type Message, type ProviderMetadata } from '../messages/index.ts'
 import { mergeMetadata } from './metadata.ts'
 import type { LanguageModel, ModelOptions, ToolSpec } from './model.ts'
@@ -61,7 +66,11 @@ function promptOf(messages: readonly Message[], target: PromptTarget): LanguageM
 }
 
 function fingerprintOf({ model, system = '', tools }: ModelRequest): string {
-  const specs = tools.map(({ name, description, inputSchema }) => [name, description, inputSchema])
+  const specs = tools.map(({ name, description, inputSchema, provider }) => [
+    name,
+    description,
+    provider ?? inputSchema,
+  ])
   const text = JSON.stringify([model.provider, model.modelId, system, specs])
   return createHash('sha256').update(text).digest('base64url').slice(0, 12)
 }
@@ -88,7 +97,11 @@ export function callOptions(request: ModelRequest, messages: readonly Message[])
   }
 }
 
-function toolFor(model: LanguageModel, { name, description, inputSchema }: ToolSpec): LanguageModelV3FunctionTool {
+function toolFor(
+  model: LanguageModel,
+  { name, description, inputSchema, provider }: ToolSpec,
+): LanguageModelV3FunctionTool | LanguageModelV3ProviderTool {
+  if (provider) return { type: 'provider', name, ...provider }
   // The Responses API may take a tool as strict unless it is told otherwise, and then optional fields are required.
   const lenient = model.provider.endsWith('.responses') && { strict: false }
   return { type: 'function', name, description, inputSchema: portableSchema(inputSchema), ...lenient }

@@ -25,7 +25,7 @@ export function closeSteps(messages: readonly Message[], cut: Cut): EventBody[] 
   return messages.flatMap((message): EventBody[] => {
     if (!isUnfinishedStep(message)) return []
     const messageId = message.id
-    const last = message.parts.at(-1)
+    const last = message.parts.findLast(({ type }) => type !== 'source')
     const streaming = last?.type === 'text' || last?.type === 'reasoning' ? [last] : []
     const usage = { ...NO_USAGE, incomplete: true }
     const open = partsOf(message, 'tool').filter(isOpen)

@@ -108,8 +108,8 @@ test('traits say what the AI SDK has no field for', async () => {
 })
 
 test.each([
-  [{ t: tool({ inputSchema }) }, /"t" has no execute function/],
-  [{ t: { type: 'provider', id: 'a.b', args: {}, inputSchema } }, /provider's own/],
+  [{ t: { inputSchema, execute: 'later' } }, /is not a tool/],
+  [{ t: { type: 'provider', id: 'a.b', args: {}, inputSchema, needsApproval: true } }, /cannot wait for an approval/],
   [{ t: tool({ inputSchema: z3.object({}), execute() {} }) }, /zodSchema\(\)/],
   [{ t: tool({ inputSchema: jsonSchema(Promise.resolve(JSON_SCHEMA)), execute() {} }) }, /Await it/],
   [{ t: { description: () => 'later', inputSchema, execute() {} } }, /computes its description/],

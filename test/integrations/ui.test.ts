@@ -1,29 +1,13 @@
 import { spawnSync } from 'node:child_process'
-import { once } from 'node:events'
-import { serve } from '@hono/node-server'
 import { readUIMessageStream, validateUIMessages } from 'ai'
 import fc from 'fast-check'
-import { expect, onTestFinished, test, vi } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { Agent } from '../../src/exports/core.ts'
 import { fromUIMessages, isDiscarded, toUIMessageStreamResponse } from '../../src/exports/ui.ts'
 import { uiChunks } from '../../src/integrations/ui/index.ts'
 import { PROVIDERS, startMock } from '../support/mock/index.ts'
 import { agentWith, callsOf, tool } from '../support/runs.ts'
-import { chatWith, climbing } from './ui-support.ts'
-
-/** A route of the user's own, on a real socket. */
-async function ownRoute(agent, options) {
-  const runs = []
-  async function fetch(request) {
-    const { messages } = await request.json()
-    runs.push(agent.run(undefined, { history: fromUIMessages(messages) }))
-    return toUIMessageStreamResponse(runs.at(-1), options)
-  }
-  const server = serve({ fetch, port: 0, hostname: '127.0.0.1', overrideGlobalObjects: false })
-  await once(server, 'listening')
-  onTestFinished(() => void server.close().closeAllConnections())
-  return { runs, ...chatWith({ api: `http://127.0.0.1:${server.address().port}` }) }
-}
+import { climbing, ownRoute } from './ui-support.ts'
 
 const look = tool('look', () => ({ content: 'a ledge', details: { metres: 3 } }))
 const texts = (parts) => parts.filter(({ type }) => type === 'text').map(({ text }) => text)

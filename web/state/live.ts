@@ -83,6 +83,7 @@ function applyRun(run: RunState, event: AgentEvent): RunState {
     case 'step-start':
     case 'text-delta':
     case 'reasoning-delta':
+    case 'tool-input-delta':
     case 'tool-call':
       return run.delay ? { ...run, delay: undefined } : run
     default:

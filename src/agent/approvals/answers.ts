@@ -1,6 +1,17 @@
-import type { CallAnswer, Message } from '../../messages/index.ts'
+import type { AnsweredStep, CallAnswer, Message } from '../../messages/index.ts'
 import { BelayError, checkAnswer, checkResult, invalidAnswer, waitingCalls } from '../../messages/index.ts'
 import type { RunOptions } from '../options.ts'
+
+/** Joins the answers that came on the last step of a history with the `given` ones, and takes them off that step. */
+export function takeAnswers(
+  history: AnsweredStep[],
+  given: RunOptions['answers'],
+): { history: Message[]; answers: RunOptions['answers'] } {
+  const last = history.at(-1)
+  if (!last?.answers) return { history, answers: given }
+  const { answers, ...step } = last
+  return { history: history.with(-1, step), answers: { ...answers, ...given } }
+}
 
 /** Checks the answers that a run is started with against the calls that wait in its history. */
 export function checkAnswers(

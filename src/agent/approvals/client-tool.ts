@@ -37,6 +37,9 @@ export function clientResults({ questions, canWait, emit }: ParentRun): Wrapper 
     const answer = questions.answerTo(requestId)
     if (!answer || !('result' in answer)) return Promise.resolve(waiting('alongside'))
     questions.take(requestId)
-    return next({ ...call, tool: { ...tool, execute: () => answer.result } })
+    return next({
+      ...call,
+      tool: { ...tool, execute: () => tool.fromClient?.(answer.result, args, callId) ?? answer.result },
+    })
   }
 }

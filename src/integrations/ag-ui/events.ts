@@ -1,5 +1,4 @@
-import type { Message as AgUiMessage, Event } from '@ag-ui/core'
-import type { Run } from '../../agent/index.ts'
+import type { Message as AgUiMessage, Event, Interrupt } from '@ag-ui/core'
 import {
   contentText,
   type EventOf,
@@ -10,17 +9,23 @@ import {
   type RunEvent,
   type ToolPart,
   textOf,
+  type WaitingCall,
+  waitingCalls,
 } from '../../messages/index.ts'
-import { translate } from '../ui/index.ts'
+import { type Reply, translate } from '../ui/index.ts'
 import type { AgUiInput } from './input.ts'
 
 /** An AG-UI event with strings in place of the package's enum, so that only the package's types are needed. */
 type AgUiEvent<E = Event> = E extends { type: infer T extends string } ? Omit<E, 'type'> & { type: `${T}` } : never
 
 /** A run as the AG-UI events that answer `input`. */
-export function agUiEvents(run: Run, input: AgUiInput): AsyncIterableIterator<object> {
+export function agUiEvents(reply: Reply, input: AgUiInput): AsyncIterableIterator<object> {
   const encoder = new Encoder(input)
-  return translate(run, (event) => encoder.encode(event))
+  return translate(reply, (event) =>
+    event.type === 'finish' && event.status === 'waiting'
+      ? reply.result.then(({ messages }) => encoder.encode(event, waitingCalls(messages)))
+      : encoder.encode(event),
+  )
 }
 
 class Encoder {
@@ -28,18 +33,24 @@ class Encoder {
   readonly #messages: Message[] = []
   /** The ids of reasoning that a retry discarded. */
   readonly #withdrawn: string[] = []
+  /** The arguments so far of the calls that are not yet whole. */
+  readonly #drafts = new Map<string, string>()
+  /** The results of calls from before this run, which the client has in its own messages. */
+  readonly #lateResults: AgUiMessage[] = []
+  /** The client shows arguments that are not those of any call. */
+  #isStale = false
   #open: { kind: 'text' | 'reasoning'; messageId: string } | undefined
 
   constructor(input: AgUiInput) {
     this.#input = input
   }
 
-  encode(event: RunEvent): AgUiEvent[] {
+  encode(event: RunEvent, waiting: WaitingCall[] = []): AgUiEvent[] {
     if (event.type === 'retry') {
       const thoughts = this.#messages.slice(-1).flatMap((message) => partsOf(message, 'reasoning'))
       this.#withdrawn.push(...thoughts.map(({ id }) => id))
     }
-    foldEvent(this.#messages, event)
+    const changed = foldEvent(this.#messages, event)
     switch (event.type) {
       case 'run-start':
         return [{ type: 'RUN_STARTED', threadId: this.#input.threadId, runId: this.#input.runId }]
@@ -51,18 +62,20 @@ class Encoder {
         const { partId: messageId, text: delta } = event
         return [...this.#enter('reasoning', messageId), { type: 'REASONING_MESSAGE_CONTENT', messageId, delta }]
       }
+      case 'tool-input-delta':
+        return this.#addArguments(event, event.text)
       case 'tool-call': {
-        const { callId: toolCallId, name: toolCallName, messageId: parentMessageId, args } = event
-        return [
-          ...this.#leave(),
-          { type: 'TOOL_CALL_START', toolCallId, toolCallName, parentMessageId },
-          { type: 'TOOL_CALL_ARGS', toolCallId, delta: JSON.stringify(args) },
-          { type: 'TOOL_CALL_END', toolCallId },
-        ]
+        const { callId: toolCallId, args } = event
+        const streamed = this.#drafts.get(toolCallId)
+        const whole = streamed === undefined ? this.#addArguments(event, JSON.stringify(args)) : []
+        this.#drafts.delete(toolCallId)
+        if (streamed !== undefined && !isJsonOf(streamed, args)) this.#isStale = true
+        return [...whole, { type: 'TOOL_CALL_END', toolCallId }]
       }
       case 'tool-end': {
         const { partId: messageId, callId: toolCallId, content } = event
         const result = { messageId, toolCallId, content: contentText(content), metadata: { status: event.status } }
+        if (!changed) this.#lateResults.push(resultOf({ ...event, id: messageId }))
         return [...this.#leave(), { type: 'TOOL_CALL_RESULT', role: 'tool', ...result }]
       }
       case 'tool-update':
@@ -72,14 +85,39 @@ class Encoder {
       case 'permission-replied':
         return [custom(event)]
       case 'retry':
-        return [...this.#leave(), ...(event.discarded.length > 0 ? [this.#snapshot()] : []), custom(event)]
+        this.#isStale ||= event.discarded.length > 0
+        return [...this.#endReply(), custom(event)]
       case 'step-finish':
-        return this.#leave()
+        return this.#endReply()
       case 'finish':
-        return [...this.#leave(), this.#end(event)]
+        return [...this.#endReply(), this.#end(event, waiting)]
       default:
         return []
     }
+  }
+
+  #addArguments(
+    { callId: toolCallId, name, messageId }: EventOf<'tool-call' | 'tool-input-delta'>,
+    delta: string,
+  ): AgUiEvent[] {
+    const known = this.#drafts.get(toolCallId)
+    this.#drafts.set(toolCallId, (known ?? '') + delta)
+    const args = { type: 'TOOL_CALL_ARGS', toolCallId, delta } as const
+    if (known !== undefined) return [args]
+    return [
+      ...this.#leave(),
+      { type: 'TOOL_CALL_START', toolCallId, toolCallName: name, parentMessageId: messageId },
+      args,
+    ]
+  }
+
+  /** Ends all that is open, and takes back the calls that never became whole. */
+  #endReply(): AgUiEvent[] {
+    const ends = [...this.#drafts.keys()].map((toolCallId): AgUiEvent => ({ type: 'TOOL_CALL_END', toolCallId }))
+    const isStale = this.#isStale || ends.length > 0
+    this.#drafts.clear()
+    this.#isStale = false
+    return [...this.#leave(), ...ends, ...(isStale ? [this.#snapshot()] : [])]
   }
 
   #enter(kind: 'text' | 'reasoning', messageId: string): AgUiEvent[] {
@@ -105,17 +143,36 @@ class Encoder {
   #snapshot(): AgUiEvent {
     const own = this.#messages.filter(({ role }) => role === 'assistant').flatMap(toAgUi)
     const emptied = this.#withdrawn.map((id): AgUiMessage => ({ id, role: 'reasoning', content: '' }))
-    return { type: 'MESSAGES_SNAPSHOT', messages: [...(this.#input.messages as AgUiMessage[]), ...own, ...emptied] }
+    return {
+      type: 'MESSAGES_SNAPSHOT',
+      messages: [...(this.#input.messages as AgUiMessage[]), ...this.#lateResults, ...own, ...emptied],
+    }
   }
 
-  #end({ status, cause, error, usage }: EventOf<'finish'>): AgUiEvent {
+  #end({ status, cause, error, usage }: EventOf<'finish'>, waiting: WaitingCall[]): AgUiEvent {
     if (error) return { type: 'RUN_ERROR', ...error }
     const { threadId, runId } = this.#input
     const end = { type: 'RUN_FINISHED', threadId, runId } as const
     // Only a success has a result.
     if (cause && cause.source !== 'stop-when')
       return { ...end, outcome: { type: 'cancelled' }, metadata: { status, cause, usage } }
+    const interrupts = waiting.map(interruptOf)
+    if (interrupts.length > 0)
+      return { ...end, outcome: { type: 'interrupt', interrupts }, metadata: { status, usage } }
     return { ...end, outcome: { type: 'success' }, result: { status, usage, ...(cause && { cause }) } }
+  }
+}
+
+function interruptOf({ requestId: id, callId: toolCallId, name, args, waitsFor }: WaitingCall): Interrupt {
+  const message = `The call of ${name} waits for ${waitsFor === 'result' ? 'its result' : 'an approval'}.`
+  return { id, reason: 'tool_call', toolCallId, message, metadata: { waitsFor, name, args } }
+}
+
+function isJsonOf(text: string, value: unknown): boolean {
+  try {
+    return JSON.stringify(JSON.parse(text)) === JSON.stringify(value)
+  } catch {
+    return false
   }
 }
 
@@ -141,6 +198,11 @@ function toAgUi(message: Message): AgUiMessage[] {
   ]
 }
 
-function resultOf({ id, callId, content, status }: ToolPart): AgUiMessage {
+function resultOf({
+  id,
+  callId,
+  content,
+  status,
+}: Pick<ToolPart, 'id' | 'callId' | 'content' | 'status'>): AgUiMessage {
   return { id, role: 'tool', toolCallId: callId, content: contentText(content), metadata: { status } }
 }

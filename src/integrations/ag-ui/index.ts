@@ -1,2 +1,2 @@
 export { agUiEvents } from './events.ts'
-export { agUiInput, promptOfAgUiMessage } from './input.ts'
+export { agUiInput, answersOfAgUi, promptOfAgUiMessage } from './input.ts'

@@ -1,4 +1,4 @@
-import { defineTool, type Tool, type ToolContext } from '../../executor/index.ts'
+import { defineTool, type Tool, type ToolContext, type ToolResult } from '../../executor/index.ts'
 import { BelayError } from '../../messages/index.ts'
 import { type ModelOutput, resultOf } from './output.ts'
 import { parametersOf } from './schema.ts'
@@ -15,6 +15,9 @@ interface CallOptions {
 /** What the AI SDK's `tool()` returns. Described by its shape, so that Belay needs no copy of `ai`. */
 export interface AiTool {
   type?: string
+  /** For a provider's own tool: which it is, and its settings. */
+  id?: `${string}.${string}`
+  args?: Record<string, unknown>
   description?: string | ((options: never) => string)
   inputSchema?: unknown
   needsApproval?: boolean | ((input: never, options: CallOptions) => boolean | PromiseLike<boolean>)
@@ -45,19 +48,20 @@ export function fromAiTools<Name extends string>(
 }
 
 function adapt(name: string, tool: AiTool): Tool {
-  if (tool?.type === 'provider') {
+  if (typeof tool !== 'object' || !tool || !['function', 'undefined'].includes(typeof tool.execute)) {
     throw new BelayError(
       'invalid-tool',
-      `The tool "${name}" is a provider's own, which Belay cannot use. Leave it out.`,
+      `"${name}" is not a tool. Make it with tool() from "ai", or with a provider's.`,
     )
   }
-  if (typeof tool?.execute !== 'function') {
-    throw new BelayError('invalid-tool', `The tool "${name}" has no execute function. Add one: Belay runs every call.`)
+  if (tool.type === 'provider' && !tool.execute && tool.needsApproval) {
+    const message = `The provider runs "${name}" itself, so it cannot wait for an approval. Leave out needsApproval.`
+    throw new BelayError('invalid-tool', message)
   }
   if ('parameters' in tool && !tool.inputSchema) {
     throw new BelayError('invalid-tool', `The tool "${name}" has parameters, as in AI SDK 4. Rename it to inputSchema.`)
   }
-  const { description = '', needsApproval } = tool
+  const { description = '', needsApproval, id, args = {} } = tool
   if (typeof description !== 'string') {
     throw new BelayError('invalid-tool', `The tool "${name}" computes its description. Give it a string.`)
   }
@@ -69,17 +73,29 @@ function adapt(name: string, tool: AiTool): Tool {
       typeof needsApproval === 'function'
         ? (args, call) => needsApproval.call(tool, args as never, optionsOf(call))
         : needsApproval,
+    ...(tool.type === 'provider' && id && { provider: { id, args } }),
+    // As in the AI SDK, this also serves a provider's tool whose calls the provider leaves to its caller.
+    ...(!tool.execute && {
+      onClient: true,
+      fromClient: async (result, input, callId) =>
+        result.isError || !tool.toModelOutput
+          ? result
+          : resultOfOutput(tool, callId, input, result.details === undefined ? result.content : result.details),
+    }),
     async execute(args, ctx) {
       const input = args as never
       const options = { ...optionsOf(ctx), abortSignal: ctx.signal }
       await tool.onInputAvailable?.({ ...options, input })
       ctx.signal.throwIfAborted()
-      const output = await lastOf(tool.execute?.(input, options), ctx)
-      const shown = await tool.toModelOutput?.({ toolCallId: ctx.callId, input, output: output as never })
-      if (!shown && typeof output === 'string') return output
-      return { ...resultOf(shown ?? { type: 'json', value: output }), details: output }
+      return resultOfOutput(tool, ctx.callId, input, await lastOf(tool.execute?.(input, options), ctx))
     },
   })
+}
+
+async function resultOfOutput(tool: AiTool, toolCallId: string, input: unknown, output: unknown): Promise<ToolResult> {
+  const shown = await tool.toModelOutput?.({ toolCallId, input: input as never, output: output as never })
+  if (!shown && typeof output === 'string') return { content: output }
+  return { ...resultOf(shown ?? { type: 'json', value: output }), details: output }
 }
 
 function optionsOf({ callId, context }: Pick<ToolContext, 'callId' | 'context'>): CallOptions {

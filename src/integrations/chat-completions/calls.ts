@@ -9,6 +9,8 @@ export interface Call {
   /** The JSON text so far. */
   args: string
   extra: JSONObject | undefined
+  /** The server has sent the arguments anew, so what follows does not add to what was streamed. */
+  isRestated?: true
 }
 
 /**
@@ -38,8 +40,9 @@ export class Calls {
     if (piece.name && piece.name !== call.name) call.name += piece.name
     // Some servers begin with `{}`, and some end by sending the arguments again, whole.
     const isRestated = restates(call, piece)
+    if (isRestated && call.args !== '{}') call.isRestated = true
     call.args = isRestated ? piece.args : call.args + piece.args
-    return { call, text: isRestated ? '' : piece.args }
+    return { call, text: call.isRestated ? '' : piece.args }
   }
 
   #callOf(piece: Call): Call | undefined {

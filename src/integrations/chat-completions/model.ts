@@ -28,12 +28,15 @@ export function chatCompletions(settings: ChatCompletionsOptions): LanguageModel
 
   async function doStream(options: LanguageModelV3CallOptions): Promise<LanguageModelV3StreamResult> {
     const target = { ...endpoint, headers: withHeaders(endpoint.headers, options.headers) }
+    const warnings = (options.tools ?? []).flatMap((tool) =>
+      tool.type === 'provider' ? ({ type: 'unsupported', feature: `provider-defined tool ${tool.id}` } as const) : [],
+    )
     for (let dialect = accepted; ; ) {
       try {
         const response = await post(target, bodyOf(model, options, dialect), options.abortSignal)
         accepted = dialect
         return {
-          stream: streamOf(response, server, options.includeRawChunks ?? false),
+          stream: streamOf(response, server, { includesRaw: options.includeRawChunks ?? false, warnings }),
           response: { headers: headersOf(response) },
         }
       } catch (error) {

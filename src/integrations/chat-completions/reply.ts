@@ -136,8 +136,8 @@ export class Reply {
     this.#calls ??= new Calls()
     const { call, text } = this.#calls.add(piece)
     const wasAnnounced = this.#callIds?.has(call)
-    // Until the arguments begin, the name or the id may be yet to come.
-    if (!call.name || !call.args) return
+    // Until the arguments begin, the name or the id may be yet to come. A first `{}` may be replaced.
+    if (!call.name || !call.args || (!wasAnnounced && call.args === '{}')) return
     const id = this.#announce(call)
     this.#emit({ type: 'tool-input-delta', id, delta: wasAnnounced ? text : call.args })
   }

@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http'
-import { JSONParseError, type LanguageModelV3StreamPart } from '@ai-sdk/provider'
+import { JSONParseError, type LanguageModelV3StreamPart, type SharedV3Warning } from '@ai-sdk/provider'
 import { createParser, type EventSourceParser } from 'eventsource-parser'
 import { Reply, type Server } from './reply.ts'
 import type { Chunk } from './wire.ts'
@@ -13,19 +13,25 @@ const LINGER_MS = 1_000
 /** How long the usage and `[DONE]` may take to follow the finish reason. */
 const LAST_EVENTS_MS = 10_000
 
+interface StreamOptions {
+  includesRaw: boolean
+  warnings: SharedV3Warning[]
+}
+
 /** Reads a response as a stream of parts. A failure is the stream's last part, so that nothing before it is lost. */
 export function streamOf(
   response: IncomingMessage,
   server: Server,
-  includesRaw: boolean,
+  options: StreamOptions,
 ): ReadableStream<LanguageModelV3StreamPart> {
-  return new ReadableStream(new ReplySource(response, server, includesRaw), { highWaterMark: MAX_WAITING_PARTS })
+  return new ReadableStream(new ReplySource(response, server, options), { highWaterMark: MAX_WAITING_PARTS })
 }
 
 class ReplySource {
   readonly #response: IncomingMessage
   readonly #reply: Reply
   readonly #includesRaw: boolean
+  readonly #warnings: SharedV3Warning[]
   readonly #parser: EventSourceParser
   /** Absent once the stream has ended. */
   #controller: ReadableStreamDefaultController<LanguageModelV3StreamPart> | undefined
@@ -33,9 +39,10 @@ class ReplySource {
   #body: string | undefined = ''
   #lastEventsTimer: NodeJS.Timeout | undefined
 
-  constructor(response: IncomingMessage, server: Server, includesRaw: boolean) {
+  constructor(response: IncomingMessage, server: Server, { includesRaw, warnings }: StreamOptions) {
     this.#response = response
     this.#includesRaw = includesRaw
+    this.#warnings = warnings
     this.#reply = new Reply(server, (part) => this.#controller?.enqueue(part))
     this.#parser = createParser({
       maxBufferSize: MAX_EVENT_LENGTH,
@@ -50,7 +57,7 @@ class ReplySource {
 
   start(controller: ReadableStreamDefaultController<LanguageModelV3StreamPart>): void {
     this.#controller = controller
-    controller.enqueue({ type: 'stream-start', warnings: [] })
+    controller.enqueue({ type: 'stream-start', warnings: this.#warnings })
     this.#response
       .setEncoding('utf8')
       .on('data', (text: string) => this.#feed(text))

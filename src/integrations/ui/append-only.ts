@@ -20,7 +20,7 @@ const SETTLING = new Set<RunEvent['type']>(['tool-start', 'tool-end', 'permissio
 
 /**
  * Rewrites a run's events for a protocol that can add text but never take it back, which a retry would need.
- * Calls are held until their reply can no longer be retried. A retry that repeats what is shown continues its block;
+ * Calls and sources are held until their reply can no longer be retried, but streamed arguments are not. A retry that repeats what is shown continues its block;
  * one that says something else leaves that block marked as discarded.
  */
 export class AppendOnlyStream {
@@ -34,14 +34,27 @@ export class AppendOnlyStream {
   #repeating: Block | undefined
   /** The events that are held back: the reply's first call or file, and all that follow it. */
   #held: RunEvent[] = []
+  /** These are held apart, so that the text which cites them still streams. */
+  #sources: EventOf<'part'>[] = []
+  /** The part ids of this attempt's calls whose arguments have been streamed. */
+  readonly #streamed = new Set<string>()
 
   push(event: RunEvent): AppendOnlyEvent[] {
     if (event.type === 'retry') this.#discard()
     if (SETTLING.has(event.type)) this.#settle()
     const holds = event.type === 'tool-call' || (event.type === 'part' && event.part.type === 'file')
-    if (holds || this.#held.length > 0) this.#held.push(event)
+    if (event.type === 'part' && event.part.type === 'source') this.#sources.push(event)
+    else if (event.type === 'tool-input-delta' && this.#mayStream(event.partId)) this.#forward(event)
+    else if (holds || this.#held.length > 0) this.#held.push(event)
     else this.#forward(event)
     return this.#output.splice(0)
+  }
+
+  /** A call's arguments may pass what is held only if all of that has been shown, or the parts would change places. */
+  #mayStream(partId: string): boolean {
+    if (this.#held.every((event) => event.type === 'tool-call' && this.#streamed.has(event.partId)))
+      this.#streamed.add(partId)
+    return this.#streamed.has(partId)
   }
 
   holds(callId: string): boolean {
@@ -55,7 +68,7 @@ export class AppendOnlyStream {
       this.#complete(event.part)
     } else {
       const shown = event.type === 'part' && (event.part.type === 'tool' || event.part.type === 'file')
-      if (shown || event.type === 'tool-call') this.#diverge()
+      if (shown || event.type === 'tool-call' || event.type === 'tool-input-delta') this.#diverge()
       this.#output.push(event)
     }
   }
@@ -101,6 +114,8 @@ export class AppendOnlyStream {
 
   #discard(): void {
     this.#held = []
+    this.#sources = []
+    this.#streamed.clear()
     this.#repeating = undefined
     this.#byPart.clear()
     this.#resumable = [...this.#open]
@@ -113,7 +128,9 @@ export class AppendOnlyStream {
     for (const event of this.#held.splice(0)) this.#forward(event)
     this.#diverge()
     for (const block of this.#open) this.#end(block)
+    this.#output.push(...this.#sources.splice(0))
     this.#byPart.clear()
+    this.#streamed.clear()
   }
 
   #append(block: Block, text: string, resumed = false): void {

@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import {
+  type AnsweredStep,
   BelayError,
   type Content,
   type Json,
@@ -12,10 +13,14 @@ import {
   type ProviderMetadata,
   type ToolPart,
 } from '../../messages/index.ts'
+import { answersIn, type UIPart } from './answers.ts'
 import { isDiscarded, marksOf } from './marks.ts'
+import { parse } from './parse.ts'
+import { checkSecret, unseal } from './seal.ts'
+import { HELD } from './shown-calls.ts'
 
 const metadata = z.record(z.string(), z.record(z.string(), z.custom<Json>())).optional()
-const uiMessage = z.object({
+export const uiMessage = z.object({
   id: z.string().optional(),
   role: z.enum(['user', 'assistant'], 'must be user or assistant. A system prompt belongs to the Agent'),
   metadata: z.unknown().optional(),
@@ -35,6 +40,7 @@ const toolPart = z.object({
   input: z.unknown().optional(),
   output: z.unknown().optional(),
   errorText: z.string().optional(),
+  approval: z.object({ approved: z.boolean().optional() }).optional(),
   preliminary: z.boolean().optional(),
   providerExecuted: z.boolean().optional(),
   callProviderMetadata: metadata,
@@ -54,17 +60,36 @@ const toolContent = z.union([
 const plainerForm = z.object({ model: z.string(), changes: z.array(z.string()), notice: z.string() })
 const failure = z.enum(['failed', 'denied', 'aborted', 'skipped', 'abandoned']).catch('failed')
 
-type UIPart = z.infer<typeof uiMessage>['parts'][number]
+export type UIMessage = z.infer<typeof uiMessage>
 
 /**
- * The `messages` that `useChat` posts, as a `history`. Every call in it has a result, wherever a Stop fell.
+ * The `messages` that `useChat` posts, as a `history`. Every call in it has a result, wherever a Stop fell. Only calls that the
+ * server has sealed with `secret` still wait, and come with the browser's answers.
  * Throws a `BelayError` with the code `invalid-input` for anything else.
  */
-export function fromUIMessages(messages: unknown): Message[] {
-  return parse(z.array(uiMessage), messages, 'messages').flatMap((message, index) => {
+export function fromUIMessages(messages: unknown, { secret }: { secret?: string | undefined } = {}): Message[] {
+  checkSecret(secret)
+  return parse(z.array(uiMessage), messages, 'messages').flatMap((message, index, all) => {
     const where = `messages.${index}`
-    return message.role === 'user' ? userOf(message, where) : stepsOf(message, where)
+    if (message.role === 'user') return userOf(message, where)
+    const steps = stepsOf(message, where)
+    const { waiting } = Object(message.metadata)
+    if (index < all.length - 1 || typeof waiting !== 'string') return steps
+    const step = withCalls(steps.pop(), unseal(waiting, secret, `${where}.metadata.waiting`), where)
+    return [...steps, { ...step, answers: answersIn(message.parts, step, where) } satisfies AnsweredStep]
   })
+}
+
+/** Puts the sealed calls in place of the browser's copies of them. */
+function withCalls(step: Message | undefined, sealed: ToolPart[], where: string): Message {
+  const parts = [...(step?.parts ?? [])]
+  for (const call of sealed) {
+    const index = parts.findIndex((part) => part.type === 'tool' && part.callId === call.callId)
+    if (index < 0)
+      throw new BelayError('invalid-input', `${where}: the last step lacks the waiting call ${call.callId}.`)
+    parts[index] = call
+  }
+  return { ...(step as Message), parts }
 }
 
 /** The message that the user has just sent, for a session that has the others already. */
@@ -72,10 +97,10 @@ export function promptOfUIMessage(given: unknown, where: string): { id?: string;
   const message = parse(uiMessage, given, where)
   if (message.role !== 'user') throw new BelayError('invalid-input', `${where}: the last message must be the user's.`)
   const parts = userOf(message, where).parts.filter((part) => part.type === 'text' || part.type === 'file')
-  return { id: message.id, input: parts }
+  return { id: message.id, input: parts.map((part) => ({ ...part, providerOptions: part.providerMetadata })) }
 }
 
-function userOf({ id = newId('msg'), parts }: z.infer<typeof uiMessage>, where: string): Message {
+function userOf({ id = newId('msg'), parts }: UIMessage, where: string): Message {
   const own = parts.flatMap((part, index) =>
     part.type === 'text' || part.type === 'file' ? (toPart(part, `${where}.parts.${index}`) ?? []) : [],
   )
@@ -83,11 +108,11 @@ function userOf({ id = newId('msg'), parts }: z.infer<typeof uiMessage>, where: 
 }
 
 /** A UI message holds a whole turn. Belay has a message for each step. */
-function stepsOf(message: z.infer<typeof uiMessage>, where: string): Message[] {
+function stepsOf(message: UIMessage, where: string): Message[] {
   const steps: { prefix?: string; plainer?: PlainerForm; parts: Part[] }[] = []
   for (const [index, given] of message.parts.entries()) {
     if (given.type === 'step-start' || steps.length === 0) steps.push({ parts: [] })
-    const part = isDiscarded(given) ? undefined : toPart(given, `${where}.parts.${index}`)
+    const part = isDiscarded(given) || marksOf(given).subAgent ? undefined : toPart(given, `${where}.parts.${index}`)
     const step = steps.at(-1)
     if (!step || !part) continue
     step.parts.push(part)
@@ -95,7 +120,7 @@ function stepsOf(message: z.infer<typeof uiMessage>, where: string): Message[] {
     step.plainer ??= plainerForm.safeParse(marksOf(given).plainer).data
   }
   const { status, cause } = Object(message.metadata)
-  const ended = ['completed', 'terminated', 'max-steps'].includes(status) || cause?.source === 'stop-when'
+  const ended = ['completed', 'terminated', 'max-steps', 'waiting'].includes(status) || cause?.source === 'stop-when'
   return steps.flatMap(({ prefix, plainer, parts }, index): Message[] => {
     if (parts.length === 0) return []
     const whole = parts.some(({ type }) => type === 'tool') ? 'tool-calls' : 'stop'
@@ -134,30 +159,29 @@ function outcomeOf(call: z.infer<typeof toolPart>): Outcome | undefined {
   const { state, output, preliminary, resultProviderMetadata } = call
   const markedStatus = resultProviderMetadata?.belay?.status
   const done = state === 'output-available' && !preliminary
-  if (state === 'input-streaming' || (call.providerExecuted && !done)) return undefined
+  const markedContent = toolContent.safeParse(resultProviderMetadata?.belay?.content).data
+  if ((state === 'input-streaming' && marksOf(call).state !== 'whole') || (call.providerExecuted && !done))
+    return undefined
   if (call.providerExecuted) {
     const status = markedStatus === 'failed' ? markedStatus : 'succeeded'
     return { status, content: '', details: output, providerResult: unmarked(resultProviderMetadata) }
   }
-  if (done) return { status: 'succeeded', content: contentOf(output) }
-  if (state === 'output-error') return { status: failure.parse(markedStatus), content: call.errorText ?? '' }
-  if (state === 'output-denied') return { status: 'denied', content: 'The user refused this call.' }
+  if (done) return { status: 'succeeded', content: markedContent ?? contentOf(output) }
+  if (state === 'output-error' && call.errorText !== HELD)
+    return { status: failure.parse(markedStatus), content: call.errorText ?? '' }
+  if (state === 'output-denied' || call.approval?.approved === false)
+    return { status: 'denied', content: markedContent ?? 'The user refused this call.' }
+  if (state === 'approval-requested')
+    return { status: 'skipped', content: 'This call was never approved, and did not run.' }
   const soFar = typeof output === 'string' && output ? ` Its output so far:\n${output}` : ''
   return { status: 'aborted', content: `This call was interrupted, and may have partly run.${soFar}` }
 }
 
 /** The output can be any JSON, if the chat began on another back end. */
-function contentOf(output: unknown): Content {
+export function contentOf(output: unknown): Content {
   return toolContent.safeParse(output).data ?? JSON.stringify(output) ?? ''
 }
 
 function unmarked({ belay: _, ...own }: ProviderMetadata = {}): { providerMetadata?: ProviderMetadata } {
   return Object.keys(own).length > 0 ? { providerMetadata: own } : {}
-}
-
-function parse<T>(schema: z.ZodType<T>, value: unknown, where: string): T {
-  const { data, error } = schema.safeParse(value)
-  const [issue] = error?.issues ?? []
-  if (!issue) return data as T
-  throw new BelayError('invalid-input', `${[where, ...issue.path].join('.')}: ${issue.message}.`)
 }

@@ -8,6 +8,8 @@ export interface Marks {
   /** How the request of the part's step was changed after a refusal. */
   plainer?: PlainerForm
   state?: Block['state']
+  /** A sub-agent's call, which is shown only so that it can be answered. */
+  subAgent?: true
 }
 
 type Marked = Partial<Record<'providerMetadata' | 'callProviderMetadata', { belay?: Marks }>>

@@ -4,6 +4,10 @@ import { checkOneOf, STOP_MODES, type StopMode } from '../../messages/index.ts'
 export interface ResponseOptions {
   /** What happens to the run when the client hangs up, which is all that a front end's Stop does. `force` by default. */
   onDisconnect?: StopMode | 'continue'
+  /** Seals the calls that wait for an approval or a client's result. `fromUIMessages` needs the same one. */
+  secret?: string | undefined
+  /** What a tool part's `output` is: the `content` that the model reads, which is the default, or the `details` if it has any. */
+  toolOutput?: 'content' | 'details'
   headers?: ConstructorParameters<typeof Headers>[0]
 }
 

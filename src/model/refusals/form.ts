@@ -55,9 +55,9 @@ export function inForm(call: Call, form: Form): Call {
     return result
   })
   const leftOut = toolsOf(call).filter((tool) => form.has(`tool:${toolKey(tool)}`))
-  const tools = toolsOf(call)
-    .filter((tool) => !leftOut.includes(tool))
-    .map((tool) => (form.has(`schema:${toolKey(tool)}`) ? withBasicSchema(tool) : tool))
+  const tools = (call.tools ?? [])
+    .filter((tool) => tool.type === 'provider' || !leftOut.includes(tool))
+    .map((tool) => (tool.type === 'function' && form.has(`schema:${toolKey(tool)}`) ? withBasicSchema(tool) : tool))
   if (leftOut.length > 0)
     prompt = withNote(prompt, placeholder(`the tools ${leftOut.map(({ name }) => name).join(', ')}`))
   if (form.has('system')) prompt = withoutSystemRole(prompt)

@@ -15,14 +15,20 @@ export const paths = z.array(z.string())
 export const id = z.string().min(1).max(200)
 export const permissionMode = z.enum(PERMISSION_MODES)
 
+const providerOptions = z
+  .record(z.string(), z.record(z.string(), z.any()))
+  .optional()
+  .describe('Settings for this part, by provider')
+
 export const promptParts = z.array(
   z.discriminatedUnion('type', [
-    z.strictObject({ type: z.literal('text'), text: z.string() }),
+    z.strictObject({ type: z.literal('text'), text: z.string(), providerOptions }),
     z.strictObject({
       type: z.literal('file'),
       mediaType: z.string(),
       data: z.string().describe('Base64, or an http(s) URL for the provider to fetch'),
       filename: z.string().optional(),
+      providerOptions,
     }),
   ]),
 )
