@@ -39,6 +39,13 @@ const EXPECTED = {
   'use-chat.ts': ['the tool was stopped', 'We got half-way.'],
   'ag-ui.ts': ['the tool was stopped', 'cancelled', 'success', 'We got half-way.'],
   'undo.ts': ['added draft.txt', 'modified notes.txt', 'notes.txt: ROPE,harness,chalk'],
+  'support-agent.ts': [
+    'waiting for a manager: refund {"order":7,"cents":4900}',
+    'after the restart: order refunded, 4900 cents paid back, 1 mail sent',
+    'undone: The call refund {"order":7,"cents":4900} is taken back. That is final, since it has no redo.',
+    'stays: The call send_mail {"to":"ada@example.com","text":"We have refunded order 7."} cannot be undone.',
+    'after the undo: order paid, 0 cents paid back, 1 mail sent',
+  ],
   'undo-by-hand.ts': ['after the turn: [hello.txt]', 'after revert: []', 'after unrevert: [hello.txt]'],
   'sibling-abort.ts': [
     'lint succeeded: ok',

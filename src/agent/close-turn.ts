@@ -4,6 +4,7 @@ import {
   callsThatAsked,
   diffEventFields,
   firstUncovered,
+  irreversibleIn,
   turnAround,
   uncoveredIn,
   waitingCalls,
@@ -50,7 +51,8 @@ export async function closeTurn(ending: Ending, options: CloseOptions): Promise<
   if (opened?.patches)
     await settleChanges(options, opened.patches, leased?.task === 'compact' ? undefined : opened.undo)
 
-  const uncovered = opened?.patches ? firstUncovered(uncoveredIn(turnAround(turn.messages, turn.messageId))) : []
+  const own = opened?.patches || recorder ? turnAround(turn.messages, turn.messageId) : []
+  const uncovered = firstUncovered([...irreversibleIn(own), ...uncoveredIn(own)])
   const facts = {
     ...(leased?.task !== 'compact' && finishReasonOf(turn.messages, turn.messageId)),
     ...(uncovered.length > 0 && { uncovered }),

@@ -20,7 +20,15 @@ import { pipelineOf } from './calls/pipeline.ts'
 import { closeTurn } from './close-turn.ts'
 import { Compactor } from './compaction/compactor.ts'
 import type { Parent, ParentRun } from './delegation/parent.ts'
-import { adoptRunsUnder, assertDepthAllowed, findParent, recordingUnder, relayTo } from './delegation/parent.ts'
+import {
+  adoptRunsUnder,
+  assertDepthAllowed,
+  callerOf,
+  findParent,
+  ownRecording,
+  recordingUnder,
+  relayTo,
+} from './delegation/parent.ts'
 import { Totals } from './delegation/totals.ts'
 import { Broadcast } from './events/broadcast.ts'
 import type { RunTrace, Tracer } from './events/tracer.ts'
@@ -183,6 +191,8 @@ export class LocalRun implements Run {
 
     const run = this.#asParentRun(opened)
     adoptRunsUnder(scope, run)
+    turn.onProviderCall = (call, messageId) =>
+      run.recording.effects?.noteProviderCall(call, settings.tools.get(call.name), callerOf(settings, run), messageId)
     this.#waiting = new WaitingCalls(turn, scope, run.questions)
     const { maxSteps } = settings
     const isTakenOver = leased?.task === 'resume'
@@ -217,7 +227,8 @@ export class LocalRun implements Run {
   }
 
   /** What this run's calls and sub-agents need to know of it. */
-  #asParentRun({ context, worktree, patches, answers }: OpenedTurn): ParentRun {
+  #asParentRun(opened: OpenedTurn): ParentRun {
+    const { context, worktree, answers } = opened
     const parent = this.#parent
     const { emit, recorder } = this.#turn
     const [scope, canWait, lease] = [this.#scope, this.#canWait, recorder?.lease]
@@ -226,7 +237,7 @@ export class LocalRun implements Run {
       ...{ sessionId: this.sessionId, context, worktree, emit, questions, canWait },
       ...{ tracer: this.#tracer, trace: this.#trace, totals: this.#totals },
       depth: parent ? parent.run.depth + 1 : 0,
-      recording: parent ? recordingUnder(parent) : { recorder, patches, outermostCall: (call) => call },
+      recording: parent ? recordingUnder(parent) : ownRecording(this.#settings, this.#turn, opened),
       permissions: new PermissionGate({
         ...{ permissions: this.#settings.permissions, scope, emit, lease, questions, canWait },
         parent: parent?.run.permissions,

@@ -43,6 +43,8 @@ export interface OpenedTurn {
   prompt: Message | undefined
   answers: Map<string, CallAnswer> | undefined
   context: unknown
+  /** The context is not the session's metadata. */
+  hasOwnContext: boolean
   worktree: string
   undo: TurnUndo | undefined
   patches: PatchRecorder | undefined
@@ -70,6 +72,7 @@ export async function openTurn(input: Input | undefined, options: OpenOptions): 
     prompt,
     answers: answers && checkAnswers(answers, turn.messages),
     context: options.context ?? info?.metadata,
+    hasOwnContext: options.context !== undefined,
     worktree: resolve(options.worktree ?? tracker?.worktree ?? info?.worktree ?? options.inheritedWorktree ?? '.'),
     undo,
     patches: tracker && new PatchRecorder(tracker, turn, scope, turn.recorder?.lease, undo.recording),

@@ -1,6 +1,7 @@
 import {
   type AfterToolCall,
   type BeforeToolCall,
+  DEFAULT_TOOL_TIMEOUT_MS,
   defineTool,
   type Schema,
   type Tool,
@@ -112,7 +113,7 @@ export interface Settings<Context> extends Omit<AgentOptions<Context>, keyof Lim
 }
 
 const LIMITS: Record<keyof Limits, { least: number; most?: number; byDefault: number }> = {
-  toolTimeoutMs: { least: 1, byDefault: 30_000 },
+  toolTimeoutMs: { least: 1, byDefault: DEFAULT_TOOL_TIMEOUT_MS },
   graceMs: { least: 0, most: 86_400_000, byDefault: 1_000 },
   maxSteps: { least: 1, byDefault: 500 },
   maxRepeats: { least: 2, byDefault: 20 },

@@ -1,4 +1,4 @@
-import type { Emit, EventBody, Message, RunEvent, SessionEvent, SessionStatus } from '../messages/index.ts'
+import type { Emit, EventBody, Message, RunEvent, SessionEvent, SessionStatus, ToolPart } from '../messages/index.ts'
 import { BelayError, beginsTurn, foldEvent } from '../messages/index.ts'
 import type { TurnRecorder } from '../record/index.ts'
 import { StatusOfRun } from '../record/index.ts'
@@ -19,6 +19,8 @@ export interface TurnOptions {
 export class Turn {
   readonly runId: string
   readonly feed = new Feed()
+  /** Is called with each call that the provider has run, in time for what it emits to be stored along with it. */
+  onProviderCall: ((call: ToolPart, messageId: string) => void) | undefined
   readonly #options: TurnOptions
   readonly #status = new StatusOfRun()
   #messageId: string
@@ -64,6 +66,8 @@ export class Turn {
   readonly emit: Emit = (body) => {
     const event = this.#stamp(body)
     this.#deliver(event, this.#apply(event))
+    if (event.type === 'part' && event.part.type === 'tool' && event.part.providerResult)
+      this.onProviderCall?.(event.part, event.messageId)
   }
 
   /** Like `emit`, but readers get the event only when the returned function is called. */

@@ -70,7 +70,9 @@ export class Chat {
         style('yellow', `${pendingUndo(history.undone.length)} /redo takes it back; a prompt makes it final.`),
       )
     if (info.unfinishedUndo)
-      screen.print(style('yellow', `${fileName(info.unfinishedUndo.message)}\n${howToFinish(session.id)}`))
+      screen.print(
+        style('yellow', `${fileName(info.unfinishedUndo.message)}\n${howToFinish(session.id, info.unfinishedUndo)}`),
+      )
     if (permissions.breakerOpen) screen.print(style('yellow', `${BREAKER_IS_OPEN} /mode MODE closes it.`))
     if (waiting.length > 0) {
       screen.print(style('yellow', 'What was left unsent is back in the input.'))

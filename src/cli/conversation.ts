@@ -166,9 +166,10 @@ export class Conversation extends EventEmitter<ConversationEvents> {
       // The promise is wrapped in an object, so that a stop does not queue until the prompt is stored.
       return { run: session.prompt(text, { ...options, messages: 'turn' }) }
     })
-    return run.catch((error: BelayError) =>
-      Promise.reject(error.code === 'busy' ? busy(this.#session) : withAdvice(error, this.#session?.id ?? '')),
-    )
+    return run.catch(async (error: BelayError) => {
+      if (error.code === 'busy') throw busy(this.#session)
+      throw this.#session ? await withAdvice(error, this.#session) : error
+    })
   }
 
   /** `typed` is handed back if the session has nothing, as when a stop from elsewhere took the prompts first. */

@@ -65,6 +65,8 @@ export interface Client {
   previewRevert(id: string, request: RevertRequest | RevertPathsRequest): Promise<RevertPreview>
   unrevert(id: string, options?: UnrevertOptions): Promise<RevertedSession>
   previewUnrevert(id: string, options?: UnrevertOptions): Promise<RevertPreview>
+  /** Retries the compensation that `unfinishedUndo.call` names, or skips it, and goes on. */
+  resumeUndo(id: string, options?: { skip?: boolean | string }): Promise<RevertedSession>
   /** Gives up on the session's `unfinishedUndo`, and says where each of its files stands. */
   abandonUndo(id: string): Promise<AbandonReport>
   /** What undos and redos have replaced or deleted, the latest first. */
@@ -143,6 +145,7 @@ export function createClient({ baseUrl, token, fetch = globalThis.fetch }: Clien
     previewRevert: (id, request) => call('POST', at(id, 'revert'), { ...request, dryRun: true }),
     unrevert: (id, options) => call('POST', at(id, 'unrevert'), options),
     previewUnrevert: (id, options) => call('POST', at(id, 'unrevert'), { ...options, dryRun: true }),
+    resumeUndo: (id, options = {}) => call('POST', at(id, 'resume-undo'), options),
     abandonUndo: (id) => call('POST', at(id, 'abandon-undo')),
     trash: async (id) => (await get<{ items: TrashItem[] }>(at(id, 'trash'))).items,
     restoreFromTrash: (id, itemId, options) => call('POST', at(id, 'trash', itemId, 'restore'), options),

@@ -3,6 +3,7 @@ import { type CallStatus, type CallSummary, messageOf, type ToolPart } from '../
 import { GAVE_UP, Scope, untilStopped } from '../scope/index.ts'
 import { type Call, prepare, type Wrapper } from './call.ts'
 import { type InvokeOptions, invoke } from './invoke.ts'
+import { forceAfterIrreversible, markIrreversible } from './irreversible.ts'
 import { failed, type Outcome, skipped, waiting } from './outcome.ts'
 import type { Tool } from './tool.ts'
 
@@ -35,6 +36,7 @@ interface Entry {
   /** The call to run, or its outcome if it cannot run at all. */
   plan: Call | Outcome
   waits?: Outcome['waits']
+  hasBegun?: true
 }
 
 /** The calls of one reply: when each may start, and what one's failure means for the others. */
@@ -146,7 +148,10 @@ export class Batch {
       return this.#outcome(entry, rest)
     }
     try {
-      return await (wrapper ? wrapper(plan, next) : invoke(plan, this.#options))
+      if (wrapper) return await wrapper(plan, next)
+      entry.hasBegun = true
+      const running = invoke(plan, this.#options)
+      return await (plan.irreversible ? markIrreversible(scope, running) : running)
     } catch (error) {
       return failed(messageOf(error))
     }
@@ -186,9 +191,9 @@ export class Batch {
     // Wait one turn of the event loop, so that siblings that have already finished deliver their results.
     if (failure) await nextTurn()
     const reason = `another call, ${entry.part.name}, ${failure ? 'failed' : 'was denied'} (${entry.part.callId})`
-    for (const { part, scope } of failure ? entries : entries.slice(entries.indexOf(entry) + 1)) {
-      const spared = this.#options.tools.get(part.name)?.siblingAbort === false
-      if (!spared) scope.stop('force', { source: 'parent', reason })
+    for (const other of failure ? entries : entries.slice(entries.indexOf(entry) + 1)) {
+      const spared = this.#options.tools.get(other.part.name)?.siblingAbort === false || isPastRecall(other)
+      if (!spared) forceAfterIrreversible(other.scope, { source: 'parent', reason })
     }
   }
 }
@@ -200,6 +205,11 @@ function mustWait(entry: Entry, entries: Entry[]): boolean {
     if (earlier.waits === 'first' || (earlier.waits && (isExclusive(earlier) || isExclusive(entry)))) return true
   }
   return false
+}
+
+/** Whether an irreversible call is running, here or in a client. One that has yet to begin is skipped like any other. */
+function isPastRecall({ plan, hasBegun, waits }: Entry): boolean {
+  return 'tool' in plan && plan.irreversible && (hasBegun || waits === 'alongside')
 }
 
 function isExclusive({ plan }: Entry): boolean {

@@ -23,6 +23,7 @@ export interface Call extends ToolCall {
   tool: Tool
   readOnly: boolean
   exclusive: boolean
+  irreversible: boolean
   writes: readonly string[] | undefined
   timeoutMs: number | undefined
 }
@@ -65,6 +66,7 @@ export async function withArguments(
       tool,
       readOnly: declared(tool.readOnly, args) ?? false,
       exclusive: declared(tool.exclusive, args) ?? false,
+      irreversible: Boolean(declared(tool.irreversible, args)),
       writes: tool.writes?.(args),
       timeoutMs: declared(tool.timeoutMs, args),
     }
@@ -73,7 +75,7 @@ export async function withArguments(
   }
 }
 
-function declared<T extends boolean | number>(
+export function declared<T extends boolean | number>(
   value: T | ((args: unknown) => T) | undefined,
   args: unknown,
 ): T | undefined {

@@ -1,10 +1,11 @@
 import { contentText, type Emit, type FileView, messageOf } from '../messages/index.ts'
 import { GAVE_UP, runIn, Scope, withinGrace } from '../scope/index.ts'
-import type { Call } from './call.ts'
+import { type Call, declared } from './call.ts'
 import { FILE_VIEWS } from './file-views.ts'
 import type { Review } from './hooks.ts'
 import {
   closeWithNotes,
+  failed,
   fromResult,
   interrupted,
   type Outcome,
@@ -15,13 +16,20 @@ import {
   withNote,
 } from './outcome.ts'
 import { CappedOutput, capContent } from './output.ts'
-import type { ToolContext } from './tool.ts'
+import type { Tool, ToolContext, ToolOwner } from './tool.ts'
 
 export interface InvokeOptions extends Pick<ToolContext, 'context' | 'worktree' | 'sessionId'> {
   emit: Emit
   toolTimeoutMs: number
   review?: Review
 }
+
+type Invocation = Pick<Call, 'callId' | 'name' | 'messageId' | 'partId' | 'scope' | 'tool' | 'args' | 'timeoutMs'>
+
+type AloneOptions = Pick<ToolContext, 'callId' | 'key' | 'context' | 'worktree' | 'sessionId'> &
+  Pick<ToolOwner['options'], 'toolTimeoutMs' | 'graceMs'> & { parent: Scope }
+
+export const DEFAULT_TOOL_TIMEOUT_MS = 30_000
 
 /** How many timeouts a call may last in all, if its progress extends them. */
 const MOST_TIMEOUTS = 10
@@ -41,7 +49,7 @@ export function markWaiting(scope: Scope | undefined): void {
 }
 
 /** Runs the tool. Resolves once all that it started is over, and never later than the grace time allows. */
-export async function invoke(call: Call, options: InvokeOptions): Promise<Outcome> {
+export async function invoke(call: Invocation, options: InvokeOptions): Promise<Outcome> {
   const { emit, context, worktree, sessionId } = options
   const { callId, name, messageId, partId } = call
   const at = { callId, name, messageId, partId }
@@ -58,6 +66,7 @@ export async function invoke(call: Call, options: InvokeOptions): Promise<Outcom
   FILE_VIEWS.set(scope, views)
   const ctx: ToolContext = {
     callId,
+    key: partId,
     context,
     worktree,
     sessionId,
@@ -87,7 +96,38 @@ export async function invoke(call: Call, options: InvokeOptions): Promise<Outcom
   }
 }
 
-async function execute({ tool, args }: Call, ctx: ToolContext, scope: Scope, output: CappedOutput): Promise<Outcome> {
+/** Runs a tool outside any turn, as a compensation does. */
+export async function invokeAlone(tool: Tool, args: unknown, options: AloneOptions): Promise<Outcome> {
+  const {
+    parent,
+    callId,
+    key,
+    context,
+    worktree,
+    sessionId,
+    graceMs,
+    toolTimeoutMs = DEFAULT_TOOL_TIMEOUT_MS,
+  } = options
+  const scope = new Scope({ parent, graceMs })
+  try {
+    // A tool that delegates leaves its limits to its agent, which takes no part here.
+    const timeoutMs = tool.delegates ? undefined : declared(tool.timeoutMs, args)
+    const call = { callId, name: tool.name, messageId: '', partId: key, scope, args, timeoutMs }
+    const place = { emit() {}, context, worktree, sessionId, toolTimeoutMs }
+    return await invoke({ ...call, tool: { ...tool, delegates: undefined } }, place)
+  } catch (error) {
+    return failed(messageOf(error))
+  } finally {
+    await scope.close()
+  }
+}
+
+async function execute(
+  { tool, args }: Invocation,
+  ctx: ToolContext,
+  scope: Scope,
+  output: CappedOutput,
+): Promise<Outcome> {
   try {
     const running = runIn(scope, async () => tool.execute(args, ctx))
     const result = await (tool.delegates ? running : withinGrace(scope, running))

@@ -1,6 +1,6 @@
 import type { JSONSchema7 } from '@ai-sdk/provider'
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec'
-import { BelayError, type Content } from '../messages/index.ts'
+import { BelayError, type CallStatus, type Content } from '../messages/index.ts'
 import type { Cleanup } from '../scope/index.ts'
 import type { CommandNeeds } from './write-log.ts'
 
@@ -15,6 +15,8 @@ export interface ToolResult {
 
 export interface ToolContext<Context = unknown> {
   callId: string
+  /** Unique to this call, or to this undo or redo of it, and the same at each retry. Use it as an idempotency key. */
+  key: string
   /** Fires on a forced stop, a timeout or a sibling's failure. */
   signal: AbortSignal
   /** Reports progress. A string is appended to the call's output; any other JSON value replaces its state. */
@@ -26,6 +28,32 @@ export interface ToolContext<Context = unknown> {
   worktree: string
   sessionId: string | undefined
 }
+
+/** An earlier call, as its tool's `undo` and `redo` get it. */
+export interface PastCall<Args = unknown> {
+  /** The arguments that it ran with, which a person may have edited. */
+  args: Args
+  /** What `execute` returned as `details`, or else the latest `redo`. A call that was cut off has none. */
+  details: unknown
+  /** Unless it is `succeeded`, the call may have done all of its work, a part, or none. */
+  status: CallStatus
+  callId: string
+  /** The `key` that `execute` got, or else the latest `redo`. It finds the effect of a call that has no `details`. */
+  callKey: string
+}
+
+/** An agent, as far as undo needs to know it. */
+export interface ToolOwner {
+  readonly options: {
+    readonly name?: string | undefined
+    readonly tools?: readonly Tool[] | undefined
+    readonly toolTimeoutMs?: number | undefined
+    readonly graceMs?: number | undefined
+  }
+}
+
+// biome-ignore lint/suspicious/noConfusingVoidType: most have no return statement
+type Redone = { details?: unknown } | void
 
 /** A Standard Schema that can describe itself as JSON Schema (zod 4, for one), or plain JSON Schema. */
 export type Schema<Value> = (StandardSchemaV1<unknown, Value> & StandardJSONSchemaV1) | JsonSchema
@@ -55,6 +83,14 @@ export interface Tool<Args = unknown, Context = unknown> {
   siblingAbort?: boolean
   /** A person must approve the call, whatever the mode and the allow rules. With nobody to ask, it is denied. */
   needsApproval?: boolean | OfCall<Args, Context, boolean | PromiseLike<boolean>>
+  /** Nothing can take the call back. An undo lists it as staying, and once it runs, no sibling's failure cuts it. */
+  irreversible?: boolean | OfArgs<Args, boolean>
+  /** Takes the call's effect back, also that of a call that failed or was cut off. It throws if it cannot. */
+  undo?(call: PastCall<Args>, ctx: ToolContext<Context>): unknown
+  /** Makes the effect again after an undo. The `details` that it returns go to the next undo. */
+  redo?(call: PastCall<Args>, ctx: ToolContext<Context>): Redone | Promise<Redone>
+  /** The agents that `execute` runs, so that an undo in a later process finds their tools. */
+  subAgents?: readonly ToolOwner[]
   /** @internal Each update starts the timeout again, up to ten timeouts in all. */
   progressExtendsTimeout?: true
   /** @internal It only runs an agent, whose own calls are checked and recorded, and which keeps to the grace time. */
@@ -99,5 +135,20 @@ export function defineTool<Args = Record<string, unknown>, Context = unknown>(
   if (typeof tool.execute !== 'function' || !tool.parameters) {
     throw new BelayError('invalid-tool', `The tool "${tool.name}" needs both parameters and an execute function.`)
   }
+  const problem = problemWithUndo(tool as Tool)
+  if (problem) throw new BelayError('invalid-tool', `The tool "${tool.name}" ${problem}.`)
   return tool
+}
+
+function problemWithUndo({ undo, redo, irreversible, readOnly, subAgents = [] }: Tool): string | undefined {
+  if ([undo, redo].some((hook) => hook !== undefined && typeof hook !== 'function'))
+    return 'has an undo or a redo that is not a function'
+  if (!['undefined', 'boolean', 'function'].includes(typeof irreversible))
+    return 'must have true, false or a function as irreversible'
+  if (redo && !undo) return 'has a redo, so it needs an undo'
+  if (undo && irreversible === true) return 'has an undo, so it cannot be irreversible. Remove one of them'
+  if (readOnly === true && (undo || irreversible)) return 'is readOnly, so it has no effect to undo. Remove one of them'
+  if (!Array.isArray(subAgents) || !subAgents.every((agent) => agent?.options))
+    return 'must have a list of agents as subAgents'
+  return undefined
 }

@@ -24,6 +24,7 @@ export { Agent, agentTool, clientTool, coordinate } from '../agent/index.ts'
 export type {
   AfterToolCall,
   BeforeToolCall,
+  PastCall,
   Schema,
   Tool,
   ToolCall,
@@ -39,6 +40,7 @@ export type {
   ClientResult,
   CompactionPart,
   Content,
+  EffectPart,
   EventOf,
   FilePart,
   Message,

@@ -55,3 +55,9 @@ export function checkCount(name: string, value: number, least: number): number {
   if (Number.isSafeInteger(value) && value >= least) return value
   throw new BelayError('invalid-input', `${name} must be a whole number from ${least} up, not ${String(value)}.`)
 }
+
+/** For later work on a turn whose context was never stored. */
+export function contextRequired(what: string): BelayError {
+  const message = `This turn was prompted with a context of its own, which was not stored. Pass a context with the ${what}. Nothing was changed.`
+  return new BelayError('context-required', message)
+}

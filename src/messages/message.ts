@@ -1,4 +1,5 @@
 import type { DiffSummary } from './changes/diffs.ts'
+import type { EffectPart } from './changes/effect-part.ts'
 import type { PatchPart } from './changes/patch.ts'
 import type { Content, ProviderMetadata } from './content.ts'
 import type { CallStatus, PermissionAnswer, TurnOutcome } from './outcome.ts'
@@ -151,6 +152,7 @@ export type Part =
   | StepStartPart
   | StepFinishPart
   | PatchPart
+  | EffectPart
   | CompactionPart
 
 /** A user's prompt, or one step: a reply of the model with the results of its calls. */

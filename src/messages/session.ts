@@ -48,7 +48,11 @@ export interface SessionInfo {
   /** A revert that can still be taken back. The next prompt makes it final. */
   revert?: RevertMark
   /** An undo or redo is half done. The session refuses prompts until it is finished or abandoned. */
-  unfinishedUndo?: { message: string }
+  unfinishedUndo?: {
+    message: string
+    /** Present if it stopped at this call's compensation, which `resumeUndo` retries or skips. */
+    call?: { callId: string; name: string }
+  }
   /** The command that `belay exec` is running in it. The session refuses prompts until that has ended. */
   program?: string
 }

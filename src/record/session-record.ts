@@ -3,6 +3,7 @@ import type {
   CallAnswer,
   Cause,
   ChangeSummary,
+  EffectPart,
   GitChange,
   Heads,
   InterruptedUndo,
@@ -50,9 +51,13 @@ export interface SessionRecord {
   /** The rest of what the pending revert did. A revert from format 1 has none. */
   pendingUndo?: PendingUndo
   journal?: Journal
+  /** How each effect stands that has been taken back, or that the pending undo has skipped, by the id of its part. */
+  effects?: Record<string, EffectState>
+  /** A stop that came while no turn ran. It is for the undo, if any, that the lease of this epoch carries out. */
+  undoStop?: { epoch: number; mode: StopMode; cause: Cause }
   /** The latest undo or redo, until its report has been handed to someone. */
   unreported?: InterruptedUndo
-  /** The forks and originals that share patches with this session. */
+  /** The forks and originals that share patches or effects with this session. */
   relatives?: string[]
   /** Marks that are still to be written on this session's patches. Any process may add to them. */
   marks?: PatchMark[]
@@ -80,6 +85,23 @@ export interface PendingUndo {
   /** What HEAD named afterwards, so that a redo can ask first on another branch. */
   heads: Heads
   choices?: UndoChoices
+}
+
+export interface EffectState {
+  /** How many undos and redos of it are done. While that is odd, it is taken back. */
+  round: number
+  /** What the latest redo returned. */
+  details?: unknown
+  /** The round that the model knows of. 0 by default. */
+  told?: number
+  /** This session's pending undo took it back, or if it is in effect, skipped it. */
+  pending?: true
+}
+
+/** One compensation. `round` is that of its effect once it is done. */
+export interface EffectStep {
+  effect: EffectPart
+  round: number
 }
 
 /** What the person has said about single paths. It holds when a later undo moves the boundary. */
@@ -123,6 +145,16 @@ export interface Journal {
   unreported?: InterruptedUndo
   /** The repositories whose HEAD to note afterwards. */
   repositories?: string[]
+  effects?: {
+    /** The compensations that are not yet done, in their order. */
+    steps: EffectStep[]
+    /** That of the lease under which they were last asked for. A stop from before it does not count. */
+    epoch: number
+    /** The files are done and recorded, and the journal holds nothing else. */
+    areNext?: true
+    /** How often a recovery has begun the first step. */
+    crashes?: number
+  }
   /** Why it could be neither finished nor rolled back, when that was last tried. */
   failure?: { code: string; at: number }
 }

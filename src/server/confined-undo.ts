@@ -129,7 +129,7 @@ export class ConfinedUndo {
 function patchesFrom(messages: Message[], messageId: string, partId: string | undefined): PatchPart[] {
   const holder =
     messages.find(({ id }) => id === messageId) ??
-    messages.find((message) => patchesIn([message]).some(({ movedFrom }) => movedFrom === messageId))
+    messages.find((message) => message.parts.some((part) => 'movedFrom' in part && part.movedFrom === messageId))
   const boundary = boundaryOf(messages, { messageId: holder?.id ?? messageId, partId })
   return appliedPatches(splitAt(messages, boundary).undone)
 }

@@ -1,11 +1,11 @@
 // Answers a question of a session's turn from any process, and resumes the turn if it is parked.
 import type { Run } from '../agent/index.ts'
 import type { CallAnswer } from '../messages/index.ts'
-import { BelayError, invalidAnswer } from '../messages/index.ts'
+import { BelayError, contextRequired, invalidAnswer } from '../messages/index.ts'
 import type { Holder, Question, SessionRecord, TurnRecord } from '../record/index.ts'
 import { dropHolder, isParked, newHolder, openQuestions, unlessBusy, withQuestions, withTurn } from '../record/index.ts'
 import { Scope } from '../scope/index.ts'
-import { assertContext, contextRequired } from './context.ts'
+import { assertContext } from './context.ts'
 import { ObservedRun } from './follow/observed-run.ts'
 import type { ResumeOptions } from './prompts/options.ts'
 import { wantedMessages } from './prompts/options.ts'

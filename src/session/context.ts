@@ -8,8 +8,3 @@ export function assertContext({ pool }: Pick<Services, 'pool'>, context: unknown
     "A context is never stored, so it cannot reach a cluster's workers. Use the session's metadata, and the agent function."
   throw new BelayError('invalid-option', message)
 }
-
-export function contextRequired(what: string): BelayError {
-  const message = `This turn was prompted with a context of its own, which was not stored. Pass a context with the ${what}. Nothing was changed.`
-  return new BelayError('context-required', message)
-}

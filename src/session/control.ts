@@ -29,21 +29,28 @@ export interface StopReceipt {
   /** The run that is being stopped, if any. */
   runId: string | undefined
   isParked: boolean
+  isUndoing: boolean
   info: SessionInfo
 }
 
 export async function requestStop(store: SessionStore, sessionId: string, request: StopRequest): Promise<StopReceipt> {
   let unsent: WaitingPrompt[] = []
-  const { turn, info } = await store.update(sessionId, (record) => {
+  const { turn, info, journal } = await store.update(sessionId, (record) => {
     if (request.leaveUnsent) return { record: withStop(withUnsent(record), request) }
     // The prompt of a turn that is just beginning still counts as waiting, but will be in the conversation.
     unsent = record.waiting.filter(({ id }) => id !== record.turn?.messageId)
-    if (!record.turn && unsent.length === 0) return undefined
+    if (!record.turn && !mayBeUndoing(record) && unsent.length === 0) return undefined
     return {
       record: { ...withStop(record, request), waiting: record.waiting.filter((prompt) => !unsent.includes(prompt)) },
     }
   })
-  return { unsent, runId: turn?.runId, isParked: turn?.parked === 'done', info }
+  return {
+    unsent,
+    runId: turn?.runId,
+    isParked: turn?.parked === 'done',
+    isUndoing: journal?.effects !== undefined,
+    info,
+  }
 }
 
 /** Stops one prompt, whether it runs or still waits. */
@@ -60,7 +67,17 @@ export async function stopPrompt(
   })
 }
 
+/** An undo that is still being planned has a lease but no journal, and one that waits for a worker has no lease. */
+function mayBeUndoing({ lease, journal }: SessionRecord): boolean {
+  return lease !== undefined || journal?.effects !== undefined
+}
+
 function withStop(record: SessionRecord, { mode, cause, alreadyStopped }: StopRequest): SessionRecord {
+  if (!record.turn && mayBeUndoing(record)) {
+    const { epoch, undoStop } = record
+    const earlier = undoStop?.epoch === epoch ? undoStop.mode : undefined
+    return { ...record, undoStop: { epoch, mode: escalate(mode, earlier), cause } }
+  }
   return withTurn(record, ({ runId, stop }) => ({
     stop: { mode: (alreadyStopped.includes(runId) ? strongerStop : escalate)(mode, stop?.mode), cause },
   }))

@@ -1,7 +1,16 @@
-import { foldEvent, indexOfMessage, type Message, newId, patchesIn, pathsOf } from '../messages/index.ts'
+import { effectsIn, foldEvent, indexOfMessage, type Message, newId, patchesIn, pathsOf } from '../messages/index.ts'
 import type { SessionRecord } from '../record/index.ts'
 import { closeSteps, newRecord } from '../record/index.ts'
-import { addRelative, afterFinalizing, undoneUntold, withFreshSummaries, withPendingMarks } from '../undo/index.ts'
+import {
+  addRelative,
+  afterFinalizing,
+  asTold,
+  undoneUntold,
+  withFreshSummaries,
+  withPendingMarks,
+  withStates,
+  withStatesOf,
+} from '../undo/index.ts'
 import type { Services } from './services.ts'
 
 /** Stores a fork of a session, and returns its id. */
@@ -20,6 +29,8 @@ export async function forkSession(
   )
   const sharesPatches = patchesIn(copied).some((patch) => pathsOf(patch).length > 0)
   const snapshot = sharesPatches ? undoFor(info).tracker : undefined
+  const effects = effectsIn(copied).filter(({ undo }) => undo)
+  const isRelative = sharesPatches || effects.length > 0
   const family = [...relatives, info.id]
 
   await snapshot?.share(id)
@@ -28,11 +39,15 @@ export async function forkSession(
   const record: SessionRecord = {
     ...newRecord({ id, title, worktree, home, metadata }),
     permissions,
-    ...(sharesPatches && { relatives: family }),
+    ...(isRelative && { relatives: family }),
     ...(undoneToTell.length > 0 && { undoneToTell }),
   }
-  await store.create(record, await withFreshSummaries(all, copied, snapshot))
-  if (sharesPatches) await addRelative(store, family, id)
+  const told = messageId === undefined ? asTold(original.effects, effects) : {}
+  await store.create(withStatesOf(withStates(record, told), original), await withFreshSummaries(all, copied, snapshot))
+  if (isRelative) await addRelative(store, family, id)
+  // This comes last, so that a compensation that ends meanwhile reaches the fork one way or the other.
+  const latest = effects.length > 0 ? ((await store.get(info.id)) ?? original) : undefined
+  if (latest) await store.update(id, (fork) => ({ record: withStatesOf(fork, latest) }))
   return id
 }
 

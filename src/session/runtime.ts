@@ -92,6 +92,7 @@ async function start(options: Partial<RuntimeOptions & PooledRuntimeOptions>): P
   const close = (): Promise<void> => (closing ??= shutDown())
   const forgetSigterm = closeOnSigterm(close)
   async function shutDown(): Promise<void> {
+    services.closing.stop('force', { source: 'shutdown' })
     await turns.close()
     lifetime.stop('graceful', { source: 'shutdown' })
     hub.reset()

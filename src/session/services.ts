@@ -26,6 +26,8 @@ export interface Services {
   records: RecordReader
   /** Stopped when the runtime has closed. */
   lifetime: Scope
+  /** Stopped as the runtime begins to close. */
+  closing: Scope
   /** Throws where the session's files cannot be reached from here. */
   undoFor(info: SessionInfo): SessionUndo
   /** Absent where a pool runs the turns. */
@@ -69,17 +71,23 @@ export function assemble({
     throw new BelayError('invalid-option', `leaseMs must be a number from 1 to ${MAX_TIMER_MS}, not ${leaseMs}.`)
   }
   const hub = new EventHub()
+  const closing = new Scope()
   const outOfReach = (info: SessionInfo): boolean => !pool && !isWorker && isAway(info)
 
   function undoFor(info: SessionInfo): SessionUndo {
     if (outOfReach(info)) throw filesAreAway(info)
     const { id: sessionId, worktree } = info
     const publish = (event: SessionEvent): void => hub.publish({ sessionId, event })
+    const compensator = {
+      agent: async () => agentFor?.(info),
+      closing,
+      ...(pool && { handOver: () => pool.wake(info) }),
+    }
     // A chat without a worktree must not snapshot the server's own folder.
-    if (!worktree) return new SessionUndo({ sessionId, tracker: undefined, publish })
+    if (!worktree) return new SessionUndo({ sessionId, tracker: undefined, publish, compensator })
     const fileSystem = pool?.fileSystemFor(info) ?? local
     const tracker = new SnapshotService(fileSystem).tracker(fileSystem.snapshotState({ worktree }), sessionId)
-    return new SessionUndo({ sessionId, tracker, recording, publish })
+    return new SessionUndo({ sessionId, tracker, recording, publish, compensator })
   }
 
   async function recoverWorkspace(lease: Lease): Promise<void> {
@@ -107,5 +115,5 @@ export function assemble({
 
   const leases = new Leases({ store, leaseMs, isWorker, recoverWorkspace, onStatus })
   const records = new RecordReader({ store, leases, onUnattended })
-  return { store, hub, leases, records, lifetime: new Scope(), undoFor, agentFor, pool, isWorker }
+  return { store, hub, leases, records, lifetime: new Scope(), closing, undoFor, agentFor, pool, isWorker }
 }

@@ -42,18 +42,22 @@ import {
   hasCrashedCalls,
   messagesForUndo,
   netDiff,
+  type ResumeUndoOptions,
   type SessionUndo,
   turnDiff,
   unfinishedUndo,
+  type WithContext,
   withoutUnreported,
 } from '../undo/index.ts'
 import { Answering } from './answers.ts'
+import { assertContext } from './context.ts'
 import { requestStop, setMode } from './control.ts'
 import type { Programs } from './exec/programs.ts'
 import { type FollowedEvent, Follower, type FollowOptions, stateOf } from './follow/follower.ts'
 import { forkSession } from './fork.ts'
 import { readLog } from './log.ts'
 import { moveSession } from './move.ts'
+import { compensatedByWorker } from './pool/compensations.ts'
 import type { PromptAdmission } from './prompts/admission.ts'
 import type { PromptOptions, ResumeOptions } from './prompts/options.ts'
 import type { Services } from './services.ts'
@@ -100,18 +104,19 @@ export class Session<Context = unknown, Output = unknown> {
     return this.#parts.prompts.submit(this.id, input, options) as Promise<Run<Output>>
   }
 
-  /** Stops the running turn, in whichever process, and hands back the prompts that waited. Resolves once it has ended. */
+  /** Stops the running turn or an undo's compensations, in whichever process, and hands back the prompts that waited. Resolves once it has ended. */
   async stop(mode: StopMode = 'auto', options: StopOptions = {}): Promise<{ unsent: PromptInput[] }> {
     const { cause = { source: 'user' }, wait = true } = options
     const { store, turns, prompts, records, lifetime } = this.#parts
     const alreadyStopped = turns.stopLocalRuns(this.id, checkOneOf('A stop mode', mode, STOP_MODES), cause)
     const local = turns.of(this.id)
-    const { unsent, runId, info, isParked } = await prompts.inOrder(this.id, () =>
+    const { unsent, runId, info, isParked, isUndoing } = await prompts.inOrder(this.id, () =>
       requestStop(store, this.id, { mode, cause, alreadyStopped }),
     )
     if (runId) this.#parts.pool?.nudge(info)
     // No run is there to see the stop of a parked turn. Reading the session ends it.
-    if (isParked) await this.#read()
+    // The same goes for compensations that no worker has taken yet.
+    if (isParked || isUndoing) await this.#read()
     if (info.program !== undefined) await this.#parts.programs.stop(this.id, mode, cause, wait)
     if (wait) {
       await Promise.all(local.map(({ result }) => result))
@@ -205,13 +210,18 @@ export class Session<Context = unknown, Output = unknown> {
    * way, it changes nothing and rejects with `RevertConflictError`. What it replaces goes to the trash. The result's
    * `report` says what went back and what stays. The next prompt makes it final.
    */
-  revert(options: RevertOptions): Promise<RevertResult> {
-    return this.#undo((undo, lease) => undo.revert(lease, { ...options }))
+  revert(options: RevertOptions & WithContext<Context>): Promise<RevertResult> {
+    return this.#compensating(options, (undo, lease) => undo.revert(lease, { ...options }))
   }
 
   /** Brings back all that the pending revert took. */
-  unrevert(options: UnrevertOptions = {}): Promise<RevertResult> {
-    return this.#undo((undo, lease) => undo.unrevert(lease, options))
+  unrevert(options: UnrevertOptions & WithContext<Context> = {}): Promise<RevertResult> {
+    return this.#compensating(options, (undo, lease) => undo.unrevert(lease, options))
+  }
+
+  /** Retries the compensation at which an undo or a redo stopped, or skips it, and goes on. Gives the whole report. */
+  resumeUndo(options: ResumeUndoOptions<Context> = {}): Promise<RevertResult> {
+    return this.#compensating(options, (undo, lease) => undo.resume(lease, { ...options }))
   }
 
   /**
@@ -219,9 +229,9 @@ export class Session<Context = unknown, Output = unknown> {
    * one. With `forget`, later calls give nothing.
    */
   async interruptedUndo({ forget = false }: { forget?: boolean } = {}): Promise<InterruptedUndo | undefined> {
-    const { unreported, lease } = await this.#read()
+    const { unreported, lease, journal } = await this.#read()
     // Under a lease, the undo's own caller is about to get the report.
-    if (!unreported || lease) return undefined
+    if (!unreported || lease || journal?.effects?.areNext) return undefined
     if (forget) await this.#parts.store.update(this.id, (record) => ({ record: withoutUnreported(record) }))
     return unreported
   }
@@ -307,6 +317,14 @@ export class Session<Context = unknown, Output = unknown> {
   #undo<T>(work: (undo: SessionUndo, lease: Lease) => Promise<T>): Promise<T> {
     const { programs, undoFor } = this.#parts
     return programs.hold(this.id, (lease) => work(undoFor(lease.record.info), lease))
+  }
+
+  async #compensating(
+    options: WithContext | undefined,
+    work: (undo: SessionUndo, lease: Lease) => Promise<RevertResult>,
+  ): Promise<RevertResult> {
+    assertContext(this.#parts, options?.context)
+    return compensatedByWorker(this.#parts, await this.#undo(work))
   }
 
   async #pending(waitsFor: WaitingCall['waitsFor']): Promise<PendingPermission[]> {

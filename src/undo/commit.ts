@@ -3,13 +3,14 @@ import type { Heads, RevertedChange, UndonePaths } from '../messages/index.ts'
 import type { Journal, Lease, PendingUndo, SessionRecord } from '../record/index.ts'
 import { MessageReader } from '../record/index.ts'
 import type { UndoOperations } from '../snapshot/index.ts'
+import { settled, withStates } from './effects/states.ts'
 import { marksBetween, tellRelatives, withMarks } from './marks.ts'
 import { versionsPassedOver } from './plan/passed-over.ts'
 import { withPathsAsBefore } from './plan/plan.ts'
 import { messagesOfUndo } from './plan/reach.ts'
 import { withoutUnreported, withSkipped } from './unreported.ts'
 
-/** Replaces the journal by its result, in one write. The paths in `skipped` were not changed. */
+/** Replaces the journal by its result, in one write, apart from its compensations. The paths in `skipped` were not changed. */
 export async function commitJournal(
   lease: Lease,
   journal: Journal,
@@ -27,7 +28,7 @@ export async function commitJournal(
   if (journal.undone && undone) await tellRelatives(lease, journal.undone.before, undone)
 
   const unreported = journal.unreported && withSkipped(journal.unreported, skipped)
-  await lease.flush((stored) => {
+  const committed = (stored: SessionRecord): SessionRecord => {
     const {
       reverts = [],
       pendingUndo,
@@ -36,19 +37,31 @@ export async function commitJournal(
     } = { ...withoutUnreported(withoutJournal(stored)), ...(unreported && { unreported }) }
     const updated = { ...info, summary, updatedAt: Date.now() }
     // What a redo has had to leave undone is undone for good.
-    if (!revert) return { record: withMarks({ ...record, info: updated }, marksBetween({}, undone ?? {})) }
+    if (!revert)
+      return withStates(
+        withMarks({ ...record, info: updated }, marksBetween({}, undone ?? {})),
+        settled(record.effects),
+      )
     const git = [...(pendingUndo?.git ?? []), ...(journal.git ?? []).filter(({ path }) => !skipped.includes(path))]
     const choices = journal.choices ?? pendingUndo?.choices
     const pending = { git, gitStays, heads: headsAfter(pendingUndo, journal, heads), ...(choices && { choices }) }
     return {
-      record: {
-        ...record,
-        info: { ...updated, revert },
-        reverts: revertsAfter(reverts, journal, skipped),
-        ...(undone && { pendingUndo: { undone, ...pending } }),
-      },
+      ...record,
+      info: { ...updated, revert },
+      reverts: revertsAfter(reverts, journal, skipped),
+      ...(undone && { pendingUndo: { undone, ...pending } }),
     }
-  })
+  }
+  const { id, why, effects } = journal
+  const rest: Journal | undefined = effects && {
+    id,
+    why,
+    summary,
+    changes: [],
+    overwritten: [],
+    effects: { ...effects, areNext: true },
+  }
+  await lease.flush((stored) => ({ record: { ...committed(stored), ...(rest && { journal: rest }) } }))
   if (!revert)
     await Promise.resolve()
       .then(() => operations().dropPlans())

@@ -1,6 +1,6 @@
 import type { Conflict, SessionInfo } from '../messages/index.ts'
 import { BelayError, NothingChangedError } from '../messages/index.ts'
-import type { Journal } from '../record/index.ts'
+import type { EffectStep, Journal } from '../record/index.ts'
 
 /** Something needs a decision first. Nothing was changed. */
 export class RevertConflictError extends BelayError {
@@ -30,8 +30,16 @@ export function previewStale(
 }
 
 export function unfinishedUndo({ unfinishedUndo }: SessionInfo): BelayError {
-  const message = unfinishedUndo?.message ?? 'An undo is half done, and its worktree cannot be reached from here.'
+  const message =
+    unfinishedUndo?.message ?? 'An undo is half done, and its worktree or its agent cannot be reached from here.'
   return new BelayError('undo-unfinished', message)
+}
+
+/** The refusal of an undo whose compensations have no agent to run them. */
+export function cannotCompensate(steps: readonly EffectStep[], problem: BelayError): BelayError {
+  const tools = listOf([...new Set(steps.map(({ effect }) => effect.name))], 5)
+  const message = `Nothing was changed, as the calls of ${tools} can be compensated only by their agent. ${asSentence(problem.message)} Or leave them as they are, with effects set to false.`
+  return new BelayError(problem.code, message, { cause: problem })
 }
 
 /** What a session says of a journal that could be neither finished nor rolled back. */

@@ -1,10 +1,11 @@
 // Makes a pending undo final, as the next prompt does: its messages are deleted, and the model is told how things stand.
 
-import type { Message, Part, PatchPart, SessionInfo, Uncovered } from '../messages/index.ts'
+import type { EffectPart, Message, Part, PatchPart, SessionInfo, Uncovered } from '../messages/index.ts'
 import {
   appliedPatches,
   BelayError,
   beginsTurn,
+  effectsIn,
   hasChangesInEffect,
   isGitPath,
   NO_CHANGES,
@@ -15,6 +16,8 @@ import {
 } from '../messages/index.ts'
 import type { Lease, SessionRecord } from '../record/index.ts'
 import { MessageReader } from '../record/index.ts'
+import { effectsNotice, stayingEffects } from './effects/notice.ts'
+import { asTold, isUntold, settled, withStates, withStatesOf } from './effects/states.ts'
 import { marked, marksBetween, pathsMarked } from './marks.ts'
 import { redoneNotice, staysNotice, undoneNotice } from './notice.ts'
 import { boundariesOf, earliest, messagesFrom, pendingPaths } from './plan/boundaries.ts'
@@ -24,23 +27,44 @@ import { changedPaths } from './plan/report.ts'
 import type { Summaries } from './summary.ts'
 import { rewriteMessages } from './summary.ts'
 
-export function needsFinalizing({ info, undoneToTell, redoneToTell, marks, journal }: SessionRecord): boolean {
-  return [info.revert, undoneToTell, redoneToTell, marks, journal].some(Boolean)
+export function needsFinalizing(record: SessionRecord): boolean {
+  const { info, undoneToTell, redoneToTell, marks, journal } = record
+  return [info.revert, undoneToTell, redoneToTell, marks, journal].some(Boolean) || untoldEffects(record).length > 0
+}
+
+function untoldEffects({ effects = {} }: SessionRecord): string[] {
+  return Object.entries(effects).flatMap(([id, state]) => (isUntold(state) ? id : []))
 }
 
 export async function finalizeRevert(lease: Lease, summaries: Summaries): Promise<void> {
   const { record } = lease
-  if (!record.info.revert && !record.undoneToTell && !record.redoneToTell) return
+  const untold = untoldEffects(record)
+  if (!record.info.revert && !record.undoneToTell && !record.redoneToTell && untold.length === 0) return
   await lease.catchUp()
   const reader = new MessageReader(lease.store, lease.sessionId)
   // The turn before the undo takes over the patches that stay.
-  const messages = await reader.withTurnBefore(
+  const reached = await reader.withTurnBefore(
     await messagesOfUndo(reader, record.info.revert, record.pendingUndo?.undone),
   )
-  await rewriteMessages(lease, messages, afterFinalizing(messages, record), summaries, (stored) => {
+  const near = new Set(effectsIn(reached).map(({ id }) => id))
+  const messages = untold.every((id) => near.has(id)) ? reached : await reader.all()
+  const final = afterFinalizing(messages, record)
+  const left = effectsIn(final)
+  const seen = new Set([...near, ...untold])
+  await rewriteMessages(lease, messages, final, summaries, (stored) => {
     const { reverts, pendingUndo, undoneToTell, redoneToTell, ...rest } = stored
     const { revert, ...info } = stored.info
-    return { ...rest, info: { ...info, summary: NO_CHANGES } }
+    // A relative may have moved an effect on since it was read here, and that is then still to be told.
+    const others = Object.entries(settled(stored.effects)).filter(([id]) => !seen.has(id))
+    const told = {
+      ...Object.fromEntries(others),
+      ...asTold(
+        record.effects,
+        left.filter(({ id }) => seen.has(id)),
+      ),
+    }
+    const known = withStates({ ...rest, info: { ...info, summary: NO_CHANGES } }, told)
+    return withStatesOf(known, stored, ({ id, round }) => round > (record.effects?.[id]?.round ?? 0))
   })
 }
 
@@ -70,28 +94,23 @@ export function afterFinalizing(original: readonly Message[], record: SessionRec
 
   const affected = messagesFrom(messages, earliest(messages, [files, conversation]))
   const unwatched = patchesIn(affected).flatMap(({ unwatched = [] }) => unwatched)
+  const effects = stayingEffects(cut, record)
   const notice = [
+    effectsNotice(kept, effects, record),
     undoneNotice(undoneUntold(kept, original, record)),
     redoneNotice(record.redoneToTell ?? []),
     staysNotice(affected, cut.length > 0, record.info.revert?.skipped ?? []),
     ...reinstallNotes(netChanges(record.reverts?.flat() ?? []), unwatched),
   ].filter(Boolean)
 
-  const staying = patchesIn(cut)
-    .filter(hasChangesInEffect)
-    .map((patch): PatchPart => ({ ...patch, calls: [] }))
-  return withSurvivingPatches(
-    kept,
-    staying,
-    notice.length > 0 ? syntheticMessage(notice.join('\n')) : undefined,
-    cut[0]?.id,
-  )
+  const staying = [...patchesIn(cut).filter(hasChangesInEffect), ...effects].map((part) => ({ ...part, calls: [] }))
+  return withSurvivors(kept, staying, notice.length > 0 ? syntheticMessage(notice.join('\n')) : undefined, cut[0]?.id)
 }
 
-/** The patches of deleted messages that are still in effect go to the last kept turn, so that a later undo finds them. */
-function withSurvivingPatches(
+/** The patches and effects of deleted messages that are still in effect go to the last kept turn, so that a later undo finds them. */
+function withSurvivors(
   kept: Message[],
-  staying: PatchPart[],
+  staying: (PatchPart | EffectPart)[],
   notice: Message | undefined,
   firstCut: string | undefined,
 ): Message[] {
@@ -106,7 +125,9 @@ function withSurvivingPatches(
       ...told,
     ]
   // No turn is left, so the notice becomes one, unless there is nothing that a later undo could take back.
-  if (!notice || changedPaths(appliedPatches([{ ...notice, parts: staying }])).length === 0) return [...kept, ...told]
+  const canUndo = (left: Message[]): boolean =>
+    changedPaths(appliedPatches(left)).length > 0 || effectsIn(left).some(({ undo }) => undo)
+  if (!notice || !canUndo([{ ...notice, parts: staying }])) return [...kept, ...told]
   const parts = [...notice.parts, ...staying.map((patch) => ({ ...patch, movedFrom: patch.movedFrom ?? firstCut }))]
   return [...kept, { ...notice, parts, outcome: { status: 'completed' } }]
 }

@@ -1,4 +1,8 @@
 export { netDiff, netSummary, turnDiff } from './diffs.ts'
+export { type Caller, EffectRecorder } from './effects/recorder.ts'
+export type { Compensator } from './effects/run.ts'
+export { asTold, withStates, withStatesOf } from './effects/states.ts'
+export { awaitsCompensation } from './effects/steps.ts'
 export { RevertConflictError, unfinishedUndo } from './errors.ts'
 export { afterFinalizing, assertNoRevert, needsFinalizing, undoneUntold, withPendingMarks } from './finalize.ts'
 export { addRelative } from './marks.ts'

@@ -4,10 +4,13 @@ import { BelayError, isGitPath, messageOf, NO_CHANGES, NothingChangedError, toBe
 import type { Lease } from '../record/index.ts'
 import type { UndoOperations } from '../snapshot/index.ts'
 import { commitJournal, withoutJournal } from './commit.ts'
+import { skippedStay } from './effects/plan.ts'
+import { stepsLeft, withStepSkipped } from './effects/steps.ts'
 import { asSentence, halfDone, listOf, previewStale, rolledBackInPart } from './errors.ts'
 import { kindsOf } from './kinds/index.ts'
 import { allUnknown } from './operations.ts'
 import { boundariesOf, markOf, withSomeFiles } from './plan/boundaries.ts'
+import { withoutUnreported } from './unreported.ts'
 
 const OUT_OF_REACH =
   'The files could not be reached. Side files named .belay-* or .git.belay-* may be left among them, and lock files in .git.'
@@ -24,7 +27,7 @@ export interface JournalOptions {
 /** Applies the journal and records the result. If that fails, it rolls back and throws the failure. */
 export async function carryOutJournal(lease: Lease, { operations, isRecovery }: JournalOptions): Promise<void> {
   const { journal } = lease.record
-  if (!journal) return
+  if (!journal || journal.effects?.areNext) return
   const kinds = kindsOf(operations)
   const skipped: string[] = []
   try {
@@ -58,7 +61,12 @@ export async function carryOutJournal(lease: Lease, { operations, isRecovery }: 
 export async function abandonJournal(lease: Lease, operations: () => UndoOperations): Promise<AbandonReport> {
   const { journal, info } = lease.record
   if (!journal) throw new BelayError('nothing-to-abandon', 'The session has no unfinished undo.')
-  const { changes, git = [] } = journal
+  const { changes, git = [], effects } = journal
+  const calls = effects?.steps.map((step) => skippedStay(step).message) ?? []
+  if (effects?.areNext) {
+    await lease.flush((record) => ({ record: withoutUnreported(stepsLeft(record).reduce(withStepSkipped, record)) }))
+    return { files: [], notes: calls }
+  }
   // The store or the folder may be what is broken, and abandoning must work all the same.
   const abandon = async (): Promise<AbandonReport> => operations().abandon(changes, git)
   const report = await abandon().catch(() => ({ files: allUnknown(changes, git), notes: [OUT_OF_REACH] }))
@@ -76,10 +84,18 @@ export async function abandonJournal(lease: Lease, operations: () => UndoOperati
     const summary = journal.revert
       ? { ...NO_CHANGES, files: [...done].filter((path) => !isGitPath(path)).length }
       : info.summary
-    const partial = { ...journal, revert, choices, summary, repositories: [], unreported: undefined }
+    const partial = {
+      ...journal,
+      revert,
+      choices,
+      summary,
+      repositories: [],
+      unreported: undefined,
+      effects: undefined,
+    }
     await commitJournal(lease, partial, [...new Set(notDone)], operations)
   }
-  return report
+  return calls.length > 0 ? { ...report, notes: [...(report.notes ?? []), ...calls] } : report
 }
 
 /** If `work` fails, the journal stays, the session says why, and `undo-unfinished` is thrown. */

@@ -75,7 +75,7 @@ export function pathsMarked(messages: readonly Message[], marks: readonly PatchM
   return changedPaths(patches.map((patch) => withOnly(patch, (path) => chosen.get(patch.id)?.has(path) === true)))
 }
 
-async function updateEach(
+export async function updateEach(
   store: SessionStore,
   ids: readonly string[],
   change: (record: SessionRecord) => SessionRecord,

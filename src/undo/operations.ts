@@ -7,6 +7,11 @@ export function undoOperationsOf(tracker: SnapshotTracker): UndoOperations {
   return tracker.undo ?? basicOperations(tracker)
 }
 
+export function requireTracker(tracker: SnapshotTracker | undefined, sessionId: string): SnapshotTracker {
+  if (tracker) return tracker
+  throw new BelayError('not-bound', `No worktree is bound to the session ${sessionId}, so its files cannot be reached.`)
+}
+
 export const BASIC_FILE_SYSTEM_NOTE =
   "This session's file system has no runUndo. So there is no trash, git's state and changes to ignored files are not " +
   'taken back, open files are not noticed, and background commands are not ended.'

@@ -9,7 +9,7 @@ import { netSummary } from './diffs.ts'
 import { halfDone } from './errors.ts'
 import { carryOutJournal } from './journal.ts'
 import { writeMarks } from './marks.ts'
-import { undoOperationsOf } from './operations.ts'
+import { requireTracker, undoOperationsOf } from './operations.ts'
 import { recordCrashedCalls } from './recording/crashed-calls.ts'
 import type { Summaries } from './summary.ts'
 
@@ -19,6 +19,8 @@ const RETRY_MS = 2_000
 /** Whether a session that nobody holds has undo work that is worth taking its lease for. */
 export function hasUndoWork({ journal, marks, info }: SessionRecord): boolean {
   if (!journal?.failure) return journal !== undefined || marks !== undefined
+  // A compensation that failed or was stopped runs again only when someone asks.
+  if (journal.failure.code === 'effects-failed') return marks !== undefined
   if (journal.failure.code === 'worktree-missing') return info.worktree !== undefined && existsSync(info.worktree)
   return Date.now() - journal.failure.at > RETRY_MS
 }
@@ -34,16 +36,20 @@ export async function recoverFiles(
   tracker: SnapshotTracker | undefined,
   storeSummary?: Summaries['storeSummary'],
 ): Promise<void> {
+  if (tracker || lease.record.info.worktree === undefined) {
+    const operations = (): UndoOperations => undoOperationsOf(requireTracker(tracker, lease.sessionId))
+    await carryOutJournal(lease, { operations, isRecovery: true }).catch(warnUnlessReported)
+  }
   if (tracker) {
-    const operations = (): UndoOperations => undoOperationsOf(tracker)
-    await carryOutJournal(lease, { operations, isRecovery: true }).catch((error: BelayError) => {
-      // That needs no warning, since `info.unfinishedUndo` reports it.
-      if (error.code !== 'undo-unfinished') warn('Finishing an undo', error)
-    })
     const messageId = (await recordCrashedCalls(lease, tracker)) ?? lease.record.turn?.messageId
     if (messageId && !awaitsWorker(lease.record)) await summariseCrashedTurn(lease, tracker, messageId)
   }
   await writeMarks(lease, { tracker, storeSummary })
+}
+
+/** An unfinished undo needs no warning, since `info.unfinishedUndo` reports it. */
+export function warnUnlessReported(error: BelayError): void {
+  if (error.code !== 'undo-unfinished') warn('Finishing an undo', error)
 }
 
 /** Gives the turn that holds the message `within` the diffs that it would have got at its end. */

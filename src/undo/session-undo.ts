@@ -1,7 +1,9 @@
 import { isAbsolute } from 'node:path'
+import type { ToolOwner } from '../executor/index.ts'
 import type {
   AbandonReport,
   DiffSummary,
+  InterruptedUndo,
   Message,
   PathChange,
   RestoreItem,
@@ -15,10 +17,12 @@ import type {
 } from '../messages/index.ts'
 import {
   BelayError,
+  contextRequired,
   diffEventFields,
   NO_CHANGES,
   reversed,
   SUMMARY_LIMITS,
+  toBelayError,
   totalOf,
   turnAround,
   unaskedStays,
@@ -29,11 +33,14 @@ import { guarded, warn } from '../scope/index.ts'
 import type { SnapshotTracker, UndoOperations } from '../snapshot/index.ts'
 import { revertsAfter } from './commit.ts'
 import { diffsWithin, netSummary } from './diffs.ts'
-import { previewStale, RevertConflictError, unfinishedUndo } from './errors.ts'
+import { type EffectsPlan, planEffects } from './effects/plan.ts'
+import { agentOf, type Compensator, needsContext, runCompensations } from './effects/run.ts'
+import { nextStep, stepsLeft, withNewAttempt, withStepSkipped } from './effects/steps.ts'
+import { cannotCompensate, previewStale, RevertConflictError, unfinishedUndo } from './errors.ts'
 import { finalizeRevert, needsFinalizing } from './finalize.ts'
 import { abandonJournal, carryOutJournal } from './journal.ts'
 import { writeMarks } from './marks.ts'
-import { undoOperationsOf } from './operations.ts'
+import { requireTracker, undoOperationsOf } from './operations.ts'
 import { withOnlyCopies } from './plan/only-copies.ts'
 import type { Plan } from './plan/plan.ts'
 import { isSameRequest, isToken, planUndo } from './plan/plan.ts'
@@ -45,7 +52,7 @@ import type { SummaryService, TurnUndo } from './ports.ts'
 import { hasCrashedCalls } from './recording/crashed-calls.ts'
 import { collectFollowUps, withFindings } from './recording/follow-ups.ts'
 import type { Recording } from './recording/mode.ts'
-import { recoverFiles } from './recovery.ts'
+import { recoverFiles, warnUnlessReported } from './recovery.ts'
 import { restoreFromTrash } from './restore.ts'
 import type { Summaries } from './summary.ts'
 import { withoutUnreported } from './unreported.ts'
@@ -55,10 +62,26 @@ export interface SessionUndoOptions {
   /** Without a tracker, there is only the conversation to take back. */
   tracker: SnapshotTracker | undefined
   recording?: Recording | undefined
+  /** Without one, an undo that has compensations to run is refused. */
+  compensator?: Compensator
   /** Gets the `session.diff` event of each revert and unrevert. */
   publish?(event: SessionEvent): unknown
   /** Replaces the built-in way to store a turn's diffs. */
   storeSummary?: SummaryService['summarize']
+}
+
+export interface WithContext<Context = unknown> {
+  /** For the tools' `undo` and `redo`, in place of the session's metadata. A turn that had its own needs one. */
+  context?: Context
+}
+
+export interface ResumeUndoOptions<Context = unknown> extends WithContext<Context> {
+  /** Leaves the call that the undo stopped at as it is, and goes on with the next. A call's id skips only that call. */
+  skip?: boolean | string
+}
+
+const NO_COMPENSATOR: Compensator = {
+  agent: () => Promise.reject(new BelayError('no-agent', 'There is no agent here. Use a runtime, which has one.')),
 }
 
 /** Undo for one session. Each method that changes something takes the session's lease as an argument. */
@@ -84,15 +107,45 @@ export class SessionUndo implements TurnUndo {
     const stored = await messagesForUndo(new MessageReader(store, record.info.id), record, options)
     const messages = this.tracker && direction === 'undo' ? await withFindings(record, stored, this.operations) : stored
     const selection = await this.#select(direction, record, messages, options)
-    return (await planUndo(this, record, selection, { ...options, willApply: false })).report
+    const { calls, problem } = await this.#planCalls(record, messages, selection, options)
+    const { report } = await planUndo(this, record, selection, calls, { ...options, willApply: false })
+    if (!problem) return report
+    return { ...report, notes: [...report.notes, `The calls cannot be compensated from here. ${problem.message}`] }
   }
 
-  revert(lease: Lease, options: RevertOptions): Promise<RevertResult> {
+  revert(lease: Lease, options: RevertOptions & WithContext): Promise<RevertResult> {
     return this.#carryOut(lease, 'undo', options)
   }
 
-  unrevert(lease: Lease, { onConflict, expect, strict }: UnrevertOptions): Promise<RevertResult> {
-    return this.#carryOut(lease, 'redo', { onConflict, expect, strict })
+  unrevert(lease: Lease, options: UnrevertOptions & WithContext): Promise<RevertResult> {
+    const { onConflict, expect, strict, effects, context } = options
+    return this.#carryOut(lease, 'redo', { onConflict, expect, strict, effects, context })
+  }
+
+  /** Goes on with the compensations of an undo or a redo that stopped at one. */
+  async resume(lease: Lease, { skip = false, context }: ResumeUndoOptions): Promise<RevertResult> {
+    if (typeof skip !== 'boolean' && (typeof skip !== 'string' || !skip))
+      throw new BelayError('invalid-input', 'skip must be true, false or the id of a call.')
+    const { record } = lease
+    const [step, ...later] = stepsLeft(record)
+    if (!step && record.journal) throw unfinishedUndo(record.info)
+    // Taking the session may just have finished it.
+    if (!step && !record.unreported) throw new BelayError('nothing-to-resume', 'The session has no unfinished undo.')
+    if (step) {
+      if (typeof skip === 'string' && skip !== step.effect.callId)
+        throw new BelayError(
+          'preview-stale',
+          `The call ${skip} is not the one that the undo has stopped at. Nothing was changed. Look at unfinishedUndo again.`,
+        )
+      if (needsContext(skip ? later : [step, ...later], context)) throw contextRequired(record.journal?.why ?? 'undo')
+      await lease.flush((stored) => ({
+        record: skip ? withStepSkipped(withNewAttempt(stored), step) : withNewAttempt(stored),
+      }))
+      await runCompensations(lease, { compensator: this.#compensator, context })
+    }
+    const { info, unreported } = lease.record
+    this.#markReported(lease)
+    return { ...info, report: (unreported as InterruptedUndo).report }
   }
 
   async trash(): Promise<TrashItem[]> {
@@ -113,9 +166,9 @@ export class SessionUndo implements TurnUndo {
   }
 
   async finalize(lease: Lease): Promise<void> {
+    if (lease.record.journal) throw unfinishedUndo(lease.record.info)
     if (lease.record.unreported) lease.edit(withoutUnreported)
     if (!needsFinalizing(lease.record)) return
-    if (lease.record.journal) throw unfinishedUndo(lease.record.info)
     const hadPlans = lease.record.reverts !== undefined
     await writeMarks(lease, this.#summaries)
     await finalizeRevert(lease, this.#summaries)
@@ -131,8 +184,10 @@ export class SessionUndo implements TurnUndo {
     return this.tracker ? netSummary(turnAround(messages, messageId), this.tracker) : { diffs: [] }
   }
 
-  recover(lease: Lease): Promise<void> {
-    return recoverFiles(lease, this.tracker, this.#summaries.storeSummary)
+  async recover(lease: Lease): Promise<void> {
+    await recoverFiles(lease, this.tracker, this.#summaries.storeSummary)
+    if (!lease.record.journal || lease.record.journal.failure?.code === 'effects-failed') return
+    await runCompensations(lease, { compensator: this.#compensator, isRecovery: true }).catch(warnUnlessReported)
   }
 
   /** Throws if an undo or a crashed call is still unfinished. In a cluster, this is where crashed calls are recorded. */
@@ -148,19 +203,26 @@ export class SessionUndo implements TurnUndo {
     )
   }
 
-  async #carryOut(lease: Lease, direction: 'undo' | 'redo', options: RevertOptions): Promise<RevertResult> {
+  async #carryOut(
+    lease: Lease,
+    direction: 'undo' | 'redo',
+    options: RevertOptions & WithContext,
+  ): Promise<RevertResult> {
+    const { context } = options
+    if (repeatsUnfinished(lease.record, direction, options)) return this.resume(lease, { context })
     await this.recoverOrRefuse(lease)
     await lease.catchUp()
     if (this.tracker && direction === 'undo') await collectFollowUps(lease, this.operations)
-    const { report, event } = await this.#storeJournal(lease, direction, options)
+    const { report, event, agent } = await this.#storeJournal(lease, direction, options)
     if (!event) return { ...lease.record.info, report }
     await carryOutJournal(lease, { operations: this.operations, isRecovery: false })
     // The files have changed, so this must not reject. The marks stay in the record, and the next read writes them.
     await writeMarks(lease, this.#summaries).catch((error: unknown) => warn('Marking what is undone', error))
 
     lease.log(event)
-    lease.edit(withoutUnreported)
     guarded('An event publisher', () => this.#options.publish?.(event))
+    await runCompensations(lease, { compensator: this.#compensator, agent, context })
+    this.#markReported(lease)
     return { ...lease.record.info, report }
   }
 
@@ -171,15 +233,18 @@ export class SessionUndo implements TurnUndo {
   async #storeJournal(
     lease: Lease,
     direction: 'undo' | 'redo',
-    options: RevertOptions,
-  ): Promise<{ report: RevertPreview; event?: SessionEvent }> {
+    options: RevertOptions & WithContext,
+  ): Promise<{ report: RevertPreview; event?: SessionEvent; agent?: ToolOwner | undefined }> {
     const { record } = lease
     const messages = await messagesForUndo(new MessageReader(lease.store, lease.sessionId), record, options)
     const selection = await this.#select(direction, record, messages, options)
     if (options.only === 'files' && ranUnrecorded(this.tracker, selection.messages)) {
       throw new BelayError('not-bound', `${UNRECORDED.message} Create sessions with a worktree to undo files.`)
     }
-    const { report, journal } = await this.#checkedPlan(record, selection, options)
+    const { calls, agent, problem } = await this.#planCalls(record, messages, selection, options)
+    if (problem) throw cannotCompensate(calls.steps, problem)
+    if (needsContext(calls.steps, options.context)) throw contextRequired(direction)
+    const { report, journal } = await this.#checkedPlan(record, selection, calls, options)
     const messageId = (journal.revert ?? record.info.revert)?.messageId
     if (messageId === undefined) return { report }
 
@@ -187,7 +252,7 @@ export class SessionUndo implements TurnUndo {
     const request = { messageId: options.messageId, only: options.only, paths: options.paths }
     const stored = { ...journal, summary: totalOf(undone), unreported: { request, report } }
     await lease.flush((record) => ({ record: { ...record, journal: stored } }))
-    return { report, event: { type: 'session.diff', messageId, ...diffEventFields(undone), revert: true } }
+    return { report, agent, event: { type: 'session.diff', messageId, ...diffEventFields(undone), revert: true } }
   }
 
   async #select(
@@ -196,13 +261,38 @@ export class SessionUndo implements TurnUndo {
     messages: Message[],
     options: RevertOptions,
   ): Promise<Selection> {
+    if (![undefined, true, false].includes(options.effects))
+      throw new BelayError('invalid-input', 'effects must be true or false.')
     if (direction === 'redo') return selectRedo(record, messages)
     return selectUndo(record, await withOnlyCopies(messages, this.operations), options, this.tracker?.worktree ?? '/')
   }
 
+  /** The agent is looked up only if a tool of it may have to run. `problem` says why there is none. */
+  async #planCalls(
+    record: SessionRecord,
+    all: readonly Message[],
+    selection: Selection,
+    options: RevertOptions,
+  ): Promise<{ calls: EffectsPlan; agent?: ToolOwner; problem?: BelayError }> {
+    const request = { record, all, selection, options }
+    const calls = planEffects({ ...request, agent: undefined })
+    if (calls.steps.length === 0 || this.#compensator.handOver) return { calls }
+    try {
+      const agent = await agentOf(this.#compensator)
+      return { calls: planEffects({ ...request, agent }), agent }
+    } catch (error) {
+      return { calls, problem: toBelayError(error, 'no-agent') }
+    }
+  }
+
   /** Plans, and refuses if the plan may not be carried out. Background commands are ended only if it may. */
-  async #checkedPlan(record: SessionRecord, selection: Selection, options: RevertOptions): Promise<Plan> {
-    const plan = (): Promise<Plan> => planUndo(this, record, selection, { ...options, willApply: true })
+  async #checkedPlan(
+    record: SessionRecord,
+    selection: Selection,
+    calls: EffectsPlan,
+    options: RevertOptions,
+  ): Promise<Plan> {
+    const plan = (): Promise<Plan> => planUndo(this, record, selection, calls, { ...options, willApply: true })
     const first = await plan()
     // A running command may be rewriting its files all the time, so the token's files are checked once it has ended.
     assertAllowed(first.report, options, first.endingRuns.length === 0)
@@ -219,18 +309,32 @@ export class SessionUndo implements TurnUndo {
     return patches.length > 0 ? diffsWithin(patches, this.#requireTracker(), SUMMARY_LIMITS) : { diffs: [] }
   }
 
+  /** The report stays on record until a worker has run its compensations. */
+  #markReported(lease: Lease): void {
+    const { journal, unreported } = lease.record
+    const isWaitedFor = this.#compensator.handOver && unreported?.report.effects.some(({ callId }) => callId)
+    if (!journal && !isWaitedFor) lease.edit(withoutUnreported)
+  }
+
   get #summaries(): Summaries {
     return { tracker: this.tracker, storeSummary: this.#options.storeSummary }
   }
 
   #requireTracker(): SnapshotTracker {
-    if (this.tracker) return this.tracker
-    const { sessionId } = this.#options
-    throw new BelayError(
-      'not-bound',
-      `No worktree is bound to the session ${sessionId}, so its files cannot be reached.`,
-    )
+    return requireTracker(this.tracker, this.#options.sessionId)
   }
+
+  get #compensator(): Compensator {
+    return this.#options.compensator ?? NO_COMPENSATOR
+  }
+}
+
+/** Whether this is the request that stopped at a compensation. Making it again is a retry. */
+function repeatsUnfinished(record: SessionRecord, direction: 'undo' | 'redo', options: RevertOptions): boolean {
+  const { messageId, partId, only, paths, keep, effects } = options
+  if (!nextStep(record) || record.journal?.why !== direction || only || paths || keep?.length) return false
+  const isSamePart = partId === undefined ? !record.info.revert?.partId : partId === record.info.revert?.partId
+  return effects !== false && messageId === record.unreported?.request.messageId && isSamePart
 }
 
 function assertAllowed(

@@ -177,6 +177,19 @@ test('a read-only hint skips approval only where the config trusts it', async ()
   expect(statuses).toEqual(['denied', 'succeeded', 'denied'])
 })
 
+test('a call with a read-only hint stays after an undo, unless the config trusts the hint', async () => {
+  const config = await overHttp('stateless')
+  const { tools } = await connect({ wary: config, trusted: { ...config, trustReadOnlyHints: true } })
+  const calls = ['wary__echo', 'trusted__echo'].map((name) => ({ name, args: { text: '' } }))
+  const runtime = await createRuntime({ agent: agentWith([{ calls }, 'ok'], { tools }), dataDir: scratchDir() })
+  onTestFinished(() => runtime.close())
+  const session = await runtime.createSession()
+  const run = await session.prompt('go')
+  await run.result
+  const { stays } = await session.previewRevert({ messageId: run.messageId })
+  expect(stays).toMatchObject([{ message: expect.stringContaining('wary__echo') }])
+})
+
 test('what a server writes in the worktree is undone', async () => {
   const worktree = scratchDir({ 'note.txt': 'mine' })
   const { tools } = await connect({ s: STDIO }, { cwd: worktree })

@@ -130,7 +130,10 @@ describe('revert and unrevert', () => {
     const { messageId, result } = await session.prompt('write')
     await result
     const { uncovered } = await session.previewRevert({ messageId })
-    expect(uncovered).toEqual([{ reason: 'outside-worktree', message: expect.stringContaining('has no worktree') }])
+    expect(uncovered).toEqual([
+      { reason: 'outside-worktree', message: expect.stringContaining('has no worktree') },
+      { reason: 'no-undo', message: expect.stringContaining('The call write') },
+    ])
     await expect(session.revert({ messageId, only: 'files' })).rejects.toMatchObject({ code: 'not-bound' })
     await expect(session.revert(messageId)).rejects.toThrow('revert({ messageId')
     expect((await session.info()).revert).toBeUndefined()

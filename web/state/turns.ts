@@ -31,7 +31,7 @@ export function isSameTurn(a: Turn, b: Turn): boolean {
 /** Whether a turn has no prompt, and only holds the changes of a first turn whose conversation was undone. */
 export function holdsOnlyChanges({ role, parts }: Message): boolean {
   const others = parts.filter((part) => part.type !== 'text' || !part.synthetic)
-  return role === 'user' && others.length > 0 && others.every(({ type }) => type === 'patch')
+  return role === 'user' && others.length > 0 && others.every(({ type }) => type === 'patch' || type === 'effect')
 }
 
 export const NOTHING_UNDONE: ReadonlySet<string> = new Set()

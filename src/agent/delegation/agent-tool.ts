@@ -46,6 +46,7 @@ export function agentTool<Context>(
     timeoutMs,
     siblingAbort,
     delegates: true,
+    subAgents: [agent],
     async execute({ prompt }) {
       const history = waitingSubAgent()
       const run = agent.run(history ? undefined : prompt, { history, isResumable: true })

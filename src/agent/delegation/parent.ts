@@ -1,13 +1,16 @@
-import type { Call, Wrapper } from '../../executor/index.ts'
+import type { Call, ToolOwner, Wrapper } from '../../executor/index.ts'
 import type { Emit, Message, RunEvent } from '../../messages/index.ts'
 import { BelayError } from '../../messages/index.ts'
 import type { TurnRecorder } from '../../record/index.ts'
 import type { Scope } from '../../scope/index.ts'
 import { currentScope, ScopeKey } from '../../scope/index.ts'
-import type { PatchRecorder } from '../../undo/index.ts'
+import { type Caller, EffectRecorder, type PatchRecorder } from '../../undo/index.ts'
 import type { PermissionGate } from '../approvals/permission-gate.ts'
 import type { Questions } from '../approvals/questions.ts'
 import type { RunTrace, Tracer } from '../events/tracer.ts'
+import type { OpenedTurn } from '../open-turn.ts'
+import type { Settings } from '../options.ts'
+import type { Turn } from '../turn.ts'
 import type { Totals } from './totals.ts'
 
 /** What a run offers the sub-agents that start inside it. */
@@ -32,6 +35,9 @@ export interface ParentRun {
 export interface Recording {
   recorder: TurnRecorder | undefined
   patches: PatchRecorder | undefined
+  effects: EffectRecorder | undefined
+  /** The tools whose calls the run is inside, outermost first. */
+  via: string[]
   /** The call of the outermost run that `call` is part of. Work that a hook started has none. */
   outermostCall(call: Call | undefined): Call | undefined
 }
@@ -75,8 +81,27 @@ export function assertDepthAllowed(parent: ParentRun | undefined): void {
   throw new BelayError('too-deep', `Sub-agents may nest ${MAX_DEPTH} deep. Do the work without delegating it.`)
 }
 
+/** How the outermost run records its calls. Only a stored session can be undone, so only that notes effects. */
+export function ownRecording({ tools }: Settings<unknown>, turn: Turn, opened: OpenedTurn): Recording {
+  const { recorder } = turn
+  const { patches, hasOwnContext, context } = opened
+  const metadata = hasOwnContext ? undefined : context
+  const agent = (): ToolOwner => ({ options: { tools: [...tools.values()] } })
+  const effects = recorder && new EffectRecorder({ agent, turn, metadata, hasPatches: Boolean(patches) })
+  return { recorder, patches, effects, via: [], outermostCall: (call) => call }
+}
+
+export function callerOf(
+  { name, toolTimeoutMs, graceMs }: Settings<unknown>,
+  { recording, context, depth }: ParentRun,
+): Caller {
+  const { via, outermostCall } = recording
+  return { agent: { name, toolTimeoutMs, graceMs }, context, via, outermostCall, isOutermost: depth === 0 }
+}
+
 export function recordingUnder({ run: { recording }, call }: Parent): Recording {
-  return { ...recording, outermostCall: () => recording.outermostCall(call) }
+  const via = call ? [...recording.via, call.name] : recording.via
+  return { ...recording, via, outermostCall: () => recording.outermostCall(call) }
 }
 
 /** Passes a sub-agent's events on as updates of the call that started it. */

@@ -29,7 +29,9 @@ function table(listed: Listed[], withFolders: boolean): string[] {
     const { id, updatedAt, title, worktree, unfinishedUndo } = session
     const facts = `${clean(id)}  ${timeOf(updatedAt)}  ${stateOf(session).padEnd(width)}`
     const folder = withFolders && worktree ? [`  ${oneLine(worktree)}`] : []
-    const warning = unfinishedUndo ? [fileName(unfinishedUndo.message), ...howToFinish(clean(id)).split('\n')] : []
+    const warning = unfinishedUndo
+      ? [fileName(unfinishedUndo.message), ...howToFinish(clean(id), unfinishedUndo).split('\n')]
+      : []
     const details = [...folder, ...warning.map((line) => style('yellow', hanging('  ', line)))]
     if (!hasScreen()) return [`${facts}  ${oneLine(title)}`, ...details]
     // Beside the id, a screen has no room for the title.

@@ -1,5 +1,6 @@
 // What to type next, where the library's messages cannot know the commands.
-import { BelayError } from '../../messages/index.ts'
+import { BelayError, type SessionInfo } from '../../messages/index.ts'
+import type { Session } from '../../session/index.ts'
 import { count, type Prefix } from '../render/words.ts'
 
 export function pendingUndo(turns: number): string {
@@ -15,7 +16,10 @@ export function trashNote(prefix: Prefix, flags = ''): string {
 }
 
 /** Any command that opens the session finishes the undo. `belay undo` would then go on to one more turn. */
-export function howToFinish(sessionId: string): string {
+export function howToFinish(sessionId: string, unfinished?: SessionInfo['unfinishedUndo']): string {
+  const undo = (flag: string): string => `belay undo ${flag} -s ${sessionId}`
+  if (unfinished?.call)
+    return `To retry it: ${undo('--retry --agent MODULE')}\nTo skip it: ${undo('--skip --agent MODULE')}\nTo abandon the rest: ${undo('--abandon')}`
   return `To finish it, mend that and run: belay log -s ${sessionId}\nTo abandon it: belay undo --abandon -s ${sessionId}`
 }
 
@@ -24,10 +28,16 @@ export function howToMove(sessionId: string): string {
 }
 
 /** The error, with the commands that get past it, if there are any. */
-export function withAdvice(error: unknown, sessionId: string): unknown {
+export async function withAdvice(error: unknown, session: Session): Promise<unknown> {
   if (!(error instanceof BelayError)) return error
-  const advice = { 'undo-unfinished': howToFinish, 'worktree-missing': howToMove }[error.code]
-  return advice ? new BelayError(error.code, `${error.message}\n${advice(sessionId)}`, { cause: error }) : error
+  const { unfinishedUndo } =
+    error.code === 'undo-unfinished' ? await session.info().catch((): Partial<SessionInfo> => ({})) : {}
+  const advice = {
+    'undo-unfinished': howToFinish(session.id, unfinishedUndo),
+    'worktree-missing': howToMove(session.id),
+    'no-agent': 'To leave them, add: --no-effects',
+  }[error.code]
+  return advice ? new BelayError(error.code, `${error.message}\n${advice}`, { cause: error }) : error
 }
 
 export function hasCode(error: unknown, ...codes: string[]): error is BelayError {

@@ -5,12 +5,14 @@ import { collect } from '../setup/flags.ts'
 
 export type Direction = 'undo' | 'redo'
 
-export interface UndoFlags extends Pick<RevertOptions, 'only' | 'keep' | 'outside' | 'git' | 'strict'> {
+export interface UndoFlags extends Pick<RevertOptions, 'only' | 'keep' | 'outside' | 'git' | 'effects' | 'strict'> {
   to?: string
   expect?: string
   onConflict?: RevertOptions['onConflict']
   dryRun?: boolean
   abandon?: boolean
+  retry?: boolean
+  skip?: boolean
 }
 
 export interface RestoreFlags {
@@ -28,14 +30,25 @@ export function addUndoFlags(command: Command, direction: Direction): Command {
       .option('--outside', 'also take back recorded changes outside the folder')
       .option('--no-git', "leave git's state as it is")
   }
-  const others = ['to', 'only', 'keep', 'outside', 'git', 'dryRun', 'onConflict', 'strict', 'expect']
+  const others = ['to', 'only', 'keep', 'outside', 'git', 'effects', 'dryRun', 'onConflict', 'strict', 'expect']
   return command
+    .option('--no-effects', `leave what calls did beyond files, and run no tool's ${direction}`)
     .option('--dry-run', 'list what would happen to each file, and change nothing')
     .addOption(
       new Option('--on-conflict <choice>', 'for files with later changes in the way').choices(['skip', 'overwrite']),
     )
     .option('--strict', `change nothing unless the ${direction} would be complete`)
     .addOption(new Option('--expect <token>', 'do just what a dry run showed, or nothing').conflicts('dryRun'))
+    .addOption(
+      new Option('--retry', `try the call again at which an unfinished ${direction} stopped`).conflicts([
+        ...others,
+        'skip',
+        'abandon',
+      ]),
+    )
+    .addOption(
+      new Option('--skip', 'leave that call as it is, and go on with the rest').conflicts([...others, 'abandon']),
+    )
     .addOption(
       new Option('--abandon', `give up on an unfinished ${direction}, and list where each file stands`).conflicts(
         others,

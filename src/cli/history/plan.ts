@@ -44,12 +44,15 @@ export async function planUndo(
   request: UndoRequest,
 ): Promise<UndoPlan | undefined> {
   const { onConflict, strict, expect, to } = request
-  const choices = { onConflict, strict, expect }
+  // The flag's default is no choice, and must not override an earlier --skip.
+  const effects = request.effects === false ? false : undefined
+  const choices = { onConflict, strict, expect, effects }
   const scope = scopeOf(request)
   await assertIdle(session)
   const history = await historyOf(session)
   const { unfinishedUndo, program } = await session.info()
   const isBesideProgram = direction === 'undo' && program !== undefined
+  if (request.retry || request.skip) return planResuming(session, history, request)
   if (unfinishedUndo) throw new BelayError('undo-unfinished', unfinishedUndo.message)
 
   const interrupted = await session.interruptedUndo()
@@ -82,11 +85,26 @@ export async function planUndo(
     direction,
     isBesideProgram,
     ...subjectOf(history, prompt, asked),
-    preview: () => session.previewRevert({ ...target, onConflict }),
+    preview: () => session.previewRevert({ ...target, onConflict, effects }),
     async carryOut(decided) {
       const options = { ...choices, ...decided }
       return (await (target ? session.revert({ ...target, ...options }) : session.unrevert(options))).report
     },
+  }
+}
+
+/** Goes on with the undo or the redo that stopped at a compensation. */
+async function planResuming(session: Session, history: History, { skip, paths }: UndoRequest): Promise<UndoPlan> {
+  if (paths?.length) throw new UsageError('--retry and --skip take no paths.')
+  const { report } = await session.resumeUndo({ skip })
+  const prompt = report.direction === 'undo' ? history.turns[history.conversation.reached] : undefined
+  const done = async (): Promise<RevertPreview> => report
+  return {
+    direction: report.direction,
+    ...subjectOf(history, prompt, {}),
+    isBesideProgram: false,
+    preview: done,
+    carryOut: done,
   }
 }
 

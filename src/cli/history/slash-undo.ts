@@ -35,7 +35,7 @@ export async function undoInChat(chat: ChatControls, direction: Direction, argum
     job: (session: Session, runtime: Runtime) => Promise<Question | 'done'>,
   ): Promise<Question | 'done' | undefined> =>
     conversation.withSession((session, runtime) =>
-      job(session, runtime).catch((error) => Promise.reject(withAdvice(error, session.id))),
+      job(session, runtime).catch(async (error) => Promise.reject(await withAdvice(error, session))),
     )
 
   // Only a question gives up its place in line, so a prompt typed just after the command cannot overtake it.

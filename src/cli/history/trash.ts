@@ -44,9 +44,11 @@ export async function restore(trash: readonly Trashed[], request: RestoreRequest
   // They are all of one batch, and so of one session.
   const session = chosen[0]?.session
   if (!session) return []
-  return session.restoreAllFromTrash(chosen.map(({ item, to }) => ({ id: item.id, to }))).catch((error: unknown) => {
-    throw withAdvice(error, session.id)
-  })
+  return session
+    .restoreAllFromTrash(chosen.map(({ item, to }) => ({ id: item.id, to })))
+    .catch(async (error: unknown) => {
+      throw await withAdvice(error, session)
+    })
 }
 
 function choose(trash: readonly Trashed[], request: RestoreRequest): (Trashed & { to: string | undefined })[] {

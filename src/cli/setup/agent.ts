@@ -51,7 +51,7 @@ function limitsOf(flags: AgentFlags): Pick<AgentOptions, 'stallTimeoutMs' | 'max
   }
 }
 
-async function importAgent(path: string): Promise<Agent> {
+export async function importAgent(path: string): Promise<Agent> {
   if (!existsSync(path)) throw new UsageError(`--agent names ${path}, which does not exist.`)
   register('./own-copy.js', import.meta.url)
   const module: { default?: unknown } = await import(pathToFileURL(path).href).catch((error: unknown) => {

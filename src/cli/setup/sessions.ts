@@ -1,11 +1,12 @@
-import { dirname } from 'node:path'
+import { dirname, resolve } from 'node:path'
+import type { Agent } from '../../agent/index.ts'
 import { BelayError } from '../../messages/index.ts'
 import { createRuntime, type Runtime, type Session } from '../../session/index.ts'
 import { UsageError } from '../exit.ts'
 import { howToFinish, howToMove } from '../history/advice.ts'
 import { fileName } from '../render/words.ts'
 import { type Choice, type Listed, latestSession } from './choice.ts'
-import type { SessionFlags } from './flags.ts'
+import type { AgentFlags, SessionFlags } from './flags.ts'
 import { isFolder, isWithin, notAFolder, placeOf, realPathOf } from './folders.ts'
 import { storeOf } from './storage.ts'
 
@@ -80,9 +81,15 @@ export async function listAll(runtime: Runtime, worktree: string | undefined): P
   return all
 }
 
-/** For commands that run no turn, and so need no model. */
-export async function withSessions<T>(flags: SessionFlags, work: (runtime: Runtime) => Promise<T>): Promise<T> {
-  const agent = () => Promise.reject(new BelayError('no-agent', 'This command runs no turn.'))
+/** For commands that run no turn, and so need no model. Only a compensation needs the agent that `--agent` names. */
+export async function withSessions<T>(
+  flags: SessionFlags & Pick<AgentFlags, 'agent'>,
+  work: (runtime: Runtime) => Promise<T>,
+): Promise<T> {
+  const agent = async (): Promise<Agent> => {
+    if (flags.agent === undefined) throw new BelayError('no-agent', 'Name its module with --agent.')
+    return (await import('./agent.ts')).importAgent(resolve(flags.agent))
+  }
   // It needs no write log, and could get none under `belay exec`, whatever BELAY_RECORDING says.
   const runtime = await createRuntime({ dataDir: flags.dataDir, store: storeOf(flags), agent, recording: 'compare' })
   return work(runtime).finally(() => runtime.close())

@@ -27,7 +27,10 @@ export interface AiTool {
 }
 
 /** What Belay can know about a tool, and the AI SDK has no field for. */
-export type AiToolTraits = Pick<Tool, 'readOnly' | 'exclusive' | 'writes' | 'timeoutMs' | 'siblingAbort'>
+export type AiToolTraits = Pick<
+  Tool,
+  'readOnly' | 'exclusive' | 'writes' | 'timeoutMs' | 'siblingAbort' | 'undo' | 'redo' | 'irreversible'
+>
 
 /**
  * Makes Belay tools of tools that were written for the AI SDK.

@@ -59,9 +59,9 @@ export function splitAt(
   if (!message || before.every(({ type }) => type === 'step-start')) {
     return { kept: messages.slice(0, at), undone: messages.slice(at) }
   }
-  // A patch belongs on the same side of the cut as its calls, even if it comes later in the message.
+  // A patch or an effect belongs on the same side of the cut as its calls, even if it comes later in the message.
   const isKept = (part: Part): boolean =>
-    part.type === 'patch'
+    part.type === 'patch' || part.type === 'effect'
       ? part.calls.length > 0 && part.calls.every((call) => before.some(({ id }) => id === call))
       : before.includes(part)
   const end = partsOf(message, 'step-finish').map((part): Part => ({ ...part, reason: 'interrupted' }))

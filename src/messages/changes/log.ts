@@ -3,6 +3,7 @@ import { beginsTurn, textOf } from '../message.ts'
 import type { RunStatus } from '../outcome.ts'
 import type { RevertMark } from '../session.ts'
 import { splitAt } from './boundary.ts'
+import { effectsIn, lastingOf } from './effects.ts'
 import type { FileDiff, PathChange, Uncovered } from './patch.ts'
 import { changesFile } from './patch.ts'
 import type { UndonePaths } from './undone.ts'
@@ -55,7 +56,7 @@ export function logOf(messages: readonly Message[], mark: RevertMark | undefined
           undone: !inEffect.has(path),
         })),
       git: [...repositories].map((path) => ({ path, undone: !inEffect.has(path) })),
-      uncovered: uncoveredIn(turn),
+      uncovered: [...uncoveredIn(turn), ...lastingOf(effectsIn(turn))],
       conversationUndone: !kept.has(message.id),
     }
   })

@@ -36,6 +36,8 @@ export interface Uncovered {
     | 'snapshot-failed'
     | 'abandoned'
     | 'git'
+    | 'irreversible'
+    | 'no-undo'
   message: string
 }
 

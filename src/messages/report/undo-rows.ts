@@ -10,6 +10,7 @@ export interface UndoRow {
     | 'stays'
     | 'git'
     | 'ended'
+    | 'undone'
     | 'merged'
     | 'reapplied'
     | 'restored'
@@ -25,6 +26,8 @@ export interface UndoRow {
   doubtful?: true
   hunks?: ConflictHunk[]
 }
+
+const EFFECT_FATES = { 'background-command': 'ended', undo: 'undone', redo: 'redone' } as const
 
 /** What to say, once, of the doubtful rows. */
 export const DOUBTFUL_NOTE = "changed while a command ran, so it may be someone else's work"
@@ -79,7 +82,7 @@ function rowForEach(report: RevertPreview): UndoRow[] {
     ...report.git.flatMap(({ outcome, message, doubtful }): UndoRow[] =>
       outcome === 'stays' ? [] : [{ fate: 'git', note: message, ...(doubtful && { doubtful }) }],
     ),
-    ...report.effects.map(({ message }): UndoRow => ({ fate: 'ended', note: message })),
+    ...report.effects.map(({ kind, message }): UndoRow => ({ fate: EFFECT_FATES[kind], note: message })),
     ...report.merged.map((path) =>
       fileRow(reapplied?.has(path) ? 'reapplied' : 'merged', path, 'Later changes to it are kept.'),
     ),

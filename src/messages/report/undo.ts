@@ -19,11 +19,13 @@ export interface RevertOptions extends Partial<Pick<RevertMark, 'messageId' | 'p
   outside?: boolean
   /** Whether to take back git's state. True by default. */
   git?: boolean
+  /** Whether to run the `undo` of the calls' tools, or for a redo their `redo`. True by default. */
+  effects?: boolean
   /** Changes nothing unless all that was asked for can be taken back. The error is then `undo-incomplete`. */
   strict?: boolean
 }
 
-export type UnrevertOptions = Pick<RevertOptions, 'onConflict' | 'expect' | 'strict'>
+export type UnrevertOptions = Pick<RevertOptions, 'onConflict' | 'expect' | 'strict' | 'effects'>
 
 /** What an undo or a redo would do, or has done. */
 export interface RevertPreview {
@@ -49,7 +51,7 @@ export interface RevertPreview {
   /** What changed during the turns, but not by the agent's commands. It stays unless it is named in `paths`. */
   unclaimed: string[]
   git: GitItem[]
-  /** Effects beyond files and git, such as the background commands that are ended. */
+  /** Beyond files and git: the background commands that are ended, and then the compensations, in their order. */
   effects: Effect[]
   /** What may have changed without a record that undo could use. Each is in `stays` too. */
   uncovered: Uncovered[]
@@ -79,14 +81,22 @@ export interface ConflictHunk {
 }
 
 export interface Effect {
-  kind: 'background-command'
+  /** With `undo` or `redo`, that function of a call's tool runs, and `callId` and `name` say which call it is. */
+  kind: 'background-command' | 'undo' | 'redo'
   message: string
+  callId?: string
+  name?: string
+  /** For an `undo`: whether a redo can make the call again. */
+  canRedo?: boolean
 }
 
 export interface Stay {
   /** Absent where it is about a whole call. */
   path?: string
-  /** `kept` and `conversation-only` are what the person asked for, and `conflict` is one that was skipped. */
+  /**
+   * `kept` and `conversation-only` are what the person asked for, and `conflict` is one that was skipped.
+   * `effect` is a call whose compensation was skipped or is missing.
+   */
   reason:
     | 'kept'
     | 'conversation-only'
@@ -96,6 +106,7 @@ export interface Stay {
     | 'only-copy'
     | 'other-session'
     | 'git'
+    | 'effect'
     | 'uncovered'
   /** A full sentence that names the path. */
   message: string
@@ -123,7 +134,7 @@ export interface InterruptedUndo {
 export interface AbandonReport {
   /** `done`: the undo has changed it. `not-done`: it is as before the undo. `unknown`: it is neither, or is out of reach. */
   files: { path: string; state: 'done' | 'not-done' | 'unknown' }[]
-  /** Sentences that name the side files which are, or may be, left in the worktree. */
+  /** Sentences that name the calls that were not compensated, and the side files which may be left in the worktree. */
   notes?: string[]
 }
 

@@ -32,9 +32,10 @@ async function execute(call: IsolatedCall, scope: Scope): Promise<ChildReply> {
   return { type: 'result', result: { content, details, terminate, isError: status === 'failed' } }
 }
 
-function contextOf({ callId, worktree, sessionId, context }: IsolatedCall, scope: Scope): ToolContext {
+function contextOf({ callId, key, worktree, sessionId, context }: IsolatedCall, scope: Scope): ToolContext {
   return {
     callId,
+    key,
     worktree,
     sessionId,
     signal: scope.signal,

@@ -10,7 +10,7 @@ import { packageFile, RUN_FILE_ENV } from '../package-files/index.ts'
 import { spawn } from '../spawn.ts'
 import { loaderFlags } from './node-flags.ts'
 
-export interface IsolatedCall extends Pick<ToolContext, 'callId' | 'worktree' | 'sessionId'> {
+export interface IsolatedCall extends Pick<ToolContext, 'callId' | 'key' | 'worktree' | 'sessionId'> {
   url: string
   args: unknown
   context: { value: unknown } | { problem: string }
@@ -54,7 +54,7 @@ async function load<Args, Context>(location: string): Promise<Tool<Args, Context
 }
 
 async function callInChild(entry: string, url: string, args: unknown, ctx: ToolContext): Promise<ToolResult> {
-  const { callId, worktree, sessionId } = ctx
+  const { callId, key, worktree, sessionId } = ctx
   const { NODE_OPTIONS, ...env } = process.env
   const child = spawn(process.execPath, [...loaderFlags(process.execArgv, NODE_OPTIONS), entry], {
     env: { ...env, ...RUN_FILE_ENV },
@@ -73,7 +73,7 @@ async function callInChild(entry: string, url: string, args: unknown, ctx: ToolC
   // The last message may be read after the exit.
   const closed = new Promise((resolve) => child.once('close', resolve))
   const context = portable(ctx.context)
-  const call: IsolatedCall = { url, args, callId, worktree, sessionId, context, graceMs: currentScope()?.graceMs }
+  const call: IsolatedCall = { url, args, callId, key, worktree, sessionId, context, graceMs: currentScope()?.graceMs }
   // A child that died before it could be written to is reported below.
   child.send(call, () => {})
   const [{ exitCode, signal }] = await Promise.all([child.ended, closed])

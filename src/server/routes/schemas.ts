@@ -68,7 +68,7 @@ export const listedSession = z
     summary: z.object({ additions: count, deletions: count, files: count }),
     revert: revertMark.optional(),
     unfinishedUndo: z
-      .object({ message: z.string() })
+      .object({ message: z.string(), call: z.object({ callId: z.string(), name: z.string() }).optional() })
       .optional()
       .describe('An undo is half done. Prompts are refused until it is finished or abandoned'),
     program: z

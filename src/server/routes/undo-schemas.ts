@@ -25,6 +25,7 @@ export const unrevertOptions = describing<UnrevertOptions>()(
   z.strictObject({
     onConflict: onConflict.optional(),
     expect: id.optional().describe("A preview's token. If the plan is no longer that one, the code is `preview-stale`"),
+    effects: z.boolean().optional().describe("Run the `undo` or `redo` of the calls' tools; true by default"),
     strict: z.boolean().optional().describe('Change nothing unless all that was asked for can be done'),
   }),
 )
@@ -55,6 +56,8 @@ const uncovered = describing<Uncovered>()(
         'snapshot-failed',
         'abandoned',
         'git',
+        'irreversible',
+        'no-undo',
       ]),
       message: z.string(),
     })
@@ -101,6 +104,7 @@ const stay = describing<Stay>()(
         'only-copy',
         'other-session',
         'git',
+        'effect',
         'uncovered',
       ]),
       message: z.string(),
@@ -108,7 +112,15 @@ const stay = describing<Stay>()(
     .openapi('Stay'),
 )
 
-const effect = describing<Effect>()(z.object({ kind: z.enum(['background-command']), message: z.string() }))
+const effect = describing<Effect>()(
+  z.object({
+    kind: z.enum(['background-command', 'undo', 'redo']),
+    message: z.string(),
+    callId: z.string().optional(),
+    name: z.string().optional(),
+    canRedo: z.boolean().optional(),
+  }),
+)
 
 export const report = describing<RevertPreview>()(
   z

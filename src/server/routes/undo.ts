@@ -78,6 +78,24 @@ export const undoRoutes: Route[] = [
   }),
   route({
     method: 'post',
+    path: '/sessions/{sessionId}/resume-undo',
+    name: 'resumeUndo',
+    summary: 'Retry or skip the compensation at which an undo or a redo stopped, and go on',
+    body: z.strictObject({
+      skip: z
+        .union([z.boolean(), z.string().min(1)])
+        .optional()
+        .describe('Leave that call as it is. With an id, only if it is that call'),
+    }),
+    status: 200,
+    answer: undoSchemas.revertedSession,
+    async handle({ session, body }) {
+      const { report } = await session.resumeUndo(body)
+      return { ...(await detailOf(session)), report }
+    },
+  }),
+  route({
+    method: 'post',
     path: '/sessions/{sessionId}/abandon-undo',
     name: 'abandonUndo',
     summary: 'Give up on an unfinished undo, and say where each of its files stands',

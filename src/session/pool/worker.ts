@@ -3,7 +3,7 @@ import { BelayError, BusyError } from '../../messages/index.ts'
 import { awaitsWorker, type SessionStore } from '../../record/index.ts'
 import { atMost } from '../../scope/index.ts'
 import { type FileSystemRuntime, LocalFileSystemRuntime } from '../../snapshot/index.ts'
-import { recordingOf } from '../../undo/index.ts'
+import { awaitsCompensation, recordingOf } from '../../undo/index.ts'
 import { requestStop } from '../control.ts'
 import { dataDirOf } from '../data-dir.ts'
 import type { EventHub } from '../follow/hub.ts'
@@ -48,6 +48,7 @@ export class TurnWorker<Context = unknown> {
     for (; !this.#turns.handingOver; await sleep(RETRY_MS)) {
       const next = await this.#next(sessionId)
       if (!next) return 'idle'
+      if (next === 'compensating') continue
       const pending = this.#turns.register({
         sessionId,
         messageId: next.messageId,
@@ -89,13 +90,18 @@ export class TurnWorker<Context = unknown> {
   async close(patienceMs: number): Promise<void> {
     this.#turns.handingOver = true
     await atMost(patienceMs, this.#services.leases.released())
+    this.#services.closing.stop('force', { source: 'shutdown' })
     await this.#turns.close()
     if (this.#ownsFileSystem) await this.fileSystem.close?.()
   }
 
-  async #next(sessionId: string): Promise<{ runId: string; messageId: string; task: Task } | undefined> {
+  async #next(
+    sessionId: string,
+  ): Promise<{ runId: string; messageId: string; task: Task } | 'compensating' | undefined> {
     if (!(await this.#services.store.get(sessionId))) return undefined
     const record = await this.#services.records.read(sessionId)
+    // Reading runs an undo's compensations, unless another process has the session at that moment.
+    if (awaitsCompensation(record)) return 'compensating'
     const { turn, waiting } = record
     const prompt = waiting.find(({ id, state }) => (turn?.pooled ? id === turn.messageId : state !== 'unsent'))
     if (prompt) return { runId: prompt.runId, messageId: prompt.id, task: { type: 'queued', input: prompt.input } }

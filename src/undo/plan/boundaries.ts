@@ -1,6 +1,6 @@
 // Files and conversation are undone from separate points. A `RevertMark` holds both.
 import type { Message, RevertMark, UndonePaths } from '../../messages/index.ts'
-import { appliedPatches, boundaryOf, partsOf, pathsOf, splitAt, withoutPaths } from '../../messages/index.ts'
+import { appliedPatches, boundaryOf, pathsOf, splitAt, withoutPaths } from '../../messages/index.ts'
 import type { SessionRecord } from '../../record/index.ts'
 
 export type Point = Pick<RevertMark, 'messageId' | 'partId'>
@@ -44,7 +44,9 @@ export function isSamePoint(a: Point | undefined, b: Point | undefined): boolean
 /** Where a revert that is aimed at a message or a part begins. */
 export function pointAt(messages: readonly Message[], { messageId, partId }: Point): Point {
   // The first turn's changes outlive an undo of its conversation, in a message of their own.
-  const holder = messages.find((message) => partsOf(message, 'patch').some(({ movedFrom }) => movedFrom === messageId))
+  const holder = messages.find((message) =>
+    message.parts.some((part) => 'movedFrom' in part && part.movedFrom === messageId),
+  )
   const isGone = holder && !messages.some(({ id }) => id === messageId)
   return boundaryOf(messages, { messageId: isGone ? holder.id : messageId, partId })
 }

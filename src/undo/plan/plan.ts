@@ -3,6 +3,7 @@ import type { Message, PatchPart, RevertOptions, RevertPreview, Stay, UndonePath
 import { checkOneOf, newId, patchesIn } from '../../messages/index.ts'
 import type { Journal, SessionRecord } from '../../record/index.ts'
 import type { SnapshotTracker, UndoOperations } from '../../snapshot/index.ts'
+import type { EffectsPlan } from '../effects/plan.ts'
 import { kindsOf } from '../kinds/index.ts'
 import type { ChangeKind, KindPlan, PlanRequest } from '../kinds/kind.ts'
 import { emptiedFolders } from './emptied-folders.ts'
@@ -30,6 +31,7 @@ export async function planUndo(
   planner: Planner,
   record: SessionRecord,
   selection: Selection,
+  calls: EffectsPlan,
   { onConflict, paths, willApply }: Pick<RevertOptions, 'onConflict' | 'paths'> & { willApply: boolean },
 ): Promise<Plan> {
   if (onConflict !== undefined) checkOneOf('onConflict', onConflict, ['skip', 'overwrite'])
@@ -53,16 +55,27 @@ export async function planUndo(
   const ending = commands.map(({ command }) => command)
   const emptied = await emptiedFolders(selection, operations)
   const files = digestOf([planned.digest, emptied])
+  const rounds = calls.steps.map(({ effect, round }, at) => [effect.id, round, calls.effects[at]?.canRedo])
   return {
     endingRuns,
     report: {
-      ...reportOf({ selection, planned, undone: undone.after, emptied, gitStays, ending, tracker: planner.tracker }),
-      token: [digestOf([direction, mark, selection.undone, messages.at(-1)?.id]), files].join('.'),
+      ...reportOf({
+        selection,
+        planned,
+        undone: undone.after,
+        emptied,
+        gitStays,
+        ending,
+        calls,
+        tracker: planner.tracker,
+      }),
+      token: [digestOf([direction, mark, selection.undone, messages.at(-1)?.id, ...rounds]), files].join('.'),
     },
     journal: {
       ...{ id: newId('undo'), why: direction, changes: planned.changes, git: planned.gitSteps, undone, gitStays },
       overwritten: planned.conflicts.flatMap(({ path, resolution }) => (resolution === 'overwrite' ? path : [])),
       repositories: steps.repositories,
+      ...(calls.steps.length > 0 && { effects: { steps: calls.steps, epoch: record.epoch } }),
       ...(choices && { choices }),
       ...(worktreeMode !== undefined && { worktreeMode }),
       ...(mark && { revert: { ...mark, ...(skipped.length > 0 && { skipped }) } }),

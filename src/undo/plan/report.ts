@@ -1,7 +1,7 @@
 // Words the one report. Whatever the agent changed and is still changed afterwards must be in its `stays`.
 
 import { posix } from 'node:path'
-import type { Message, PatchPart, RevertPreview, Stay, Uncovered, UndonePaths } from '../../messages/index.ts'
+import type { Effect, Message, PatchPart, RevertPreview, Stay, Uncovered, UndonePaths } from '../../messages/index.ts'
 import {
   agentsChanges,
   appliedPatches,
@@ -16,6 +16,7 @@ import {
   withoutPaths,
 } from '../../messages/index.ts'
 import type { SnapshotTracker } from '../../snapshot/index.ts'
+import type { EffectsPlan } from '../effects/plan.ts'
 import type { KindPlan } from '../kinds/kind.ts'
 import { notesOf, quoted } from './notes.ts'
 import { onlyWrittenLate } from './on-request.ts'
@@ -26,7 +27,7 @@ export const UNRECORDED: Uncovered = {
   message: 'The session has no worktree, so whatever its tools did to files was not recorded.',
 }
 
-const WHY_IT_STAYS: Record<Exclude<Stay['reason'], 'git' | 'uncovered'>, string> = {
+const WHY_IT_STAYS: Record<Exclude<Stay['reason'], 'git' | 'effect' | 'uncovered'>, string> = {
   kept: 'stays as it is, since it was not chosen.',
   'conversation-only': 'stays as it is, since only the conversation is undone.',
   conflict: 'stays as it is.',
@@ -49,11 +50,12 @@ interface ReportInput {
   gitStays: Stay[]
   /** The background commands that are ended. */
   ending: string[]
+  calls: EffectsPlan
   tracker: SnapshotTracker | undefined
 }
 
 export function reportOf(input: ReportInput): Omit<RevertPreview, 'token'> {
-  const { selection, planned, ending, tracker } = input
+  const { selection, planned, ending, calls, tracker } = input
   const { direction, messages, takeBack, isRedone } = selection
   const { restored, merged, conflicts, changes } = planned
   const removed = new Set(changes.flatMap(({ path, after }) => (after?.hash ? [] : path)))
@@ -61,9 +63,10 @@ export function reportOf(input: ReportInput): Omit<RevertPreview, 'token'> {
   const uncovered = uncoveredIn(messages)
   const unclaimed = unclaimedIn(input)
   const stays = [...staysOf(input), ...input.gitStays, ...uncovered.map(asStay)]
+  const isUnrecorded = ranUnrecorded(tracker, messages) && !calls.isAllDeclared
   return {
     direction,
-    complete: stays.length === 0 && conflicts.every(({ resolution }) => resolution),
+    complete: stays.length + calls.stays.length === 0 && conflicts.every(({ resolution }) => resolution),
     restored,
     deleted: restored.filter((path) => removed.has(path)),
     merged,
@@ -78,15 +81,12 @@ export function reportOf(input: ReportInput): Omit<RevertPreview, 'token'> {
       .map(({ path }) => path),
     unclaimed,
     git: planned.gitItems.map((item) => ({ ...item, doubtful: item.doubtful && compared.has(item.repository) })),
-    effects: ending.map((command) => ({
-      kind: 'background-command',
-      message: `The background command ${quoted(command)} is ended.`,
-    })),
-    uncovered: ranUnrecorded(tracker, messages) ? [{ ...UNRECORDED }] : uncovered,
-    stays: [...new Map(stays.map((stay) => [`${stay.path} ${stay.message}`, stay])).values()],
+    effects: [...ending.map(asEnded), ...calls.effects],
+    uncovered: [...(isUnrecorded ? [{ ...UNRECORDED }] : uncovered), ...calls.uncovered],
+    stays: [...calls.stays, ...new Map(stays.map((stay) => [`${stay.path} ${stay.message}`, stay])).values()],
     notes: tracker
-      ? notesOf({ messages, changes, unclaimed, named: unclaimedTakenBack(input), tracker })
-      : ranUnrecorded(tracker, messages)
+      ? [...notesOf({ messages, changes, unclaimed, named: unclaimedTakenBack(input), tracker }), ...calls.notes]
+      : isUnrecorded
         ? [UNRECORDED.message]
         : [],
   }
@@ -131,7 +131,7 @@ function staysOf({ selection, planned, undone, emptied }: ReportInput): Stay[] {
   for (const path of [...changedPaths(inEffect), ...emptied].sort()) {
     const reason = selection.whyLeftOut(path)
     // What has no reason is a conflict, which is listed above, or a folder that holds someone else's file.
-    if (!reason || reason === 'git' || reason === 'uncovered') continue
+    if (!reason || reason === 'git' || reason === 'effect' || reason === 'uncovered') continue
     stays.push({
       path,
       reason,
@@ -160,6 +160,10 @@ function unclaimedTakenBack({ selection: { direction, messages }, planned }: Rep
   return direction === 'undo'
     ? [...planned.restored, ...planned.merged].filter((path) => paths.has(path) && !own.has(path))
     : []
+}
+
+function asEnded(command: string): Effect {
+  return { kind: 'background-command', message: `The background command ${quoted(command)} is ended.` }
 }
 
 function asStay({ path, message }: Uncovered): Stay {

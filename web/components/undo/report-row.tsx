@@ -11,6 +11,7 @@ const FATES: Record<UndoRow['fate'], string> = {
   overwritten: 'Overwritten',
   git: 'Git',
   ended: 'Ended',
+  undone: 'Undone',
   reapplied: 'Applied again',
   merged: 'Merged',
   restored: 'Restored',

@@ -25,6 +25,12 @@ interface UndoNoticesProps {
 export function UndoNotices({ client, info, idle, standing, result, onRedo, onDismiss }: UndoNoticesProps): ReactNode {
   const [dialog, setDialog] = useState<'abandon' | RevertPreview>()
   const { revert, unfinishedUndo } = info
+  const [refusal, setRefusal] = useState<{ of: string | undefined; message: string }>()
+  const resume = (skip?: string): Promise<void> =>
+    client.resumeUndo(info.id, { skip }).then(
+      ({ report }) => setDialog(report),
+      ({ message }: Error) => setRefusal({ of: unfinishedUndo?.message, message }),
+    )
   // Another tab or the terminal may have undone or redone since.
   const own = result && JSON.stringify(result.revert) === JSON.stringify(revert) ? result.report : undefined
   const report = standing ?? own
@@ -36,7 +42,18 @@ export function UndoNotices({ client, info, idle, standing, result, onRedo, onDi
   return (
     <>
       {unfinishedUndo && (
-        <Notice tone="error" icon={CircleAlert} title="An undo is unfinished" detail={revealed(unfinishedUndo.message)}>
+        <Notice
+          tone="error"
+          icon={CircleAlert}
+          title="An undo is unfinished"
+          detail={revealed((refusal?.of === unfinishedUndo.message ? refusal : unfinishedUndo).message)}
+        >
+          {unfinishedUndo.call && idle && (
+            <>
+              <Button onClick={() => resume()}>Retry</Button>
+              <Button onClick={() => resume(unfinishedUndo.call?.callId)}>Skip</Button>
+            </>
+          )}
           <Button onClick={() => setDialog('abandon')}>Abandon</Button>
         </Notice>
       )}

@@ -19,7 +19,7 @@ export function log({
     if (json) (await fullLogOf(session, runtime)).turns.forEach(printJson)
     else printLines(await logLines(session, runtime, all, 'belay '))
     const { unfinishedUndo } = await session.info()
-    if (unfinishedUndo) console.error(`${fileName(unfinishedUndo.message)}\n${howToFinish(session.id)}`)
+    if (unfinishedUndo) console.error(`${fileName(unfinishedUndo.message)}\n${howToFinish(session.id, unfinishedUndo)}`)
     return EXIT.done
   })
 }

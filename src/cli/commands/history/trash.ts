@@ -35,7 +35,9 @@ export function purgeTrash(flags: Flags): Promise<number> {
     let purged = 0
     // A session with an empty trash is left alone, so that it does not matter whether it is busy.
     for (const session of new Set((await trashOf(sessions)).map(({ session }) => session))) {
-      const result = await session.purgeTrash().catch((error: unknown) => Promise.reject(withAdvice(error, session.id)))
+      const result = await session
+        .purgeTrash()
+        .catch(async (error: unknown) => Promise.reject(await withAdvice(error, session)))
       purged += result.purged
     }
     if (flags.json) printJson({ purged })

@@ -33,7 +33,7 @@ export function undo(direction: Direction, flags: Flags): Promise<number> {
   return withSessions(flags, async (runtime) => {
     const session = await sessionFor(runtime, flags, latestHistory)
     const done = flags.abandon ? abandon(session, flags) : takeBack(session, runtime, direction, flags)
-    return done.catch((error: unknown) => Promise.reject(withAdvice(error, session.id)))
+    return done.catch(async (error: unknown) => Promise.reject(await withAdvice(error, session)))
   })
 }
 

@@ -1,0 +1,44 @@
+import { readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { runCli } from '../support/cli.ts'
+import { scratchDir } from '../support/scratch.ts'
+
+const AGENT = `
+import { appendFileSync, existsSync } from 'node:fs'
+import { Agent } from 'belay-agent'
+import { scriptedModel } from 'belay-agent/testing'
+const at = (name) => new URL(name, import.meta.url)
+const tool = (name, more) => ({ name, description: name, parameters: { type: 'object' }, execute: () => 'ok', ...more })
+function undo({ args }) {
+  if (existsSync(at('closed-' + args.n))) throw new Error('The bank is closed')
+  appendFileSync(at('undone'), String(args.n))
+}
+const calls = [1, 2, 3].map((n) => ({ name: 'pay', args: { n } }))
+export default new Agent({
+  model: scriptedModel([{ calls: [...calls, { name: 'mail' }] }, 'Done.']),
+  tools: [tool('pay', { undo }), tool('mail', { irreversible: true })],
+})`
+
+test('belay undo compensates only with --agent, and retries or skips what fails', async () => {
+  const home = scratchDir({ 'agent.mjs': AGENT, undone: '', 'closed-2': '', 'closed-1': '' })
+  const options = { cwd: scratchDir(), env: { BELAY_DATA_DIR: scratchDir() } }
+  const agent = ['--agent', join(home, 'agent.mjs')]
+  const belay = (...args) => runCli(args, options)
+  const undone = () => readFileSync(join(home, 'undone'), 'utf8')
+  expect((await belay('run', '--yes', ...agent, 'Pay')).code).toBe(0)
+
+  expect(await belay('undo')).toMatchObject({ code: 1, stderr: expect.stringMatching(/--agent.*--no-effects/s) })
+  expect((await belay('undo', '--no-effects')).stdout).toMatch(/stays +The call pay \{"n":3\} stays/)
+  await belay('redo')
+  expect(await belay('undo', ...agent)).toMatchObject({ code: 1, stderr: expect.stringMatching(/closed.*--retry/s) })
+  rmSync(join(home, 'closed-2'))
+  expect([(await belay('undo', '--retry')).code, undone()]).toEqual([1, '3'])
+  expect([(await belay('undo', '--retry', ...agent)).code, undone()]).toEqual([1, '32'])
+  writeFileSync(join(home, 'undone'), '')
+  const { code, stdout } = await belay('undo', '--skip', ...agent)
+  expect([code, undone()]).toEqual([0, ''])
+  expect(stdout).toMatch(
+    /^Partly undone: Pay\n +stays +The call pay \{"n":1\}.*stays +The call mail.*undone +The call pay/s,
+  )
+})
