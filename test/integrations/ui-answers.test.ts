@@ -10,12 +10,14 @@ import { describe, expect, onTestFinished, test } from 'vitest'
 import { z } from 'zod'
 import { Agent, agentTool } from '../../src/exports/core.ts'
 import { createApp } from '../../src/exports/server.ts'
-import { createRuntime, SqliteStore } from '../../src/exports/session.ts'
+import { createRuntime, MemoryStore, SqliteStore } from '../../src/exports/session.ts'
 import { scriptedModel } from '../../src/exports/testing.ts'
 import { fromAiTools } from '../../src/exports/tools.ts'
 import { fromUIMessages, toUIMessageStreamResponse } from '../../src/exports/ui.ts'
+import { createPooledRuntime, TurnWorker } from '../../src/session/index.ts'
 import { AUTH, TOKEN } from '../server/support.ts'
-import { latch } from '../support/runs.ts'
+import { PROVIDERS, startMock } from '../support/mock/index.ts'
+import { latch, never } from '../support/runs.ts'
 import { scratchDir } from '../support/scratch.ts'
 import { chatWith } from './ui-support.ts'
 
@@ -99,6 +101,26 @@ async function onBelay(world, options) {
   onTestFinished(close)
   const { id } = await runtime.createSession()
   return server
+}
+
+/** The server only stores answers, and reads the turn that a worker runs. */
+async function onPool(world) {
+  const [store, dataDir] = [new MemoryStore(), scratchDir()]
+  let working = Promise.resolve()
+  async function work() {
+    const worker = new TurnWorker({ agent: agentOf(world), store, dataDir })
+    while ((await worker.runNext('s')) === 'again');
+    await worker.close(0)
+  }
+  async function wake() {
+    working = working.then(work)
+  }
+  const pool = { home: 'here', wake, nudge() {} }
+  const runtime = await createPooledRuntime({ store, pool })
+  onTestFinished(() => working.then(() => runtime.close()))
+  await runtime.createSession({ id: 's' })
+  const app = createApp({ runtime, token: TOKEN })
+  return { fetch: (_, init) => app.request('http://localhost/api/sessions/s/chat', { ...init, headers: AUTH }) }
 }
 
 /** The AI SDK's chat with its own predicates. `act` resolves once no further request is due. */
@@ -255,6 +277,33 @@ describe.each([
 })
 
 describe('without a session', () => {
+  test.each(PROVIDERS)('a step that has waited goes back as it came, signatures included: %s', async (provider) => {
+    const mock = await startMock(provider, [
+      { reasoning: 'Ask.', text: 'Asking.', calls: [refund(), PICK] },
+      'Done.',
+      'Yes.',
+    ])
+    const { chat, ask, answer } = await start(onOwnRoute, { model: mock.model })
+    await ask()
+    await answer(true)
+    await chat.sendMessage({ text: 'Sure?' })
+    expect([textIn(chat.lastMessage), mock.requests.length]).toEqual(['Yes.', 3])
+    mock.assertAppendOnly()
+  })
+
+  test('an approved call that Stop has cut is not run again when the chat is sent again', async () => {
+    const began = latch()
+    const world = { onRefund: () => began.open() ?? never() }
+    const { chat, ask, questions, ran } = await start(onOwnRoute, { graceMs: 0 }, world)
+    await ask(refund())
+    await chat.addToolApprovalResponse({ id: questions()[0].approval.id, approved: true })
+    await began.opened
+    await expect.poll(() => chat.lastMessage.metadata.waiting).toBe(null)
+    await chat.stop()
+    await chat.sendMessage()
+    expect([ran, textIn(chat.lastMessage)]).toEqual([['refund 10'], expect.stringContaining('may have partly run')])
+  })
+
   test('a call cannot wait unless there is a secret', async () => {
     const { chat, ask, ran } = await start(onOwnRoute, { secret: null })
     await ask(PICK, refund())
@@ -284,6 +333,15 @@ describe('without a session', () => {
 })
 
 describe('with a session', () => {
+  test('answers reach a worker, and its turn comes back', async () => {
+    const { chat, ask, answer, ran } = await start(onPool)
+    await ask(refund(1), refund(2), PICK)
+    await answer(true)
+    await answer(true)
+    expect([ran, chat.error]).toEqual([['refund 1', 'refund 2', 'pick'], undefined])
+    expect([chat.messages.length, textIn(chat.lastMessage)]).toEqual([2, 'refunded 1 | refunded 2 | {"colour":"red"}'])
+  })
+
   test('a repeated POST runs nothing: it is refused while the turn runs, and then gets what it missed', async () => {
     const [began, finish] = [latch(), latch()]
     const world = { onRefund: () => began.open() ?? finish.opened }
