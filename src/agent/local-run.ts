@@ -3,7 +3,9 @@ import {
   BusyError,
   checkOneOf,
   escalate,
+  isWaitingStep,
   newId,
+  refusedCalls,
   STOP_MODES,
   toBelayError,
   turnAround,
@@ -15,7 +17,7 @@ import { Questions } from './approvals/questions.ts'
 import { WaitingCalls } from './approvals/waiting.ts'
 import { modelAsker } from './ask-model.ts'
 import type { Answer } from './calls/output.ts'
-import { ANSWER } from './calls/output.ts'
+import { ANSWER, recallAnswer } from './calls/output.ts'
 import { pipelineOf } from './calls/pipeline.ts'
 import { closeTurn } from './close-turn.ts'
 import { Compactor } from './compaction/compactor.ts'
@@ -189,13 +191,17 @@ export class LocalRun implements Run {
     }
     if (!opened.prompt && !resume(turn)) return { status: 'completed' }
 
-    const run = this.#asParentRun(opened)
+    const isTakenOver = leased?.task === 'resume'
+    const goesOn = isTakenOver || isWaitingStep(turn.messages.at(-1))
+    const soFar = goesOn ? turnAround(turn.messages, turn.messageId) : []
+    if (goesOn && settings.output) Object.assign(this.#answer, await recallAnswer(soFar, settings.tools, scope))
+
+    const run = this.#asParentRun(opened, soFar)
     adoptRunsUnder(scope, run)
     turn.onProviderCall = (call, messageId) =>
       run.recording.effects?.noteProviderCall(call, settings.tools.get(call.name), callerOf(settings, run), messageId)
     this.#waiting = new WaitingCalls(turn, scope, run.questions)
     const { maxSteps } = settings
-    const isTakenOver = leased?.task === 'resume'
     return loop({
       ...{ scope, turn, maxSteps, askModel, compactor, totals, recorder, patches: opened.patches },
       steps: new StepControl({ settings, scope, turn, totals, context: opened.context, isTakenOver }),
@@ -226,8 +232,8 @@ export class LocalRun implements Run {
     return result
   }
 
-  /** What this run's calls and sub-agents need to know of it. */
-  #asParentRun(opened: OpenedTurn): ParentRun {
+  /** What this run's calls and sub-agents need to know of it. `soFar` is what earlier runs did in its turn. */
+  #asParentRun(opened: OpenedTurn, soFar: Message[]): ParentRun {
     const { context, worktree, answers } = opened
     const parent = this.#parent
     const { emit, recorder } = this.#turn
@@ -241,6 +247,7 @@ export class LocalRun implements Run {
       permissions: new PermissionGate({
         ...{ permissions: this.#settings.permissions, scope, emit, lease, questions, canWait },
         parent: parent?.run.permissions,
+        refused: refusedCalls(soFar),
         clientsMayAnswer: this.#leased !== undefined,
       }),
     }

@@ -3,7 +3,7 @@ import { relative, resolve, sep } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { CONVERSATION, withoutUnreviewedCalls } from '../executor/index.ts'
 import type { CallAnswer, Message, SessionInfo } from '../messages/index.ts'
-import { BelayError, promptMessage } from '../messages/index.ts'
+import { BelayError, contextRequired, promptMessage } from '../messages/index.ts'
 import type { Lease, SessionRecord, SessionStore } from '../record/index.ts'
 import {
   isLive,
@@ -70,7 +70,7 @@ export async function openTurn(input: Input | undefined, options: OpenOptions): 
   if (!prompt && leased?.task !== 'compact') turn.adoptLastPrompt()
   return {
     prompt,
-    answers: answers && checkAnswers(answers, turn.messages),
+    answers: answers === undefined ? undefined : checkAnswers(answers, turn.messages),
     context: options.context ?? info?.metadata,
     hasOwnContext: options.context !== undefined,
     worktree: resolve(options.worktree ?? tracker?.worktree ?? info?.worktree ?? options.inheritedWorktree ?? '.'),
@@ -108,7 +108,9 @@ async function loadSession(
   }
   const load = async (): Promise<{ lease: Lease; messages: Message[] }> => {
     const lease = leased?.lease ?? (await takeOrCreate(store, sessionId, options.worktree, undo?.tracker, resumes))
-    return { lease, messages: await historyUnder(lease, undo, leased?.messages) }
+    const messages = await historyUnder(lease, undo, leased?.messages)
+    if (resumes && !leased) await assertResumable(lease, messages, options)
+    return { lease, messages }
   }
   const loading = load().catch((error) => Promise.reject(storeError(error)))
   const loaded = await withinGrace(scope, loading, STORE_PATIENCE_MS)
@@ -131,6 +133,17 @@ async function historyUnder(lease: Lease, undo: TurnUndo | undefined, wanted = '
       return await (wanted === 'turn' ? loadWindow(lease) : lease.store.messages(lease.sessionId))
     const message = 'The session has a pending revert. Give the agent a sessionRevert port to settle it.'
     throw new BelayError('revert-pending', message)
+  } catch (error) {
+    await lease.release().catch(() => {})
+    throw error
+  }
+}
+
+/** Refuses a run before it has taken up a turn that waits, since its failure would end that turn. It then releases the lease. */
+async function assertResumable(lease: Lease, messages: Message[], { answers, context }: OpenOptions): Promise<void> {
+  try {
+    if (answers !== undefined) checkAnswers(answers, messages)
+    if (lease.record.turn?.ownContext && context === undefined) throw contextRequired('answer')
   } catch (error) {
     await lease.release().catch(() => {})
     throw error

@@ -75,6 +75,8 @@ export interface ToolPart {
   unreviewed?: true
   /** Present if its approval is durable, or came with more than a reply. Until it is answered, it has no `reply`. */
   approval?: { requestId: string } & Partial<PermissionAnswer>
+  /** The arguments that its durable question showed, where the tool's schema made them differ from `args`. */
+  askedArgs?: unknown
   /** Its result comes from the client. */
   onClient?: true
   /** While it waits for a client to give its result: the id of that request. */

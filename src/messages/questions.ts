@@ -86,13 +86,21 @@ export function callsThatAsked(messages: readonly Message[] = []): ToolPart[] {
 
 /** Those of them that have no answer yet. */
 export function waitingCalls(messages: readonly Message[]): WaitingCall[] {
-  return callsThatAsked(messages).flatMap(({ callId, name, args, approval, resultRequest }): WaitingCall[] => {
+  return callsThatAsked(messages).flatMap((call): WaitingCall[] => {
+    const { callId, name, approval, resultRequest, askedArgs: args = call.args } = call
     if (resultRequest)
       return [{ requestId: resultRequest, callId, name, args: approval?.args ?? args, waitsFor: 'result' }]
     return approval && !approval.reply
       ? [{ requestId: approval.requestId, callId, name, args, waitsFor: 'permission' }]
       : []
   })
+}
+
+/** The calls that a person has refused, those of sub-agents included, with the arguments that were shown. */
+export function refusedCalls(messages: readonly Message[] = []): Pick<PendingPermission, 'name' | 'args'>[] {
+  return callsIn(messages).flatMap(({ name, args, askedArgs, approval, transcript }) =>
+    approval?.reply === 'deny' ? { name, args: askedArgs ?? args } : refusedCalls(transcript),
+  )
 }
 
 /** What the model must know of the answer that let a call run. */

@@ -99,8 +99,10 @@ function advanceCall(
 ): ToolPart {
   switch (event.type) {
     case 'tool-waiting': {
-      const { requestId, waitsFor } = event
-      return waitsFor === 'result' ? { ...part, resultRequest: requestId } : { ...part, approval: { requestId } }
+      const { requestId, waitsFor, args } = event
+      if (waitsFor === 'result') return { ...part, resultRequest: requestId }
+      const differs = JSON.stringify(args) !== JSON.stringify(part.args)
+      return { ...part, approval: { requestId }, ...(differs && { askedArgs: args }) }
     }
     case 'tool-answered':
       return { ...part, approval: { requestId: event.requestId, ...event.answer } }

@@ -13,7 +13,13 @@ export type Verdict =
   | { type: 'must-ask' }
   | { type: 'stopped' }
 
-export type GuardOptions = Omit<Permissions, 'ask'> & { canAsk: boolean }
+type NamedCall = Pick<PermissionRequest, 'name' | 'args'>
+
+export interface GuardOptions extends Omit<Permissions, 'ask'> {
+  canAsk: boolean
+  /** The calls that a person refused in earlier runs of this turn. */
+  refused?: readonly NamedCall[] | undefined
+}
 
 export interface Candidate {
   request: PermissionRequest
@@ -36,12 +42,13 @@ export class Guard {
   readonly #run: Scope
   readonly #emit: Emit
   /** The calls that a person refused in this turn. */
-  readonly #refused = new Set<string>()
+  readonly #refused: Set<string>
   /** The unfinished calls that no person approved. They are stopped when the breaker opens. */
   readonly #unconfirmed = new Set<Scope>()
 
   constructor(options: GuardOptions, run: Scope, emit: Emit, memory: PermissionMemory = freshMemory()) {
     this.#memory = memory
+    this.#refused = new Set(options.refused?.map(exactCallKey))
     this.#options = options
     this.#run = run
     this.#emit = emit
@@ -139,12 +146,12 @@ export function refusedBy({ reason }: Pick<PermissionAnswer, 'reason'>): Verdict
   return denied(reason ? `the user refused it, and said: ${reason}` : 'the user refused it.')
 }
 
-function hasCommand({ args }: PermissionRequest): boolean {
+function hasCommand({ args }: NamedCall): boolean {
   return typeof Object(args).command === 'string'
 }
 
 /** A key that is equal for two calls that do the same, whatever their key order or a command's timeout. */
-function exactCallKey(request: PermissionRequest): string {
+function exactCallKey(request: NamedCall): string {
   const { name, args } = request
   const essence = hasCommand(request) && name === 'shell' ? Object(args).command : Object.entries(Object(args)).sort()
   return JSON.stringify([name, essence])

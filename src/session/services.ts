@@ -96,7 +96,9 @@ export function assemble({
     if (isParked(lease.record) && !marks) return
     if (program) accountForUndos(lease)
     // End the processes first, so that nothing is still changing the files when they are compared.
-    if (turn && !isParked(lease.record)) await killProcessesOf(turn.runId, KILL_GRACE_MS)
+    // Those of a parked turn are only background commands, which a graceful stop leaves.
+    if (turn && (turn.parked !== 'done' || turn.stop?.mode === 'force'))
+      await killProcessesOf(turn.runId, KILL_GRACE_MS)
     // A stop must work while the session's host is down, so remote files are left to its next turn or revert.
     if (outOfReach(info) || (pool && !journal && !marks)) await recoverFiles(lease, undefined)
     else await undoFor(info).recover(lease)

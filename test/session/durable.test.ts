@@ -1,9 +1,12 @@
+import { spawnSync } from 'node:child_process'
+import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, describe, expect, onTestFinished, test } from 'vitest'
 import { z } from 'zod'
 import { Agent, agentTool, applyEvent, clientTool, defineTool } from '../../src/exports/core.ts'
 import { MemoryStore, SqliteStore } from '../../src/exports/session.ts'
 import { scriptedModel } from '../../src/exports/testing.ts'
+import { workspaceTools } from '../../src/exports/tools.ts'
 import { createPooledRuntime, TurnWorker } from '../../src/session/index.ts'
 import { emptySchema, hasPostgres, openStore, startPostgres } from '../support/postgres.ts'
 import { callsOf, eventsOf, latch, tool, until, untilAborted } from '../support/runs.ts'
@@ -395,6 +398,74 @@ test('without a session, the history and the answers resume a turn', async () =>
   const second = await resume(history, { [requestId]: 'allow' }).result
   const last = await resume(second.messages, { [second.waiting[0].requestId]: { result: 'red' } }).result
   expect([last.status, last.text, ran]).toEqual(['completed', 'refunded 10 | red', ['refund 10']])
+})
+
+test('a call runs with the arguments that its question showed, or not at all', async () => {
+  const { ran, deploy, park } = setUp()
+  let count = 0
+  const paying = (name, shape) => tool(name, (args) => ran.push(args) && 'paid', { parameters: z.object(shape) })
+  const session = await deploy({
+    more: [
+      paying('pay', { id: z.number().default(() => ++count), cents: z.number().transform((euros) => euros * 100) }),
+      paying('drift', { cents: z.number().transform(() => ++count) }),
+    ],
+  })
+  const { waiting } = await (await session.prompt(JSON.stringify([call('pay', { cents: 2 })]))).result
+  const shown = { id: count, cents: 200 }
+  expect([waiting, await session.pendingPermissions()]).toMatchObject([[{ args: shown }], [{ args: shown }]])
+  await allow(session, waiting[0].requestId)
+  const [id] = await park(session, [call('drift', { cents: 2 })])
+  expect([(await allow(session, id)).text, ran]).toEqual([expect.stringContaining('no longer those'), [shown]])
+})
+
+test('a refused call is not asked about again after a later wait of its turn', async () => {
+  const { ran, deploy, park } = setUp()
+  const model = scriptedModel([...[1, 2, 1].map((amount) => ({ calls: [refund(amount)] })), 'Done.'])
+  const session = await deploy({ model })
+  const { waiting } = await answer(session, (await park(session, []))[0], { reply: 'deny' })
+  const { messages } = await allow(await deploy({ model }), waiting[0].requestId)
+  expect([statuses(messages), ran]).toEqual([['denied', 'succeeded', 'denied'], ['refund 2']])
+})
+
+test('an output that was given before a wait is still the result after it', async () => {
+  const { deploy, park } = setUp()
+  const options = { output: z.object({ n: z.number() }) }
+  const [id] = await park(await deploy(options), [call('final_answer', { n: 1 }), refund()])
+  expect(await allow(await deploy(options), id)).toMatchObject({ status: 'completed', output: { n: 1 } })
+})
+
+test('an agent with a store leaves a waiting turn as it was, if its answers are wrong or lack the context', async () => {
+  const { ran, agentWith, deploy, park, connect } = setUp()
+  const session = await deploy()
+  const [id] = await park(session, [refund()], { context: {} })
+  const agent = agentWith({ ports: { store: connect() } })
+  const resume = (answers, context) => agent.run(undefined, { sessionId: 's', answers, context }).result
+  for (const [code, answers, context] of [
+    ['request-not-found', { other: 'allow' }, {}],
+    ['invalid-option', { [id]: 'yes' }, {}],
+    ['invalid-answer', 'allow', {}],
+    ['context-required', { [id]: 'allow' }],
+  ]) {
+    expect(await resume(answers, context)).toMatchObject({ error: { code } })
+    expect(await session.pendingPermissions()).toMatchObject([{ requestId: id }])
+  }
+  expect([(await resume({ [id]: 'allow' }, {})).status, ran]).toEqual(['completed', ['refund 10']])
+})
+
+test.each([
+  ['auto', true],
+  ['force', false],
+])('after a stop in the mode %s, whether a background command of a waiting turn runs on is %s', async (mode, runs) => {
+  const { deploy, park, runtime } = setUp()
+  await deploy({ more: workspaceTools(), permissions: { rules: [{ action: 'allow', tool: 'shell' }] } })
+  const worktree = scratchDir()
+  const session = await runtime().createSession({ worktree })
+  await park(session, [call('shell', { command: 'echo $$ > pid; exec sleep 600', background: true }), refund()])
+  const pid = () => Number(readFileSync(join(worktree, 'pid'), 'utf8'))
+  await expect.poll(pid).toBeGreaterThan(0)
+  await session.stop(mode)
+  const state = () => spawnSync('ps', ['-o', 'stat=', '-p', String(pid())], { encoding: 'utf8' }).stdout
+  expect(/^\s*[^Z\s]/.test(state())).toBe(runs)
 })
 
 test('in a pool, a waiting turn needs no worker, and an answer wakes one', async () => {

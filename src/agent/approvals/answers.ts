@@ -18,6 +18,8 @@ export function checkAnswers(
   answers: NonNullable<RunOptions['answers']>,
   messages: readonly Message[],
 ): Map<string, CallAnswer> {
+  if (typeof answers !== 'object' || !answers || Array.isArray(answers))
+    throw invalidAnswer("answers must be an object by request id, such as { [requestId]: 'allow' }.")
   const waiting = waitingCalls(messages)
   const checked = Object.entries(answers).map(([id, given]): [string, CallAnswer] => {
     const { waitsFor } = waiting.find(({ requestId }) => requestId === id) ?? {}

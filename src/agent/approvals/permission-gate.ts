@@ -4,6 +4,7 @@ import type { Emit, PermissionAnswer } from '../../messages/index.ts'
 import { contentText, mayHaveRun, newId, noteOnApproval } from '../../messages/index.ts'
 import type {
   Candidate,
+  GuardOptions,
   PermissionMemory,
   PermissionRule,
   PermissionState,
@@ -14,6 +15,7 @@ import { Guard, refusedBy } from '../../permissions/index.ts'
 import type { Lease } from '../../record/index.ts'
 import type { Scope } from '../../scope/index.ts'
 import { GAVE_UP, interruptible } from '../../scope/index.ts'
+import { asAsked } from './as-asked.ts'
 import { type Accepted, type Asking, askDurably, askNow } from './ask.ts'
 import type { Questions } from './questions.ts'
 
@@ -34,6 +36,8 @@ export interface GateOptions {
   questions: Questions
   /** Whether the run can end while its calls wait, and be resumed. */
   canWait: boolean
+  /** The calls that a person refused in earlier runs of this turn. */
+  refused: GuardOptions['refused']
 }
 
 type Place = Pick<ToolContext, 'worktree' | 'sessionId' | 'context'>
@@ -77,7 +81,8 @@ export class PermissionGate {
 
       const accepted = await this.#ask(call, inForce, candidateOf)
       if (!('answer' in accepted)) return accepted
-      const { answer, call: approved } = accepted
+      const { answer } = accepted
+      const approved = answer.reply === 'deny' || answer.args ? accepted.call : await asAsked(call)
       const verdict = (await inForce?.guard.check(candidateOf(approved), answer)) ?? verdictOf(answer)
       const run = (): Promise<Outcome> => next(approved).then((outcome) => withApprovalNote(outcome, answer))
       return proceed(verdict, call, recheck && approved !== call ? () => recheck(approved, run) : run)
@@ -112,13 +117,13 @@ export class PermissionGate {
 
   /** The guard is made on first use, since a mode can be set in mid-run on a session whose agent has no permissions. */
   #inForce(): InForce | undefined {
-    const { parent, permissions, lease, scope } = this.#options
+    const { parent, permissions, lease, scope, refused } = this.#options
     const inherited = parent ? parent.#inForce() : undefined
     if (inherited || !(permissions || lease?.record.permissions.mode)) return inherited
     const root = this.#rootOptions()
     const { ask, durable } = permissions ?? {}
     const canAsk = ask !== false && Boolean(ask || durable || (root.clientsMayAnswer && root.lease))
-    this.#guard ??= new Guard({ ...permissions, canAsk }, scope, root.emit, lease && storedMemory(lease))
+    this.#guard ??= new Guard({ ...permissions, canAsk, refused }, scope, root.emit, lease && storedMemory(lease))
     return { guard: this.#guard, gate: this }
   }
 

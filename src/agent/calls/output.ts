@@ -1,5 +1,6 @@
-import { check, describedBy, type Schema, type Tool, toJsonSchema } from '../../executor/index.ts'
-import { currentScope, ScopeKey } from '../../scope/index.ts'
+import { check, describedBy, prepare, type Schema, type Tool, toJsonSchema } from '../../executor/index.ts'
+import { callsIn, type Message } from '../../messages/index.ts'
+import { currentScope, GAVE_UP, type Scope, ScopeKey, untilStopped } from '../../scope/index.ts'
 
 export const OUTPUT_TOOL = 'final_answer'
 
@@ -33,6 +34,17 @@ export function outputTool(schema: Schema<unknown>): Tool {
       return { content: 'The answer was accepted.', terminate: true }
     },
   }
+}
+
+/** The answer that the model gave in an earlier run of a turn, such as before it waited for an approval. */
+export async function recallAnswer(turn: Message[], tools: ReadonlyMap<string, Tool>, scope: Scope): Promise<Answer> {
+  const part = callsIn(turn).findLast(
+    ({ name, status }) => name === OUTPUT_TOOL && (status === 'succeeded' || status === 'failed'),
+  )
+  if (part?.status !== 'succeeded') return {}
+  const given = { ...part, args: part.approval?.args ?? part.args }
+  const call = await untilStopped(scope, prepare(given, { messageId: '', scope }, tools))
+  return call !== GAVE_UP && 'tool' in call ? { output: call.args } : {}
 }
 
 /** Wraps a schema in `{ value }`. Its definitions stay at the root, and its other `$ref`s are pointed at the new place. */
