@@ -29,13 +29,14 @@ export interface StopReceipt {
   /** The run that is being stopped, if any. */
   runId: string | undefined
   isParked: boolean
+  /** Compensations are to run, and no process has them. */
   isUndoing: boolean
   info: SessionInfo
 }
 
 export async function requestStop(store: SessionStore, sessionId: string, request: StopRequest): Promise<StopReceipt> {
   let unsent: WaitingPrompt[] = []
-  const { turn, info, journal } = await store.update(sessionId, (record) => {
+  const { turn, info, journal, lease } = await store.update(sessionId, (record) => {
     if (request.leaveUnsent) return { record: withStop(withUnsent(record), request) }
     // The prompt of a turn that is just beginning still counts as waiting, but will be in the conversation.
     unsent = record.waiting.filter(({ id }) => id !== record.turn?.messageId)
@@ -48,7 +49,7 @@ export async function requestStop(store: SessionStore, sessionId: string, reques
     unsent,
     runId: turn?.runId,
     isParked: turn?.parked === 'done',
-    isUndoing: journal?.effects !== undefined,
+    isUndoing: !lease && journal?.effects !== undefined,
     info,
   }
 }

@@ -331,7 +331,8 @@ export class SessionUndo implements TurnUndo {
 
 /** Whether this is the request that stopped at a compensation. Making it again is a retry. */
 function repeatsUnfinished(record: SessionRecord, direction: 'undo' | 'redo', options: RevertOptions): boolean {
-  const { messageId, partId, only, paths, keep, effects } = options
+  const { messageId, partId, only, paths, keep, effects, expect } = options
+  if (expect !== undefined && expect !== record.unreported?.report.token) return false
   if (!nextStep(record) || record.journal?.why !== direction || only || paths || keep?.length) return false
   const isSamePart = partId === undefined ? !record.info.revert?.partId : partId === record.info.revert?.partId
   return effects !== false && messageId === record.unreported?.request.messageId && isSamePart

@@ -4,6 +4,7 @@
 import { foldEvent, newId, snapshotFailed } from '../../messages/index.ts'
 import type { Lease, SessionRecord, SessionStore } from '../../record/index.ts'
 import { hasWaiting, MessageReader, takeSession, withTurn, withUnsent } from '../../record/index.ts'
+import { withFailure } from '../../undo/index.ts'
 
 const CAUSE = { source: 'shutdown', reason: 'it was still running when the backup was taken' } as const
 const UNRECORDED =
@@ -29,7 +30,7 @@ export async function settleSessions(store: SessionStore): Promise<Settled> {
   for (const record of atWork) {
     await settle(store, record.info.id)
     if (record.turn || isUnrecorded(record)) settled.running.push(record.info.id)
-    if (record.journal) settled.undoing.push(record.info.id)
+    if (record.journal && !record.journal.effects?.areNext) settled.undoing.push(record.info.id)
   }
   return settled
 }
@@ -59,7 +60,13 @@ async function forgetWork(lease: Lease): Promise<void> {
   lease.edit((record) => {
     const { program: _program, baselines: _baselines, followUps: _followUps, journal: _journal, ...rest } = record
     const { program: _command, unfinishedUndo: _unfinished, ...info } = record.info
-    return { ...rest, info }
+    if (!record.journal?.effects?.areNext) return { ...rest, info }
+    // Its files are done. Its compensations may have run since the backup, so a person decides what becomes of them.
+    return withFailure(
+      { ...rest, info, journal: record.journal },
+      'effects-failed',
+      'a backup was taken before it ended',
+    )
   })
   await lease.flush()
 }

@@ -81,7 +81,7 @@ function requestLines(report: RevertPreview, occasion: Occasion, prefix: Prefix,
 export function abandonLines({ files, notes = [] }: AbandonReport): string[] {
   const words = { done: 'done', 'not-done': 'not done', unknown: 'unknown' }
   return [
-    `${style('yellow', 'Abandoned.')} ${files.length > 0 ? 'This is how far it got with each file:' : 'It had no file to change.'}`,
+    `${style('yellow', 'Abandoned.')} ${files.length > 0 ? 'This is how far it got with each file:' : 'It had no file left to change.'}`,
     ...groupByFolder(files, { pathOf: ({ path }) => path, kindOf: ({ state }) => state }).map((group) =>
       row(words[group.item.state], groupName(group, group.item.path)),
     ),

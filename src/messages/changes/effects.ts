@@ -12,7 +12,8 @@ const MAX_CALLS_NAMED = 20
 
 export function labelOf(name: string, args: unknown): string {
   const text = JSON.stringify(args) ?? ''
-  return `${name} ${text.length > LABEL_ARGS_CHARS ? `${text.slice(0, LABEL_ARGS_CHARS).toWellFormed()}…` : text}`
+  // The cut may fall inside a surrogate pair, whose first half no store or provider need accept.
+  return `${name} ${text.length > LABEL_ARGS_CHARS ? `${text.slice(0, LABEL_ARGS_CHARS).replace(/[\uD800-\uDBFF]$/, '')}…` : text}`
 }
 
 /** The effects of the calls that may have run, in the order in which they began. */

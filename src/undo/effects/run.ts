@@ -92,9 +92,11 @@ export async function runCompensations(lease: Lease, options: RunOptions): Promi
 async function runSteps(lease: Lease, scope: Scope, options: RunOptions): Promise<Halt | undefined> {
   let { agent } = options
   for (let step = nextStep(lease.record), isFirst = true; step; step = nextStep(lease.record), isFirst = false) {
-    const { effect, round } = step
-    // A fork may have got there first.
-    if (stateOf(lease.record, effect).round >= round) {
+    const { effect } = step
+    // A fork may have got there first, and may even have gone back again.
+    const state = stateOf(lease.record, effect)
+    step = { effect, round: state.round + (isUndone(state) === isUndone(step) ? 0 : 1) }
+    if (step.round === state.round) {
       await lease.flush((record) => ({ record: withoutStep(record, effect.id) }))
       continue
     }

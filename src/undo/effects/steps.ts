@@ -54,10 +54,10 @@ export function withFailure(record: SessionRecord, code: string, why: string): S
 
 /** Gives up on a step. The effect counts as it was, and the stored report says so. */
 export function withStepSkipped(record: SessionRecord, step: EffectStep): SessionRecord {
-  const { effect, round } = step
+  const { effect } = step
   const state = stateOf(record, effect)
   const { unreported, effects } = record
-  if (state.round >= round || !unreported) return withoutStep(record, effect.id)
+  if (isUndone(state) === isUndone(step) || !unreported) return withoutStep(record, effect.id)
   const { report } = unreported
   // The steps that are left are the last of the report's effects.
   const at = report.effects.length - stepsLeft(record).length

@@ -2,7 +2,9 @@ import { existsSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { z } from 'zod'
+import { settleSessions } from '../../../src/cli/backup/settle.ts'
 import { agentTool, clientTool, coordinate, defineTool } from '../../../src/exports/core.ts'
+import { SqliteStore } from '../../../src/exports/session.ts'
 import { fromAiTools, workspaceTools } from '../../../src/exports/tools.ts'
 import { undoRows } from '../../../src/messages/index.ts'
 import { callsOf, latch, never, tool, untilAborted } from '../../support/runs.ts'
@@ -217,6 +219,25 @@ describe('a compensation that does not succeed', () => {
     expect((await session.abandonUndo()).notes).toHaveLength(2)
     await session.unrevert()
     expect(world.compensated()).toEqual(['undo c', 'redo c'])
+  })
+
+  test('is still run if a fork has meanwhile undone and redone its call', async () => {
+    const { session, world, desk, target } = await stuckAtB()
+    world.before = () => {}
+    const fork = await session.fork({ messageId: (await session.messages()).at(-1).id })
+    await fork.revert(target).then(() => fork.unrevert())
+    await desk.session.resumeUndo()
+    expect(world.compensated().slice(1).join()).toBe('undo b,undo a,redo a,redo b,undo b,undo a')
+  })
+
+  test('is still unfinished in a restored backup', async () => {
+    const { session, world, dataDir } = await stuckAtB()
+    const store = new SqliteStore(join(dataDir, 'sessions.db'))
+    await settleSessions(store).finally(() => store.close())
+    world.before = () => {}
+    await expect(session.prompt('[]')).rejects.toMatchObject(code('undo-unfinished', 'a backup'))
+    await session.resumeUndo()
+    expect(world.compensated()).toEqual(['undo c', 'undo b', 'undo a'])
   })
 
   test('stops a redo likewise', async () => {

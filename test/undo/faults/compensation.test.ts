@@ -60,7 +60,7 @@ function agentOn(bank, items) {
 }
 
 test.each(['turn', 'undo', 'redo'])(
-  `killed at each point of a %s, each effect happens once (seed ${SEED})`,
+  `killed at each point of the %s, each effect happens once (seed ${SEED})`,
   async (task) => {
     const [random, bank, dataDir, items] = [randomFrom(SEED), await startBank(), scratchDir(), ['a', 'b']]
     const runtime = await startRuntime(agentOn(bank, items), { dataDir })

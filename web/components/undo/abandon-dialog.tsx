@@ -26,7 +26,7 @@ export function AbandonDialog({ client, sessionId, onClose }: AbandonDialogProps
       <Dialog key="report" title="The undo was abandoned" onClose={onClose}>
         <p>This is where each of its files stands. The list is not shown again.</p>
         <ul className="card rows" aria-label="Files">
-          {report.files.length === 0 && <li>It had no files to change.</li>}
+          {report.files.length === 0 && <li>It had no files left to change.</li>}
           {groupByFolder(report.files, { pathOf: ({ path }) => path, kindOf: ({ state }) => state }).map(
             ({ item: { path, state }, items, folder }) => (
               <li key={path}>
@@ -52,7 +52,10 @@ export function AbandonDialog({ client, sessionId, onClose }: AbandonDialogProps
   )
   return (
     <Dialog title="Abandon the undo?" confirm={confirm} onClose={onClose}>
-      <p>Files stay as they are now, which may be half undone. The session then takes messages again.</p>
+      <p>
+        Files stay as they are now, which may be half undone, and so do calls that it has not taken back. The session
+        then takes messages again.
+      </p>
       {error && <p role="alert">{error}</p>}
     </Dialog>
   )
