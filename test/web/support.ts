@@ -43,10 +43,13 @@ function pausable(model) {
 }
 
 /** The real app on a real port, with real tools in a scratch folder, and a model that gives `replies`. */
-export async function startServer(replies, { files, mode = 'auto', history, inMemory, rootless, recording } = {}) {
+export async function startServer(
+  replies,
+  { files, mode = 'auto', history, inMemory, rootless, recording, more = [] } = {},
+) {
   const root = scratchDir(files)
   const { model, resume } = pausable(scriptedModel(replies))
-  const tools = [...workspaceTools(), stubborn]
+  const tools = [...workspaceTools(), stubborn, ...more]
   const task = agentTool(new Agent({ model, tools }), { name: 'task', description: 'Delegates' })
   const agent = new Agent({
     model,

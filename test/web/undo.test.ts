@@ -2,6 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
 import { commitAll, GIT, sh, strandUndo } from '../server/undo-support.ts'
+import { tool } from '../support/runs.ts'
 import { CHROMIUM, call, eventually, startServer, useBrowser } from './support.ts'
 
 const runs = (...commands) => commands.flatMap((command) => [{ calls: [call('shell', { command })] }, 'Done'])
@@ -31,6 +32,26 @@ describe.skipIf(!CHROMIUM)('undo on the page, in Chromium', () => {
       changes: () => tab.page.getByRole('region', { name: 'Changed files' }).allTextContents(),
     }
   }
+
+  it('shows compensations and what stays, and retries or skips one that fails', async () => {
+    let tries = 0
+    const undo = () => Promise.reject(new Error(`Refused ${++tries} times`))
+    const more = [tool('refund', () => 'ok', { undo }), tool('mail', () => 'ok', { irreversible: true })]
+    const server = await startServer([{ calls: [call('refund'), call('mail')] }, 'Done'], { more, rootless: true })
+    const { page, say, sees, button, dialog } = await open(server.link)
+    await say('Go')
+    await sees('The call mail {} cannot be undone.')
+    await button('Undo').click()
+    await dialog.getByText(/The call refund.*That is final.*Undone/).waitFor()
+    await dialog.getByText(/The call mail.*Stays/).waitFor()
+    await button('Undo', dialog).click()
+    await dialog.getByText(/Refused 1 times/).waitFor()
+    await page.keyboard.press('Escape')
+    await button('Retry').click()
+    await sees(/Refused 2 times/)
+    await button('Skip').click()
+    await dialog.getByText(/its undo was skipped/).waitFor()
+  })
 
   it('loads a large diff when its file is opened, and reaches the files that the summary leaves out', async () => {
     const command =

@@ -68,8 +68,8 @@ export function skippedStay({ effect, round }: EffectStep): Stay {
 
 function planUndoOf(effect: EffectPart, { record, selection, options, agent }: Request): EffectStep | Stay {
   const { round, pending } = stateOf(record, effect)
-  if (options.only === 'conversation')
-    return stay('conversation-only', effect, 'stays, since only the conversation is undone.')
+  // The page shows this preview for any pending undo, so the sentence gives no reason.
+  if (options.only === 'conversation') return stay('conversation-only', effect, 'is not taken back.')
   if (options.only || options.paths) return stay('kept', effect, 'stays, since only files are undone.')
   if (options.effects === false) return stay('kept', effect, 'stays, since it was not chosen.')
   // As with kept files, asking for the same undo again can only mean that the person has changed their mind.

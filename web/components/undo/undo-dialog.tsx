@@ -46,6 +46,7 @@ export function UndoDialog({ client, sessionId, target, hasWorktree, ...on }: Un
   const conflicts = preview?.conflicts.length ?? 0
   const choosesFiles = target !== 'redo' && scope !== 'conversation'
   const hasGit = !git || Boolean(preview?.git.length) || preview?.conflicts.some(isGitPath)
+  const isFinalInPart = preview?.effects.some(({ canRedo }) => canRedo === false)
   const outsideFiles = preview?.outside.length ?? 0
 
   async function carryOut(expect: string): Promise<void> {
@@ -77,7 +78,7 @@ export function UndoDialog({ client, sessionId, target, hasWorktree, ...on }: Un
         <>
           <p>
             This takes back the {target.partId ? 'call' : 'turn'} and all that came after it. You can redo it until your
-            next message.
+            next message{isFinalInPart && ', apart from the calls that are marked as final'}.
           </p>
           {hasWorktree && <Choice legend="Take back" options={SCOPES} value={scope} onChange={setScope} />}
         </>
