@@ -1,6 +1,6 @@
 import type { CallStatus } from '../outcome.ts'
 
-/** Says that a call may have changed the world. It is stored before the call runs, and again when the call ends. */
+/** Says that a call may have changed the world. It is stored before the call runs. */
 export interface EffectPart {
   id: string
   type: 'effect'
@@ -15,7 +15,7 @@ export interface EffectPart {
    * undeclared too, but was seen to change files, so like a command it is taken for a tool that works on those.
    */
   kind: 'redoable' | 'undoable' | 'irreversible' | 'undeclared' | 'files'
-  /** Absent while the call runs, and if it never got to store its end. */
+  /** Absent while the call runs, if it never got to store its end, and where its `tool` part says all that is needed. */
   status?: CallStatus
   /** Present if the tool has `undo`. */
   undo?: Compensation

@@ -19,7 +19,9 @@ export function labelOf(name: string, args: unknown): string {
 /** The effects of the calls that may have run, in the order in which they began. */
 export function effectsIn(messages: readonly Message[]): EffectPart[] {
   return messages.flatMap((message) => {
-    const effects = partsOf(message, 'effect').filter(({ status }) => !status || mayHaveRun({ status }))
+    const effects = partsOf(message, 'effect')
+      .map((effect) => withStatus(effect, message))
+      .filter(({ status }) => !status || mayHaveRun({ status }))
     return effects.map((effect) => (changedFiles(effect, effects, message) ? { ...effect, kind: 'files' } : effect))
   })
 }
@@ -51,6 +53,13 @@ export function lastingOf(effects: readonly EffectPart[]): Uncovered[] {
 /** The calls in `messages` that say of themselves that they cannot be undone. */
 export function irreversibleIn(messages: readonly Message[]): Uncovered[] {
   return lastingOf(effectsIn(messages).filter(({ kind }) => kind === 'irreversible'))
+}
+
+/** An effect that has no status of its own takes that of its call, unless that is only the outermost call around it. */
+function withStatus(effect: EffectPart, message: Message): EffectPart {
+  const call = effect.status ? undefined : callsIn([message]).find(({ id }) => effect.id === `eff_${id}`)
+  const status = call?.status
+  return !status || status === 'pending' || status === 'running' ? effect : { ...effect, status }
 }
 
 /** Whether a patch has changes that can only be this tool's. Calls that run side by side share one. */

@@ -66,6 +66,8 @@ export class EffectRecorder {
     const { emit } = this.#options.turn
     const [place, part] = this.#effectOf(call, kind, caller, caller.outermostCall(call))
     emit({ ...place, part })
+    // The call's own part, in the same message, will say how it ended.
+    if (caller.isOutermost && !part.undo && !call.tool.onClient) return next()
     const outcome = await next()
     const { status, details, waits } = outcome
     // A call that a client was asked for, or whose sub-agent has waited, began in an earlier run.
