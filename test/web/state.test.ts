@@ -7,7 +7,7 @@ import remarkGfm from 'remark-gfm'
 import { describe, expect, it } from 'vitest'
 import { delayOf, endingOf } from '../../web/state/account.ts'
 import { markdownBlocks, openCode } from '../../web/state/blocks.ts'
-import { outputOf } from '../../web/state/calls.ts'
+import { outputOf, stateOf } from '../../web/state/calls.ts'
 import { diffRows } from '../../web/state/diff.ts'
 import { revealed } from '../../web/state/format.ts'
 import { applyLive, NOT_LOADED } from '../../web/state/live.ts'
@@ -136,4 +136,9 @@ describe("the web chat's state", () => {
     expect(outputOf({ content: '\x1b[32mok\x1b[0m\r\n10%\r100%\r\n' })).toBe('ok\n100%')
     expect(revealed('ls\u202e\r\tx\r\n')).toBe('ls\\u202e\\u000d\tx\r\n')
   })
+})
+
+it("tells a call that waits for a client's result from one that is queued", () => {
+  const calls = [{ status: 'pending', resultRequest: 'req_1' }, { status: 'pending' }]
+  expect(calls.map((call) => stateOf(call, false, false))).toEqual(['on-client', 'pending'])
 })

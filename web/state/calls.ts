@@ -1,7 +1,7 @@
 import stripAnsi from 'strip-ansi'
 import { contentText, finalStatus, type ToolPart } from '../belay.ts'
 
-export type CallState = ToolPart['status'] | 'asking'
+export type CallState = ToolPart['status'] | 'asking' | 'on-client'
 
 /** Every argument, with strings as they are and not as JSON. */
 export function argumentRows(args: unknown): [name: string, value: string][] {
@@ -12,6 +12,7 @@ export function argumentRows(args: unknown): [name: string, value: string][] {
 /** `orphaned`: the call around it has ended, as when a sub-agent is abandoned, so this one never will. */
 export function stateOf(call: ToolPart, asking: boolean, orphaned: boolean): CallState {
   if (orphaned) return finalStatus(call)
+  if (call.status === 'pending' && call.resultRequest) return 'on-client'
   return call.status === 'pending' && asking ? 'asking' : call.status
 }
 

@@ -25,6 +25,7 @@ import { SceneContext } from './scene.ts'
 const STATES: Record<CallState, { label: string; icon: LucideIcon; open?: true }> = {
   pending: { label: 'Queued', icon: CircleDashed },
   asking: { label: 'Needs approval', icon: Hand },
+  'on-client': { label: 'Waits for a result through the API', icon: Hand },
   running: { label: 'Running', icon: LoaderCircle },
   succeeded: { label: 'Succeeded', icon: Check },
   failed: { label: 'Failed', icon: X, open: true },
