@@ -232,6 +232,17 @@ describe('a restore', () => {
     expect(isRunning(textIn(pidFile, '').trim())).toBe(true)
   })
 
+  test('of a turn that waits for an answer cancels it, and says so', async () => {
+    const root = scratchDir()
+    const runtime = await startRuntime(commandAgent().with({ permissions: { durable: true } }), { dataDir: root })
+    const session = await runtime.createSession({ id: 's', worktree: scratchDir() })
+    await (await session.prompt('touch a')).result
+
+    const { report, runtime: restored } = await restoredElsewhere(await backUp(root))
+    expect(report).toMatchObject({ running: [], waiting: ['s'] })
+    expect(await (await restored.openSession('s')).pendingPermissions()).toEqual([])
+  })
+
   test('of a program under belay exec closes its turn, and leaves it running', async () => {
     const [root, worktree] = [scratchDir(), scratchDir({ a: 'first\n' })]
     const script = 'echo second > a; echo ready; exec sleep 600'

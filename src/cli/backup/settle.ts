@@ -3,7 +3,7 @@
 
 import { foldEvent, newId, snapshotFailed } from '../../messages/index.ts'
 import type { Lease, SessionRecord, SessionStore } from '../../record/index.ts'
-import { hasWaiting, MessageReader, takeSession, withTurn, withUnsent } from '../../record/index.ts'
+import { hasWaiting, isParked, MessageReader, takeSession, withTurn, withUnsent } from '../../record/index.ts'
 import { withFailure } from '../../undo/index.ts'
 
 const CAUSE = { source: 'shutdown', reason: 'it was still running when the backup was taken' } as const
@@ -15,10 +15,12 @@ export interface Settled {
   /** The ids of the sessions that were running something, and of those that were in the middle of an undo. */
   running: string[]
   undoing: string[]
+  /** Those whose turn waited for answers. It is cancelled, since its calls may have been run after the backup. */
+  waiting: string[]
 }
 
 export async function settleSessions(store: SessionStore): Promise<Settled> {
-  const settled: Settled = { sessions: 0, running: [], undoing: [] }
+  const settled: Settled = { sessions: 0, running: [], undoing: [], waiting: [] }
   const atWork: SessionRecord[] = []
   let cursor: string | undefined
   do {
@@ -29,8 +31,9 @@ export async function settleSessions(store: SessionStore): Promise<Settled> {
   } while (cursor)
   for (const record of atWork) {
     await settle(store, record.info.id)
-    if (record.turn || isUnrecorded(record)) settled.running.push(record.info.id)
     if (record.journal && !record.journal.effects?.areNext) settled.undoing.push(record.info.id)
+    if (isParked(record)) settled.waiting.push(record.info.id)
+    if ((record.turn && !isParked(record)) || isUnrecorded(record)) settled.running.push(record.info.id)
   }
   return settled
 }

@@ -22,11 +22,13 @@ export async function backup(folder: string, flags: BackupFlags): Promise<number
 /** `belay restore`: replaces them by a backup's. */
 export async function restore(folder: string, flags: BackupFlags): Promise<number> {
   const restored = await restoreBackup(dataDirOf(flags.dataDir), await databaseOf(flags), pathOf(folder))
-  const { sessions, takenAt, running, undoing, setAside } = restored
+  const { sessions, takenAt, running, undoing, waiting, setAside } = restored
   console.log(
     `Restored ${sessions} ${sessions === 1 ? 'session' : 'sessions'}, as of ${takenAt}. No worktree was changed.`,
   )
   for (const id of running) console.log(`${id} was running then. What it changed from then on cannot be undone.`)
+  for (const id of waiting)
+    console.log(`${id} was waiting for an answer. Its turn is cancelled, as its calls may have been run since.`)
   for (const id of undoing)
     console.log(`${id} was in the middle of an undo or a redo, which is dropped. Check its files.`)
   for (const path of setAside) console.log(`What was replaced is in ${path}.`)
