@@ -57,7 +57,7 @@ export async function openTurn(input: Input | undefined, options: OpenOptions): 
   turn.load(history.map(withoutUnreviewedCalls))
   CONVERSATION.set(scope, turn)
   const prompt = input === undefined ? undefined : promptMessage(turn.messageId, toPromptInput(input))
-  if (prompt && leased && options.context !== undefined) prompt.ownContext = true
+  if (prompt && leased && (options.context ?? undefined) !== undefined) prompt.ownContext = true
   if (prompt && options.answers)
     throw new BelayError('invalid-input', 'A run takes either a prompt or answers, not both.')
   const undo = leased?.undo ?? undoOf(options)
@@ -143,7 +143,7 @@ async function historyUnder(lease: Lease, undo: TurnUndo | undefined, wanted = '
 async function assertResumable(lease: Lease, messages: Message[], { answers, context }: OpenOptions): Promise<void> {
   try {
     if (answers !== undefined) checkAnswers(answers, messages)
-    if (lease.record.turn?.ownContext && context === undefined) throw contextRequired('answer')
+    if (lease.record.turn?.ownContext && (context ?? undefined) === undefined) throw contextRequired('answer')
   } catch (error) {
     await lease.release().catch(() => {})
     throw error

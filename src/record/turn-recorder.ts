@@ -21,6 +21,8 @@ export class TurnRecorder {
   readonly lease: Lease
   readonly #scope: Scope
   #handedOver = false
+  /** How many calls have given up their durable questions, and wait for the write that records their start. */
+  #answeredStarts = 0
   #timer: { handle: NodeJS.Timeout; ms: number } | undefined
 
   constructor(lease: Lease, scope: Scope) {
@@ -70,7 +72,7 @@ export class TurnRecorder {
     if (this.#handedOver) return
     // A process that shuts down stops only its own run, if the turn can wait or go on elsewhere.
     if (event.type === 'stopping' && this.#scope.stopped?.cause.source === 'shutdown') {
-      if (lease.record.turn?.questions.some(({ durable }) => durable)) return
+      if (this.#answeredStarts > 0 || lease.record.turn?.questions.some(({ durable }) => durable)) return
       if (this.awaitsWorker) {
         if (statusOf(lease.record).type !== 'busy') this.#recordStatus('busy', event.runId)
         return
@@ -102,6 +104,8 @@ export class TurnRecorder {
 
   /** Stores a call's start before it runs, so that after a crash it is never reported as not started. */
   readonly durableStart: Wrapper = async ({ partId, scope }, next) => {
+    const asked = this.lease.record.turn?.questions.find(({ durable }) => durable?.partId === partId)
+    if (asked) this.#answeredStarts++
     this.lease.edit((record) =>
       withTurn(record, ({ started, questions }) => ({
         started: [...new Set([...started, partId])],
@@ -109,7 +113,17 @@ export class TurnRecorder {
       })),
     )
     await this.save(scope)
-    return scope.stopped ? skipped(scope) : next()
+    if (asked) this.#answeredStarts--
+    if (!scope.stopped) return next()
+    // The call has not begun after all, so its turn can go on waiting.
+    if (asked && this.#scope.stopped?.cause.source === 'shutdown')
+      this.lease.edit((record) =>
+        withTurn(record, ({ started, questions }) => ({
+          started: started.filter((id) => id !== partId),
+          questions: [...questions.filter(({ requestId }) => requestId !== asked.requestId), asked],
+        })),
+      )
+    return skipped(scope)
   }
 
   /** Moves steering prompts into the conversation, in one write so that a stop cannot hand them back as well. */

@@ -4,7 +4,7 @@ import type { CallAnswer } from '../messages/index.ts'
 import { BelayError, contextRequired, invalidAnswer } from '../messages/index.ts'
 import type { Holder, Question, SessionRecord, TurnRecord } from '../record/index.ts'
 import { dropHolder, isParked, newHolder, openQuestions, unlessBusy, withQuestions, withTurn } from '../record/index.ts'
-import { Scope } from '../scope/index.ts'
+import { Scope, untilStopped } from '../scope/index.ts'
 import { assertContext } from './context.ts'
 import { ObservedRun } from './follow/observed-run.ts'
 import type { ResumeOptions } from './prompts/options.ts'
@@ -84,7 +84,7 @@ export class Answering {
         `The request ${this.#requestId} is for ${wantsResult ? 'a result: use replyResult' : 'an approval: use replyPermission'}.`,
       )
     const { parked, ownContext, pooled } = record.turn as TurnRecord
-    if (parked && ownContext && this.#options.context === undefined) throw contextRequired('answer')
+    if (parked && ownContext && (this.#options.context ?? undefined) === undefined) throw contextRequired('answer')
     const { problem: _, ...question } = open
     const answer = { given, giver: { holder: this.#holder, expiresAt: now + GIVER_MS } }
     const answered = withQuestions(record, (other) => (other === open ? { ...question, answer } : other))
@@ -116,7 +116,7 @@ export class Answering {
 
   /** Waits until the answer is safe, which for a turn that it has resumed means that its call has begun or ended. */
   async #verdict(hasResumed: boolean): Promise<void> {
-    const { records, lifetime } = this.#parts
+    const { records, lifetime, closing } = this.#parts
     let latest: SessionRecord | undefined
     const patience = new Scope({ parent: lifetime })
     patience.stopAfter(VERDICT_MS)
@@ -125,6 +125,19 @@ export class Answering {
         latest = record
         const own = this.#own(record)
         return !own || (hasResumed ? !record.lease : own.taken === true)
+      })
+      .then(async () => {
+        if (!hasResumed) return
+        // A shutdown puts the question back until the run has heard that the call's start is written. Reading waits for that.
+        await untilStopped(
+          patience,
+          records.read(this.#sessionId).catch(() => {}),
+        )
+        if (!closing.stopped) return
+        await records.until(this.#sessionId, patience, (record) => {
+          latest = record
+          return !record.lease
+        })
       })
       .finally(() => patience.close())
     const question = latest?.turn?.questions.find(({ requestId }) => requestId === this.#requestId)

@@ -266,6 +266,29 @@ test('a shutdown between an answer and its call refuses the answer, and the ques
   expect([(await allow(next, id)).status, ran]).toEqual(['completed', ['refund 10']])
 })
 
+test("a shutdown while an approved call's start is being written puts its question again", async () => {
+  const connect = onSqlite()
+  let onStart
+  const { ran, deploy, park, runtime } = setUp(() => {
+    const store = connect()
+    const update = store.update.bind(store)
+    store.update = async (...args) => {
+      const record = await update(...args)
+      if (record.turn?.started.length) onStart?.()
+      return record
+    }
+    return store
+  })
+  const session = await deploy()
+  const [id] = await park(session, [refund()])
+  onStart = () => runtime().close()
+  await expect(allow(session, id)).rejects.toMatchObject({ code: 'not-resumed' })
+  onStart = undefined
+  const { status, messages } = await allow(await deploy(), id)
+  expect([status, ran]).toEqual(['completed', ['refund 10']])
+  expect(messages[1].parts.filter(({ type }) => type === 'effect')).toMatchObject([{ status: 'succeeded' }])
+})
+
 test('an answer that comes while another call runs is taken by the same run, and a shutdown cuts only that call', async () => {
   for (const isShutdown of [false, true]) {
     const { ran, deploy } = setUp()
@@ -346,6 +369,7 @@ test("a prompt's own context is never stored, and its turn is not resumed withou
     'Secret',
   )
   await expect(session.replyPermission(id, 'allow')).rejects.toMatchObject({ code: 'context-required' })
+  await expect(allow(session, id, { context: null })).rejects.toMatchObject({ code: 'context-required' })
   await allow(session, id, { context: { user: ' for Again' } })
   expect(ran).toEqual(['refund 10 for Again'])
 })
