@@ -55,7 +55,7 @@ export async function agentOf({ agent }: Compensator): Promise<ToolOwner> {
 }
 
 export function needsContext(steps: readonly EffectStep[], context: unknown): boolean {
-  return context === undefined && steps.some(({ effect }) => effect.undo?.ownContext)
+  return (context ?? undefined) === undefined && steps.some(({ effect }) => effect.undo?.ownContext)
 }
 
 /** Runs all that are left. At one that does not succeed, the journal stays, and `undo-unfinished` is thrown. */

@@ -135,6 +135,9 @@ describe('an undo', () => {
     const run = await session.prompt(stepsOf(book('a')), { context: { user: 'own' } })
     await run.result
     await expect(session.revert({ messageId: run.messageId })).rejects.toMatchObject(code('context-required'))
+    await expect(session.revert({ messageId: run.messageId, context: null })).rejects.toMatchObject(
+      code('context-required'),
+    )
     expect((await session.info()).revert).toBeUndefined()
     await session.revert({ messageId: run.messageId, context: { user: 'given' } })
     await expect(session.unrevert()).rejects.toMatchObject(code('context-required'))
