@@ -151,7 +151,7 @@ describe('a changed list of tools', () => {
     const own = { name: 's__mine' }
     const { tools, system } = await withMcp({ tools: [own], system: (who) => `Help ${who}.` }, mcp)
     expect(tools).toEqual([own, expect.objectContaining({ name: 's__new' })])
-    expect(system('Ann')).toBe(
+    expect(await system('Ann')).toBe(
       'Help Ann.\n\nThe MCP server "s" says this about its own tools:\n\nCheck the knot first.',
     )
   })
