@@ -16,7 +16,7 @@ import { Agent, agentTool } from '../../src/exports/core.ts'
 import { SqliteStore } from '../../src/exports/session.ts'
 import { scriptedModel } from '../../src/exports/testing.ts'
 import { fromAiTools } from '../../src/exports/tools.ts'
-import { fromModelMessages, isDiscarded } from '../../src/exports/ui.ts'
+import { fromModelMessages, fromUIMessages, isDiscarded } from '../../src/exports/ui.ts'
 import { pack, unpack } from '../../src/store/sql/packed-events.ts'
 import { AUTH } from '../server/support.ts'
 import { PROVIDERS, startMock } from '../support/mock/index.ts'
@@ -341,6 +341,42 @@ describe('fromModelMessages', () => {
     ])
   })
 
+  test('says that a call whose approval was never answered did not run', () => {
+    const asked = { type: 'tool-approval-request', approvalId: 'a', toolCallId: 'c' }
+    expect(callsOf(fromModelMessages([{ role: 'assistant', content: [call('c'), asked] }]))).toMatchObject([
+      { status: 'skipped', content: expect.stringContaining('did not run') },
+    ])
+  })
+
+  test('keeps each result where a server repeated its call ids or left them out, as fromUIMessages does', async () => {
+    const step = (id, ...values) => [
+      { role: 'assistant', content: values.map(() => call(id)) },
+      { role: 'tool', content: values.map((value) => result(id, { type: 'text', value })) },
+    ]
+    const lost = { role: 'assistant', content: [call('call_0')] }
+    const steps = [lost, ...step('call_0', 'one'), ...step('call_0', 'two', 'three'), ...step('', 'four')]
+    const ofModel = fromModelMessages([{ role: 'user', content: 'Look' }, ...steps])
+    expect(callsOf(ofModel).map(({ content }) => content)).toEqual([
+      expect.stringContaining('interrupted'),
+      ...['one', 'two', 'three', 'four'],
+    ])
+    const turn = [
+      { role: 'user', parts: [{ type: 'text', text: 'Look' }] },
+      { role: 'assistant', parts: [{ type: 'tool-look', toolCallId: '0', state: 'output-available', output: 'one' }] },
+    ]
+    for (const history of [ofModel, fromUIMessages([...turn, ...turn])]) {
+      const mock = await startMock('anthropic', ['Yes.'])
+      await new Agent({ model: mock.model, tools: [look] }).run('Sure?', { history }).result
+      expect(mock.requests.map(({ refused }) => refused)).toEqual([undefined])
+    }
+  })
+
+  test("goes by an image's bytes where its type says otherwise, as the AI SDK does", () => {
+    const content = ['image/*', 'image/png'].map((mediaType) => ({ type: 'image', image: '/9j/', mediaType }))
+    const [{ parts }] = fromModelMessages([{ role: 'user', content }])
+    expect(parts.map(({ mediaType }) => mediaType)).toEqual(['image/jpeg', 'image/jpeg'])
+  })
+
   test("takes files in every form, and puts a message's options on its last part", () => {
     const content = [
       { type: 'image', image: Buffer.from([0xff, 0xd8, 0xff]) },
@@ -364,6 +400,7 @@ describe('fromModelMessages', () => {
     [{ role: 'user', parts: [] }, /messages.0.content/],
     [{ role: 'user', content: [call('c')] }, /a user message cannot have a tool-call/],
     [{ role: 'user', content: [{ type: 'image', image: 'file:///a.png' }] }, /http\(s\) URL/],
+    [{ role: 'user', content: [{ type: 'image', image: Buffer.from('a').toJSON() }] }, /image: must be bytes/],
     [{ role: 'tool', content: [result('c', { type: 'text', value: '' })] }, /no call before this result/],
   ])('refuses a bad message by name (%#)', (message, expected) => {
     expect(() => fromModelMessages([message])).toThrow(expected)

@@ -14,6 +14,7 @@ import { createRuntime, MemoryStore, SqliteStore } from '../../src/exports/sessi
 import { scriptedModel } from '../../src/exports/testing.ts'
 import { fromAiTools } from '../../src/exports/tools.ts'
 import { fromUIMessages, toUIMessageStreamResponse } from '../../src/exports/ui.ts'
+import { HELD } from '../../src/integrations/ui/shown-calls.ts'
 import { createPooledRuntime, TurnWorker } from '../../src/session/index.ts'
 import { AUTH, TOKEN } from '../server/support.ts'
 import { PROVIDERS, startMock } from '../support/mock/index.ts'
@@ -329,6 +330,36 @@ describe('without a session', () => {
     await ask(refund())
     await chat.sendMessage({ text: 'Forget it' })
     expect([ran, prompts[1][2].content[0].output.value]).toEqual([[], 'This call was never approved, and did not run.'])
+  })
+
+  test('the model is told that calls behind a passed question did not run, and that a sub-agent may have', async () => {
+    const { chat, ask, prompts } = await start(onOwnRoute)
+    async function toldAfter(...calls) {
+      await ask(...calls)
+      await chat.sendMessage({ text: 'Forget it' })
+      const { content } = prompts.at(-1).at(-2)
+      return content.map(({ output }) => /did not run|may have partly run/.exec(output.value)[0])
+    }
+    expect(await toldAfter(refund(), LOOK, PICK)).toEqual(Array(3).fill('did not run'))
+    expect(await toldAfter(helper(LOOK, refund()))).toEqual(['may have partly run'])
+  })
+
+  test('a browser cannot move a call ahead of the one that it waits for', async () => {
+    const { chat, ask, answer, ran } = await start(onOwnRoute)
+    await ask(refund(), LOOK)
+    const { parts } = chat.lastMessage
+    parts.splice(1, 2, parts[2], parts[1])
+    await answer(false)
+    expect(ran).toEqual([])
+  })
+
+  test('a call of a tool that was not active does not run once its sibling is approved', async () => {
+    const prepareStep = () => ({ activeTools: ['refund'] })
+    const { chat, ask, answer, ran } = await start(onOwnRoute, { prepareStep, siblingAbort: false })
+    await ask(refund(), LOOK)
+    Object.assign(toolsIn(chat.lastMessage)[1], { errorText: HELD })
+    await answer(true)
+    expect(ran).toEqual(['refund 10'])
   })
 })
 

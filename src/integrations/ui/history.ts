@@ -14,6 +14,7 @@ import {
   type ToolPart,
 } from '../../messages/index.ts'
 import { answersIn, type UIPart } from './answers.ts'
+import { withUniqueCallIds } from './call-ids.ts'
 import { isDiscarded, marksOf } from './marks.ts'
 import { parse } from './parse.ts'
 import { checkSecret, unseal } from './seal.ts'
@@ -60,6 +61,12 @@ const toolContent = z.union([
 const plainerForm = z.object({ model: z.string(), changes: z.array(z.string()), notice: z.string() })
 const failure = z.enum(['failed', 'denied', 'aborted', 'skipped', 'abandoned']).catch('failed')
 
+export const NEVER_APPROVED: Outcome = { status: 'skipped', content: 'This call was never approved, and did not run.' }
+const NEVER_BEGUN: Outcome = {
+  status: 'skipped',
+  content: 'This call did not run, as an earlier one was never approved.',
+}
+
 export type UIMessage = z.infer<typeof uiMessage>
 
 /**
@@ -69,7 +76,7 @@ export type UIMessage = z.infer<typeof uiMessage>
  */
 export function fromUIMessages(messages: unknown, { secret }: { secret?: string | undefined } = {}): Message[] {
   checkSecret(secret)
-  return parse(z.array(uiMessage), messages, 'messages').flatMap((message, index, all) => {
+  const history = parse(z.array(uiMessage), messages, 'messages').flatMap((message, index, all) => {
     const where = `messages.${index}`
     if (message.role === 'user') return userOf(message, where)
     const steps = stepsOf(message, where)
@@ -78,17 +85,18 @@ export function fromUIMessages(messages: unknown, { secret }: { secret?: string 
     const step = withCalls(steps.pop(), unseal(waiting, secret, `${where}.metadata.waiting`), where)
     return [...steps, { ...step, answers: answersIn(message.parts, step, where) } satisfies AnsweredStep]
   })
+  return withUniqueCallIds(history)
 }
 
-/** Puts the sealed calls in place of the browser's copies of them. */
+/** Puts the sealed calls in place of the browser's copies. They keep their sealed order, as that says which waits for which. */
 function withCalls(step: Message | undefined, sealed: ToolPart[], where: string): Message {
   const parts = [...(step?.parts ?? [])]
-  for (const call of sealed) {
-    const index = parts.findIndex((part) => part.type === 'tool' && part.callId === call.callId)
-    if (index < 0)
-      throw new BelayError('invalid-input', `${where}: the last step lacks the waiting call ${call.callId}.`)
-    parts[index] = call
-  }
+  const places = sealed.map(({ callId }) => {
+    const index = parts.findIndex((part) => part.type === 'tool' && part.callId === callId)
+    if (index < 0) throw new BelayError('invalid-input', `${where}: the last step lacks the waiting call ${callId}.`)
+    return index
+  })
+  for (const [rank, index] of places.sort((a, b) => a - b).entries()) parts[index] = sealed[rank] as ToolPart
   return { ...(step as Message), parts }
 }
 
@@ -109,13 +117,16 @@ function userOf({ id = newId('msg'), parts }: UIMessage, where: string): Message
 
 /** A UI message holds a whole turn. Belay has a message for each step. */
 function stepsOf(message: UIMessage, where: string): Message[] {
-  const steps: { prefix?: string; plainer?: PlainerForm; parts: Part[] }[] = []
+  const steps: { prefix?: string; plainer?: PlainerForm; isUnanswered?: boolean; parts: Part[] }[] = []
   for (const [index, given] of message.parts.entries()) {
     if (given.type === 'step-start' || steps.length === 0) steps.push({ parts: [] })
     const part = isDiscarded(given) || marksOf(given).subAgent ? undefined : toPart(given, `${where}.parts.${index}`)
     const step = steps.at(-1)
     if (!step || !part) continue
+    // A held call begins only after every earlier question of its step has an answer.
+    if (step.isUnanswered && given.errorText === HELD) Object.assign(part, NEVER_BEGUN)
     step.parts.push(part)
+    step.isUnanswered ||= given.state === 'approval-requested'
     step.prefix ??= marksOf(given).prefix
     step.plainer ??= plainerForm.safeParse(marksOf(given).plainer).data
   }
@@ -171,8 +182,7 @@ function outcomeOf(call: z.infer<typeof toolPart>): Outcome | undefined {
     return { status: failure.parse(markedStatus), content: call.errorText ?? '' }
   if (state === 'output-denied' || call.approval?.approved === false)
     return { status: 'denied', content: markedContent ?? 'The user refused this call.' }
-  if (state === 'approval-requested')
-    return { status: 'skipped', content: 'This call was never approved, and did not run.' }
+  if (state === 'approval-requested') return NEVER_APPROVED
   const soFar = typeof output === 'string' && output ? ` Its output so far:\n${output}` : ''
   return { status: 'aborted', content: `This call was interrupted, and may have partly run.${soFar}` }
 }

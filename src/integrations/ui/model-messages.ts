@@ -11,10 +11,15 @@ import {
   type ProviderMetadata,
   type ToolPart,
 } from '../../messages/index.ts'
+import { withUniqueCallIds } from './call-ids.ts'
+import { NEVER_APPROVED } from './history.ts'
 import { parse } from './parse.ts'
 
 const providerOptions = z.record(z.string(), z.record(z.string(), z.custom<Json>())).optional()
-const fileData = z.union([z.string().min(1), z.instanceof(Uint8Array), z.instanceof(ArrayBuffer), z.instanceof(URL)])
+const fileData = z.union(
+  [z.string().min(1), z.instanceof(Uint8Array), z.instanceof(ArrayBuffer), z.instanceof(URL)],
+  'must be bytes, base64 or an http(s) URL. JSON does not keep bytes, so store them as base64',
+)
 const outputItem = z.object({
   type: z.string(),
   text: z.string().optional(),
@@ -40,7 +45,7 @@ const modelPart = z.discriminatedUnion('type', [
   }),
   z.object({
     type: z.literal('tool-call'),
-    toolCallId: z.string().min(1),
+    toolCallId: z.string(),
     toolName: z.string().min(1),
     input: z.unknown().optional(),
     providerExecuted: z.boolean().optional(),
@@ -83,17 +88,19 @@ const UNANSWERED: Outcome = { status: 'aborted', content: 'This call was interru
  */
 export function fromModelMessages(messages: unknown): Message[] {
   const reader = new Reader()
-  return parse(z.array(modelMessage), messages, 'messages').flatMap((message, index) =>
-    reader.read(message, `messages.${index}`),
-  )
+  const given = parse(z.array(modelMessage), messages, 'messages')
+  return withUniqueCallIds(given.flatMap((message, index) => reader.read(message, `messages.${index}`)))
 }
 
 /** The AI SDK has results in later messages. Here each is written into the part of its call. */
 class Reader {
-  readonly #calls = new Map<string, ToolPart>()
+  /** By id, the calls of the last message that used it. Each result takes one, except the last, which stays. */
+  readonly #calls = new Map<string, ToolPart[]>()
+  readonly #idsOfMessage = new Set<string>()
   readonly #approvals = new Map<string, ToolPart | undefined>()
 
   read({ role, content, providerOptions }: ModelMessage, where: string): Message[] {
+    this.#idsOfMessage.clear()
     const parts = content.flatMap((part, index) => {
       const at = `${where}.content.${index}`
       if (!ALLOWED[role].includes(part.type)) throw invalid(`${at}: a ${role} message cannot have a ${part.type} part.`)
@@ -120,8 +127,10 @@ class Reader {
       case 'text':
       case 'reasoning':
         return { id, type: part.type, text: part.text, ...metadataOf(part) }
-      case 'image':
-        return { id, ...fileOf(part.image, part.mediaType, where), ...metadataOf(part) }
+      case 'image': {
+        const file = fileOf(part.image, part.mediaType || 'image/*', where)
+        return { id, ...file, mediaType: imageTypeOf(file.data) ?? file.mediaType, ...metadataOf(part) }
+      }
       case 'file': {
         const { data, mediaType, filename } = part
         return { id, ...fileOf(data, mediaType, where), ...(filename && { filename }), ...metadataOf(part) }
@@ -130,21 +139,28 @@ class Reader {
         const { toolCallId: callId, toolName: name, input: args = {}, providerExecuted } = part
         const call: ToolPart = { id, type: 'tool', callId, name, args, ...UNANSWERED, ...metadataOf(part) }
         if (providerExecuted) call.providerResult = {}
-        this.#calls.set(callId, call)
+        if (!this.#idsOfMessage.has(callId)) this.#calls.set(callId, [])
+        this.#idsOfMessage.add(callId)
+        this.#calls.get(callId)?.push(call)
         return call
       }
       case 'tool-result': {
-        const call = this.#calls.get(part.toolCallId)
+        const calls = this.#calls.get(part.toolCallId) ?? []
+        const call = calls.length > 1 ? calls.shift() : calls[0]
         if (!call) throw invalid(`${where}: no call before this result has the id ${part.toolCallId}.`)
         Object.assign(call, outcomeOf(part.output))
         return undefined
       }
-      case 'tool-approval-request':
-        this.#approvals.set(part.approvalId, this.#calls.get(part.toolCallId))
+      case 'tool-approval-request': {
+        const call = this.#calls.get(part.toolCallId)?.at(-1)
+        this.#approvals.set(part.approvalId, call)
+        if (call?.status === UNANSWERED.status) Object.assign(call, NEVER_APPROVED)
         return undefined
+      }
       case 'tool-approval-response': {
         const call = this.#approvals.get(part.approvalId)
-        if (call && !part.approved) Object.assign(call, refusal(part.reason))
+        if (call?.status === NEVER_APPROVED.status)
+          Object.assign(call, part.approved ? UNANSWERED : refusal(part.reason))
         return undefined
       }
     }
@@ -176,10 +192,14 @@ function itemOf({ type, text, data, url, mediaType }: z.infer<typeof outputItem>
   return { type: 'text', text: text ?? url ?? note }
 }
 
-/** How the base64 of each kind of image begins. The AI SDK lets an image go without its type. */
+/** How the base64 of each kind of image begins. The AI SDK goes by that, so a stored image's type may be absent or wrong. */
 const IMAGE_STARTS = { iVBOR: 'image/png', '/9j/': 'image/jpeg', R0lG: 'image/gif', UklGR: 'image/webp' }
 
-function fileOf(given: z.infer<typeof fileData>, mediaType: string | undefined, where: string): Omit<FilePart, 'id'> {
+function imageTypeOf(data: string): string | undefined {
+  return Object.entries(IMAGE_STARTS).find(([start]) => data.startsWith(start))?.[1]
+}
+
+function fileOf(given: z.infer<typeof fileData>, mediaType: string, where: string): Omit<FilePart, 'id'> {
   const text =
     typeof given === 'string' || given instanceof URL
       ? String(given)
@@ -188,8 +208,7 @@ function fileOf(given: z.infer<typeof fileData>, mediaType: string | undefined, 
   const data = text.slice(head.length)
   if (!/^(https?:\/\/\S+|[\w+/\r\n-]+[=\r\n]*)$/i.test(data))
     throw invalid(`${where}: the data must be bytes, base64 or an http(s) URL.`)
-  const [, seen = 'image/*'] = Object.entries(IMAGE_STARTS).find(([start]) => data.startsWith(start)) ?? []
-  return { type: 'file', mediaType: typeInUrl || mediaType || seen, data }
+  return { type: 'file', mediaType: typeInUrl || mediaType, data }
 }
 
 function metadataOf({ providerOptions }: { providerOptions?: ProviderMetadata }): {
