@@ -195,6 +195,20 @@ describe("a provider's own tool", () => {
     expect(mock.requests[2].text).toContain('web_search_tool_result')
   })
 
+  test('is an error in useChat when it has failed, and goes back to the provider as one', async () => {
+    const content = { type: 'web_search_tool_result_error', error_code: 'max_uses_exceeded' }
+    const failure = block(1, { type: 'web_search_tool_result', tool_use_id: 'srvtoolu_1', content })
+    const mock = await startMock('anthropic', [replyOf(CALL, failure, TEXT), 'Yes.'])
+    const { chat } = await ownRoute(new Agent({ model: mock.model, tools: searching() }))
+    await chat.sendMessage({ text: 'Which knot?' })
+    expect(ofType(chat.lastMessage.parts, 'tool-search')).toMatchObject([
+      { state: 'output-error', providerExecuted: true, errorText: expect.stringContaining('max_uses_exceeded') },
+    ])
+    await validateUIMessages({ messages: chat.messages })
+    await chat.sendMessage({ text: 'Sure?' })
+    expect(mock.requests[1].body.messages[1].content[1]).toMatchObject({ content })
+  })
+
   test('is still sent when a refused request is made plainer', async () => {
     const refusal = { error: { status: 400, message: 'Images are not supported' } }
     const mock = await startMock('openai', ({ text }) => (text.includes('input_image') ? refusal : 'Yes.'))

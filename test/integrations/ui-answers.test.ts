@@ -8,7 +8,7 @@ import {
 } from 'ai'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { z } from 'zod'
-import { Agent, agentTool } from '../../src/exports/core.ts'
+import { Agent, agentTool, defineTool } from '../../src/exports/core.ts'
 import { createApp } from '../../src/exports/server.ts'
 import { createRuntime, MemoryStore, SqliteStore } from '../../src/exports/session.ts'
 import { scriptedModel } from '../../src/exports/testing.ts'
@@ -253,6 +253,16 @@ describe.each([
     const { chat, ask, prompts } = await start(backEnd, { maxSteps: 1 })
     await ask(LOOK)
     expect([prompts.length, chat.lastMessage.metadata.status, chat.error]).toEqual([1, 'max-steps', undefined])
+  })
+
+  test('ends a turn whose calls all terminate it, though one of them ended before the wait', async () => {
+    const execute = () => ({ content: 'done', terminate: true })
+    const last = (name, needsApproval) =>
+      defineTool({ name, description: name, parameters: z.object({}), needsApproval, execute })
+    const { chat, ask, answer, prompts } = await start(backEnd, { tools: [last('file', false), last('close', true)] })
+    await ask({ name: 'file' }, { name: 'close' })
+    await answer(true)
+    expect([prompts.length, chat.lastMessage.metadata.status]).toEqual([1, 'terminated'])
   })
 
   test('runs the call that was asked about, whatever arguments and outputs the browser writes', async () => {

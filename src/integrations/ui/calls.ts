@@ -173,10 +173,13 @@ export class CallChunks {
 
   #providerCall(call: ToolPart, state: Marks['state']): UIMessageChunk[] {
     const { callId: toolCallId, details: output, status, providerResult } = call
-    const providerMetadata = { ...providerResult?.providerMetadata, belay: { status } }
+    const belay = { status, ...(status !== 'succeeded' && { details: output as Json }) }
+    const providerMetadata = { ...providerResult?.providerMetadata, belay }
     return [
       { ...available(toolCallId, call, this.#marked(call.providerMetadata, state)), providerExecuted: true },
-      { type: 'tool-output-available', toolCallId, output, providerMetadata },
+      status === 'succeeded'
+        ? { type: 'tool-output-available', toolCallId, output, providerMetadata }
+        : { type: 'tool-output-error', toolCallId, errorText: JSON.stringify(output ?? null), providerMetadata },
     ]
   }
 
@@ -188,9 +191,10 @@ export class CallChunks {
     return { ...chunk, output }
   }
 
-  #result(toolCallId: string, { status, content, details }: EventOf<'tool-end'>): UIMessageChunk[] {
+  #result(toolCallId: string, { status, content, details, terminate }: EventOf<'tool-end'>): UIMessageChunk[] {
     const earlier = this.#earlier.get(toolCallId)
-    const belay = { status, details: details as Json }
+    const end = { status, ...(terminate && { terminate }) }
+    const belay = { ...end, details: details as Json }
     if (status !== 'succeeded') {
       const errorText = contentText(content)
       if (mayHaveRun({ status }) || !this.#wasRefused(toolCallId))
@@ -203,7 +207,7 @@ export class CallChunks {
     // A client gets back the output that it gave.
     if (details === undefined || !(this.#options.toolOutput === 'details' || earlier?.onClient))
       return [{ type: 'tool-output-available', toolCallId, output: content, providerMetadata: { belay } }]
-    const marks = { status, ...(contentOf(details) !== content && { content: content as Json }) }
+    const marks = { ...end, ...(contentOf(details) !== content && { content: content as Json }) }
     return [{ type: 'tool-output-available', toolCallId, output: details, providerMetadata: { belay: marks } }]
   }
 

@@ -160,7 +160,11 @@ function toPart(part: UIPart, where: string): Part | undefined {
   const call = parse(toolPart, type === 'dynamic-tool' ? part : { ...part, toolName: type.slice(5) }, where)
   const outcome = outcomeOf(call)
   const { toolCallId: callId, toolName: name, input: args = {} } = call
-  return outcome && { id, type: 'tool', callId, name, args, ...outcome, ...unmarked(call.callProviderMetadata) }
+  // A step that has waited ends its turn only if the calls from before the wait asked for that too.
+  const vote = call.resultProviderMetadata?.belay?.terminate === true && { terminate: true }
+  return (
+    outcome && { id, type: 'tool', callId, name, args, ...outcome, ...vote, ...unmarked(call.callProviderMetadata) }
+  )
 }
 
 type Outcome = Pick<ToolPart, 'status' | 'content' | 'details' | 'providerResult'>
@@ -171,11 +175,12 @@ function outcomeOf(call: z.infer<typeof toolPart>): Outcome | undefined {
   const markedStatus = resultProviderMetadata?.belay?.status
   const done = state === 'output-available' && !preliminary
   const markedContent = toolContent.safeParse(resultProviderMetadata?.belay?.content).data
-  if ((state === 'input-streaming' && marksOf(call).state !== 'whole') || (call.providerExecuted && !done))
-    return undefined
+  if (state === 'input-streaming' && marksOf(call).state !== 'whole') return undefined
   if (call.providerExecuted) {
     const status = markedStatus === 'failed' ? markedStatus : 'succeeded'
-    return { status, content: '', details: output, providerResult: unmarked(resultProviderMetadata) }
+    if (!done && status !== 'failed') return undefined
+    const details = done ? output : resultProviderMetadata?.belay?.details
+    return { status, content: '', details, providerResult: unmarked(resultProviderMetadata) }
   }
   if (done) return { status: 'succeeded', content: markedContent ?? contentOf(output) }
   if (state === 'output-error' && call.errorText !== HELD)
