@@ -9,6 +9,7 @@ const ALL = [
   'scale',
   'growth',
   'waiting',
+  'plain',
   'snapshot',
   'coverage',
   'write-log',
