@@ -4,9 +4,9 @@ import { dropHolder, isLive, newHolder } from './holder.ts'
 import type { LeaseOptions } from './lease.ts'
 import { Lease, storeError } from './lease.ts'
 import { awaitsWorker, isParked } from './records.ts'
-import { recoverTurn } from './recovery.ts'
 import type { SessionRecord } from './session-record.ts'
 import type { SessionStore } from './store.ts'
+import { recoverTurn } from './turn/recovery.ts'
 
 export interface TakeOptions extends Partial<LeaseOptions> {
   /** Only a worker may take a session whose turn waits for one. */

@@ -1,4 +1,5 @@
 import { spawnSync } from 'node:child_process'
+import { once } from 'node:events'
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, describe, expect, onTestFinished, test } from 'vitest'
@@ -372,6 +373,12 @@ test("a prompt's own context is never stored, and its turn is not resumed withou
   await expect(allow(session, id, { context: null })).rejects.toMatchObject({ code: 'context-required' })
   await allow(session, id, { context: { user: ' for Again' } })
   expect(ran).toEqual(['refund 10 for Again'])
+})
+
+test('a misspelt option of a prompt is warned about', async () => {
+  const warned = once(process, 'warning')
+  await (await setUp().deploy()).prompt('Hi.', { contxt: {} })
+  expect((await warned)[0].message).toContain('no option "contxt"')
 })
 
 test('a deploy whose agent cannot be made refuses the answer, and one that drops permissions still obeys it', async () => {

@@ -9,7 +9,7 @@ import { ObservedRun } from '../follow/observed-run.ts'
 import { submitToPool } from '../pool/submit.ts'
 import type { Services } from '../services.ts'
 import type { Turns } from '../turns.ts'
-import { type PromptOptions, type WhenBusy, wantedMessages } from './options.ts'
+import { type PromptOptions, type WhenBusy, wantedMessages, warnOfUnknown } from './options.ts'
 import type { PendingRun } from './pending-run.ts'
 import { enqueue, PromptQueue } from './queue.ts'
 import { SerialJobs } from './serial-jobs.ts'
@@ -29,6 +29,7 @@ export class PromptAdmission {
 
   async submit(sessionId: string, given: Input, options: PromptOptions = {}): Promise<Run> {
     const { id, whenBusy = 'reject', signal, context } = options
+    warnOfUnknown(options)
     assertContext(this.#services, context)
     checkOneOf('whenBusy', whenBusy, ['reject', 'queue', 'steer'])
     if (id !== undefined) checkId('The id of a prompt', id)

@@ -25,3 +25,14 @@ export type ResumeOptions<Context = unknown> = Pick<PromptOptions<Context>, 'con
 export function wantedMessages({ messages = 'all' }: Pick<PromptOptions, 'messages'>): WantedMessages {
   return checkOneOf('messages', messages, ['all', 'turn'])
 }
+
+/** The valid option names, and the unknown ones that have been warned about. */
+const known = new Set<string>(['id', 'whenBusy', 'context', 'signal', 'messages'] satisfies (keyof PromptOptions)[])
+
+/** It is not an error, as callers may spread a larger object of their own. */
+export function warnOfUnknown(options: PromptOptions): void {
+  for (const name of Object.keys(options).filter((name) => !known.has(name))) {
+    known.add(name)
+    process.emitWarning(`A prompt has no option "${name}", so it does nothing. Check its spelling.`, 'BelayWarning')
+  }
+}

@@ -1,13 +1,13 @@
-import { skipped, type Wrapper } from '../executor/index.ts'
-import type { Message, RunEvent, SessionStatus } from '../messages/index.ts'
-import { promptMessage } from '../messages/index.ts'
-import { GAVE_UP, type Scope, untilStopped, withinGrace } from '../scope/index.ts'
-import type { Lease } from './lease.ts'
+import { skipped, type Wrapper } from '../../executor/index.ts'
+import type { Message, RunEvent, SessionStatus } from '../../messages/index.ts'
+import { promptMessage } from '../../messages/index.ts'
+import { GAVE_UP, type Scope, untilStopped, withinGrace } from '../../scope/index.ts'
+import type { Lease } from '../lease.ts'
+import { awaitsWorker, withoutWaiting, withTurn } from '../records.ts'
+import type { SessionRecord } from '../session-record.ts'
+import { editFor } from './edits.ts'
 import { beginParking, park } from './questions.ts'
-import { awaitsWorker, withoutWaiting, withTurn } from './records.ts'
-import type { SessionRecord } from './session-record.ts'
 import { statusOf } from './status.ts'
-import { editFor } from './turn-edits.ts'
 
 /** How long streamed text and output may go unstored, and how long anything else may. */
 const STREAM_FLUSH_MS = 200

@@ -1,7 +1,7 @@
 // Derives a session's status: from its run's events while they happen, and from its record for any other reader.
 // Elsewhere a session only becomes `busy` when it is taken, and `idle` when it is released.
-import type { RunEvent, SessionStatus } from '../messages/index.ts'
-import type { SessionRecord } from './session-record.ts'
+import type { RunEvent, SessionStatus } from '../../messages/index.ts'
+import type { SessionRecord } from '../session-record.ts'
 
 type Status = SessionStatus['type']
 

@@ -1,5 +1,5 @@
-import { interrupted, neverStarted, withNote, withoutUnreviewed } from '../executor/index.ts'
-import type { EventBody, Message, RunEvent, ToolPart } from '../messages/index.ts'
+import { interrupted, neverStarted, withNote, withoutUnreviewed } from '../../executor/index.ts'
+import type { EventBody, Message, RunEvent, ToolPart } from '../../messages/index.ts'
 import {
   callsIn,
   contentText,
@@ -9,7 +9,7 @@ import {
   newId,
   noteOnApproval,
   partsOf,
-} from '../messages/index.ts'
+} from '../../messages/index.ts'
 
 /** Why steps were left unfinished, and which of their calls had begun. */
 export interface Cut {

@@ -1,7 +1,7 @@
-import type { Cause, Message, RunEvent } from '../messages/index.ts'
-import { compactionOf, strongerStop, textOf } from '../messages/index.ts'
-import type { Edit } from './lease.ts'
-import { newTurn, withoutWaiting, withTurn, withUnsent } from './records.ts'
+import type { Cause, Message, RunEvent } from '../../messages/index.ts'
+import { compactionOf, strongerStop, textOf } from '../../messages/index.ts'
+import type { Edit } from '../lease.ts'
+import { newTurn, withoutWaiting, withTurn, withUnsent } from '../records.ts'
 
 const TITLE_LENGTH = 80
 

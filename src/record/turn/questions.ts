@@ -1,9 +1,9 @@
 // The questions of a turn, and a turn that is parked: one that only waits for answers, and holds no lease.
 
-import { isLive } from './holder.ts'
-import type { Lease } from './lease.ts'
-import { hasNewAnswer, withTurn } from './records.ts'
-import type { Question, SessionRecord } from './session-record.ts'
+import { isLive } from '../holder.ts'
+import type { Lease } from '../lease.ts'
+import { hasNewAnswer, withTurn } from '../records.ts'
+import type { Question, SessionRecord } from '../session-record.ts'
 
 export function withQuestions(record: SessionRecord, change: (question: Question) => Question | []): SessionRecord {
   return withTurn(record, ({ questions }) => ({ questions: questions.flatMap(change) }))
