@@ -285,9 +285,12 @@ test("a shutdown while an approved call's start is being written puts its questi
   onStart = () => runtime().close()
   await expect(allow(session, id)).rejects.toMatchObject({ code: 'not-resumed' })
   onStart = undefined
-  const { status, messages } = await allow(await deploy(), id)
+  const next = await deploy()
+  const { status, messages } = await allow(next, id)
   expect([status, ran]).toEqual(['completed', ['refund 10']])
-  expect(messages[1].parts.filter(({ type }) => type === 'effect')).toMatchObject([{ status: 'succeeded' }])
+  // The first attempt never began, which must not hide the second from an undo.
+  const { stays } = await next.previewRevert({ messageId: messages[0].id })
+  expect(stays.filter(({ message }) => message.includes('refund'))).toHaveLength(1)
 })
 
 test('an answer that comes while another call runs is taken by the same run, and a shutdown cuts only that call', async () => {
