@@ -5,13 +5,31 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { runCli, shellCalls } from '../support/cli.ts'
 import { emptySchema, freePort, hasPostgres, query, startPostgres } from '../support/postgres.ts'
 import { callsOf } from '../support/runs.ts'
-import { isRunning } from '../support/scratch.ts'
+import { isRunning, scratchDir } from '../support/scratch.ts'
 import { hasTemporal, startTemporal, temporalCli } from '../support/temporal.ts'
 import { eventOf, eventually, outcomes, read, startNodes } from './support.ts'
 
 const HELD = { text: 'Thinking', hold: true }
 /** Says that it ran, and which processes it and its host are, and then waits for the file `go`. */
 const WAIT = 'echo ran >> runs; echo $$ > pid; until [ -e go ]; do sleep 0.05; done'
+/** Its compensations note their key in the file `tried`. They hang while `hang` exists, and fail while `closed` does. */
+const BOOKING_AGENT = `
+import { appendFileSync, existsSync } from 'node:fs'
+import { Agent } from 'belay-agent'
+import { scriptedModel } from 'belay-agent/testing'
+const at = (name) => new URL(name, import.meta.url)
+const hook = (verb) => async ({ args }, { key, signal }) => {
+  const hangs = existsSync(at('hang'))
+  appendFileSync(at('tried'), key + '\\n')
+  if (hangs) await new Promise((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)))
+  if (existsSync(at('closed'))) throw new Error('The bank is closed')
+  appendFileSync(at('done'), verb + ' ' + args.n + '\\n')
+}
+const book = { name: 'book', description: 'Books', parameters: { type: 'object' }, execute: () => 'ok' }
+export default new Agent({
+  model: scriptedModel([{ calls: [1, 2].map((n) => ({ name: 'book', args: { n } })) }, 'Done.']),
+  tools: [{ ...book, undo: hook('undo'), redo: hook('redo') }],
+})`
 
 let postgres, root, url, nodes, a, b
 
@@ -186,6 +204,36 @@ describe.skipIf(!hasPostgres)('on Postgres', () => {
       await expect(api.replyPermission(id, requestId, { reply: 'allow', args: {} })).rejects.toThrow('command')
       await api.replyPermission(id, requestId, { reply: 'allow', args: { command: 'echo changed >> runs' } })
       expect([await outcomes(api, id), read(worktree, 'runs')]).toEqual([['completed'], 'changed\n'])
+    })
+
+    test('a compensation keeps its key through a stop and a killed worker, and one that fails can be skipped', async () => {
+      const home = scratchDir({ 'agent.mjs': BOOKING_AGENT, hang: '' })
+      const queue = [...cluster, '--task-queue', 'booking']
+      const startWorker = () => nodes.start('worker', '--agent', join(home, 'agent.mjs'), ...queue)
+      const [api, first] = await Promise.all([nodes.serve(...queue), startWorker()])
+      const { id } = await newSession(api)
+      const { messageId } = await api.prompt(id, { text: 'Book' })
+      expect(await outcomes(api, id)).toEqual(['completed'])
+      const keys = () => read(home, 'tried').split('\n').slice(0, -1)
+
+      const stopped = api.revert(id, { messageId }).catch((error) => error)
+      await eventually(() => expect(keys()).toHaveLength(1))
+      await api.stop(id, 'force')
+      expect(await stopped).toMatchObject({ code: 'undo-unfinished' })
+
+      const resumed = api.resumeUndo(id)
+      await eventually(() => expect(keys()).toHaveLength(2))
+      first.child.kill('SIGKILL')
+      rmSync(join(home, 'hang'))
+      await startWorker()
+      expect((await resumed).report.complete).toBe(true)
+      expect(keys().map((key) => key === keys()[0])).toEqual([true, true, true, false])
+
+      writeFileSync(join(home, 'closed'), '')
+      await expect(api.unrevert(id)).rejects.toThrow('The bank is closed')
+      rmSync(join(home, 'closed'))
+      expect((await api.resumeUndo(id, { skip: true })).report.complete).toBe(false)
+      expect(read(home, 'done')).toBe('undo 2\nundo 1\nredo 2\n')
     })
 
     test('cancelling the workflow forces a stop', async () => {
