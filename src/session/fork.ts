@@ -1,4 +1,13 @@
-import { effectsIn, foldEvent, indexOfMessage, type Message, newId, patchesIn, pathsOf } from '../messages/index.ts'
+import {
+  beginsTurn,
+  effectsIn,
+  foldEvent,
+  indexOfMessage,
+  type Message,
+  newId,
+  patchesIn,
+  pathsOf,
+} from '../messages/index.ts'
 import type { SessionRecord } from '../record/index.ts'
 import { closeSteps, newRecord } from '../record/index.ts'
 import {
@@ -54,9 +63,17 @@ export async function forkSession(
 /** What a fork begins with: the messages before a prompt, or up to and including a reply. */
 function forkedMessages(all: readonly Message[], messageId: string | undefined): Message[] {
   const index = messageId === undefined ? all.length : indexOfMessage(all, messageId)
-  const messages = all.slice(0, all[index]?.role === 'user' ? index : index + 1)
+  const messages = all.slice(0, all[index]?.role === 'user' ? index : afterReply(all, index))
   // The step that is running stays with the original.
   const cut = { runId: '', reason: 'the conversation was forked while it ran', hasStarted: () => true }
   for (const body of closeSteps(messages, cut)) foldEvent(messages, { ...body, runId: cut.runId })
   return messages
+}
+
+/** A reply that holds the staying calls of undone turns keeps the notice after it, which tells the model of them. */
+function afterReply(all: readonly Message[], index: number): number {
+  const next = all[index + 1]
+  const isNotice = next?.role === 'user' && !next.steered && !beginsTurn(next)
+  const holdsStaying = effectsIn(all.slice(index, index + 1)).some(({ calls }) => calls.length === 0)
+  return index + (isNotice && holdsStaying ? 2 : 1)
 }

@@ -16,7 +16,7 @@ import {
 } from '../messages/index.ts'
 import type { Lease, SessionRecord } from '../record/index.ts'
 import { MessageReader } from '../record/index.ts'
-import { effectsNotice, stayingEffects } from './effects/notice.ts'
+import { effectsNotice, stayingEffects, tellsOfEarlierCalls } from './effects/notice.ts'
 import { asTold, isUntold, settled, withStates, withStatesOf } from './effects/states.ts'
 import { marked, marksBetween, pathsMarked } from './marks.ts'
 import { redoneNotice, staysNotice, undoneNotice } from './notice.ts'
@@ -47,10 +47,11 @@ export async function finalizeRevert(lease: Lease, summaries: Summaries): Promis
     await messagesOfUndo(reader, record.info.revert, record.pendingUndo?.undone),
   )
   const near = new Set(effectsIn(reached).map(({ id }) => id))
-  const messages = untold.every((id) => near.has(id)) ? reached : await reader.all()
+  const toTell = tellsOfEarlierCalls(reached) ? Object.keys(record.effects ?? {}) : untold
+  const messages = toTell.every((id) => near.has(id)) ? reached : await reader.all()
   const final = afterFinalizing(messages, record)
   const left = effectsIn(final)
-  const seen = new Set([...near, ...untold])
+  const seen = new Set([...near, ...toTell])
   await rewriteMessages(lease, messages, final, summaries, (stored) => {
     const { reverts, pendingUndo, undoneToTell, redoneToTell, ...rest } = stored
     const { revert, ...info } = stored.info
@@ -96,7 +97,7 @@ export function afterFinalizing(original: readonly Message[], record: SessionRec
   const unwatched = patchesIn(affected).flatMap(({ unwatched = [] }) => unwatched)
   const effects = stayingEffects(cut, record)
   const notice = [
-    effectsNotice(kept, effects, record),
+    effectsNotice(kept, cut, record),
     undoneNotice(undoneUntold(kept, original, record)),
     redoneNotice(record.redoneToTell ?? []),
     staysNotice(affected, cut.length > 0, record.info.revert?.skipped ?? []),

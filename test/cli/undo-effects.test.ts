@@ -1,16 +1,21 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { runCli } from '../support/cli.ts'
+import { runCli, startCli } from '../support/cli.ts'
 import { scratchDir } from '../support/scratch.ts'
 
 const AGENT = `
 import { appendFileSync, existsSync } from 'node:fs'
+import { setTimeout } from 'node:timers/promises'
 import { Agent } from 'belay-agent'
 import { scriptedModel } from 'belay-agent/testing'
 const at = (name) => new URL(name, import.meta.url)
 const tool = (name, more) => ({ name, description: name, parameters: { type: 'object' }, execute: () => 'ok', ...more })
-function undo({ args }) {
+function undo({ args }, { signal }) {
+  if (existsSync(at('slow-' + args.n))) {
+    console.log('Waiting for the bank')
+    return setTimeout(600_000, undefined, { signal })
+  }
   if (existsSync(at('closed-' + args.n))) throw new Error('The bank is closed')
   appendFileSync(at('undone'), String(args.n))
 }
@@ -41,4 +46,18 @@ test('belay undo compensates only with --agent, and retries or skips what fails'
   expect(stdout).toMatch(
     /^Partly undone: Pay\n +stays +The call pay \{"n":1\}.*stays +The call mail.*undone +The call pay/s,
   )
+})
+
+test('Ctrl+C stops a compensation and names it, so that it can be skipped without running again', async () => {
+  const home = scratchDir({ 'agent.mjs': AGENT, undone: '', 'slow-2': '' })
+  const options = { cwd: scratchDir(), env: { BELAY_DATA_DIR: scratchDir() } }
+  const agent = ['--agent', join(home, 'agent.mjs')]
+  await runCli(['run', '--yes', ...agent, 'Pay'], options)
+  const undoing = startCli(['undo', ...agent], options)
+  await undoing.printed('Waiting for the bank')
+  undoing.child.kill('SIGINT')
+  expect((await undoing.ended).stderr).toMatch(/stopped at the call pay \{"n":2\}.*--skip/s)
+  rmSync(join(home, 'slow-2'))
+  const { code } = await runCli(['undo', '--skip', ...agent], options)
+  expect([code, readFileSync(join(home, 'undone'), 'utf8')]).toEqual([0, '31'])
 })

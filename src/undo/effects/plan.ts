@@ -45,7 +45,7 @@ export function planEffects(request: Request): EffectsPlan {
     ...toRedo.map((effect) => planRedoOf(effect, request)),
   ]
   const steps = decided.filter((each) => 'round' in each)
-  const uncovered = lastingOf(inRange)
+  const uncovered = [...lastingOf(inRange), ...steps.flatMap(mayOutlastUndo)]
   const fileTools = [...new Set(inRange.flatMap(({ kind, name }) => (kind === 'files' ? name : [])))]
   return {
     steps,
@@ -64,6 +64,12 @@ export function planEffects(request: Request): EffectsPlan {
 export function skippedStay({ effect, round }: EffectStep): Stay {
   const [stays, hook] = isUndone({ round }) ? ['stays', 'undo'] : ['stays undone', 'redo']
   return stay('effect', effect, `${stays}, since its ${hook} was skipped.`)
+}
+
+/** Nothing has ended an abandoned call, so its effect may come after its compensation. */
+function mayOutlastUndo({ effect }: EffectStep): Uncovered[] {
+  const message = `The call ${effect.label} ignored its stop and may still be running. What it does after its undo stays.`
+  return effect.status === 'abandoned' ? [{ reason: 'abandoned', message }] : []
 }
 
 function planUndoOf(effect: EffectPart, { record, selection, options, agent }: Request): EffectStep | Stay {

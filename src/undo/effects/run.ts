@@ -1,6 +1,6 @@
 // Runs the compensations in a journal. They cannot be rolled back, so they come last, and each is stored as it ends.
 import { deserialize } from 'node:v8'
-import type { Outcome, Tool, ToolOwner } from '../../executor/index.ts'
+import type { Outcome, Tool, ToolOwner, ToolResult } from '../../executor/index.ts'
 import { failed, invokeAlone } from '../../executor/index.ts'
 import type { EffectPart } from '../../messages/index.ts'
 import { BelayError, contentText, messageOf, toBelayError } from '../../messages/index.ts'
@@ -158,9 +158,12 @@ async function compensate(
   const details = structuredClone(stateOf(record, effect).details ?? undo.details)
   const call = { args, details, status, callId, callKey: keyOf(undo.key, round - (isUndone({ round }) ? 1 : 2)) }
   const execute: Tool['execute'] = async (_, ctx) => {
-    if (isUndone({ round })) return Promise.resolve(tool.undo?.(call, ctx)).then(() => '')
-    const made = await tool.redo?.(call, ctx)
-    return { content: '', details: made ? made.details : undefined }
+    const isUndo = isUndone({ round })
+    const result = await (isUndo ? tool.undo?.(call, ctx) : tool.redo?.(call, ctx))
+    const { isError, content, details } = (result ?? {}) as Partial<ToolResult>
+    // A hook may share code with `execute`, and so report a failure as that does.
+    if (isError === true) return { content: content || 'It returned isError.', isError }
+    return { content: '', details: isUndo ? undefined : details }
   }
   const context = given ?? structuredClone(metadata)
   const place = { parent, callId, key: keyOf(undo.key, round), context, worktree, sessionId }

@@ -99,6 +99,16 @@ describe('an undo', () => {
     expect(world.compensated()).toEqual(['undo a'])
   })
 
+  test('does not count as complete with a call that ignored its stop, which may act after its compensation', async () => {
+    const { session, world } = await startDesk({ agent: { graceMs: 1 } })
+    world.before = (verb) => verb === 'do' && session.stop('force').then(never)
+    const run = await session.prompt(stepsOf(book('a')))
+    await run.result
+    const { report } = await session.revert({ messageId: run.messageId })
+    expect([world.compensated(), report.complete]).toEqual([['undo a'], false])
+    expect(report.uncovered).toEqual([{ reason: 'abandoned', message: expect.stringContaining('book {"what":"a"}') }])
+  })
+
   test('gives the arguments that a person edited, as the schema made them', async () => {
     const seen = []
     const parameters = z.object({ on: z.string().transform((day) => new Date(day)) })
@@ -241,6 +251,18 @@ describe('a compensation that does not succeed', () => {
     await expect(session.prompt('[]')).rejects.toMatchObject(code('undo-unfinished', 'a backup'))
     await session.resumeUndo()
     expect(world.compensated()).toEqual(['undo c', 'undo b', 'undo a'])
+  })
+
+  test('may say so with isError, as a call does', async () => {
+    let answer = { content: 'Declined', isError: true }
+    const { session, turn } = await startDesk({
+      tools: [tool('pay', () => 'ok', { undo: () => answer, redo: () => answer })],
+    })
+    await expect(session.revert(await turn(call('pay')))).rejects.toMatchObject(code('undo-unfinished', 'Declined'))
+    answer = { isError: false }
+    expect((await session.resumeUndo()).report.complete).toBe(true)
+    answer = { isError: true }
+    await expect(session.unrevert()).rejects.toMatchObject(code('undo-unfinished', 'isError'))
   })
 
   test('stops a redo likewise', async () => {

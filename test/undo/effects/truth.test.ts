@@ -29,6 +29,26 @@ test('each call with no undo is listed as staying, and the model is told through
   }
 })
 
+test('the model is told again that a call is undone when a later undo cuts that notice', async () => {
+  const { session, turn, told } = await startDesk()
+  const [first, second, third] = [await turn(call('refund', { what: 'a' })), await turn(), await turn()]
+  await session.revert(first)
+  await session.unrevert()
+  for (const earlier of [third, second, undefined]) {
+    expect((await told()).match(/The call .*/g)).toEqual(['The call refund {"what":"a"} is undone.'])
+    if (earlier) await session.revert(earlier)
+  }
+})
+
+test('a fork at the last reply before an undone turn is told of the calls that stay', async () => {
+  const { session, turn, told } = await startDesk()
+  await turn()
+  await session.revert(await turn(call('mail', { what: 'hi' })))
+  await turn()
+  const [, reply] = await session.messages()
+  expect(await told(await session.fork({ messageId: reply.id }))).toContain('mail {"what":"hi"} stays.')
+})
+
 test('irreversible may depend on the arguments, and its turn says so as it ends', async () => {
   const undone = []
   const send = tool('send', () => 'ok', { irreversible: ({ now }) => now, undo: ({ args }) => undone.push(args) })

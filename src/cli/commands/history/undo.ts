@@ -9,12 +9,12 @@ import { sessionsIn, trashOf } from '../../history/trash.ts'
 import { errorJson, printJson, printLines } from '../../render/print.ts'
 import { fileName } from '../../render/words.ts'
 import { latestHistory } from '../../setup/choice.ts'
-import type { SessionFlags } from '../../setup/flags.ts'
+import type { AgentFlags, SessionFlags } from '../../setup/flags.ts'
 import { placeOf } from '../../setup/folders.ts'
 import { sessionFor, withSessions } from '../../setup/sessions.ts'
 import { commandLine } from '../exec/program.ts'
 
-type Flags = SessionFlags & Omit<UndoRequest, 'folder'> & { json?: boolean }
+type Flags = SessionFlags & Pick<AgentFlags, 'agent'> & Omit<UndoRequest, 'folder'> & { json?: boolean }
 
 const REFUSALS = {
   'revert-conflict': [
@@ -32,6 +32,8 @@ export function undo(direction: Direction, flags: Flags): Promise<number> {
   if (flags.abandon && flags.paths?.length) throw new UsageError('--abandon takes no paths.')
   return withSessions(flags, async (runtime) => {
     const session = await sessionFor(runtime, flags, latestHistory)
+    // An exit would count as a crash, after which the next command runs the compensation again unasked.
+    if (flags.agent !== undefined) process.once('SIGINT', () => void session.stop('force').catch(() => {}))
     const done = flags.abandon ? abandon(session, flags) : takeBack(session, runtime, direction, flags)
     return done.catch(async (error: unknown) => Promise.reject(await withAdvice(error, session)))
   })
