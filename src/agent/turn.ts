@@ -68,6 +68,10 @@ export class Turn {
     this.#deliver(event, this.#apply(event))
     if (event.type === 'part' && event.part.type === 'tool' && event.part.providerResult)
       this.onProviderCall?.(event.part, event.messageId)
+    if (event.type === 'provider-call-cut') {
+      const { partId: id, callId, name, args } = event
+      this.onProviderCall?.({ id, type: 'tool', callId, name, args, status: 'aborted', content: '' }, event.messageId)
+    }
   }
 
   /** Like `emit`, but readers get the event only when the returned function is called. */

@@ -67,6 +67,8 @@ export type EventBody =
       terminate: boolean
       views?: FileView[]
     } & AtCall)
+  /** The provider began a call of its own, but the reply ended without its result. The call has no part. */
+  | ({ type: 'provider-call-cut'; args: unknown } & AtCall)
   | { type: 'batch-end'; succeeded: CallSummary[]; failed: CallSummary[]; aborted: CallSummary[] }
   | { type: 'step-finish'; messageId: string; step: number; part: StepFinishPart }
   /** Also for a sub-agent's calls, so that one reader sees every question. */

@@ -82,6 +82,8 @@ function changedPart(parts: Part[], event: AgentEvent): Part | undefined {
     }
     case 'tool-input-delta':
       return undefined
+    case 'provider-call-cut':
+      return undefined
     case 'tool-call': {
       if (part) return undefined
       const { partId: id, callId, name, args, onClient, providerMetadata } = event

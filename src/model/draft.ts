@@ -144,8 +144,10 @@ export class Draft {
     for (const block of [...this.#held, ...this.#open.reasoning.values(), ...this.#open.text.values()]) {
       if (block.type !== 'tool-call') this.#emitBlock(block, end !== 'finished')
     }
-    if (end !== 'finished') return
-    for (const { toolName } of this.#providerCalls?.values() ?? []) {
+    for (const { toolCallId: callId, toolName, input } of this.#providerCalls?.values() ?? []) {
+      const at = { messageId: this.#messageId, partId: newId('prt'), callId, name: toolName }
+      this.#emit({ type: 'provider-call-cut', ...at, args: parseArgs(input) })
+      if (end !== 'finished') continue
       const message = `The provider began a call of ${toolName}, but its reply has no result for it. The call is left out.`
       this.#emit({ type: 'notice', code: 'provider-call-unfinished', message })
     }

@@ -61,3 +61,18 @@ test('Ctrl+C stops a compensation and names it, so that it can be skipped withou
   const { code } = await runCli(['undo', '--skip', ...agent], options)
   expect([code, readFileSync(join(home, 'undone'), 'utf8')]).toEqual([0, '31'])
 })
+
+test('after kill -9, --skip does not skip a later call that has only just failed', async () => {
+  const home = scratchDir({ 'agent.mjs': AGENT, undone: '', 'slow-2': '', 'closed-1': '' })
+  const options = { cwd: scratchDir(), env: { BELAY_DATA_DIR: scratchDir() } }
+  const agent = ['--agent', join(home, 'agent.mjs')]
+  await runCli(['run', '--yes', ...agent, 'Pay'], options)
+  const undoing = startCli(['undo', ...agent], options)
+  await undoing.printed('Waiting for the bank')
+  undoing.child.kill('SIGKILL')
+  await undoing.ended
+  rmSync(join(home, 'slow-2'))
+  const first = await runCli(['undo', '--skip', ...agent], options)
+  expect(first).toMatchObject({ code: 1, stderr: expect.stringMatching(/Nothing was skipped.*pay \{"n":1\}/s) })
+  expect((await runCli(['undo', '--skip', ...agent], options)).stdout).toMatch(/stays +The call pay \{"n":1\}/)
+})

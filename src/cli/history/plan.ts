@@ -52,7 +52,7 @@ export async function planUndo(
   const history = await historyOf(session)
   const { unfinishedUndo, program } = await session.info()
   const isBesideProgram = direction === 'undo' && program !== undefined
-  if (request.retry || request.skip) return planResuming(session, history, request)
+  if (request.retry || request.skip) return planResuming(session, runtime, history, request)
   if (unfinishedUndo) throw new BelayError('undo-unfinished', unfinishedUndo.message)
 
   const interrupted = await session.interruptedUndo()
@@ -94,8 +94,18 @@ export async function planUndo(
 }
 
 /** Goes on with the undo or the redo that stopped at a compensation. */
-async function planResuming(session: Session, history: History, { skip, paths }: UndoRequest): Promise<UndoPlan> {
+async function planResuming(
+  session: Session,
+  runtime: Runtime,
+  history: History,
+  { skip, paths }: UndoRequest,
+): Promise<UndoPlan> {
   if (paths?.length) throw new UsageError('--retry and --skip take no paths.')
+  // After a crash, opening the session has gone on with the undo, and may have stopped at a call that nobody has seen fail.
+  const { journal, info } = await runtime.programs.read(session.id)
+  const hasJustFailed = journal?.failure?.code === 'effects-failed' && journal.failure.at >= performance.timeOrigin
+  if (skip && hasJustFailed && info.unfinishedUndo)
+    throw new BelayError('undo-unfinished', `Nothing was skipped. ${info.unfinishedUndo.message}`)
   const { report } = await session.resumeUndo({ skip })
   const prompt = report.direction === 'undo' ? history.turns[history.conversation.reached] : undefined
   const done = async (): Promise<RevertPreview> => report

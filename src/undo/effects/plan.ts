@@ -62,8 +62,9 @@ export function planEffects(request: Request): EffectsPlan {
 
 /** What a report says of a step that was given up on. */
 export function skippedStay({ effect, round }: EffectStep): Stay {
-  const [stays, hook] = isUndone({ round }) ? ['stays', 'undo'] : ['stays undone', 'redo']
-  return stay('effect', effect, `${stays}, since its ${hook} was skipped.`)
+  const redone =
+    'is not known to be made again, since its redo was skipped. Check how it stands: no undo will take it back.'
+  return stay('effect', effect, isUndone({ round }) ? 'stays, since its undo was skipped.' : redone)
 }
 
 /** Nothing has ended an abandoned call, so its effect may come after its compensation. */

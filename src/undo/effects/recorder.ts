@@ -49,7 +49,7 @@ export class EffectRecorder {
     }
   }
 
-  /** Notes a call that the provider has run inside its reply. Belay hears of it only with its result. */
+  /** Notes a call that the provider has run inside its reply. Belay hears of it only with its result, or as the reply ends. */
   noteProviderCall(part: ToolPart, tool: Tool | undefined, caller: Caller, messageId: string): void {
     const { id: partId, callId, name, args, details } = part
     const kind = this.#kindOfProviderCall(tool, args)
@@ -58,7 +58,7 @@ export class EffectRecorder {
     const [place, effect] = this.#effectOf({ partId, callId, name, args, tool }, kind, caller, outer)
     this.#options.turn.emit({
       ...place,
-      part: ended(effect, part.status === 'failed' ? 'failed' : 'succeeded', details),
+      part: ended(effect, part.status === 'failed' || part.status === 'aborted' ? part.status : 'succeeded', details),
     })
   }
 

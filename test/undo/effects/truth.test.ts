@@ -113,6 +113,26 @@ test("a call that the provider ran stays or is compensated, also a sub-agent's, 
   expect(undone).toEqual([{ from: 'file' }, { from: 'file' }])
 })
 
+test.each([
+  ['ends', 'Done.'],
+  ['breaks off', { text: 'So far', error: new Error('Broken') }],
+])('a call that the provider began is listed too, if its reply %s without the result', async (_, reply) => {
+  const tools = fromAiTools({ send: { type: 'provider', id: 'mock.mcp', inputSchema: z.object({}) } })
+  const scripted = scriptedModel(() => reply)
+  async function doStream(request) {
+    const begun = { type: 'tool-call', toolCallId: 'c', toolName: 'send', input: '{}', providerExecuted: true }
+    const transform = (part, out) =>
+      [...(part.type === 'text-start' ? [begun] : []), part].forEach((each) => void out.enqueue(each))
+    return { stream: (await scripted.doStream(request)).stream.pipeThrough(new TransformStream({ transform })) }
+  }
+  const desk = await startDesk({})
+  await desk.deploy(new Agent({ model: { ...scripted, doStream }, tools, maxRetries: 0 }))
+  const run = await desk.session.prompt('Go')
+  await run.result
+  const { report } = await desk.session.revert({ messageId: run.messageId })
+  expect([report.complete, messagesOf(report.stays)]).toEqual([false, [expect.stringContaining('The call send {}')]])
+})
+
 describe("a sibling's failure", () => {
   function setUp() {
     const [began, goOn] = [latch(), latch()]
