@@ -23,7 +23,7 @@ export class ChangedMessages {
   add(message: Message, event: AgentEvent): void {
     this.#messages.set(message.id, message)
     if (this.#growth?.messageId === message.id) this.#growth.size += sizeOf(event)
-    else if (event.type === 'step-start') this.#growth = { messageId: message.id, size: 0, sizeWhenWhole: 0 }
+    else if (isUnfinishedStep(message)) this.#growth = { messageId: message.id, size: 0, sizeWhenWhole: 0 }
   }
 
   /** Hands them over for a write. */
@@ -58,6 +58,7 @@ export function withGrowing(growing: readonly Message[], change: Change): Change
   return Object.defineProperty(change, 'growing', { get: () => (change.events === events ? growing : undefined) })
 }
 
+/** Only what streams is counted. A step has few of the other events. */
 function sizeOf(event: AgentEvent): number {
-  return deltaIn(event)?.text.length ?? lengthAsJson(event)
+  return deltaIn(event)?.text.length ?? (event.type === 'tool-update' ? lengthAsJson(event) : 0)
 }

@@ -8,6 +8,7 @@ import { scriptedModel } from '../../src/exports/testing.ts'
 import { foldEvent, NO_USAGE, textOf } from '../../src/messages/index.ts'
 import { newRecord, takeSession } from '../../src/record/index.ts'
 import { emptySchema, hasPostgres, openStore, query, startPostgres } from '../support/postgres.ts'
+import { callsOf, tool } from '../support/runs.ts'
 import { scratchDir } from '../support/scratch.ts'
 import { startSession } from '../support/sessions.ts'
 
@@ -214,4 +215,22 @@ describe.each(Object.keys(seals))('a subclass that hides %s', (how) => {
     expect(await run.result).toMatchObject({ status: 'aborted' })
     expect(await spoken()).toBe(text.join(''))
   })
+})
+
+test("a call's output is appended too once its turn has waited for an approval", async () => {
+  const { store, rows } = await onSqlite()
+  async function execute(_, { update }) {
+    for (let count = 0; count < 10; count++) {
+      update('x'.repeat(3_000))
+      // This stores the output so far.
+      await session.status()
+    }
+    return JSON.stringify(await rows('select max(length(json)) as size from belay_messages'))
+  }
+  const model = scriptedModel([{ calls: [{ name: 'print' }] }, 'Done.'])
+  const agent = new Agent({ model, tools: [tool('print', execute)], permissions: { durable: true } })
+  const { session } = await startSession(agent, { store })
+  const { waiting } = await (await session.prompt('Go.')).result
+  const { messages } = await (await session.replyPermission(waiting[0].requestId, { reply: 'allow' })).result
+  expect(JSON.parse(callsOf(messages)[0].content)[0].size).toBeLessThan(3_000)
 })

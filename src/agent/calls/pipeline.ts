@@ -18,10 +18,13 @@ export function pipelineOf(
   const before = beforeToolCall && beforeHook(beforeToolCall, context)
   const gates = [before, permissions.stage(run, before)]
   const caller = callerOf(settings, run)
-  const recorders: (Wrapper | undefined)[] = [
+  const forClientTools = (): (Wrapper | undefined)[] => [
     // A client may carry a call out as soon as it is asked to.
     run.canWait ? recording.effects?.stage(caller, ({ tool }) => tool.onClient === true) : undefined,
     clientResults(run),
+  ]
+  const recorders: (Wrapper | undefined)[] = [
+    ...([...tools.values()].some(({ onClient }) => onClient) ? forClientTools() : []),
     recording.patches?.stage(worktree, recording.outermostCall),
     recording.effects?.stage(caller, ({ tool }) => !tool.onClient),
     recording.recorder?.durableStart,
