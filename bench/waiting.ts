@@ -9,8 +9,8 @@ import { scriptedModel } from '../src/exports/testing.ts'
 import { printTable, printTarget, sample } from './support.ts'
 
 const TURNS = 10_000
-/** These come before the first measurement, so that compiled code and caches are not counted. */
-const WARM_UP = 1_000
+/** These come before the first measurement, since V8 goes on compiling for the first few thousand. */
+const WARM_UP = 5_000
 const AT_ONCE = 50
 
 let refunds = 0
