@@ -11,7 +11,7 @@ import { BelayError, type ClientResult, type PermissionAnswer, type PermissionRe
 import { assertModel, type LanguageModel, type ModelOptions, type ToolSpec } from '../model/index.ts'
 import { checkPermissions, type Permissions } from '../permissions/index.ts'
 import type { Lease } from '../record/index.ts'
-import type { Scope } from '../scope/index.ts'
+import { type Scope, unknownOptionWarner } from '../scope/index.ts'
 import type { TurnUndo } from '../undo/index.ts'
 import { outputTool } from './calls/output.ts'
 import { assertNoRuleForProviderTools } from './calls/provider-tools.ts'
@@ -130,16 +130,11 @@ const OTHERS: Record<Exclude<keyof AgentOptions, keyof Limits>, true> = {
   ...{ fallbackModels: true, prepareStep: true, stopWhen: true },
 }
 
-/** The valid option names, and the unknown ones that have been warned about. */
-const known = new Set(Object.keys({ ...LIMITS, ...OTHERS }))
+const warnOfUnknown = unknownOptionWarner('An Agent', Object.keys({ ...LIMITS, ...OTHERS }))
 
 export function toSettings<Context>(options: AgentOptions<Context>): Settings<Context> {
   assertModel(options?.model)
-  // Not an error, as callers may spread a larger object of their own.
-  for (const name of Object.keys(options).filter((name) => !known.has(name))) {
-    known.add(name)
-    process.emitWarning(`An Agent has no option "${name}", so it does nothing. Check its spelling.`, 'BelayWarning')
-  }
+  warnOfUnknown(options)
   checkStepOptions(options)
   if (options.permissions) checkPermissions(options.permissions)
   if (typeof options.tracer === 'function') throw new BelayError('invalid-option', 'Call it: tracer: otelTracer().')

@@ -58,14 +58,9 @@ export class MessageReader {
     return this.#fromTurnStart(await this.range({ limit: count }))
   }
 
-  /** The turn that a message is in, and all after it. Empty if there is no such message. */
-  async turnsFrom(messageId: string): Promise<Message[]> {
-    return this.#fromTurnStart(await this.from(messageId))
-  }
-
-  /** Like `turnsFrom`, but all of the conversation if an undo has deleted the message. */
+  /** The turn that a message is in and all after it, or all of the conversation if an undo has deleted the message. */
   async reaching(messageId: string): Promise<Message[]> {
-    const turns = await this.turnsFrom(messageId)
+    const turns = await this.#fromTurnStart(await this.from(messageId))
     return turns.length > 0 ? turns : this.all()
   }
 

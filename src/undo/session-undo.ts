@@ -25,25 +25,25 @@ import {
   toBelayError,
   totalOf,
   turnAround,
-  unaskedStays,
 } from '../messages/index.ts'
 import type { Lease, SessionRecord, SessionStore } from '../record/index.ts'
 import { isLive, MessageReader, requireRecord } from '../record/index.ts'
 import { guarded, warn } from '../scope/index.ts'
 import type { SnapshotTracker, UndoOperations } from '../snapshot/index.ts'
+import { assertAllowed, repeatsUnfinished } from './checks.ts'
 import { revertsAfter } from './commit.ts'
 import { diffsWithin, netSummary } from './diffs.ts'
 import { type EffectsPlan, planEffects } from './effects/plan.ts'
 import { agentOf, type Compensator, needsContext, runCompensations } from './effects/run.ts'
-import { nextStep, stepsLeft, withNewAttempt, withStepSkipped } from './effects/steps.ts'
-import { cannotCompensate, previewStale, RevertConflictError, unfinishedUndo } from './errors.ts'
+import { stepsLeft, withNewAttempt, withStepSkipped } from './effects/steps.ts'
+import { cannotCompensate, unfinishedUndo } from './errors.ts'
 import { finalizeRevert, needsFinalizing } from './finalize.ts'
 import { abandonJournal, carryOutJournal } from './journal.ts'
 import { writeMarks } from './marks.ts'
 import { requireTracker, undoOperationsOf } from './operations.ts'
 import { withOnlyCopies } from './plan/only-copies.ts'
 import type { Plan } from './plan/plan.ts'
-import { isSameRequest, isToken, planUndo } from './plan/plan.ts'
+import { planUndo } from './plan/plan.ts'
 import { messagesForUndo } from './plan/reach.ts'
 import { ranUnrecorded, UNRECORDED } from './plan/report.ts'
 import type { Selection } from './plan/selection.ts'
@@ -327,32 +327,4 @@ export class SessionUndo implements TurnUndo {
   get #compensator(): Compensator {
     return this.#options.compensator ?? NO_COMPENSATOR
   }
-}
-
-/** Whether this is the request that stopped at a compensation. Making it again is a retry. */
-function repeatsUnfinished(record: SessionRecord, direction: 'undo' | 'redo', options: RevertOptions): boolean {
-  const { messageId, partId, only, paths, keep, effects, expect } = options
-  if (expect !== undefined && expect !== record.unreported?.report.token) return false
-  if (!nextStep(record) || record.journal?.why !== direction || only || paths || keep?.length) return false
-  const isSamePart = partId === undefined ? !record.info.revert?.partId : partId === record.info.revert?.partId
-  return effects !== false && messageId === record.unreported?.request.messageId && isSamePart
-}
-
-function assertAllowed(
-  report: RevertPreview,
-  { expect, onConflict, strict }: RevertOptions,
-  checksFiles: boolean,
-): void {
-  const { token, conflicts, conflictDetails, direction } = report
-  if (expect !== undefined && !isToken(expect)) throw previewStale('That is not the token of a preview.')
-  if (expect !== undefined && !(checksFiles ? expect === token : isSameRequest(expect, token))) throw previewStale()
-  if (conflicts.length > 0 && !onConflict) throw new RevertConflictError(conflicts, conflictDetails)
-  const unasked = strict ? unaskedStays(report) : []
-  if (unasked.length === 0) return
-  const reasons = unasked.slice(0, 5).map(({ message }) => message)
-  const more = unasked.length > reasons.length ? [`And ${unasked.length - reasons.length} more.`] : []
-  throw new BelayError(
-    'undo-incomplete',
-    [`Nothing was changed, as the ${direction} would not be complete.`, ...reasons, ...more].join(' '),
-  )
 }

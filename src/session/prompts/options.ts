@@ -1,4 +1,5 @@
 import { checkOneOf } from '../../messages/index.ts'
+import { unknownOptionWarner } from '../../scope/index.ts'
 
 export interface PromptOptions<Context = unknown> {
   /** The id of its message. Repeating one starts nothing, and gives the run of the first. */
@@ -26,13 +27,6 @@ export function wantedMessages({ messages = 'all' }: Pick<PromptOptions, 'messag
   return checkOneOf('messages', messages, ['all', 'turn'])
 }
 
-/** The valid option names, and the unknown ones that have been warned about. */
-const known = new Set<string>(['id', 'whenBusy', 'context', 'signal', 'messages'] satisfies (keyof PromptOptions)[])
+const NAMES: (keyof PromptOptions)[] = ['id', 'whenBusy', 'context', 'signal', 'messages']
 
-/** It is not an error, as callers may spread a larger object of their own. */
-export function warnOfUnknown(options: PromptOptions): void {
-  for (const name of Object.keys(options).filter((name) => !known.has(name))) {
-    known.add(name)
-    process.emitWarning(`A prompt has no option "${name}", so it does nothing. Check its spelling.`, 'BelayWarning')
-  }
-}
+export const warnOfUnknown: (options: PromptOptions) => void = unknownOptionWarner('A prompt', NAMES)
