@@ -22,7 +22,7 @@ function workspaceAt(root: string, operations: string[]): Workspace {
     }
   return {
     readFile: forward('readFile'),
-    replaceFile: forward('replaceFile'),
+    changeFile: forward('changeFile'),
     findFiles: forward('findFiles'),
     searchText: forward('searchText'),
     startCommand: forward('startCommand'),
@@ -58,7 +58,7 @@ test('write and edit change the files of the workspace, and none on this side', 
   await call('edit', { path: 'new/b.txt', oldText: 'old', newText: 'new' })
   expect(readFileSync(join(root, 'new/b.txt'), 'utf8')).toBe('new')
   expect(readdirSync(near)).toEqual([])
-  expect(operations).toEqual(['readFile', 'replaceFile', 'readFile', 'replaceFile'])
+  expect(operations).toEqual(['changeFile', 'changeFile'])
 })
 
 test('a command runs in the workspace, with variables added and removed', async () => {

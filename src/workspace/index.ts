@@ -1,5 +1,8 @@
 export { BackgroundCommand, endBackgroundCommands, hasBackgroundCommands } from './background.ts'
 export * from './current.ts'
+export { digestOf } from './edits/apply.ts'
+export { splitBom } from './edits/line-endings.ts'
+export { isExact } from './edits/replace.ts'
 export * from './entries.ts'
 export { localWorkspace } from './local/index.ts'
 export { type RecordedProcess, spawnRecorded } from './local/recorded.ts'

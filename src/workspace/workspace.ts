@@ -16,14 +16,11 @@ export interface Workspace {
   readFile(file: WorkspacePath, signal?: AbortSignal): Promise<FileEntry>
 
   /**
-   * Creates or replaces a text file, with any missing folders. A replaced file keeps its mode.
+   * Reads a text file, edits it and writes it back, with any missing folders. A replaced file keeps its mode.
    * The change is atomic: after a stop or a crash, the file has either the old content or the new.
-   * Rejects with `file-changed` if the file does not hold `before`. Writes nothing if `after` equals `before`.
+   * Rejects with `file-changed` if something else changes the file meanwhile.
    */
-  replaceFile(replacement: FileReplacement, signal: AbortSignal): Promise<void>
-
-  /** Whether git would ignore a file, at a path that `readFile` has given. Such a file's content is kept out of diffs. */
-  isIgnored?(file: WorkspacePath): Promise<boolean>
+  changeFile(request: ChangeRequest, signal?: AbortSignal): Promise<ChangedFile>
 
   /** Lists the paths of matching files. Rejects with `not-found`, `invalid-glob` or `search-failed`. */
   findFiles(query: FileQuery, signal: AbortSignal): Promise<SearchResult>
@@ -69,10 +66,27 @@ export interface FileEntry extends Entry {
   content: AsyncIterable<Uint8Array>
 }
 
-export interface FileReplacement extends WorkspacePath {
-  /** The text that the caller last read, or `undefined` if there was no file. */
-  before: string | undefined
+/** All of a file's new content, or a text to replace in it. */
+export type FileEdit = { content: string } | { oldText: string; newText: string; replaceAll?: boolean | undefined }
+
+export interface ChangeRequest extends WorkspacePath {
+  edit: FileEdit
+  /** Only works out what would change. */
+  dryRun?: boolean | undefined
+  /** Content is replaced only if the path leads to this `path`, and the content has this `digest`, if there is one. */
+  expect?: { path: string; digest?: string | undefined } | undefined
+}
+
+export interface ChangedFile {
+  /** The file that really changes, relative to the worktree. */
+  path: string
+  /** Absent for a new file. */
+  before?: string | undefined
   after: string
+  /** Whether git would ignore the file. The old content of such a file is kept out of diffs. */
+  isIgnored: boolean
+  /** False after a dry run, and where the file was not the expected one. */
+  isDone: boolean
 }
 
 /** A search includes dotfiles. It skips `.git`, symbolic links, and what `.gitignore` excludes unless `path` names it. */

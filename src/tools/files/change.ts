@@ -1,10 +1,9 @@
 import { DISCLOSURE, type ToolResult } from '../../executor/index.ts'
-import { BelayError, type FileDiff, SUMMARY_LIMITS } from '../../messages/index.ts'
+import { type FileDiff, SUMMARY_LIMITS } from '../../messages/index.ts'
 import { currentScope } from '../../scope/index.ts'
-import { assertTextSize, type Workspace } from '../../workspace/index.ts'
 import { unifiedDiff } from '../diff.ts'
 
-/** What a write or an edit would do. Planning it changes nothing, so it can be shown for approval. */
+/** What a write or an edit does. It can be worked out beforehand, to be shown for approval. */
 export interface FileChange {
   /** The file that really changes, relative to the worktree. */
   path: string
@@ -19,24 +18,10 @@ export interface FileChange {
 
 export const EXCERPT_NOTE = 'The file may hold secrets, so only the text that the agent sent is shown.'
 
-export function fileChange(path: string, before: string | undefined, after: string): FileChange {
-  assertTextSize(path, Buffer.byteLength(after))
-  if (/\p{Surrogate}/u.test(after)) {
-    throw new BelayError('not-utf8', `The text for ${path} holds half of a surrogate pair. Send whole characters.`)
-  }
-  return { path, before, after }
-}
-
-export async function applyChange(
-  workspace: Workspace,
-  worktree: string,
-  change: FileChange,
-  signal: AbortSignal,
-): Promise<ToolResult> {
+/** The result of a call that has made a change. */
+export function resultOf(change: FileChange): ToolResult {
   const { path, before, after } = change
   const details = { path, ...storedPatchOf(change), ...(change.excerpt && { private: true }) }
-  // The prefix keeps a folder named ~ from being taken for the home folder.
-  await workspace.replaceFile({ worktree, path: `./${path}`, before, after }, signal)
   if (change.isKnown) DISCLOSURE.get(currentScope())?.paths.add(path)
   if (after === before) return { content: `${path} already has this content.`, details }
   return { content: `${before === undefined ? 'Created' : 'Updated'} ${path}.`, details }

@@ -4,9 +4,9 @@ import { applyPatch, parsePatch } from 'diff'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { callTool, scratchDir } from '../../../test/support/scratch.ts'
+import { replaceText } from '../../workspace/edits/replace.ts'
 import { patchOf } from './change.ts'
 import { edit } from './edit.ts'
-import { replaceText } from './replace.ts'
 
 test.each([
   ['a missing final newline', 'a\nb', 'b', 'c', 'a\nc'],

@@ -1,11 +1,10 @@
 import { z } from 'zod'
 import { defineTool, withNote } from '../../executor/index.ts'
-import { currentWorkspace, textOf, type Workspace } from '../../workspace/index.ts'
-import { applyChange, type FileChange, fileChange } from './change.ts'
+import { currentWorkspace, digestOf, isExact, type Workspace } from '../../workspace/index.ts'
+import { type FileChange, resultOf } from './change.ts'
 import { filePath } from './path-parameter.ts'
 import { withPrivacy } from './privacy.ts'
-import { isExact, replaceText } from './replace.ts'
-import { digestOf, noteView } from './staleness.ts'
+import { noteView } from './staleness.ts'
 
 const LOOKALIKE_NOTE =
   '[oldText matched text that only looks the same, with other spaces, quotes, dashes, accents or invisible ' +
@@ -26,24 +25,20 @@ export const edit = defineTool({
   parameters,
   exclusive: true,
   writes: ({ path }) => [path],
-  async execute(args, { worktree, signal }) {
-    const workspace = currentWorkspace()
-    const change = await planEdit(workspace, worktree, args)
-    const result = await applyChange(workspace, worktree, change, signal)
-    noteView({ how: 'edit', path: change.path, digest: digestOf(change.after), before: digestOf(change.before ?? '') })
-    return isExact(change.before ?? '', args.oldText)
-      ? result
-      : { ...result, content: withNote(result.content, LOOKALIKE_NOTE) }
+  async execute({ path, ...edit }, { worktree, signal }) {
+    const changed = await currentWorkspace().changeFile({ worktree, path, edit }, signal)
+    const before = changed.before ?? ''
+    noteView({ how: 'edit', path: changed.path, digest: digestOf(changed.after), before: digestOf(before) })
+    const result = resultOf(withPrivacy(changed, { before: edit.oldText, after: edit.newText }))
+    return isExact(before, edit.oldText) ? result : { ...result, content: withNote(result.content, LOOKALIKE_NOTE) }
   },
 })
 
 export async function planEdit(
   workspace: Workspace,
   worktree: string,
-  args: z.infer<typeof parameters>,
+  { path, oldText, newText, replaceAll }: z.infer<typeof parameters>,
 ): Promise<FileChange> {
-  const file = await workspace.readFile({ worktree, path: args.path })
-  const before = await textOf(file)
-  const change = fileChange(file.path, before, replaceText(before, args))
-  return withPrivacy(workspace, worktree, change, { before: args.oldText, after: args.newText })
+  const changed = await workspace.changeFile({ worktree, path, edit: { oldText, newText, replaceAll }, dryRun: true })
+  return withPrivacy(changed, { before: oldText, after: newText })
 }

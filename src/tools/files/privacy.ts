@@ -2,22 +2,16 @@
 import { DISCLOSURE } from '../../executor/index.ts'
 import { callsIn, type Message, stringAt, type ToolPart, wasPrivate } from '../../messages/index.ts'
 import { currentScope } from '../../scope/index.ts'
-import type { Workspace } from '../../workspace/index.ts'
+import { type ChangedFile, splitBom } from '../../workspace/index.ts'
 import type { FileChange } from './change.ts'
-import { splitBom } from './line-endings.ts'
 
 /** Gives a change to a private file an `excerpt`, made of `given`: the text that the model itself has sent. */
-export async function withPrivacy(
-  workspace: Workspace,
-  worktree: string,
-  change: FileChange,
-  given: NonNullable<FileChange['excerpt']>,
-): Promise<FileChange> {
-  const { path, before } = change
+export function withPrivacy(changed: ChangedFile, given: NonNullable<FileChange['excerpt']>): FileChange {
+  const { path, before, after, isIgnored } = changed
+  const change = { path, before, after }
   if (!before) return { ...change, isKnown: true }
   const messages = DISCLOSURE.get(currentScope())?.messages ?? []
-  const isPrivate = wasPrivate(messages, path) || (await workspace.isIgnored?.({ worktree, path }))
-  if (!isPrivate) return change
+  if (!isIgnored && !wasPrivate(messages, path)) return change
   return isInConversation(messages, before) ? { ...change, isKnown: true } : { ...change, excerpt: given }
 }
 

@@ -1,10 +1,10 @@
 import { z } from 'zod'
 import { defineTool } from '../../executor/index.ts'
 import { BelayError } from '../../messages/index.ts'
-import { assertFile, currentWorkspace, type FileEntry, MAX_TEXT_BYTES, Page } from '../../workspace/index.ts'
+import { assertFile, currentWorkspace, digestOf, type FileEntry, MAX_TEXT_BYTES, Page } from '../../workspace/index.ts'
 import { isImagePath, readImage } from './image.ts'
 import { filePath } from './path-parameter.ts'
-import { digestOf, noteView } from './staleness.ts'
+import { noteView } from './staleness.ts'
 
 type Chunks = AsyncIterable<Uint8Array> | Uint8Array[]
 

@@ -1,6 +1,6 @@
 // Keeps `write` from replacing changes that the model has not seen. What it has seen is worked out from the
 // conversation, so it follows a fork or an undo, and outlasts compaction and the process.
-import { createHash } from 'node:crypto'
+import { posix } from 'node:path'
 import { CONVERSATION, FILE_VIEWS } from '../../executor/index.ts'
 import {
   BelayError,
@@ -12,24 +12,25 @@ import {
   viewsIn,
 } from '../../messages/index.ts'
 import { currentScope } from '../../scope/index.ts'
-import type { FileChange } from './change.ts'
+import { type ChangedFile, type ChangeRequest, digestOf, type WorkspacePath } from '../../workspace/index.ts'
 
 /** What the first `count` messages of a run's conversation say, by path, so that each is looked at only once. */
 const indexes = new WeakMap<readonly Message[], { count: number; files: Map<string, KnownFile> }>()
-
-/** Short, since it only has to tell the versions of one file apart, and is stored for private files too. */
-export function digestOf(...chunks: (string | Uint8Array)[]): string {
-  const hash = createHash('sha256')
-  for (const chunk of chunks) hash.update(chunk)
-  return hash.digest('hex').slice(0, 8)
-}
 
 export function noteView(view: FileView): void {
   FILE_VIEWS.get(currentScope())?.push(view)
 }
 
+/** What the model takes to be at a path, if no link is on the way to it. */
+export function expectedAt({ worktree, path: given }: WorkspacePath): ChangeRequest['expect'] {
+  const path = posix.isAbsolute(given) ? posix.relative(worktree, given) : posix.normalize(given)
+  const known = knowledgeOf(path)
+  // A file that was read only in part has no digest, and no content has the empty one.
+  return { path, digest: known && (known.digest ?? '') }
+}
+
 /** A file that the model has never seen may be replaced, since it cannot be writing that from memory. */
-export function assertNotStale({ path, before, after }: FileChange): void {
+export function assertNotStale({ path, before, after }: ChangedFile): void {
   if (before === undefined || before === after) return
   const known = knowledgeOf(path)
   const digest = known && digestOf(before)

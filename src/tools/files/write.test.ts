@@ -3,9 +3,8 @@ import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { callTool, scratchDir } from '../../../test/support/scratch.ts'
 import { Scope } from '../../scope/index.ts'
-import { localWorkspace } from '../../workspace/index.ts'
-import { applyChange } from './change.ts'
-import { planWrite, write } from './write.ts'
+import { digestOf, localWorkspace } from '../../workspace/index.ts'
+import { write } from './write.ts'
 
 test('write makes a file and its folders', async () => {
   const dir = scratchDir()
@@ -53,10 +52,10 @@ test('a reader sees the old content or the new, and nothing between', async () =
 
 test('a change is refused if someone has saved the file since it was planned', async () => {
   const dir = scratchDir({ f: 'old' })
-  const change = await planWrite(localWorkspace, dir, { path: 'f', content: 'new' })
+  const request = { worktree: dir, path: 'f', edit: { content: 'new' } }
+  const { path, before = '' } = await localWorkspace.changeFile({ ...request, dryRun: true })
   writeFileSync(join(dir, 'f'), 'by hand')
-  await expect(applyChange(localWorkspace, dir, change, new Scope().signal)).rejects.toMatchObject({
-    code: 'file-changed',
-  })
+  const changed = await localWorkspace.changeFile({ ...request, expect: { path, digest: digestOf(before) } })
+  expect([before, changed.isDone]).toEqual(['old', false])
   expect(readFileSync(join(dir, 'f'), 'utf8')).toBe('by hand')
 })

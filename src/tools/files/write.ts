@@ -1,14 +1,15 @@
 import { z } from 'zod'
 import { defineTool } from '../../executor/index.ts'
 import { BelayError } from '../../messages/index.ts'
-import { currentWorkspace, textIfExists, type Workspace } from '../../workspace/index.ts'
-import { applyChange, type FileChange, fileChange } from './change.ts'
-import { splitBom, toLf } from './line-endings.ts'
+import { type ChangeRequest, currentWorkspace, digestOf, type Workspace } from '../../workspace/index.ts'
+import { type FileChange, resultOf } from './change.ts'
 import { filePath } from './path-parameter.ts'
 import { withPrivacy } from './privacy.ts'
-import { assertNotStale, digestOf, noteView } from './staleness.ts'
+import { assertNotStale, expectedAt, noteView } from './staleness.ts'
 
 const parameters = z.object({ path: filePath, content: z.string().describe('The whole content of the file') })
+
+type Args = z.infer<typeof parameters>
 
 export const write = defineTool({
   name: 'write',
@@ -19,31 +20,27 @@ export const write = defineTool({
   writes: ({ path }) => [path],
   async execute(args, { worktree, signal }) {
     const workspace = currentWorkspace()
-    const change = await planWrite(workspace, worktree, args)
-    assertNotStale(change)
-    const result = await applyChange(workspace, worktree, change, signal)
-    noteView({ how: 'write', path: change.path, digest: digestOf(change.after) })
-    return result
+    const request = requestFor(worktree, args)
+    let changed = await workspace.changeFile({ ...request, expect: expectedAt(request) }, signal)
+    if (!changed.isDone) {
+      // The file is stale, or else the path is a link to a file of which the model knows enough.
+      assertNotStale(changed)
+      const expect = { path: changed.path, digest: digestOf(changed.before ?? '') }
+      changed = await workspace.changeFile({ ...request, expect }, signal)
+    }
+    if (!changed.isDone)
+      throw new BelayError('file-changed', `Something else has just changed ${changed.path}. Read it and try again.`)
+    noteView({ how: 'write', path: changed.path, digest: digestOf(changed.after) })
+    return resultOf(withPrivacy(changed, { before: '', after: args.content }))
   },
 })
 
-export async function planWrite(
-  workspace: Workspace,
-  worktree: string,
-  { path, content }: z.infer<typeof parameters>,
-): Promise<FileChange> {
-  if (path.endsWith('/')) throw new BelayError('not-a-file', `${path} names a folder. Write a file inside it.`)
-  const file = await workspace.readFile({ worktree, path })
-  const before = await textIfExists(file)
-  const change = fileChange(file.path, before, before ? inStyleOf(before, content) : content)
-  return withPrivacy(workspace, worktree, change, { before: '', after: content })
+export async function planWrite(workspace: Workspace, worktree: string, args: Args): Promise<FileChange> {
+  const changed = await workspace.changeFile({ ...requestFor(worktree, args), dryRun: true })
+  return withPrivacy(changed, { before: '', after: args.content })
 }
 
-/** Gives `content` the old file's BOM and line endings. The model never sees those, so it cannot send them back. */
-function inStyleOf(before: string, content: string): string {
-  const [bom] = splitBom(before)
-  const crlfLines = before.length - toLf(before).length
-  const lfLines = before.split('\n').length - 1 - crlfLines
-  const text = crlfLines > lfLines ? content.replace(/\r?\n/g, '\r\n') : content
-  return text.startsWith(bom) ? text : bom + text
+function requestFor(worktree: string, { path, content }: Args): ChangeRequest {
+  if (path.endsWith('/')) throw new BelayError('not-a-file', `${path} names a folder. Write a file inside it.`)
+  return { worktree, path, edit: { content } }
 }

@@ -5,15 +5,19 @@ import { newId } from '../../messages/index.ts'
 import type { Location } from './locate.ts'
 
 /** Writes beside the file and renames, so that a stop or a crash leaves the old content or the new. */
-export async function writeAtomically({ absolute, stats }: Location, text: string, signal: AbortSignal): Promise<void> {
-  signal.throwIfAborted()
+export async function writeAtomically(
+  { absolute, stats }: Location,
+  text: string,
+  signal?: AbortSignal,
+): Promise<void> {
+  signal?.throwIfAborted()
   // A rename would replace even a read-only file, so check the permission first.
   if (stats) await access(absolute, constants.W_OK)
   else await mkdir(dirname(absolute), { recursive: true })
   const draft = join(dirname(absolute), newId('.belay'))
   try {
     await writeDraft(draft, text, stats, signal)
-    signal.throwIfAborted()
+    signal?.throwIfAborted()
     await rename(draft, absolute)
   } catch (error) {
     await rm(draft, { force: true })
@@ -21,7 +25,12 @@ export async function writeAtomically({ absolute, stats }: Location, text: strin
   }
 }
 
-async function writeDraft(path: string, text: string, original: Stats | undefined, signal: AbortSignal): Promise<void> {
+async function writeDraft(
+  path: string,
+  text: string,
+  original: Stats | undefined,
+  signal?: AbortSignal,
+): Promise<void> {
   const file = await open(path, 'wx', original?.mode)
   try {
     await file.writeFile(text, { signal })

@@ -1,21 +1,41 @@
 import { createReadStream } from 'node:fs'
 import { BelayError } from '../../messages/index.ts'
+import { applyEdit, digestOf } from '../edits/apply.ts'
 import { textIfExists } from '../entries.ts'
-import type { FileEntry, FileReplacement, WorkspacePath } from '../workspace.ts'
+import type { ChangedFile, ChangeRequest, FileEntry, WorkspacePath } from '../workspace.ts'
 import { writeAtomically } from './atomic-write.ts'
+import { isIgnored } from './ignored.ts'
 import { type Location, locate } from './locate.ts'
 
 export async function readFile(file: WorkspacePath, signal?: AbortSignal): Promise<FileEntry> {
   return entryAt(await locate(file), signal)
 }
 
-export async function replaceFile(replacement: FileReplacement, signal: AbortSignal): Promise<void> {
-  const { before, after } = replacement
-  const location = await locate(replacement)
-  if ((await textIfExists(entryAt(location))) !== before) {
-    throw new BelayError('file-changed', `Something else has just changed ${location.path}. Read it and try again.`)
+export async function changeFile(request: ChangeRequest, signal?: AbortSignal): Promise<ChangedFile> {
+  const { worktree, edit, dryRun, expect } = request
+  const location = await locate(request)
+  const { path } = location
+  const { before, after } = await applyEdit(entryAt(location), edit, request.path)
+  const change = { path, before, after, isIgnored: Boolean(before) && (await isIgnored({ worktree, path })) }
+  const replacesContent = before !== undefined && before !== after
+  const isUnexpected =
+    expect && replacesContent && (expect.path !== path || ![undefined, digestOf(before)].includes(expect.digest))
+  if (dryRun || isUnexpected) return { ...change, isDone: false }
+  if (after !== before) await replace(request, change, signal)
+  return { ...change, isDone: true }
+}
+
+/** Looks at the file once more, since working out an edit of a large one takes time. */
+async function replace(
+  file: WorkspacePath,
+  { path, before, after }: Pick<ChangedFile, 'path' | 'before' | 'after'>,
+  signal: AbortSignal | undefined,
+): Promise<void> {
+  const location = await locate(file)
+  if (location.path !== path || (await textIfExists(entryAt(location))) !== before) {
+    throw new BelayError('file-changed', `Something else has just changed ${path}. Read it and try again.`)
   }
-  if (after !== before) await writeAtomically(location, after, signal)
+  await writeAtomically(location, after, signal)
 }
 
 function entryAt(location: Location, signal?: AbortSignal): FileEntry {
