@@ -101,6 +101,8 @@ export interface Tool<Args = unknown, Context = unknown> {
   fromClient?(result: ToolResult, args: Args, callId: string): Promise<ToolResult>
   /** @internal The provider defines this tool, and is sent these in place of its description and parameters. */
   provider?: { id: `${string}.${string}`; args: Record<string, unknown> }
+  /** @internal What the shell tool gives each of its commands, so that an app's own command can have the same. */
+  commandOptions?: { env: Record<string, string | null>; sandbox?: object | undefined }
   /** @internal The command that the call leaves running, if any. An undo of its turn ends that first. */
   leavesRunning?: OfArgs<Args, string | undefined>
   /**

@@ -1,11 +1,11 @@
 import type { Tool } from '../executor/index.ts'
 import { BelayError } from '../messages/index.ts'
-import { assertRipgrep } from '../workspace/index.ts'
-import { edit } from './files/edit.ts'
-import { read } from './files/read.ts'
-import { write } from './files/write.ts'
-import { glob } from './search/glob.ts'
-import { grep } from './search/grep.ts'
+import { assertRipgrep, policyOf, type SandboxPolicy } from '../workspace/index.ts'
+import { editTool } from './files/edit.ts'
+import { readTool } from './files/read.ts'
+import { writeTool } from './files/write.ts'
+import { globTool } from './search/glob.ts'
+import { grepTool } from './search/grep.ts'
 import { shellKill, shellOutput } from './shell/background-tools.ts'
 import { shell } from './shell/shell.ts'
 
@@ -16,6 +16,8 @@ export interface WorkspaceToolsOptions {
   only?: readonly WorkspaceToolName[]
   /** Added to the environment of shell commands. `undefined` removes a variable. */
   env?: Record<string, string | undefined>
+  /** Confines the tools and their commands. With `true`, they write only in the worktree and reach no network. */
+  sandbox?: boolean | SandboxPolicy | undefined
 }
 
 /**
@@ -24,14 +26,15 @@ export interface WorkspaceToolsOptions {
  * @example
  * const reviewer = new Agent({ model, tools: workspaceTools({ only: ['read', 'glob', 'grep'] }) })
  */
-export function workspaceTools({ only, env }: WorkspaceToolsOptions = {}): Tool[] {
+export function workspaceTools({ only, env, sandbox: option }: WorkspaceToolsOptions = {}): Tool[] {
+  const sandbox = policyOf(option)
   const tools: Record<WorkspaceToolName, Tool | Tool[]> = {
-    read,
-    write,
-    edit,
-    glob,
-    grep,
-    shell: [shell(env), shellOutput, shellKill],
+    read: readTool(sandbox),
+    write: writeTool(sandbox),
+    edit: editTool(sandbox),
+    glob: globTool(sandbox),
+    grep: grepTool(sandbox),
+    shell: [shell(env, sandbox), shellOutput, shellKill],
   }
   if (!only || only.includes('glob') || only.includes('grep')) assertRipgrep()
   if (!only) return Object.values(tools).flat()

@@ -1,4 +1,5 @@
 import type { ProcessEnd } from '../process/index.ts'
+import type { SandboxPolicy } from './sandbox/policy.ts'
 
 /**
  * Where an agent's files and commands are. The workspace tools reach both only through this interface.
@@ -47,6 +48,8 @@ export interface WorkspacePath {
   worktree: string
   /** As the model wrote it: relative to the worktree, or absolute. */
   path: string
+  /** The operation rejects with `sandbox-refused` if this hides the path, or protects it from a change. */
+  sandbox?: SandboxPolicy | undefined
 }
 
 export interface Entry {
@@ -122,6 +125,8 @@ export interface Command {
   env: Record<string, string | null>
   /** The write log that is to record what it changes. */
   log?: string | undefined
+  /** Confines the command. If that cannot be done, it does not start, and the error is `sandbox-unavailable`. */
+  sandbox?: SandboxPolicy | undefined
 }
 
 export interface RunningCommand {
@@ -132,4 +137,6 @@ export interface RunningCommand {
 export interface CommandEnd extends ProcessEnd {
   /** The names of the editors that waited for keys, and were ended. */
   editors?: string[]
+  /** What the sandbox refused the command, or may have, in sentences for the model. */
+  refusals?: string[]
 }

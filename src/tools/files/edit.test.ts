@@ -6,7 +6,9 @@ import { expect, test } from 'vitest'
 import { callTool, scratchDir } from '../../../test/support/scratch.ts'
 import { replaceText } from '../../workspace/edits/replace.ts'
 import { patchOf } from './change.ts'
-import { edit } from './edit.ts'
+import { editTool } from './edit.ts'
+
+const edit = editTool()
 
 test.each([
   ['a missing final newline', 'a\nb', 'b', 'c', 'a\nc'],

@@ -1,6 +1,6 @@
 import { z } from 'zod'
-import { defineTool, withNote } from '../../executor/index.ts'
-import { currentWorkspace, digestOf, isExact, type Workspace } from '../../workspace/index.ts'
+import { defineTool, type Tool, withNote } from '../../executor/index.ts'
+import { currentWorkspace, digestOf, isExact, type SandboxPolicy, type Workspace } from '../../workspace/index.ts'
 import { type FileChange, resultOf } from './change.ts'
 import { filePath } from './path-parameter.ts'
 import { withPrivacy } from './privacy.ts'
@@ -17,22 +17,24 @@ const parameters = z.object({
   replaceAll: z.boolean().optional().describe('Replace every occurrence'),
 })
 
-export const edit = defineTool({
-  name: 'edit',
-  description:
-    'Replace text in a file. Read the file first. oldText must occur exactly once, unless replaceAll is set. ' +
-    'Line endings need not match: the file keeps its own.',
-  parameters,
-  exclusive: true,
-  writes: ({ path }) => [path],
-  async execute({ path, ...edit }, { worktree, signal }) {
-    const changed = await currentWorkspace().changeFile({ worktree, path, edit }, signal)
-    const before = changed.before ?? ''
-    noteView({ how: 'edit', path: changed.path, digest: digestOf(changed.after), before: digestOf(before) })
-    const result = resultOf(withPrivacy(changed, { before: edit.oldText, after: edit.newText }))
-    return isExact(before, edit.oldText) ? result : { ...result, content: withNote(result.content, LOOKALIKE_NOTE) }
-  },
-})
+export function editTool(sandbox?: SandboxPolicy): Tool {
+  return defineTool({
+    name: 'edit',
+    description:
+      'Replace text in a file. Read the file first. oldText must occur exactly once, unless replaceAll is set. ' +
+      'Line endings need not match: the file keeps its own.',
+    parameters,
+    exclusive: true,
+    writes: ({ path }) => [path],
+    async execute({ path, ...edit }, { worktree, signal }) {
+      const changed = await currentWorkspace().changeFile({ worktree, path, edit, sandbox }, signal)
+      const before = changed.before ?? ''
+      noteView({ how: 'edit', path: changed.path, digest: digestOf(changed.after), before: digestOf(before) })
+      const result = resultOf(withPrivacy(changed, { before: edit.oldText, after: edit.newText }))
+      return isExact(before, edit.oldText) ? result : { ...result, content: withNote(result.content, LOOKALIKE_NOTE) }
+    },
+  })
+}
 
 export async function planEdit(
   workspace: Workspace,

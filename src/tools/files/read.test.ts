@@ -1,7 +1,9 @@
 import { expect, test } from 'vitest'
 import { callTool, scratchDir } from '../../../test/support/scratch.ts'
 import { OUTPUT_LIMIT } from '../../executor/index.ts'
-import { read } from './read.ts'
+import { readTool } from './read.ts'
+
+const read = readTool()
 
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=='
 const reading = async (bytes, { path = 'f', ...range } = {}) =>

@@ -1,7 +1,15 @@
 import { z } from 'zod'
-import { defineTool } from '../../executor/index.ts'
+import { defineTool, type Tool } from '../../executor/index.ts'
 import { BelayError } from '../../messages/index.ts'
-import { assertFile, currentWorkspace, digestOf, type FileEntry, MAX_TEXT_BYTES, Page } from '../../workspace/index.ts'
+import {
+  assertFile,
+  currentWorkspace,
+  digestOf,
+  type FileEntry,
+  MAX_TEXT_BYTES,
+  Page,
+  type SandboxPolicy,
+} from '../../workspace/index.ts'
 import { isImagePath, readImage } from './image.ts'
 import { filePath } from './path-parameter.ts'
 import { noteView } from './staleness.ts'
@@ -11,31 +19,33 @@ type Chunks = AsyncIterable<Uint8Array> | Uint8Array[]
 const DEFAULT_LINES = 2_000
 const MAX_LINE_LENGTH = 10_000
 
-export const read = defineTool({
-  name: 'read',
-  description:
-    'Read a text file, or look at a PNG, JPEG, GIF or WebP image. Each line comes after its number and a tab, ' +
-    'which are not part of the file. A long file comes in pages.',
-  parameters: z.object({
-    path: filePath,
-    offset: z.int().min(0).optional().describe('The first line to read, counted from 1'),
-    limit: z.int().min(1).optional().describe(`How many lines to read; ${DEFAULT_LINES} by default`),
-  }),
-  readOnly: true,
-  siblingAbort: false,
-  async execute({ path, offset: given, limit = DEFAULT_LINES }, { worktree, signal }) {
-    // Models that count from 0 mean the start too.
-    const offset = given || 1
-    const file = await currentWorkspace().readFile({ worktree, path }, signal)
-    assertFile(file)
-    if (isImagePath(file.path)) return { content: await readImage(file) }
-    // A file that is too large for `write` needs no digest, so only as much of it is read as the page needs.
-    const chunks = file.size <= MAX_TEXT_BYTES ? await chunksOf(file) : undefined
-    const { text, next } = await readPage(file.path, chunks ?? file.content, offset, limit)
-    if (chunks) noteView({ how: 'read', path: file.path, digest: digestOf(...chunks), offset, ...(next && { next }) })
-    return { content: text }
-  },
-})
+export function readTool(sandbox?: SandboxPolicy): Tool {
+  return defineTool({
+    name: 'read',
+    description:
+      'Read a text file, or look at a PNG, JPEG, GIF or WebP image. Each line comes after its number and a tab, ' +
+      'which are not part of the file. A long file comes in pages.',
+    parameters: z.object({
+      path: filePath,
+      offset: z.int().min(0).optional().describe('The first line to read, counted from 1'),
+      limit: z.int().min(1).optional().describe(`How many lines to read; ${DEFAULT_LINES} by default`),
+    }),
+    readOnly: true,
+    siblingAbort: false,
+    async execute({ path, offset: given, limit = DEFAULT_LINES }, { worktree, signal }) {
+      // Models that count from 0 mean the start too.
+      const offset = given || 1
+      const file = await currentWorkspace().readFile({ worktree, path, sandbox }, signal)
+      assertFile(file)
+      if (isImagePath(file.path)) return { content: await readImage(file) }
+      // A file that is too large for `write` needs no digest, so only as much of it is read as the page needs.
+      const chunks = file.size <= MAX_TEXT_BYTES ? await chunksOf(file) : undefined
+      const { text, next } = await readPage(file.path, chunks ?? file.content, offset, limit)
+      if (chunks) noteView({ how: 'read', path: file.path, digest: digestOf(...chunks), offset, ...(next && { next }) })
+      return { content: text }
+    },
+  })
+}
 
 async function chunksOf({ content }: FileEntry): Promise<Uint8Array[]> {
   const chunks: Uint8Array[] = []

@@ -2,7 +2,9 @@ import { chmodSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { callTool, scratchDir } from '../../../test/support/scratch.ts'
-import { write } from './write.ts'
+import { writeTool } from './write.ts'
+
+const write = writeTool()
 
 // Root may write anything. This cannot be taken back, so these tests have a file, and thus a process, of their own.
 if (process.getuid?.() === 0) process.setuid('nobody')

@@ -4,7 +4,9 @@ import { expect, onTestFinished, test } from 'vitest'
 import { callTool, scratchDir } from '../../../test/support/scratch.ts'
 import { Scope } from '../../scope/index.ts'
 import { digestOf, localWorkspace } from '../../workspace/index.ts'
-import { write } from './write.ts'
+import { writeTool } from './write.ts'
+
+const write = writeTool()
 
 test('write makes a file and its folders', async () => {
   const dir = scratchDir()

@@ -1,7 +1,13 @@
 import { z } from 'zod'
-import { defineTool } from '../../executor/index.ts'
+import { defineTool, type Tool } from '../../executor/index.ts'
 import { BelayError } from '../../messages/index.ts'
-import { type ChangeRequest, currentWorkspace, digestOf, type Workspace } from '../../workspace/index.ts'
+import {
+  type ChangeRequest,
+  currentWorkspace,
+  digestOf,
+  type SandboxPolicy,
+  type Workspace,
+} from '../../workspace/index.ts'
 import { type FileChange, resultOf } from './change.ts'
 import { filePath } from './path-parameter.ts'
 import { withPrivacy } from './privacy.ts'
@@ -11,29 +17,31 @@ const parameters = z.object({ path: filePath, content: z.string().describe('The 
 
 type Args = z.infer<typeof parameters>
 
-export const write = defineTool({
-  name: 'write',
-  description:
-    'Create a text file, with any missing folders, or replace all of an existing one. To change a part, use edit.',
-  parameters,
-  exclusive: true,
-  writes: ({ path }) => [path],
-  async execute(args, { worktree, signal }) {
-    const workspace = currentWorkspace()
-    const request = requestFor(worktree, args)
-    let changed = await workspace.changeFile({ ...request, expect: expectedAt(request) }, signal)
-    if (!changed.isDone) {
-      // The file is stale, or else the path is a link to a file of which the model knows enough.
-      assertNotStale(changed)
-      const expect = { path: changed.path, digest: digestOf(changed.before ?? '') }
-      changed = await workspace.changeFile({ ...request, expect }, signal)
-    }
-    if (!changed.isDone)
-      throw new BelayError('file-changed', `Something else has just changed ${changed.path}. Read it and try again.`)
-    noteView({ how: 'write', path: changed.path, digest: digestOf(changed.after) })
-    return resultOf(withPrivacy(changed, { before: '', after: args.content }))
-  },
-})
+export function writeTool(sandbox?: SandboxPolicy): Tool {
+  return defineTool({
+    name: 'write',
+    description:
+      'Create a text file, with any missing folders, or replace all of an existing one. To change a part, use edit.',
+    parameters,
+    exclusive: true,
+    writes: ({ path }) => [path],
+    async execute(args, { worktree, signal }) {
+      const workspace = currentWorkspace()
+      const request = { ...requestFor(worktree, args), sandbox }
+      let changed = await workspace.changeFile({ ...request, expect: expectedAt(request) }, signal)
+      if (!changed.isDone) {
+        // The file is stale, or else the path is a link to a file of which the model knows enough.
+        assertNotStale(changed)
+        const expect = { path: changed.path, digest: digestOf(changed.before ?? '') }
+        changed = await workspace.changeFile({ ...request, expect }, signal)
+      }
+      if (!changed.isDone)
+        throw new BelayError('file-changed', `Something else has just changed ${changed.path}. Read it and try again.`)
+      noteView({ how: 'write', path: changed.path, digest: digestOf(changed.after) })
+      return resultOf(withPrivacy(changed, { before: '', after: args.content }))
+    },
+  })
+}
 
 export async function planWrite(workspace: Workspace, worktree: string, args: Args): Promise<FileChange> {
   const changed = await workspace.changeFile({ ...requestFor(worktree, args), dryRun: true })

@@ -2,8 +2,11 @@ import { execFileSync, execSync } from 'node:child_process'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { callTool, scratchDir } from '../../../test/support/scratch.ts'
-import { glob } from './glob.ts'
-import { grep } from './grep.ts'
+import { globTool } from './glob.ts'
+import { grepTool } from './grep.ts'
+
+const glob = globTool()
+const grep = grepTool()
 
 const PROJECT = {
   '.gitignore': 'dist/\n',

@@ -3,7 +3,13 @@ import type { CommandNeeds, Tool, ToolContext, ToolResult } from '../../executor
 import { CappedOutput, defineTool, WRITE_LOG } from '../../executor/index.ts'
 import { programsIn } from '../../permissions/index.ts'
 import { currentScope } from '../../scope/index.ts'
-import { BackgroundCommand, type Command, currentWorkspace, type Workspace } from '../../workspace/index.ts'
+import {
+  BackgroundCommand,
+  type Command,
+  currentWorkspace,
+  type SandboxPolicy,
+  type Workspace,
+} from '../../workspace/index.ts'
 import { exitOneIsAnswer } from './exit-status.ts'
 import { LiveOutput } from './live-output.ts'
 import { notesOn, withNotes } from './notes.ts'
@@ -30,7 +36,8 @@ const parameters = z.object({
 
 type Args = z.infer<typeof parameters>
 
-export function shell(env?: NodeJS.ProcessEnv): Tool<Args> {
+export function shell(env?: NodeJS.ProcessEnv, sandbox?: SandboxPolicy): Tool<Args> {
+  const commandOptions = { env: environmentChanges(env), sandbox }
   const tool = defineTool({
     name: 'shell',
     description:
@@ -46,7 +53,7 @@ export function shell(env?: NodeJS.ProcessEnv): Tool<Args> {
       const command = {
         script,
         worktree: ctx.worktree,
-        env: environmentChanges(env),
+        ...commandOptions,
         log: WRITE_LOG.get(currentScope()),
       }
       if (!background) return runToEnd(workspace, command, ctx)
@@ -54,7 +61,7 @@ export function shell(env?: NodeJS.ProcessEnv): Tool<Args> {
       return { content: `Started ${id}. Read it with shell_output, and end it with shell_kill.`, details: { id } }
     },
   })
-  return { ...tool, logged: { execute: tool.execute, needs: needsOf } }
+  return { ...tool, commandOptions, logged: { execute: tool.execute, needs: needsOf } }
 }
 
 async function needsOf({ command, privileged = false }: Args): Promise<CommandNeeds> {
