@@ -123,9 +123,12 @@ function send(target: number, signal: NodeJS.Signals | 0): boolean {
   }
 }
 
-/** Kills what a run started on this host, whichever Belay process ran it. It searches by marker, which needs /proc. */
-export async function killProcessesOf(runId: string, graceMs: number): Promise<void> {
-  await new ProcessTree(markerOf(runId)).kill(graceMs)
+/**
+ * Kills what a run or a background command started on this host, whichever Belay process ran it, and names those that
+ * outlasted that. It searches by marker, which needs /proc.
+ */
+export async function killProcessesOf(id: string, graceMs: number): Promise<string[]> {
+  return (await new ProcessTree(markerOf(id)).kill(graceMs)).map(({ name, pid }) => `${name} (${pid})`)
 }
 
 /** Whether a process that a run started is still alive on this host. Like `killProcessesOf`, it needs /proc. */

@@ -5,6 +5,8 @@ import { type Baseline, BelayError, type Changes, type PathChange, toBelayError 
 import { packageFile } from '../process/index.ts'
 import { atMost, warn } from '../scope/index.ts'
 import { endBackgroundCommands, hasBackgroundCommands } from '../workspace/background.ts'
+import { CommandHost } from '../workspace/commands/index.ts'
+import type { Workspace } from '../workspace/index.ts'
 import { realPathOf } from './files.ts'
 import { ownFilesIn } from './own-files.ts'
 import type {
@@ -75,6 +77,7 @@ const UNINTERRUPTIBLE_OPERATIONS: readonly Operation[] = [
 export class LocalFileSystemRuntime implements FileSystemRuntime {
   readonly root: string
   readonly #settings: WorktreeSettings
+  readonly #commands: CommandHost
   readonly #threads: Record<ThreadName, ThreadPool>
   readonly #uninterruptible = new Set<Promise<unknown>>()
   /** For each repository, the paths that have changed since its last full pass. `lastTree` rereads only these. */
@@ -87,6 +90,7 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
     this.root = realPathOf(resolve(root))
     const settings = { root: this.root, limits: checkLimits(limits), ignored: checkPatterns(ignored), git }
     this.#settings = settings
+    this.#commands = new CommandHost(this.root)
     this.#threads = {
       passes: new ThreadPool(settings),
       paths: new ThreadPool(settings),
@@ -119,8 +123,14 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
     return this.#runUndo(target, operation, withoutNulls(args)) as ReturnType<UndoOperations[Name]>
   }
 
+  /** @internal */
+  listing(workspace: Workspace): Workspace {
+    return this.#commands.listing(workspace)
+  }
+
   /** A store that cannot be packed is named, in the result and in a warning, and the others are packed all the same. */
   async gc(): Promise<DiskUse> {
+    this.#commands.gc()
     const folder = join(this.root, 'snapshots')
     const total: DiskUse = { before: 0, after: 0 }
     for (const name of existsSync(folder) ? await readdir(folder) : []) {
@@ -144,9 +154,10 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
     return total
   }
 
-  /** Ends the threads. A change to the worktree that is under way is finished first. */
+  /** Ends the app's commands and the threads. A change to the worktree that is under way is finished first. */
   async close(): Promise<void> {
     this.#closed = true
+    await this.#commands.close()
     await atMost(CLOSE_WAIT_MS, Promise.allSettled(this.#uninterruptible))
     await Promise.all(Object.values(this.#threads).map((thread) => thread.close()))
     this.#presence?.leave()
@@ -181,6 +192,13 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
         const running = await Promise.all(runIds.map(hasBackgroundCommands))
         return runIds.filter((_, index) => running[index])
       }
+      case 'listCommands':
+      case 'startCommand':
+      case 'readCommand':
+      case 'stopCommand':
+      case 'dropCommands':
+        if (operation === 'startCommand' && !this.#closed) this.#enter()
+        return Reflect.apply(this.#commands.operationsOn(target.owner, target.worktree)[operation], undefined, args)
       default:
         return this.#send(target, operation, args)
     }

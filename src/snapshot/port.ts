@@ -1,3 +1,4 @@
+import type { Workspace } from '../workspace/index.ts'
 import type { SnapshotTracker } from './tracker.ts'
 import type { UndoOperations } from './undo-port.ts'
 
@@ -48,7 +49,7 @@ export interface DiskUse {
 }
 
 /** Each operation takes and returns plain JSON, so that it needs only one round trip to wherever the files are. */
-export type SnapshotOperations = Omit<SnapshotTracker, 'worktree' | 'undo'>
+export type SnapshotOperations = Omit<SnapshotTracker, 'worktree' | 'undo' | 'listing'>
 
 /** The port to the place where the files are. */
 export interface FileSystemRuntime {
@@ -64,6 +65,8 @@ export interface FileSystemRuntime {
     operation: Name,
     ...args: Parameters<UndoOperations[Name]>
   ): ReturnType<UndoOperations[Name]>
+  /** @internal Wraps a workspace of this process, so that the agent's background commands are on the sessions' lists. */
+  listing?(workspace: Workspace): Workspace
   /** Packs the snapshots of every worktree, and deletes what no session keeps. */
   gc(): Promise<DiskUse>
   close?(): Promise<void>

@@ -32,6 +32,7 @@ export class SnapshotService {
       worktree: state.worktree,
       ...(fileSystem.runUndo &&
         !overridesOnlyRun(fileSystem) && { undo: bindUndo(fileSystem.runUndo.bind(fileSystem), target) }),
+      ...(fileSystem.listing && { listing: fileSystem.listing.bind(fileSystem) }),
       track: () => fileSystem.run(target, 'track'),
       patch: (hash) => fileSystem.run(target, 'patch', hash),
       restore: (hash) => fileSystem.run(target, 'restore', hash),
@@ -113,6 +114,11 @@ function bindUndo(run: NonNullable<FileSystemRuntime['runUndo']>, target: Snapsh
     dropPlans: (...args) => run(target, 'dropPlans', ...args),
     runsWithCommands: (...args) => run(target, 'runsWithCommands', ...args),
     endCommands: (...args) => run(target, 'endCommands', ...args),
+    listCommands: (...args) => run(target, 'listCommands', ...args),
+    startCommand: (...args) => run(target, 'startCommand', ...args),
+    readCommand: (...args) => run(target, 'readCommand', ...args),
+    stopCommand: (...args) => run(target, 'stopCommand', ...args),
+    dropCommands: (...args) => run(target, 'dropCommands', ...args),
     adoptFrom: (...args) => run(target, 'adoptFrom', ...args),
   }
 }

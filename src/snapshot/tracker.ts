@@ -1,4 +1,5 @@
 import type { Baseline, Changes, FileDiff, OnConflict, PathChange, RevertPreview } from '../messages/index.ts'
+import type { Workspace } from '../workspace/index.ts'
 import type { UndoOperations } from './undo-port.ts'
 
 /** The files that differ from the snapshot `hash`. */
@@ -17,6 +18,8 @@ export interface SnapshotTracker {
   readonly worktree: string
   /** Absent if the `FileSystemRuntime` has no `runUndo`. */
   readonly undo?: UndoOperations
+  /** @internal That of its `FileSystemRuntime`. */
+  readonly listing?: (workspace: Workspace) => Workspace
 
   /** Takes a snapshot, and gives the hash of its tree. */
   track(): Promise<string>

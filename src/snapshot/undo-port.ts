@@ -14,12 +14,13 @@ import type {
   RevertPreview,
   TrashItem,
 } from '../messages/index.ts'
+import type { CommandOperations } from '../workspace/commands/index.ts'
 
 /**
  * What undo needs from the place where the files are, beyond the operations of a `SnapshotTracker`. Each operation takes
  * and returns plain JSON.
  */
-export interface UndoOperations {
+export interface UndoOperations extends CommandOperations {
   /** Like `baseline`, with ignored files and git's state. Other sessions know of the call until `endCalls`. */
   beginCall(call: CallDescription): Promise<Baseline>
   /**

@@ -53,6 +53,11 @@ function basicOperations(tracker: SnapshotTracker): UndoOperations {
     dropPlans: nothing,
     runsWithCommands: async () => [],
     endCommands: nothing,
+    listCommands: unsupported('list background commands'),
+    startCommand: unsupported('start a command'),
+    readCommand: unsupported("read a command's output"),
+    stopCommand: unsupported('end a command'),
+    dropCommands: nothing,
     adoptFrom: unsupported("move a session's snapshots"),
   }
 }

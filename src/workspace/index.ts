@@ -1,4 +1,5 @@
 export { BackgroundCommand, endBackgroundCommands, hasBackgroundCommands } from './background.ts'
+export * from './commands/index.ts'
 export * from './current.ts'
 export { digestOf } from './edits/apply.ts'
 export { splitBom } from './edits/line-endings.ts'

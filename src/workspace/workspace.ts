@@ -125,6 +125,8 @@ export interface Command {
   env: Record<string, string | null>
   /** The write log that is to record what it changes. */
   log?: string | undefined
+  /** Set for a background command of a session. `CommandHost.listing` puts it on that session's list. */
+  background?: { id: string; sessionId: string } | undefined
   /** Confines the command. If that cannot be done, it does not start, and the error is `sandbox-unavailable`. */
   sandbox?: SandboxPolicy | undefined
 }

@@ -1,3 +1,4 @@
+import type { CommandOperations } from '../../workspace/commands/index.ts'
 import type { SnapshotOperations, SnapshotTarget } from '../port.ts'
 import type { WorktreeSettings } from '../scan/worktree.ts'
 import type { UndoOperations } from '../undo-port.ts'
@@ -14,7 +15,7 @@ export interface WorkerData extends WorktreeSettings {
 }
 
 /** These concern processes, which belong to the main thread. */
-export type HostOperation = 'runsWithCommands' | 'endCommands' | 'openLog' | 'closeLog'
+export type HostOperation = 'runsWithCommands' | 'endCommands' | 'openLog' | 'closeLog' | keyof CommandOperations
 
 export interface Job {
   operation: keyof SnapshotOperations | Exclude<keyof UndoOperations, HostOperation> | 'gc'

@@ -1,0 +1,2 @@
+export { CommandHost } from './host.ts'
+export * from './port.ts'
