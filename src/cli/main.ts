@@ -58,6 +58,17 @@ export async function main(args: string[]): Promise<never> {
       code = await (await import('./commands/stop.ts')).stop(command.optsWithGlobals())
     })
 
+  program
+    .command('commands')
+    .description("list a session's background commands, or print one's output")
+    .argument('[id]', 'a command from the list')
+    .addOption(new Option('--follow', 'go on printing until it ends').conflicts('stop'))
+    .option('--stop', 'end it')
+    .option('--json', 'print one command a line')
+    .action(async (id: string | undefined, _, command: Command) => {
+      code = await (await import('./commands/background.ts')).commands(id, command.optsWithGlobals())
+    })
+
   addHistoryCommands(program, (ended) => {
     code = ended
   })

@@ -6,6 +6,7 @@ import { undoInChat } from './history/slash-undo.ts'
 import { showDiff, showLog } from './history/slash-views.ts'
 import { diskLine } from './render/disk.ts'
 import { BREAKER_IS_OPEN } from './render/recap.ts'
+import { commandsInChat } from './slash-commands.ts'
 
 interface SlashCommand {
   about: string
@@ -68,6 +69,11 @@ const COMMANDS: Record<string, SlashCommand> = {
     argument: '[restore]',
     betweenTurns: true,
     run: trashInChat,
+  },
+  '/commands': {
+    about: 'list background commands, or read one; stop ID ends it',
+    argument: '[ID]',
+    run: commandsInChat,
   },
   '/gc': {
     about: 'free the snapshots that no session needs',

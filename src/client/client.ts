@@ -1,6 +1,8 @@
 import type {
   AbandonReport,
   ClientResult,
+  CommandInfo,
+  CommandOutputOptions,
   FileDiff,
   LoggedTurn,
   Message,
@@ -17,6 +19,7 @@ import type {
   UnrevertOptions,
   Usage,
 } from '../messages/index.ts'
+import { readLists, readOutput } from './commands.ts'
 import { refusal, unreachable } from './error.ts'
 import { type EventsOptions, follow } from './events.ts'
 import type {
@@ -74,6 +77,16 @@ export interface Client {
   /** Brings an item back, to its own path or to `to`. What it replaces goes to the trash. */
   restoreFromTrash(id: string, itemId: string, options?: { to?: string }): Promise<RestoreResult>
   purgeTrash(id: string): Promise<{ purged: number }>
+  /** The background commands of the agent and of the app, the oldest first. */
+  commands(id: string): Promise<CommandInfo[]>
+  /** Gives `commands` now, whenever one starts or ends, and after each reconnection. */
+  watchCommands(id: string, options?: { signal?: AbortSignal }): AsyncIterableIterator<CommandInfo[]>
+  /** Rejects with `forbidden-command` unless the server's `allowCommands` allows it. */
+  startCommand(id: string, command: string): Promise<CommandInfo>
+  /** The output so far, and then live until the command ends. It reconnects as `events` does. `from` is not negative. */
+  commandOutput(id: string, commandId: string, options?: CommandOutputOptions): AsyncIterableIterator<string>
+  /** Resolves when the command's processes are gone. */
+  stopCommand(id: string, commandId: string): Promise<CommandInfo>
   fork(id: string, options?: { messageId?: string }): Promise<SessionDetail>
   /** Resolves once the summary is written, or has been stopped. */
   compact(id: string): Promise<{ status: RunStatus; usage: Usage }>
@@ -150,6 +163,15 @@ export function createClient({ baseUrl, token, fetch = globalThis.fetch }: Clien
     trash: async (id) => (await get<{ items: TrashItem[] }>(at(id, 'trash'))).items,
     restoreFromTrash: (id, itemId, options) => call('POST', at(id, 'trash', itemId, 'restore'), options),
     purgeTrash: (id) => call('DELETE', at(id, 'trash')),
+    commands: async (id) => (await get<{ commands: CommandInfo[] }>(at(id, 'commands'))).commands,
+    watchCommands: (id, options) =>
+      readLists((headers, signal) => send(at(id, 'commands', 'events'), { headers, signal }), options?.signal),
+    startCommand: (id, command) => call('POST', at(id, 'commands'), { command }),
+    commandOutput(id, commandId, options = {}) {
+      const path = withQuery(at(id, 'commands', commandId, 'output'), { from: options.from, follow: options.follow })
+      return readOutput((headers, signal) => send(path, { headers, signal }), options)
+    },
+    stopCommand: (id, commandId) => call('POST', at(id, 'commands', commandId, 'stop')),
     fork: (id, options) => call('POST', at(id, 'fork'), options),
     compact: (id) => call('POST', at(id, 'compact')),
     pendingPermissions: async (id) => (await get<{ pending: PendingPermission[] }>(at(id, 'permissions'))).pending,

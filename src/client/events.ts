@@ -18,13 +18,16 @@ export interface EventsOptions {
   silenceMs?: number
 }
 
-type Connect = (headers: Record<string, string>, signal: AbortSignal) => Promise<Response>
+export type Connect = (headers: Record<string, string>, signal: AbortSignal) => Promise<Response>
 
 const FIRST_RETRY_MS = 100
 const LONGEST_RETRY_MS = 3_000
 
 /** Follows a stream across as many connections as it takes. */
-export async function* follow(connect: Connect, options: EventsOptions = {}): AsyncGenerator<StreamedEvent, void> {
+export async function* follow<Event extends { id?: number } = StreamedEvent>(
+  connect: Connect,
+  options: EventsOptions = {},
+): AsyncGenerator<Event, void> {
   const { signal, onConnection, silenceMs = 25_000 } = options
   let { after } = options
   let state: Connection | undefined
@@ -35,7 +38,7 @@ export async function* follow(connect: Connect, options: EventsOptions = {}): As
 
   for (let retryMs = FIRST_RETRY_MS; !signal?.aborted; retryMs = Math.min(retryMs * 2, LONGEST_RETRY_MS)) {
     const headers = { Accept: 'text/event-stream', ...(after !== undefined && { 'Last-Event-ID': String(after) }) }
-    for await (const item of oneConnection((cut) => connect(headers, cut), silenceMs, signal)) {
+    for await (const item of oneConnection<Event>((cut) => connect(headers, cut), silenceMs, signal)) {
       if (signal?.aborted) return
       if (item === 'open') {
         report('open')
@@ -53,11 +56,11 @@ export async function* follow(connect: Connect, options: EventsOptions = {}): As
 }
 
 /** Ends when the connection does. Throws only what trying again would not cure. */
-async function* oneConnection(
+async function* oneConnection<Event>(
   connect: (signal: AbortSignal) => Promise<Response>,
   silenceMs: number,
   signal: AbortSignal | undefined,
-): AsyncGenerator<StreamedEvent | 'open', void> {
+): AsyncGenerator<Event | 'open', void> {
   const controller = new AbortController()
   const cut = (): void => controller.abort()
   // Only waiting on the network counts as silence: the caller may take as long as it likes.
@@ -75,7 +78,7 @@ async function* oneConnection(
     controller.signal.addEventListener('abort', () => reader.cancel().catch(() => {}))
     if (controller.signal.aborted) return await reader.cancel()
     yield 'open'
-    const events: StreamedEvent[] = []
+    const events: Event[] = []
     const parser = createParser({ onEvent: ({ data }) => events.push(JSON.parse(data)) })
     const decoder = new TextDecoder()
     for (let read = await unlessSilent(reader.read()); !read.done; read = await unlessSilent(reader.read())) {

@@ -14,6 +14,9 @@ export {
 } from '../blocks/index.ts'
 export type {
   AbandonReport,
+  CommandEnding,
+  CommandInfo,
+  CommandOutputOptions,
   Conflict,
   ConflictHunk,
   Effect,
@@ -53,6 +56,7 @@ export type {
   Runtime,
   RuntimeOptions,
   Session,
+  StartCommandOptions,
   StopOptions,
   Subscription,
 } from '../session/index.ts'

@@ -8,6 +8,7 @@ import { ownSiteOnly, PREFLIGHT_HEADERS } from './origin.ts'
 import { addPage } from './page.ts'
 import { problem } from './problem.ts'
 import { chatRoutes } from './routes/chat.ts'
+import { commandRoutes } from './routes/commands.ts'
 import { questionRoutes } from './routes/questions.ts'
 import { sessionRoutes } from './routes/sessions.ts'
 import { trashRoutes } from './routes/trash.ts'
@@ -15,7 +16,15 @@ import { turnRoutes } from './routes/turns.ts'
 import { undoRoutes } from './routes/undo.ts'
 import { Slots } from './slots.ts'
 
-const ROUTES = [...sessionRoutes, ...turnRoutes, ...questionRoutes, ...undoRoutes, ...trashRoutes, ...chatRoutes]
+const ROUTES = [
+  ...sessionRoutes,
+  ...turnRoutes,
+  ...questionRoutes,
+  ...undoRoutes,
+  ...trashRoutes,
+  ...commandRoutes,
+  ...chatRoutes,
+]
 
 /**
  * The HTTP API and the web chat, as a Hono app. Closing the runtime ends its runs and its event streams.

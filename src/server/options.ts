@@ -1,5 +1,5 @@
 import { BelayError, type PermissionMode, type SessionInfo } from '../messages/index.ts'
-import type { Runtime } from '../session/index.ts'
+import type { Runtime, StartCommandOptions } from '../session/index.ts'
 
 /** What a request may reach. */
 export interface Grant {
@@ -33,6 +33,17 @@ export interface AppOptions {
   allowedHosts?: readonly string[]
   /** Other origins whose pages may call the API, such as `https://app.example.com`. */
   allowedOrigins?: readonly string[]
+  /**
+   * Which commands a caller may start in its sessions: none by default, any with `true`, or exactly those listed. A
+   * function decides for each, and may give the options to start it with.
+   */
+  allowCommands?:
+    | boolean
+    | readonly string[]
+    | ((
+        command: string,
+        session: SessionInfo,
+      ) => boolean | StartCommandOptions | Promise<boolean | StartCommandOptions>)
   limits?: Partial<Limits>
   /** What `GET /api/config` tells front ends about the agent. */
   config?: {

@@ -7,7 +7,7 @@ import { RevertConflictError } from '../undo/index.ts'
 const CODES: Record<number, string[]> = {
   400: ['invalid-input', 'invalid-worktree', 'invalid-path', 'invalid-answer'],
   401: ['unauthorized'],
-  403: ['forbidden-host', 'forbidden-origin', 'outside-root'],
+  403: ['forbidden-host', 'forbidden-origin', 'outside-root', 'forbidden-command'],
   404: [
     'route-not-found',
     'session-not-found',
@@ -15,6 +15,7 @@ const CODES: Record<number, string[]> = {
     'part-not-found',
     'request-not-found',
     'trash-not-found',
+    'unknown-command',
   ],
   409: [
     'busy',
@@ -30,6 +31,7 @@ const CODES: Record<number, string[]> = {
     'nothing-to-abandon',
     'nothing-to-resume',
     'no-agent',
+    'no-shell',
     'report-lost',
     'snapshot-busy',
     'git-busy',
@@ -38,9 +40,9 @@ const CODES: Record<number, string[]> = {
     'unsupported',
   ],
   413: ['body-too-large'],
-  429: ['queue-full', 'too-many-runs', 'too-many-streams'],
-  // An undo that the machine could not carry out, as on a full disk. Its message says why.
-  500: ['snapshot-failed', 'git-failed', 'git-missing'],
+  429: ['queue-full', 'too-many-runs', 'too-many-streams', 'too-many-commands'],
+  // An undo or a command that the machine could not carry out, as on a full disk. Its message says why.
+  500: ['snapshot-failed', 'git-failed', 'git-missing', 'spawn-failed', 'sandbox-unavailable', 'command-not-stopped'],
   // The model's failures. A request to compact can end in one, because it waits for the summary.
   502: [
     'model-auth',

@@ -1,3 +1,4 @@
+export type { StartCommandOptions } from './commands.ts'
 export * from './data-dir.ts'
 export { ownStateOf } from './exec/own-state.ts'
 export type { FollowedEvent, FollowOptions } from './follow/follower.ts'

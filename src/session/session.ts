@@ -1,6 +1,8 @@
 import type { Input, Run, RunResult } from '../agent/index.ts'
 import type {
   AbandonReport,
+  CommandInfo,
+  CommandOutputOptions,
   InterruptedUndo,
   LoggedTurn,
   RestoreItem,
@@ -50,6 +52,7 @@ import {
   withoutUnreported,
 } from '../undo/index.ts'
 import { Answering } from './answers.ts'
+import { Commands, type StartCommandOptions } from './commands.ts'
 import { assertContext } from './context.ts'
 import { requestStop, setMode } from './control.ts'
 import type { Programs } from './exec/programs.ts'
@@ -267,6 +270,31 @@ export class Session<Context = unknown, Output = unknown> {
   /** Tells the session that its worktree has been moved or renamed. Its undo and its trash move with it. */
   move(worktree: string): Promise<SessionInfo> {
     return this.#parts.leases.hold(this.id, (lease) => moveSession(this.#parts, lease, worktree))
+  }
+
+  /** The background commands of the agent and of the app, the oldest first, whichever process holds them. */
+  commands(): Promise<CommandInfo[]> {
+    return new Commands(this.#parts, this.id).list()
+  }
+
+  /** Gives `commands()` now, and again whenever one starts or ends. */
+  watchCommands({ signal }: { signal?: AbortSignal } = {}): AsyncIterableIterator<CommandInfo[]> {
+    return new Commands(this.#parts, this.id).watch(signal)
+  }
+
+  /** Starts the app's own bash command in the worktree, such as a dev server. No stop of a turn and no undo ends it. */
+  startCommand(command: string, options?: StartCommandOptions): Promise<CommandInfo> {
+    return new Commands(this.#parts, this.id).start(command, options)
+  }
+
+  /** A command's output so far, and then live until the command ends. Reading takes nothing away from the model. */
+  commandOutput(id: string, options?: CommandOutputOptions): AsyncIterableIterator<string> {
+    return new Commands(this.#parts, this.id).output(id, options)
+  }
+
+  /** Ends a background command. Resolves when its processes are gone. */
+  stopCommand(id: string): Promise<CommandInfo> {
+    return new Commands(this.#parts, this.id).stop(id)
   }
 
   /** The calls that wait for a person's approval. */

@@ -5,6 +5,7 @@ import type { Lease } from '../record/index.ts'
 import { endCutOffTurn, isParked, isWaiting, newTurn } from '../record/index.ts'
 import { addTo, atMost, GAVE_UP, Scope, warn, withinGrace } from '../scope/index.ts'
 import { assertNoRevert } from '../undo/index.ts'
+import { shareCommands } from './commands.ts'
 import { assertNoProgram } from './exec/record.ts'
 import { PendingRun, type PendingRunOptions } from './prompts/pending-run.ts'
 import type { Services } from './services.ts'
@@ -111,6 +112,7 @@ export class Turns {
     if (!agent) throw new BelayError('invalid-option', 'The agent function must return an Agent.')
     const owner = this.#owners.get(sessionId) ?? new Scope()
     this.#owners.set(sessionId, owner)
+    shareCommands(owner, sessionId, undoFor(lease.record.info).tracker)
     const leased: LeasedTurn = {
       ...{ lease, runId, messageId, messages, owner, onPromptStored },
       task: task.type === 'queued' ? 'prompt' : task.type,

@@ -1,8 +1,9 @@
-import { randomBytes } from 'node:crypto'
 import { CappedOutput } from '../executor/index.ts'
-import { BelayError } from '../messages/index.ts'
+import { BelayError, type CommandInfo } from '../messages/index.ts'
 import { hasProcessesOf, killProcessesOf } from '../process/index.ts'
 import { addTo, currentScope, OWNERSHIP, type Ownership, runIn, Scope } from '../scope/index.ts'
+import { newCommandId } from './commands/entry.ts'
+import { SESSION_COMMANDS } from './commands/session.ts'
 import type { Command, CommandEnd, Workspace } from './workspace.ts'
 
 /** The commands of each owner. A session's later runs find what its earlier runs started, and other sessions do not. */
@@ -26,8 +27,8 @@ export async function endBackgroundCommands(runId: string): Promise<void> {
 
 /** A command that outlives its call. It ends with its owner, or at a forced stop of a run or phase that started it. */
 export class BackgroundCommand {
-  /** Random, so that after Belay restarts, an id in the history never names a new command. */
-  readonly id: string = `bg-${randomBytes(4).toString('hex')}`
+  readonly id: string = newCommandId()
+  readonly startedAt: number = Date.now()
   readonly script: string
   readonly #scope: Scope
   readonly #started: Promise<unknown>
@@ -35,6 +36,7 @@ export class BackgroundCommand {
   readonly #waiters = new Set<() => void>()
   #unread: CappedOutput | undefined
   #end: CommandEnd | undefined
+  #endedAt = 0
 
   /** Resolves once the command runs. */
   static async start(workspace: Workspace, command: Command, timeoutMs?: number): Promise<BackgroundCommand> {
@@ -53,22 +55,19 @@ export class BackgroundCommand {
     return started
   }
 
-  static find(id: string): BackgroundCommand {
-    const known = commands.get(ownershipOf(currentScope()).owner)
-    const found = known?.get(id)
-    if (found) return found
-    const running = [...(known?.values() ?? [])].flatMap((other) =>
-      other.end ? [] : [`${other.id} (${other.script.slice(0, 80)})`],
-    )
-    const message = `There is no background command "${id}". Running now: ${running.join(', ') || 'none'}.`
-    throw new BelayError('unknown-command', message)
+  /** Those that this process has started for the current call's session, or without one for its run. */
+  static held(): BackgroundCommand[] {
+    return [...(commands.get(currentOwner())?.values() ?? [])]
   }
 
   private constructor(workspace: Workspace, command: Command, ownership: Ownership) {
     const { run, starters, owner } = ownership
     const scope = new Scope({ parent: owner, graceMs: run.graceMs })
     OWNERSHIP.set(scope, ownership)
-    const started = runIn(scope, () => workspace.startCommand(command, (text) => this.#append(text), scope.signal))
+    const session = SESSION_COMMANDS.get(owner)
+    const place = session?.listing?.(workspace) ?? workspace
+    const listed = session ? { ...command, background: { id: this.id, sessionId: session.sessionId } } : command
+    const started = runIn(scope, () => place.startCommand(listed, (text) => this.#append(text), scope.signal))
     this.script = command.script
     this.#scope = scope
     this.#started = started
@@ -85,6 +84,14 @@ export class BackgroundCommand {
         return scope.forced && this.#gone
       })
     }
+  }
+
+  get info(): CommandInfo {
+    const { id, script: command, startedAt } = this
+    const info = { id, command, startedBy: 'agent', startedAt, running: !this.#end } as const
+    if (!this.#end) return info
+    const { interrupted, exitCode, signal } = this.#end
+    return { ...info, end: { reason: interrupted ? 'stopped' : 'exited', at: this.#endedAt, exitCode, signal } }
   }
 
   /** Undefined while it runs. */
@@ -124,6 +131,7 @@ export class BackgroundCommand {
     this.#end = await ended.catch(
       (): CommandEnd => ({ exitCode: null, signal: null, interrupted: true, leftovers: [], survivors: [] }),
     )
+    this.#endedAt = Date.now()
     await this.#scope.close()
     for (const wake of this.#waiters) wake()
   }
@@ -133,6 +141,11 @@ export class BackgroundCommand {
     this.#unread.append(text)
     for (const wake of this.#waiters) wake()
   }
+}
+
+/** The scope that owns the background commands of the current call. */
+export function currentOwner(): Scope {
+  return ownershipOf(currentScope()).owner
 }
 
 function ownershipOf(scope: Scope | undefined): Ownership {

@@ -1,4 +1,4 @@
-export { BackgroundCommand, endBackgroundCommands, hasBackgroundCommands } from './background.ts'
+export { BackgroundCommand, currentOwner, endBackgroundCommands, hasBackgroundCommands } from './background.ts'
 export * from './commands/index.ts'
 export * from './current.ts'
 export { digestOf } from './edits/apply.ts'

@@ -31,6 +31,6 @@ export function activitiesOf<AgentContext>(turns: TurnWorker<AgentContext>, rela
       turns.forceStop(sessionId, 'its workflow was cancelled').catch((error: { code?: string }) => {
         if (error.code !== 'session-not-found') throw error
       }),
-    runFileJob: (jobId) => runFileJob(relay, turns.fileSystem, jobId),
+    runFileJob: (jobId) => runFileJob(relay, turns, jobId),
   }
 }

@@ -2,6 +2,7 @@
 
 import { BelayError, newId, toBelayError } from '../../messages/index.ts'
 import { atMost, GAVE_UP } from '../../scope/index.ts'
+import type { TurnWorker } from '../../session/index.ts'
 import type {
   DiskUse,
   FileSystemRuntime,
@@ -12,6 +13,7 @@ import type {
 import { SnapshotService } from '../../snapshot/index.ts'
 import type { Relay } from '../../store/postgres/index.ts'
 import { undoOperationsOf } from '../../undo/index.ts'
+import type { AppCommand } from '../../workspace/index.ts'
 
 const POLL_MS = 1_000
 const SILENT_MS = 5_000
@@ -22,6 +24,8 @@ type Job =
   | { type: 'gc' }
 
 type Answer = { type: 'done'; value: unknown } | { type: 'failed'; code: string; message: string }
+
+type Worker = Pick<TurnWorker, 'fileSystem' | 'completeCommand'>
 
 /** Has a worker call `runFileJob`. Resolves once that is arranged. */
 export type Dispatch = (jobId: string) => Promise<{ done: Promise<unknown>; giveUp(): void }>
@@ -59,11 +63,11 @@ export function remoteFileSystem(relay: Relay, home: string | undefined, dispatc
   }
 }
 
-export async function runFileJob(relay: Relay, fileSystem: FileSystemRuntime, jobId: string): Promise<void> {
+export async function runFileJob(relay: Relay, worker: Worker, jobId: string): Promise<void> {
   const job: Job | Answer | null = JSON.parse((await relay.read(jobId)) ?? 'null')
   if (!job || job.type === 'done' || job.type === 'failed') return
   const alive = setInterval(() => relay.touch(jobId).catch(() => {}), POLL_MS)
-  const answer = await perform(fileSystem, job).then(
+  const answer = await perform(worker, job).then(
     (value): Answer => ({ type: 'done', value }),
     (thrown: unknown): Answer => {
       const { code, message } = toBelayError(thrown, 'snapshot-failed')
@@ -73,12 +77,15 @@ export async function runFileJob(relay: Relay, fileSystem: FileSystemRuntime, jo
   await relay.touch(jobId, JSON.stringify(answer)).finally(() => clearInterval(alive))
 }
 
-async function perform(fileSystem: FileSystemRuntime, job: Job): Promise<unknown> {
+async function perform(worker: Worker, job: Job): Promise<unknown> {
+  const { fileSystem } = worker
   if (job.type === 'gc') return fileSystem.gc()
   const tracker = new SnapshotService(fileSystem).tracker(
     fileSystem.snapshotState({ worktree: job.worktree }),
     job.owner,
   )
+  if (job.operation === 'startCommand')
+    return undoOperationsOf(tracker).startCommand(await worker.completeCommand(job.owner, job.args[0] as AppCommand))
   const operation = job.type === 'run' ? tracker[job.operation] : undoOperationsOf(tracker)[job.operation]
   // JSON has made null of each argument that was left out.
   return Reflect.apply(

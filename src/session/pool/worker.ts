@@ -4,6 +4,8 @@ import { awaitsWorker, type SessionStore } from '../../record/index.ts'
 import { atMost } from '../../scope/index.ts'
 import { type FileSystemRuntime, LocalFileSystemRuntime } from '../../snapshot/index.ts'
 import { awaitsCompensation, recordingOf } from '../../undo/index.ts'
+import type { AppCommand } from '../../workspace/index.ts'
+import { likeShellOf } from '../commands.ts'
 import { requestStop } from '../control.ts'
 import { dataDirOf } from '../data-dir.ts'
 import type { EventHub } from '../follow/hub.ts'
@@ -68,6 +70,12 @@ export class TurnWorker<Context = unknown> {
       return (await this.#next(sessionId)) ? 'again' : 'idle'
     }
     return 'again'
+  }
+
+  /** Gives a command from an API node, which has no agent, the environment and the sandbox of the agent's shell. */
+  async completeCommand(sessionId: string, command: AppCommand): Promise<AppCommand> {
+    const { records, agentFor } = this.#services
+    return likeShellOf(await agentFor?.((await records.readWithoutFlush(sessionId)).info), command)
   }
 
   /** Has the session's run read its record now. */

@@ -1,2 +1,3 @@
-export { CommandHost } from './host.ts'
+export { CommandHost, unknownCommand } from './host.ts'
 export * from './port.ts'
+export * from './session.ts'

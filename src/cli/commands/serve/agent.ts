@@ -9,6 +9,8 @@ import type { ClusterFlags } from '../cluster/flags.ts'
 interface Agents {
   agent(info: SessionInfo): Promise<Agent>
   config: NonNullable<AppOptions['config']>
+  /** Whether a caller, who sets the mode and answers the questions, can have the agent run any command. */
+  runsAnyCommand: boolean
 }
 
 /** The agent for each turn. One is made now, so that bad flags and a missing key are refused before serving. */
@@ -26,6 +28,8 @@ export async function agentsOf(flags: ClusterFlags, root: string): Promise<Agent
 
   return {
     config: { model: first.options.model.modelId, demo, permissionMode: permissions.mode, suggestions },
+    // A module's hooks may refuse commands in ways that cannot be seen from here.
+    runsAnyCommand: flags.agent === undefined && (own.rules ?? []).every(({ action }) => action !== 'deny'),
     async agent({ worktree }) {
       if (worktree === undefined) {
         throw new BelayError('invalid-worktree', 'This session has no folder to work in. Start a new one.')

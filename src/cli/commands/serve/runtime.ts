@@ -10,6 +10,7 @@ import type { ServeFlags } from './flags.ts'
 interface Served {
   runtime: Runtime
   config: AppOptions['config']
+  allowCommands?: boolean
   /** For the line that the server starts with. */
   summary: string
 }
@@ -20,7 +21,7 @@ export async function runtimeOf(flags: ServeFlags, root: string): Promise<Served
   if (flags.namespace ?? flags.taskQueue ?? flags.hostName ?? flags.sharedStorage) {
     throw new UsageError('--namespace, --task-queue, --host-name and --shared-storage need --temporal.')
   }
-  const { agent, config } = await agentsOf(flags, root)
+  const { agent, config, runsAnyCommand } = await agentsOf(flags, root)
   const runtime = await createRuntime({
     agent,
     store: storeOf(flags),
@@ -28,7 +29,7 @@ export async function runtimeOf(flags: ServeFlags, root: string): Promise<Served
     dataDir: flags.dataDir,
     leaseMs: flags.leaseMs,
   })
-  return { runtime, config, summary: `${config.model} · ${config.permissionMode}` }
+  return { runtime, config, allowCommands: runsAnyCommand, summary: `${config.model} · ${config.permissionMode}` }
 }
 
 /** The workers have the agent, so no key is needed. `--model` is allowed, as BELAY_MODEL may be set for all nodes. */

@@ -22,13 +22,14 @@ export async function serve(flags: ServeFlags): Promise<number> {
   const scratch = flags.model === 'demo' && flags.cwd === undefined
   const root = scratch ? scratchFolder('belay-demo-') : folderOf(flags)
   const dataDir = flags.dataDir ?? (scratch ? scratchFolder('belay-data-') : undefined)
-  const { runtime, config, summary } = await runtimeOf({ ...flags, dataDir }, root)
+  const { runtime, config, allowCommands, summary } = await runtimeOf({ ...flags, dataDir }, root)
   try {
     const app = createApp({
       runtime,
       token,
       root,
       config,
+      allowCommands,
       // Each session of the demo finds the test failing, whatever the others did.
       defaultWorktree: scratch ? createDemoProject : undefined,
       allowedHosts: [...(isIP(flags.host) ? [] : [flags.host]), ...(flags.allowedHost ?? [])],
