@@ -1,7 +1,14 @@
 import { existsSync } from 'node:fs'
 import { readdir } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
-import { type Baseline, BelayError, type Changes, type PathChange, toBelayError } from '../messages/index.ts'
+import {
+  type Baseline,
+  BelayError,
+  type CallChanges,
+  type Changes,
+  type PathChange,
+  toBelayError,
+} from '../messages/index.ts'
 import { packageFile } from '../process/index.ts'
 import { atMost, warn } from '../scope/index.ts'
 import { endBackgroundCommands, hasBackgroundCommands } from '../workspace/background.ts'
@@ -18,6 +25,7 @@ import type {
   SnapshotState,
   SnapshotTarget,
 } from './port.ts'
+import { markBesideApp } from './recording/beside-app.ts'
 import { repositoryPathOf } from './repository/location.ts'
 import { Presence } from './repository/presence.ts'
 import type { StoredBaseline } from './scan/baseline.ts'
@@ -183,6 +191,11 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
       }
       case 'readLog':
         return this.#readLog(target, ...(args as Parameters<UndoOperations['readLog']>))
+      case 'endCalls': {
+        const [baselines, text] = args as Parameters<UndoOperations['endCalls']>
+        const patch = (await this.#send(target, operation, args)) as CallChanges
+        return markBesideApp(patch, baselines, text, () => this.#commands.listOf(target.owner))
+      }
       case 'closeLog':
         return closeLog((args[0] as LogPosition).id)
       case 'endCommands':
@@ -218,7 +231,10 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
       return { patches: [], next: { ...position, since }, unfinished: [], touched: [], isDead }
     const reading = (await this.#send(target, 'readLog', [position, text, baselines, cut])) as LogReading
     for (const { changes } of reading.patches) this.#touch(target.repository, changes)
-    return { ...reading, isDead }
+    const patches = reading.patches.map((patch) =>
+      markBesideApp(patch, baselines, text, () => this.#commands.listOf(target.owner)),
+    )
+    return { ...reading, patches, isDead }
   }
 
   async #send(target: SnapshotTarget, operation: Operation, args: unknown[]): Promise<unknown> {

@@ -1,7 +1,9 @@
 import { mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { afterAll, beforeAll, describe, expect, test } from 'vitest'
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
+import { PostgresStore } from '../../src/exports/postgres.ts'
+import { connectRuntime } from '../../src/exports/temporal.ts'
 import { runCli, shellCalls } from '../support/cli.ts'
 import { emptySchema, freePort, hasPostgres, query, startPostgres } from '../support/postgres.ts'
 import { callsOf } from '../support/runs.ts'
@@ -30,6 +32,11 @@ export default new Agent({
   model: scriptedModel([{ calls: [1, 2].map((n) => ({ name: 'book', args: { n } })) }, 'Done.']),
   tools: [{ ...book, undo: hook('undo'), redo: hook('redo') }],
 })`
+const SHELL_AGENT = `
+import { Agent } from 'belay-agent'
+import { scriptedModel } from 'belay-agent/testing'
+import { workspaceTools } from 'belay-agent/tools'
+export default new Agent({ model: scriptedModel([]), tools: workspaceTools({ env: { FROM: 'the shell tool' } }) })`
 
 let postgres, root, url, nodes, a, b
 
@@ -186,6 +193,40 @@ describe.skipIf(!hasPostgres)('on Postgres', () => {
       }
       const left = (await query(url, 'select id from belay_relay order by id')).map(({ id }) => id)
       expect(left).toEqual(['config default belay', 'config default belay@here'])
+    })
+
+    test("an app's command runs on a worker as the agent's would, and any node lists, reads and ends it", async () => {
+      const queue = [...cluster, '--task-queue', 'commands']
+      const agent = join(scratchDir({ 'agent.mjs': SHELL_AGENT }), 'agent.mjs')
+      const [api, worker] = await Promise.all([
+        nodes.serve(...queue),
+        nodes.start('worker', '--agent', agent, ...queue),
+      ])
+      const store = new PostgresStore(url)
+      onTestFinished(() => store.close())
+      const runtime = await connectRuntime({
+        store,
+        address: temporal.address,
+        hostName: 'here',
+        taskQueue: 'commands',
+      })
+      onTestFinished(() => runtime.close())
+      const session = await runtime.createSession({ worktree: mkdtempSync(join(root, 'project-')) })
+      const start = async () => {
+        const { id } = await session.startCommand('echo "$$ $FROM"; exec sleep 600')
+        for await (const text of api.commandOutput(session.id, id)) return { id, text, pid: Number.parseInt(text, 10) }
+      }
+      const [first, second] = [await start(), await start()]
+      expect(first.text).toBe(`${first.pid} the shell tool\n`)
+      await expect(api.startCommand(session.id, 'true')).rejects.toMatchObject({ code: 'forbidden-command' })
+      await api.stopCommand(session.id, first.id)
+      expect([isRunning(first.pid), isRunning(second.pid)]).toEqual([false, true])
+
+      // The worker of the other queue shares the data folder.
+      worker.child.kill('SIGKILL')
+      await worker.ended
+      expect((await a.commands(session.id)).map(({ end }) => end?.reason)).toEqual(['stopped', 'lost'])
+      await eventually(() => expect(isRunning(second.pid)).toBe(false))
     })
 
     test('a durable approval ends its workflow, and outlives every worker', async () => {

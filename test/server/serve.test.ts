@@ -37,6 +37,15 @@ describe('belay serve', () => {
     expect(readFileSync(join(cwd, 'seen.txt'), 'utf8') + JSON.stringify(seen.events)).not.toMatch(/my.secret/)
   })
 
+  it('starts commands only where no rule could refuse them', async () => {
+    const start = async (...flags) => {
+      const { client } = await startServe(['serve', '--port', '0', '--cwd', scratchDir(), '--model', 'demo', ...flags])
+      return client.startCommand((await client.createSession()).id, 'true')
+    }
+    expect(await start()).toMatchObject({ startedBy: 'app' })
+    await expect(start('--deny', 'shell')).rejects.toMatchObject({ code: 'forbidden-command' })
+  })
+
   it.each([
     ['SIGTERM', ['serve', '--durable'], {}],
     ['SIGKILL', [], { entry: START }],

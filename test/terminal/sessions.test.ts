@@ -32,6 +32,21 @@ describe.skipIf(!hasTmux)('sessions in the chat', () => {
     )
   })
 
+  it('lists, reads and ends a background command', async () => {
+    const args = { command: 'echo pid $$; exec sleep 600', background: true }
+    const pane = await (await project([{ calls: [{ name: 'shell', args }] }, 'Serving'])).chat('-y')
+    pane.send('serve')
+    await pane.shows('Tokens:')
+    pane.send('/commands')
+    const [, id] = /(bg-\w+) +agent +running/.exec(await pane.shows('agent  running'))
+    pane.send(`/commands ${id}`)
+    const [, pid] = /\npid (\d+)/.exec(await pane.shows('\npid '))
+    expect(isRunning(pid)).toBe(true)
+    pane.send(`/commands stop ${id}`)
+    await pane.shows('agent  stopped')
+    expect(isRunning(pid)).toBe(false)
+  })
+
   it('steers the running turn, and runs a queued prompt after it', async () => {
     const { cwd, chat, mock } = await project([shellCalls(WAIT), 'Steered', 'Next'])
     const pane = await chat('-y')

@@ -63,6 +63,8 @@ export interface CallChanges extends Changes {
   onlyCopies?: string[]
   /** The paths that a command of another session, running at the same time, may have changed instead. */
   contested?: string[]
+  /** The paths that a command of the app, running at the same time, may have changed instead. */
+  besideApp?: string[]
   /** The paths that changed during the call, and were put down to another session's command because that names them. */
   ceded?: string[]
   /** The SQLite databases among the changes. Each goes back together with its side files. */

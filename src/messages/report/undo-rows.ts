@@ -54,7 +54,8 @@ export function undoRows(report: RevertPreview, opened: readonly string[] = []):
 
 /** Whether the report tells the person that naming a path takes it back. A front end then says how to do that. */
 export function offersNaming({ stays, unclaimed }: RevertPreview): boolean {
-  const isOffered = ({ reason }: Stay): boolean => ['background', 'only-copy', 'other-session'].includes(reason)
+  const isOffered = ({ reason }: Stay): boolean =>
+    ['background', 'only-copy', 'other-session', 'app-command'].includes(reason)
   return stays.some(isOffered) || unclaimed.some((path) => !isGitPath(path))
 }
 

@@ -105,6 +105,7 @@ export interface Stay {
     | 'background'
     | 'only-copy'
     | 'other-session'
+    | 'app-command'
     | 'git'
     | 'effect'
     | 'uncovered'

@@ -103,6 +103,7 @@ const stay = describing<Stay>()(
         'background',
         'only-copy',
         'other-session',
+        'app-command',
         'git',
         'effect',
         'uncovered',

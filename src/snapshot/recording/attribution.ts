@@ -8,6 +8,7 @@ import { baselineReader } from '../scan/baseline.ts'
 import { changeOf } from '../scan/compare.ts'
 import type { PathState } from '../scan/path-state.ts'
 import { isSameState } from '../scan/path-state.ts'
+import { mentionsIn } from './mentions.ts'
 import type { SharedCall } from './open-calls.ts'
 
 type Verdict = 'ours' | 'theirs' | 'contested'
@@ -72,21 +73,6 @@ export function attributeGit(
 
 function verdictOf(ours: number, theirs: number): Verdict {
   return ours === theirs ? 'contested' : ours > theirs ? 'ours' : 'theirs'
-}
-
-/** Scores how plainly a command names a path: 2 for the file's own name, 1 for a folder above it, or else 0. */
-function mentionsIn(text: string): (path: string) => number {
-  const words = new Set(text.split(/[\s/'"`;&|<>()=:,]+/))
-  // Both ends of a glob must fit, or the `.*` of a regular expression would name every file.
-  const globs = [...words].filter((word) => word.includes('*')).map((word) => word.split('*'))
-  const fitsGlob = (name: string): boolean =>
-    globs.some((parts) => name.startsWith(parts[0] ?? '') && name.endsWith(parts.at(-1) ?? ''))
-  const isNamed = (name: string): boolean => words.has(name) || (name.includes(' ') && text.includes(name))
-  return (path) => {
-    const names = path.split('/').filter(Boolean)
-    const own = names.at(-1) ?? ''
-    return isNamed(own) || fitsGlob(own) ? 2 : Number(names.some(isNamed))
-  }
 }
 
 /** What another call has changed at the path of one of our changes. For an open call, that is what it may have changed. */

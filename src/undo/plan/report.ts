@@ -36,6 +36,8 @@ const WHY_IT_STAYS: Record<Exclude<Stay['reason'], 'git' | 'effect' | 'uncovered
     "stays, since a background command wrote it after its turn had ended, and it may be a person's work. Name it to take it back.",
   'only-copy':
     'stays, since it may be the only copy of something that the same call moved or removed and undo cannot restore. Name it to take it back.',
+  'app-command':
+    "stays, since one of the app's commands ran at the same time and may have changed it. Name it to take it back.",
   'other-session':
     "stays, since another session's command ran at the same time and may have changed it. Name it to take it back.",
 }

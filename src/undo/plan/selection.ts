@@ -165,9 +165,10 @@ function reasonsToLeaveOut(
   const { only, git = true, outside = false } = options
   const setOf = (pick: (patch: PatchPart) => readonly string[] | undefined): Set<string> =>
     new Set(patches.flatMap((patch) => pick(patch) ?? []))
-  const [onlyCopies, contested, folders] = [
+  const [onlyCopies, contested, besideApp, folders] = [
     setOf(({ onlyCopies }) => onlyCopies),
     setOf(({ contested }) => contested),
+    setOf(({ besideApp }) => besideApp),
     foldersMadeOrRemoved(patches),
   ]
   const late = onlyWrittenLate(patches)
@@ -179,6 +180,7 @@ function reasonsToLeaveOut(
     if (late.has(path)) return 'background'
     if (isAbsolute(path) && !outside) return 'outside'
     if (onlyCopies.has(path)) return 'only-copy'
+    if (besideApp.has(path)) return 'app-command'
     return contested.has(path) ? 'other-session' : undefined
   }
 }

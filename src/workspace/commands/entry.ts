@@ -58,17 +58,12 @@ export class Entry {
     const seenAt = Math.round(statSync(this.#file, { throwIfNoEntry: false })?.mtimeMs ?? 0)
     const { holder, ...info } = stored
     if (info.end) return { ...info, running: false }
-    const isAlive = canSee(holder) ? isRunning(holder.pid, holder.startedAt) : Date.now() - seenAt < SILENT_MS
+    const isInSight = holder.host === thisProcess().host
+    const isAlive = isInSight ? isRunning(holder.pid, holder.startedAt) : Date.now() - seenAt < SILENT_MS
     if (isAlive) return { ...info, running: true }
     // The holder may have stored the end just before it exited.
     const end = this.#read()?.end ?? { reason: 'lost', at: seenAt, exitCode: null, signal: null }
     return { ...info, running: false, end }
-  }
-
-  /** Whether this process can see the command's processes. */
-  get isInSight(): boolean {
-    const holder = this.#read()?.holder
-    return holder !== undefined && canSee(holder)
   }
 
   get isAskedToStop(): boolean {
@@ -108,8 +103,4 @@ export class Entry {
     writeFileSync(draft, JSON.stringify(stored), { mode: 0o600 })
     renameSync(draft, this.#file)
   }
-}
-
-function canSee(holder: ProcessIdentity): boolean {
-  return holder.host === thisProcess().host
 }

@@ -1,11 +1,11 @@
 import { markerOf } from '../../process/index.ts'
-import { warn } from '../../scope/index.ts'
 import type { Command, CommandEnd, RunningCommand, Workspace } from '../workspace.ts'
 import type { Entry } from './entry.ts'
 import { OutputWriter } from './output.ts'
 
 const CHECK_MS = 100
 const CHECKS_PER_TOUCH = 20
+const RETRY_MS = 1_000
 
 /**
  * Runs a command whose entry has just been created. It stores the output and the end, and ends the command when any
@@ -39,7 +39,7 @@ export async function hold(
     release()
     const { exitCode = null, signal = null, interrupted = true, survivors = [] } = end ?? {}
     const reason = interrupted || stopping.signal.aborted || entry.isAskedToStop ? 'stopped' : 'exited'
-    attempt(() => entry.end({ reason, exitCode, signal, ...(survivors.length > 0 && { survivors }) }))
+    storeEnd(entry, { reason, exitCode, signal, ...(survivors.length > 0 && { survivors }) })
   }
 
   function append(text: string): void {
@@ -60,10 +60,17 @@ export async function hold(
   }
 }
 
-function attempt(write: () => void): void {
+/** Returns whether the write succeeded. A failure, as on a full disk, must not end the command. */
+function attempt(write: () => void): boolean {
   try {
     write()
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== 'ENOENT') warn("Storing a background command's state", error)
+    return true
+  } catch {
+    return false
   }
+}
+
+/** Until this succeeds, the command is listed as running. */
+function storeEnd(entry: Entry, end: Parameters<Entry['end']>[0]): void {
+  if (!attempt(() => entry.end(end))) setTimeout(storeEnd, RETRY_MS, entry, end).unref()
 }

@@ -3,7 +3,7 @@ import { rmdirSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { BelayError, type CommandInfo, messageOf } from '../../messages/index.ts'
-import { killProcessesOf } from '../../process/index.ts'
+import { hasProcessesOf, killProcessesOf } from '../../process/index.ts'
 import { detached } from '../../scope/index.ts'
 import type { Workspace } from '../workspace.ts'
 import { Entry, newCommandId } from './entry.ts'
@@ -57,6 +57,10 @@ export class CommandHost {
         rmSync(folder, { recursive: true, force: true, maxRetries: 2 })
       },
     }
+  }
+
+  listOf(sessionId: string): CommandInfo[] {
+    return listOf(this.#folderOf(sessionId)).commands
   }
 
   /** Wraps a workspace of this machine, so that a command with `background` is listed, and any process can reach it. */
@@ -167,19 +171,16 @@ function enter(folder: string, id: string, what: Pick<CommandInfo, 'command' | '
 async function stop(folder: string, id: string): Promise<CommandInfo> {
   const { entry, info } = find(folder, id)
   const notStopped = (why: string): BelayError => new BelayError('command-not-stopped', `${id} has not ended: ${why}`)
-  if (info.running && ask(entry)) {
-    const deadline = performance.now() + HOLDER_PATIENCE_MS
-    while (entry.info()?.running && performance.now() < deadline) await sleep(10)
-  }
+  if (info.running && ask(entry)) await waitForHolder(entry)
+  // The holder is suspended, or it is dead and its watchdog has not finished.
   const now = entry.info()
-  if (now?.running && !entry.isInSight)
-    throw notStopped('the process that holds it is in another container, and has not answered. Try again.')
-  // A dead holder's watchdog may still be at work, or have been killed too.
-  if (now?.running || now?.end?.reason === 'lost') {
+  if ((now?.running || now?.end?.reason === 'lost') && (await hasProcessesOf(id))) {
     const survivors = await killProcessesOf(id, KILL_GRACE_MS)
     if (survivors.length > 0) throw notStopped(`${survivors.join(', ')} outlasted SIGKILL.`)
     if (entry.info()?.running) entry.end({ reason: 'stopped', exitCode: null, signal: null })
   }
+  if (!(await waitForHolder(entry)))
+    throw notStopped('the Belay process that holds it has not answered. If that is suspended, resume it.')
   const ended = find(folder, id).info
   if (info.running && ended.end?.survivors) throw notStopped(`${ended.end.survivors.join(', ')} outlasted SIGKILL.`)
   return ended
@@ -193,4 +194,11 @@ function ask(entry: Entry): boolean {
   } catch {
     return false
   }
+}
+
+/** Whether the command has ended in time. */
+async function waitForHolder(entry: Entry): Promise<boolean> {
+  const deadline = performance.now() + HOLDER_PATIENCE_MS
+  while (entry.info()?.running && performance.now() < deadline) await sleep(10)
+  return !entry.info()?.running
 }
