@@ -90,6 +90,7 @@ export class LocalRun implements Run {
     ANSWER.set(scope, this.#answer)
     if (!parent) OWNERSHIP.set(scope, { runId, run: scope, starters: [], owner: leased?.owner ?? scope })
     addStarter(scope)
+    leased?.furnish?.(scope)
 
     this.id = runId
     this.sessionId = sessionId

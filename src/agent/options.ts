@@ -99,6 +99,8 @@ export interface LeasedTurn {
   undo: TurnUndo
   /** The scope that owns the session's background commands. */
   owner: Scope
+  /** Gives the run's scope what its calls need to reach a remote workspace. */
+  furnish?: ((scope: Scope) => void) | undefined
   /** Is asked before each step. If it returns true, the rest of the turn is left to another worker. */
   shouldHandOver(): boolean
   onPromptStored(): void

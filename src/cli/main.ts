@@ -123,6 +123,14 @@ export async function main(args: string[]): Promise<never> {
     })
 
   program
+    .command('workspace')
+    .description('be the far end of a remote workspace, on standard input and output')
+    .requiredOption('--root <folder>', 'the folder that sessions may work in')
+    .action(async (_, command: Command) => {
+      code = await (await import('./commands/workspace.ts')).workspace(command.optsWithGlobals())
+    })
+
+  program
     .command('demo')
     .description('tour stops and undo in a scratch project; needs no key')
     .action(async () => {

@@ -1,4 +1,4 @@
-import { contentText, type Emit, type FileView, messageOf } from '../messages/index.ts'
+import { contentText, type Emit, type FileView, messageOf, OutOfReachError } from '../messages/index.ts'
 import { GAVE_UP, runIn, Scope, withinGrace } from '../scope/index.ts'
 import { type Call, declared } from './call.ts'
 import { FILE_VIEWS } from './file-views.ts'
@@ -9,6 +9,7 @@ import {
   fromResult,
   interrupted,
   type Outcome,
+  outOfReach,
   skipped,
   toJson,
   waiting,
@@ -141,6 +142,7 @@ async function execute(
     if (!timedOut(scope)) return outcome
     return { ...outcome, status: 'failed', content: withNote(outcome.content, `[The call ${whyStopped(scope)}.]`) }
   } catch (error) {
+    if (error instanceof OutOfReachError) return outOfReach(error.message, output.toString())
     // The signal decides, not the error: libraries report an abort in all sorts of ways.
     if (scope.forced) return cutOff('aborted', scope, output)
     return { status: 'failed', content: capContent(withNote(output.toString(), messageOf(error))) }

@@ -45,6 +45,11 @@ export function interrupted(reason: string, output: string, status: 'aborted' | 
   return { status, content: capContent(content.join('')) }
 }
 
+export function outOfReach(why: string, output: string): Outcome {
+  const content = `This call may have partly run, and may still be running. ${why}`
+  return { status: 'abandoned', content: capContent(output ? `${content}\nIts output so far:\n${output}` : content) }
+}
+
 export function whyStopped({ stopped }: Scope): string {
   return stopped?.cause.reason ?? 'the run was stopped'
 }

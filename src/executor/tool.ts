@@ -110,6 +110,8 @@ export interface Tool<Args = unknown, Context = unknown> {
    * that this is true of, since a tool that wraps it may change more.
    */
   logged?: { execute: unknown; needs: OfArgs<Args, Promise<CommandNeeds>> }
+  /** @internal The `execute` that reaches files only through the current workspace. A tool that wraps it may do more. */
+  throughWorkspace?: unknown
   execute(args: Args, ctx: ToolContext<Context>): ToolResult | string | Promise<ToolResult | string>
 }
 

@@ -30,6 +30,25 @@ export class BusyError extends BelayError {
   }
 }
 
+/** Work was handed to another machine, which cannot be asked about it any more. Its call ends as `abandoned`. */
+export class OutOfReachError extends BelayError {}
+
+/** The codes that say that a remote workspace cannot be used now. They say nothing about its files. */
+export const LINK_DOWN = {
+  unreachable: 'workspace-unreachable',
+  protocol: 'workspace-protocol',
+  version: 'workspace-version',
+} as const
+
+export function isLinkDown(error: unknown): error is BelayError {
+  return error instanceof BelayError && Object.values<string>(LINK_DOWN).includes(error.code)
+}
+
+/** For a `catch` that gives up on something for good. What failed only because a link is down can be had later. */
+export function throwIfLinkDown(error: unknown): undefined {
+  if (isLinkDown(error)) throw error
+}
+
 /** The message of whatever was thrown. Never throws itself. */
 export function messageOf(thrown: unknown): string {
   try {

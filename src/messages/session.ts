@@ -38,6 +38,11 @@ export interface SessionInfo {
   worktree?: string
   /** In a cluster, the host that has the worktree. Its turns run there. */
   home?: string
+  /**
+   * Present if the worktree is in a remote workspace. `host` is the name that its machine had. `sessionId` is the session
+   * that the workspace was first given to, which for a fork is its original.
+   */
+  workspace?: { host: string; sessionId: string }
   /** Your own data. Each run gets it as its `context`. */
   metadata: { [key: string]: Json | undefined }
   /** Milliseconds since the epoch, as is `updatedAt`. */

@@ -4,7 +4,7 @@ import type { Permissions } from './options.ts'
 import type { PermissionRequest, PermissionRule } from './request.ts'
 import { ruleFor } from './rules.ts'
 import { freshMemory, modeInForce, type PermissionMemory } from './state.ts'
-import { editsInsideWorktree } from './subjects/paths.ts'
+import { editsInsideWorktree, PLACE_FINDER } from './subjects/paths.ts'
 
 export type Verdict =
   | { type: 'allowed'; by: 'policy' | 'person' }
@@ -78,7 +78,11 @@ export class Guard {
 
   async #judge(call: Candidate, answer: PermissionAnswer | undefined): Promise<Verdict> {
     const { request, scope, harmless } = call
-    const facts = await untilStopped(scope, Promise.all([this.#ruleFor(call), editsInsideWorktree(request)]))
+    // Finding where a path leads may take a round trip, so it is left out where it decides nothing.
+    const { state } = this.#memory
+    const isMoot = !answer && state.grants.length === 0 && modeInForce(state, this.#options) === 'auto'
+    const isInside = !isMoot && editsInsideWorktree(request, PLACE_FINDER.get(scope))
+    const facts = await untilStopped(scope, Promise.all([this.#ruleFor(call), isInside]))
     if (facts === GAVE_UP) return STOPPED
     const [rule, isEdit] = facts
     if (rule === 'deny') return denied('a permission rule forbids it.')
@@ -120,8 +124,9 @@ export class Guard {
     return refusedBy({ reason })
   }
 
-  #ruleFor({ request, ownRules }: Candidate): Promise<PermissionRule['action'] | undefined> {
-    return ruleFor([...(this.#options.rules ?? []), ...ownRules.filter(({ action }) => action !== 'allow')], request)
+  #ruleFor({ request, ownRules, scope }: Candidate): Promise<PermissionRule['action'] | undefined> {
+    const rules = [...(this.#options.rules ?? []), ...ownRules.filter(({ action }) => action !== 'allow')]
+    return ruleFor(rules, request, PLACE_FINDER.get(scope))
   }
 
   #countDenial(): void {

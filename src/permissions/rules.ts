@@ -2,6 +2,7 @@ import { inspect } from 'node:util'
 import { BelayError } from '../messages/index.ts'
 import type { PermissionRequest, PermissionRule } from './request.ts'
 import { subjectOf } from './subjects/of-call.ts'
+import type { PlaceFinder } from './subjects/paths.ts'
 import { matchesWildcard } from './wildcard.ts'
 
 type Action = PermissionRule['action']
@@ -48,9 +49,10 @@ export function namesTool(rule: PermissionRule, name: string): boolean {
 export async function ruleFor(
   rules: readonly PermissionRule[],
   request: PermissionRequest,
+  find?: PlaceFinder,
 ): Promise<Action | undefined> {
   const own = rules.filter((rule) => namesTool(rule, request.name))
-  const subject = own.some(({ pattern = '*' }) => pattern !== '*') ? await subjectOf(request) : undefined
+  const subject = own.some(({ pattern = '*' }) => pattern !== '*') ? await subjectOf(request, find) : undefined
   const patternsOf = (action: Action): string[] =>
     own.filter((rule) => rule.action === action).map((rule) => rule.pattern ?? '*')
 

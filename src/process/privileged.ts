@@ -1,5 +1,5 @@
-import { realpathSync, statSync } from 'node:fs'
-import { basename, delimiter, resolve } from 'node:path'
+import { readdirSync, realpathSync, statSync } from 'node:fs'
+import { basename, delimiter, isAbsolute, join, resolve } from 'node:path'
 
 const SET_ID_BITS = 0o6000
 /** These get their privileges from file capabilities, or from a helper that they start. */
@@ -12,14 +12,28 @@ const DAEMON_CLIENTS = new Set([
 ])
 
 /** Whether any of the programs needs privileges that it would not get under `no_new_privs`. */
-export function isPrivileged(programs: readonly string[], cwd = '.'): boolean {
-  const folders = (process.env.PATH ?? '').split(delimiter)
-  return programs.some((program) => {
-    const candidates = program.includes('/')
-      ? [resolve(cwd, program)]
-      : folders.map((folder) => resolve(cwd, folder, program))
-    return PRIVILEGED_NAMES.has(basename(program)) || candidates.some(isSetId)
-  })
+export function isPrivileged(programs: readonly string[], isSetIdProgram: (program: string) => boolean): boolean {
+  return programs.some((program) => PRIVILEGED_NAMES.has(basename(program)) || isSetIdProgram(program))
+}
+
+/** Looks for the program on this machine. */
+export function isSetIdHere(program: string, cwd = '.'): boolean {
+  const folders = program.includes('/') ? ['.'] : (process.env.PATH ?? '').split(delimiter)
+  return folders.some((folder) => isSetId(resolve(cwd, folder, program)))
+}
+
+/** The names of all such programs on the `PATH`, for a process on another machine, which cannot look. */
+export function setIdPrograms(): string[] {
+  const folders = (process.env.PATH ?? '').split(delimiter).filter(isAbsolute)
+  return [...new Set(folders.flatMap((folder) => namesIn(folder).filter((name) => isSetId(join(folder, name)))))]
+}
+
+function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder)
+  } catch {
+    return []
+  }
 }
 
 /** Whether any of the programs is a well-known client of a daemon that may write in the worktree. */

@@ -5,7 +5,7 @@ import type { SessionStore } from './store.ts'
 
 export function newRecord(info: Pick<SessionInfo, 'id'> & Partial<SessionInfo>): SessionRecord {
   const now = Date.now()
-  const { id, title = '', worktree, home, metadata = {}, createdAt = now, updatedAt = now } = info
+  const { id, title = '', worktree, home, workspace, metadata = {}, createdAt = now, updatedAt = now } = info
   checkId('A session id', id)
   return {
     info: {
@@ -13,6 +13,7 @@ export function newRecord(info: Pick<SessionInfo, 'id'> & Partial<SessionInfo>):
       title,
       ...(worktree !== undefined && { worktree }),
       ...(home && { home }),
+      ...(workspace && { workspace }),
       metadata,
       createdAt,
       updatedAt,

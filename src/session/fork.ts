@@ -29,7 +29,7 @@ export async function forkSession(
   messageId: string | undefined,
 ): Promise<string> {
   const { info, permissions, relatives = [] } = original
-  const { title, worktree, home, metadata } = info
+  const { title, worktree, home, workspace, metadata } = info
   const id = newId('ses')
   const all = await store.messages(info.id)
   const copied = forkedMessages(
@@ -46,7 +46,7 @@ export async function forkSession(
   // A fork of the whole conversation has its notice already.
   const undoneToTell = messageId === undefined ? [] : undoneUntold(copied, all, original)
   const record: SessionRecord = {
-    ...newRecord({ id, title, worktree, home, metadata }),
+    ...newRecord({ id, title, worktree, home, workspace, metadata }),
     permissions,
     ...(isRelative && { relatives: family }),
     ...(undoneToTell.length > 0 && { undoneToTell }),

@@ -7,17 +7,23 @@ import { warn } from '../scope/index.ts'
 import type { Services } from './services.ts'
 
 /** Gives a session the folder that its worktree has become. The old snapshots go only once the record names the new ones. */
-export async function moveSession({ undoFor, pool }: Services, lease: Lease, to: string): Promise<SessionInfo> {
+export async function moveSession(
+  { undoFor, pool, workspaces }: Services,
+  lease: Lease,
+  to: string,
+): Promise<SessionInfo> {
   const { info } = lease.record
-  const worktree = resolve(to)
+  const workspace = info.workspace && (await workspaces.of(info))
+  const worktree = workspace ? await workspace.locate(to) : resolve(to)
   if (worktree === info.worktree) return info
   const refuse = (why: string): BelayError => new BelayError('invalid-worktree', `The session was not moved. ${why}`)
-  if (pool) throw refuse("Move it from a runtime on its worktree's own host.")
+  if (pool && !workspace) throw refuse("Move it from a runtime on its worktree's own host.")
   if (info.worktree === undefined) throw refuse('It has no worktree.')
-  if (!(await isFolder(worktree))) throw refuse(`${worktree} is not a folder.`)
+  if (!workspace && !(await isFolder(worktree))) throw refuse(`${worktree} is not a folder.`)
   const [old, moved] = [undoFor(info), undoFor({ ...info, worktree })]
   const isSameFolder = old.tracker?.worktree === moved.tracker?.worktree
-  if (!isSameFolder && (await isFolder(info.worktree))) {
+  const isStillThere = workspace ? (await old.operations().absent([''])).length === 0 : await isFolder(info.worktree)
+  if (!isSameFolder && isStillThere) {
     throw refuse(`Its worktree ${info.worktree} is still there. Work in that, or start a new session.`)
   }
 

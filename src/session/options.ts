@@ -4,6 +4,7 @@ import type { SessionStore } from '../record/index.ts'
 import type { FileSystemRuntime } from '../snapshot/index.ts'
 import type { Recording } from '../undo/index.ts'
 import type { Pool } from './pool/port.ts'
+import type { WorkspaceSource } from './remote/workspaces.ts'
 
 export interface RuntimeOptions<Context = unknown, Output = unknown> {
   /** A function is called for each turn, so keys and prompts can differ by user. */
@@ -14,13 +15,18 @@ export interface RuntimeOptions<Context = unknown, Output = unknown> {
   store?: SessionStore
   /** Where snapshots are kept and files are reached. By default this machine, under `dataDir`. */
   fileSystem?: FileSystemRuntime
+  /**
+   * The remote workspace in which sessions work, from `connectWorkspace`. One that you pass is yours to close. A function
+   * is asked once for each session, and for a fork it gets the `id` of the original. The runtime ends the links that it gives.
+   */
+  workspace?: WorkspaceSource | undefined
   /** How commands are recorded. By default `BELAY_RECORDING`, or else `auto`. */
   recording?: Recording
   /** How long a process on another host, or a frozen one, may be silent before its session is taken over. */
   leaseMs?: number
 }
 
-export interface PooledRuntimeOptions extends Pick<RuntimeOptions, 'leaseMs'> {
+export interface PooledRuntimeOptions extends Pick<RuntimeOptions, 'leaseMs' | 'workspace'> {
   /** The one that the workers use. */
   store: SessionStore
   pool: Pool

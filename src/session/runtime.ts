@@ -4,9 +4,9 @@ import { newId, type SessionInfo, type SessionStatus } from '../messages/index.t
 import type { ProcessEnd } from '../process/index.ts'
 import { needsRecovery, newRecord, type SessionQuery, statusOf } from '../record/index.ts'
 import { warn } from '../scope/index.ts'
-import { LocalFileSystemRuntime, SnapshotService } from '../snapshot/index.ts'
+import { type DiskUse, LocalFileSystemRuntime } from '../snapshot/index.ts'
 import { SqliteStore } from '../store/index.ts'
-import { hasUndoWork, unfinishedUndo } from '../undo/index.ts'
+import { hasUndoWork, recordingOf, unfinishedUndo } from '../undo/index.ts'
 import { dataDirOf } from './data-dir.ts'
 import { Programs } from './exec/programs.ts'
 import { assertNoProgram } from './exec/record.ts'
@@ -16,6 +16,7 @@ import type { EventHub } from './follow/hub.ts'
 import { locate } from './locate.ts'
 import type { PooledRuntimeOptions, RuntimeOptions } from './options.ts'
 import { PromptAdmission } from './prompts/admission.ts'
+import { createInWorkspace } from './remote/create.ts'
 import { agentSource, assemble, checkedRecording, type Services } from './services.ts'
 import { Session } from './session.ts'
 import { closeOnSigterm } from './sigterm.ts'
@@ -35,7 +36,7 @@ export interface Runtime<Context = unknown, Output = unknown> extends AsyncDispo
   /** Rejects with `BusyError` while it runs. */
   deleteSession(id: string): Promise<void>
   /** Frees the disk that no session needs any more. */
-  gc(): ReturnType<SnapshotService['gc']>
+  gc(): Promise<DiskUse>
   /** Forces this process's runs, stores their ends, and ends background commands and `session.events()`. */
   close(): Promise<void>
   /** @internal */
@@ -64,9 +65,10 @@ export function createPooledRuntime(options: PooledRuntimeOptions): Promise<Runt
 }
 
 async function start(options: Partial<RuntimeOptions & PooledRuntimeOptions>): Promise<Runtime> {
-  const { agent, pool, leaseMs } = options
+  const { agent, pool, leaseMs, workspace } = options
   const agentFor = pool ? undefined : agentSource(agent)
-  const recording = pool ? undefined : await checkedRecording(options.recording)
+  // A workspace is asked for its write log as each session is created.
+  const recording = pool ? undefined : await (workspace ? recordingOf : checkedRecording)(options.recording)
   const root = dataDirOf(options.dataDir)
   const store = options.store ?? new SqliteStore(join(root, 'sessions.db'))
   const fileSystem = options.fileSystem ?? new LocalFileSystemRuntime({ root })
@@ -76,14 +78,14 @@ async function start(options: Partial<RuntimeOptions & PooledRuntimeOptions>): P
   }
   let services: Services
   try {
-    services = assemble({ store, fileSystem, agentFor, leaseMs, recording, pool })
+    services = assemble({ store, fileSystem, workspace, agentFor, leaseMs, recording, pool })
     // Opens the store now, so that a bad one is refused here.
     await store.list({ limit: 1 })
   } catch (error) {
     await closeOwn()
     throw error
   }
-  const { hub, leases, records, lifetime, undoFor } = services
+  const { hub, leases, records, lifetime, undoFor, workspaces } = services
   const turns = new Turns(services)
   const programs = new Programs(services)
   const parts = { ...services, turns, programs, prompts: new PromptAdmission(services, turns) }
@@ -94,6 +96,7 @@ async function start(options: Partial<RuntimeOptions & PooledRuntimeOptions>): P
   async function shutDown(): Promise<void> {
     services.closing.stop('force', { source: 'shutdown' })
     await turns.close()
+    await workspaces.close()
     lifetime.stop('graceful', { source: 'shutdown' })
     hub.reset()
     // Followers that keep up get to read the last events.
@@ -107,12 +110,12 @@ async function start(options: Partial<RuntimeOptions & PooledRuntimeOptions>): P
     close,
     programs,
     runProgram: (id, program) => runProgram(services, id, program),
-    gc: () => new SnapshotService(fileSystem).gc(),
+    gc: async () => sumOf(await Promise.all([fileSystem, ...workspaces.all()].map((files) => files.gc()))),
     [Symbol.asyncDispose]: close,
     async createSession({ id = newId('ses'), title, metadata, ...place } = {}) {
-      await store.create(
-        newRecord({ id, title, metadata, ...(await locate(place, pool?.home, pool ? undefined : fileSystem)) }),
-      )
+      const asked = { id, title, metadata, worktree: place.worktree }
+      if (!(await createInWorkspace(services, asked, recording === 'log')))
+        await store.create(newRecord({ ...asked, ...(await locate(place, pool?.home, pool ? undefined : fileSystem)) }))
       return new Session(id, parts)
     },
     async openSession(id) {
@@ -142,6 +145,17 @@ async function start(options: Partial<RuntimeOptions & PooledRuntimeOptions>): P
         await store.delete(id)
         await tracker?.undo?.dropCommands().catch((error: unknown) => warn('Ending background commands', error))
         await tracker?.release().catch((error: unknown) => warn('Freeing snapshots', error))
+        await workspaces.release(id)
       }),
+  }
+}
+
+function sumOf(uses: readonly DiskUse[]): DiskUse {
+  const [repaired, failed] = [uses.flatMap((use) => use.repaired ?? []), uses.flatMap((use) => use.failed ?? [])]
+  return {
+    before: uses.reduce((sum, { before }) => sum + before, 0),
+    after: uses.reduce((sum, { after }) => sum + after, 0),
+    ...(repaired.length > 0 && { repaired }),
+    ...(failed.length > 0 && { failed }),
   }
 }

@@ -5,7 +5,7 @@ import { killProcessesOf } from '../process/index.ts'
 import type { Lease, SessionRecord, SessionStore } from '../record/index.ts'
 import { isParked, Leases, withUnsent } from '../record/index.ts'
 import { MAX_TIMER_MS, Scope } from '../scope/index.ts'
-import type { FileSystemRuntime } from '../snapshot/index.ts'
+import type { FileSystemRuntime, SnapshotTracker } from '../snapshot/index.ts'
 import { SnapshotService, whyNoLog } from '../snapshot/index.ts'
 import { doWithoutLog, type Recording, recordingOf, recoverFiles, SessionUndo } from '../undo/index.ts'
 import { accountForUndos } from './exec/accounted.ts'
@@ -15,6 +15,8 @@ import { RecordReader } from './follow/record-reader.ts'
 import { filesAreAway, isAway } from './home.ts'
 import type { RuntimeOptions } from './options.ts'
 import type { Pool } from './pool/port.ts'
+import { recoverRemote } from './remote/recovery.ts'
+import { type WorkspaceSource, Workspaces } from './remote/workspaces.ts'
 
 const KILL_GRACE_MS = 1_000
 
@@ -30,6 +32,7 @@ export interface Services {
   closing: Scope
   /** Throws where the session's files cannot be reached from here. */
   undoFor(info: SessionInfo): SessionUndo
+  workspaces: Workspaces
   /** Absent where a pool runs the turns. */
   agentFor: ((info: SessionInfo) => Promise<Agent>) | undefined
   pool: Pool | undefined
@@ -52,6 +55,7 @@ export async function checkedRecording(given: Recording | undefined): Promise<Re
 
 interface Given extends Pick<Services, 'store' | 'agentFor'> {
   fileSystem: FileSystemRuntime
+  workspace: WorkspaceSource | undefined
   leaseMs: number | undefined
   recording?: Recording
   pool?: Pool
@@ -61,6 +65,7 @@ interface Given extends Pick<Services, 'store' | 'agentFor'> {
 export function assemble({
   store,
   fileSystem: local,
+  workspace,
   agentFor,
   leaseMs,
   recording,
@@ -72,6 +77,7 @@ export function assemble({
   }
   const hub = new EventHub()
   const closing = new Scope()
+  const workspaces = new Workspaces(workspace)
   const outOfReach = (info: SessionInfo): boolean => !pool && !isWorker && isAway(info)
 
   function undoFor(info: SessionInfo): SessionUndo {
@@ -85,9 +91,13 @@ export function assemble({
     }
     // A chat without a worktree must not snapshot the server's own folder.
     if (!worktree) return new SessionUndo({ sessionId, tracker: undefined, publish, compensator })
+    return new SessionUndo({ sessionId, tracker: trackerFor(info, worktree), recording, publish, compensator })
+  }
+
+  function trackerFor(info: SessionInfo, worktree: string): SnapshotTracker {
+    if (info.workspace) return workspaces.trackerFor(info, worktree)
     const fileSystem = pool?.fileSystemFor(info) ?? local
-    const tracker = new SnapshotService(fileSystem).tracker(fileSystem.snapshotState({ worktree }), sessionId)
-    return new SessionUndo({ sessionId, tracker, recording, publish, compensator })
+    return new SnapshotService(fileSystem).tracker(fileSystem.snapshotState({ worktree }), info.id)
   }
 
   async function recoverWorkspace(lease: Lease): Promise<void> {
@@ -97,8 +107,9 @@ export function assemble({
     if (program) accountForUndos(lease)
     // End the processes first, so that nothing is still changing the files when they are compared.
     // Those of a parked turn are only background commands, which a graceful stop leaves.
-    if (turn && (turn.parked !== 'done' || turn.stop?.mode === 'force'))
-      await killProcessesOf(turn.runId, KILL_GRACE_MS)
+    const cutOffRun = turn && (turn.parked !== 'done' || turn.stop?.mode === 'force') ? turn.runId : undefined
+    if (cutOffRun) await killProcessesOf(cutOffRun, KILL_GRACE_MS)
+    if (info.workspace) return recoverRemote(lease, undoFor(info), cutOffRun)
     // A stop must work while the session's host is down, so remote files are left to its next turn or revert.
     if (outOfReach(info) || (pool && !journal && !marks)) await recoverFiles(lease, undefined)
     else await undoFor(info).recover(lease)
@@ -117,5 +128,5 @@ export function assemble({
 
   const leases = new Leases({ store, leaseMs, isWorker, recoverWorkspace, onStatus })
   const records = new RecordReader({ store, leases, onUnattended })
-  return { store, hub, leases, records, lifetime: new Scope(), closing, undoFor, agentFor, pool, isWorker }
+  return { store, hub, leases, records, lifetime: new Scope(), closing, undoFor, workspaces, agentFor, pool, isWorker }
 }

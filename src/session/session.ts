@@ -181,7 +181,7 @@ export class Session<Context = unknown, Output = unknown> {
 
   /** What a turn changed, or without `messageId`, what the whole conversation has. By default, all of it in full. */
   async diff(messageId?: string, options?: DiffOptions): Promise<FileDiff[]> {
-    const record = await this.#parts.programs.read(this.id)
+    const record = await this.#readWithPatches()
     const reader = this.#reader()
     const { tracker } = this.#parts.undoFor(record.info)
     if (messageId === undefined)
@@ -196,7 +196,7 @@ export class Session<Context = unknown, Output = unknown> {
    * are read and numbered from its turn on.
    */
   async log({ from }: { from?: string } = {}): Promise<LoggedTurn[]> {
-    return readLog(this.#reader(), await this.#parts.programs.read(this.id), from)
+    return readLog(this.#reader(), await this.#readWithPatches(), from)
   }
 
   /** The report that `revert` would give, or without `messageId` and `paths`, that of `unrevert`. It changes nothing. */
@@ -359,6 +359,15 @@ export class Session<Context = unknown, Output = unknown> {
     return openQuestions(await this.#read())
       .filter(({ durable }) => (durable?.waitsFor ?? 'permission') === waitsFor)
       .map(({ requestId, callId, name, args }) => ({ requestId, callId, name, args }))
+  }
+
+  /** A call that a lost link cut off gets its patch first, if the workspace is back. */
+  async #readWithPatches(): Promise<SessionRecord> {
+    const { programs, leases } = this.#parts
+    const record = await programs.read(this.id)
+    if (!record.info.workspace || !hasCrashedCalls(record) || record.lease) return record
+    await leases.recover(this.id)
+    return programs.read(this.id)
   }
 
   #reader(): MessageReader {

@@ -105,16 +105,19 @@ export class Turns {
   }
 
   async #runAgent(pending: PendingRun, task: Task, lease: Lease, onPromptStored: () => void): Promise<Run> {
-    const { store, hub, agentFor, undoFor } = this.#services
+    const { store, hub, agentFor, undoFor, workspaces } = this.#services
     const { sessionId, id: runId, messageId, messages, context } = pending
     const agent = await withinGrace(pending.scope, agentFor?.(lease.record.info))
     if (agent === GAVE_UP) throw new BelayError('agent-timeout', 'The turn was stopped while its agent function hung.')
     if (!agent) throw new BelayError('invalid-option', 'The agent function must return an Agent.')
+    const furnish = await withinGrace(pending.scope, workspaces.furnishing(lease.record.info))
+    if (furnish === GAVE_UP)
+      throw new BelayError('agent-timeout', 'The turn was stopped while its workspace function hung.')
     const owner = this.#owners.get(sessionId) ?? new Scope()
     this.#owners.set(sessionId, owner)
     shareCommands(owner, sessionId, undoFor(lease.record.info).tracker)
     const leased: LeasedTurn = {
-      ...{ lease, runId, messageId, messages, owner, onPromptStored },
+      ...{ lease, runId, messageId, messages, owner, furnish, onPromptStored },
       task: task.type === 'queued' ? 'prompt' : task.type,
       undo: undoFor(lease.record.info),
       shouldHandOver: () => this.handingOver,

@@ -1,3 +1,4 @@
+export type * from './far-files.ts'
 export * from './local.ts'
 export * from './own-files.ts'
 export * from './port.ts'
@@ -7,4 +8,5 @@ export { BACKUP_MANIFEST, Presence, savedFor, UNFINISHED_RESTORE } from './repos
 export * from './service.ts'
 export type * from './tracker.ts'
 export type * from './undo-port.ts'
+export { logsOf } from './write-log/format.ts'
 export { whyNoLog } from './write-log/open-logs.ts'

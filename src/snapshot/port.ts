@@ -49,7 +49,7 @@ export interface DiskUse {
 }
 
 /** Each operation takes and returns plain JSON, so that it needs only one round trip to wherever the files are. */
-export type SnapshotOperations = Omit<SnapshotTracker, 'worktree' | 'undo' | 'listing'>
+export type SnapshotOperations = Omit<SnapshotTracker, 'worktree' | 'undo' | 'listing' | 'far'>
 
 /** The port to the place where the files are. */
 export interface FileSystemRuntime {

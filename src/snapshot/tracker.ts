@@ -1,5 +1,6 @@
 import type { Baseline, Changes, FileDiff, OnConflict, PathChange, RevertPreview } from '../messages/index.ts'
 import type { Workspace } from '../workspace/index.ts'
+import type { FarFiles } from './far-files.ts'
 import type { UndoOperations } from './undo-port.ts'
 
 /** The files that differ from the snapshot `hash`. */
@@ -20,6 +21,8 @@ export interface SnapshotTracker {
   readonly undo?: UndoOperations
   /** @internal That of its `FileSystemRuntime`. */
   readonly listing?: (workspace: Workspace) => Workspace
+  /** @internal Present if the files are in a remote workspace. */
+  readonly far?: FarFiles
 
   /** Takes a snapshot, and gives the hash of its tree. */
   track(): Promise<string>

@@ -37,9 +37,9 @@ export function workspaceTools({ only, env, sandbox: option }: WorkspaceToolsOpt
     shell: [shell(env, sandbox), shellOutput, shellKill],
   }
   if (!only || only.includes('glob') || only.includes('grep')) assertRipgrep()
-  if (!only) return Object.values(tools).flat()
-  return [...new Set(only)].flatMap((name) => {
-    if (Object.hasOwn(tools, name)) return tools[name]
+  return [...new Set(only || (Object.keys(tools) as WorkspaceToolName[]))].flatMap((name) => {
+    if (Object.hasOwn(tools, name))
+      return [tools[name]].flat().map((tool) => ({ ...tool, throughWorkspace: tool.execute }))
     const known = Object.keys(tools).join(', ')
     throw new BelayError('invalid-tool', `There is no workspace tool "${name}". Choose from ${known}.`)
   })

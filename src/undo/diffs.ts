@@ -6,7 +6,7 @@ import type { SnapshotTracker } from '../snapshot/index.ts'
 import { undoOperationsOf } from './operations.ts'
 
 /** How many changes go to the file system at once. It gets a copy of each, and other calls wait meanwhile. */
-const BATCH_CHANGES = 2_000
+export const BATCH_CHANGES = 2_000
 
 type Patches = readonly (readonly PathChange[])[]
 

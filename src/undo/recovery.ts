@@ -21,7 +21,8 @@ export function hasUndoWork({ journal, marks, info }: SessionRecord): boolean {
   if (!journal?.failure) return journal !== undefined || marks !== undefined
   // A compensation that failed or was stopped runs again only when someone asks.
   if (journal.failure.code === 'effects-failed') return marks !== undefined
-  if (journal.failure.code === 'worktree-missing') return info.worktree !== undefined && existsSync(info.worktree)
+  if (journal.failure.code === 'worktree-missing' && !info.workspace)
+    return info.worktree !== undefined && existsSync(info.worktree)
   return Date.now() - journal.failure.at > RETRY_MS
 }
 

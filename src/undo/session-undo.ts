@@ -167,6 +167,8 @@ export class SessionUndo implements TurnUndo {
 
   async finalize(lease: Lease): Promise<void> {
     if (lease.record.journal) throw unfinishedUndo(lease.record.info)
+    // Calls that a lost link cut off get their patches first, since patches must stay in order.
+    if (this.tracker?.far) await this.recoverOrRefuse(lease)
     if (lease.record.unreported) lease.edit(withoutUnreported)
     if (!needsFinalizing(lease.record)) return
     const hadPlans = lease.record.reverts !== undefined

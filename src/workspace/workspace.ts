@@ -14,7 +14,7 @@ import type { SandboxPolicy } from './sandbox/policy.ts'
  */
 export interface Workspace {
   /** Tells what is at a path, and offers its content. A missing file is a result, not an error. */
-  readFile(file: WorkspacePath, signal?: AbortSignal): Promise<FileEntry>
+  readFile(file: ReadRequest, signal?: AbortSignal): Promise<FileEntry>
 
   /**
    * Reads a text file, edits it and writes it back, with any missing folders. A replaced file keeps its mode.
@@ -36,11 +36,12 @@ export interface Workspace {
    * Starts a bash script with no terminal and no standard input. Every command, also one in the background, starts here.
    * Resolves once the script runs, and rejects with `spawn-failed` if it cannot start.
    *
-   * `onOutput` gets standard output and standard error together, in the order in which they were written.
+   * `onOutput` gets standard output and standard error together, in the order in which they were written. If it
+   * returns a promise, no more is read until that resolves, so a command that goes on writing is held up.
    * When `signal` fires, all of the command's processes are killed. The command belongs to the current scope,
    * which gives it its grace time and its run.
    */
-  startCommand(command: Command, onOutput: (text: string) => void, signal: AbortSignal): Promise<RunningCommand>
+  startCommand(command: Command, onOutput: (text: string) => unknown, signal: AbortSignal): Promise<RunningCommand>
 }
 
 export interface WorkspacePath {
@@ -50,6 +51,11 @@ export interface WorkspacePath {
   path: string
   /** The operation rejects with `sandbox-refused` if this hides the path, or protects it from a change. */
   sandbox?: SandboxPolicy | undefined
+}
+
+export interface ReadRequest extends WorkspacePath {
+  /** How many bytes of the content to leave out. */
+  start?: number | undefined
 }
 
 export interface Entry {

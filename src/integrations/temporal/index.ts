@@ -1,5 +1,5 @@
 import { importPeer } from '../../messages/index.ts'
-import { createPooledRuntime, type Runtime } from '../../session/index.ts'
+import { createPooledRuntime, type Runtime, type RuntimeOptions } from '../../session/index.ts'
 import { type ClusterOptions, type ClusterWorker, resolveCluster, type WorkerOptions } from './options.ts'
 
 export type { ClusterOptions, ClusterWorker, WorkerOptions }
@@ -18,16 +18,15 @@ export function queuesOf(options: ClusterOptions): string[] {
  * @example
  * const runtime = await connectRuntime({ store: new PostgresStore(url), address: 'localhost:7233' })
  */
-export async function connectRuntime(options: ClusterOptions): Promise<Runtime> {
+export async function connectRuntime(options: ClusterOptions & Pick<RuntimeOptions, 'workspace'>): Promise<Runtime> {
   const cluster = resolveCluster(options)
+  const { leaseMs, workspace } = options
   const { TemporalPool } = await importPeer('Temporal', '@temporalio/client', () => import('./pool.ts'))
   const pool = await TemporalPool.connect(cluster)
-  const runtime = await createPooledRuntime({ store: cluster.store, leaseMs: options.leaseMs, pool }).catch(
-    async (error) => {
-      await pool.close()
-      throw error
-    },
-  )
+  const runtime = await createPooledRuntime({ store: cluster.store, leaseMs, workspace, pool }).catch(async (error) => {
+    await pool.close()
+    throw error
+  })
   let closing: Promise<void> | undefined
   const close = (): Promise<void> => (closing ??= runtime.close().finally(() => pool.close()))
   return { ...runtime, close, [Symbol.asyncDispose]: close }

@@ -54,6 +54,8 @@ export interface CallChanges extends Changes {
    * ignored files and git's state. Format 1 did not say.
    */
   how?: 'declared' | 'logged' | 'compared' | 'compared-basic'
+  /** They were found after a crash, so they may hold other people's changes too. */
+  uncertain?: true
   git?: GitChange[]
   /** Changes in the rest of the repository that the worktree is part of. */
   outside?: PathChange[]
@@ -98,8 +100,6 @@ export interface PatchPart extends CallChanges {
   calls: string[]
   /** Its call was abandoned, and may have gone on changing files. */
   incomplete?: true
-  /** It was taken after a crash, so it may hold other people's changes too. */
-  uncertain?: true
   /** An undo that is final has taken all of it back. */
   reverted?: true
   /** The paths that a final undo has taken back, where that is only a part of it. */

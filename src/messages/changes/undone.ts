@@ -2,7 +2,7 @@
 
 import type { Message } from '../message.ts'
 import { partsOf } from '../message.ts'
-import type { PatchPart, PathChange, Uncovered } from './patch.ts'
+import type { CallChanges, PatchPart, PathChange, Uncovered } from './patch.ts'
 import { changesFile } from './patch.ts'
 
 const MAX_UNCOVERED = 200
@@ -20,7 +20,7 @@ export function appliedPatches(messages: readonly Message[]): PatchPart[] {
 }
 
 /** The paths of all that a patch can take back. */
-export function pathsOf({ changes, outside = [], git = [], onRequest }: PatchPart): string[] {
+export function pathsOf({ changes, outside = [], git = [], onRequest }: CallChanges): string[] {
   return [...changes, ...outside, ...git, ...(onRequest?.changes ?? [])].map(({ path }) => path)
 }
 
@@ -30,7 +30,7 @@ export function withoutPaths(patch: PatchPart, paths: readonly string[] = []): P
   return withOnly(patch, (path) => !gone.has(path))
 }
 
-export function withOnly(patch: PatchPart, isWanted: (path: string) => boolean): PatchPart {
+export function withOnly<Patch extends CallChanges>(patch: Patch, isWanted: (path: string) => boolean): Patch {
   const only = <T extends { path: string }>(items: T[]): T[] => items.filter(({ path }) => isWanted(path))
   const { changes, outside, git, onRequest } = patch
   return {

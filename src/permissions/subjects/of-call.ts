@@ -1,15 +1,15 @@
 import type { PermissionRequest } from '../request.ts'
 import { matchesWildcard } from '../wildcard.ts'
-import { pathSubject } from './paths.ts'
+import { type PlaceFinder, pathSubject } from './paths.ts'
 import type { Subject } from './subject.ts'
 
 /** What a call's rules are matched against: its shell command, or else its paths, or else its string arguments. */
-export async function subjectOf({ args, writes, worktree }: PermissionRequest): Promise<Subject> {
+export async function subjectOf({ args, writes, worktree }: PermissionRequest, find?: PlaceFinder): Promise<Subject> {
   const { command, path } = Object(args) as Record<string, unknown>
   // Loaded late, so that importing the core loads no parser.
   if (typeof command === 'string') return (await import('./shell.ts')).shellSubject(command)
   const paths = [...(writes ?? []), ...(typeof path === 'string' ? [path] : [])]
-  if (paths.length > 0) return pathSubject(worktree, paths)
+  if (paths.length > 0) return pathSubject(worktree, paths, find)
 
   const texts = stringsIn(args)
   return {

@@ -1,6 +1,7 @@
 import { homedir } from 'node:os'
 import { isAbsolute, posix, relative, resolve, sep } from 'node:path'
 import { isInGit } from '../../messages/index.ts'
+import { ScopeKey } from '../../scope/index.ts'
 import { below, followLinks } from '../links.ts'
 import type { PermissionRequest } from '../request.ts'
 import type { Subject } from './subject.ts'
@@ -12,17 +13,37 @@ interface Place {
   relative: string
 }
 
+export interface FoundPlaces {
+  /** Each path as it is written, and where its symlinks lead. */
+  places: Place[]
+  /** What `~` stands for there. */
+  home: string
+}
+
+/** Looks at the disk that has the worktree. */
+export type PlaceFinder = (worktree: string, paths: readonly string[]) => Promise<FoundPlaces>
+
+/** Set on a run whose files are on another machine. */
+export const PLACE_FINDER = new ScopeKey<PlaceFinder>()
+
 /** Whether a call says what it writes, and all of that is in the worktree and in no `.git`, whose files run code. */
-export async function editsInsideWorktree({ writes, worktree }: PermissionRequest): Promise<boolean> {
+export async function editsInsideWorktree(
+  { writes, worktree }: PermissionRequest,
+  find: PlaceFinder = findLocalPlaces,
+): Promise<boolean> {
   if (!writes?.length) return false
-  const places = await placesOf(worktree, writes)
+  const { places } = await find(worktree, writes)
   return places.every((place) => isInside(place) && !isInGit(place.relative))
 }
 
-export async function pathSubject(worktree: string, paths: readonly string[]): Promise<Subject> {
-  const [{ default: picomatch }, places] = await Promise.all([import('picomatch'), placesOf(worktree, paths)])
+export async function pathSubject(
+  worktree: string,
+  paths: readonly string[],
+  find: PlaceFinder = findLocalPlaces,
+): Promise<Subject> {
+  const [{ default: picomatch }, { places, home }] = await Promise.all([import('picomatch'), find(worktree, paths)])
   const matches = (pattern: string, place: Place, nocase: boolean): boolean => {
-    const glob = posix.normalize(slashed(withHome(pattern))).replace(/\/$/, '/**')
+    const glob = posix.normalize(slashed(withHome(pattern, home))).replace(/\/$/, '/**')
     const fits = picomatch(glob, { dot: true, nonegate: true, nocase })
     if (!isAbsolute(glob)) return fits(place.relative)
     return fits(place.absolute) || fits(slashed(resolve(worktree, place.relative)))
@@ -37,18 +58,18 @@ export async function pathSubject(worktree: string, paths: readonly string[]): P
   }
 }
 
-/** Each path as it is written, and where its symlinks lead. */
-async function placesOf(worktree: string, paths: readonly string[]): Promise<Place[]> {
+export async function findLocalPlaces(worktree: string, paths: readonly string[]): Promise<FoundPlaces> {
+  const home = homedir()
   const root = await follow(resolve(worktree))
   const places: Place[] = []
-  for (const path of paths.map(withHome)) {
+  for (const path of paths.map((path) => withHome(path, home))) {
     const inWorktree = placeIn(worktree, resolve(worktree, path))
     const written = resolve(root, isInside(inWorktree) ? inWorktree.relative : path)
     // `link/..` is one folder to a tool that normalises the path first, and another to one that does not.
     const real = await Promise.all([written, below(root, path)].map(follow))
     places.push(...[written, ...real].map((absolute) => placeIn(root, absolute)))
   }
-  return places
+  return { places, home }
 }
 
 /** A loop of links leads nowhere, so it stands for itself. The tool will fail on it. */
@@ -64,8 +85,8 @@ function isInside({ relative }: Place): boolean {
   return relative !== '..' && !relative.startsWith('../') && !isAbsolute(relative)
 }
 
-function withHome(path: string): string {
-  return path.startsWith('~/') ? homedir() + path.slice(1) : path
+function withHome(path: string, home: string): string {
+  return path.startsWith('~/') ? home + path.slice(1) : path
 }
 
 function slashed(path: string): string {

@@ -3,7 +3,7 @@ import { basename } from 'node:path'
 import type { CallChanges } from '../../messages/index.ts'
 import { BelayError } from '../../messages/index.ts'
 import type { ForegroundOptions, ForegroundProcess } from '../../process/index.ts'
-import { isPrivileged, spawnInForeground, spawnLogged, usesDaemon } from '../../process/index.ts'
+import { isPrivileged, isSetIdHere, spawnInForeground, spawnLogged, usesDaemon } from '../../process/index.ts'
 import type { ProgramCursor, ProgramRecord } from '../../record/index.ts'
 import type { UndoOperations } from '../../snapshot/index.ts'
 import type { Recording } from '../../undo/index.ts'
@@ -68,7 +68,7 @@ async function beginLogging(operations: UndoOperations, options: RecorderOptions
   if ('unavailable' in opened) return opened.unavailable
   const { position, blocksPrivileges } = opened
   const close = (): Promise<void> => operations.closeLog(position)
-  if (!blocksPrivileges || !isPrivileged([command], cwd))
+  if (!blocksPrivileges || !isPrivileged([command], (program) => isSetIdHere(program, cwd)))
     return { cursor: { position }, spawn: (...args) => spawnLogged(position.id, ...args), close }
   await close()
   return `${basename(command)} needs privileges that it would not get`

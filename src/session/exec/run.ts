@@ -1,5 +1,5 @@
 import type { TurnOutcome } from '../../messages/index.ts'
-import { messageOf, newId } from '../../messages/index.ts'
+import { BelayError, messageOf, newId } from '../../messages/index.ts'
 import type { ProcessEnd } from '../../process/index.ts'
 import { followSuspension, markedForRun, SignalRelay, startGuarded } from '../../process/index.ts'
 import type { Lease, ProgramRecord } from '../../record/index.ts'
@@ -64,6 +64,11 @@ async function begin({ undoFor }: Services, lease: Lease, runId: string, options
   const { title, leaveOut } = options
   if (lease.record.journal) throw unfinishedUndo(lease.record.info)
   assertNoProgram(lease.record)
+  if (lease.record.info.workspace)
+    throw new BelayError(
+      'invalid-worktree',
+      "A program runs on this machine, and this session's files are in a workspace.",
+    )
   const undo = undoFor(lease.record.info)
   await undo.recoverOrRefuse(lease)
   const recorder = await openRecorder(undo.operations(), options)

@@ -24,12 +24,13 @@ export class TurnWorker<Context = unknown> {
   readonly #services: Services
   readonly #turns: Turns
 
-  constructor({ agent, store, dataDir, leaseMs, recording, fileSystem }: TurnWorkerOptions<Context>) {
+  constructor({ agent, store, dataDir, leaseMs, recording, fileSystem, workspace }: TurnWorkerOptions<Context>) {
     this.#ownsFileSystem = !fileSystem
     this.fileSystem = fileSystem ?? new LocalFileSystemRuntime({ root: dataDirOf(dataDir) })
     this.#services = assemble({
       store,
       leaseMs,
+      workspace,
       recording: recordingOf(recording),
       fileSystem: this.fileSystem,
       agentFor: agentSource(agent),
@@ -100,6 +101,7 @@ export class TurnWorker<Context = unknown> {
     await atMost(patienceMs, this.#services.leases.released())
     this.#services.closing.stop('force', { source: 'shutdown' })
     await this.#turns.close()
+    await this.#services.workspaces.close()
     if (this.#ownsFileSystem) await this.fileSystem.close?.()
   }
 

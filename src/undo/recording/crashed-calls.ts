@@ -1,5 +1,5 @@
 import type { AgentEvent, CallChanges, PatchPart } from '../../messages/index.ts'
-import { foldEvent, isEmpty, newId, pathsOf, snapshotFailed, withOnly } from '../../messages/index.ts'
+import { foldEvent, isEmpty, newId, pathsOf, snapshotFailed, throwIfLinkDown, withOnly } from '../../messages/index.ts'
 import type { FollowUp, Lease, SessionRecord } from '../../record/index.ts'
 import { MessageReader } from '../../record/index.ts'
 import type { LogReading, SnapshotTracker } from '../../snapshot/index.ts'
@@ -34,11 +34,14 @@ export async function recordCrashedCalls(lease: Lease, tracker: SnapshotTracker)
     patches = [],
     unfinished = [],
     next,
-  } = await read().catch((error: unknown): Partial<LogReading> => ({ patches: [snapshotFailed(error)] }))
+  } = await read().catch(
+    (error: unknown): Partial<LogReading> => throwIfLinkDown(error) ?? { patches: [snapshotFailed(error)] },
+  )
   const found: CallChanges[] =
     patches.length === 0 && calls.length > 0 ? [{ how: 'logged', changes: [], uncovered: [] }] : patches
+  // A far side knows whether it saw the calls end, and marks what it did not see.
   const parts = found.flatMap((changes) =>
-    isEmpty(changes) ? [] : partsAfterCrash(changes, calls, new Set(unfinished)),
+    isEmpty(changes) ? [] : partsAfterCrash(changes, calls, new Set(unfinished), tracker.far !== undefined),
   )
 
   const messages = await new MessageReader(lease.store, lease.sessionId).reaching(messageId)
@@ -48,19 +51,27 @@ export async function recordCrashedCalls(lease: Lease, tracker: SnapshotTracker)
   for (const part of parts) emit({ type: 'part', runId: lease.record.turn?.runId ?? '', messageId: holder, part })
   lease.edit(({ baselines: _, ...record }) => (log ? withFollowUp(record, log.position.id, undefined) : record))
   await lease.flush()
+  tracker.far?.forget(baselines)
   if (next) await operations.trimLog(next).catch(() => {})
   return holder
 }
 
-export function partsAfterCrash(changes: CallChanges, calls: string[], unfinished: ReadonlySet<string>): PatchPart[] {
-  const part: PatchPart = { id: newId('prt'), type: 'patch', calls, ...changes }
-  if (changes.how !== 'logged') return [{ ...part, uncertain: true }]
-  if (!pathsOf(part).some((path) => unfinished.has(path))) return [part]
-  const guessed = withOnly(part, (path) => unfinished.has(path))
-  return [
-    withOnly(part, (path) => !unfinished.has(path)),
-    { ...guessed, id: newId('prt'), uncovered: [], uncertain: true },
-  ]
+export function partsAfterCrash(
+  changes: CallChanges,
+  calls: string[],
+  unfinished: ReadonlySet<string>,
+  isMarked = false,
+): PatchPart[] {
+  const isExact = changes.how === 'logged' || isMarked
+  const patches: CallChanges[] = isExact ? withDoubts(changes, unfinished) : [{ ...changes, uncertain: true }]
+  return patches.map((patch) => ({ id: newId('prt'), type: 'patch', calls, ...patch }))
+}
+
+/** Moves the paths whose end the write log did not see into a patch of their own, which is `uncertain`. */
+export function withDoubts(patch: CallChanges, unfinished: ReadonlySet<string>): CallChanges[] {
+  if (patch.how !== 'logged' || !pathsOf(patch).some((path) => unfinished.has(path))) return [patch]
+  const guessed = withOnly(patch, (path) => unfinished.has(path))
+  return [withOnly(patch, (path) => !unfinished.has(path)), { ...guessed, uncovered: [], uncertain: true }]
 }
 
 function cutOffLogOf({ followUps = {} }: SessionRecord): CutOffLog | undefined {

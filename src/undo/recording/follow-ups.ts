@@ -2,7 +2,15 @@
 // log. Either may be a person's work, so it goes into a patch that is taken back only on request.
 
 import type { CallChanges, Message, PatchPart, Uncovered } from '../../messages/index.ts'
-import { changesFile, foldEvent, patchesIn, pathsOf, snapshotFailed, turnAround } from '../../messages/index.ts'
+import {
+  changesFile,
+  foldEvent,
+  patchesIn,
+  pathsOf,
+  snapshotFailed,
+  throwIfLinkDown,
+  turnAround,
+} from '../../messages/index.ts'
 import type { FollowUp, Lease, SessionRecord } from '../../record/index.ts'
 import { MessageReader } from '../../record/index.ts'
 import type { UndoOperations } from '../../snapshot/index.ts'
@@ -44,7 +52,7 @@ export async function findingsOf(
   const partsOf = (name: string, patches: CallChanges[]): PatchPart[] =>
     patches.map((patch, at) => ({ id: `prt_${name}_${at}`, type: 'patch', calls: [], ...patch }))
   if (followUp.kind === 'sweep') {
-    const found = await operations.endSweep(id, followUp.endedAt ?? Date.now()).catch(() => undefined)
+    const found = await operations.endSweep(id, followUp.endedAt ?? Date.now()).catch(throwIfLinkDown)
     const patches = found && messageId ? beyondLog(found, turnAround(messages, messageId), followUp.touched) : []
     return { messageId, parts: partsOf(id, patches), next: undefined, free: () => operations.dropSweep(id) }
   }
@@ -60,6 +68,7 @@ export async function findingsOf(
       free: () => operations.trimLog(next),
     }
   } catch (error) {
+    throwIfLinkDown(error)
     return { messageId, parts: partsOf(name, [snapshotFailed(error)]), next: undefined, free: async () => {} }
   }
 }

@@ -1,14 +1,23 @@
-import { type Call, DISCLOSURE, type Outcome, skipped, WRITE_LOG, type Wrapper } from '../../executor/index.ts'
-import type { Baseline, CallChanges, Uncovered } from '../../messages/index.ts'
-import { snapshotFailed } from '../../messages/index.ts'
+import { type Call, DISCLOSURE, failed, type Outcome, skipped, WRITE_LOG, type Wrapper } from '../../executor/index.ts'
+import type { Baseline, CallChanges } from '../../messages/index.ts'
+import { isLinkDown, snapshotFailed } from '../../messages/index.ts'
 import { usesDaemon } from '../../process/index.ts'
 import type { Lease } from '../../record/index.ts'
 import type { Scope } from '../../scope/index.ts'
 import { atMost, detached, ScopeKey, untilStopped } from '../../scope/index.ts'
 import type { SnapshotTracker, UndoOperations } from '../../snapshot/index.ts'
 import { undoOperationsOf } from '../operations.ts'
+import { FarTurn } from './far-turn.ts'
 import { type Recording, recordingOf } from './mode.ts'
-import { needsOf, overlap, patchPartsOf, type RecordedCall, recordedCall } from './recorded-call.ts'
+import {
+  baselinesOf,
+  needsOf,
+  overlap,
+  patchPartsOf,
+  type RecordedCall,
+  recordedCall,
+  textOf,
+} from './recorded-call.ts'
 import { type RecordedTurn, StepTrees } from './step-trees.ts'
 import { TurnLog } from './turn-log.ts'
 
@@ -26,6 +35,7 @@ export class PatchRecorder {
   readonly #lease: Lease | undefined
   readonly #trees: StepTrees
   readonly #log: TurnLog
+  readonly #far: FarTurn | undefined
   /** Calls that ran at the same time and may have touched the same files, so that their changes cannot be told apart. */
   #groups: RecordedCall[][] = []
   #patches: Promise<unknown> = Promise.resolve()
@@ -41,7 +51,8 @@ export class PatchRecorder {
     this.#scope = scope
     this.#lease = lease
     this.#trees = new StepTrees(tracker, turn, isSmall)
-    this.#log = new TurnLog({ operations, turn, trees: this.#trees, lease, worktree: tracker.worktree, recording })
+    this.#log = new TurnLog({ operations, turn, trees: this.#trees, lease, tracker, recording })
+    this.#far = tracker.far && new FarTurn(tracker.far, turn, scope, lease)
   }
 
   /** The last known tree of the worktree, for the parts that begin and end a step. */
@@ -59,12 +70,16 @@ export class PatchRecorder {
       let outcome: Outcome | undefined
       try {
         // A snapshot that fails does not hold up the work. It is reported with the patch.
-        await untilStopped(call.scope, own.baseline).catch(() => {})
+        const failure = await untilStopped(call.scope, this.#ready(own)).catch((error: unknown) => error)
+        // A link that is down may be back a moment later, and the call would then run unrecorded.
+        if (own.throughWorkspace && isLinkDown(failure)) {
+          own.state = 'never-ran'
+          return failed(`${failure.message} The call did not run.`)
+        }
         outcome = call.scope.stopped ? skipped(call.scope) : await next()
         return outcome
       } finally {
-        own.state =
-          outcome?.status === 'skipped' ? 'never-ran' : outcome?.status === 'abandoned' ? 'abandoned' : 'ended'
+        if (own.state === 'open') own.state = this.#stateAfter(own, outcome)
         await atMost(PATCH_WAIT_MS, this.#leave(own))
       }
     }
@@ -73,9 +88,11 @@ export class PatchRecorder {
   /** Resolves when every patch of the turn is written. */
   async settled(): Promise<void> {
     await this.#patches
-    await this.#recordBackground()
     const isStopped = this.#scope.stopped !== undefined
-    await Promise.all([this.#log.finish(isStopped), isStopped || this.#trees.waitIfSmall()])
+    if (!isStopped) await this.#far?.catchUp()
+    await this.#recordBackground()
+    if (!this.#closed) this.#far?.sayIfBehind()
+    await Promise.all([this.#log.finish(isStopped, this.#far?.isBehind), isStopped || this.#trees.waitIfSmall()])
   }
 
   /** Drops the patches that are still to come, since no event may follow the run's `finish`. */
@@ -83,6 +100,7 @@ export class PatchRecorder {
     this.#closed = true
     this.#trees.close()
     this.#log.close()
+    this.#far?.close()
   }
 
   #join(call: Call, worktree: string, outer: Call | undefined): RecordedCall {
@@ -110,13 +128,16 @@ export class PatchRecorder {
 
   /** Puts the call's command under the log, or takes a baseline, or both. */
   async #prepare(call: Call, own: RecordedCall, others: RecordedCall[]): Promise<Baseline | undefined> {
+    if (this.#far) await this.#far.reach()
     // The patches of earlier calls must not see this call's changes.
-    if (others.length === 0) this.#patches = this.#patches.then(() => this.#recordBackground())
+    if (others.length === 0)
+      this.#patches = this.#patches.then(() => this.#far?.catchUp()).then(() => this.#recordBackground())
     await this.#patches
+    this.#far?.assertCaughtUp()
     await this.#trees.waitIfSmall()
     const { paths, text, messageId, calls } = own
     const needs = paths ? undefined : await needsOf(call)
-    const log = needs && (await this.#log.admit(needs, { messageId, calls }))
+    const log = needs && (await this.#log.admit(needs, { messageId, calls }, others.length === 0))
     if (log) {
       WRITE_LOG.set(call.scope, log)
       own.isLogged = true
@@ -128,6 +149,28 @@ export class PatchRecorder {
       if (shared) return shared
     }
     return detached(() => this.#operations.beginCall({ paths, text }))
+  }
+
+  /** Resolves when the call may run. */
+  async #ready(own: RecordedCall): Promise<void> {
+    await own.baseline
+    const group = this.#far && this.#groups.find((group) => group.includes(own))
+    if (!group) return
+    const calls = group.filter(({ state }) => state !== 'never-ran')
+    const { baselines } = await baselinesOf(calls)
+    const reading = this.#log.readingOf(textOf(calls), baselines, this.#readsLog(calls))
+    const throughLink = calls.every(({ throughWorkspace }) => throughWorkspace)
+    if (own.state === 'open') await this.#far?.beforeCall(reading, throughLink)
+  }
+
+  #stateAfter(own: RecordedCall, outcome: Outcome | undefined): RecordedCall['state'] {
+    if (outcome?.status === 'skipped') return 'never-ran'
+    // A far side ends a call that was given up on before it reads what that changed.
+    return outcome?.status === 'abandoned' && !(this.#far && own.throughWorkspace) ? 'abandoned' : 'ended'
+  }
+
+  #readsLog(calls: readonly RecordedCall[]): boolean {
+    return calls.some(({ isLogged, paths }) => isLogged || (!paths && this.#log.hasBackground))
   }
 
   async #leave(own: RecordedCall): Promise<void> {
@@ -160,14 +203,15 @@ export class PatchRecorder {
         const left = Object.entries(baselines).filter(([id]) => !group.some(({ partId }) => partId === id))
         return left.length > 0 ? { ...record, baselines: Object.fromEntries(left) } : record
       })
+      this.#far?.forget(baselines)
     }
-    const text = ran.map(({ text }) => text).join('\n')
+    const text = textOf(ran)
     const how = ran.every(({ paths }) => paths) ? 'declared' : 'compared-basic'
     try {
-      if (isLogged || (how !== 'declared' && this.#log.hasBackground)) await this.#log.read(text, baselines, store)
+      if (this.#readsLog(ran)) await this.#log.read(text, baselines, store)
       else store(baselines.length > 0 ? [{ how, ...(await this.#operations.endCalls(baselines, text)) }] : [])
     } catch (error) {
-      store([snapshotFailed(error)])
+      if (!this.#far?.postpone(error, () => this.#record(group))) store([snapshotFailed(error)])
     }
   }
 
@@ -175,8 +219,10 @@ export class PatchRecorder {
   async #recordBackground(): Promise<void> {
     const store = (found: CallChanges[]): void =>
       this.#write(this.#turn.messages.findLast(({ role }) => role === 'assistant')?.id ?? '', [], found)
-    if (this.#log.hasBackground)
-      await this.#log.read('', [], store).catch((error: unknown) => store([snapshotFailed(error)]))
+    if (!this.#log.hasBackground || this.#far?.isBehind) return
+    await this.#log.read('', [], store).catch((error: unknown) => {
+      if (!this.#far?.postpone(error, () => this.#recordBackground())) store([snapshotFailed(error)])
+    })
   }
 
   #write(messageId: string, recorded: RecordedCall[], found: CallChanges[]): void {
@@ -189,17 +235,5 @@ export class PatchRecorder {
     // Whoever took the session over has recorded the call, and then deleted the log that this process failed to read.
     if (failure && !this.#lease?.isOverdue) this.#turn.emit({ type: 'snapshot-failed', message: failure.message })
     if (found.some(({ changes }) => changes.length > 0)) this.#trees.learn()
-  }
-}
-
-async function baselinesOf(calls: readonly RecordedCall[]): Promise<{ baselines: Baseline[]; failures: Uncovered[] }> {
-  const taken = await Promise.allSettled(calls.map(({ baseline }) => baseline))
-  const values = taken.flatMap((result) =>
-    result.status === 'fulfilled' && result.value !== undefined ? [result.value] : [],
-  )
-  const reasons = new Set(taken.flatMap((result) => (result.status === 'rejected' ? [result.reason] : [])))
-  return {
-    baselines: [...new Set(values)],
-    failures: [...reasons].flatMap((reason) => snapshotFailed(reason).uncovered),
   }
 }

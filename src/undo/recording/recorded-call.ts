@@ -1,7 +1,7 @@
 import { resolve, sep } from 'node:path'
 import { type Call, type CommandNeeds, NO_NEEDS, toJson } from '../../executor/index.ts'
-import type { Baseline, CallChanges, PatchPart } from '../../messages/index.ts'
-import { isEmpty, newId } from '../../messages/index.ts'
+import type { Baseline, CallChanges, PatchPart, Uncovered } from '../../messages/index.ts'
+import { isEmpty, newId, snapshotFailed } from '../../messages/index.ts'
 import { withDisclosed } from './disclosed.ts'
 import type { PatchPlace } from './turn-log.ts'
 
@@ -17,6 +17,8 @@ export interface RecordedCall extends PatchPlace {
   /** The paths whose content it has found to be in the conversation. */
   disclosed: Set<string>
   isLogged: boolean
+  /** It reaches files only through the workspace, so it has ended there once its requests have. */
+  throughWorkspace: boolean
   /** It needs none if the write log sees all that it does. */
   baseline: Promise<Baseline | undefined>
   state: 'open' | 'never-ran' | 'ended' | 'abandoned'
@@ -32,6 +34,7 @@ export function recordedCall(call: Call, worktree: string, place: PatchPlace): R
     background: call.tool.leavesRunning?.(call.args),
     disclosed: new Set(),
     isLogged: false,
+    throughWorkspace: call.tool.throughWorkspace === call.tool.execute,
     baseline: Promise.resolve(undefined),
     state: 'open',
   }
@@ -47,6 +50,25 @@ export async function needsOf({ tool, args }: Call): Promise<CommandNeeds | unde
 export function overlap({ paths: a }: RecordedCall, { paths: b }: RecordedCall): boolean {
   const holds = (outer: string, inner: string): boolean => `${inner}${sep}`.startsWith(`${outer}${sep}`)
   return !a || !b || a.some((one) => b.some((other) => holds(one, other) || holds(other, one)))
+}
+
+/** The baselines of calls that are read together, and why any is missing. */
+export async function baselinesOf(
+  calls: readonly RecordedCall[],
+): Promise<{ baselines: Baseline[]; failures: Uncovered[] }> {
+  const taken = await Promise.allSettled(calls.map(({ baseline }) => baseline))
+  const values = taken.flatMap((result) =>
+    result.status === 'fulfilled' && result.value !== undefined ? [result.value] : [],
+  )
+  const reasons = new Set(taken.flatMap((result) => (result.status === 'rejected' ? [result.reason] : [])))
+  return {
+    baselines: [...new Set(values)],
+    failures: [...reasons].flatMap((reason) => snapshotFailed(reason).uncovered),
+  }
+}
+
+export function textOf(calls: readonly RecordedCall[]): string {
+  return calls.map(({ text }) => text).join('\n')
 }
 
 /** The parts for what some calls changed together. What is true of the calls themselves goes on the first. */

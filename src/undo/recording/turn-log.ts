@@ -1,10 +1,11 @@
 import type { CommandNeeds } from '../../executor/index.ts'
 import type { Baseline, CallChanges } from '../../messages/index.ts'
-import { newId } from '../../messages/index.ts'
-import { isPrivileged } from '../../process/index.ts'
+import { isLinkDown, newId } from '../../messages/index.ts'
+import { isPrivileged, isSetIdHere } from '../../process/index.ts'
 import type { FollowUp, Lease } from '../../record/index.ts'
 import { detached } from '../../scope/index.ts'
-import type { LogPosition, UndoOperations } from '../../snapshot/index.ts'
+import type { LogPosition, Reading, SnapshotTracker, UndoOperations } from '../../snapshot/index.ts'
+import { withDoubts } from './crashed-calls.ts'
 import { dueFollowUps, findingsOf, withFollowUp } from './follow-ups.ts'
 import { doWithoutLog, type Recording } from './mode.ts'
 import type { RecordedTurn, StepTrees } from './step-trees.ts'
@@ -14,7 +15,7 @@ export interface TurnLogOptions {
   turn: RecordedTurn
   trees: StepTrees
   lease: Lease | undefined
-  worktree: string
+  tracker: Pick<SnapshotTracker, 'worktree' | 'far'>
   recording: Recording
 }
 
@@ -49,14 +50,19 @@ export class TurnLog {
     this.#options = options
     const due = options.lease ? dueFollowUps(options.lease.record) : []
     this.#earlier = Promise.all(due.map(([id, followUp]) => this.#collect(id, followUp)))
+    // The round trip passes while the model replies.
+    if (options.tracker.far && options.recording !== 'compare') this.#openOnce().catch(() => {})
   }
 
   /** Returns the id of the log to start a command under, or `undefined` if it has to run without. */
-  async admit(needs: CommandNeeds, place: PatchPlace): Promise<string | undefined> {
+  async admit(needs: CommandNeeds, place: PatchPlace, isAlone: boolean): Promise<string | undefined> {
     if (this.#options.recording === 'compare' || needs.privileged) return undefined
-    this.#opening ??= this.#open()
-    const log = await this.#opening
-    if (!log || (log.blocksPrivileges && isPrivileged(needs.programs, this.#options.worktree))) return undefined
+    const { worktree, far } = this.#options.tracker
+    // All of it has been read, unless a call that began under it is still open.
+    if (this.#log && far && !far.isLogOpen(this.#log.position.id) && isAlone) this.#drop()
+    const log = await this.#openOnce()
+    const isSetId = (program: string): boolean => (far ? far.isSetId(program) : isSetIdHere(program, worktree))
+    if (!log || (log.blocksPrivileges && isPrivileged(needs.programs, isSetId))) return undefined
     const isSameStep = place.messageId === this.#place.messageId
     this.#place = { ...place, calls: [...(isSameStep ? this.#place.calls : []), ...place.calls] }
     this.#sweep ??= this.#beginSweep()
@@ -66,19 +72,27 @@ export class TurnLog {
     return log.position.id
   }
 
+  /** What will be asked for the patches of some calls: by `read`, or without `readsLog`, of their baselines alone. */
+  readingOf(text: string, baselines: readonly Baseline[], readsLog: boolean): Reading | undefined {
+    if (readsLog && this.#log) return { operation: 'readLog', args: [this.#log.position, text, baselines] }
+    return baselines.length > 0 ? { operation: 'endCalls', args: [baselines, text] } : undefined
+  }
+
   /**
    * Hands `store` the patches of all that has been logged since the last reading, along with what `baselines` find.
    * They and the new position go into one write, so that a crash neither loses nor repeats a patch.
    */
   read(text: string, baselines: readonly Baseline[], store: (patches: CallChanges[]) => void): Promise<void> {
-    const { operations, lease } = this.#options
+    const { operations, lease, tracker } = this.#options
     const reading = this.#readings.then(async () => {
       const log = this.#log
       if (!log) return store(baselines.length > 0 ? [await operations.endCalls(baselines, text)] : [])
-      const { patches, next, touched, isDead } = await detached(() => operations.readLog(log.position, text, baselines))
+      const found = await detached(() => operations.readLog(log.position, text, baselines))
+      const { patches, next, touched, isDead, unfinished } = found
       if (this.#closed) return
       const hasMoved = next.segment > log.position.segment
-      store(patches)
+      // A far side may have been killed with its recorder, and be read only long after.
+      store(tracker.far ? patches.flatMap((patch) => withDoubts(patch, new Set(unfinished))) : patches)
       for (const folder of touched) this.#touched.add(folder)
       log.position = next
       this.#place = { ...this.#place, calls: [] }
@@ -90,11 +104,14 @@ export class TurnLog {
     return reading
   }
 
-  /** Call it after the last reading. What is still to come of the turn goes to the record, for whoever needs it next. */
-  async finish(isStopped: boolean): Promise<void> {
+  /**
+   * Call it after the last reading. What is still to come of the turn goes to the record, for whoever needs it next.
+   * `isUnread` says that the reading failed, so the log stays in the record as that of a turn that was cut off.
+   */
+  async finish(isStopped: boolean, isUnread = false): Promise<void> {
     const { operations, turn, trees } = this.#options
     const [log, sweep, { messageId }] = [this.#log, this.#sweep, this.#place]
-    if (log) {
+    if (log && !isUnread) {
       const { sweep: _, ...position } = log.position
       const late = { kind: 'late-log', messageId, runId: turn.runId, position } as const
       this.#edit(log.position.id, this.hasBackground ? late : undefined)
@@ -102,6 +119,7 @@ export class TurnLog {
     if (sweep) {
       const followUp = { kind: 'sweep' as const, messageId, endedAt: Date.now(), touched: [...this.#touched] }
       this.#edit(sweep.id, followUp)
+      if (isUnread) return
       const ending = isStopped
         ? operations.endSweep(sweep.id, followUp.endedAt).catch(() => {})
         : this.#collect(sweep.id, followUp)
@@ -115,6 +133,15 @@ export class TurnLog {
   close(): void {
     this.#closed = true
     this.#opening?.then((log) => log && this.#options.operations.closeLog(log.position)).catch(() => {})
+  }
+
+  /** A log that could not be opened because the link was down is tried again for the next command. */
+  #openOnce(): Promise<OpenLog | undefined> {
+    this.#opening ??= this.#open().catch((error: unknown) => {
+      if (isLinkDown(error)) this.#opening = undefined
+      throw error
+    })
+    return this.#opening
   }
 
   async #open(): Promise<OpenLog | undefined> {
@@ -143,8 +170,10 @@ export class TurnLog {
 
   async #collect(id: string, followUp: FollowUp): Promise<void> {
     const { operations, turn, lease } = this.#options
-    const { messageId, parts, next, free } = await detached(() => findingsOf(id, followUp, turn.messages, operations))
-    if (this.#closed) return
+    // It rejects only if the link is down. The follow-up then stays in the record.
+    const found = await detached(() => findingsOf(id, followUp, turn.messages, operations)).catch(() => undefined)
+    if (!found || this.#closed) return
+    const { messageId, parts, next, free } = found
     if (messageId) for (const part of parts) turn.emit({ type: 'part', messageId, part })
     this.#edit(id, next)
     this.#free(free, parts.length > 0 ? lease : undefined)

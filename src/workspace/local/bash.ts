@@ -10,7 +10,7 @@ const JOIN_STREAMS = 'exec "$0" "$@" 2>&1'
 /** How long to go on reading once the processes are gone. Only a process that escaped the kill keeps the pipe open. */
 const DRAIN_MS = 50
 
-type OnOutput = (text: string) => void
+type OnOutput = (text: string) => unknown
 type Started = Pick<LoggedProcess, 'pid' | 'output' | 'ended'>
 
 export async function startCommand(command: Command, onOutput: OnOutput, signal: AbortSignal): Promise<RunningCommand> {
@@ -24,10 +24,20 @@ export async function startCommand(command: Command, onOutput: OnOutput, signal:
 async function drain({ pid, output, ended }: Started, onOutput: OnOutput): Promise<CommandEnd> {
   const editors = new Set<string>()
   const unwatch = endStuckEditors(pid, (name) => editors.add(name))
-  const closed = new Promise((resolve) => output?.setEncoding('utf8').on('data', onOutput).once('close', resolve))
+  let hasEnded = false
+  const pass = (text: string): void => {
+    const taken = onOutput(text)
+    if (!(taken instanceof Promise) || hasEnded) return
+    output?.pause()
+    void taken.then(() => output?.resume())
+  }
+  const closed = new Promise((resolve) => output?.setEncoding('utf8').on('data', pass).once('close', resolve))
   let timer: NodeJS.Timeout | undefined
   try {
     const end = await ended
+    // No more than one pipe's worth is left.
+    hasEnded = true
+    output?.resume()
     // On a busy machine the timer can fire before the pipe is polled, so also wait for an immediate, which runs later.
     await Promise.race([closed, new Promise((resolve) => (timer = setTimeout(() => setImmediate(resolve), DRAIN_MS)))])
     return editors.size > 0 ? { ...end, editors: [...editors] } : end

@@ -2,13 +2,13 @@ import { createReadStream } from 'node:fs'
 import { BelayError } from '../../messages/index.ts'
 import { applyEdit, digestOf } from '../edits/apply.ts'
 import { textIfExists } from '../entries.ts'
-import type { ChangedFile, ChangeRequest, FileEntry, WorkspacePath } from '../workspace.ts'
+import type { ChangedFile, ChangeRequest, FileEntry, ReadRequest, WorkspacePath } from '../workspace.ts'
 import { writeAtomically } from './atomic-write.ts'
 import { isIgnored } from './ignored.ts'
 import { type Location, locate } from './locate.ts'
 
-export async function readFile(file: WorkspacePath, signal?: AbortSignal): Promise<FileEntry> {
-  return entryAt(await locate(file), signal)
+export async function readFile(file: ReadRequest, signal?: AbortSignal): Promise<FileEntry> {
+  return entryAt(await locate(file), signal, file.start)
 }
 
 export async function changeFile(request: ChangeRequest, signal?: AbortSignal): Promise<ChangedFile> {
@@ -38,12 +38,16 @@ async function replace(
   await writeAtomically(location, after, signal)
 }
 
-function entryAt(location: Location, signal?: AbortSignal): FileEntry {
+function entryAt(location: Location, signal?: AbortSignal, start = 0): FileEntry {
   const { path, kind, stats } = location
-  return { path, kind, size: stats?.size ?? 0, content: chunksOf(location, signal) }
+  return { path, kind, size: stats?.size ?? 0, content: chunksOf(location, signal, start) }
 }
 
-async function* chunksOf({ absolute, kind }: Location, signal?: AbortSignal): AsyncGenerator<Uint8Array> {
+async function* chunksOf(
+  { absolute, kind }: Location,
+  signal: AbortSignal | undefined,
+  start: number,
+): AsyncGenerator<Uint8Array> {
   signal?.throwIfAborted()
-  if (kind === 'file') yield* createReadStream(absolute, { signal })
+  if (kind === 'file') yield* createReadStream(absolute, { signal, start })
 }

@@ -1,8 +1,11 @@
+import { once } from 'node:events'
 import { resolve } from 'node:path'
-import { Readable } from 'node:stream'
+import { PassThrough, Readable } from 'node:stream'
 import { WRITE_LOG } from '../../executor/index.ts'
 import { type ProcessEnd, type SpawnOptions, spawnLogged } from '../../process/index.ts'
-import { currentScope } from '../../scope/index.ts'
+import { currentScope, Scope } from '../../scope/index.ts'
+import { WORKSPACE } from '../key.ts'
+import type { Workspace } from '../workspace.ts'
 import { spawnWithOutput } from './bash.ts'
 
 export interface RecordedProcess {
@@ -14,7 +17,8 @@ export interface RecordedProcess {
 
 /**
  * Like `spawn`, under the write log if the current tool has `recording: 'log'` and there is one. The process has no
- * standard input. Rejects with `spawn-failed` if it cannot start.
+ * standard input. Rejects with `spawn-failed` if it cannot start. In a remote workspace it runs there, and gets of `env`
+ * only what differs from this process's own.
  *
  * @example
  * const { output, ended } = await spawnRecorded('make', ['all'], { cwd: ctx.worktree })
@@ -27,8 +31,40 @@ export async function spawnRecorded(
 ): Promise<RecordedProcess> {
   const log = WRITE_LOG.get(currentScope())
   const options = { ...rest, cwd: resolve(cwd) }
+  const workspace = WORKSPACE.get(currentScope())
+  if (workspace) return spawnIn(workspace, [command, ...args], options, log)
   const { output, ended } = await (log
     ? spawnLogged(log, command, args, options)
     : spawnWithOutput(command, args, options))
   return { output: output ?? Readable.from([]), ended }
+}
+
+async function spawnIn(
+  workspace: Workspace,
+  words: readonly string[],
+  { cwd, env = {}, signal }: Pick<SpawnOptions, 'env' | 'signal'> & { cwd: string },
+  log: string | undefined,
+): Promise<RecordedProcess> {
+  const script = `exec -- ${words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(' ')}`
+  const changed = Object.entries(env).flatMap(([name, value]) =>
+    value === process.env[name] ? [] : [[name, value ?? null]],
+  )
+  // Like any process of a call, it ends with the call.
+  const scope = new Scope({ parent: currentScope(), signal })
+  const output = new PassThrough()
+  const onOutput = (text: string): unknown => output.write(text) || once(output, 'drain').catch(() => {})
+  const started = workspace.startCommand(
+    { script, worktree: cwd, env: Object.fromEntries(changed), log },
+    onOutput,
+    scope.signal,
+  )
+  const ended = started
+    .then((running) => running.ended)
+    .finally(() => {
+      output.end()
+      void scope.close()
+    })
+  scope.closedBy(ended)
+  await started
+  return { output, ended }
 }

@@ -1,0 +1,6 @@
+export {
+  connectWorkspace,
+  type RemoteWorkspace as Workspace,
+  type WorkspaceOptions,
+  type WorkspaceStreams,
+} from '../remote/index.ts'

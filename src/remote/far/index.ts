@@ -1,0 +1,1 @@
+export { type ServeOptions, serveWorkspace } from './serve.ts'

@@ -1,0 +1,155 @@
+// The near side sends a call's baseline, its work and its reading together, without waiting. This puts them in order.
+
+import type { Baseline, CallChanges, DiffLimits, PathChange } from '../../messages/index.ts'
+import { BelayError, LINK_DOWN } from '../../messages/index.ts'
+import { atMost } from '../../scope/index.ts'
+import type { CallDescription, LogReading, Reading, UndoOperations } from '../../snapshot/index.ts'
+import { type Change, type EarlyReading, type EarlySummary, namesOf } from '../protocol.ts'
+import type { NamedBaselines } from './baselines.ts'
+
+/** As long as a turn on this machine waits for the sweep of a small worktree. */
+const SWEEP_WAIT_MS = 500
+
+/** A session's snapshots, in one worktree. */
+export interface SessionFiles {
+  operations: UndoOperations
+  baselines: NamedBaselines
+}
+
+interface Expected {
+  files: SessionFiles
+  reading: Reading
+  isEarly: boolean
+  answer: Promise<EarlyReading | null>
+  give(answer: Promise<EarlyReading | null> | null): void
+  /** Whether a change has come since. */
+  hasChange: boolean
+  isGiven: boolean
+}
+
+/** The calls of one session that are open on this connection. */
+export class SessionCalls {
+  readonly #open = new Map<string, SessionFiles>()
+  /** The changes that are under way, with their signals. */
+  readonly #running = new Map<Promise<unknown>, AbortSignal>()
+  #prepared: Promise<unknown> = Promise.resolve()
+  #preparing = 0
+  #lastChange = 0
+  #expected: Expected | undefined
+
+  /** Whether it holds nothing that a later request needs. */
+  get isIdle(): boolean {
+    return this.#open.size + this.#running.size + this.#preparing === 0 && !this.#expected
+  }
+
+  beginCall(files: SessionFiles, call: CallDescription, name: string): Promise<void> {
+    this.#open.set(name, files)
+    const begun = files.baselines.begin(name, call)
+    // If not even a failure could be stored, the call must not run.
+    this.#prepare(begun.catch(() => this.#open.delete(name)))
+    return begun
+  }
+
+  beginSweep({ operations }: SessionFiles, id: string): Promise<void> {
+    const isSmall = operations.isSmall()
+    const begun = operations.beginSweep(id)
+    this.#prepare(isSmall.then((waits) => (waits ? atMost(SWEEP_WAIT_MS, begun) : undefined)))
+    return begun
+  }
+
+  async catchUp(): Promise<void> {
+    await this.#prepared
+  }
+
+  /** Does work that may change files, once all baselines that were asked for before it have been taken. */
+  async change<Value>({ number, baselines }: Change, signal: AbortSignal, work: () => Promise<Value>): Promise<Value> {
+    this.#lastChange = number
+    if (this.#expected) this.#expected.hasChange = true
+    const done = this.#prepared.then(() => {
+      signal.throwIfAborted()
+      if (baselines.every((name) => this.#open.has(name))) return work()
+      throw new BelayError(
+        LINK_DOWN.unreachable,
+        'The call could not be recorded for undo, so it did not run. Try again.',
+      )
+    })
+    this.#running.set(done, signal)
+    try {
+      return await done
+    } finally {
+      this.#running.delete(done)
+      if (this.#running.size === 0) this.#answerEarly()
+    }
+  }
+
+  /** Work that has been cancelled is waited for, since the near side may have given up on it and be asking already. */
+  async read({ baselines }: SessionFiles, reading: Reading): Promise<LogReading | CallChanges> {
+    const cancelled = [...this.#running].flatMap(([done, { aborted }]) => (aborted ? [done] : []))
+    await Promise.allSettled([this.#prepared, ...cancelled])
+    return baselines.read(reading)
+  }
+
+  expectReading(files: SessionFiles, reading: Reading, isEarly: boolean): Promise<EarlyReading | null> {
+    this.endTurn()
+    let give: Expected['give'] = () => {}
+    const answer = new Promise<EarlyReading | null>((resolve) => (give = resolve))
+    this.#expected = { files, reading, isEarly, answer, give, hasChange: false, isGiven: false }
+    return answer
+  }
+
+  async expectSummary(earlier: PathChange[][], limits: DiffLimits): Promise<EarlySummary | null> {
+    const expected = this.#expected
+    const { value } = (await expected?.answer) ?? {}
+    if (!expected || !value) return null
+    const added = ('patches' in value ? value.patches : [value]).map(({ changes }) => changes)
+    return { added, summary: await expected.files.operations.diffWithin([...earlier, ...added], limits) }
+  }
+
+  /** The near side has stored the patches of these baselines, or their calls never ran. */
+  end(baselines: readonly Baseline[]): void {
+    for (const name of namesOf(baselines)) this.#open.delete(name)
+  }
+
+  /** Nothing is expected any more. */
+  endTurn(): void {
+    this.#expected?.give(null)
+    this.#expected = undefined
+  }
+
+  /** Once the link is lost and all work has ended, stores what the open calls changed, for whoever connects next. */
+  async keepPatches(): Promise<void> {
+    await Promise.allSettled([this.#prepared, ...this.#running.keys()])
+    const expected = this.#expected
+    const together = expected ? baselinesOf(expected.reading) : []
+    if (expected && together.length > 0 && namesOf(together).every((name) => this.#open.has(name))) {
+      const early = expected.isGiven ? await expected.answer : undefined
+      const { baselines } = expected.files
+      baselines.keep(together, early?.after === this.#lastChange ? early.value : await baselines.read(expected.reading))
+      this.end(together)
+    }
+    // Any others belong to calls that declared paths of their own.
+    for (const [named, { baselines }] of this.#open) {
+      const own = [{ named, since: Date.now() }]
+      baselines.keep(own, await baselines.read({ operation: 'endCalls', args: [own, ''] }))
+    }
+  }
+
+  #answerEarly(): void {
+    const expected = this.#expected
+    if (!expected?.isEarly || !expected.hasChange || expected.isGiven) return
+    expected.isGiven = true
+    const after = this.#lastChange
+    // After a failure, the near side asks again, and then hears why.
+    const reading = this.read(expected.files, expected.reading).then((value) => ({ after, value }))
+    expected.give(reading.catch(() => null))
+  }
+
+  #prepare(work: Promise<unknown>): void {
+    this.#preparing++
+    this.#prepared = Promise.all([this.#prepared, work.catch(() => {})]).then(() => this.#preparing--)
+  }
+}
+
+function baselinesOf({ operation, args }: Reading): readonly Baseline[] {
+  return operation === 'readLog' ? args[2] : args[0]
+}
