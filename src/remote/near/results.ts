@@ -66,7 +66,7 @@ const callChanges = shape<CallChanges>({
   uncovered,
   how: z.enum(['declared', 'logged', 'compared', 'compared-basic']).optional(),
   uncertain: flag,
-  besideApp: flag,
+  besideApp: paths.optional(),
   git: z.array(gitChange).optional(),
   outside: changes.optional(),
   removedWorktree: count.optional(),
