@@ -143,8 +143,10 @@ async function start(options: Partial<RuntimeOptions & PooledRuntimeOptions>): P
         const { tracker } = undoFor(info)
         await turns.endBackgroundCommands(id)
         await store.delete(id)
-        await tracker?.undo?.dropCommands().catch((error: unknown) => warn('Ending background commands', error))
-        await tracker?.release().catch((error: unknown) => warn('Freeing snapshots', error))
+        await Promise.all([
+          tracker?.undo?.dropCommands().catch((error: unknown) => warn('Ending background commands', error)),
+          tracker?.release().catch((error: unknown) => warn('Freeing snapshots', error)),
+        ])
         await workspaces.release(id)
       }),
   }
