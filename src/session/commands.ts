@@ -6,7 +6,7 @@ import { BelayError, droppedLine, MAX_COMMAND_LENGTH } from '../messages/index.t
 import { sessionNotFound } from '../record/index.ts'
 import { GAVE_UP, pause, Scope, untilStopped } from '../scope/index.ts'
 import type { SnapshotTracker } from '../snapshot/index.ts'
-import { type AppCommand, type Command, type CommandOperations, SESSION_COMMANDS } from '../workspace/index.ts'
+import { type AppCommand, type CommandOperations, SESSION_COMMANDS } from '../workspace/commands/index.ts'
 import type { Services } from './services.ts'
 
 /** How long one operation waits for news. A reader that has left costs no more than this. */
@@ -156,7 +156,7 @@ export function likeShellOf(agent: Agent | undefined, { script, env, sandbox }: 
     const advice = 'To run it without one, pass { sandbox: false }.'
     throw new BelayError('no-shell', `The agent has no shell tool whose sandbox the command could get. ${advice}`)
   }
-  const policy = shell?.sandbox as Command['sandbox']
+  const policy = shell?.sandbox as AppCommand['sandbox']
   return { script, env: { ...shell?.env, ...env }, sandbox: sandbox ?? policy ?? false }
 }
 

@@ -13,7 +13,7 @@ const ENTRIES = Object.keys(manifest.exports)
 
 /** The folders under dist/ that each entry may load from, besides `exports`, `messages` and the packages' copies. */
 const CORE = ['core.js', 'scope', 'model', 'permissions', 'executor', 'record', 'undo', 'agent']
-const SNAPSHOT = [...CORE, 'process', 'workspace/background.js', 'snapshot']
+const SNAPSHOT = [...CORE, 'process', 'workspace/background.js', 'workspace/commands', 'snapshot']
 const SESSION = [...SNAPSHOT, 'store/(?!postgres)', 'session']
 const OWN_CODE = {
   'belay-agent': CORE,

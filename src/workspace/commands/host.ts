@@ -94,13 +94,14 @@ export class CommandHost {
   async #start(folder: string, worktree: string, { script, env, sandbox }: AppCommand): Promise<CommandInfo> {
     if (sandbox === undefined)
       throw new BelayError('no-shell', 'The command was not started, since nothing says whether it needs a sandbox.')
-    const { localWorkspace } = await import('../local/index.ts')
+    // Only this part of the local workspace is loaded, since the rest needs packages that a runtime does not.
+    const { startCommand } = await import('../local/bash.ts')
     if (this.#closed) throw new BelayError('runtime-closed', 'The runtime is closed. Create another.')
     const entry = enter(folder, newCommandId(), { command: script, startedBy: 'app' })
     const stopping = new AbortController()
     const command = { script, worktree, env, ...(sandbox && { sandbox }) }
     // Outside any scope it gets no run's marker, even if a tool asked for it. So no stop or undo of a turn finds it.
-    const started = detached(() => hold(entry, localWorkspace, command, () => {}, stopping.signal))
+    const started = detached(() => hold(entry, { startCommand }, command, () => {}, stopping.signal))
     const forget = (): unknown => this.#held.delete(stopping)
     this.#held.set(stopping, started.then(({ ended }) => ended).then(forget, forget))
     await started
