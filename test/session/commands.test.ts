@@ -3,9 +3,11 @@ import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { workspaceTools } from '../../src/exports/tools.ts'
+import { connectWorkspace } from '../../src/exports/workspace.ts'
 import { LocalFileSystemRuntime } from '../../src/snapshot/index.ts'
 import { pidsIn, treeScript } from '../processes/tree.ts'
-import { runCli } from '../support/cli.ts'
+import { BIN, runCli } from '../support/cli.ts'
+import { NODE_FLAGS } from '../support/node.ts'
 import { bothWays } from '../support/recording.ts'
 import { agentWith, callsOf, until } from '../support/runs.ts'
 import { isRunning, scratchDir } from '../support/scratch.ts'
@@ -64,8 +66,10 @@ describe.runIf(process.platform === 'linux')("a session's commands", () => {
     const [, dropped, kept] = /^\[\.\.\. (\d+) characters dropped \.\.\.\]\n(.*)$/s.exec(await read(session, id))
     expect(kept === whole.slice(Number(dropped))).toBe(true)
     expect(kept.length).toBeGreaterThanOrEqual(500_000)
-    const files = readdirSync(join(dataDir, 'commands'), { recursive: true })
-    expect(files.reduce((sum, name) => sum + statSync(join(dataDir, 'commands', name)).size, 0)).toBeLessThan(1.6e6)
+    const files = readdirSync(join(dataDir, 'background-commands'), { recursive: true })
+    expect(
+      files.reduce((sum, name) => sum + statSync(join(dataDir, 'background-commands', name)).size, 0),
+    ).toBeLessThan(1.6e6)
   })
 
   test('refuse bad input, and one too many', async () => {
@@ -169,6 +173,26 @@ describe.runIf(process.platform === 'linux')("a session's commands", () => {
     expect(await pidOf(again, id)).toBe(pid)
   })
 
+  test('are listed, read and ended in a remote workspace, and leave nothing on this side', async () => {
+    const [worktree, far, dataDir] = [scratchDir(), scratchDir(), scratchDir()]
+    const command = [process.execPath, ...NODE_FLAGS, BIN, 'workspace', '--root', worktree, '--data-dir', far]
+    const workspace = await connectWorkspace({ command })
+    onTestFinished(() => workspace.close())
+    const agent = agentWith([call('shell', { command: SERVER, background: true }), 'done'], { tools: workspaceTools() })
+    const runtime = await startRuntime(agent, { workspace, dataDir })
+    const session = await runtime.createSession({ worktree })
+    await session.startCommand(SERVER)
+    await (await session.prompt('go')).result
+    const commands = await session.commands()
+    expect(commands).toMatchObject(['app', 'agent'].map((startedBy) => ({ startedBy, running: true })))
+    const pids = await Promise.all(commands.map(({ id }) => pidOf(session, id)))
+    await session.stopCommand(commands[1].id)
+    expect(pids.map(isRunning)).toEqual([true, false])
+    await runtime.deleteSession(session.id)
+    expect([isRunning(pids[0]), readdirSync(join(far, 'background-commands'))]).toEqual([false, []])
+    expect(readdirSync(dataDir)).not.toContain('background-commands')
+  })
+
   describe('that another process holds', () => {
     async function held(command = SERVER) {
       const { session, ...rest } = await setUp()
@@ -236,7 +260,7 @@ describe.runIf(process.platform === 'linux')("a session's commands", () => {
       expect([app, agent].map(isRunning)).toEqual([true, false])
       await session.stop('force')
       await runtime.deleteSession(session.id)
-      expect([isRunning(app), readdirSync(join(dataDir, 'commands'))]).toEqual([false, []])
+      expect([isRunning(app), readdirSync(join(dataDir, 'background-commands'))]).toEqual([false, []])
     })
   })
 })

@@ -22,7 +22,14 @@ export interface WorktreeSettings {
 /** A link or a pipe may have replaced the file since its `lstat`. These flags avoid following it or blocking on it. */
 const READ_FLAGS = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK
 /** Belay's own files, which are left out if the worktree is the data folder itself. */
-const DATA_FILE_NAMES = ['snapshots', '.processes', 'sessions.db', 'sessions.db-wal', 'sessions.db-shm']
+const DATA_FILE_NAMES = [
+  'snapshots',
+  'background-commands',
+  '.processes',
+  'sessions.db',
+  'sessions.db-wal',
+  'sessions.db-shm',
+]
 const scratch = Buffer.allocUnsafe(2 ** 18)
 
 /** Reads a worktree, never through a link. */

@@ -29,7 +29,7 @@ export class CommandHost {
   #closed = false
 
   constructor(dataFolder: string) {
-    this.#folder = join(dataFolder, 'commands')
+    this.#folder = join(dataFolder, 'background-commands')
   }
 
   operationsOn(sessionId: string, worktree: string): CommandOperations {

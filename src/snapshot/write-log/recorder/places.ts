@@ -29,7 +29,7 @@ const CREDENTIALS = [
   ...['.cargo/credentials.toml', '.terraform.d/credentials.tfrc.json'],
 ]
 const SIDE_FILE = /\/\.belay-[0-9a-f]{16}(\/|$)/
-const DATA_FILES = ['snapshots', 'sessions.db', 'sessions.db-wal', 'sessions.db-shm']
+const DATA_FILES = ['snapshots', 'background-commands', 'sessions.db', 'sessions.db-wal', 'sessions.db-shm']
 
 /** Decides what the log does about each path. The innermost folder that has a rule decides. */
 export class Places {
