@@ -4,7 +4,7 @@ import type { Permissions } from './options.ts'
 import type { PermissionRequest, PermissionRule } from './request.ts'
 import { ruleFor } from './rules.ts'
 import { freshMemory, modeInForce, type PermissionMemory } from './state.ts'
-import { editsInsideWorktree, PLACE_FINDER } from './subjects/paths.ts'
+import { editsInsideWorktree, PLACE_FINDER, type PlaceFinder } from './subjects/paths.ts'
 
 export type Verdict =
   | { type: 'allowed'; by: 'policy' | 'person' }
@@ -27,6 +27,8 @@ export interface Candidate {
   scope: Scope
   /** It changes nothing by itself: it only reads, or hands the work to a sub-agent. */
   harmless: boolean
+  /** It reaches files only through the workspace. */
+  throughWorkspace?: boolean
   /** A sub-agent's own rules, which can only tighten. */
   ownRules: readonly PermissionRule[]
 }
@@ -81,7 +83,7 @@ export class Guard {
     // Finding where a path leads may take a round trip, so it is left out where it decides nothing.
     const { state } = this.#memory
     const isMoot = !answer && state.grants.length === 0 && modeInForce(state, this.#options) === 'auto'
-    const isInside = !isMoot && editsInsideWorktree(request, PLACE_FINDER.get(scope))
+    const isInside = !isMoot && editsInsideWorktree(request, finderFor(call))
     const facts = await untilStopped(scope, Promise.all([this.#ruleFor(call), isInside]))
     if (facts === GAVE_UP) return STOPPED
     const [rule, isEdit] = facts
@@ -124,9 +126,9 @@ export class Guard {
     return refusedBy({ reason })
   }
 
-  #ruleFor({ request, ownRules, scope }: Candidate): Promise<PermissionRule['action'] | undefined> {
-    const rules = [...(this.#options.rules ?? []), ...ownRules.filter(({ action }) => action !== 'allow')]
-    return ruleFor(rules, request, PLACE_FINDER.get(scope))
+  #ruleFor(call: Candidate): Promise<PermissionRule['action'] | undefined> {
+    const rules = [...(this.#options.rules ?? []), ...call.ownRules.filter(({ action }) => action !== 'allow')]
+    return ruleFor(rules, call.request, finderFor(call))
   }
 
   #countDenial(): void {
@@ -141,6 +143,11 @@ export class Guard {
     }
     if (this.#memory.state.breakerOpen && !canAsk) this.#run.stop('force', cause)
   }
+}
+
+function finderFor({ scope, throughWorkspace }: Candidate): PlaceFinder | undefined {
+  const find = PLACE_FINDER.get(scope)
+  return find && throughWorkspace ? (worktree, paths) => find(worktree, paths, scope) : find
 }
 
 function denied(reason: string): Verdict {

@@ -30,10 +30,10 @@ export interface Requests {
   locate(params: { worktree: string; needsLog: boolean }): string
   findPlaces(params: { worktree: string; paths: readonly string[] }): FoundPlaces
 
-  readFile(params: ReadRequest): FilePiece
-  findFiles(params: FileQuery): SearchResult
-  searchText(params: TextQuery): SearchResult
-  changeFile(params: { request: ChangeRequest; change: Change | undefined }): ChangedFile
+  readFile(params: OnPath<ReadRequest>): FilePiece
+  findFiles(params: OnPath<FileQuery>): SearchResult
+  searchText(params: OnPath<TextQuery>): SearchResult
+  changeFile(params: { request: OnPath<ChangeRequest>; change: Change | undefined }): ChangedFile
   /** Answers when the command has ended. Until then, the far end sends `started` and `output`. */
   runCommand(params: CommandRequest): CommandEnd
 
@@ -56,6 +56,9 @@ export type Method = keyof Requests
 export type Params<Name extends Method> = Parameters<Requests[Name]>[0]
 export type Result<Name extends Method> = ReturnType<Requests[Name]>
 
+/** With `mustBePlain`, the request is refused if there is a link on the way to its path. */
+export type OnPath<Request> = Request & { mustBePlain?: true }
+
 export interface Hello {
   protocol: number
   /** The same at each connection of one `connectWorkspace`, so that the far end can clear away what the last one left. */
@@ -69,6 +72,7 @@ export interface Welcome {
   version: string
   root: string
   host: string
+  home: string
   /** By its own clock. */
   now: number
   /** The set-uid programs on its `PATH`, by name. */

@@ -148,7 +148,8 @@ function candidate(
 ): Candidate {
   const { callId, name, args, readOnly, writes, scope, tool } = call
   const request = { requestId, callId, name, args: toJson(args), readOnly, writes, worktree, sessionId, context }
-  return { request, scope, harmless: readOnly || tool.delegates === true, ownRules }
+  const throughWorkspace = tool.throughWorkspace === tool.execute
+  return { request, scope, harmless: readOnly || tool.delegates === true, throughWorkspace, ownRules }
 }
 
 function proceed(verdict: Verdict, { scope }: Call, next: () => Promise<Outcome>): Outcome | Promise<Outcome> {

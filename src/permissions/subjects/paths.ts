@@ -1,7 +1,7 @@
 import { homedir } from 'node:os'
 import { isAbsolute, posix, relative, resolve, sep } from 'node:path'
 import { isInGit } from '../../messages/index.ts'
-import { ScopeKey } from '../../scope/index.ts'
+import { type Scope, ScopeKey } from '../../scope/index.ts'
 import { below, followLinks } from '../links.ts'
 import type { PermissionRequest } from '../request.ts'
 import type { Subject } from './subject.ts'
@@ -20,8 +20,11 @@ export interface FoundPlaces {
   home: string
 }
 
-/** Looks at the disk that has the worktree. */
-export type PlaceFinder = (worktree: string, paths: readonly string[]) => Promise<FoundPlaces>
+/**
+ * Looks at the disk that has the worktree. `call` is given if that reaches the paths only through the workspace, which
+ * may then answer from memory, and check the answer as it does the call.
+ */
+export type PlaceFinder = (worktree: string, paths: readonly string[], call?: Scope) => Promise<FoundPlaces>
 
 /** Set on a run whose files are on another machine. */
 export const PLACE_FINDER = new ScopeKey<PlaceFinder>()

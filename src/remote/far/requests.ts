@@ -6,9 +6,15 @@ import { type Baseline, BelayError } from '../../messages/index.ts'
 import { findLocalPlaces } from '../../permissions/index.ts'
 import type { CallDescription, LocalFileSystemRuntime, Reading, UndoOperations } from '../../snapshot/index.ts'
 import { logsOf, SnapshotService, whyNoLog } from '../../snapshot/index.ts'
-import { type FileEntry, localWorkspace, MAX_TEXT_BYTES, type WorkspacePath } from '../../workspace/index.ts'
+import {
+  type ChangedFile,
+  type FileEntry,
+  localWorkspace,
+  MAX_TEXT_BYTES,
+  type WorkspacePath,
+} from '../../workspace/index.ts'
 import type { Channel } from '../channel.ts'
-import type { FilePiece, Method, Params, Result, Target } from '../protocol.ts'
+import type { FilePiece, Method, OnPath, Params, Result, Target } from '../protocol.ts'
 import { NamedBaselines } from './baselines.ts'
 import { runCommand } from './command.ts'
 import { SessionCalls, type SessionFiles } from './session-calls.ts'
@@ -40,6 +46,14 @@ export function handlersOf({ root, fileSystem, firstUse, channel, sessions }: Fa
     if (isAbsolute(request.worktree) && way.split(sep)[0] !== '..') return request
     const message = `The worktree ${request.worktree} is outside the workspace's root, ${root}. Choose a folder under it.`
     throw new BelayError('outside-root', message)
+  }
+
+  async function checked<Request extends WorkspacePath>(request: OnPath<Request>): Promise<Request> {
+    const { worktree, path, mustBePlain } = inRoot(request)
+    const { places = [] } = mustBePlain ? await findLocalPlaces(worktree, [path]) : {}
+    if (places.every(({ absolute }) => absolute === resolve(worktree, path))) return request
+    const message = `${path} now leads through a symbolic link, so it needs a new permission check. Nothing was done. Call again.`
+    throw new BelayError('file-changed', message)
   }
 
   function callsOf(sessionId: string): SessionCalls {
@@ -84,11 +98,11 @@ export function handlersOf({ root, fileSystem, firstUse, channel, sessions }: Fa
     operate,
     gc: () => fileSystem.gc(),
     findPlaces: (request) => findLocalPlaces(inRoot(request).worktree, request.paths),
-    readFile: async (request, signal) => pieceOf(await workspace.readFile(inRoot(request), signal)),
-    findFiles: (query, signal) => workspace.findFiles(inRoot(query), signal),
-    searchText: (query, signal) => workspace.searchText(inRoot(query), signal),
+    readFile: async (request, signal) => pieceOf(await workspace.readFile(await checked(request), signal)),
+    findFiles: async (query, signal) => workspace.findFiles(await checked(query), signal),
+    searchText: async (query, signal) => workspace.searchText(await checked(query), signal),
     changeFile({ request, change }, signal) {
-      const work = () => workspace.changeFile(inRoot(request), signal)
+      const work = async (): Promise<ChangedFile> => workspace.changeFile(await checked(request), signal)
       return change ? callsOf(change.sessionId).change(change, signal, work) : work()
     },
     runCommand(request, signal) {

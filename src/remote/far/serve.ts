@@ -1,5 +1,5 @@
 import { realpathSync, statSync } from 'node:fs'
-import { hostname } from 'node:os'
+import { homedir, hostname } from 'node:os'
 import type { Writable } from 'node:stream'
 import { type CancellationToken, ResponseError } from 'vscode-jsonrpc/node'
 import { BelayError, NothingChangedError, toBelayError, VERSION } from '../../messages/index.ts'
@@ -57,7 +57,7 @@ export async function serveWorkspace({
     clearTimeout(ungreeted)
     resign = await replacePredecessor(fileSystem.root, client)
     channel.keepAlive(silenceMs)
-    return { ...versions, root, host: hostname(), now: Date.now(), setIdPrograms: setIdPrograms() }
+    return { ...versions, root, host: hostname(), home: homedir(), now: Date.now(), setIdPrograms: setIdPrograms() }
   }
 
   const end = (): Promise<void> => (ending ??= finish())

@@ -5,6 +5,7 @@ import type { RemoteWorkspace } from '../port.ts'
 import { Link } from './link.ts'
 import { OpenCalls } from './open-calls.ts'
 import { RemoteOperations } from './operations.ts'
+import { PlainPaths } from './plain-paths.ts'
 import { absolutePath, foundPlaces } from './replies.ts'
 import { diskUse } from './results.ts'
 import { overCommand, overStreams, type Transport, type WorkspaceStreams } from './transport.ts'
@@ -53,7 +54,8 @@ export async function connectWorkspace(options: WorkspaceOptions): Promise<Remot
   const open = async (): Promise<Transport> => (connect ? overStreams(await connect()) : overCommand(command ?? []))
   const link = new Link({ open, ...limits })
   const calls = new OpenCalls()
-  const { root, host } = (await link.connection()).welcome
+  const plain = new PlainPaths()
+  const { root, host, home } = (await link.connection()).welcome
   return {
     root,
     host,
@@ -61,9 +63,12 @@ export async function connectWorkspace(options: WorkspaceOptions): Promise<Remot
     [Symbol.asyncDispose]: () => link.close(),
     disconnect: () => link.disconnect(),
     locate: (worktree, needsLog = false) => link.ask('locate', { worktree, needsLog }, absolutePath),
-    findPlaces: (worktree, paths) => link.ask('findPlaces', { worktree, paths }, foundPlaces),
+    async findPlaces(worktree, paths, call) {
+      const places = call && plain.assume(call, worktree, paths)
+      return places ? { places, home } : link.ask('findPlaces', { worktree, paths }, foundPlaces)
+    },
     gc: () => link.request('gc', {}, diskUse),
-    toolsFor: (sessionId) => workspaceOver(link, calls, sessionId),
+    toolsFor: (sessionId) => workspaceOver(link, calls, plain, sessionId),
     operationsFor: (sessionId, worktree) => new RemoteOperations(link, calls, { sessionId, worktree }),
   }
 }

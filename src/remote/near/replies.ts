@@ -39,6 +39,7 @@ export const welcome = shape<Welcome>({
   version: name,
   root: absolutePath,
   host: z.string().regex(/^[^\p{C}]{1,255}$/u),
+  home: path,
   now: z.number(),
   setIdPrograms: z.array(name).max(10_000),
 })

@@ -3,16 +3,25 @@
 import type { z } from 'zod'
 import { BelayError, isLinkDown, OutOfReachError } from '../../messages/index.ts'
 import { currentScope, OWNERSHIP } from '../../scope/index.ts'
-import type { Command, FileEntry, ReadRequest, RunningCommand, Workspace } from '../../workspace/index.ts'
+import type {
+  ChangedFile,
+  ChangeRequest,
+  Command,
+  FileEntry,
+  ReadRequest,
+  RunningCommand,
+  Workspace,
+} from '../../workspace/index.ts'
 import type { FilePiece, Method, Params } from '../protocol.ts'
 import type { Connection } from './connection.ts'
 import type { Link } from './link.ts'
 import type { OpenCalls } from './open-calls.ts'
+import type { PlainPaths } from './plain-paths.ts'
 import { changedFile, commandEnd, filePiece, searchResult } from './replies.ts'
 
 const AFTER_LOSS = 'The far side ends its commands by itself. The call was not sent again.'
 
-export function workspaceOver(link: Link, calls: OpenCalls, sessionId: string): Workspace {
+export function workspaceOver(link: Link, calls: OpenCalls, plain: PlainPaths, sessionId: string): Workspace {
   async function connect(signal: AbortSignal | undefined): Promise<Connection> {
     return link.connectionUnless(signal).catch((error: unknown) => {
       throw isLinkDown(error) ? new BelayError(error.code, `${error.message} The call did not run.`) : error
@@ -29,7 +38,7 @@ export function workspaceOver(link: Link, calls: OpenCalls, sessionId: string): 
   }
 
   async function readFile(request: ReadRequest, signal?: AbortSignal): Promise<FileEntry> {
-    const first = await look('readFile', request, filePiece, signal)
+    const first = await plain.use(request, (sent) => look('readFile', sent, filePiece, signal))
     const { path, kind, size } = first
     async function* content(): AsyncGenerator<Uint8Array> {
       let start = request.start ?? 0
@@ -42,6 +51,13 @@ export function workspaceOver(link: Link, calls: OpenCalls, sessionId: string): 
       }
     }
     return { path, kind, size, content: content() }
+  }
+
+  async function changeFile(request: ChangeRequest, signal: AbortSignal | undefined): Promise<ChangedFile> {
+    if (request.dryRun) return look('changeFile', { request, change: undefined }, changedFile, signal)
+    const connection = await connect(signal)
+    const params = { request, change: calls.change(sessionId) }
+    return unlessLost(connection, connection.request('changeFile', params, changedFile, { signal }))
   }
 
   async function startCommand(
@@ -64,14 +80,9 @@ export function workspaceOver(link: Link, calls: OpenCalls, sessionId: string): 
   return {
     readFile,
     startCommand,
-    findFiles: (query, signal) => look('findFiles', query, searchResult, signal),
-    searchText: (query, signal) => look('searchText', query, searchResult, signal),
-    async changeFile(request, signal) {
-      if (request.dryRun) return look('changeFile', { request, change: undefined }, changedFile, signal)
-      const connection = await connect(signal)
-      const params = { request, change: calls.change(sessionId) }
-      return unlessLost(connection, connection.request('changeFile', params, changedFile, { signal }))
-    },
+    findFiles: (query, signal) => plain.use(query, (sent) => look('findFiles', sent, searchResult, signal)),
+    searchText: (query, signal) => plain.use(query, (sent) => look('searchText', sent, searchResult, signal)),
+    changeFile: (request, signal) => plain.use(request, (sent) => changeFile(sent, signal)),
   }
 }
 
