@@ -14,13 +14,14 @@ const ENTRIES = Object.keys(manifest.exports)
 /** The folders under dist/ that each entry may load from, besides `exports`, `messages` and the packages' copies. */
 const CORE = ['core.js', 'scope', 'model', 'permissions', 'executor', 'record', 'undo', 'agent']
 const SNAPSHOT = [...CORE, 'process', 'workspace/background.js', 'workspace/commands', 'snapshot']
-const SESSION = [...SNAPSHOT, 'store/(?!postgres)', 'session']
+const SESSION = [...SNAPSHOT, 'workspace/key', 'store/(?!postgres)', 'session']
 const OWN_CODE = {
   'belay-agent': CORE,
   'belay-agent/models': ['integrations/chat-completions'],
   'belay-agent/tools': [...CORE, 'process', 'workspace', 'tools', 'integrations/(ai-tools|media)'],
   'belay-agent/session': [...SESSION, 'blocks'],
   'belay-agent/snapshot': SNAPSHOT,
+  'belay-agent/workspace': [...CORE, 'workspace/entries', 'remote/(?!far)'],
   'belay-agent/server': [...CORE, 'process/package-files/index', 'integrations/(index|ui|ag-ui)', 'server'],
   'belay-agent/client': ['client'],
   'belay-agent/ui': ['integrations/ui'],

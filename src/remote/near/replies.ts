@@ -2,7 +2,8 @@
 
 import { z } from 'zod'
 import type { FoundPlaces } from '../../permissions/index.ts'
-import { type ChangedFile, type CommandEnd, MAX_TEXT_BYTES, type SearchResult } from '../../workspace/index.ts'
+import { MAX_TEXT_BYTES } from '../../workspace/entries.ts'
+import type { ChangedFile, CommandEnd, SearchResult } from '../../workspace/index.ts'
 import type { FilePiece, Welcome } from '../protocol.ts'
 
 /** The schema of an object that has every field of `Type`. A field that is added to the type must be added here too. */
