@@ -12,6 +12,7 @@ const SYSTEM = [
   'backup/*',
   'undo/faults/*',
   'write-log/*',
+  'sandbox/*',
   'integrations/*',
   'llama/*',
   'packaging/{next,bundles}',

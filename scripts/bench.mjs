@@ -13,6 +13,7 @@ const ALL = [
   'snapshot',
   'coverage',
   'write-log',
+  'sandbox',
   'pack-reader',
   'server',
   'server-http',

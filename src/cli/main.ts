@@ -8,6 +8,7 @@ import { EXIT, exit, UsageError } from './exit.ts'
 import { errorJson, printJson } from './render/print.ts'
 import { type AgentFlags, addAgentFlags } from './setup/flags.ts'
 import { leaveDeletedFolder } from './setup/folders.ts'
+import { addSandboxFlags } from './setup/sandbox.ts'
 import { clean } from './terminal/clean.ts'
 import { printWarningsPlainly } from './warnings.ts'
 
@@ -137,7 +138,7 @@ export async function main(args: string[]): Promise<never> {
       code = await (await import('./commands/demo.ts')).demo()
     })
 
-  addAgentFlags(program)
+  addSandboxFlags(addAgentFlags(program))
     .helpCommand(true)
     .allowExcessArguments()
     .action(async (flags: AgentFlags, { args: [word] }: Command) => {

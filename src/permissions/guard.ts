@@ -165,6 +165,8 @@ function hasCommand({ args }: NamedCall): boolean {
 /** A key that is equal for two calls that do the same, whatever their key order or a command's timeout. */
 function exactCallKey(request: NamedCall): string {
   const { name, args } = request
-  const essence = hasCommand(request) && name === 'shell' ? Object(args).command : Object.entries(Object(args)).sort()
-  return JSON.stringify([name, essence])
+  if (!hasCommand(request) || name !== 'shell') return JSON.stringify([name, Object.entries(Object(args)).sort()])
+  const { command, unsandboxed } = Object(args)
+  // An answer about a command in the sandbox says nothing about the same command outside it.
+  return JSON.stringify([name, command, ...(unsandboxed ? ['unsandboxed'] : [])])
 }

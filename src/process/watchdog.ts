@@ -10,16 +10,19 @@ export const PARENT_MARKER: string = markerOf()
 
 /**
  * Keeps the list of live groups until its input ends, which happens however the Belay process dies. It then sends
- * SIGTERM, allows half a second, and sends SIGKILL until three scans in a row find nothing.
+ * SIGTERM, allows half a second, and sends SIGKILL until three scans in a row find nothing. Last, it removes
+ * the folders that it was told of.
  * It is a shell script because a second Node would take thirty times the memory, and need a file that bundlers lose.
  */
 const SCRIPT = `
 trap '' HUP INT TERM
-marker=$1 groups=' '
-while read -r change group; do
+marker=$1 groups=' ' folders=' '
+while read -r change group path; do
   case $change in
     +) groups="$groups$group " ;;
     -) groups="\${groups%% $group *} \${groups#* $group }" ;;
+    f) folders="$folders$group "; eval "$group=\\$path" ;;
+    x) folders="\${folders%% $group *} \${folders#* $group }"; unset "$group" ;;
   esac
 done
 
@@ -47,9 +50,21 @@ while [ $((tries += 1)) -le 100 ] && [ $clean -lt 3 ]; do
   groups=
   sleep 0.01
 done
+
+for name in $folders; do
+  eval "path=\\$$name"
+  path=$(printf %b "$path")
+  case $name in
+    empty*) rmdir "$path" "\${path%/*}" ;;
+    tree*) chmod -R u+rwx "$path"; rm -rf "$path" ;;
+  esac
+done
 `
 
 const groups = new Set<number>()
+/** The line that told the watchdog of each folder. */
+const folders = new Set<string>()
+let folderCount = 0
 let input: Writable | undefined
 
 /** Starts the watchdog unless it runs. Call it before a spawn, so that the new process is never unwatched. */
@@ -63,6 +78,22 @@ export function watchGroup(group: number): () => void {
   groups.add(group)
   return () => {
     if (groups.delete(group)) input?.write(`- ${group}\n`)
+  }
+}
+
+/**
+ * Has the watchdog remove a folder when the Belay process ends, after the kill. A `tree` goes with all that is in it. An
+ * `empty` one goes only if it is empty, and so does the folder above it. Returns a function that cancels this.
+ */
+export function removeAtDeath(folder: string, kind: 'tree' | 'empty'): () => void {
+  ensureWatchdog()
+  const name = `${kind}${++folderCount}`
+  const escaped = [...Buffer.from(folder)].map((byte) => `\\0${byte.toString(8).padStart(3, '0')}`).join('')
+  const line = `f ${name} ${escaped}\n`
+  folders.add(line)
+  input?.write(line)
+  return () => {
+    if (folders.delete(line)) input?.write(`x ${name}\n`)
   }
 }
 
@@ -80,11 +111,12 @@ function start(): Writable | undefined {
   if (child.pid === undefined) return undefined
   child.once('exit', (_, signal) => {
     input = undefined
-    if (signal && groups.size > 0) ensureWatchdog()
+    if (signal && groups.size + folders.size > 0) ensureWatchdog()
   })
   const pipe = child.stdin.on('error', () => {})
   // In Bun, the pipe is no socket, and does not keep the process alive.
   if (pipe instanceof Socket) pipe.unref()
   for (const group of groups) pipe.write(`+ ${group}\n`)
+  for (const line of folders) pipe.write(line)
   return pipe
 }

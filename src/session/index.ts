@@ -1,5 +1,5 @@
+export { dataDirOf } from '../process/index.ts'
 export type { StartCommandOptions } from './commands.ts'
-export * from './data-dir.ts'
 export { ownStateOf } from './exec/own-state.ts'
 export type { FollowedEvent, FollowOptions } from './follow/follower.ts'
 export * from './follow/hub.ts'

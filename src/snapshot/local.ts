@@ -9,7 +9,7 @@ import {
   type PathChange,
   toBelayError,
 } from '../messages/index.ts'
-import { packageFile } from '../process/index.ts'
+import { noteOwnData, packageFile } from '../process/index.ts'
 import { atMost, warn } from '../scope/index.ts'
 import { endBackgroundCommands, hasBackgroundCommands } from '../workspace/background.ts'
 import { CommandHost } from '../workspace/commands/index.ts'
@@ -96,6 +96,7 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
   constructor({ root, limits, ignored = {}, git = true }: LocalFileSystemOptions) {
     if (typeof root !== 'string' || !root) throw new BelayError('invalid-option', 'root must be the path of a folder.')
     this.root = realPathOf(resolve(root))
+    noteOwnData(this.root)
     const settings = { root: this.root, limits: checkLimits(limits), ignored: checkPatterns(ignored), git }
     this.#settings = settings
     this.#commands = new CommandHost(this.root)

@@ -1,3 +1,4 @@
+import { noteOwnData } from '../process/private-paths.ts'
 import { realPathOf } from './files.ts'
 import { relativeWithin } from './paths.ts'
 
@@ -9,6 +10,7 @@ const ownFiles = new Set<string>()
  */
 export function keepOutOfSnapshots(path: string): void {
   ownFiles.add(realPathOf(path))
+  noteOwnData(path)
 }
 
 export function ownFilesIn(folder: string): string[] {

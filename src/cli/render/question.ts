@@ -12,7 +12,11 @@ export async function questionAbout(request: PermissionRequest): Promise<{ subje
   const command = stringAt(args, 'command')
   if (name === 'shell' && command !== undefined) {
     const subject = `${style('yellow', '$')} ${visible(command).replaceAll('\n', '\n  ')}`
-    return { subject, text: Object(args).background ? 'Run this command in the background?' : 'Run this command?' }
+    const { background, unsandboxed } = Object(args)
+    return {
+      subject,
+      text: `Run this command${background ? ' in the background' : ''}${unsandboxed ? ' OUTSIDE the sandbox' : ''}?`,
+    }
   }
   const call = `${style('bold', visible(name))} ${visible(JSON.stringify(args) ?? '')}`
   try {

@@ -10,6 +10,7 @@ import { UsageError } from '../exit.ts'
 import type { AgentFlags } from './flags.ts'
 import { mcpServersOf, withMcp } from './mcp.ts'
 import { loadModel } from './models.ts'
+import { sandboxOf } from './sandbox.ts'
 import { SUB_AGENT_GUIDANCE, systemPrompt } from './system-prompt.ts'
 
 const TASK =
@@ -31,7 +32,7 @@ export async function loadAgent(flags: AgentFlags, worktree: string): Promise<()
     throw new UsageError('Choose a model with --model PROVIDER/ID or BELAY_MODEL. With no key, try --model demo.')
   }
   const ownSystem = await systemPrompt(worktree)
-  const ownTools = [...workspaceTools(), ...(flags.model === 'demo' ? DEMO_TOOLS : [])]
+  const ownTools = [...workspaceTools({ sandbox: sandboxOf(flags) }), ...(flags.model === 'demo' ? DEMO_TOOLS : [])]
   const mcp = await mcpServersOf(flags, worktree)
   return async () => {
     const { tools = [], system } = await withMcp({ tools: ownTools, system: ownSystem }, mcp)

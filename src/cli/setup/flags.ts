@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import { PERMISSION_MODES, type PermissionMode } from '../../messages/index.ts'
+import type { SandboxFlags } from './sandbox.ts'
 
 export interface SessionFlags {
   cwd?: string
@@ -9,7 +10,7 @@ export interface SessionFlags {
   continue?: boolean
 }
 
-export interface AgentFlags extends SessionFlags {
+export interface AgentFlags extends SessionFlags, SandboxFlags {
   contextWindow?: number
   /** In seconds. */
   stallTimeout?: number

@@ -85,8 +85,9 @@ function sideOf(lines: string[], mark: '+' | '-'): string {
 
 /** All that a call would do, for the person who is asked about it. The title may be cut; this is not. */
 export async function previewOf({ name, args, writes, worktree }: PermissionRequest): Promise<ToolCallContent[]> {
-  const { command } = Object(args)
-  if (name === 'shell' && typeof command === 'string') return verbatim(command)
+  const { command, unsandboxed } = Object(args)
+  if (name === 'shell' && typeof command === 'string')
+    return [...verbatim(unsandboxed ? 'This command would run OUTSIDE the sandbox.' : ''), ...verbatim(command)]
   const call = JSON.stringify(args, null, 2) ?? ''
   if (!writes || KINDS.get(name) !== 'edit') return verbatim(call)
   try {

@@ -2,7 +2,7 @@ import type { CommandEnd } from '../../workspace/index.ts'
 
 /** What the model should know about how a command ended. Nothing, for a plain success. */
 export function notesOn(end: CommandEnd): string[] {
-  const { exitCode, signal, leftovers, survivors, unprivileged, recorderDied, editors } = end
+  const { exitCode, signal, leftovers, survivors, unprivileged, recorderDied, editors, refusals } = end
   const notes: string[] = []
   if (exitCode !== 0) notes.push(signal ? `[Killed by ${signal}]` : `[Exit code ${exitCode}]`)
   if (recorderDied)
@@ -14,6 +14,10 @@ export function notesOn(end: CommandEnd): string[] {
   if (unprivileged) {
     const advice = 'The command may have partly run. If it needs them, run it with privileged: true.'
     notes.push(`[${unprivileged.join(', ')} got no privileges, since changes were being recorded for undo. ${advice}]`)
+  }
+  if (refusals) {
+    const advice = 'If it must, a command can run with unsandboxed: true, which the user has to approve.'
+    notes.push(`[${refusals.join(' ')} ${advice}]`)
   }
   if (leftovers.length > 0) {
     const advice = 'To keep a program running, set background and do not use & or a daemon mode.'

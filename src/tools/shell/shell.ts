@@ -13,6 +13,7 @@ import {
 import { exitOneIsAnswer } from './exit-status.ts'
 import { LiveOutput } from './live-output.ts'
 import { notesOn, withNotes } from './notes.ts'
+import { aboutSandbox, unsandboxed } from './sandboxed.ts'
 
 const DEFAULT_TIMEOUT_MS = 120_000
 
@@ -34,26 +35,34 @@ const parameters = z.object({
   privileged: z.boolean().optional().describe('Only when a result says so: lets the command use sudo and the like'),
 })
 
-type Args = z.infer<typeof parameters>
+const sandboxParameters = parameters.extend({
+  privileged: parameters.shape.privileged.describe('Only with unsandboxed, when a result says so: allows sudo'),
+  unsandboxed,
+})
+
+type Args = z.infer<typeof sandboxParameters>
 
 export function shell(env?: NodeJS.ProcessEnv, sandbox?: SandboxPolicy): Tool<Args> {
   const commandOptions = { env: environmentChanges(env), sandbox }
-  const tool = defineTool({
+  const tool = defineTool<Args>({
     name: 'shell',
     description:
       'Run a bash command in the worktree, and get its output and errors together. Each call starts afresh: ' +
       'cd and variables do not carry over. There is no terminal or standard input, and processes that the command ' +
-      'leaves running are killed. To read, find or change files, prefer the tools for that.',
-    parameters,
+      'leaves running are killed. To read, find or change files, prefer the tools for that.' +
+      (sandbox ? ` ${aboutSandbox(sandbox)}` : ''),
+    parameters: sandbox ? sandboxParameters : parameters,
+    ...(sandbox && { needsApproval: (args: Args) => args.unsandboxed === true }),
     exclusive: ({ parallel }) => !parallel,
     leavesRunning: ({ background, command }) => (background ? command : undefined),
     timeoutMs: ({ timeoutMs, background }) => (background ? undefined : timeoutMs) ?? DEFAULT_TIMEOUT_MS,
-    async execute({ command: script, background, timeoutMs }, ctx) {
+    async execute({ command: script, background, timeoutMs, unsandboxed }, ctx) {
       const workspace = currentWorkspace()
       const command = {
         script,
         worktree: ctx.worktree,
         ...commandOptions,
+        ...(unsandboxed === true && { sandbox: undefined }),
         log: WRITE_LOG.get(currentScope()),
       }
       if (!background) return runToEnd(workspace, command, ctx)
@@ -61,7 +70,10 @@ export function shell(env?: NodeJS.ProcessEnv, sandbox?: SandboxPolicy): Tool<Ar
       return { content: `Started ${id}. Read it with shell_output, and end it with shell_kill.`, details: { id } }
     },
   })
-  return { ...tool, commandOptions, logged: { execute: tool.execute, needs: needsOf } }
+  // In the sandbox no command has privileges, so asking for them would only cost it the write log.
+  const needs = (args: Args): Promise<CommandNeeds> =>
+    needsOf(sandbox && !args.unsandboxed ? { command: args.command } : args)
+  return { ...tool, commandOptions, logged: { execute: tool.execute, needs } }
 }
 
 async function needsOf({ command, privileged = false }: Args): Promise<CommandNeeds> {

@@ -1,5 +1,6 @@
 import { closeSync } from 'node:fs'
 import { endStuckEditors, type LoggedProcess, type SpawnOptions, spawn, spawnLogged } from '../../process/index.ts'
+import type { Launch } from '../sandbox/confinement.ts'
 import type { Command, CommandEnd, RunningCommand } from '../workspace.ts'
 import { commandEnvironment } from './environment.ts'
 import { openPipe } from './pipe.ts'
@@ -14,11 +15,27 @@ type OnOutput = (text: string) => unknown
 type Started = Pick<LoggedProcess, 'pid' | 'output' | 'ended'>
 
 export async function startCommand(command: Command, onOutput: OnOutput, signal: AbortSignal): Promise<RunningCommand> {
-  const { script, worktree, env, log } = command
-  const options = { cwd: worktree, env: commandEnvironment(env), signal }
-  const args = ['-c', '--', script]
-  const child = await (log ? spawnLogged(log, 'bash', args, options) : spawnWithOutput('bash', args, options))
-  return { ended: drain(child, onOutput) }
+  const { script, sandbox } = command
+  if (!sandbox)
+    return { ended: drain(await launch({ program: 'bash', args: ['-c', '--', script] }, command, signal), onOutput) }
+  const { confine } = await import('../sandbox/index.ts')
+  const confined = await confine(sandbox, command, onOutput)
+  try {
+    const child = await launch(confined, command, signal)
+    return { ended: drain(child, confined.onOutput).then(confined.finish).finally(confined.release) }
+  } catch (error) {
+    confined.release()
+    throw error
+  }
+}
+
+function launch(
+  { program, args, env: added }: Launch,
+  { worktree, env, log }: Command,
+  signal: AbortSignal,
+): Promise<Started> {
+  const options = { cwd: worktree, env: { ...commandEnvironment(env), ...added }, signal }
+  return log ? spawnLogged(log, program, args, options) : spawnWithOutput(program, args, options)
 }
 
 async function drain({ pid, output, ended }: Started, onOutput: OnOutput): Promise<CommandEnd> {

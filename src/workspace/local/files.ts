@@ -6,6 +6,7 @@ import type { ChangedFile, ChangeRequest, FileEntry, ReadRequest, WorkspacePath 
 import { writeAtomically } from './atomic-write.ts'
 import { isIgnored } from './ignored.ts'
 import { type Location, locate } from './locate.ts'
+import { CAN_PIN, openPinned, withPinnedFolder } from './pinned.ts'
 
 export async function readFile(file: ReadRequest, signal?: AbortSignal): Promise<FileEntry> {
   return entryAt(await locate(file), signal, file.start)
@@ -14,7 +15,8 @@ export async function readFile(file: ReadRequest, signal?: AbortSignal): Promise
 export async function changeFile(request: ChangeRequest, signal?: AbortSignal): Promise<ChangedFile> {
   const { worktree, edit, dryRun, expect } = request
   const location = await locate(request)
-  const { path } = location
+  const { path, sandbox } = location
+  if (sandbox) await (await import('../sandbox/index.ts')).assertWritable(sandbox, location, request.path)
   const { before, after } = await applyEdit(entryAt(location), edit, request.path)
   const change = { path, before, after, isIgnored: Boolean(before) && (await isIgnored({ worktree, path })) }
   const replacesContent = before !== undefined && before !== after
@@ -35,7 +37,8 @@ async function replace(
   if (location.path !== path || (await textIfExists(entryAt(location))) !== before) {
     throw new BelayError('file-changed', `Something else has just changed ${path}. Read it and try again.`)
   }
-  await writeAtomically(location, after, signal)
+  if (!location.sandbox || !CAN_PIN) return writeAtomically(location, after, signal)
+  await withPinnedFolder(location.absolute, (absolute) => writeAtomically({ ...location, absolute }, after, signal))
 }
 
 function entryAt(location: Location, signal?: AbortSignal, start = 0): FileEntry {
@@ -44,10 +47,11 @@ function entryAt(location: Location, signal?: AbortSignal, start = 0): FileEntry
 }
 
 async function* chunksOf(
-  { absolute, kind }: Location,
+  { absolute, kind, sandbox }: Location,
   signal: AbortSignal | undefined,
   start: number,
 ): AsyncGenerator<Uint8Array> {
   signal?.throwIfAborted()
-  if (kind === 'file') yield* createReadStream(absolute, { signal, start })
+  if (kind !== 'file') return
+  yield* createReadStream(absolute, { signal, start, ...(sandbox && CAN_PIN && { fd: await openPinned(absolute) }) })
 }

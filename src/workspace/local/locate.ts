@@ -12,10 +12,11 @@ export interface Location extends Entry {
   absolute: string
   /** Absent if nothing exists at the path. */
   stats: Stats | undefined
+  sandbox: WorkspacePath['sandbox']
 }
 
-/** Finds where `path` leads, and refuses if that is outside the worktree. */
-export async function locate({ worktree, path }: WorkspacePath): Promise<Location> {
+/** Finds where `path` leads, and refuses if that is outside the worktree, or hidden by the sandbox. */
+export async function locate({ worktree, path, sandbox }: WorkspacePath): Promise<Location> {
   const root = await realpath(worktree)
   const absolute = await followLinks(resolve(root, path))
   if (absolute === undefined) throw new BelayError('symlink-loop', `${path} is a loop of symbolic links.`)
@@ -24,8 +25,9 @@ export async function locate({ worktree, path }: WorkspacePath): Promise<Locatio
   if (path.startsWith('~/') || inside === '..' || inside.startsWith('../') || isAbsolute(inside)) {
     throw new BelayError('outside-worktree', `${path} leads outside the worktree. Use a path inside ${root}.`)
   }
+  if (sandbox) (await import('../sandbox/index.ts')).assertReadable(sandbox, { root, absolute }, path)
   const stats = await stat(absolute).catch((error) => unlessMissing(error, path))
-  return { root, absolute, path: inside || '.', kind: kindOf(stats), stats }
+  return { root, absolute, path: inside || '.', kind: kindOf(stats), stats, sandbox }
 }
 
 function kindOf(stats: Stats | undefined): Entry['kind'] {

@@ -25,10 +25,23 @@ export function assertRipgrep(): void {
 }
 
 /** Runs ripgrep. Resolves with its warnings, such as folders that it could not read. */
-export async function ripgrep({ location, flags, record, onRecord, signal }: Search): Promise<string> {
+export async function ripgrep(search: Search): Promise<string> {
+  const { sandbox, root } = search.location
+  if (!sandbox) return run(ripgrepFile(), [], search)
+  const { confineSearch } = await import('../sandbox/index.ts')
+  const { value, release } = await confineSearch(sandbox, root, ripgrepFile())
+  const warnings = await run(value.program, value.args, search).finally(release)
+  return warnings.replaceAll('Permission denied (os error 13)', 'Permission denied. The sandbox may hide it.')
+}
+
+async function run(
+  program: string,
+  first: string[],
+  { location, flags, record, onRecord, signal }: Search,
+): Promise<string> {
   // The flag makes ripgrep obey .gitignore outside a repository. Inside one, it would also obey those above the root.
   const ignoring = inRepository(location.absolute) ? [] : ['--no-require-git']
-  const child = spawn(ripgrepFile(), [...COMMON_FLAGS, ...ignoring, ...flags, '--', `./${location.path}`], {
+  const child = spawn(program, [...first, ...COMMON_FLAGS, ...ignoring, ...flags, '--', `./${location.path}`], {
     cwd: location.root,
     stdio: ['ignore', 'pipe', 'pipe'],
     signal,
@@ -49,6 +62,11 @@ export async function ripgrep({ location, flags, record, onRecord, signal }: Sea
   })
   const [{ exitCode, signal: killedBy }] = await Promise.all([child.ended, once(child, 'close')])
   signal.throwIfAborted()
+  if (exitCode === 1 && warnings.startsWith('bwrap: '))
+    throw new BelayError(
+      'sandbox-unavailable',
+      `The sandbox cannot be set up, so nothing was searched. ${warnings.trim()}`,
+    )
   // Ripgrep also exits with 2 after a whole search in which it could not read some path.
   if ((exitCode === 2 && !found && !warnings.startsWith('rg: ./')) || (killedBy && !child.killed)) {
     throw new BelayError('search-failed', `The search failed: ${warnings.trim() || killedBy}`)

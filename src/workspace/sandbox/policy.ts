@@ -6,13 +6,13 @@ import { BelayError } from '../../messages/index.ts'
  * begins with `~/`, or is relative to the worktree.
  */
 export interface SandboxPolicy {
-  /** Existing files and folders that commands may change, besides the worktree and their private temporary folder. */
+  /** What commands may change, besides the worktree and their private temporary folder. A missing one is made a folder. */
   writable?: readonly string[] | undefined
   /** Files and folders to hide, besides the usual credentials and Belay's data. */
   unreadable?: readonly string[] | undefined
   /** The hosts that commands may reach, as `example.com`, `*.example.com` or `localhost:5432`. By default, none. */
   network?: boolean | readonly string[] | undefined
-  /** The ports on which this machine reaches a command's servers, and a command reaches another's. */
+  /** The ports on which this machine reaches a command's servers. */
   ports?: readonly number[] | undefined
 }
 

@@ -19,7 +19,9 @@ export function Approval({ question, others, onReply }: ApprovalProps): ReactNod
     <section className="approval" aria-label="Approval">
       <header>
         <Hand aria-hidden />
-        <strong role="alert">Allow this {question.name} call?</strong>
+        <strong role="alert">
+          Allow this {question.name} call{Object(question.args).unsandboxed === true && ' outside the sandbox'}?
+        </strong>
         {others > 0 && <span className="tag">{others} more waiting</span>}
       </header>
       <Arguments args={question.args} />

@@ -1,5 +1,6 @@
 import { join } from 'node:path'
 import ignore from 'ignore'
+import { CREDENTIALS, DATA_FILES, SYSTEM_CREDENTIALS } from '../../../process/private-paths.ts'
 import { realPathOf } from '../../files.ts'
 import { checkoutAround } from '../../git/checkout.ts'
 import { ignoreTester } from '../../scan/ignore-rules.ts'
@@ -16,20 +17,13 @@ interface Rule {
 }
 
 const SYSTEM_SKIPPED = ['/dev', '/proc', '/sys', '/run', '/tmp', '/var/tmp', '/var/cache']
-const SYSTEM_CREDENTIALS = ['/etc/shadow', '/etc/gshadow', '/etc/ssh', '/etc/ssl/private']
 /** In the home folder. */
 const CACHES = [
   ...['.cache', '.npm', '.node-gyp', '.pnpm-store', '.local/share/pnpm/store', '.yarn/berry', '.bun/install/cache'],
   ...['.cargo/registry', '.cargo/git', '.cargo/.package-cache', '.cargo/.package-cache-mutate', '.cargo/.global-cache'],
   ...['go/pkg', '.config/go/telemetry', '.gradle', '.m2/repository', '.ivy2/cache', '.nuget/packages', '.ccache'],
 ]
-const CREDENTIALS = [
-  ...['.ssh', '.gnupg', '.aws', '.azure', '.kube', '.docker', '.password-store', '.local/share/keyrings'],
-  ...['.config/gcloud', '.config/gh', '.netrc', '.npmrc', '.pypirc', '.pgpass', '.git-credentials', '.vault-token'],
-  ...['.cargo/credentials.toml', '.terraform.d/credentials.tfrc.json'],
-]
 const SIDE_FILE = /\/\.belay-[0-9a-f]{16}(\/|$)/
-const DATA_FILES = ['snapshots', 'background-commands', 'sessions.db', 'sessions.db-wal', 'sessions.db-shm']
 
 /** Decides what the log does about each path. The innermost folder that has a rule decides. */
 export class Places {

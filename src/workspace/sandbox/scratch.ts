@@ -1,0 +1,35 @@
+import { mkdirSync, mkdtempSync } from 'node:fs'
+import { rm } from 'node:fs/promises'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { removeAtDeath } from '../../process/index.ts'
+import { real, statsAt } from './paths.ts'
+import { unavailable } from './programs.ts'
+
+/** A folder that only Belay can reach, and that goes when Belay does. */
+export interface Scratch {
+  path: string
+  isBroken(): boolean
+  close(): Promise<void>
+}
+
+/** Holds the scratch folders of all of this user's sandboxes, so that one rule hides them from each other. */
+export function sandboxesFolder(): string {
+  return join(real(tmpdir()), `belay-sandbox-${process.getuid?.()}`)
+}
+
+export function makeScratch(): Scratch {
+  const parent = sandboxesFolder()
+  mkdirSync(parent, { recursive: true, mode: 0o700 })
+  const stats = statsAt(parent)
+  if (!stats?.isDirectory() || stats.uid !== process.getuid?.() || stats.mode & 0o077)
+    throw unavailable(`${parent} is not a private folder of this user. Remove it, or set TMPDIR to another folder.`)
+  const path = mkdtempSync(`${parent}/`)
+  const cancel = removeAtDeath(path, 'tree')
+  return {
+    path,
+    isBroken: () => !statsAt(path),
+    // What cannot be removed now is left to the watchdog.
+    close: () => rm(path, { recursive: true, force: true }).then(cancel, () => {}),
+  }
+}
