@@ -81,6 +81,15 @@ describe.runIf(HAS_SANDBOX)('git in the sandbox', () => {
     expect(sh('git -C app rev-parse --git-common-dir')).toBe('.git\n')
   })
 
+  test.each([
+    ['a subfolder', 'mkdir new; git init -q new; mv new/.git .git', '.git'],
+    ['a repository', 'echo "ref: refs/heads/x" > HEAD', 'HEAD'],
+  ])('in %s, sets aside what would hide the checkout', async (layout, command, name) => {
+    const { run, worktree } = sandboxed(true, LAYOUTS[layout])
+    expect(await run(command)).toContain('has put it back')
+    expect(existsSync(join(worktree, name))).toBe(false)
+  })
+
   test('puts back a hooks folder that is a link', async () => {
     const setUp = `${repository('app')}; mv app/.git/hooks app/hooks; ln -s ../hooks app/.git/hooks`
     const { run, worktree } = sandboxed(true, { setUp })

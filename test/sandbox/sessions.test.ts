@@ -40,7 +40,7 @@ describe.runIf(HAS_SANDBOX)('a session with a sandbox', () => {
         shell('git add -A; git commit -qm second'),
       )
       expect(reportOf(messages)).toEqual({ changed: ['a.txt', 'old.txt', 'src', 'src/new.txt'], uncovered: [] })
-      if (way.recording === 'log') expect(new Set(waysOf(messages))).toEqual(new Set(['log']))
+      if (way.recording === 'log') expect(new Set(waysOf(messages))).toEqual(new Set(['logged']))
       await session.revert({ messageId })
       expect(sh('git log --format=%s; git status --porcelain')).toBe('first\n')
       const files = (all) => Object.entries(all).filter(([path]) => !path.startsWith('.git/'))

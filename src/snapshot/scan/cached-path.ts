@@ -1,4 +1,5 @@
 import { lstatSync, readdirSync, type Stats } from 'node:fs'
+import { isPlaceholder } from '../../process/placeholder.ts'
 import { isNotFound } from '../errors.ts'
 import type { FolderItem } from '../git/folders.ts'
 import { typeOf } from '../git/modes.ts'
@@ -7,6 +8,7 @@ import type { IgnoreRules } from './ignore-rules.ts'
 import { stampOf } from './path-state.ts'
 import type { Worktree } from './worktree.ts'
 
+const STICKY = 0o1000
 const NO_THROW = { throwIfNoEntry: false } as const
 
 /** What the last pass saw at a path. A `mode` of 0 means that the path did not exist. */
@@ -99,6 +101,7 @@ export function refreshStat(node: CachedPath, started: number): boolean {
   } catch (error) {
     stats = isNotFound(error) ? ABSENT : UNREADABLE
   }
+  if (stats.mode & STICKY && node.parent && isPlaceholder(node.absolute, stats)) stats = ABSENT
   const { mode, size, ino, mtimeMs, ctimeMs } = stats
   const sameTimes = ctimeMs === node.ctimeMs && mtimeMs === node.mtimeMs
   if (node.statIsReliable && sameTimes && size === node.size && ino === node.ino && mode === node.mode) return false

@@ -29,8 +29,9 @@ export async function ripgrep(search: Search): Promise<string> {
   const { sandbox, root } = search.location
   if (!sandbox) return run(ripgrepFile(), [], search)
   const { confineSearch } = await import('../sandbox/index.ts')
-  const { value, release } = await confineSearch(sandbox, root, ripgrepFile())
-  const warnings = await run(value.program, value.args, search).finally(release)
+  const { value, release, isHidden } = await confineSearch(sandbox, root, ripgrepFile())
+  const onRecord: Search['onRecord'] = (path, rest) => isHidden(path) || search.onRecord(path, rest)
+  const warnings = await run(value.program, value.args, { ...search, onRecord }).finally(release)
   return warnings.replaceAll('Permission denied (os error 13)', 'Permission denied. The sandbox may hide it.')
 }
 

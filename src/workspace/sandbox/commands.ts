@@ -2,7 +2,6 @@ import { BelayError, messageOf } from '../../messages/index.ts'
 import type { CommandEnd } from '../workspace.ts'
 import type { Launch } from './confinement.ts'
 import { Explainer } from './explain.ts'
-import { confineCommand } from './linux/bubblewrap.ts'
 import { statsAt } from './paths.ts'
 import type { SandboxPolicy } from './policy.ts'
 import { unavailable } from './programs.ts'
@@ -23,7 +22,10 @@ export async function confine(
   { script, worktree }: { script: string; worktree: string },
   onOutput: (text: string) => void,
 ): Promise<Confined> {
-  if (process.platform !== 'linux') throw unavailable('It needs Linux. On this system, run Belay in a virtual machine.')
+  const { platform } = process
+  if (platform !== 'linux' && platform !== 'darwin')
+    throw unavailable('It needs Linux or macOS. On Windows, use WSL 2.')
+  const { confineCommand } = await (platform === 'linux' ? import('./linux/bubblewrap.ts') : import('./seatbelt.ts'))
   const rules = await rulesOf(policy, worktree)
   if (!statsAt(rules.worktree)?.isDirectory())
     throw new BelayError('spawn-failed', `Could not start bash in ${worktree}, as there is no such folder.`)

@@ -2,7 +2,7 @@
 // and the model is told the rule that may lie behind each.
 
 import type { Observer } from './confinement.ts'
-import { hostsOf } from './hosts.ts'
+import { hostsOf } from './network/hosts.ts'
 import { statsAt } from './paths.ts'
 import type { SandboxPolicy } from './policy.ts'
 import type { Reach } from './rules.ts'

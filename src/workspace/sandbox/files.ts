@@ -1,6 +1,6 @@
 // The policy, as the file tools obey it. They run in Belay's own process, outside the sandbox.
 
-import { relative } from 'node:path'
+import { join, relative } from 'node:path'
 import { BelayError } from '../../messages/index.ts'
 import { followLinks } from '../../permissions/index.ts'
 import type { Launch } from './confinement.ts'
@@ -36,7 +36,15 @@ export async function assertWritable(policy: SandboxPolicy, { root, absolute }: 
   )
 }
 
-/** How to run ripgrep so that it cannot read what is hidden, not even through a link that a command makes meanwhile. */
-export function confineSearch(policy: SandboxPolicy, root: string, ripgrep: string): Promise<Held<Launch>> {
-  return confineReader(policy, reachOf(policy, root), ripgrep)
+export interface ConfinedSearch extends Held<Launch> {
+  /** Takes a path relative to the worktree. */
+  isHidden(path: string): boolean
+}
+
+/** On Linux, ripgrep cannot read what is hidden, not even through a link that a command makes meanwhile. */
+export async function confineSearch(policy: SandboxPolicy, root: string, ripgrep: string): Promise<ConfinedSearch> {
+  const reach = reachOf(policy, root)
+  const isHidden = (path: string): boolean => accessTo(join(root, path), reach) === 'none'
+  if (process.platform === 'linux') return { ...(await confineReader(policy, reach, ripgrep)), isHidden }
+  return { value: { program: ripgrep, args: [] }, release: () => {}, isHidden }
 }

@@ -58,7 +58,10 @@ export async function rulesOf(policy: SandboxPolicy, given: string): Promise<Rul
     ...OWN_CONFIGURATION.map((name) => join(worktree, name)),
     join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'belay'),
   ]
-  return { ...reach, guarded: [...new Set([...own, ...git.guarded])], absent: [...new Set(git.absent)] }
+  // Either would hide the checkout from git: a `.git` below its top, or a `HEAD` that makes the folder a bare repository.
+  const rivals = statsAt(join(top, '.git')) ? ['.git', 'HEAD'].map((name) => join(worktree, name)) : []
+  const absent = [...git.absent, ...rivals.filter((path) => !statsAt(path))]
+  return { ...reach, guarded: [...new Set([...own, ...git.guarded])], absent: [...new Set(absent)] }
 }
 
 export function accessTo(path: string, { writable, hidden }: Reach): 'write' | 'read' | 'none' {

@@ -5,6 +5,7 @@ import { join } from 'node:path'
 import { removeAtDeath } from '../../process/index.ts'
 import { real, statsAt } from './paths.ts'
 import { unavailable } from './programs.ts'
+import { type Held, Shared } from './shared.ts'
 
 /** A folder that only Belay can reach, and that goes when Belay does. */
 export interface Scratch {
@@ -16,6 +17,17 @@ export interface Scratch {
 /** Holds the scratch folders of all of this user's sandboxes, so that one rule hides them from each other. */
 export function sandboxesFolder(): string {
   return join(real(tmpdir()), `belay-sandbox-${process.getuid?.()}`)
+}
+
+const scratches = new Shared<Scratch>(60 * 60_000)
+
+/** The folder that the commands with one key share. It goes an hour after the last of them. */
+export function holdScratch(key: string, prepare?: (path: string) => void): Promise<Held<Scratch>> {
+  return scratches.hold(key, async () => {
+    const scratch = makeScratch()
+    prepare?.(scratch.path)
+    return scratch
+  })
 }
 
 export function makeScratch(): Scratch {

@@ -1,7 +1,7 @@
 // A process that runs Belay for a test, and takes its orders over IPC. Started as root, it becomes an ordinary user.
 import faults from './inject.cjs'
 
-const { dataDir, user } = JSON.parse(process.argv[2])
+const { dataDir, user, sandbox } = JSON.parse(process.argv[2])
 if (user) {
   process.setgroups([])
   process.setgid(user)
@@ -21,7 +21,7 @@ const model = scriptedModel(({ prompt }) => {
   const { text } = content.at(-1)
   return { calls: [{ name: 'shell', args: text.startsWith('{"') ? JSON.parse(text) : { command: text } }] }
 })
-const agent = new Agent({ model, tools: workspaceTools() })
+const agent = new Agent({ model, tools: workspaceTools({ sandbox }) })
 // It outlives each runtime, because starting its threads costs more than an undo does.
 const fileSystem = new LocalFileSystemRuntime({ root: dataDir })
 let opened

@@ -24,7 +24,7 @@ export function giveToUser(folder: string): void {
 }
 
 /** Returns a function that starts a host on `dataDir`. An order to a host that has died rejects with the code `killed`. */
-export function hostsOn(dataDir: string) {
+export function hostsOn(dataDir: string, { sandbox = false, user = USER } = {}) {
   const folder = join(readableCheckout(), 'test/undo/faults')
   const env = {
     PATH: process.env.PATH,
@@ -33,7 +33,7 @@ export function hostsOn(dataDir: string) {
     NODE_NO_WARNINGS: '1',
   }
   return async () => {
-    const settings = JSON.stringify({ dataDir, user: USER })
+    const settings = JSON.stringify({ dataDir, user, sandbox })
     const child = fork(join(folder, 'host.mjs'), [settings], { env, execArgv: NODE_FLAGS, cwd: '/' })
     const ended = once(child, 'exit').then(([, signal]) => [
       { error: { code: signal === 'SIGKILL' ? 'killed' : 'ended' } },

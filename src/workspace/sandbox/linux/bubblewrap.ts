@@ -9,15 +9,14 @@ import { foldersAbove, isWithin, real, statsAt } from '../paths.ts'
 import type { SandboxPolicy } from '../policy.ts'
 import { programFor } from '../programs.ts'
 import { accessTo, type Reach, type Rules } from '../rules.ts'
-import { makeScratch, type Scratch } from '../scratch.ts'
+import { holdScratch } from '../scratch.ts'
 import { type Held, Shared } from '../shared.ts'
 import { seccompFilter } from './filter.ts'
 import { type Layout, mountsOf, prepareMounts } from './mounts.ts'
 import { type Network, openNetwork } from './network.ts'
-import { holdPlaceholder, needsPlaceholder } from './placeholders.ts'
+import { canBeMade, holdPlaceholder, needsPlaceholder } from './placeholders.ts'
 import { setTripwires } from './tripwires.ts'
 
-const scratches = new Shared<Scratch>(60 * 60_000)
 const networks = new Shared<Network>(60_000)
 
 /**
@@ -31,7 +30,7 @@ const MAX_LINKS = 40
 export async function confineCommand({ policy, rules, script, observer, defer }: Request): Promise<Launch> {
   const { worktree, writable } = rules
   const bwrap = programFor('bwrap', writable)
-  const scratch = await holdScratch(policy, worktree)
+  const scratch = await holdScratch(keyOf(policy, worktree), prepare)
   defer(scratch.release)
   // A policy with an open network does not enter this one. Making it has shown that namespaces work here.
   const network = await networks.hold(keyOf(policy, worktree), () => openNetwork(policy, writable))
@@ -58,7 +57,7 @@ export async function confineCommand({ policy, rules, script, observer, defer }:
 /** Hides the same paths from one of Belay's own programs, which only reads. */
 export async function confineReader(policy: SandboxPolicy, reach: Reach, program: string): Promise<Held<Launch>> {
   const bwrap = programFor('bwrap', reach.writable)
-  const { value: scratch, release } = await holdScratch(policy, reach.worktree)
+  const { value: scratch, release } = await holdScratch(keyOf(policy, reach.worktree), prepare)
   const writable = reach.writable.filter((path) => statsAt(path))
   const mounts = mountsOf({ ...reach, writable, readOnly: [], placeholders: [], pinned: [] }, scratch.path)
   // The program may be installed in a folder that is hidden.
@@ -83,14 +82,9 @@ function temporaryEnvironment(reach: Reach): NodeJS.ProcessEnv {
   return { TMPDIR: '/tmp', ...(accessTo(cache, reach) !== 'write' && { npm_config_cache: '/tmp/.npm' }) }
 }
 
-function holdScratch(policy: SandboxPolicy, worktree: string): Promise<Held<Scratch>> {
-  return scratches.hold(keyOf(policy, worktree), async () => {
-    const filter = seccompFilter()
-    const scratch = makeScratch()
-    prepareMounts(scratch.path)
-    writeFileSync(join(scratch.path, 'filter'), filter)
-    return scratch
-  })
+function prepare(scratch: string): void {
+  writeFileSync(join(scratch, 'filter'), seccompFilter())
+  prepareMounts(scratch)
 }
 
 /** Sorts the guarded paths by what can protect each: a mount, a mount on a placeholder, or only a watch. */
@@ -99,7 +93,7 @@ function layoutOf(rules: Rules): { layout: Layout; watched: string[] } {
   const traces = rules.guarded.map(trace)
   const targets = [...new Set(traces.map(({ target }) => firstMissing(target)))].filter(isOpen)
   const isCovered = (path: string): boolean => targets.some((other) => other !== path && isWithin(other, path))
-  const mounted = targets.filter((path) => !isCovered(path))
+  const mounted = targets.filter((path) => !isCovered(path) && (statsAt(path) || canBeMade(path)))
   const placeholders = mounted.filter(needsPlaceholder)
   const readOnly = mounted.filter((path) => !placeholders.includes(path))
   const loose = [...traces.flatMap(({ links }) => links), ...rules.absent.map(real)]

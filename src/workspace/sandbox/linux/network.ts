@@ -1,13 +1,13 @@
 import { join } from 'node:path'
 import { detached } from '../../../scope/index.ts'
 import type { Observer } from '../confinement.ts'
-import { hostsOf, loopbackPortsOf, proxyEnvironment } from '../hosts.ts'
+import { hostsOf, loopbackPortsOf, proxyEnvironment } from '../network/hosts.ts'
+import { createRelay, serve } from '../network/relay.ts'
 import type { SandboxPolicy } from '../policy.ts'
 import { programFor } from '../programs.ts'
 import { makeScratch } from '../scratch.ts'
 import { openNamespace } from './namespace.ts'
 import { publish } from './ports.ts'
-import { createRelay, serve } from './relay.ts'
 
 /** The network of one sandbox. Its commands share it, so that one can reach a server that another started. */
 export interface Network {
@@ -38,11 +38,11 @@ export async function openNetwork(policy: SandboxPolicy, writable: readonly stri
   const close = (): void => {
     for (const closer of closers.splice(0).reverse()) closer()
   }
-  const socketOf = (port: number): string => join(scratch.path, `${port}.sock`)
+  const socketOf = (name: number | string): string => join(scratch.path, `${name}.sock`)
   try {
-    const servers = new Map([...exits].map(([port, host]) => [port, createRelay({ host, port })]))
+    const servers = new Map([...exits].map(([port, host]) => [port, createRelay(() => ({ host, port }))]))
     if (hosts.length > 0) {
-      const { createProxy } = await import('../proxy.ts')
+      const { createProxy } = await import('../network/proxy.ts')
       const onRefusal = (address: string): void => {
         for (const observer of observers) observer.onBlockedHost(address)
       }
@@ -54,9 +54,9 @@ export async function openNetwork(policy: SandboxPolicy, writable: readonly stri
         `TCP4-LISTEN:${port},bind=127.0.0.1,fork,backlog=512,nodelay`,
         `UNIX-CONNECT:${port}.sock`,
       ]),
-      ...ports.map((port): [string, string] => [
-        `UNIX-LISTEN:${port}.sock,fork,backlog=512`,
-        `TCP:localhost:${port},nodelay`,
+      ...ports.flatMap((port): [string, string][] => [
+        [`UNIX-LISTEN:${port}-4.sock,fork,backlog=512`, `TCP4:127.0.0.1:${port},nodelay`],
+        [`UNIX-LISTEN:${port}-6.sock,fork,backlog=512`, `TCP6:[::1]:${port},nodelay`],
       ]),
     ]
     const { pid, hasEnded, end } = await openNamespace(bwrap, socat, bridges, scratch.path)
@@ -67,7 +67,11 @@ export async function openNetwork(policy: SandboxPolicy, writable: readonly stri
       for (const observer of observers) observer.onOutput(text)
     }
     const publishAll = (): Promise<(() => void)[]> =>
-      Promise.all(ports.map((port) => publish({ port, path: socketOf(port), pid, onTaken: () => onTaken(port) })))
+      Promise.all(
+        ports.map((port) =>
+          publish({ port, pathOf: (family) => socketOf(`${port}-${family}`), pid, onTaken: () => onTaken(port) }),
+        ),
+      )
     let published: Promise<(() => void)[]> | undefined
     return {
       pid,

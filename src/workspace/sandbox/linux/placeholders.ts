@@ -1,23 +1,25 @@
 // A mount needs something to stand on. So a guarded path that does not exist is an empty folder while commands run.
-// Git does not see empty folders, and snapshots leave these out.
 
 import { randomBytes } from 'node:crypto'
-import { mkdirSync, rmdirSync } from 'node:fs'
+import { accessSync, constants, mkdirSync, rmdirSync } from 'node:fs'
 import { uptime } from 'node:os'
-import { basename, join } from 'node:path'
-import { removeAtDeath } from '../../../process/index.ts'
+import { basename, dirname, join } from 'node:path'
+import { isPlaceholder, PLACEHOLDER_CLAIM, PLACEHOLDER_MODE, removeAtDeath } from '../../../process/index.ts'
 import { attempt, pathsIn, statsAt } from '../paths.ts'
-
-/** The sticky bit tells a placeholder from a folder of the user's. */
-const STICKY = 0o1000
-const CLAIM = /^\.belay-[0-9a-f]{16}$/
 
 export function needsPlaceholder(path: string): boolean {
   const stats = statsAt(path)
-  if (!stats) return true
-  return (
-    stats.isDirectory() && (stats.mode & STICKY) !== 0 && pathsIn(path).every((inner) => CLAIM.test(basename(inner)))
-  )
+  return !stats || isPlaceholder(path, stats)
+}
+
+/** Where neither Belay nor a command could make a path, it needs no placeholder. An owner could change a folder's mode. */
+export function canBeMade(path: string): boolean {
+  try {
+    accessSync(dirname(path), constants.W_OK)
+    return true
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code !== 'EROFS' && statsAt(dirname(path))?.uid === process.getuid?.()
+  }
 }
 
 /**
@@ -29,13 +31,14 @@ export function holdPlaceholder(path: string): () => void {
   const cancel = removeAtDeath(claim, 'empty')
   const release = (): void => {
     const bootedAt = Date.now() - uptime() * 1000
-    const isStale = (other: string): boolean => CLAIM.test(basename(other)) && (statsAt(other)?.ctimeMs ?? 0) < bootedAt
+    const isStale = (other: string): boolean =>
+      PLACEHOLDER_CLAIM.test(basename(other)) && (statsAt(other)?.ctimeMs ?? 0) < bootedAt
     for (const folder of [claim, ...pathsIn(path).filter(isStale), path]) attempt(() => rmdirSync(folder))
     cancel()
   }
   for (let tries = 1; ; tries++) {
     try {
-      mkdirSync(path, { recursive: true, mode: STICKY | 0o755 })
+      mkdirSync(path, { recursive: true, mode: PLACEHOLDER_MODE })
       mkdirSync(claim)
       return release
     } catch (error) {

@@ -1,4 +1,4 @@
-import type { SandboxPolicy } from './policy.ts'
+import type { SandboxPolicy } from '../policy.ts'
 
 const LOOPBACK = /^(localhost|127\.0\.0\.1|\[::1\])(?::(\d+))?$/i
 

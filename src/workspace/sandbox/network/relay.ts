@@ -2,9 +2,9 @@ import { once } from 'node:events'
 import { connect, createServer, type ListenOptions, type NetConnectOpts, type Server, type Socket } from 'node:net'
 
 /** A server that passes each connection on to an address. */
-export function createRelay(to: NetConnectOpts): Server {
+export function createRelay(to: () => NetConnectOpts): Server {
   return createServer({ allowHalfOpen: true, noDelay: true }, (near) => {
-    const far = connect({ ...to, allowHalfOpen: true, noDelay: true }).unref()
+    const far = connect({ ...to(), allowHalfOpen: true, noDelay: true }).unref()
     far.on('error', () => near.destroy())
     near.on('error', () => {}).on('close', () => far.destroySoon())
     near.pipe(far).pipe(near)
