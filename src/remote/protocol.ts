@@ -48,8 +48,8 @@ export interface Requests {
   expectSummary(params: Target & { earlier: PathChange[][]; limits: DiffLimits }): EarlySummary | null
   /** The near end has stored the patches of these baselines. */
   forget(params: Target & { baselines: readonly Baseline[] }): null
-  /** Nothing is expected any more. */
-  endTurn(params: { sessionId: string }): null
+  /** The far end keeps the patches of all open baselines but those that have been `read`. */
+  endTurn(params: { sessionId: string; read: readonly Baseline[] }): null
 }
 
 export type Method = keyof Requests
@@ -63,6 +63,8 @@ export interface Hello {
   protocol: number
   /** The same at each connection of one `connectWorkspace`, so that the far end can clear away what the last one left. */
   client: string
+  /** It rises with each connection, so that a greeting that was long on its way does not end a later one. */
+  attempt: number
   silenceMs: number
 }
 

@@ -28,6 +28,6 @@ export interface FarFiles {
   expectSummary(earlier: PathChange[][], limits: DiffLimits): void
   /** Frees baselines whose patches are stored. Until then, they can be read again. */
   forget(baselines: readonly Baseline[]): void
-  /** Drops all that was expected. */
-  endTurn(): void
+  /** Has the far side keep the patches that the turn did not wait for. `read` are yet to be forgotten, and need none. */
+  endTurn(read: readonly Baseline[]): void
 }

@@ -17,21 +17,26 @@ type Stored =
   /** The call is over, and these are its patches. `next` is the place in the write log up to which they go. */
   | { state: 'ended'; patches: CallChanges[]; next?: LogPosition }
 
+export interface BaselinesOptions {
+  operations: UndoOperations
+  folder: string
+  /** When the data folder first served a link. */
+  firstUse: number
+  /** Whether this process has seen the call go on until now. */
+  isOpen(name: string): boolean
+}
+
 /** The baselines of one session. */
 export class NamedBaselines {
-  readonly #operations: UndoOperations
-  readonly #folder: string
-  readonly #firstUse: number
+  readonly #options: BaselinesOptions
 
-  constructor(operations: UndoOperations, folder: string, firstUse: number) {
-    this.#operations = operations
-    this.#folder = folder
-    this.#firstUse = firstUse
+  constructor(options: BaselinesOptions) {
+    this.#options = options
   }
 
   /** A baseline that fails does not hold up its call. It is reported with the patch. */
   async begin(name: string, call: CallDescription): Promise<void> {
-    const stored = await this.#operations.beginCall(call).then(
+    const stored = await this.#options.operations.beginCall(call).then(
       (baseline): Stored => ({ state: 'open', baseline, holder: thisProcess() }),
       (error: unknown): Stored => ({ state: 'ended', patches: [snapshotFailed(messageOf(error))] }),
     )
@@ -42,14 +47,14 @@ export class NamedBaselines {
   async read({ operation, args }: Reading): Promise<LogReading | CallChanges> {
     if (operation === 'endCalls') {
       const { open, ended, mark } = await this.#find(args[0])
-      const found = open.length > 0 ? [mark(await this.#operations.endCalls(open, args[1]))] : []
+      const found = open.length > 0 ? [mark(await this.#options.operations.endCalls(open, args[1]))] : []
       return joined([...ended.flatMap(({ patches }) => patches), ...found])
     }
     const [position, text, baselines = []] = args
     const { open, ended, mark } = await this.#find(baselines)
     const from = ended.find(({ next }) => next?.id === position.id)?.next ?? position
-    const reading = await this.#operations.readLog(from, text, open)
-    const lost = position.since < this.#firstUse ? [snapshotFailed(DATA_LOST)] : []
+    const reading = await this.#options.operations.readLog(from, text, open)
+    const lost = position.since < this.#options.firstUse ? [snapshotFailed(DATA_LOST)] : []
     return { ...reading, patches: [...lost, ...ended.flatMap(({ patches }) => patches), ...reading.patches.map(mark)] }
   }
 
@@ -62,7 +67,7 @@ export class NamedBaselines {
 
   /** Ends calls that never ran. */
   async drop(baselines: readonly Baseline[]): Promise<void> {
-    await this.#operations.dropCalls((await this.#find(baselines)).open)
+    await this.#options.operations.dropCalls((await this.#find(baselines)).open)
     this.forget(baselines)
   }
 
@@ -79,7 +84,7 @@ export class NamedBaselines {
     const all = await Promise.all((baselines as readonly unknown[] as NamedBaseline[]).map((one) => this.#load(one)))
     const open = all.filter((stored) => stored?.state === 'open')
     // If the process that took a baseline was killed, what differs now need not be the call's doing.
-    const isLate = open.some(({ holder }) => !isThisProcess(holder))
+    const isLate = namesOf(baselines).some((name, at) => all[at]?.state === 'open' && !this.#options.isOpen(name))
     return {
       open: open.map(({ baseline }) => baseline),
       ended: all.filter((stored) => stored?.state === 'ended'),
@@ -88,7 +93,7 @@ export class NamedBaselines {
   }
 
   async #load({ named, since }: NamedBaseline): Promise<Stored | undefined> {
-    if (since < this.#firstUse) return { state: 'ended', patches: [snapshotFailed(DATA_LOST)] }
+    if (since < this.#options.firstUse) return { state: 'ended', patches: [snapshotFailed(DATA_LOST)] }
     const read = (): Stored | undefined => readIfThere(this.#fileOf(named))
     const stored = read()
     if (stored?.state !== 'open' || isThisProcess(stored.holder)) return stored
@@ -104,7 +109,7 @@ export class NamedBaselines {
   }
 
   #fileOf(name: string): string {
-    return join(this.#folder, `${basename(name)}.baseline`)
+    return join(this.#options.folder, `${basename(name)}.baseline`)
   }
 }
 

@@ -4,7 +4,9 @@
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { BelayError } from '../../messages/index.ts'
 import { isRunning, killProcessesOf, markerOf, type ProcessIdentity, thisProcess } from '../../process/index.ts'
+import type { Hello } from '../protocol.ts'
 
 /** The old process may be in the middle of an undo, which it finishes. */
 const EXIT_MS = 20_000
@@ -12,16 +14,17 @@ const KILL_GRACE_MS = 1_000
 const POLL_MS = 10
 
 /** Makes this process the client's only one. The result gives that up. */
-export async function replacePredecessor(dataDir: string, client: string): Promise<() => void> {
+export async function replacePredecessor(dataDir: string, { client, attempt }: Hello): Promise<() => void> {
   const file = join(linksIn(dataDir), markerOf(client))
-  const old = readIfThere<ProcessIdentity>(file)
+  const old = readIfThere<ProcessIdentity & { attempt: number }>(file)
+  if (old && old.attempt > attempt) throw new BelayError('unsupported', 'A later connection has replaced this one.')
   if (old && isAlive(old)) {
     // A process that has been suspended takes no other signal until it runs again.
     signal(old, 'SIGTERM', 'SIGCONT')
     if (!(await exits(old, EXIT_MS))) signal(old, 'SIGKILL')
   }
   if (old) await killProcessesOf(client, KILL_GRACE_MS)
-  writeFileSync(file, JSON.stringify(thisProcess()))
+  writeFileSync(file, JSON.stringify({ ...thisProcess(), attempt }))
   // Every command inherits the marker, so that a successor finds them even if this process is killed.
   process.env[markerOf(client)] = '1'
   return () => rmSync(file, { force: true })

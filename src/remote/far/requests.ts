@@ -66,7 +66,13 @@ export function handlersOf({ root, fileSystem, firstUse, channel, sessions }: Fa
     const state = fileSystem.snapshotState(inRoot(target))
     const tracker = new SnapshotService(fileSystem).tracker(state, target.sessionId)
     const operations = tracker.undo as UndoOperations
-    const baselines = new NamedBaselines(operations, logsOf(state.repository, target.sessionId), firstUse)
+    const isOpen = (name: string): boolean => sessions.get(target.sessionId)?.isOpen(name) ?? false
+    const baselines = new NamedBaselines({
+      operations,
+      folder: logsOf(state.repository, target.sessionId),
+      firstUse,
+      isOpen,
+    })
     return { tracker, operations, baselines }
   }
 
@@ -118,8 +124,9 @@ export function handlersOf({ root, fileSystem, firstUse, channel, sessions }: Fa
       sessions.get(target.sessionId)?.end(baselines)
       filesOf(target).baselines.forget(baselines)
     },
-    async endTurn({ sessionId }) {
-      sessions.get(sessionId)?.endTurn()
+    async endTurn({ sessionId, read }) {
+      sessions.get(sessionId)?.end(read)
+      await sessions.get(sessionId)?.endTurn()
       if (sessions.get(sessionId)?.isIdle) sessions.delete(sessionId)
     },
     async locate({ worktree, needsLog }) {

@@ -4,7 +4,7 @@ import type { Writable } from 'node:stream'
 import { type CancellationToken, ResponseError } from 'vscode-jsonrpc/node'
 import { BelayError, NothingChangedError, toBelayError, VERSION } from '../../messages/index.ts'
 import { setIdPrograms } from '../../process/index.ts'
-import { atMost, Scope, warn } from '../../scope/index.ts'
+import { atMost, Scope } from '../../scope/index.ts'
 import type { LocalFileSystemRuntime } from '../../snapshot/index.ts'
 import { assertFits, Channel, linkDown } from '../channel.ts'
 import { FAILED, type Hello, PROTOCOL, type Welcome } from '../protocol.ts'
@@ -51,12 +51,12 @@ export async function serveWorkspace({
   let resign: (() => void) | undefined
   let ending: Promise<void> | undefined
 
-  async function greet({ protocol, client, silenceMs }: Hello): Promise<Partial<Welcome>> {
+  async function greet(hello: Hello): Promise<Partial<Welcome>> {
     const versions = { protocol: PROTOCOL, version: VERSION }
-    if (protocol !== PROTOCOL) return versions
+    if (hello.protocol !== PROTOCOL) return versions
     clearTimeout(ungreeted)
-    resign = await replacePredecessor(fileSystem.root, client)
-    channel.keepAlive(silenceMs)
+    resign = await replacePredecessor(fileSystem.root, hello)
+    channel.keepAlive(hello.silenceMs)
     return { ...versions, root, host: hostname(), home: homedir(), now: Date.now(), setIdPrograms: setIdPrograms() }
   }
 
@@ -65,7 +65,7 @@ export async function serveWorkspace({
     clearTimeout(ungreeted)
     lifetime.stop('force', { source: 'shutdown' })
     await atMost(COMMANDS_END_MS, Promise.allSettled(commands))
-    for (const calls of sessions.values()) await calls.keepPatches().catch((error) => warn('Keeping a patch', error))
+    for (const calls of [...sessions.values()]) await calls.endTurn()
     await fileSystem.close()
     resign?.()
   }

@@ -2,7 +2,7 @@
 
 import type { Baseline, CallChanges, DiffLimits, PathChange } from '../../messages/index.ts'
 import { BelayError, LINK_DOWN } from '../../messages/index.ts'
-import { atMost } from '../../scope/index.ts'
+import { atMost, warn } from '../../scope/index.ts'
 import type { CallDescription, LogReading, Reading, UndoOperations } from '../../snapshot/index.ts'
 import { type Change, type EarlyReading, type EarlySummary, namesOf } from '../protocol.ts'
 import type { NamedBaselines } from './baselines.ts'
@@ -90,7 +90,7 @@ export class SessionCalls {
   }
 
   expectReading(files: SessionFiles, reading: Reading, isEarly: boolean): Promise<EarlyReading | null> {
-    this.endTurn()
+    this.#expected?.give(null)
     let give: Expected['give'] = () => {}
     const answer = new Promise<EarlyReading | null>((resolve) => (give = resolve))
     this.#expected = { files, reading, isEarly, answer, give, hasChange: false, isGiven: false }
@@ -110,27 +110,39 @@ export class SessionCalls {
     for (const name of namesOf(baselines)) this.#open.delete(name)
   }
 
-  /** Nothing is expected any more. */
-  endTurn(): void {
-    this.#expected?.give(null)
-    this.#expected = undefined
+  isOpen(name: string): boolean {
+    return this.#open.has(name)
   }
 
-  /** Once the link is lost and all work has ended, stores what the open calls changed, for whoever connects next. */
-  async keepPatches(): Promise<void> {
-    await Promise.allSettled([this.#prepared, ...this.#running.keys()])
+  /**
+   * The turn has ended, or the link has. Once all work has ended too, this stores what the calls that are still open
+   * have changed, since it may be long before they are asked about.
+   */
+  endTurn(): Promise<void> {
     const expected = this.#expected
+    this.#expected = undefined
+    const keeping = this.#keep(expected, [...this.#open]).catch((error: unknown) => warn('Keeping a patch', error))
+    this.#prepare(keeping)
+    expected?.give(null)
+    return this.catchUp()
+  }
+
+  async #keep(expected: Expected | undefined, open: [string, SessionFiles][]): Promise<void> {
+    if (open.length === 0) return
+    const lastChange = this.#lastChange
+    await Promise.allSettled([this.#prepared, ...this.#running.keys()])
     const together = expected ? baselinesOf(expected.reading) : []
-    if (expected && together.length > 0 && namesOf(together).every((name) => this.#open.has(name))) {
-      const early = expected.isGiven ? await expected.answer : undefined
+    if (expected && together.length > 0 && namesOf(together).every((name) => this.isOpen(name))) {
+      const early = await expected.answer
       const { baselines } = expected.files
-      baselines.keep(together, early?.after === this.#lastChange ? early.value : await baselines.read(expected.reading))
+      baselines.keep(together, early?.after === lastChange ? early.value : await baselines.read(expected.reading))
       this.end(together)
     }
     // Any others belong to calls that declared paths of their own.
-    for (const [named, { baselines }] of this.#open) {
+    for (const [named, { baselines }] of open.filter(([name]) => this.isOpen(name))) {
       const own = [{ named, since: Date.now() }]
       baselines.keep(own, await baselines.read({ operation: 'endCalls', args: [own, ''] }))
+      this.end(own)
     }
   }
 

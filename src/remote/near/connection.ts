@@ -24,6 +24,8 @@ export class Connection {
   readonly commands = new Map<number, CommandListener>()
   /** Resolves, with the reason in full, when the connection has been lost and its transport has been ended. */
   readonly lost: Promise<BelayError>
+  /** Whether this side has ended it on purpose. */
+  wasClosed = false
   readonly #channel: Channel
   readonly #transport: Transport
   /** Keeps this process alive while an answer is awaited, whatever the transport is. */
@@ -110,8 +112,15 @@ export class Connection {
     }
   }
 
+  /** Keeps this process alive while an optional answer is waited for after all. */
+  async holding<Value>(waiting: Promise<Value>): Promise<Value> {
+    this.#await(1)
+    return waiting.finally(() => this.#await(-1))
+  }
+
   /** Has the far side end its commands, and waits up to `patienceMs` for that. */
   async close(patienceMs: number): Promise<void> {
+    this.wasClosed = true
     await atMost(patienceMs, this.request('goodbye', {}, z.null())).catch(() => {})
     this.#channel.lose(linkDown('it was closed from this side'))
     await this.lost

@@ -21,6 +21,7 @@ export class Link {
   readonly #client = randomUUID()
   #connecting: Promise<Connection> | undefined
   #current: Connection | undefined
+  #attempts = 0
   #isClosed = false
 
   constructor(options: LinkOptions) {
@@ -35,7 +36,7 @@ export class Link {
   /** Rejects if there is none and none can be made. */
   connection(): Promise<Connection> {
     if (this.#isClosed) return Promise.reject(new BelayError(LINK_DOWN.unreachable, 'The workspace has been closed.'))
-    if (this.#current?.isAlive) return Promise.resolve(this.#current)
+    if (this.#current?.isAlive && !this.#current.wasClosed) return Promise.resolve(this.#current)
     this.#connecting ??= detached(() => this.#connect()).finally(() => (this.#connecting = undefined))
     return this.#connecting
   }
@@ -66,7 +67,8 @@ export class Link {
   async ask<Name extends Method, Value>(method: Name, params: Params<Name>, schema: z.ZodType<Value>): Promise<Value> {
     const connection = await this.connection()
     return connection.request(method, params, schema).catch((error: unknown) => {
-      if (!isLinkDown(error) || error.code !== LINK_DOWN.unreachable || connection.isAlive) throw error
+      const wasLost = isLinkDown(error) && error.code === LINK_DOWN.unreachable && !connection.isAlive
+      if (!wasLost || connection.wasClosed) throw error
       return this.request(method, params, schema)
     })
   }
@@ -85,7 +87,10 @@ export class Link {
   async #connect(): Promise<Connection> {
     const { silenceMs, connectMs } = this.#options
     const connection = new Connection(await this.#open())
-    await connection.greet({ protocol: PROTOCOL, client: this.#client, silenceMs }, connectMs)
+    await connection.greet(
+      { protocol: PROTOCOL, client: this.#client, attempt: ++this.#attempts, silenceMs },
+      connectMs,
+    )
     this.#current = connection
     if (this.#isClosed) await connection.close(GOODBYE_MS)
     return connection

@@ -2,7 +2,7 @@
 
 import { z } from 'zod'
 import type { Baseline, CallChanges } from '../../messages/index.ts'
-import type { FarFiles, LogReading, Reading } from '../../snapshot/index.ts'
+import type { FarFiles, LogPosition, LogReading, Reading } from '../../snapshot/index.ts'
 import type { NamedBaseline, Target } from '../protocol.ts'
 import type { Connection } from './connection.ts'
 import type { Link } from './link.ts'
@@ -11,7 +11,7 @@ import { earlyReading, earlySummary, RESULTS, UNDO_RESULTS } from './results.ts'
 
 /** These are sent again if the link is lost under them. An undo's journal decides about all that changes files. */
 const REPEATABLE = new Set([
-  ...['readLog', 'endCalls', 'endSweep', 'diffWithin', 'diffChanges', 'openLog', 'closeLog', 'trimLog', 'dropSweep'],
+  ...['readLog', 'endCalls', 'endSweep', 'diffWithin', 'diffChanges', 'openLog', 'trimLog', 'dropSweep'],
   ...['absent', 'headsOf', 'planFiles', 'planGit', 'listTrash', 'readTrash', 'runsWithCommands', 'endCommands'],
   ...['listCommands', 'readCommand', 'stopCommand', 'dropCommands'],
 ])
@@ -57,8 +57,7 @@ export class RemoteOperations implements FarFiles {
       case 'openLog':
         return this.#openLog(args)
       case 'closeLog':
-        if (this.#link.current) logs.get(this.#link.current)?.delete(Object(args[0]).id)
-        return send()
+        return this.#closeLog(args[0] as LogPosition)
       default:
         return send()
     }
@@ -95,13 +94,16 @@ export class RemoteOperations implements FarFiles {
     if (answer) this.#calls.expectSummary(sessionId, { earlier, limits, answer })
   }
 
+  /** It is not worth a new connection, since what stays is small, and goes with the session. */
   forget(baselines: readonly Baseline[]): void {
-    if (baselines.length > 0) this.#link.request('forget', { ...this.#target, baselines }, z.null()).catch(() => {})
+    if (baselines.length > 0)
+      this.#link.current?.request('forget', { ...this.#target, baselines }, z.null()).catch(() => {})
   }
 
-  endTurn(): void {
+  endTurn(read: readonly Baseline[]): void {
     this.#calls.endTurn(this.#target.sessionId)
-    this.#link.current?.request('endTurn', this.#target, z.null(), { isOptional: true }).catch(() => {})
+    const params = { sessionId: this.#target.sessionId, read }
+    this.#link.current?.request('endTurn', params, z.null(), { isOptional: true }).catch(() => {})
   }
 
   async #beginCall(call: unknown): Promise<NamedBaseline> {
@@ -116,7 +118,8 @@ export class RemoteOperations implements FarFiles {
   async #read(reading: Reading): Promise<LogReading | CallChanges> {
     const { operation, args } = reading
     this.#calls.endBaselines(operation === 'readLog' ? args[2] : args[0])
-    const early = await this.#calls.takeReading(this.#target.sessionId, reading)
+    const taking = this.#calls.takeReading(this.#target.sessionId, reading)
+    const early = await (this.#link.current?.holding(taking) ?? taking)
     return early ?? this.#send<LogReading | CallChanges>(true, operation, args, UNDO_RESULTS[operation])
   }
 
@@ -125,6 +128,18 @@ export class RemoteOperations implements FarFiles {
     const { current } = this.#link
     if (current && 'position' in opened) logs.set(current, (logs.get(current) ?? new Set()).add(opened.position.id))
     return opened
+  }
+
+  /** A log whose connection has been lost is closed already. */
+  async #closeLog(position: LogPosition): Promise<void> {
+    const { current } = this.#link
+    if (!current || !this.isLogOpen(position.id)) return
+    logs.get(current)?.delete(position.id)
+    await current.request(
+      'operate',
+      { ...this.#target, isUndo: true, operation: 'closeLog', args: [position] },
+      z.null(),
+    )
   }
 
   #send<Value>(isUndo: boolean, operation: string, args: unknown[], schema: z.ZodType<Value>): Promise<Value> {

@@ -22,5 +22,5 @@ export class LateFiles implements FarFiles {
   expectReading: FarFiles['expectReading'] = (...args) => this.#found?.expectReading(...args)
   expectSummary: FarFiles['expectSummary'] = (...args) => this.#found?.expectSummary(...args)
   forget: FarFiles['forget'] = (baselines) => this.#found?.forget(baselines)
-  endTurn: FarFiles['endTurn'] = () => this.#found?.endTurn()
+  endTurn: FarFiles['endTurn'] = (read) => this.#found?.endTurn(read)
 }

@@ -14,6 +14,8 @@ export class FarTurn {
   readonly #files: FarFiles
   readonly #turn: RecordedTurn
   readonly #lease: Lease | undefined
+  /** The baselines whose patches are on their way to the store. */
+  readonly #storing = new Set<readonly Baseline[]>()
   /** The readings that failed because the link was down, oldest first, each with its error. */
   #owed: { error: BelayError; again(): Promise<void> }[] = []
 
@@ -64,8 +66,9 @@ export class FarTurn {
   /** Frees baselines once the record has their patches. */
   forget(baselines: readonly Baseline[]): void {
     if (baselines.length === 0) return
+    this.#storing.add(baselines)
     Promise.resolve(this.#lease?.flush()).then(
-      () => this.#files.forget(baselines),
+      () => this.#storing.delete(baselines) && this.#files.forget(baselines),
       () => {},
     )
   }
@@ -76,7 +79,7 @@ export class FarTurn {
   }
 
   close(): void {
-    this.#files.endTurn()
+    this.#files.endTurn([...this.#storing].flat())
   }
 
   /** The end of a forced turn would otherwise wait for its summary after it has waited for its last patch. */
