@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
 import { PostgresStore } from '../../src/exports/postgres.ts'
 import { connectRuntime } from '../../src/exports/temporal.ts'
+import { HAS_SANDBOX } from '../sandbox/support.ts'
 import { runCli, shellCalls } from '../support/cli.ts'
 import { emptySchema, freePort, hasPostgres, query, startPostgres } from '../support/postgres.ts'
 import { callsOf } from '../support/runs.ts'
@@ -160,6 +161,20 @@ describe.skipIf(!hasPostgres)('on Postgres', () => {
     const workers = []
     const addWorker = async () => workers.push(await nodes.start('worker', ...cluster, ...nodes.model))
 
+    /** A new session, with this process as its API node. */
+    async function sessionOn(taskQueue) {
+      const store = new PostgresStore(url)
+      onTestFinished(() => store.close())
+      const runtime = await connectRuntime({
+        store,
+        address: temporal.address,
+        hostName: 'here',
+        taskQueue,
+      })
+      onTestFinished(() => runtime.close())
+      return runtime.createSession({ worktree: mkdtempSync(join(root, 'project-')) })
+    }
+
     /** Takes the worker that runs the session out of the list, once there is another to go on. */
     async function workerOf(id) {
       if (workers.length < 2) await addWorker()
@@ -202,16 +217,7 @@ describe.skipIf(!hasPostgres)('on Postgres', () => {
         nodes.serve(...queue),
         nodes.start('worker', '--agent', agent, ...queue),
       ])
-      const store = new PostgresStore(url)
-      onTestFinished(() => store.close())
-      const runtime = await connectRuntime({
-        store,
-        address: temporal.address,
-        hostName: 'here',
-        taskQueue: 'commands',
-      })
-      onTestFinished(() => runtime.close())
-      const session = await runtime.createSession({ worktree: mkdtempSync(join(root, 'project-')) })
+      const session = await sessionOn('commands')
       const start = async () => {
         const { id } = await session.startCommand('echo "$$ $FROM"; exec sleep 600')
         for await (const text of api.commandOutput(session.id, id)) return { id, text, pid: Number.parseInt(text, 10) }
@@ -227,6 +233,17 @@ describe.skipIf(!hasPostgres)('on Postgres', () => {
       await worker.ended
       expect((await a.commands(session.id)).map(({ end }) => end?.reason)).toEqual(['stopped', 'lost'])
       await eventually(() => expect(isRunning(second.pid)).toBe(false))
+    })
+
+    test.runIf(HAS_SANDBOX)("an app's command gets the sandbox of the worker's agent", async () => {
+      const module = SHELL_AGENT.replace('{ env:', '{ sandbox: true, env:')
+      const agent = join(scratchDir({ 'agent.mjs': module }), 'agent.mjs')
+      await nodes.start('worker', '--agent', agent, ...cluster, '--task-queue', 'sandboxed')
+      const session = await sessionOn('sandboxed')
+      const outside = scratchDir()
+      const { id } = await session.startCommand(`echo in > made; echo out > ${outside}/made; echo done`)
+      for await (const text of session.commandOutput(id)) if (text.includes('done\n')) break
+      expect([read((await session.info()).worktree, 'made'), read(outside, 'made')]).toEqual(['in\n', ''])
     })
 
     test('a durable approval ends its workflow, and outlives every worker', async () => {
