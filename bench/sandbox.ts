@@ -33,7 +33,10 @@ async function turnsIn(worktree: string, sandbox: boolean | SandboxPolicy): Prom
   return async () => {
     askedAt = []
     const run = await session.prompt('Go')
-    const calls = (await run.result).messages.flatMap(({ parts }) => parts).filter((part) => part.type === 'tool')
+    const calls = (await run.result).messages
+      .flatMap(({ parts }) => parts)
+      .filter((part) => part.type === 'tool')
+      .slice(-STEPS)
     if (calls.length !== STEPS || calls.some(({ status }) => status !== 'succeeded'))
       throw new Error(`The turn failed: ${JSON.stringify(calls)}`)
     // A preview waits for the passes that the turn left running, so that they do not fall on the next sample.

@@ -5,7 +5,6 @@ import { BelayError } from '../../messages/index.ts'
 import { followLinks } from '../../permissions/index.ts'
 import type { Launch } from './confinement.ts'
 import { PROTECTED } from './explain.ts'
-import { confineReader } from './linux/bubblewrap.ts'
 import { isWithin } from './paths.ts'
 import type { SandboxPolicy } from './policy.ts'
 import { accessTo, reachOf, rulesOf } from './rules.ts'
@@ -45,6 +44,7 @@ export interface ConfinedSearch extends Held<Launch> {
 export async function confineSearch(policy: SandboxPolicy, root: string, ripgrep: string): Promise<ConfinedSearch> {
   const reach = reachOf(policy, root)
   const isHidden = (path: string): boolean => accessTo(join(root, path), reach) === 'none'
-  if (process.platform === 'linux') return { ...(await confineReader(policy, reach, ripgrep)), isHidden }
-  return { value: { program: ripgrep, args: [] }, release: () => {}, isHidden }
+  if (process.platform !== 'linux') return { value: { program: ripgrep, args: [] }, release: () => {}, isHidden }
+  const { confineReader } = await import('./linux/bubblewrap.ts')
+  return { ...(await confineReader(policy, reach, ripgrep)), isHidden }
 }

@@ -12,8 +12,6 @@ import { sandboxesFolder } from './scratch.ts'
 /** No path has a link in it. Where a writable and a hidden path both hold a file, the inner one decides. */
 export interface Reach {
   worktree: string
-  /** The top folder of the checkout that holds the worktree, or else the worktree. */
-  top: string
   writable: string[]
   hidden: string[]
 }
@@ -24,7 +22,7 @@ const OWN_CONFIGURATION = ['.belay', '.mcp.json']
 
 export function reachOf(policy: SandboxPolicy, given: string): Reach {
   const worktree = real(given)
-  const { top = worktree, store } = checkoutOf(worktree) ?? {}
+  const store = checkoutOf(worktree)?.store
   const listed = (policy.writable ?? []).map((path) => expand(path, worktree))
   const roots = [worktree, ...(store ? [store] : []), ...listed.map(real)]
   // A command could have made a link of an entry that lies where it can write, so such a link is not followed.
@@ -45,13 +43,14 @@ export function reachOf(policy: SandboxPolicy, given: string): Reach {
     ...data,
     sandboxesFolder(),
   ]
-  return { worktree, top, writable: [...new Set(writable)], hidden: [...new Set(hidden)] }
+  return { worktree, writable: [...new Set(writable)], hidden: [...new Set(hidden)] }
 }
 
 /** Adds what must not change inside the writable folders. Those paths may have links in them. */
 export async function rulesOf(policy: SandboxPolicy, given: string): Promise<Rules> {
   const reach = reachOf(policy, given)
-  const { worktree, top, writable } = reach
+  const { worktree, writable } = reach
+  const top = checkoutOf(worktree)?.top ?? worktree
   const near = [top, ...writable].map((folder) => join(folder, '.git')).filter((path) => statsAt(path))
   const git = gitPathsOf([...new Set([...near, ...(await findRepositories(worktree))])])
   const own = [

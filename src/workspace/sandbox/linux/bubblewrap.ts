@@ -12,7 +12,7 @@ import { accessTo, type Reach, type Rules } from '../rules.ts'
 import { holdScratch } from '../scratch.ts'
 import { type Held, Shared } from '../shared.ts'
 import { seccompFilter } from './filter.ts'
-import { type Layout, mountsOf, prepareMounts } from './mounts.ts'
+import { type Protection, prepareMounts, protectionOf, rootsOf, viewOf } from './mounts.ts'
 import { type Network, openNetwork } from './network.ts'
 import { canBeMade, holdPlaceholder, needsPlaceholder } from './placeholders.ts'
 import { setTripwires } from './tripwires.ts'
@@ -41,12 +41,15 @@ export async function confineCommand({ policy, rules, script, observer, defer }:
       ? []
       : [programFor('nsenter', writable), `--target=${network.value.pid}`, '--user', '--net', '--preserve-credentials']
 
-  for (const path of writable) if (!statsAt(path)) mkdirSync(path, { recursive: true })
-  const { layout, watched } = layoutOf(rules)
-  for (const path of layout.placeholders) defer(holdPlaceholder(path))
-  defer(setTripwires(watched, observer.onRefusal))
+  for (const path of rootsOf(rules)) if (!statsAt(path)) mkdirSync(path, { recursive: true })
+  const protection = sortGuarded(rules)
+  for (const path of protection.placeholders) defer(holdPlaceholder(path))
+  defer(setTripwires(protection.watched, observer.onRefusal))
   const folder = scratch.value.path
-  const sandbox = [bwrap, ...ISOLATION, ...mountsOf(layout, folder), '--seccomp', '9', '--chdir', worktree]
+  const sandbox = [
+    ...[bwrap, '--unshare-user', ...viewOf(rules, protection.placeholders, folder), ...runInside(bwrap)],
+    ...[...ISOLATION, ...protectionOf(rules, protection), '--seccomp', '9', '--chdir', worktree],
+  ]
   return {
     program: '/bin/sh',
     args: ['-c', WITH_FILTER, join(folder, 'filter'), ...enter, ...sandbox, 'bash', '-c', '--', script],
@@ -58,22 +61,24 @@ export async function confineCommand({ policy, rules, script, observer, defer }:
 export async function confineReader(policy: SandboxPolicy, reach: Reach, program: string): Promise<Held<Launch>> {
   const bwrap = programFor('bwrap', reach.writable)
   const { value: scratch, release } = await holdScratch(keyOf(policy, reach.worktree), prepare)
-  const writable = reach.writable.filter((path) => statsAt(path))
-  const mounts = mountsOf({ ...reach, writable, readOnly: [], placeholders: [], pinned: [] }, scratch.path)
-  // The program may be installed in a folder that is hidden.
-  const inside = `/dev/shm/${basename(program)}`
+  const view = viewOf(reach, [], scratch.path)
   const args = [
     ...ISOLATION,
     '--die-with-parent',
-    ...mounts,
-    '--ro-bind',
-    program,
-    inside,
+    ...view,
+    '--proc',
+    '/proc',
     '--chdir',
     reach.worktree,
-    inside,
+    ...runInside(program),
   ]
   return { value: { program: bwrap, args }, release }
+}
+
+/** The last arguments for bubblewrap. The program may be installed in a folder that is hidden. */
+function runInside(program: string): string[] {
+  const inside = `/dev/${basename(program)}`
+  return ['--ro-bind', program, inside, inside]
 }
 
 /** npm fails if it cannot write its cache, so it gets a private one, unless the policy opens its own. */
@@ -88,7 +93,7 @@ function prepare(scratch: string): void {
 }
 
 /** Sorts the guarded paths by what can protect each: a mount, a mount on a placeholder, or only a watch. */
-function layoutOf(rules: Rules): { layout: Layout; watched: string[] } {
+function sortGuarded(rules: Rules): Protection {
   const isOpen = (path: string): boolean => accessTo(path, rules) === 'write'
   const traces = rules.guarded.map(trace)
   const targets = [...new Set(traces.map(({ target }) => firstMissing(target)))].filter(isOpen)
@@ -98,7 +103,7 @@ function layoutOf(rules: Rules): { layout: Layout; watched: string[] } {
   const readOnly = mounted.filter((path) => !placeholders.includes(path))
   const loose = [...traces.flatMap(({ links }) => links), ...rules.absent.map(real)]
   const watched = [...new Set(loose)].filter((path) => isOpen(path) && !isCovered(path))
-  return { layout: { ...rules, readOnly, placeholders, pinned: watched.flatMap(foldersAbove) }, watched }
+  return { readOnly, placeholders, watched }
 }
 
 /** Where a path leads, even if nothing is there, and the links on the way. */
