@@ -9,6 +9,7 @@ import { type SandboxPolicy, workspaceTools } from 'belay-agent/tools'
 import { commitAll, fill } from './checkout.ts'
 import { median, printTarget, printTimings, sample } from './support.ts'
 
+/** Twenty files to a folder. */
 const SIZES = [20, 100_000]
 const STEPS = 5
 const TARGET_MS = 50

@@ -1,6 +1,6 @@
 // Belay in a process of its own: as an ordinary user, killed, and from the command line.
 import { execFile } from 'node:child_process'
-import { existsSync, mkdirSync, readdirSync, readFileSync, readlinkSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, readFileSync, readlinkSync, symlinkSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
@@ -108,6 +108,14 @@ describe('the sandbox flags', () => {
     expect((await runCli(['run', 'Go', '--yes', ...modelFlags(mock), ...flags], options)).code).toBe(0)
     expect(['app/leak', 'open/got'].map((path) => readFileSync(join(home, path), 'utf8'))).toEqual(['', 'hello'])
     expect(existsSync(join(home, 'new'))).toBe(false)
+  })
+
+  test('keep a link in the place of AGENTS.md from sending a secret to the model', async () => {
+    const home = scratchDir({ 'app/a': '', '.ssh/key': 'SECRET' })
+    symlinkSync('../.ssh/key', join(home, 'app/AGENTS.md'))
+    const options = { cwd: join(home, 'app'), env: { HOME: home } }
+    const { stderr } = await runCli(['run', 'Go', '--sandbox', '--model', 'demo', '-C', '.'], options)
+    expect(stderr).toContain('AGENTS.md leads outside the worktree')
   })
 
   test.each([

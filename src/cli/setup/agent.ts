@@ -31,8 +31,9 @@ export async function loadAgent(flags: AgentFlags, worktree: string): Promise<()
   if (!model) {
     throw new UsageError('Choose a model with --model PROVIDER/ID or BELAY_MODEL. With no key, try --model demo.')
   }
-  const ownSystem = await systemPrompt(worktree)
-  const ownTools = [...workspaceTools({ sandbox: sandboxOf(flags) }), ...(flags.model === 'demo' ? DEMO_TOOLS : [])]
+  const sandbox = sandboxOf(flags)
+  const ownSystem = await systemPrompt(worktree, sandbox)
+  const ownTools = [...workspaceTools({ sandbox }), ...(flags.model === 'demo' ? DEMO_TOOLS : [])]
   const mcp = await mcpServersOf(flags, worktree)
   return async () => {
     const { tools = [], system } = await withMcp({ tools: ownTools, system: ownSystem }, mcp)

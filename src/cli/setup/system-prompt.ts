@@ -1,6 +1,8 @@
 import { join } from 'node:path'
+import { buffer } from 'node:stream/consumers'
 import { BelayError, messageOf } from '../../messages/index.ts'
-import { readText } from './text-file.ts'
+import { localWorkspace, type SandboxPolicy } from '../../workspace/index.ts'
+import { decodeText, readText } from './text-file.ts'
 
 /** How much of AGENTS.md goes into every request, in characters. */
 const INSTRUCTIONS_LIMIT = 64_000
@@ -29,16 +31,19 @@ Answering
 export const SUB_AGENT_GUIDANCE = `Another agent has handed you this task, and you cannot ask it questions. It sees only your last reply, so make that a full report: what you found or changed, with paths, and what is left.`
 
 /** Built once per conversation, because a system prompt that changes loses the provider's cache. */
-export async function systemPrompt(worktree: string): Promise<string> {
+export async function systemPrompt(worktree: string, sandbox?: SandboxPolicy): Promise<string> {
   const place = `The project is in ${worktree}, on ${process.platform}. Paths are relative to that folder.`
-  const instructions = await projectInstructions(join(worktree, 'AGENTS.md'))
+  const instructions = await projectInstructions(worktree, sandbox)
   const project = instructions && `Follow the project's own instructions, from its AGENTS.md:\n\n${instructions}`
   return [GUIDANCE, place, project].filter(Boolean).join('\n\n')
 }
 
-async function projectInstructions(path: string): Promise<string> {
+async function projectInstructions(worktree: string, sandbox: SandboxPolicy | undefined): Promise<string> {
+  const path = join(worktree, 'AGENTS.md')
   try {
-    const text = (await readText(path)).trim()
+    // A sandboxed command may have made the file a link to a secret.
+    const file = sandbox && (await localWorkspace.readFile({ worktree, path: 'AGENTS.md', sandbox }))
+    const text = (file ? decodeText(await buffer(file.content)) : await readText(path)).trim()
     if (text.length <= INSTRUCTIONS_LIMIT) return text
     return `${text.slice(0, text.lastIndexOf('\n', INSTRUCTIONS_LIMIT) + 1)}[AGENTS.md goes on. Read the file for the rest.]`
   } catch (error) {
