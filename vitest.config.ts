@@ -13,6 +13,7 @@ const SYSTEM = [
   'undo/faults/*',
   'write-log/*',
   'sandbox/*',
+  'workspaces/*',
   'integrations/*',
   'llama/*',
   'packaging/{next,bundles}',
@@ -23,6 +24,7 @@ const SYSTEM = [
 const SLOW = [
   'packaging/next',
   'cluster/',
+  'workspaces/',
   'web/',
   'cli/',
   'examples',

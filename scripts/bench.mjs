@@ -14,6 +14,7 @@ const ALL = [
   'coverage',
   'write-log',
   'sandbox',
+  'workspace',
   'pack-reader',
   'server',
   'server-http',

@@ -46,6 +46,11 @@ const EXPECTED = {
     'stays: The call send_mail {"to":"ada@example.com","text":"We have refunded order 7."} cannot be undone.',
     'after the undo: order paid, 0 cents paid back, 1 mail sent',
   ],
+  'app-builder.ts': [
+    'built: <h1>Climbing shop</h1> and <h1>Knot guide</h1>',
+    'after Stop, the server still serves: <h1>Half a rede',
+    'after Undo: <h1>Climbing shop</h1> and <h1>Knot guide</h1>',
+  ],
   'undo-by-hand.ts': ['after the turn: [hello.txt]', 'after revert: []', 'after unrevert: [hello.txt]'],
   'sibling-abort.ts': [
     'lint succeeded: ok',
