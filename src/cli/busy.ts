@@ -1,10 +1,11 @@
 import { BelayError } from '../messages/index.ts'
 import type { Session } from '../session/index.ts'
+import { belay } from './setup/workspace.ts'
 
 export async function assertIdle(session: Session): Promise<void> {
   const { status, info } = await session.state()
   if (status.type === 'waiting') {
-    const advice = `Answer it where it was asked, or end it with: belay stop --session ${session.id}`
+    const advice = `Answer it where it was asked, or end it with: ${belay()}stop --session ${session.id}`
     throw new BelayError('busy', `The session is busy with a turn that waits for an answer. ${advice}`)
   }
   // Beside a program, the session is taken only for a moment, and an undo waits for that.
@@ -12,6 +13,6 @@ export async function assertIdle(session: Session): Promise<void> {
 }
 
 export function busy(session: Session | undefined): BelayError {
-  const advice = `Wait for it, or end it with: belay stop --session ${session?.id}`
+  const advice = `Wait for it, or end it with: ${belay()}stop --session ${session?.id}`
   return new BelayError('busy', `The session is busy with a turn in another process. ${advice}`)
 }

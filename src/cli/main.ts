@@ -9,6 +9,7 @@ import { errorJson, printJson } from './render/print.ts'
 import { type AgentFlags, addAgentFlags } from './setup/flags.ts'
 import { leaveDeletedFolder } from './setup/folders.ts'
 import { addSandboxFlags } from './setup/sandbox.ts'
+import { addWorkspaceFlag } from './setup/workspace.ts'
 import { clean } from './terminal/clean.ts'
 import { printWarningsPlainly } from './warnings.ts'
 
@@ -138,7 +139,7 @@ export async function main(args: string[]): Promise<never> {
       code = await (await import('./commands/demo.ts')).demo()
     })
 
-  addSandboxFlags(addAgentFlags(program))
+  addWorkspaceFlag(addSandboxFlags(addAgentFlags(program)))
     .helpCommand(true)
     .allowExcessArguments()
     .action(async (flags: AgentFlags, { args: [word] }: Command) => {

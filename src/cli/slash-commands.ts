@@ -1,6 +1,7 @@
 import type { ChatControls } from './chat-controls.ts'
 import { UsageError } from './exit.ts'
 import { commandLine, commandLines } from './render/commands.ts'
+import { belay } from './setup/workspace.ts'
 import { outputLines } from './terminal/clean.ts'
 
 const SHOWN_LINES = 40
@@ -19,6 +20,6 @@ export async function commandsInChat(
   for await (const more of session.commandOutput(id, { from: -READ_LENGTH, follow: false })) text += more
   const lines = outputLines(text)
   if (lines.length > SHOWN_LINES || text.length >= READ_LENGTH)
-    output.print(`This is the end of the output. For more: belay commands ${id} -s ${session.id}`)
+    output.print(`This is the end of the output. For more: ${belay()}commands ${id} -s ${session.id}`)
   output.print(lines.slice(-SHOWN_LINES).join('\n') || 'It has printed nothing.')
 }

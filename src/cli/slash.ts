@@ -6,6 +6,7 @@ import { undoInChat } from './history/slash-undo.ts'
 import { showDiff, showLog } from './history/slash-views.ts'
 import { diskLine } from './render/disk.ts'
 import { BREAKER_IS_OPEN } from './render/recap.ts'
+import { belay } from './setup/workspace.ts'
 import { commandsInChat } from './slash-commands.ts'
 
 interface SlashCommand {
@@ -91,7 +92,7 @@ const COMMANDS: Record<string, SlashCommand> = {
     run({ conversation, output }) {
       const id = conversation.session?.id
       conversation.renew()
-      output.print(`This is a new session.${id ? ` To go back:\n  belay --session ${id}` : ''}`)
+      output.print(`This is a new session.${id ? ` To go back:\n  ${belay()}--session ${id}` : ''}`)
     },
   },
   '/help': {

@@ -18,6 +18,8 @@ export interface ServerConfig {
   permissionMode: PermissionMode
   /** Absent where sessions have no worktree. */
   root?: string
+  /** Present if all sessions work in one remote workspace. `root` is then a path there. */
+  workspace?: { host: string }
   suggestions: { prompt: string; about: string }[]
 }
 

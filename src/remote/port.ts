@@ -17,6 +17,8 @@ export interface RemoteWorkspace extends AsyncDisposable {
   locate(worktree: string, needsLog?: boolean): Promise<string>
   /** @internal */
   findPlaces: PlaceFinder
+  /** @internal For each path, the real places that an undo of it changes. */
+  placesChangedAt(worktree: string, paths: readonly string[]): Promise<string[][]>
   /** @internal */
   gc(): Promise<DiskUse>
   /** @internal */

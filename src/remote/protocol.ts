@@ -29,6 +29,7 @@ export interface Requests {
   /** Checks a folder as a worktree, and gives its real path. */
   locate(params: { worktree: string; needsLog: boolean }): string
   findPlaces(params: { worktree: string; paths: readonly string[] }): FoundPlaces
+  placesChangedAt(params: { worktree: string; paths: readonly string[] }): string[][]
 
   readFile(params: OnPath<ReadRequest>): FilePiece
   findFiles(params: OnPath<FileQuery>): SearchResult

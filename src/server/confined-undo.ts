@@ -1,17 +1,17 @@
 // An undo can reach beyond its worktree: to the rest of a repository, and to that repository's git state.
-import { isAbsolute, resolve } from 'node:path'
+import { isAbsolute } from 'node:path'
 import type {
   Message,
   PatchPart,
   RestoreResult,
   RevertOptions,
   RevertPreview,
+  SessionInfo,
   UnrevertOptions,
 } from '../messages/index.ts'
 import { appliedPatches, BelayError, boundaryOf, isGitPath, patchesIn, pathsOf, splitAt } from '../messages/index.ts'
 import type { Session } from '../session/index.ts'
 import type { Caller } from './caller.ts'
-import { gitFoldersOf } from './git-folders.ts'
 
 const MAX_NAMED = 5
 
@@ -30,16 +30,16 @@ interface Confined {
 export class ConfinedUndo {
   readonly #session: Session
   readonly #caller: Caller
-  readonly #worktree: string | undefined
+  readonly #info: SessionInfo
 
   static async of(session: Session, caller: Caller): Promise<ConfinedUndo> {
-    return new ConfinedUndo(session, caller, (await session.info()).worktree)
+    return new ConfinedUndo(session, caller, await session.info())
   }
 
-  private constructor(session: Session, caller: Caller, worktree: string | undefined) {
+  private constructor(session: Session, caller: Caller, info: SessionInfo) {
     this.#session = session
     this.#caller = caller
-    this.#worktree = worktree
+    this.#info = info
   }
 
   async previewRevert(asked: RevertOptions): Promise<RevertPreview> {
@@ -77,23 +77,25 @@ export class ConfinedUndo {
         `The trash has no item ${JSON.stringify(id)}. List the trash for its ids.`,
       )
     }
-    refuse([...this.#recordedBeyond([item.path]), ...[to ?? item.path].filter((path) => this.#isBeyond(path))])
+    refuse([...(await this.#recordedBeyond([item.path])), ...(await this.#beyond([to ?? item.path]))])
     return this.#session.restoreFromTrash(id, { to })
   }
 
   async #confine(options: RevertOptions): Promise<Confined> {
     const { messageId, partId, only, paths, keep = [], outside = false, git = true } = options
     if (this.#caller.root === undefined) return { options, leftOut: [], needsCheck: false }
-    refuse(this.#recordedBeyond(paths ?? []))
+    refuse(await this.#recordedBeyond(paths ?? []))
     const messages = await this.#session.messagesForUndo(options)
     // A turn that is still running may yet record something.
     const isIdle = (await this.#session.status()).type === 'idle'
-    const needsCheck = !isIdle || this.#recordedBeyond(patchesIn(messages).flatMap(pathsOf)).length > 0
+    const needsCheck = !isIdle || (await this.#recordedBeyond(patchesIn(messages).flatMap(pathsOf))).length > 0
     if (!needsCheck || messageId === undefined || paths || only === 'conversation') {
       return { options, leftOut: [], needsCheck }
     }
     const isAsked = (path: string): boolean => !keep.includes(path) && (isGitPath(path) ? git : outside)
-    const leftOut = this.#recordedBeyond(patchesFrom(messages, messageId, partId).flatMap(pathsOf)).filter(isAsked)
+    const leftOut = await this.#recordedBeyond(
+      patchesFrom(messages, messageId, partId).flatMap(pathsOf).filter(isAsked),
+    )
     return { options: { ...options, keep: [...keep, ...leftOut] }, leftOut, needsCheck }
   }
 
@@ -108,20 +110,20 @@ export class ConfinedUndo {
   async #checkedPreview(options: RevertOptions): Promise<RevertPreview> {
     const report = await this.#session.previewRevert(options)
     const repositories = report.git.flatMap(({ repository, outcome }) => (outcome === 'stays' ? [] : repository))
-    refuse(this.#recordedBeyond([...report.restored, ...report.merged, ...report.conflicts, ...repositories]))
+    refuse(await this.#recordedBeyond([...report.restored, ...report.merged, ...report.conflicts, ...repositories]))
     return report
   }
 
   /** A plain path in the worktree needs no look at the disk, because an undo follows no link there. */
-  #recordedBeyond(paths: readonly string[]): string[] {
+  #recordedBeyond(paths: readonly string[]): Promise<string[]> {
     const mayLeave = (path: string): boolean => isAbsolute(path) || isGitPath(path) || path.split('/').includes('..')
-    return [...new Set(paths)].filter((path) => mayLeave(path) && this.#isBeyond(path))
+    return this.#beyond([...new Set(paths)].filter(mayLeave))
   }
 
-  #isBeyond(path: string): boolean {
-    if (this.#worktree === undefined) return false
-    const place = resolve(this.#worktree, path)
-    return ![place, ...(isGitPath(path) ? gitFoldersOf(place) : [])].every((path) => this.#caller.mayChange(path))
+  async #beyond(paths: readonly string[]): Promise<string[]> {
+    if (this.#info.worktree === undefined || this.#caller.root === undefined || paths.length === 0) return []
+    const places = await this.#session.placesChangedAt(paths)
+    return paths.filter((_, index) => !places[index]?.every((place) => this.#caller.mayChange(this.#info, place)))
   }
 }
 

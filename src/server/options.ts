@@ -25,7 +25,10 @@ export interface AppOptions {
   token?: string
   /** Replaces the token, for many users. Returning nothing refuses the request. */
   authorize?(request: Request): Grant | undefined | Promise<Grant | undefined>
-  /** Sessions work in this folder or below it. Without one, they have no worktree. */
+  /**
+   * Sessions work in this folder or below it. Without one, they have no worktree. If the runtime has a `workspace`, this
+   * is a real path on the far side, and without one, sessions work in the workspace's own root.
+   */
   root?: string
   /** Chooses the folder, under the root, for a session that names none. By default the root itself. */
   defaultWorktree?(root: string): string | Promise<string>
@@ -45,6 +48,8 @@ export interface AppOptions {
         session: SessionInfo,
       ) => boolean | StartCommandOptions | Promise<boolean | StartCommandOptions>)
   limits?: Partial<Limits>
+  /** @internal Leaves sessions out of the list. They can still be opened by their ids. */
+  lists?(info: SessionInfo): boolean
   /** What `GET /api/config` tells front ends about the agent. */
   config?: {
     model?: string

@@ -38,6 +38,7 @@ const CODES: Record<number, string[]> = {
     'git-blocked',
     'snapshot-damaged',
     'unsupported',
+    'write-log-unavailable',
   ],
   413: ['body-too-large'],
   429: ['queue-full', 'too-many-runs', 'too-many-streams', 'too-many-commands'],
@@ -62,6 +63,9 @@ const CODES: Record<number, string[]> = {
     'reply-too-long',
     'empty-summary',
     'incomplete-summary',
+    // A workspace that answers, but not as it should. Trying again does not help.
+    'workspace-protocol',
+    'workspace-version',
   ],
   503: [
     'runtime-closed',
@@ -71,6 +75,7 @@ const CODES: Record<number, string[]> = {
     'page-missing',
     'no-worker',
     'temporal-failed',
+    'workspace-unreachable',
   ],
 }
 const STATUSES = new Map(Object.entries(CODES).flatMap(([status, codes]) => codes.map((code) => [code, +status])))

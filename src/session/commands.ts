@@ -37,11 +37,13 @@ export class Commands {
 
   async start(script: string, options: StartCommandOptions = {}): Promise<CommandInfo> {
     const request = requestOf(script, options)
-    const { agentFor, store } = this.#services
+    const { agentFor, store, pool } = this.#services
     const info = await this.#info()
     const operations = this.#operations(info)
-    // An API node has no agent. The worker that gets the request completes it.
-    const started = await operations.startCommand(agentFor ? likeShellOf(await agentFor(info), request) : request)
+    // An API node has no agent. The worker that gets the request completes it, even if this node has a link of its own.
+    const started = await (pool
+      ? pool.startCommand(info, request)
+      : operations.startCommand(likeShellOf(await agentFor?.(info), request)))
     if (await store.get(info.id)) return started
     // The session was deleted meanwhile, and nobody could end the command any more.
     await operations.dropCommands()

@@ -21,7 +21,10 @@ import { Session } from './session.ts'
 import { closeOnSigterm } from './sigterm.ts'
 import { Turns } from './turns.ts'
 
-export type NewSession = Partial<Pick<SessionInfo, 'id' | 'worktree' | 'home' | 'title' | 'metadata'>>
+export type NewSession = Partial<Pick<SessionInfo, 'id' | 'worktree' | 'home' | 'title' | 'metadata'>> & {
+  /** @internal Sees the session with its worktree resolved, just before it is stored, and throws to refuse it. */
+  check?(info: SessionInfo): void
+}
 
 export interface Runtime<Context = unknown, Output = unknown> extends AsyncDisposable {
   /** What happens in this process, for all sessions. */
@@ -38,6 +41,8 @@ export interface Runtime<Context = unknown, Output = unknown> extends AsyncDispo
   gc(): Promise<DiskUse>
   /** Forces this process's runs, stores their ends, and ends background commands and `session.events()`. */
   close(): Promise<void>
+  /** @internal The option of this name. */
+  readonly workspace: RuntimeOptions['workspace']
   /** @internal */
   readonly programs: Programs
   /** @internal */
@@ -107,14 +112,18 @@ async function start(options: Partial<RuntimeOptions & PooledRuntimeOptions>): P
   return {
     events: hub,
     close,
+    workspace,
     programs,
     runProgram: (id, program) => runProgram(services, id, program),
     gc: async () => sumOf(await Promise.all([fileSystem, ...workspaces.all()].map((files) => files.gc()))),
     [Symbol.asyncDispose]: close,
-    async createSession({ id = newId('ses'), title, metadata, ...place } = {}) {
+    async createSession({ id = newId('ses'), title, metadata, check, ...place } = {}) {
       const asked = { id, title, metadata, worktree: place.worktree }
-      if (!(await createInWorkspace(services, asked, recording === 'log')))
-        await store.create(newRecord({ ...asked, ...(await locate(place, pool?.home, pool ? undefined : fileSystem)) }))
+      if (!(await createInWorkspace(services, asked, recording === 'log', check))) {
+        const record = newRecord({ ...asked, ...(await locate(place, pool?.home, pool ? undefined : fileSystem)) })
+        check?.(record.info)
+        await store.create(record)
+      }
       return new Session(id, parts)
     },
     async openSession(id) {

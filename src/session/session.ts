@@ -51,6 +51,7 @@ import {
   type WithContext,
   withoutUnreported,
 } from '../undo/index.ts'
+import { placesChangedAt } from '../workspace/index.ts'
 import { Answering } from './answers.ts'
 import { Commands, type StartCommandOptions } from './commands.ts'
 import { assertContext } from './context.ts'
@@ -159,6 +160,13 @@ export class Session<Context = unknown, Output = unknown> {
   /** @internal The turns that an undo with these options, or a redo, can reach. */
   async messagesForUndo(options: RevertOptions): Promise<Message[]> {
     return messagesForUndo(this.#reader(), await this.#parts.programs.read(this.id), options)
+  }
+
+  /** @internal For each path, the real places that an undo of it changes, on the machine that has the worktree. */
+  async placesChangedAt(paths: readonly string[]): Promise<string[][]> {
+    const info = await this.info()
+    const workspace = info.workspace && (await this.#parts.workspaces.of(info))
+    return (workspace?.placesChangedAt ?? placesChangedAt)(info.worktree ?? '/', paths)
   }
 
   /** Catches up, then follows without a gap, until `signal` fires, the loop is left or the runtime closes. */

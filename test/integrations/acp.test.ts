@@ -7,6 +7,7 @@ import { client, ndJsonStream, PROTOCOL_VERSION } from '@agentclientprotocol/sdk
 import { expect, onTestFinished, test } from 'vitest'
 import { toInputPart } from '../../src/integrations/acp/content.ts'
 import { BIN, environment, FALLING_BACK, modelFlags, shellCalls } from '../support/cli.ts'
+import { canHideFarSide, farSide } from '../support/far-side.ts'
 import { startMock } from '../support/mock/index.ts'
 import { NODE_FLAGS } from '../support/node.ts'
 import { latch, never } from '../support/runs.ts'
@@ -253,3 +254,25 @@ test("MCP servers' instructions reach the model, and their changed tools do from
   expect(offered).toEqual([before, before, ['flag__fresh', 'editor__fresh']])
   expect(mock.requests[0].body.messages[0].content).toMatch(/"flag".*Check the knot.*"editor".*Check the knot/s)
 })
+
+test.skipIf(!canHideFarSide)(
+  'with --workspace, the session and the diff of a question are those of the far side',
+  async () => {
+    const far = farSide({ 'kit.txt': 'far rope' }, { root: scratchDir({ 'kit.txt': 'near rope' }) })
+    const mock = await startMock('openai-compatible', [EDIT, 'Done.'])
+    const dataDir = scratchDir()
+    const editor = await startEditor([...modelFlags(mock), ...far.flags, '--permission-mode', 'ask'], { dataDir })
+    const { cwd, sessionId, prompt } = await editor.open()
+    expect(await prompt('Edit')).toBe('end_turn')
+    const diff = { type: 'diff', path: join(cwd, 'kit.txt'), oldText: 'far rope', newText: 'far cord' }
+    expect(editor.questions).toMatchObject([{ content: [diff] }])
+    expect([far.read('kit.txt'), readFileSync(join(far.root, 'kit.txt'), 'utf8')]).toEqual(['far cord', 'near rope'])
+    expect((await editor.agent.request('session/list', { cwd })).sessions).toMatchObject([{ sessionId }])
+
+    const { agent } = await startEditor(modelFlags(mock), { dataDir })
+    expect((await agent.request('session/list', { cwd: far.root })).sessions).toEqual([])
+    await expect(agent.request('session/load', { sessionId, cwd: far.root, mcpServers: [] })).rejects.toThrow(
+      '--workspace',
+    )
+  },
+)

@@ -137,7 +137,7 @@ export function Chat({ client, config, sessionId, offline, covered, onChange, on
       <title>{info?.title ? `${info.title} · Belay` : 'Belay'}</title>
       <ChatHeader
         live={live}
-        root={config.root}
+        config={config}
         menuOpen={covered}
         onMenu={onMenu}
         onCompact={() => act(client.compact)}

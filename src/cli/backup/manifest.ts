@@ -15,6 +15,8 @@ export interface DatabaseFacts {
   format: number
   /** The Postgres schema that the tables were in. */
   schema?: string
+  /** The hosts of the remote workspaces that sessions work in. Their snapshots are there, and not in the backup. */
+  workspaceHosts?: string[]
 }
 
 /** It is written last, so a backup that has one is complete. Paths are relative to the backup. */

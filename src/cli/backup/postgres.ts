@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { BelayError, importPeer } from '../../messages/index.ts'
 import { PostgresStore } from '../../store/postgres/index.ts'
-import type { Database } from './database.ts'
+import { type Database, MAYBE_REMOTE, workspaceHostsIn } from './database.ts'
 import type { DatabaseFacts } from './manifest.ts'
 
 const CONNECT_MS = 10_000
@@ -35,7 +35,8 @@ export class PostgresDatabase implements Database {
     const transient = ['belay_relay', 'belay_receipts'].map((table) => `--exclude-table-data=*.${table}`)
     const options = ['--format=custom', `--lock-wait-timeout=${QUERY_MS}`, `--table=${tables}`, ...transient]
     await this.#run('pg_dump', [...options, `--file=${file}`])
-    return { kind: this.kind, format: version, schema }
+    const { remote } = await this.#ask<{ remote: string[] | null }>(`select array_agg(json) as remote ${MAYBE_REMOTE}`)
+    return { kind: this.kind, format: version, schema, ...workspaceHostsIn(remote ?? []) }
   }
 
   /** It asks for an empty database, so the one that is being replaced stays as it is. */

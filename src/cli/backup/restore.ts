@@ -10,6 +10,7 @@ import { type Settled, settleSessions } from './settle.ts'
 
 export interface Restored extends Settled {
   takenAt: string
+  workspaceHosts: string[] | undefined
   /** The folders that hold what was replaced. */
   setAside: string[]
 }
@@ -39,7 +40,7 @@ export async function restoreBackup(root: string, database: Database, folder: st
       .catch((error: unknown) => onUnchanged().then(() => Promise.reject(error)))
     const setAside = await replace([...replacements, snapshots], onUnchanged)
     await unmark()
-    return { ...settled, takenAt: manifest.takenAt, setAside }
+    return { ...settled, takenAt: manifest.takenAt, workspaceHosts: manifest.database.workspaceHosts, setAside }
   } catch (cause) {
     if (cause instanceof BelayError) throw cause
     throw new BelayError(

@@ -6,7 +6,7 @@ import AsyncLibsql from 'libsql/promise'
 import { BelayError, messageOf } from '../../messages/index.ts'
 import { describeBlocker, writersOf } from '../../process/index.ts'
 import { SqliteStore } from '../../store/index.ts'
-import type { Database } from './database.ts'
+import { type Database, MAYBE_REMOTE, workspaceHostsIn } from './database.ts'
 import type { DatabaseFacts } from './manifest.ts'
 
 const LOCK_WAIT_MS = 10_000
@@ -45,8 +45,9 @@ export class SqliteDatabase implements Database {
     }
     const copy = new Libsql(`${pathToFileURL(file)}?mode=ro`)
     const [{ version }] = copy.prepare('select version from belay_schema').all() as [{ version: number }]
+    const remote = copy.prepare(`select json ${MAYBE_REMOTE}`).all() as { json: string }[]
     copy.close()
-    return { kind: this.kind, format: version }
+    return { kind: this.kind, format: version, ...workspaceHostsIn(remote.map(({ json }) => json)) }
   }
 
   /** The lock finds users in other containers too. Only /proc finds those of a file that is too damaged to lock. */

@@ -7,9 +7,10 @@ import { createRuntime } from '../../session/index.ts'
 import { EXIT, firstSignal, UsageError } from '../exit.ts'
 import { Mode } from '../mode.ts'
 import type { AgentFlags } from '../setup/flags.ts'
-import { folderOf } from '../setup/folders.ts'
 import { withMcp } from '../setup/mcp.ts'
+import { workFolderOf } from '../setup/places.ts'
 import { fileSystemOf, storeOf } from '../setup/storage.ts'
+import { farWorkspace } from '../setup/workspace.ts'
 import { clean } from '../terminal/clean.ts'
 import { agentsOf } from './serve/agent.ts'
 
@@ -20,12 +21,15 @@ export async function acp(flags: AgentFlags, version: string): Promise<number> {
   }
   // Before the user's own agent is loaded, since it may print.
   const output = takeStdout()
-  const { agent, config } = await agentsOf(flags, folderOf(flags))
+  const workspace = farWorkspace()
+  const worktree = await workFolderOf(flags)
+  const { agent, config } = await agentsOf(flags, worktree)
   const editors = new Map<string, { mcp: McpConnection | undefined; ask: Ask }>()
   const runtime = await createRuntime({
     dataDir: flags.dataDir,
     store: storeOf(flags),
     fileSystem: fileSystemOf(flags),
+    workspace,
     async agent(info) {
       const base = await agent(info)
       const { permissions } = base.options
@@ -41,7 +45,8 @@ export async function acp(flags: AgentFlags, version: string): Promise<number> {
     const own = config.permissionMode ?? 'accept-edits'
     await new Mode(own, Boolean(flags.yes || flags.permissionMode)).applyTo(session)
     const { info, permissions } = await session.state()
-    const mcp = await connect({ mcpServers, cwd: info.worktree, signal })
+    // MCP servers run on this machine, where a far folder means nothing.
+    const mcp = await connect({ mcpServers, cwd: workspace ? process.cwd() : info.worktree, signal })
     const editor = { mcp, ask }
     editors.set(session.id, editor)
     return {
@@ -54,7 +59,8 @@ export async function acp(flags: AgentFlags, version: string): Promise<number> {
   }
 
   const input = Readable.toWeb(process.stdin) as ReadableStream<Uint8Array>
-  const connection = serveAcp(ndJsonStream(Writable.toWeb(output), input), { runtime, version, attach })
+  const far = workspace && { workspace, worktree }
+  const connection = serveAcp(ndJsonStream(Writable.toWeb(output), input), { runtime, version, attach, far })
   try {
     return await Promise.race([firstSignal(), connection.closed.then(() => EXIT.done)])
   } finally {

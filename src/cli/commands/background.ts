@@ -4,6 +4,7 @@ import { commandLine, commandLines } from '../render/commands.ts'
 import { printJson } from '../render/print.ts'
 import type { SessionFlags } from '../setup/flags.ts'
 import { findSession, withSessions } from '../setup/sessions.ts'
+import { belay } from '../setup/workspace.ts'
 import { clean } from '../terminal/index.ts'
 
 type Flags = SessionFlags & { stop?: true; follow?: true; json?: true }
@@ -11,7 +12,7 @@ type Flags = SessionFlags & { stop?: true; follow?: true; json?: true }
 /** `belay commands`: lists a session's background commands, or prints or ends one, whichever process holds it. */
 export async function commands(id: string | undefined, flags: Flags): Promise<number> {
   if (id === undefined && (flags.stop || flags.follow))
-    throw new UsageError('Name a command by its id. belay commands lists them.')
+    throw new UsageError(`Name a command by its id. ${belay()}commands lists them.`)
   if (id !== undefined && flags.json) throw new UsageError('--json is for the list. Leave out the id.')
   return withSessions(flags, async (runtime) => {
     const session = await findSession(runtime, flags)

@@ -5,6 +5,7 @@ import { restoreBackup } from '../backup/restore.ts'
 import { takeBackup } from '../backup/take.ts'
 import { EXIT, UsageError } from '../exit.ts'
 import { size } from '../render/disk.ts'
+import { fileName } from '../render/words.ts'
 import type { SessionFlags } from '../setup/flags.ts'
 
 interface BackupFlags extends SessionFlags {
@@ -13,9 +14,13 @@ interface BackupFlags extends SessionFlags {
 
 /** `belay backup`: copies the sessions and the snapshots of every folder, while they are in use. */
 export async function backup(folder: string, flags: BackupFlags): Promise<number> {
-  const { files } = await takeBackup(dataDirOf(flags.dataDir), await databaseOf(flags), pathOf(folder))
+  const { files, database } = await takeBackup(dataDirOf(flags.dataDir), await databaseOf(flags), pathOf(folder))
   const bytes = Object.values(files).reduce((sum, file) => sum + file.bytes, 0)
   console.log(`Backed up ${size(bytes)} to ${pathOf(folder)}.`)
+  warnOfWorkspaces(
+    database.workspaceHosts,
+    'are not in the backup. To keep their undo safe, copy the data folder there too',
+  )
   return EXIT.done
 }
 
@@ -32,7 +37,15 @@ export async function restore(folder: string, flags: BackupFlags): Promise<numbe
   for (const id of undoing)
     console.log(`${id} was in the middle of an undo or a redo, which is dropped. Check its files.`)
   for (const path of setAside) console.log(`What was replaced is in ${path}.`)
+  warnOfWorkspaces(restored.workspaceHosts, 'were not in the backup, and are as they were')
   return EXIT.done
+}
+
+function warnOfWorkspaces(hosts: string[] | undefined, fate: string): void {
+  if (hosts)
+    console.log(
+      `Some sessions work on ${fileName(hosts.join(', '))}. Their snapshots and trash are there, and ${fate}.`,
+    )
 }
 
 function pathOf(folder: string): string {

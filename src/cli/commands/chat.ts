@@ -3,6 +3,8 @@ import { Chat } from '../chat.ts'
 import { EXIT, exitCodeOf } from '../exit.ts'
 import { renderTurn } from '../render/turn.ts'
 import { type AgentFlags, type Setup, withSetup } from '../setup/index.ts'
+import { placeName } from '../setup/places.ts'
+import { farWorkspace } from '../setup/workspace.ts'
 import { clean, isInteractive, PlainOutput, style, Terminal } from '../terminal/index.ts'
 import { warnOfLeftovers } from './leftovers.ts'
 
@@ -14,7 +16,11 @@ export function chat(flags: AgentFlags): Promise<number> {
   return withSetup(flags, terminal, async (setup) => {
     const { screen } = terminal
     const { mode } = await setup.conversation.permissions()
-    screen.print([style('bold', 'Belay'), clean(setup.modelId), mode, clean(setup.worktree)].join(' · '))
+    screen.print(
+      [style('bold', 'Belay'), clean(setup.modelId), mode, clean(placeName(setup.worktree, farWorkspace()))].join(
+        ' · ',
+      ),
+    )
     screen.print(style('dim', 'Esc stops a turn, Ctrl+C forces it. /help lists the keys.'))
     if (flags.model === 'demo' && !setup.conversation.session) {
       screen.gap()

@@ -4,19 +4,20 @@ import { oneLine } from '../render/calls.ts'
 import { fileName, hanging, timeOf } from '../render/words.ts'
 import type { Listed } from '../setup/choice.ts'
 import type { SessionFlags } from '../setup/flags.ts'
-import { folderOf } from '../setup/folders.ts'
+import { placeName, workFolderOf } from '../setup/places.ts'
 import { listAll, withSessions } from '../setup/sessions.ts'
+import { farWorkspace } from '../setup/workspace.ts'
 import { clean, hasScreen, style, visible } from '../terminal/index.ts'
 
 /** `belay sessions`: the folder's sessions, the latest first. */
 export async function sessions(flags: SessionFlags & { all?: boolean; json?: boolean }): Promise<number> {
-  const worktree = flags.all ? undefined : folderOf(flags)
+  const worktree = flags.all ? undefined : await workFolderOf(flags)
   const listed = await withSessions(flags, (runtime) => listAll(runtime, worktree))
   const lines = flags.json ? listed.map((session) => visible(JSON.stringify(session))) : table(listed, !worktree)
   process.stdout.on('error', () => {}).write(lines.map((line) => `${line}\n`).join(''))
   if (listed.length === 0 && !flags.json) {
     process.stderr.write(
-      `There are no sessions${worktree ? ` in ${clean(worktree)}. --all lists every folder's` : ''}.\n`,
+      `There are no sessions${worktree ? ` in ${clean(placeName(worktree, farWorkspace()))}. --all lists every folder's` : ''}.\n`,
     )
   }
   return EXIT.done
@@ -28,7 +29,7 @@ function table(listed: Listed[], withFolders: boolean): string[] {
   return listed.flatMap((session) => {
     const { id, updatedAt, title, worktree, unfinishedUndo } = session
     const facts = `${clean(id)}  ${timeOf(updatedAt)}  ${stateOf(session).padEnd(width)}`
-    const folder = withFolders && worktree ? [`  ${oneLine(worktree)}`] : []
+    const folder = withFolders && worktree ? [`  ${oneLine(placeName(worktree, session.workspace))}`] : []
     const warning = unfinishedUndo
       ? [fileName(unfinishedUndo.message), ...howToFinish(clean(id), unfinishedUndo).split('\n')]
       : []

@@ -10,7 +10,9 @@ import { clean } from '../terminal/index.ts'
 /** `belay stop`: ends a turn in whichever process runs it. */
 export function stop(flags: SessionFlags & { mode: StopMode }): Promise<number> {
   return withSessions(flags, async (runtime) => {
-    const session = await findSession(runtime, flags, latestRunning)
+    // A stop goes through the store, so a session that is named needs no workspace.
+    const { session: id } = flags
+    const session = await (id === undefined ? findSession(runtime, flags, latestRunning) : runtime.openSession(id))
     const { status, info } = await session.state()
     const hasProgram = info.program !== undefined
     const running = status.type !== 'idle' || hasProgram

@@ -1,7 +1,9 @@
 // What to type next, where the library's messages cannot know the commands.
+
 import { BelayError, type SessionInfo } from '../../messages/index.ts'
 import type { Session } from '../../session/index.ts'
 import { count, type Prefix } from '../render/words.ts'
+import { belay } from '../setup/workspace.ts'
 
 export function pendingUndo(turns: number): string {
   return `An undo of ${count(turns, 'turn')} is pending.`
@@ -17,10 +19,10 @@ export function trashNote(prefix: Prefix, flags = ''): string {
 
 /** Any command that opens the session finishes the undo. `belay undo` would then go on to one more turn. */
 export function howToFinish(sessionId: string, unfinished?: SessionInfo['unfinishedUndo']): string {
-  const undo = (flag: string): string => `belay undo ${flag} -s ${sessionId}`
+  const undo = (flag: string): string => `${belay()}undo ${flag} -s ${sessionId}`
   if (unfinished?.call)
     return `To retry it: ${undo('--retry --agent MODULE')}\nTo skip it: ${undo('--skip --agent MODULE')}\nTo abandon the rest: ${undo('--abandon')}`
-  return `To finish it, mend that and run: belay log -s ${sessionId}\nTo abandon it: belay undo --abandon -s ${sessionId}`
+  return `To finish it, mend that and run: ${belay()}log -s ${sessionId}\nTo abandon it: ${belay()}undo --abandon -s ${sessionId}`
 }
 
 export function howToMove(sessionId: string): string {

@@ -1,9 +1,9 @@
 import { relative } from 'node:path'
 import type { FileDiff, LoggedFile, Uncovered } from '../../messages/index.ts'
 import type { Runtime, Session } from '../../session/index.ts'
-import { realPathOf } from '../setup/folders.ts'
+import { realWorkPath } from '../setup/places.ts'
 import { fullLogOf, type ListedTurn } from './outside.ts'
-import { pathFrom } from './paths.ts'
+import { pathsFrom } from './paths.ts'
 
 /** About how many characters of diffs are held at once. */
 const BATCH_LENGTH = 8_000_000
@@ -35,8 +35,8 @@ export async function changesOf(session: Session, runtime: Runtime, request: Cha
   const { turns, outside } = await fullLogOf(session, runtime)
   const last = request.all ? undefined : turns.findLast(isInEffect)
   if (!request.all && !last) return NOTHING_CHANGED
-  const worktree = realPathOf((await session.info()).worktree ?? request.folder)
-  const named = request.paths.map((path) => relative(worktree, pathFrom(request.folder, path)) || '.')
+  const worktree = await realWorkPath((await session.info()).worktree ?? request.folder)
+  const named = (await pathsFrom(request.folder, request.paths)).map((path) => relative(worktree, path) || '.')
   const files = await session.diff(last?.messageId, {
     ...(named.length > 0 && { paths: named }),
     maxLength: BATCH_LENGTH,

@@ -7,7 +7,7 @@ import { assertIdle } from '../busy.ts'
 import { UsageError } from '../exit.ts'
 import { repeatForOutside } from './finish.ts'
 import type { Direction, UndoFlags } from './flags.ts'
-import { pathFrom } from './paths.ts'
+import { pathsFrom } from './paths.ts'
 import { type History, historyOf, turnNamed } from './turns.ts'
 
 export interface UndoRequest extends UndoFlags {
@@ -47,7 +47,7 @@ export async function planUndo(
   // The flag's default is no choice, and must not override an earlier --skip.
   const effects = request.effects === false ? false : undefined
   const choices = { onConflict, strict, expect, effects }
-  const scope = scopeOf(request)
+  const scope = await scopeOf(request)
   await assertIdle(session)
   const history = await historyOf(session)
   const { unfinishedUndo, program } = await session.info()
@@ -141,18 +141,17 @@ function isRepeatOf(
   )
 }
 
-function scopeOf({ folder, paths = [], keep = [], only, outside, git }: UndoRequest): RevertOptions {
+async function scopeOf({ folder, paths = [], keep = [], only, outside, git }: UndoRequest): Promise<RevertOptions> {
   if (only === 'conversation' && paths.length + keep.length > 0) {
     throw new UsageError('--only conversation changes no file, so it takes no paths and no --keep.')
   }
-  const absolute = (list: readonly string[]): string[] => list.map((path) => pathFrom(folder, path))
   // The flag's default is no choice, and must not override an earlier --no-git.
   return {
     only,
     outside,
     ...(git === false && { git }),
-    keep: absolute(keep),
-    ...(paths.length > 0 && { paths: absolute(paths) }),
+    keep: await pathsFrom(folder, keep),
+    ...(paths.length > 0 && { paths: await pathsFrom(folder, paths) }),
   }
 }
 

@@ -3,13 +3,6 @@ import { type Command, CommanderError, type OptionValues } from 'commander'
 import { UsageError } from '../exit.ts'
 import type { Output } from '../terminal/index.ts'
 
-/** Splits at spaces, apart from those that are quoted or follow a backslash. */
-export function wordsOf(text: string): string[] {
-  const word = /(?:"[^"]*"|'[^']*'|\\.|[^\s"'\\])+/gs
-  if (text.replace(word, '').trim()) throw new UsageError('A quote is not closed.')
-  return (text.match(word) ?? []).map((each) => each.replace(/"([^"]*)"|'([^']*)'|\\(.)/gs, '$1$2$3'))
-}
-
 /** Gives `undefined` if the words asked for help, which has then been printed. */
 export function parseOptions<Flags extends OptionValues>(
   command: Command,

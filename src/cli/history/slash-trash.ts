@@ -1,8 +1,9 @@
 import { Command } from 'commander'
 import type { ChatControls } from '../chat-controls.ts'
 import { UsageError } from '../exit.ts'
+import { wordsOf } from '../shell-words.ts'
 import { addRestoreFlags, type RestoreFlags } from './flags.ts'
-import { parseOptions, wordsOf } from './slash-options.ts'
+import { parseOptions } from './slash-options.ts'
 import { restore, sessionsIn, trashOf } from './trash.ts'
 import { restoredLines, trashLines } from './trash-lines.ts'
 

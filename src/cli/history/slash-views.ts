@@ -2,9 +2,9 @@
 import type { ChatControls } from '../chat-controls.ts'
 import { UsageError } from '../exit.ts'
 import { diffLines, totalLines } from '../render/diff.ts'
+import { wordsOf } from '../shell-words.ts'
 import { type Changes, changesOf, NOTHING_CHANGED } from './changes.ts'
 import { logLines, NO_TURNS } from './log-lines.ts'
-import { wordsOf } from './slash-options.ts'
 
 /** Keeps a generated file from burying the conversation. */
 const DIFF_LIMIT = { files: 200, lines: 500, columns: 500 }

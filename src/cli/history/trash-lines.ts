@@ -1,5 +1,6 @@
 import { groupByFolder, isGitPath, type RestoreResult } from '../../messages/index.ts'
 import { fileName, groupName, type Prefix, row, timeOf, wrappedRow } from '../render/words.ts'
+import { belay } from '../setup/workspace.ts'
 import { style } from '../terminal/index.ts'
 import { isSameBatch, type Trashed } from './trash.ts'
 
@@ -29,8 +30,10 @@ export function trashLines(trash: readonly Trashed[], prefix: Prefix, limit = In
   })
   return [
     ...lines,
-    ...(more > 0 ? [`… and ${more} more; belay trash lists them all`] : []),
-    ...(groups.some(({ folder }) => folder) ? [style('dim', 'belay trash --json lists every file, with its id.')] : []),
+    ...(more > 0 ? [`… and ${more} more; ${belay()}trash lists them all`] : []),
+    ...(groups.some(({ folder }) => folder)
+      ? [style('dim', `${belay()}trash --json lists every file, with its id.`)]
+      : []),
     style('dim', `To get one back: ${prefix}trash restore PATH, or --id ID`),
   ]
 }

@@ -3,7 +3,8 @@ import { join, relative, resolve } from 'node:path'
 import { BelayError, isGitPath, type RestoreResult, type TrashItem } from '../../messages/index.ts'
 import type { Runtime, Session } from '../../session/index.ts'
 import { UsageError } from '../exit.ts'
-import { isWithin, realPathOf } from '../setup/folders.ts'
+import { isWithin } from '../setup/folders.ts'
+import { realWorkPath } from '../setup/places.ts'
 import { listAll } from '../setup/sessions.ts'
 import { withAdvice } from './advice.ts'
 import type { RestoreFlags } from './flags.ts'
@@ -40,7 +41,7 @@ export function isSameBatch(a: Trashed, b: Trashed | undefined): boolean {
 
 /** Restores all that is asked for, or nothing. */
 export async function restore(trash: readonly Trashed[], request: RestoreRequest): Promise<RestoreResult[]> {
-  const chosen = choose(trash, request)
+  const chosen = await choose(trash, request)
   // They are all of one batch, and so of one session.
   const session = chosen[0]?.session
   if (!session) return []
@@ -51,17 +52,20 @@ export async function restore(trash: readonly Trashed[], request: RestoreRequest
     })
 }
 
-function choose(trash: readonly Trashed[], request: RestoreRequest): (Trashed & { to: string | undefined })[] {
+async function choose(
+  trash: readonly Trashed[],
+  request: RestoreRequest,
+): Promise<(Trashed & { to: string | undefined })[]> {
   const { id, path, folder } = request
   if ((id === undefined) === (path === undefined)) throw new UsageError('Name what to restore: a path, or --id ID.')
-  const to = request.to === undefined ? undefined : pathFrom(folder, request.to)
+  const to = request.to === undefined ? undefined : await pathFrom(folder, request.to)
   if (path === undefined) {
     const found = trash.find(({ item }) => item.id === id)
     if (found) return [{ ...found, to }]
     throw new BelayError('trash-not-found', `The trash has no item ${JSON.stringify(id)}. List the trash for its ids.`)
   }
 
-  const [named, worktree] = [pathFrom(folder, path), realPathOf(request.worktree)]
+  const [named, worktree] = [await pathFrom(folder, path), await realWorkPath(request.worktree)]
   const placeOf = ({ item }: Trashed): string => resolve(worktree, item.path)
   // Git's state is restored only when it is named, since a person who names a folder means its files.
   const matching = trash.filter((each) =>

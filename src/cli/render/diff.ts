@@ -7,13 +7,14 @@ import {
   type Uncovered,
 } from '../../messages/index.ts'
 import type { Changes } from '../history/changes.ts'
+import { belay } from '../setup/workspace.ts'
 import { type Style, style, visible } from '../terminal/index.ts'
 import { count, fileName, groupName, hanging, type Prefix, row } from './words.ts'
 
 const COLOURS: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'dim', '\\': 'dim' }
 const HEADER = /^--- [^\n]*\n\+\+\+ [^\n]*\n/m
 const NO_LIMIT = { files: Infinity, lines: Infinity, columns: Infinity }
-const SEE_ALL = 'belay diff | less shows them all'
+const seeAll = (): string => `${belay()}diff | less shows them all`
 
 /** As in "3 files, +40 -7". */
 export function changesLine(total: ChangeSummary): string {
@@ -47,7 +48,7 @@ export function uncoveredLines(uncovered: readonly Uncovered[], limit = Infinity
   return [
     style('yellow', 'Not covered by undo:'),
     ...messages.slice(0, limit).map((message) => hanging('  ', fileName(message))),
-    ...(messages.length > limit ? [`  … and ${messages.length - limit} more; belay log lists them all`] : []),
+    ...(messages.length > limit ? [`  … and ${messages.length - limit} more; ${belay()}log lists them all`] : []),
   ]
 }
 
@@ -64,7 +65,7 @@ export async function* diffLines({ files, inFull, named }: Changes, limit = NO_L
     const { item, items, folder } = group
     const title = `${style('bold', groupName(group, item.file))} ${item.status}, ${tally(summaryOf(items))}`
     if (folder) {
-      yield [title, style('dim', `… ${SEE_ALL}`), '']
+      yield [title, style('dim', `… ${seeAll()}`), '']
       continue
     }
     const diff: FileDiff = room > 0 ? (await diffs.next()).value : item
@@ -80,7 +81,7 @@ export async function* diffLines({ files, inFull, named }: Changes, limit = NO_L
     ]
   }
   const more = groups.slice(listed.length).reduce((sum, { items }) => sum + items.length, 0)
-  if (more > 0) yield [style('dim', `… ${count(more, 'more file')}; ${SEE_ALL}`), '']
+  if (more > 0) yield [style('dim', `… ${count(more, 'more file')}; ${seeAll()}`), '']
 }
 
 export function diffLine(line: string): string {

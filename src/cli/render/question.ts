@@ -2,6 +2,7 @@ import { messageOf, stringAt } from '../../messages/index.ts'
 import type { PermissionRequest } from '../../permissions/index.ts'
 import { EXCERPT_NOTE, type FileChange, patchOf, planEdit, planWrite } from '../../tools/index.ts'
 import { localWorkspace } from '../../workspace/index.ts'
+import { farWorkspace } from '../setup/workspace.ts'
 import { style, visible } from '../terminal/index.ts'
 import { oneLine } from './calls.ts'
 import { diffLine } from './diff.ts'
@@ -27,10 +28,12 @@ export async function questionAbout(request: PermissionRequest): Promise<{ subje
   }
 }
 
-function changeOf({ name, args, writes, worktree }: PermissionRequest): Promise<FileChange> | undefined {
+function changeOf(request: PermissionRequest): Promise<FileChange> | undefined {
+  const { name, args, writes, worktree, sessionId = '' } = request
   if (!writes) return undefined
-  if (name === 'edit') return planEdit(localWorkspace, worktree, args as Parameters<typeof planEdit>[2])
-  if (name === 'write') return planWrite(localWorkspace, worktree, args as Parameters<typeof planWrite>[2])
+  const workspace = farWorkspace()?.toolsFor(sessionId) ?? localWorkspace
+  if (name === 'edit') return planEdit(workspace, worktree, args as Parameters<typeof planEdit>[2])
+  if (name === 'write') return planWrite(workspace, worktree, args as Parameters<typeof planWrite>[2])
   return undefined
 }
 

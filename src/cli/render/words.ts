@@ -2,7 +2,7 @@ import { folderLabel, type Grouped } from '../../messages/index.ts'
 import { hasScreen, visible, wrap } from '../terminal/index.ts'
 
 /** What comes before a command's name where the person is typing. */
-export type Prefix = 'belay ' | '/'
+export type Prefix = `belay ${string}` | '/'
 
 export function count(amount: number, noun: string): string {
   return `${amount} ${noun}${amount === 1 ? '' : 's'}`

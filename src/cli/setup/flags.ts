@@ -7,6 +7,8 @@ export interface SessionFlags {
   dataDir?: string
   databaseUrl?: string
   session?: string
+  /** The command that starts a remote workspace. `cwd` is then a folder there. */
+  workspace?: string
   continue?: boolean
 }
 
@@ -50,7 +52,7 @@ export function addAgentFlags(command: Command): Command {
   return command
     .addOption(new Option('-m, --model <provider/id>', models).env('BELAY_MODEL'))
     .option('--base-url <url>', "the provider's address; openai-compatible needs it")
-    .option('-C, --cwd <folder>', 'the folder to work in (default: this one)')
+    .option('-C, --cwd <folder>', "the folder to work in (default: this one, or the workspace's root)")
     .addOption(new Option('-c, --continue', "go on with the folder's latest session").conflicts('session'))
     .option('-s, --session <id>', 'the session to go on with, or to act on')
     .option('--data-dir <folder>', 'where sessions are kept (default: BELAY_DATA_DIR, or the XDG data folder)')

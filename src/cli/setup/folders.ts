@@ -1,4 +1,4 @@
-// The folder that a command is run in. It may be missing, since the agent can delete its own.
+// Folders on this machine. The one that a command is run in may be missing, since the agent can delete its own.
 import { realpathSync, statSync } from 'node:fs'
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path'
 import { UsageError } from '../exit.ts'
@@ -21,7 +21,7 @@ export function notAFolder(cwd: string): UsageError {
 }
 
 /** If the shell stands in a folder that has been deleted, leaves it, and gives the flags that stand for having stayed. */
-export function leaveDeletedFolder({ cwd = '.', dataDir }: SessionFlags): SessionFlags {
+export function leaveDeletedFolder({ cwd = '.', dataDir, workspace }: SessionFlags): SessionFlags {
   try {
     process.cwd()
     return {}
@@ -31,7 +31,7 @@ export function leaveDeletedFolder({ cwd = '.', dataDir }: SessionFlags): Sessio
       throw new UsageError('The current folder has been deleted. Go to another, and name it with --cwd.')
     process.chdir('/')
     const data = dataDir || BELAY_DATA_DIR
-    return { cwd: resolve(PWD, cwd), ...(data && { dataDir: resolve(PWD, data) }) }
+    return { ...(workspace === undefined && { cwd: resolve(PWD, cwd) }), ...(data && { dataDir: resolve(PWD, data) }) }
   }
 }
 

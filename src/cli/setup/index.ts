@@ -8,10 +8,11 @@ import { Shutdown } from '../shutdown.ts'
 import type { Terminal } from '../terminal/index.ts'
 import { loadAgent } from './agent.ts'
 import type { AgentFlags } from './flags.ts'
-import { folderOf } from './folders.ts'
 import { permissionsOf } from './permissions.ts'
+import { workFolderOf } from './places.ts'
 import { sessionFor, worktreeOf } from './sessions.ts'
 import { fileSystemOf, storeOf } from './storage.ts'
+import { farWorkspace } from './workspace.ts'
 
 export type { AgentFlags }
 
@@ -29,15 +30,16 @@ export async function withSetup(
   work: (setup: Setup) => Promise<number>,
 ): Promise<number> {
   const continues = flags.continue || flags.session !== undefined
-  const scratch = flags.model === 'demo' && flags.cwd === undefined && !continues
+  const workspace = farWorkspace()
+  const scratch = flags.model === 'demo' && flags.cwd === undefined && !workspace && !continues
   const dataDir = flags.dataDir ?? (scratch ? scratchFolder('belay-data-') : undefined)
   // The agent is made for a folder, which only the stored session may know.
   let agent: () => Promise<Agent>
   const fileSystem = fileSystemOf({ ...flags, dataDir })
-  const runtime = await createRuntime({ dataDir, fileSystem, store: storeOf(flags), agent: () => agent() })
+  const runtime = await createRuntime({ dataDir, fileSystem, workspace, store: storeOf(flags), agent: () => agent() })
   try {
     const session = continues ? await sessionFor(runtime, flags) : undefined
-    const worktree = session ? await worktreeOf(session) : scratch ? createDemoProject() : folderOf(flags)
+    const worktree = session ? await worktreeOf(session) : scratch ? createDemoProject() : await workFolderOf(flags)
     const current = await loadAgent(flags, worktree)
     const loaded = await current()
     const permissions = permissionsOf(loaded, flags)

@@ -6,15 +6,19 @@ import { beforeExit, UsageError } from '../exit.ts'
 import { clean } from '../terminal/clean.ts'
 import type { AgentFlags } from './flags.ts'
 import { readText } from './text-file.ts'
+import { farWorkspace } from './workspace.ts'
 
 type Equipment = Pick<AgentOptions, 'tools' | 'system'>
 
 let connected: Promise<McpConnection> | undefined
 
-/** The servers of `--mcp-config`. They start once, in the first folder, and serve every turn until the exit. */
+/**
+ * The servers of `--mcp-config`. They start once, in the first folder, and serve every turn until the exit. They always
+ * run on this machine, so with a workspace they start in the current folder.
+ */
 export async function mcpServersOf({ mcpConfig }: AgentFlags, cwd: string): Promise<McpConnection | undefined> {
   if (mcpConfig === undefined) return undefined
-  connected ??= connect(mcpConfig, cwd)
+  connected ??= connect(mcpConfig, farWorkspace() ? process.cwd() : cwd)
   return connected
 }
 

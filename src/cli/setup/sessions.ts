@@ -7,21 +7,23 @@ import { howToFinish, howToMove } from '../history/advice.ts'
 import { fileName } from '../render/words.ts'
 import { type Choice, type Listed, latestSession } from './choice.ts'
 import type { AgentFlags, SessionFlags } from './flags.ts'
-import { isFolder, isWithin, notAFolder, placeOf, realPathOf } from './folders.ts'
+import { isWithin, notAFolder } from './folders.ts'
+import { assertReachable, isOfThisMachine, isWorkFolder, placeName, realWorkPath, workPlaceOf } from './places.ts'
 import { storeOf } from './storage.ts'
+import { belay, farWorkspace } from './workspace.ts'
 
 /** The session that `--session` names, or else the choice in the nearest folder that has one, as git finds its root. */
 export async function findSession(runtime: Runtime, flags: SessionFlags, choose = latestSession): Promise<Session> {
-  if (flags.session !== undefined) return runtime.openSession(flags.session)
-  const start = placeOf(flags)
-  const exists = isFolder(start)
+  if (flags.session !== undefined) return openNamed(runtime, flags.session)
+  const start = await workPlaceOf(flags)
+  const exists = await isWorkFolder(start)
   const open = (id: string, worktree: string): Promise<Session> => {
     if (worktree !== start) console.error(`Using the session of ${fileName(worktree)}.`)
     return runtime.openSession(id)
   }
   let passedOver: { id: string; worktree: string } | undefined
   // From a missing folder the search covers only missing ones, so that a typing mistake finds no session above it.
-  for (let worktree = start; exists || !isFolder(worktree); worktree = dirname(worktree)) {
+  for (let worktree = start; exists || !(await isWorkFolder(worktree)); worktree = dirname(worktree)) {
     const sessions = await listAll(runtime, worktree)
     const chosen = await choose(runtime, sessions, worktree)
     if (chosen) return open(chosen.id, worktree)
@@ -30,16 +32,37 @@ export async function findSession(runtime: Runtime, flags: SessionFlags, choose 
   }
   if (passedOver) return open(passedOver.id, passedOver.worktree)
   if (!exists) throw notAFolder(flags.cwd ?? start)
-  throw new BelayError('session-not-found', `There is no session in ${start}. See belay sessions --all.`)
+  throw await noSessionIn(runtime, start)
+}
+
+/** Points to a session that has the same path on another machine, since a flag may have been forgotten. */
+async function noSessionIn(runtime: Runtime, worktree: string): Promise<BelayError> {
+  const host = (await runtime.listSessions({ worktree, limit: 1 })).sessions[0]?.workspace?.host
+  const hint = host === undefined ? '' : ` That path has one on ${fileName(host)}, which needs its --workspace.`
+  const where = placeName(worktree, farWorkspace())
+  return new BelayError('session-not-found', `There is no session in ${where}.${hint} See belay sessions --all.`)
+}
+
+async function openNamed(runtime: Runtime, id: string): Promise<Session> {
+  const session = await runtime.openSession(id)
+  const info = await session.info()
+  assertReachable(info)
+  // A container that is made anew gets another name, so this is no reason to refuse.
+  if (!isOfThisMachine(info)) {
+    const [was, is] = [info.workspace?.host, farWorkspace()?.host].map((host) => fileName(host ?? ''))
+    console.error(`The session was made on ${was}, and this workspace is on ${is}.`)
+  }
+  return session
 }
 
 /** Moves the session if its folder is gone and both `--session` and `--cwd` are given. */
 export async function followMove(session: Session, flags: SessionFlags): Promise<void> {
   const { worktree } = await session.info()
-  if (flags.session === undefined || flags.cwd === undefined || worktree === undefined || isFolder(worktree)) return
-  const folder = placeOf(flags)
+  if (flags.session === undefined || flags.cwd === undefined || worktree === undefined) return
+  if (await isWorkFolder(worktree)) return
+  const folder = await workPlaceOf(flags)
   // A folder above the missing one is not its new name, and an undo there would scatter the project's files.
-  if (!isFolder(folder) || isWithin(folder, realPathOf(worktree))) return
+  if (!(await isWorkFolder(folder)) || isWithin(folder, await realWorkPath(worktree))) return
   await session.move(folder)
   console.error(`The session has moved from ${fileName(worktree)} to ${fileName(folder)}.`)
 }
@@ -48,34 +71,36 @@ export async function followMove(session: Session, flags: SessionFlags): Promise
 export async function sessionFor(runtime: Runtime, flags: SessionFlags, choose?: Choice): Promise<Session> {
   const session = await findSession(runtime, flags, choose)
   await followMove(session, flags)
-  const { worktree = placeOf({}) } = await session.info()
-  if (flags.cwd === undefined || isWithin(realPathOf(worktree), placeOf(flags))) return session
-  if (!isFolder(placeOf(flags))) throw notAFolder(flags.cwd)
-  throw new UsageError(`The session works in ${worktree}, not in ${placeOf(flags)}. Leave --cwd out.`)
+  if (flags.cwd === undefined) return session
+  const { worktree = await workPlaceOf({}) } = await session.info()
+  const place = await workPlaceOf(flags)
+  if (isWithin(await realWorkPath(worktree), place)) return session
+  if (!(await isWorkFolder(place))) throw notAFolder(flags.cwd)
+  throw new UsageError(`The session works in ${worktree}, not in ${place}. Leave --cwd out.`)
 }
 
 /** The folder in which a session's next turn runs. */
 export async function worktreeOf(session: Session): Promise<string> {
-  const { worktree = placeOf({}), unfinishedUndo } = (await session.state()).info
-  if (isFolder(worktree)) return worktree
+  const { worktree = await workPlaceOf({}), unfinishedUndo } = (await session.state()).info
+  if (await isWorkFolder(worktree)) return worktree
   if (unfinishedUndo) {
     const advice = [howToFinish(session.id), howToMove(session.id)]
     throw new BelayError('undo-unfinished', [unfinishedUndo.message, ...advice].join('\n'))
   }
-  const advice = `If the agent deleted it: belay undo -s ${session.id}\n${howToMove(session.id)}`
+  const advice = `If the agent deleted it: ${belay()}undo -s ${session.id}\n${howToMove(session.id)}`
   throw new BelayError(
     'invalid-worktree',
     `The session works in ${worktree}, which is gone. Put it back to go on.\n${advice}`,
   )
 }
 
-/** The sessions of a folder, or of all, the latest first. */
+/** The sessions of a folder on the machine that the command works on, or of all folders, the latest first. */
 export async function listAll(runtime: Runtime, worktree: string | undefined): Promise<Listed[]> {
   const all: Listed[] = []
   let cursor: string | undefined
   do {
     const page = await runtime.listSessions({ worktree, cursor })
-    all.push(...page.sessions)
+    all.push(...page.sessions.filter((info) => worktree === undefined || isOfThisMachine(info)))
     cursor = page.cursor
   } while (cursor)
   return all
@@ -91,6 +116,12 @@ export async function withSessions<T>(
     return (await import('./agent.ts')).importAgent(resolve(flags.agent))
   }
   // It needs no write log, and could get none under `belay exec`, whatever BELAY_RECORDING says.
-  const runtime = await createRuntime({ dataDir: flags.dataDir, store: storeOf(flags), agent, recording: 'compare' })
+  const runtime = await createRuntime({
+    dataDir: flags.dataDir,
+    store: storeOf(flags),
+    workspace: farWorkspace(),
+    agent,
+    recording: 'compare',
+  })
   return work(runtime).finally(() => runtime.close())
 }

@@ -25,7 +25,9 @@ export function fileSystemOf({
 }
 
 export function clusterOf(flags: ClusterFlags): ClusterOptions {
-  const { temporal: address, namespace, taskQueue, hostName, sharedStorage, leaseMs } = flags
+  const { temporal: address, namespace, taskQueue, hostName, leaseMs } = flags
+  // No session of a workspace has a home, so no node needs a queue of its own.
+  const sharedStorage = flags.sharedStorage || flags.workspace !== undefined || flags.workspaceOnWorkers
   const url = urlOf(flags)
   if (address === undefined) throw new UsageError('Name the Temporal server, as in --temporal localhost:7233.')
   if (!url) throw new UsageError('--temporal needs Postgres. Give --database-url, or set BELAY_DATABASE_URL.')

@@ -1,8 +1,8 @@
 import { join } from 'node:path'
-import { buffer } from 'node:stream/consumers'
-import { BelayError, messageOf } from '../../messages/index.ts'
+import { BelayError, messageOf, throwIfLinkDown } from '../../messages/index.ts'
 import { localWorkspace, type SandboxPolicy } from '../../workspace/index.ts'
 import { decodeText, readText } from './text-file.ts'
+import { farWorkspace } from './workspace.ts'
 
 /** How much of AGENTS.md goes into every request, in characters. */
 const INSTRUCTIONS_LIMIT = 64_000
@@ -32,7 +32,8 @@ export const SUB_AGENT_GUIDANCE = `Another agent has handed you this task, and y
 
 /** Built once per conversation, because a system prompt that changes loses the provider's cache. */
 export async function systemPrompt(worktree: string, sandbox?: SandboxPolicy): Promise<string> {
-  const place = `The project is in ${worktree}, on ${process.platform}. Paths are relative to that folder.`
+  const machine = farWorkspace() ? 'another machine, where your tools run' : process.platform
+  const place = `The project is in ${worktree}, on ${machine}. Paths are relative to that folder.`
   const instructions = await projectInstructions(worktree, sandbox)
   const project = instructions && `Follow the project's own instructions, from its AGENTS.md:\n\n${instructions}`
   return [GUIDANCE, place, project].filter(Boolean).join('\n\n')
@@ -41,13 +42,25 @@ export async function systemPrompt(worktree: string, sandbox?: SandboxPolicy): P
 async function projectInstructions(worktree: string, sandbox: SandboxPolicy | undefined): Promise<string> {
   const path = join(worktree, 'AGENTS.md')
   try {
-    // A sandboxed command may have made the file a link to a secret.
-    const file = sandbox && (await localWorkspace.readFile({ worktree, path: 'AGENTS.md', sandbox }))
-    const text = (file ? decodeText(await buffer(file.content)) : await readText(path)).trim()
+    // A sandboxed command may have made the file a link to a secret. A read belongs to no session.
+    const workspace = farWorkspace()?.toolsFor('') ?? (sandbox && localWorkspace)
+    const file = workspace && (await workspace.readFile({ worktree, path: 'AGENTS.md', sandbox }))
+    const text = (file ? decodeText(await startOf(file.content)) : await readText(path)).trim()
     if (text.length <= INSTRUCTIONS_LIMIT) return text
     return `${text.slice(0, text.lastIndexOf('\n', INSTRUCTIONS_LIMIT) + 1)}[AGENTS.md goes on. Read the file for the rest.]`
   } catch (error) {
+    throwIfLinkDown(error)
     if ((error as NodeJS.ErrnoException).code === 'ENOENT') return ''
     throw new BelayError('unreadable-instructions', `Cannot read ${path}: ${messageOf(error)}. Fix or remove it.`)
   }
+}
+
+/** Reads only as much as can be used. A character takes at most four bytes. */
+async function startOf(content: AsyncIterable<Uint8Array>): Promise<Uint8Array> {
+  let bytes = Buffer.alloc(0)
+  for await (const chunk of content) {
+    bytes = Buffer.concat([bytes, chunk])
+    if (bytes.length > 4 * INSTRUCTIONS_LIMIT) break
+  }
+  return bytes
 }

@@ -5,7 +5,7 @@ import { parsePatch } from 'diff'
 import { type Content, messageOf, type ToolPart } from '../../messages/index.ts'
 import type { PermissionRequest } from '../../permissions/index.ts'
 import { EXCERPT_NOTE, planEdit, planWrite } from '../../tools/index.ts'
-import { localWorkspace } from '../../workspace/index.ts'
+import { localWorkspace, type Workspace } from '../../workspace/index.ts'
 import { toBlock } from './content.ts'
 
 const KINDS = new Map<string, ToolKind>([
@@ -84,7 +84,11 @@ function sideOf(lines: string[], mark: '+' | '-'): string {
 }
 
 /** All that a call would do, for the person who is asked about it. The title may be cut; this is not. */
-export async function previewOf({ name, args, writes, worktree }: PermissionRequest): Promise<ToolCallContent[]> {
+export async function previewOf(
+  { name, args, writes, worktree }: PermissionRequest,
+  workspace: Workspace = localWorkspace,
+  shownIn: string = worktree,
+): Promise<ToolCallContent[]> {
   const { command, unsandboxed } = Object(args)
   if (name === 'shell' && typeof command === 'string')
     return [...verbatim(unsandboxed ? 'This command would run OUTSIDE the sandbox.' : ''), ...verbatim(command)]
@@ -92,10 +96,10 @@ export async function previewOf({ name, args, writes, worktree }: PermissionRequ
   if (!writes || KINDS.get(name) !== 'edit') return verbatim(call)
   try {
     const plan = name === 'edit' ? planEdit : planWrite
-    const change = await plan(localWorkspace, worktree, Object(args))
+    const change = await plan(workspace, worktree, Object(args))
     const { before, after } = change.excerpt ?? change
     const note = verbatim(change.excerpt ? EXCERPT_NOTE : '')
-    return [{ type: 'diff', path: resolve(worktree, change.path), oldText: before ?? null, newText: after }, ...note]
+    return [{ type: 'diff', path: resolve(shownIn, change.path), oldText: before ?? null, newText: after }, ...note]
   } catch (error) {
     return verbatim(`${call}\nNo diff: ${messageOf(error)}`)
   }

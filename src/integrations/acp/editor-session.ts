@@ -10,6 +10,7 @@ import type { Run, RunResult } from '../../agent/index.ts'
 import { BusyError, messageOf, type PermissionReply, partsOf, splitAt, WAITS_FOR_CLIENT } from '../../messages/index.ts'
 import type { Ask, PermissionRequest } from '../../permissions/index.ts'
 import type { Session } from '../../session/index.ts'
+import type { Workspace } from '../../workspace/index.ts'
 import { describeCall, previewOf } from './calls.ts'
 import { toInputPart } from './content.ts'
 import { settleRefusal } from './refusal.ts'
@@ -26,15 +27,18 @@ export class EditorSession {
   readonly session: Session
   readonly #worktree: string
   readonly #client: AgentContext
+  /** Absent where the files are on this machine. */
+  readonly #workspace: Workspace | undefined
   /** The prompt in progress. Its run is missing until the prompt is stored. */
   #turn: { cancelled: boolean; run?: Run } | undefined
   /** The questions that wait, by request id. Each is asked once the editor has been sent every earlier event. */
   readonly #questions = new Map<string, (toolCallId: string) => void>()
 
-  constructor(session: Session, worktree: string, client: AgentContext) {
+  constructor(session: Session, worktree: string, client: AgentContext, workspace?: Workspace) {
     this.session = session
     this.#worktree = worktree
     this.#client = client
+    this.#workspace = workspace
   }
 
   readonly ask: Ask = (request, signal) =>
@@ -99,8 +103,10 @@ export class EditorSession {
   }
 
   async #askEditor(toolCallId: string, request: PermissionRequest, signal: AbortSignal): Promise<PermissionReply> {
-    const call = describeCall(toolCallId, request.name, request.args, request.worktree)
-    const toolCall = { ...call, content: await previewOf(request) }
+    // The editor would look for a far path on its own disk.
+    const shownIn = this.#workspace ? this.#worktree : request.worktree
+    const call = describeCall(toolCallId, request.name, request.args, shownIn)
+    const toolCall = { ...call, content: await previewOf(request, this.#workspace, shownIn) }
     signal.throwIfAborted()
     const question: RequestPermissionRequest = { sessionId: this.session.id, toolCall, options: OPTIONS }
     const { outcome } = await this.#client.request('session/request_permission', question, {

@@ -20,7 +20,8 @@ export async function settleRefusal(
   const turn = messages.slice(messages.findLastIndex(({ id }) => id === messageId))
   // The model must go on knowing what its calls did.
   if (callsIn(turn).some(({ status }) => status !== 'skipped')) {
-    return stays(`since it made calls. To take it back, run: belay undo --session ${session.id}`)
+    const flag = (await session.info()).workspace ? ' --workspace COMMAND' : ''
+    return stays(`since it made calls. To take it back, run: belay undo --session ${session.id}${flag}`)
   }
   try {
     // The next prompt deletes what was undone, so a fork keeps the text.

@@ -11,8 +11,16 @@ import {
   type SessionModeState,
   type Stream,
 } from '@agentclientprotocol/sdk'
-import { BelayError, checkOneOf, PERMISSION_MODES, type PermissionMode, toBelayError } from '../../messages/index.ts'
+import {
+  BelayError,
+  checkOneOf,
+  PERMISSION_MODES,
+  type PermissionMode,
+  type SessionInfo,
+  toBelayError,
+} from '../../messages/index.ts'
 import type { Ask } from '../../permissions/index.ts'
+import type { RemoteWorkspace } from '../../remote/index.ts'
 import type { Runtime, Session } from '../../session/index.ts'
 import type { McpServerConfig } from '../mcp/index.ts'
 import { EditorSession } from './editor-session.ts'
@@ -27,6 +35,8 @@ interface Attachment {
 export interface AcpOptions {
   runtime: Runtime
   version: string
+  /** The runtime's workspace, and the folder there that stands for whichever folder the editor has open. */
+  far?: { workspace: RemoteWorkspace; worktree: string } | undefined
   /** From now on, the session's agent is to have these servers' tools, and to put its questions through `ask`. */
   attach(
     session: Session,
@@ -63,7 +73,9 @@ const RPC_CODES: Record<string, number> = {
 }
 
 /** Speaks the Agent Client Protocol on a stream. */
-export function serveAcp(stream: Stream, { runtime, version, attach }: AcpOptions): AcpConnection {
+export function serveAcp(stream: Stream, { runtime, version, attach, far }: AcpOptions): AcpConnection {
+  const worktreeFor = async (cwd: string): Promise<string> => far?.worktree ?? folderOf(cwd)
+  const isReachable = ({ workspace }: SessionInfo): boolean => workspace?.host === far?.workspace.host
   const editorSessions = new Map<string, { editorSession: EditorSession; attachment: Attachment }>()
   const opening = new Set<Promise<unknown>>()
 
@@ -75,7 +87,7 @@ export function serveAcp(stream: Stream, { runtime, version, attach }: AcpOption
   ): Promise<SessionModeState> {
     await close(session.id)
     // The editor knows files by its own path to the folder, which may go through a link.
-    const editorSession = new EditorSession(session, cwd, client)
+    const editorSession = new EditorSession(session, cwd, client, far?.workspace.toolsFor(session.id))
     const servers = Object.fromEntries(mcpServers.map((server) => [server.name, configOf(server)]))
     const attaching = attach(session, { mcpServers: servers, ask: editorSession.ask, signal })
     opening.add(attaching)
@@ -107,18 +119,24 @@ export function serveAcp(stream: Stream, { runtime, version, attach }: AcpOption
     }))
     .onRequest('session/new', ({ params, client, signal }) =>
       withRpcErrors(async () => {
-        const session = await runtime.createSession({ worktree: await folderOf(params.cwd) })
+        const session = await runtime.createSession({ worktree: await worktreeFor(params.cwd) })
         return { sessionId: session.id, modes: await open(session, params, client, signal) }
       }),
     )
     .onRequest('session/load', ({ params, client, signal }) =>
       withRpcErrors(async () => {
         const session = await runtime.openSession(params.sessionId)
-        const { worktree } = await session.info()
-        if (!worktree || (await folderOf(worktree)) !== (await folderOf(params.cwd))) {
+        const { worktree, workspace } = await session.info()
+        if (Boolean(workspace) !== Boolean(far)) {
+          const message = workspace
+            ? `The session works on ${workspace.host}. Start belay acp with the --workspace that reaches it.`
+            : 'The session was not made in a workspace. Start belay acp without --workspace.'
+          throw new BelayError('invalid-worktree', message)
+        }
+        if (!worktree || (far ? worktree : await folderOf(worktree)) !== (await worktreeFor(params.cwd))) {
           throw new BelayError(
             'invalid-worktree',
-            `The session works in ${worktree ?? 'no folder'}, not ${params.cwd}.`,
+            `The session works in ${worktree ?? 'no folder'}, not ${far?.worktree ?? params.cwd}.`,
           )
         }
         const modes = await open(session, params, client, signal)
@@ -128,11 +146,13 @@ export function serveAcp(stream: Stream, { runtime, version, attach }: AcpOption
     )
     .onRequest('session/list', ({ params: { cwd, cursor } }) =>
       withRpcErrors(async () => {
-        const worktree = cwd ? await folderOf(cwd) : undefined
+        const worktree = cwd ? await worktreeFor(cwd) : far?.worktree
         const page = await runtime.listSessions({ worktree, cursor: cursor ?? undefined })
-        const sessions = page.sessions.flatMap(({ id: sessionId, worktree, title, updatedAt }) =>
-          worktree ? { sessionId, cwd: cwd ?? worktree, title, updatedAt: new Date(updatedAt).toISOString() } : [],
-        )
+        const sessions = page.sessions
+          .filter(isReachable)
+          .flatMap(({ id: sessionId, worktree, title, updatedAt }) =>
+            worktree ? { sessionId, cwd: cwd ?? worktree, title, updatedAt: new Date(updatedAt).toISOString() } : [],
+          )
         return { sessions, nextCursor: page.cursor }
       }),
     )

@@ -1,6 +1,6 @@
 // Both ends of a job on another host's files. Jobs and answers hold file contents, so they go through Postgres.
 
-import { BelayError, newId, toBelayError } from '../../messages/index.ts'
+import { BelayError, newId, type SessionInfo, toBelayError } from '../../messages/index.ts'
 import { atMost, GAVE_UP } from '../../scope/index.ts'
 import type { TurnWorker } from '../../session/index.ts'
 import type {
@@ -14,6 +14,7 @@ import { SnapshotService } from '../../snapshot/index.ts'
 import type { Relay } from '../../store/postgres/index.ts'
 import { undoOperationsOf } from '../../undo/index.ts'
 import type { AppCommand } from '../../workspace/index.ts'
+import { performInWorkspace, type WorkspaceRequest } from './workspace.ts'
 
 const POLL_MS = 1_000
 const SILENT_MS = 5_000
@@ -22,17 +23,21 @@ type Job =
   | { type: 'run'; worktree: string; owner: string; operation: keyof SnapshotOperations; args: unknown[] }
   | { type: 'runUndo'; worktree: string; owner: string; operation: keyof UndoOperations; args: unknown[] }
   | { type: 'gc' }
+  | { type: 'startCommand'; sessionId: string; command: AppCommand }
+  | { type: 'workspace'; info: SessionInfo; request: WorkspaceRequest }
 
 type Answer = { type: 'done'; value: unknown } | { type: 'failed'; code: string; message: string }
 
-type Worker = Pick<TurnWorker, 'fileSystem' | 'completeCommand'>
+type Worker = Pick<TurnWorker, 'fileSystem' | 'startCommand' | 'withWorkspace'>
 
 /** Has a worker call `runFileJob`. Resolves once that is arranged. */
 export type Dispatch = (jobId: string) => Promise<{ done: Promise<unknown>; giveUp(): void }>
 
-/** The files of `home`, or without one those that all workers share. */
-export function remoteFileSystem(relay: Relay, home: string | undefined, dispatch: Dispatch): FileSystemRuntime {
-  async function send(job: Job): Promise<unknown> {
+export type Send = (job: Job) => Promise<unknown>
+
+/** Sends jobs to the workers of `home`, or without one to any. */
+export function sender(relay: Relay, home: string | undefined, dispatch: Dispatch): Send {
+  return async (job) => {
     const id = newId('job')
     await relay.put(id, JSON.stringify(job))
     try {
@@ -50,6 +55,10 @@ export function remoteFileSystem(relay: Relay, home: string | undefined, dispatc
       await relay.drop(id)
     }
   }
+}
+
+/** The files on the disk of the workers that `send` reaches. */
+export function remoteFileSystem(send: Send): FileSystemRuntime {
   const run = ({ worktree, owner }: SnapshotTarget, operation: keyof SnapshotOperations, ...args: unknown[]) =>
     send({ type: 'run', worktree, owner, operation, args })
   const runUndo = ({ worktree, owner }: SnapshotTarget, operation: keyof UndoOperations, ...args: unknown[]) =>
@@ -80,12 +89,13 @@ export async function runFileJob(relay: Relay, worker: Worker, jobId: string): P
 async function perform(worker: Worker, job: Job): Promise<unknown> {
   const { fileSystem } = worker
   if (job.type === 'gc') return fileSystem.gc()
+  if (job.type === 'startCommand') return worker.startCommand(job.sessionId, job.command)
+  if (job.type === 'workspace')
+    return worker.withWorkspace(job.info, (workspace) => performInWorkspace(workspace, job.request))
   const tracker = new SnapshotService(fileSystem).tracker(
     fileSystem.snapshotState({ worktree: job.worktree }),
     job.owner,
   )
-  if (job.operation === 'startCommand')
-    return undoOperationsOf(tracker).startCommand(await worker.completeCommand(job.owner, job.args[0] as AppCommand))
   const operation = job.type === 'run' ? tracker[job.operation] : undoOperationsOf(tracker)[job.operation]
   // JSON has made null of each argument that was left out.
   return Reflect.apply(

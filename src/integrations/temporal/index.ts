@@ -1,6 +1,12 @@
-import { importPeer } from '../../messages/index.ts'
-import { createPooledRuntime, type Runtime, type RuntimeOptions } from '../../session/index.ts'
-import { type ClusterOptions, type ClusterWorker, resolveCluster, type WorkerOptions } from './options.ts'
+import { importPeer, type SessionInfo } from '../../messages/index.ts'
+import { createPooledRuntime, type Runtime } from '../../session/index.ts'
+import {
+  type ClusterOptions,
+  type ClusterWorker,
+  type NodeOptions,
+  resolveCluster,
+  type WorkerOptions,
+} from './options.ts'
 
 export type { ClusterOptions, ClusterWorker, WorkerOptions }
 
@@ -18,11 +24,12 @@ export function queuesOf(options: ClusterOptions): string[] {
  * @example
  * const runtime = await connectRuntime({ store: new PostgresStore(url), address: 'localhost:7233' })
  */
-export async function connectRuntime(options: ClusterOptions & Pick<RuntimeOptions, 'workspace'>): Promise<Runtime> {
+export async function connectRuntime(options: NodeOptions): Promise<Runtime> {
   const cluster = resolveCluster(options)
-  const { leaseMs, workspace } = options
+  const { leaseMs } = options
   const { TemporalPool } = await importPeer('Temporal', '@temporalio/client', () => import('./pool.ts'))
   const pool = await TemporalPool.connect(cluster)
+  const workspace = options.workspace === 'workers' ? (info: SessionInfo) => pool.workspaceFor(info) : options.workspace
   const runtime = await createPooledRuntime({ store: cluster.store, leaseMs, workspace, pool }).catch(async (error) => {
     await pool.close()
     throw error

@@ -20,6 +20,14 @@ export interface ClusterOptions extends Pick<RuntimeOptions, 'leaseMs'> {
   tls?: boolean | { serverRootCACertificate?: Uint8Array; clientCertPair?: { crt: Uint8Array; key: Uint8Array } }
 }
 
+export interface NodeOptions extends ClusterOptions {
+  /**
+   * The workers' own `workspace`, to reach the files through a link of this node. With `'workers'`, all new sessions are
+   * remote, and this node reaches their files through the workers, so it needs no key to the workspaces.
+   */
+  workspace?: RuntimeOptions['workspace'] | 'workers'
+}
+
 export interface WorkerOptions<Context = unknown> extends ClusterOptions, Omit<RuntimeOptions<Context>, 'store'> {
   /** The most turns at once from each of its queues. 100 by default. */
   concurrency?: number

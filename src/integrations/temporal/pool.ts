@@ -1,11 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Connection, WorkflowClient } from '@temporalio/client'
-import type { SessionInfo } from '../../messages/index.ts'
+import type { CommandInfo, SessionInfo } from '../../messages/index.ts'
+import type { RemoteWorkspace } from '../../remote/index.ts'
 import type { Pool } from '../../session/index.ts'
 import type { FileSystemRuntime } from '../../snapshot/index.ts'
 import type { Relay } from '../../store/postgres/index.ts'
-import { remoteFileSystem } from './files.ts'
+import type { AppCommand } from '../../workspace/index.ts'
+import { remoteFileSystem, type Send, sender } from './files.ts'
 import { type Cluster, temporalFailed } from './options.ts'
+import { relayedWorkspace } from './workspace.ts'
 
 const CALL_MS = 5_000
 
@@ -58,13 +61,32 @@ export class TemporalPool implements Pool {
     this.#nudges.add(nudging)
   }
 
-  fileSystemFor({ home }: SessionInfo): FileSystemRuntime {
+  fileSystemFor(info: SessionInfo): FileSystemRuntime {
+    return remoteFileSystem(this.#senderFor(info))
+  }
+
+  startCommand(info: SessionInfo, command: AppCommand): Promise<CommandInfo> {
+    return this.#senderFor(info)({ type: 'startCommand', sessionId: info.id, command }) as Promise<CommandInfo>
+  }
+
+  /** The session's remote workspace, as the workers reach it. */
+  workspaceFor(info: SessionInfo): RemoteWorkspace {
+    const send = this.#senderFor(info)
+    return relayedWorkspace(info, (latest, request) => send({ type: 'workspace', info: latest, request }))
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#nudges)
+    await this.#connection.close()
+  }
+
+  #senderFor({ home }: SessionInfo): Send {
     const options = {
       taskQueue: this.#cluster.queueOf(home),
       workflowTaskTimeout,
       workflowExecutionTimeout: '1 hour',
     } as const
-    return remoteFileSystem(this.#relay, home, async (jobId) => {
+    return sender(this.#relay, home, async (jobId) => {
       const start = () => this.#client.start('belayFiles', { ...options, workflowId: jobId, args: [jobId] })
       const handle = await this.#call(start)
       return {
@@ -72,11 +94,6 @@ export class TemporalPool implements Pool {
         giveUp: () => void this.#call(() => handle.terminate('No worker answered.')).catch(() => {}),
       }
     })
-  }
-
-  async close(): Promise<void> {
-    await Promise.all(this.#nudges)
-    await this.#connection.close()
   }
 
   async #call<T>(call: () => Promise<T>): Promise<T> {

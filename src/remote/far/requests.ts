@@ -11,6 +11,7 @@ import {
   type FileEntry,
   localWorkspace,
   MAX_TEXT_BYTES,
+  placesChangedAt,
   type WorkspacePath,
 } from '../../workspace/index.ts'
 import type { Channel } from '../channel.ts'
@@ -104,6 +105,7 @@ export function handlersOf({ root, fileSystem, firstUse, channel, sessions }: Fa
     operate,
     gc: () => fileSystem.gc(),
     findPlaces: (request) => findLocalPlaces(inRoot(request).worktree, request.paths),
+    placesChangedAt: (request) => placesChangedAt(inRoot(request).worktree, request.paths),
     readFile: async (request, signal) => pieceOf(await workspace.readFile(await checked(request), signal)),
     findFiles: async (query, signal) => workspace.findFiles(await checked(query), signal),
     searchText: async (query, signal) => workspace.searchText(await checked(query), signal),

@@ -67,6 +67,8 @@ export async function connectWorkspace(options: WorkspaceOptions): Promise<Remot
       const places = call && plain.assume(call, worktree, paths)
       return places ? { places, home } : link.ask('findPlaces', { worktree, paths }, foundPlaces)
     },
+    placesChangedAt: (worktree, paths) =>
+      link.ask('placesChangedAt', { worktree, paths }, z.array(z.array(absolutePath).min(1)).length(paths.length)),
     gc: () => link.request('gc', {}, diskUse),
     toolsFor: (sessionId) => workspaceOver(link, calls, plain, sessionId),
     operationsFor: (sessionId, worktree) => new RemoteOperations(link, calls, { sessionId, worktree }),

@@ -62,6 +62,10 @@ export const listedSession = z
     id,
     title: z.string(),
     worktree: z.string().optional(),
+    workspace: z
+      .object({ host: z.string(), sessionId: id.describe('The session that it was first given to') })
+      .optional()
+      .describe('Present if the worktree is on another machine'),
     metadata: z.record(z.string(), z.unknown()),
     createdAt: count,
     updatedAt: count,

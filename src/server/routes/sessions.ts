@@ -23,11 +23,17 @@ export const sessionRoutes: Route[] = [
       demo: z.boolean(),
       permissionMode: schemas.permissionMode,
       root: z.string().optional(),
+      workspace: z
+        .object({ host: z.string() })
+        .optional()
+        .describe('Present if all sessions work on this other machine'),
       suggestions: z.array(z.object({ prompt: z.string(), about: z.string() })),
     }),
     async handle({ options, caller }) {
       const { model, demo = false, permissionMode = 'ask', suggestions = [] } = options.config ?? {}
-      return { model, demo, permissionMode, root: caller.root, suggestions }
+      const given = options.runtime.workspace
+      const workspace = typeof given === 'object' ? { host: given.host } : undefined
+      return { model, demo, permissionMode, root: caller.root, workspace, suggestions }
     },
   }),
   route({
@@ -45,7 +51,7 @@ export const sessionRoutes: Route[] = [
       const { root, metadata } = caller
       const path = body.worktree ?? (root && defaultWorktree ? await defaultWorktree(root) : root)
       const worktree = path === undefined ? undefined : caller.worktree(path)
-      return detailOf(await runtime.createSession({ worktree, title: body.title, metadata }))
+      return detailOf(await runtime.createSession({ worktree, title: body.title, metadata, check: caller.checkNew }))
     },
   }),
   route({
@@ -56,12 +62,12 @@ export const sessionRoutes: Route[] = [
     query: page,
     status: 200,
     answer: z.object({ sessions: z.array(schemas.listedSession), cursor: z.string().optional() }),
-    async handle({ options: { runtime }, caller, query: { limit = 100, cursor } }) {
+    async handle({ options: { runtime, lists = () => true }, caller, query: { limit = 100, cursor } }) {
       const sessions: z.infer<typeof schemas.listedSession>[] = []
       // The store filters by metadata, but knows nothing of the root.
       do {
         const next = await runtime.listSessions({ metadata: caller.metadata, limit: limit - sessions.length, cursor })
-        sessions.push(...next.sessions.filter((info) => caller.sees(info)))
+        sessions.push(...next.sessions.filter((info) => caller.sees(info) && lists(info)))
         cursor = next.cursor
       } while (cursor !== undefined && sessions.length < limit)
       return { sessions, cursor }

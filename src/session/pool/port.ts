@@ -1,5 +1,6 @@
-import type { SessionInfo } from '../../messages/index.ts'
+import type { CommandInfo, SessionInfo } from '../../messages/index.ts'
 import type { FileSystemRuntime } from '../../snapshot/index.ts'
+import type { AppCommand } from '../../workspace/index.ts'
 
 /**
  * Workers that run turns for a runtime. All that they need is in the store, so a pool only says when to look,
@@ -14,4 +15,6 @@ export interface Pool {
   nudge(info: SessionInfo): void
   /** Reaches the session's files and snapshots where they are. */
   fileSystemFor(info: SessionInfo): FileSystemRuntime
+  /** Has a worker start the app's command, since only a worker knows the agent's shell. */
+  startCommand(info: SessionInfo, command: AppCommand): Promise<CommandInfo>
 }

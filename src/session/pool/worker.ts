@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { BelayError, BusyError } from '../../messages/index.ts'
+import { BelayError, BusyError, type CommandInfo, LINK_DOWN, type SessionInfo } from '../../messages/index.ts'
 import { dataDirOf } from '../../process/index.ts'
 import { awaitsWorker, type SessionStore } from '../../record/index.ts'
+import type { RemoteWorkspace } from '../../remote/index.ts'
 import { atMost } from '../../scope/index.ts'
 import { type FileSystemRuntime, LocalFileSystemRuntime } from '../../snapshot/index.ts'
 import { awaitsCompensation, recordingOf } from '../../undo/index.ts'
@@ -73,10 +74,25 @@ export class TurnWorker<Context = unknown> {
     return 'again'
   }
 
-  /** Gives a command from an API node, which has no agent, the environment and the sandbox of the agent's shell. */
-  async completeCommand(sessionId: string, command: AppCommand): Promise<AppCommand> {
-    const { records, agentFor } = this.#services
-    return likeShellOf(await agentFor?.((await records.readWithoutFlush(sessionId)).info), command)
+  /** Starts a command for an API node, which has no agent, with the environment and the sandbox of the agent's shell. */
+  async startCommand(sessionId: string, command: AppCommand): Promise<CommandInfo> {
+    const { records, agentFor, undoFor } = this.#services
+    const { info } = await records.readWithoutFlush(sessionId)
+    return undoFor(info)
+      .operations()
+      .startCommand(likeShellOf(await agentFor?.(info), command))
+  }
+
+  /** Lends an API node the workspace of a session, which may be one that it is about to store. */
+  async withWorkspace<T>(info: SessionInfo, work: (workspace: RemoteWorkspace) => Promise<T>): Promise<T> {
+    const { workspaces } = this.#services
+    const workspace = await (info.workspace ? workspaces.of(info) : workspaces.ask(info))
+    if (!workspace) {
+      const advice = 'Name one with --workspace, or in the option workspace of startWorker.'
+      throw new BelayError(LINK_DOWN.unreachable, `The worker has no workspace for this session. ${advice}`)
+    }
+    // The new session may be refused, or run elsewhere, and this worker would never hear of it again.
+    return work(workspace).finally(() => (info.workspace ? undefined : workspaces.disconnectUnlessUsed(workspace)))
   }
 
   /** Has the session's run read its record now. */

@@ -7,6 +7,7 @@ export async function createInWorkspace(
   { store, workspaces }: Services,
   asked: Pick<SessionInfo, 'id'> & Partial<SessionInfo>,
   needsLog: boolean,
+  check: ((info: SessionInfo) => void) | undefined,
 ): Promise<boolean> {
   if (!workspaces.areUsed) return false
   const { info } = newRecord(asked)
@@ -17,6 +18,7 @@ export async function createInWorkspace(
   try {
     const worktree = await workspace.locate(asked.worktree ?? '.', needsLog)
     const record = newRecord({ ...asked, worktree, workspace: { host: workspace.host, sessionId: info.id } })
+    check?.(record.info)
     await store.create(record)
     workspaces.adopt(record.info, workspace)
     return true

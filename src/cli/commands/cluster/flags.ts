@@ -7,6 +7,7 @@ export interface ClusterFlags extends AgentFlags {
   taskQueue?: string
   hostName?: string
   sharedStorage?: boolean
+  workspaceOnWorkers?: boolean
   leaseMs?: number
   durable?: boolean
 }

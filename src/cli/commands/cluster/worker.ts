@@ -1,7 +1,8 @@
 import { startWorker } from '../../../integrations/temporal/index.ts'
 import { EXIT, firstSignal, UsageError } from '../../exit.ts'
-import { folderOf } from '../../setup/folders.ts'
+import { workFolderOf } from '../../setup/places.ts'
 import { clusterOf, fileSystemOf } from '../../setup/storage.ts'
+import { farWorkspace } from '../../setup/workspace.ts'
 import { clean } from '../../terminal/clean.ts'
 import { agentsOf } from '../serve/agent.ts'
 import type { WorkerFlags } from './flags.ts'
@@ -13,13 +14,14 @@ export async function worker(flags: WorkerFlags): Promise<number> {
     throw new UsageError('belay worker runs whichever sessions it is given. Leave out --session and --continue.')
   }
   const cluster = clusterOf(flags)
-  const { agent, config } = await agentsOf(flags, folderOf(flags))
+  const { agent, config } = await agentsOf(flags, await workFolderOf(flags))
   const { dataDir, concurrency, patienceMs } = flags
   const running = await startWorker({
     ...cluster,
     agent,
     dataDir,
     fileSystem: fileSystemOf(flags),
+    workspace: farWorkspace(),
     concurrency,
     patienceMs,
   })

@@ -9,8 +9,9 @@ import type { AgentFlags } from '../../setup/flags.ts'
 import { folderOf, isWithin } from '../../setup/folders.ts'
 import { MADE_BY_EXEC } from '../../setup/programs.ts'
 import { sessionFor, withSessions, worktreeOf } from '../../setup/sessions.ts'
+import { commandLine } from '../../shell-words.ts'
 import { environmentFor } from './environment.ts'
-import { CANNOT_RUN, commandLine, NOT_FOUND, obstacleTo, passOn } from './program.ts'
+import { CANNOT_RUN, NOT_FOUND, obstacleTo, passOn } from './program.ts'
 
 interface Flags extends AgentFlags {
   recording?: Recording

@@ -20,11 +20,6 @@ export function obstacleTo(command: string, cwd: string): { code: number; reason
     : { code: NOT_FOUND, reason: 'command not found' }
 }
 
-/** The command as it could be typed. */
-export function commandLine(words: readonly string[]): string {
-  return words.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(' ')
-}
-
 /** Returns the program's exit code. If a signal ended the program, it ends this process too as it exits. */
 export function passOn({ exitCode, signal }: ProcessEnd): number {
   if (!signal) return exitCode ?? 1

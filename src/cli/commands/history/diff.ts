@@ -4,8 +4,9 @@ import { type Changes, changesOf } from '../../history/changes.ts'
 import { diffLines, patchTexts, totalLines } from '../../render/diff.ts'
 import { latestHistory } from '../../setup/choice.ts'
 import type { SessionFlags } from '../../setup/flags.ts'
-import { placeOf } from '../../setup/folders.ts'
+import { baseOf } from '../../setup/places.ts'
 import { findSession, followMove, withSessions } from '../../setup/sessions.ts'
+import { belay } from '../../setup/workspace.ts'
 import { hasScreen } from '../../terminal/index.ts'
 
 /** `belay diff`. In a pipe, standard output gets the patch alone. */
@@ -13,14 +14,14 @@ export function diff(paths: string[], { all = false, ...flags }: SessionFlags & 
   return withSessions(flags, async (runtime) => {
     const session = await findSession(runtime, flags, latestHistory)
     await followMove(session, flags)
-    const changes = await changesOf(session, runtime, { all, paths, folder: placeOf(flags) })
+    const changes = await changesOf(session, runtime, { all, paths, folder: await baseOf(await session.info(), flags) })
     // The reader may leave early, as `head` does.
     await pipeline(
       hasScreen() ? screenTexts(changes) : patchTexts(changes),
       process.stdout.on('error', () => {}),
       { end: false },
     ).catch((error: NodeJS.ErrnoException) => error.code === 'EPIPE' || Promise.reject(error))
-    console.error(totalLines(changes, all, 'belay ').join('\n'))
+    console.error(totalLines(changes, all, belay()).join('\n'))
     return EXIT.done
   })
 }

@@ -7,6 +7,7 @@ import { fileName } from '../../render/words.ts'
 import { latestHistory } from '../../setup/choice.ts'
 import type { SessionFlags } from '../../setup/flags.ts'
 import { sessionFor, withSessions } from '../../setup/sessions.ts'
+import { belay } from '../../setup/workspace.ts'
 
 /** `belay log`: the turns, oldest first. */
 export function log({
@@ -17,7 +18,7 @@ export function log({
   return withSessions(flags, async (runtime) => {
     const session = await sessionFor(runtime, flags, latestHistory)
     if (json) (await fullLogOf(session, runtime)).turns.forEach(printJson)
-    else printLines(await logLines(session, runtime, all, 'belay '))
+    else printLines(await logLines(session, runtime, all, belay()))
     const { unfinishedUndo } = await session.info()
     if (unfinishedUndo) console.error(`${fileName(unfinishedUndo.message)}\n${howToFinish(session.id, unfinishedUndo)}`)
     return EXIT.done

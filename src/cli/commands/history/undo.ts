@@ -10,9 +10,10 @@ import { errorJson, printJson, printLines } from '../../render/print.ts'
 import { fileName } from '../../render/words.ts'
 import { latestHistory } from '../../setup/choice.ts'
 import type { AgentFlags, SessionFlags } from '../../setup/flags.ts'
-import { placeOf } from '../../setup/folders.ts'
+import { baseOf, workPlaceOf } from '../../setup/places.ts'
 import { sessionFor, withSessions } from '../../setup/sessions.ts'
-import { commandLine } from '../exec/program.ts'
+import { belay } from '../../setup/workspace.ts'
+import { commandLine } from '../../shell-words.ts'
 
 type Flags = SessionFlags & Pick<AgentFlags, 'agent'> & Omit<UndoRequest, 'folder'> & { json?: boolean }
 
@@ -47,7 +48,10 @@ async function abandon(session: Session, { json }: Flags): Promise<number> {
 }
 
 async function takeBack(session: Session, runtime: Runtime, direction: Direction, flags: Flags): Promise<number> {
-  const plan = await planUndo(session, runtime, direction, { ...flags, folder: placeOf(flags) })
+  const plan = await planUndo(session, runtime, direction, {
+    ...flags,
+    folder: await baseOf(await session.info(), flags),
+  })
   if (!plan) {
     printLines([flags.json ? 'null' : `There is nothing to ${direction}.`])
     if (direction === 'redo' && !flags.json) await pointToTrash(session, runtime, flags)
@@ -61,9 +65,9 @@ async function takeBack(session: Session, runtime: Runtime, direction: Direction
     return refuse(plan, error.code as Refusal, flags)
   }
   if (flags.json && plan.wasInterrupted) console.error(interruptedNote(plan))
-  if (flags.json && plan.isBesideProgram && !flags.dryRun) console.error(programNote('belay '))
+  if (flags.json && plan.isBesideProgram && !flags.dryRun) console.error(programNote(belay()))
   if (flags.json) printJson(report)
-  else printLines(reportLines(plan, report, flags.dryRun ? 'dry-run' : 'done', 'belay ', sessionWords(flags)))
+  else printLines(reportLines(plan, report, flags.dryRun ? 'dry-run' : 'done', belay(), sessionWords(flags)))
   const refusal = flags.dryRun && !plan.wasInterrupted && refusalOf(report, flags)
   if (refusal && !flags.json) console.error(REFUSALS[refusal])
   return refusal ? EXIT.failed : EXIT.done
@@ -71,9 +75,9 @@ async function takeBack(session: Session, runtime: Runtime, direction: Direction
 
 /** An undo that has become final cannot be redone, but the trash has what it replaced. */
 async function pointToTrash(session: Session, runtime: Runtime, flags: Flags): Promise<void> {
-  const { worktree = placeOf(flags) } = await session.info()
+  const { worktree = await workPlaceOf(flags) } = await session.info()
   const owners = flags.session === undefined ? await sessionsIn(runtime, worktree) : [session]
-  if ((await trashOf(owners)).length > 0) console.error(trashNote('belay ', sessionWords(flags)))
+  if ((await trashOf(owners)).length > 0) console.error(trashNote(belay(), sessionWords(flags)))
 }
 
 /** The flags that a next command needs to reach the same session. A database's URL holds a password, so it is left out. */
@@ -86,7 +90,7 @@ function sessionWords({ session, cwd, dataDir }: Flags): string {
 async function refuse(plan: UndoPlan, code: Refusal, { json }: Flags): Promise<number> {
   const report = await plan.preview()
   if (json) printJson({ ...errorJson(new BelayError(code, REFUSALS[code].replaceAll('\n', ' '))), report })
-  else console.error([...reportLines(plan, report, 'refusal', 'belay '), REFUSALS[code]].join('\n'))
+  else console.error([...reportLines(plan, report, 'refusal', belay()), REFUSALS[code]].join('\n'))
   return EXIT.failed
 }
 

@@ -4,6 +4,7 @@ import type { AppOptions } from '../../../server/index.ts'
 import { SCENARIOS } from '../../demo/scenarios.ts'
 import { loadAgent } from '../../setup/agent.ts'
 import { permissionsOf } from '../../setup/permissions.ts'
+import { assertReachable } from '../../setup/places.ts'
 import type { ClusterFlags } from '../cluster/flags.ts'
 
 interface Agents {
@@ -30,7 +31,10 @@ export async function agentsOf(flags: ClusterFlags, root: string): Promise<Agent
     config: { model: first.options.model.modelId, demo, permissionMode: permissions.mode, suggestions },
     // A module's hooks may refuse commands in ways that cannot be seen from here.
     runsAnyCommand: flags.agent === undefined && (own.rules ?? []).every(({ action }) => action !== 'deny'),
-    async agent({ worktree }) {
+    async agent(info) {
+      const { worktree } = info
+      // Before AGENTS.md is read, which must not be looked for on the wrong machine.
+      assertReachable(info)
       if (worktree === undefined) {
         throw new BelayError('invalid-worktree', 'This session has no folder to work in. Start a new one.')
       }

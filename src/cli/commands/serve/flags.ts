@@ -30,4 +30,5 @@ export function addServeFlags(command: Command): Command {
     .addOption(new Option('--token <token>', 'what clients must send; made if none is given').env('BELAY_TOKEN'))
     .option('--allowed-host <name>', 'a name that the server is reached by; repeatable', collect)
     .option('--allowed-origin <origin>', 'a site whose pages may call the API; repeatable', collect)
+    .option('--workspace-on-workers', "with --temporal: reach the workers' --workspace through them")
 }

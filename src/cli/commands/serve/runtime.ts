@@ -3,6 +3,7 @@ import type { AppOptions } from '../../../server/index.ts'
 import { createRuntime, type Runtime } from '../../../session/index.ts'
 import { UsageError } from '../../exit.ts'
 import { clusterOf, fileSystemOf, storeOf } from '../../setup/storage.ts'
+import { farWorkspace } from '../../setup/workspace.ts'
 import { followConfig } from '../cluster/worker-config.ts'
 import { agentsOf } from './agent.ts'
 import type { ServeFlags } from './flags.ts'
@@ -26,6 +27,7 @@ export async function runtimeOf(flags: ServeFlags, root: string): Promise<Served
     agent,
     store: storeOf(flags),
     fileSystem: fileSystemOf(flags),
+    workspace: farWorkspace(),
     dataDir: flags.dataDir,
     leaseMs: flags.leaseMs,
   })
@@ -44,5 +46,6 @@ async function handingOver(flags: ServeFlags): Promise<Served> {
   }
   const cluster = clusterOf(flags)
   const config = await followConfig(cluster)
-  return { runtime: await connectRuntime(cluster), config, summary: `workers on ${cluster.address}` }
+  const runtime = await connectRuntime({ ...cluster, workspace: flags.workspaceOnWorkers ? 'workers' : farWorkspace() })
+  return { runtime, config, summary: `workers on ${cluster.address}` }
 }

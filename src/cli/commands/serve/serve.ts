@@ -1,11 +1,13 @@
 import { randomBytes } from 'node:crypto'
 import { isIP } from 'node:net'
+import { isAbsolute } from 'node:path'
 import type { Hono } from 'hono'
 import { BelayError, messageOf } from '../../../messages/index.ts'
 import { createApp, type Listener, listen } from '../../../server/index.ts'
 import { createDemoProject, scratchFolder } from '../../demo/project.ts'
 import { firstSignal, UsageError } from '../../exit.ts'
-import { folderOf } from '../../setup/folders.ts'
+import { isOfThisMachine, placeName, workFolderOf } from '../../setup/places.ts'
+import { farWorkspace } from '../../setup/workspace.ts'
 import { clean } from '../../terminal/clean.ts'
 import { DEFAULT_PORT, type ServeFlags } from './flags.ts'
 import { runtimeOf } from './runtime.ts'
@@ -19,8 +21,9 @@ export async function serve(flags: ServeFlags): Promise<number> {
   // Before the user's own agent is loaded, so that no process of any tool inherits it.
   delete process.env.BELAY_TOKEN
 
-  const scratch = flags.model === 'demo' && flags.cwd === undefined
-  const root = scratch ? scratchFolder('belay-demo-') : folderOf(flags)
+  const workspace = farWorkspace()
+  const scratch = flags.model === 'demo' && flags.cwd === undefined && !workspace && !flags.workspaceOnWorkers
+  const root = scratch ? scratchFolder('belay-demo-') : await rootOf(flags)
   const dataDir = flags.dataDir ?? (scratch ? scratchFolder('belay-data-') : undefined)
   const { runtime, config, allowCommands, summary } = await runtimeOf({ ...flags, dataDir }, root)
   try {
@@ -30,6 +33,8 @@ export async function serve(flags: ServeFlags): Promise<number> {
       root,
       config,
       allowCommands,
+      // The data folder may also hold the sessions of a folder with the same path on another machine.
+      lists: flags.workspaceOnWorkers ? (info) => info.workspace !== undefined : workspace && isOfThisMachine,
       // Each session of the demo finds the test failing, whatever the others did.
       defaultWorktree: scratch ? createDemoProject : undefined,
       allowedHosts: [...(isIP(flags.host) ? [] : [flags.host]), ...(flags.allowedHost ?? [])],
@@ -37,7 +42,7 @@ export async function serve(flags: ServeFlags): Promise<number> {
     })
     const signalled = firstSignal()
     const listener = await bind(app, flags)
-    console.error(clean(`Belay · ${summary} · ${root}`))
+    console.error(clean(`Belay · ${summary} · ${placeName(root, workspace)}`))
     if (!/^(127\.|::1$|localhost$)/.test(flags.host)) {
       console.error('Other machines can reach this server, and its traffic is not encrypted. Put TLS in front of it.')
     }
@@ -49,6 +54,15 @@ export async function serve(flags: ServeFlags): Promise<number> {
   } finally {
     await runtime.close()
   }
+}
+
+async function rootOf(flags: ServeFlags): Promise<string> {
+  const { workspaceOnWorkers, temporal, workspace, cwd } = flags
+  if (!workspaceOnWorkers) return workFolderOf(flags)
+  if (temporal === undefined || workspace !== undefined)
+    throw new UsageError('--workspace-on-workers needs --temporal, and takes the place of --workspace.')
+  if (cwd && isAbsolute(cwd)) return cwd
+  throw new UsageError('With --workspace-on-workers, give --cwd: the real, absolute path of a folder on the far side.')
 }
 
 async function bind(app: Hono, { host, port }: ServeFlags): Promise<Listener> {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { wordsOf } from './slash-options.ts'
+import { wordsOf } from './shell-words.ts'
 
 test('splits words as a shell does, and refuses an open quote', () => {
   expect(wordsOf(String.raw` a "b c" --keep='d "e' f\ g "" `)).toEqual(['a', 'b c', '--keep=d "e', 'f g', ''])

@@ -1,0 +1,33 @@
+import { rmSync } from 'node:fs'
+import { describe, expect, it } from 'vitest'
+import { modelFlags, shellCalls, startCli } from '../support/cli.ts'
+import { canHideFarSide, farSide } from '../support/far-side.ts'
+import { startMock } from '../support/mock/index.ts'
+import { CHROMIUM, eventually, useBrowser } from './support.ts'
+
+describe.skipIf(!CHROMIUM || !canHideFarSide)('the page of belay serve --workspace', () => {
+  const open = useBrowser()
+
+  it('shows the host, says when that is down, and keeps the prompt', async () => {
+    const far = farSide()
+    const mock = await startMock('openai-compatible', [shellCalls('hostname > made'), 'Made it.', 'Back again.'])
+    const cli = startCli(['serve', '--port', '0', '-y', ...modelFlags(mock), ...far.flags])
+    let link = ''
+    cli.child.stdout.on('data', (text) => (link += text))
+    await cli.printed('\n')
+    const { page, box, say, sees, button } = await open(link.trim())
+    await eventually(() => page.getByTitle('The files and commands are on box').innerText()).toBe('box')
+    await say('Make it')
+    await sees('Made it.')
+    await button('Stop').waitFor({ state: 'detached' })
+    expect([far.read('made'), far.decoyFiles()]).toEqual(['box\n', []])
+
+    const down = far.switchOff()
+    await say('Go on')
+    await sees(/workspace cannot be reached.*the box is off/)
+    await eventually(() => box.inputValue()).toBe('Go on')
+    rmSync(down)
+    await box.press('Enter')
+    await sees('Back again.')
+  })
+})
