@@ -39,6 +39,7 @@ import {
 } from '../messages/index.ts'
 import type { Lease } from '../record/index.ts'
 import { checkId, MessageReader, openQuestions, type SessionRecord, statusOf, unlessBusy } from '../record/index.ts'
+import { placesChangedAt } from '../snapshot/index.ts'
 import {
   afterFinalizing,
   hasCrashedCalls,
@@ -51,7 +52,6 @@ import {
   type WithContext,
   withoutUnreported,
 } from '../undo/index.ts'
-import { placesChangedAt } from '../workspace/index.ts'
 import { Answering } from './answers.ts'
 import { Commands, type StartCommandOptions } from './commands.ts'
 import { assertContext } from './context.ts'

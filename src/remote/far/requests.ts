@@ -5,13 +5,12 @@ import { isAbsolute, relative, resolve, sep } from 'node:path'
 import { type Baseline, BelayError } from '../../messages/index.ts'
 import { findLocalPlaces } from '../../permissions/index.ts'
 import type { CallDescription, LocalFileSystemRuntime, Reading, UndoOperations } from '../../snapshot/index.ts'
-import { logsOf, SnapshotService, whyNoLog } from '../../snapshot/index.ts'
+import { logsOf, placesChangedAt, SnapshotService, whyNoLog } from '../../snapshot/index.ts'
 import {
   type ChangedFile,
   type FileEntry,
   localWorkspace,
   MAX_TEXT_BYTES,
-  placesChangedAt,
   type WorkspacePath,
 } from '../../workspace/index.ts'
 import type { Channel } from '../channel.ts'

@@ -1,8 +1,8 @@
 // Where a change at a path really lands. This runs on the machine that has the files.
 import { readFile, stat } from 'node:fs/promises'
 import { basename, dirname, join, resolve } from 'node:path'
-import { isGitPath } from '../messages/index.ts'
-import { followLinks } from '../permissions/index.ts'
+import { isGitPath } from '../../messages/index.ts'
+import { followLinks } from '../../permissions/index.ts'
 
 /**
  * For each path, the real places that an undo of it changes. A link at the end of a path is replaced, and not followed.
