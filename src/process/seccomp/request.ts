@@ -29,7 +29,15 @@ export function requestOf(call: Listener, now: number): Request | undefined {
     const name = position?.name === undefined ? '' : call.string(position.name)
     const folder = position?.folder === undefined ? AT_FDCWD : call.integer(position.folder)
     if (name === undefined || (!name && folder === AT_FDCWD)) return undefined
-    const path = resolvePath({ thread, view: viewOf(thread, now), folder, name, follows, now })
+    const path = resolvePath({
+      thread,
+      view: viewOf(thread, now),
+      folder,
+      name,
+      follows,
+      mustBeNew: action === 'create',
+      now,
+    })
     if (action === 'remove' || action === 'rename') forgetFolders()
     return path
   }

@@ -2,7 +2,7 @@
 
 import { lastError, libc, O_CLOEXEC } from './libc.ts'
 import { OPENAT2 } from './syscalls.ts'
-import { ownPathOf, type View } from './views.ts'
+import { existsIn, ownPathOf, type View } from './views.ts'
 
 export const AT_FDCWD = -100
 const MAX_LINKS = 40
@@ -26,6 +26,8 @@ export interface NamedPath {
   name: string
   /** Whether a link at the very end is followed. */
   follows: boolean
+  /** The call fails if the path exists. */
+  mustBeNew?: boolean
   now: number
 }
 
@@ -35,6 +37,8 @@ export function resolvePath(named: NamedPath): string | undefined {
   const start = name.startsWith('/') ? '' : procLink(named, folder === AT_FDCWD ? 'cwd' : `fd/${folder}`)
   if (start === undefined) return undefined
   const path = name ? ((view ? undefined : plainPath(start, named)) ?? walk(start, named)) : start
+  // Bubblewrap tries to make each folder on the way to each mount, and finding their paths here is slow.
+  if (path && view && named.mustBeNew && existsIn(view, path)) return undefined
   return path && view ? ownPathOf(view, path) : path
 }
 
