@@ -60,6 +60,12 @@ export function endedCallLines(call: ToolPart): string[] {
   return [endedTitle(call), ...[...callsIn(call.transcript).flatMap(endedCallLines), ...glimpse(call)].map(indent)]
 }
 
+/** Why a call was cut off from its workspace, if it was. Its glimpse has room only for the start of that. */
+export function lostLinkOf({ status, content }: ToolPart): string | undefined {
+  if (status !== 'abandoned') return undefined
+  return /^.*?(The link to the workspace was lost.*)/.exec(contentText(content))?.[1]
+}
+
 function endedTitle(call: ToolPart): string {
   const status = finalStatus(call)
   const [mark, colour] = MARKS[status]

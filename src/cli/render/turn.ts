@@ -16,7 +16,7 @@ import {
 } from '../../messages/index.ts'
 import { clean, type Output, type Style, style } from '../terminal/index.ts'
 import { stopLines } from './account.ts'
-import { endedCallLines, oneLine, openCallLines } from './calls.ts'
+import { endedCallLines, lostLinkOf, oneLine, openCallLines } from './calls.ts'
 import { changesLine, uncoveredLines } from './diff.ts'
 import { printPrompt } from './prompts.ts'
 import { adviceOnUnasked } from './unasked.ts'
@@ -145,6 +145,8 @@ export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (even
         const call = calls().find(({ id }) => id === event.partId)
         endProse()
         if (call) output.printClipped(endedCallLines(call))
+        const lostLink = call && lostLinkOf(call)
+        if (lostLink) note('yellow', `! ${lostLink}`)
         return
       }
       case 'retry': {
