@@ -92,7 +92,9 @@ async function settleChanges(
     const summary = await undo.summarize(recorder.lease, turn.messages, messageId)
     if (waiting) turn.announce({ type: 'session.diff', messageId, ...diffEventFields(summary) })
   }
-  await withinGrace(scope, work(), SNAPSHOT_PATIENCE_MS).catch((error: unknown) => warn('Summarising a turn', error))
+  await withinGrace(scope, work(), patches.isUnanswered ? 0 : SNAPSHOT_PATIENCE_MS).catch((error: unknown) =>
+    warn('Summarising a turn', error),
+  )
   waiting = false
   patches.close()
 }

@@ -46,7 +46,9 @@ export interface Requests {
   /** Answers unasked once the session's running changes have ended, or with `null` once another has taken its place. */
   expectReading(params: Target & { reading: Reading; isEarly: boolean }): EarlyReading | null
   /** Answers after the expected reading, with the summary of `earlier` and that reading's patches. */
-  expectSummary(params: Target & { earlier: PathChange[][]; limits: DiffLimits }): EarlySummary | null
+  expectSummary(
+    params: Target & { earlier: PathChange[][]; limits: DiffLimits; maxChanges: number },
+  ): EarlySummary | null
   /** The near end has stored the patches of these baselines. */
   forget(params: Target & { baselines: readonly Baseline[] }): null
   /** The far end keeps the patches of all open baselines but those that have been `read`. */

@@ -24,8 +24,8 @@ export interface FarFiles {
    * `isEarly`, it also does so as soon as their requests have ended, and the real question is then answered at once.
    */
   expectReading(reading: Reading, isEarly: boolean): void
-  /** Says that `diffWithin` will follow that reading, for `earlier` and the reading's own patches. */
-  expectSummary(earlier: PathChange[][], limits: DiffLimits): void
+  /** Says that `diffWithin` may follow that reading, for `earlier` and the reading's own patches, if those are few. */
+  expectSummary(earlier: PathChange[][], limits: DiffLimits, maxChanges: number): void
   /** Frees baselines whose patches are stored. Until then, they can be read again. */
   forget(baselines: readonly Baseline[]): void
   /** Has the far side keep the patches that the turn did not wait for. `read` are yet to be forgotten, and need none. */

@@ -100,6 +100,8 @@ export interface CallDescription {
 }
 
 export interface LogOptions {
+  /** @internal For a caller that names the log itself, so that it need not wait for it. */
+  id?: string
   /** Absolute paths that are never recorded. */
   leaveOut?: readonly string[]
   /** Gives the commands this process's standard streams, terminal and process group, in place of a pipe. */

@@ -4,7 +4,13 @@ import { realpath, stat } from 'node:fs/promises'
 import { isAbsolute, relative, resolve, sep } from 'node:path'
 import { type Baseline, BelayError } from '../../messages/index.ts'
 import { findLocalPlaces } from '../../permissions/index.ts'
-import type { CallDescription, LocalFileSystemRuntime, Reading, UndoOperations } from '../../snapshot/index.ts'
+import type {
+  CallDescription,
+  LocalFileSystemRuntime,
+  LogOptions,
+  Reading,
+  UndoOperations,
+} from '../../snapshot/index.ts'
 import { logsOf, placesChangedAt, SnapshotService, whyNoLog } from '../../snapshot/index.ts'
 import {
   type ChangedFile,
@@ -83,6 +89,8 @@ export function handlersOf({ root, fileSystem, firstUse, channel, sessions }: Fa
     switch (isUndo && operation) {
       case 'beginCall':
         return callsOf(target.sessionId).beginCall(files, args[0] as CallDescription, String(args[1]))
+      case 'openLog':
+        return callsOf(target.sessionId).openLog(files, args[0] as LogOptions)
       case 'beginSweep':
         return callsOf(target.sessionId).beginSweep(files, String(args[0]))
       case 'endSweep':
@@ -119,8 +127,7 @@ export function handlersOf({ root, fileSystem, firstUse, channel, sessions }: Fa
     catchUp: async ({ sessionId }) => sessions.get(sessionId)?.catchUp(),
     expectReading: ({ reading, isEarly, ...target }) =>
       callsOf(target.sessionId).expectReading(filesOf(target), reading, isEarly),
-    expectSummary: async ({ sessionId, earlier, limits }) =>
-      sessions.get(sessionId)?.expectSummary(earlier, limits) ?? null,
+    expectSummary: async (request) => sessions.get(request.sessionId)?.expectSummary(request) ?? null,
     async forget({ baselines, ...target }) {
       sessions.get(target.sessionId)?.end(baselines)
       filesOf(target).baselines.forget(baselines)

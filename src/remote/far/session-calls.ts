@@ -1,10 +1,18 @@
 // The near side sends a call's baseline, its work and its reading together, without waiting. This puts them in order.
 
-import type { Baseline, CallChanges, DiffLimits, PathChange } from '../../messages/index.ts'
+import type { Baseline, CallChanges } from '../../messages/index.ts'
 import { BelayError, LINK_DOWN } from '../../messages/index.ts'
 import { atMost, warn } from '../../scope/index.ts'
-import type { CallDescription, LogReading, Reading, UndoOperations } from '../../snapshot/index.ts'
-import { type Change, type EarlyReading, type EarlySummary, namesOf } from '../protocol.ts'
+import type {
+  CallDescription,
+  LogOptions,
+  LogPosition,
+  LogReading,
+  OpenedLog,
+  Reading,
+  UndoOperations,
+} from '../../snapshot/index.ts'
+import { type Change, type EarlyReading, type EarlySummary, namesOf, type Params } from '../protocol.ts'
 import type { NamedBaselines } from './baselines.ts'
 
 /** As long as a turn on this machine waits for the sweep of a small worktree. */
@@ -35,6 +43,8 @@ export class SessionCalls {
   #prepared: Promise<unknown> = Promise.resolve()
   #preparing = 0
   #lastChange = 0
+  /** The start of the turn's log. */
+  #log: LogPosition | undefined
   #expected: Expected | undefined
 
   /** Whether it holds nothing that a later request needs. */
@@ -55,6 +65,15 @@ export class SessionCalls {
     const begun = operations.beginSweep(id)
     this.#prepare(isSmall.then((waits) => (waits ? atMost(SWEEP_WAIT_MS, begun) : undefined)))
     return begun
+  }
+
+  async openLog({ operations }: SessionFiles, options: LogOptions): Promise<OpenedLog> {
+    const opening = operations.openLog(options).then((opened) => {
+      if ('position' in opened) this.#log = opened.position
+      return opened
+    })
+    this.#prepare(opening)
+    return opening
   }
 
   async catchUp(): Promise<void> {
@@ -86,7 +105,7 @@ export class SessionCalls {
   async read({ baselines }: SessionFiles, reading: Reading): Promise<LogReading | CallChanges> {
     const cancelled = [...this.#running].flatMap(([done, { aborted }]) => (aborted ? [done] : []))
     await Promise.allSettled([this.#prepared, ...cancelled])
-    return baselines.read(reading)
+    return baselines.read(this.#withTrueStart(reading))
   }
 
   expectReading(files: SessionFiles, reading: Reading, isEarly: boolean): Promise<EarlyReading | null> {
@@ -97,12 +116,16 @@ export class SessionCalls {
     return answer
   }
 
-  async expectSummary(earlier: PathChange[][], limits: DiffLimits): Promise<EarlySummary | null> {
+  async expectSummary({ earlier, limits, maxChanges }: Params<'expectSummary'>): Promise<EarlySummary | null> {
     const expected = this.#expected
     const { value } = (await expected?.answer) ?? {}
     if (!expected || !value) return null
     const added = ('patches' in value ? value.patches : [value]).map(({ changes }) => changes)
-    return { added, summary: await expected.files.operations.diffWithin([...earlier, ...added], limits) }
+    const patches = [...earlier, ...added]
+    const count = patches.flat().length
+    return count > 0 && count <= maxChanges
+      ? { added, summary: await expected.files.operations.diffWithin(patches, limits) }
+      : null
   }
 
   /** The near side has stored the patches of these baselines, or their calls never ran. */
@@ -135,7 +158,10 @@ export class SessionCalls {
     if (expected && together.length > 0 && namesOf(together).every((name) => this.isOpen(name))) {
       const early = await expected.answer
       const { baselines } = expected.files
-      baselines.keep(together, early?.after === lastChange ? early.value : await baselines.read(expected.reading))
+      baselines.keep(
+        together,
+        early?.after === lastChange ? early.value : await baselines.read(this.#withTrueStart(expected.reading)),
+      )
       this.end(together)
     }
     // Any others belong to calls that declared paths of their own.
@@ -144,6 +170,13 @@ export class SessionCalls {
       baselines.keep(own, await baselines.read({ operation: 'endCalls', args: [own, ''] }))
       this.end(own)
     }
+  }
+
+  /** A near side that did not wait for the log knows only that it began after the connection did. */
+  #withTrueStart(reading: Reading): Reading {
+    if (reading.operation !== 'readLog' || reading.args[0].id !== this.#log?.id) return reading
+    const [position, ...rest] = reading.args
+    return { ...reading, args: [{ ...position, since: Math.max(position.since, this.#log.since) }, ...rest] }
   }
 
   #answerEarly(): void {

@@ -13,6 +13,7 @@ interface Expected {
   answer: Promise<EarlyReading | null>
   /** The last change that has been sent since. */
   lastChange?: number
+  summary?: ExpectedSummary | undefined
 }
 
 interface ExpectedSummary {
@@ -25,6 +26,7 @@ interface ExpectedSummary {
 export class OpenCalls {
   readonly #baselines = new Map<string, string>()
   readonly #readings = new Map<string, Expected>()
+  /** The summaries that go with the readings that were taken. */
   readonly #summaries = new Map<string, ExpectedSummary>()
   #changes = 0
 
@@ -59,16 +61,15 @@ export class OpenCalls {
     this.#readings.delete(sessionId)
     // If the calls sent nothing, the far side is still waiting for them.
     const answer = expected.lastChange === undefined ? null : await expected.answer
-    return answer && answer.after === expected.lastChange ? answer.value : undefined
+    if (!answer || answer.after !== expected.lastChange) return undefined
+    if (expected.summary) this.#summaries.set(sessionId, expected.summary)
+    return answer.value
   }
 
-  /** Whether a reading is on its way. */
-  awaitsReading(sessionId: string): boolean {
-    return this.#readings.get(sessionId)?.lastChange !== undefined
-  }
-
-  expectSummary(sessionId: string, { answer, ...asked }: ExpectedSummary): void {
-    this.#summaries.set(sessionId, { ...asked, answer: answer.catch(() => null) })
+  /** Calls `ask` if a reading is expected. */
+  expectSummary(sessionId: string, ask: () => ExpectedSummary | undefined): void {
+    const expected = this.#readings.get(sessionId)
+    if (expected) expected.summary = ask()
   }
 
   /** The early answer to `diffWithin`, if that is of exactly these patches. */

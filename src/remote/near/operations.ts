@@ -1,8 +1,8 @@
 // The snapshots and the undo of one worktree, for one session, over a link.
 
 import { z } from 'zod'
-import type { Baseline, CallChanges } from '../../messages/index.ts'
-import type { FarFiles, LogPosition, LogReading, Reading } from '../../snapshot/index.ts'
+import { type Baseline, type CallChanges, newId } from '../../messages/index.ts'
+import type { FarFiles, LogOptions, LogPosition, LogReading, OpenedLog, Reading } from '../../snapshot/index.ts'
 import type { NamedBaseline, Target } from '../protocol.ts'
 import type { Connection } from './connection.ts'
 import type { Link } from './link.ts'
@@ -11,13 +11,13 @@ import { earlyReading, earlySummary, RESULTS, UNDO_RESULTS } from './results.ts'
 
 /** These are sent again if the link is lost under them. An undo's journal decides about all that changes files. */
 const REPEATABLE = new Set([
-  ...['readLog', 'endCalls', 'endSweep', 'diffWithin', 'diffChanges', 'openLog', 'trimLog', 'dropSweep'],
+  ...['readLog', 'endCalls', 'endSweep', 'diffWithin', 'diffChanges', 'trimLog', 'dropSweep'],
   ...['absent', 'headsOf', 'planFiles', 'planGit', 'listTrash', 'readTrash', 'runsWithCommands', 'endCommands'],
   ...['listCommands', 'readCommand', 'stopCommand', 'dropCommands'],
 ])
 
-/** The connection under which each log was opened, since it ends with that. */
-const logs = new WeakMap<Connection, Set<string>>()
+/** The write logs of each connection that has opened one. They end with it. */
+const logs = new WeakMap<Connection, { open: Set<string>; blocksPrivileges: boolean }>()
 
 export class RemoteOperations implements FarFiles {
   readonly #link: Link
@@ -50,12 +50,12 @@ export class RemoteOperations implements FarFiles {
       case 'readLog':
         return this.#read({ operation, args } as Reading)
       case 'diffWithin':
-        return (await this.#calls.takeSummary(sessionId, args[0], args[1])) ?? send()
+        return (await this.#holding(this.#calls.takeSummary(sessionId, args[0], args[1]))) ?? send()
       // The two clocks may differ, so a moment is sent as how long ago it was.
       case 'endSweep':
         return send([args[0], Date.now() - Number(args[1])])
       case 'openLog':
-        return this.#openLog(args)
+        return this.#openLog(args[0] as LogOptions)
       case 'closeLog':
         return this.#closeLog(args[0] as LogPosition)
       default:
@@ -73,7 +73,7 @@ export class RemoteOperations implements FarFiles {
 
   isLogOpen(id: string): boolean {
     const { current } = this.#link
-    return current?.isAlive === true && logs.get(current)?.has(id) === true
+    return current?.isAlive === true && logs.get(current)?.open.has(id) === true
   }
 
   isSetId(program: string): boolean {
@@ -87,11 +87,12 @@ export class RemoteOperations implements FarFiles {
     answer?.catch(() => {})
   }
 
-  expectSummary(...[earlier, limits]: Parameters<FarFiles['expectSummary']>): void {
-    const { sessionId } = this.#target
-    if (!this.#calls.awaitsReading(sessionId)) return
-    const answer = this.#link.current?.request('expectSummary', { ...this.#target, earlier, limits }, earlySummary)
-    if (answer) this.#calls.expectSummary(sessionId, { earlier, limits, answer })
+  expectSummary(...[earlier, limits, maxChanges]: Parameters<FarFiles['expectSummary']>): void {
+    const params = { ...this.#target, earlier, limits, maxChanges }
+    this.#calls.expectSummary(this.#target.sessionId, () => {
+      const answer = this.#link.current?.request('expectSummary', params, earlySummary, { isOptional: true })
+      return answer && { earlier, limits, answer: answer.catch(() => null) }
+    })
   }
 
   /** It is not worth a new connection, since what stays is small, and goes with the session. */
@@ -118,28 +119,44 @@ export class RemoteOperations implements FarFiles {
   async #read(reading: Reading): Promise<LogReading | CallChanges> {
     const { operation, args } = reading
     this.#calls.endBaselines(operation === 'readLog' ? args[2] : args[0])
-    const taking = this.#calls.takeReading(this.#target.sessionId, reading)
-    const early = await (this.#link.current?.holding(taking) ?? taking)
+    const early = await this.#holding(this.#calls.takeReading(this.#target.sessionId, reading))
     return early ?? this.#send<LogReading | CallChanges>(true, operation, args, UNDO_RESULTS[operation])
   }
 
-  async #openLog(args: unknown[]): Promise<unknown> {
-    const opened = await this.#send(true, 'openLog', args, UNDO_RESULTS.openLog)
-    const { current } = this.#link
-    if (current && 'position' in opened) logs.set(current, (logs.get(current) ?? new Set()).add(opened.position.id))
-    return opened
+  /** Only a connection's first log is waited for. If a later one cannot be opened, its command is refused. */
+  async #openLog(options: LogOptions): Promise<OpenedLog> {
+    const connection = await this.#link.connection()
+    const known = logs.get(connection)
+    const id = newId('log')
+    const params = { ...this.#target, isUndo: true, operation: 'openLog', args: [{ ...options, id }] }
+    const opening = connection.request('operate', params, UNDO_RESULTS.openLog)
+    if (!known) {
+      const opened = await opening
+      if ('position' in opened)
+        logs.set(connection, { ...opened, open: (logs.get(connection)?.open ?? new Set()).add(id) })
+      return opened
+    }
+    known.open.add(id)
+    const giveUp = (): boolean => logs.delete(connection)
+    opening.then((opened) => 'position' in opened || giveUp(), giveUp)
+    // The far side knows better when the log began.
+    return { position: { id, segment: 0, since: connection.welcome.now }, blocksPrivileges: known.blocksPrivileges }
   }
 
   /** A log whose connection has been lost is closed already. */
   async #closeLog(position: LogPosition): Promise<void> {
     const { current } = this.#link
     if (!current || !this.isLogOpen(position.id)) return
-    logs.get(current)?.delete(position.id)
+    logs.get(current)?.open.delete(position.id)
     await current.request(
       'operate',
       { ...this.#target, isUndo: true, operation: 'closeLog', args: [position] },
       z.null(),
     )
+  }
+
+  #holding<Value>(early: Promise<Value>): Promise<Value> {
+    return this.#link.current?.holding(early) ?? early
   }
 
   #send<Value>(isUndo: boolean, operation: string, args: unknown[], schema: z.ZodType<Value>): Promise<Value> {

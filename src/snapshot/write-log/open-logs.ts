@@ -36,7 +36,7 @@ export async function openLog(
   try {
     const recorder = recorderFor(terminal)
     const { blocksPrivileges } = await recorder.ready
-    const id = newId('log')
+    const id = options.id ?? newId('log')
     const scratch = [tmpdir(), ...SCRATCH_VARIABLES.map((name) => process.env[name] ?? '')].filter(isAbsolute)
     const tag = recorder.open({ ...settings, id, target, leaveOut: [...leaveOut], home: homedir(), scratch })
     const log: OpenLog = { recorder, tag, commands: 0, isClosing: false }

@@ -1,10 +1,13 @@
 import type { Baseline, BelayError } from '../../messages/index.ts'
-import { appliedPatches, isLinkDown, SUMMARY_LIMITS, turnAround } from '../../messages/index.ts'
+import { appliedPatches, isLinkDown, LINK_DOWN, SUMMARY_LIMITS, turnAround } from '../../messages/index.ts'
 import type { Lease } from '../../record/index.ts'
 import type { Scope } from '../../scope/index.ts'
 import type { FarFiles, Reading } from '../../snapshot/index.ts'
 import { BATCH_CHANGES } from '../diffs.ts'
 import type { RecordedTurn } from './step-trees.ts'
+
+/** Any call may be its turn's last. While the turn has changed no more than this, a summary with each costs little. */
+const FEW_CHANGES = 8
 
 const NOT_YET_KNOWN =
   'What this turn last changed is not known yet. It is collected, and can be undone, once the workspace is back.'
@@ -23,7 +26,7 @@ export class FarTurn {
     this.#files = files
     this.#turn = turn
     this.#lease = lease
-    scope.onStop(({ mode }) => mode === 'force' && this.#expectSummary())
+    scope.onStop(({ mode }) => mode === 'force' && this.#expectSummary(BATCH_CHANGES))
   }
 
   /** Whether a patch is still to be written. The record then keeps what it is made from, as after a crash. */
@@ -60,6 +63,7 @@ export class FarTurn {
   /** Call it just before a call runs. `throughLink` says that all calls of the reading reach the files only that way. */
   async beforeCall(reading: Reading | undefined, throughLink: boolean): Promise<void> {
     if (reading) this.#files.expectReading(reading, throughLink)
+    if (reading && throughLink) this.#expectSummary(FEW_CHANGES)
     if (!throughLink) await this.#files.catchUp()
   }
 
@@ -73,19 +77,17 @@ export class FarTurn {
     )
   }
 
-  sayIfBehind(): void {
-    const { error } = this.#owed[0] ?? {}
-    if (error) this.#turn.emit({ type: 'notice', code: error.code, message: `${NOT_YET_KNOWN} ${error.message}` })
-  }
-
-  close(): void {
+  /** `isSettled` says that the turn has waited for all its readings. */
+  close(isSettled: boolean): void {
+    const { code = LINK_DOWN.unreachable, message = 'The workspace has not answered.' } = this.#owed[0]?.error ?? {}
+    if (this.isBehind || !isSettled) this.#turn.emit({ type: 'notice', code, message: `${NOT_YET_KNOWN} ${message}` })
     this.#files.endTurn([...this.#storing].flat())
   }
 
-  /** The end of a forced turn would otherwise wait for its summary after it has waited for its last patch. */
-  #expectSummary(): void {
+  /** The end of a turn would otherwise wait for its summary after it has waited for its last patch. */
+  #expectSummary(maxChanges: number): void {
     const { messages } = this.#turn
     const patches = appliedPatches(turnAround(messages, messages.at(-1)?.id ?? '')).map(({ changes }) => changes)
-    if (patches.flat().length <= BATCH_CHANGES) this.#files.expectSummary(patches, SUMMARY_LIMITS)
+    if (patches.flat().length <= maxChanges) this.#files.expectSummary(patches, SUMMARY_LIMITS, maxChanges)
   }
 }

@@ -39,6 +39,8 @@ export class PatchRecorder {
   /** Calls that ran at the same time and may have touched the same files, so that their changes cannot be told apart. */
   #groups: RecordedCall[][] = []
   #patches: Promise<unknown> = Promise.resolve()
+  #hasLostCall = false
+  #isSettled = false
   #closed = false
 
   constructor(tracker: SnapshotTracker, turn: RecordedTurn, scope: Scope, lease: Lease | undefined, given?: Recording) {
@@ -58,6 +60,11 @@ export class PatchRecorder {
   /** The last known tree of the worktree, for the parts that begin and end a step. */
   get lastKnown(): { snapshot?: string } {
     return this.#trees.lastKnown
+  }
+
+  /** Whether a forced stop has had no answer from a far side, so that a patch is not to be expected either. */
+  get isUnanswered(): boolean {
+    return this.#hasLostCall
   }
 
   /** The pipeline stage for one run. `outermostCall` gives the top-level call that one of its calls is part of. */
@@ -91,7 +98,7 @@ export class PatchRecorder {
     const isStopped = this.#scope.stopped !== undefined
     if (!isStopped) await this.#far?.catchUp()
     await this.#recordBackground()
-    if (!this.#closed) this.#far?.sayIfBehind()
+    this.#isSettled = true
     await Promise.all([this.#log.finish(isStopped, this.#far?.isBehind), isStopped || this.#trees.waitIfSmall()])
   }
 
@@ -100,7 +107,7 @@ export class PatchRecorder {
     this.#closed = true
     this.#trees.close()
     this.#log.close()
-    this.#far?.close()
+    this.#far?.close(this.#isSettled)
   }
 
   #join(call: Call, worktree: string, outer: Call | undefined): RecordedCall {
@@ -165,8 +172,11 @@ export class PatchRecorder {
 
   #stateAfter(own: RecordedCall, outcome: Outcome | undefined): RecordedCall['state'] {
     if (outcome?.status === 'skipped') return 'never-ran'
+    if (outcome?.status !== 'abandoned') return 'ended'
     // A far side ends a call that was given up on before it reads what that changed.
-    return outcome?.status === 'abandoned' && !(this.#far && own.throughWorkspace) ? 'abandoned' : 'ended'
+    const isFar = this.#far !== undefined && own.throughWorkspace
+    this.#hasLostCall ||= isFar && this.#scope.forced
+    return isFar ? 'ended' : 'abandoned'
   }
 
   #readsLog(calls: readonly RecordedCall[]): boolean {

@@ -50,7 +50,7 @@ export class TurnLog {
     this.#options = options
     const due = options.lease ? dueFollowUps(options.lease.record) : []
     this.#earlier = Promise.all(due.map(([id, followUp]) => this.#collect(id, followUp)))
-    // The round trip passes while the model replies.
+    // A connection's first log takes a round trip, which then passes while the model replies.
     if (options.tracker.far && options.recording !== 'compare') this.#openOnce().catch(() => {})
   }
 
@@ -127,7 +127,7 @@ export class TurnLog {
     }
     if (isStopped) return
     await trees.waitIfSmall(this.#earlier)
-    await this.#freeing
+    if (!this.#options.tracker.far) await this.#freeing
   }
 
   close(): void {
