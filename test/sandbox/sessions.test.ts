@@ -47,6 +47,27 @@ describe.runIf(HAS_SANDBOX)('a session with a sandbox', () => {
       expect(files(tree())).toEqual(files(before))
     })
 
+    test.for([
+      'rm -rf .git',
+      'rm -rf nested',
+      'rm -rf .git/modules',
+      'rm -rf .git; git init',
+      'find . -mindepth 1 -delete',
+    ])('%s, which leaves the protected files, and brings the history back', async (command) => {
+      const { turn, session, sh } = await start(way)
+      const git = 'git -c user.name=a -c user.email=a@a -c protocol.file.allow=always'
+      sh(`echo nested > .gitignore; ${COMMITTED}; git clone -q . ../upstream; git clone -q . nested
+        ${git} submodule add -q ../upstream lib/module; ${git} commit -qm second; git worktree add -q ../linked`)
+      const history = () =>
+        sh(`for each in . nested lib/module ../linked; do
+          git -C $each rev-parse --show-toplevel; git -C $each log --format=%s; git -C $each status -s; done 2>&1`)
+      const before = history()
+      const { messageId } = await turn(shell(command))
+      const { report } = await session.revert({ messageId })
+      expect(report.stays).toEqual([])
+      expect(history()).toBe(before)
+    })
+
     test('a background command without its placeholders, and ends it for an undo', async () => {
       const { turn, session, tree, sh, worktree } = await start(way)
       sh(COMMITTED)

@@ -59,7 +59,9 @@ function create(repository: Repository, { worktree, dotGit }: WholeStep, to: Git
     if (!mayCreateGitDir(worktree, gitDir)) return 'its git folder is outside the worktree'
     if (isLinked(to) && !statOf(`${dirname(dirname(gitDir))}/objects`))
       return 'the repository that it was linked to is gone'
-    renameSync(buildBeside(repository, gitDir, to, top.ownership), gitDir)
+    const draft = buildBeside(repository, gitDir, to, top.ownership)
+    if (!locate(gitDir)) rmSync(gitDir, RECURSIVE)
+    renameSync(draft, gitDir)
   }
   if (isLinked(to)) restoreLinkedObjects(repository, blobs, locationOf(gitDir), to)
   else if (pointer) restoreWorktreeSetting(repository, blobs, locationOf(gitDir), to)
@@ -70,7 +72,7 @@ function create(repository: Repository, { worktree, dotGit }: WholeStep, to: Git
     if (pointer.kind === 'link') top.create(`.git${NEW}`, Buffer.from(target), LINK)
     else top.create(`.git${NEW}`, Buffer.from(`gitdir: ${target}\n`))
   }
-  // What is there now is the repository that goes, an empty folder, or a pointer to nothing.
+  // What is there now is the repository that goes, what is left of a deleted one, or a pointer to nothing.
   if (statOf(dotGit)) renameSync(dotGit, dotGit + OLD)
   renameSync(dotGit + NEW, dotGit)
   rmSync(dotGit + OLD, RECURSIVE)

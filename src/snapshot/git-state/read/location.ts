@@ -13,15 +13,31 @@ export interface Location {
   pointer?: Pointer | undefined
 }
 
-/** The repository that a `.git` stands for. An empty folder, or a pointer to nothing, is none. */
+/** The repository that a `.git` stands for. What is left of a deleted one, or a pointer to that, is none. */
 export function locate(dotGit: string): Location | undefined {
   const stats = statOf(dotGit)
   if (!stats) return undefined
   const pointer = stats.isDirectory() ? undefined : pointerAt(dotGit)
   if (!stats.isDirectory() && !pointer) throw new Error('it is neither a folder nor a pointer to one')
   const gitDir = pointer ? resolve(dirname(dotGit), pointer.gitDir) : dotGit
-  if (!statOf(`${gitDir}/HEAD`) && namesIn(gitDir).length === 0) return undefined
+  const has = (name: string): boolean => statOf(`${gitDir}/${name}`) !== undefined
+  const isWhole = has('HEAD') && (has('objects') || has('commondir'))
+  if (!isWhole && holdsOnlyRemains(gitDir)) return undefined
   return { ...locationOf(gitDir), pointer }
+}
+
+/** The sandbox protects these, so `rm -rf` deletes all of a repository but them. */
+const PROTECTED = ['config', 'config.worktree', 'hooks', 'commondir', 'gitdir']
+/** A `git init` in such a folder gets this far, and then fails to write the config. */
+const BEGUN = ['HEAD', 'description', 'exclude']
+
+/** Whether a git folder holds no object, ref, index or other work, nor do those of its submodules. */
+function holdsOnlyRemains(folder: string): boolean {
+  return namesIn(folder).every((name) => {
+    const path = `${folder}/${name}`
+    if (PROTECTED.includes(name)) return true
+    return statOf(path)?.isDirectory() ? holdsOnlyRemains(path) : BEGUN.includes(name)
+  })
 }
 
 export function locationOf(gitDir: string): Location {
