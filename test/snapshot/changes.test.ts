@@ -24,8 +24,16 @@ test('a declared folder is covered as a whole, by a small baseline', async () =>
 
 test('declared paths outside the worktree or in .git are reported', async () => {
   const outside = scratchDir()
-  const patch = await setUp(`ln -s ${outside} out`).call('touch out/a', ['out/a', '.git/config'])
+  const patch = await setUp(`ln -s ${outside} out`).call('touch out/a; mkdir -p .git; touch .git/config', [
+    'out/a',
+    '.git/config',
+  ])
   expect([pathsOf(patch), gapsOf(patch)]).toEqual([[], ['.git/config ignored', `${outside}/a outside-worktree`]])
+})
+
+test('a declared path outside the worktree or in .git is not reported if nothing was written there', async () => {
+  const patch = await setUp('true').call('true', [`${scratchDir()}/a`, '.git/hooks/pre-commit', process.execPath])
+  expect([pathsOf(patch), gapsOf(patch)]).toEqual([[], []])
 })
 
 test('the first baseline that covers a path counts', async () => {

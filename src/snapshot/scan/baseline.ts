@@ -7,7 +7,7 @@ import { ancestorsOf, byPath, isUnder } from '../paths.ts'
 import type { Repository } from '../repository/repository.ts'
 import type { Comparison, IsKnown, StateReader } from './compare.ts'
 import { addChange, compare, isLost, snapshotReader } from './compare.ts'
-import { captureDeclaredPaths, resolveDeclaredPaths } from './declared-paths.ts'
+import { captureDeclaredPaths, markOf, resolveDeclaredPaths } from './declared-paths.ts'
 import type { PathState } from './path-state.ts'
 import type { Scanner } from './scanner.ts'
 import type { Worktree } from './worktree.ts'
@@ -25,10 +25,11 @@ type PathEntries = [path: string, state: NonNullable<PathState>][]
 /**
  * What the opaque `Baseline` holds. Sessions store it as JSON, so its keys must not change. `shape` is the hash of the
  * snapshot's metadata tree. A long list of `entries` is stored as a blob, and replaced by that blob's hash.
+ * `marks` has one entry for each of `uncovered`, and tells whether that path has been written since.
  */
 export type StoredBaseline =
   | { kind: 'full'; tree?: string | undefined; shape: string }
-  | { kind: 'paths'; roots: string[]; entries: PathEntries | string; uncovered: Uncovered[] }
+  | { kind: 'paths'; roots: string[]; entries: PathEntries | string; uncovered: Uncovered[]; marks?: (string | null)[] }
   | { kind: 'none'; uncovered: Uncovered[] }
 
 type WholeBaseline = Exclude<StoredBaseline, { kind: 'paths' }>
@@ -48,7 +49,8 @@ export function baseline(context: ScanContext, paths?: readonly string[]): Store
   const blob =
     list.length > MAX_INLINE_ENTRIES ? worktree.objects.put('blob', Buffer.from(JSON.stringify(list))) : undefined
   repository.keepBlobs(owner, [blob, ...list.map(([, { hash }]) => hash)])
-  return { kind: 'paths', roots, entries: blob ?? list, uncovered }
+  const marks = uncovered.map((gap) => markOf(worktree, gap))
+  return { kind: 'paths', roots, entries: blob ?? list, uncovered, ...(marks.length > 0 && { marks }) }
 }
 
 /** With `coversIgnored`, a worktree that has gone missing counts as emptied. */
@@ -122,11 +124,13 @@ function changesOfDeclaredPaths(
   { worktree }: ScanContext,
   stored: StoredBaseline & { kind: 'paths' },
 ): BaselineChanges {
-  const { roots, uncovered } = stored
+  const { roots, marks = [] } = stored
+  // A call that was refused has changed nothing, so nothing of it stays.
+  const uncovered = stored.uncovered.filter((gap, at) => !marks[at] || marks[at] !== markOf(worktree, gap))
   const [before, after] = [new Map(entriesOf(worktree.objects, stored)), captureDeclaredPaths(worktree, roots)]
   const isUnderGap = (path: string): boolean =>
     path !== '' && ['', ...ancestorsOf(path)].some((folder) => before.get(folder)?.gap ?? after.get(folder)?.gap)
-  const result: Changes = { changes: [], uncovered: [...uncovered] }
+  const result: Changes = { changes: [], uncovered }
   for (const path of new Set([...before.keys(), ...after.keys()])) {
     if (!isUnderGap(path)) addChange(worktree, result, path, before.get(path), after.get(path))
   }

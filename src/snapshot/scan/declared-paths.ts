@@ -1,12 +1,15 @@
-import { basename, dirname, join } from 'node:path'
+import { basename, dirname, join, resolve } from 'node:path'
 import type { Uncovered } from '../../messages/index.ts'
 import { codeOf } from '../errors.ts'
 import { namesIn, realPathOf, statOf } from '../files.ts'
 import { isFolder } from '../git/modes.ts'
 import { ancestorsOf, childOf, joinUnresolved, relativeWithin } from '../paths.ts'
 import { ScanBudget } from './budget.ts'
-import type { PathState } from './path-state.ts'
+import { type PathState, stampOf } from './path-state.ts'
 import type { Worktree } from './worktree.ts'
+
+/** Some file systems count time in steps of two seconds. */
+const COARSEST_CLOCK_MS = 2_100
 
 /** Turns the paths that a tool call declared into paths in the worktree. A link yields both itself and its target. */
 export function resolveDeclaredPaths(
@@ -29,6 +32,21 @@ export function resolveDeclaredPaths(
     }
   }
   return { roots: [...roots], uncovered }
+}
+
+/**
+ * A mark that changes when the file at an uncovered path is written. There is none for a folder, whose times do not show
+ * changes deep inside it, or for a file so recent that another write could leave its times the same.
+ */
+export function markOf(worktree: Worktree, { path, reason }: Uncovered): string | null {
+  if (path === undefined || reason === 'unreadable') return null
+  try {
+    const stats = statOf(resolve(worktree.path, path))
+    if (!stats) return 'missing'
+    return stats.isFile() && Date.now() - stats.ctimeMs > COARSEST_CLOCK_MS ? `${stats.ino} ${stampOf(stats)}` : null
+  } catch {
+    return null
+  }
 }
 
 /** Stores each root and everything under it, even if ignored, and records the folders that contain it. */
