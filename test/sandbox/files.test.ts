@@ -47,6 +47,11 @@ describe.runIf(HAS_SANDBOX)('a sandboxed command', () => {
     expect(readFileSync(join(home, 'kept'), 'utf8')).toBe('kept')
   })
 
+  test('is told why an empty worktree is not empty', async () => {
+    const { run } = sandboxed(true, { folder: 'empty', setUp: 'mkdir empty; git init -q upstream' })
+    expect(await run('git clone ../upstream .')).toMatch(/not an empty directory.*can run in a new subfolder/s)
+  })
+
   test('writes in what the policy lists, which is made if it is missing', async () => {
     const { run, sh } = sandboxed({ writable: ['~/.cache/tool', '../beside'] }, { files: { 'beside/b': '' } })
     expect(await run('echo 1 > ~/.cache/tool/x; echo 2 > ../beside/x')).toBe('[No output]')

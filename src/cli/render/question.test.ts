@@ -18,3 +18,9 @@ test.each([
     }
   },
 )
+
+test('a question says when a command would leave the sandbox', async () => {
+  const textFor = async (args) => (await questionAbout({ name: 'shell', args })).text
+  expect(await textFor({ command: 'id', unsandboxed: true })).toBe('Run this command OUTSIDE the sandbox?')
+  expect(await textFor({ command: 'id', unsandboxed: false })).toBe('Run this command?')
+})

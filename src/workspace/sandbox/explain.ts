@@ -2,7 +2,7 @@
 // and the model is told the rule that may lie behind each.
 
 import type { Observer } from './confinement.ts'
-import { hostsOf } from './network/hosts.ts'
+import { hostsOf, loopbackPortsOf } from './network/hosts.ts'
 import { statsAt } from './paths.ts'
 import type { SandboxPolicy } from './policy.ts'
 import type { Reach } from './rules.ts'
@@ -14,7 +14,8 @@ const SIGNS = {
     /read-only file system|\bEROFS\b|resource busy|\bEBUSY\b|\.mcp\.json.{0,3} is a directory|EISDIR.*\.mcp\.json/i,
   read: /permission denied|\bEACCES\b/i,
   network:
-    /network is unreachable|(could not|couldn't|unable to) (resolve|connect)|failed to connect|failure in name resolution|connection refused|\b(ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED)\b/i,
+    /network is unreachable|(could not|couldn't|unable to) (resolve|connect)|failed to connect|failure in name resolution|connection refused|fetch failed|\b(ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED)\b/i,
+  occupied: /(is not|isn't|must be)( an)? empty|non-empty|files that could conflict/i,
   privilege: /operation not permitted|\bEPERM\b|no new privileges|^sudo: /im,
 }
 
@@ -59,14 +60,17 @@ export class Explainer implements Observer {
 
   sentences(policy: SandboxPolicy, { writable, hidden }: Reach): string[] {
     const hosts = hostsOf(policy)
-    const reach =
-      hosts.length > 0 ? `It reaches only ${listOf(hosts)}, through the proxy in HTTPS_PROXY.` : 'It has no network.'
+    const way = hosts.length > loopbackPortsOf(policy).size ? ' A program must use the proxy in HTTPS_PROXY.' : ''
+    const reach = hosts.length > 0 ? `It reaches only ${listOf(hosts)}.${way}` : 'It has no network.'
     const closed = hidden.filter((path) => path !== sandboxesFolder() && statsAt(path))
     const rules: Record<Sign, string | false> = {
       setup: 'If the sandbox could not be set up, as the output may say, the command did not run.',
       write: `The sandbox lets commands write only in ${listOf([...writable, '$TMPDIR'])}. ${PROTECTED}`,
       read: closed.length > 0 && `The sandbox hides ${listOf(closed)}.`,
       network: policy.network !== true && this.#hosts.size === 0 && `The sandbox has its own localhost. ${reach}`,
+      occupied:
+        'The sandbox keeps .belay and .mcp.json in the worktree, so that is never empty. ' +
+        'A program that needs an empty folder can run in a new subfolder, whose files you then move up.',
       privilege: 'The sandbox allows no Unix sockets, mounts, sudo or other privileges.',
     }
     const blocked =
