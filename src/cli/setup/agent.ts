@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs'
 import { register } from 'node:module'
 import { resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
+import type { LanguageModelV3 } from '@ai-sdk/provider'
 import { Agent, type AgentOptions, agentTool } from '../../agent/index.ts'
 import { BelayError, messageOf } from '../../messages/index.ts'
 import { workspaceTools } from '../../tools/index.ts'
@@ -18,24 +19,42 @@ const TASK =
   'nothing of this conversation, so give it the goal, what you know and what to report. Use it for wide searches ' +
   'and side jobs whose details you do not need.'
 
+/** A model in place of the one that the flags name. */
+export interface ModelOverride {
+  model: LanguageModelV3
+  /** It takes the place of `--context-window` even if it is absent, since that flag describes the other model. */
+  contextWindow?: number | undefined
+}
+
+/** Gives the agent for a turn. It starts no MCP server again. */
+export type CurrentAgent = (override?: ModelOverride) => Promise<Agent>
+
 /** Loads the user's own agent, or else Belay's. The result is called for each turn, since MCP tools can change. */
-export async function loadAgent(flags: AgentFlags, worktree: string): Promise<() => Promise<Agent>> {
-  const model = flags.model ? await loadModel(flags.model, flags.baseUrl) : undefined
-  const limits = limitsOf(flags)
+export async function loadAgent(flags: AgentFlags, worktree: string): Promise<CurrentAgent> {
+  const named = flags.model ? await loadModel(flags.model, flags.baseUrl) : undefined
   if (flags.agent !== undefined) {
-    if (flags.baseUrl && !model) throw new UsageError("--base-url needs --model: it cannot move an agent's own model.")
+    if (flags.baseUrl && !named) throw new UsageError("--base-url needs --model: it cannot move an agent's own model.")
     const agent = await importAgent(resolve(flags.agent))
     const mcp = await mcpServersOf(flags, worktree)
-    return async () => agent.with({ ...(await withMcp(agent.options, mcp)), ...limits, ...(model && { model }) })
+    return async (override) => {
+      const model = override?.model ?? named
+      return agent.with({
+        ...(await withMcp(agent.options, mcp)),
+        ...limitsOf(flags, override),
+        ...(model && { model }),
+      })
+    }
   }
-  if (!model) {
+  if (!named) {
     throw new UsageError('Choose a model with --model PROVIDER/ID or BELAY_MODEL. With no key, try --model demo.')
   }
   const sandbox = sandboxOf(flags)
   const ownSystem = await systemPrompt(worktree, sandbox)
   const ownTools = [...workspaceTools({ sandbox }), ...(flags.model === 'demo' ? DEMO_TOOLS : [])]
   const mcp = await mcpServersOf(flags, worktree)
-  return async () => {
+  return async (override) => {
+    const model = override?.model ?? named
+    const limits = limitsOf(flags, override)
     const { tools = [], system } = await withMcp({ tools: ownTools, system: ownSystem }, mcp)
     const helper = new Agent({ model, tools, ...limits, system: `${system}\n\n${SUB_AGENT_GUIDANCE}` })
     const task = agentTool(helper, { name: 'task', description: TASK, siblingAbort: false })
@@ -44,8 +63,12 @@ export async function loadAgent(flags: AgentFlags, worktree: string): Promise<()
 }
 
 /** Only the limits that a flag sets, so that an agent's own stay in force. */
-function limitsOf(flags: AgentFlags): Pick<AgentOptions, 'stallTimeoutMs' | 'maxRepeats' | 'contextWindow'> {
-  const { stallTimeout, maxRepeats, contextWindow } = flags
+function limitsOf(
+  flags: AgentFlags,
+  override: ModelOverride | undefined,
+): Pick<AgentOptions, 'stallTimeoutMs' | 'maxRepeats' | 'contextWindow'> {
+  const { stallTimeout, maxRepeats } = flags
+  const { contextWindow } = override ?? flags
   return {
     ...(stallTimeout && { stallTimeoutMs: Math.round(stallTimeout * 1000) }),
     ...(maxRepeats && { maxRepeats }),

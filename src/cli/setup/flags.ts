@@ -18,6 +18,8 @@ export interface AgentFlags extends SessionFlags, SandboxFlags {
   stallTimeout?: number
   maxRepeats?: number
   model?: string
+  /** The names that the configuration offers to `/model`. */
+  models?: string[]
   baseUrl?: string
   agent?: string
   mcpConfig?: string
