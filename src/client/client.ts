@@ -20,7 +20,7 @@ import type {
   Usage,
 } from '../messages/index.ts'
 import { readLists, readOutput } from './commands.ts'
-import { refusal, unreachable } from './error.ts'
+import { checkToken, refusal, unreachable } from './error.ts'
 import { type EventsOptions, follow } from './events.ts'
 import type {
   ListedSession,
@@ -31,6 +31,7 @@ import type {
   RevertRequest,
   ServerConfig,
   SessionDetail,
+  StopRequest,
   StreamedEvent,
 } from './types.ts'
 
@@ -48,8 +49,10 @@ export interface Client {
   config(): Promise<ServerConfig>
   /** The latest first. */
   listSessions(query?: PageQuery): Promise<{ sessions: ListedSession[]; cursor?: string }>
-  createSession(options?: { worktree?: string; title?: string }): Promise<SessionDetail>
+  /** With a random `key`, repeating the call gives the same session. So it does for `fork`. */
+  createSession(options?: { worktree?: string; title?: string; key?: string }): Promise<SessionDetail>
   getSession(id: string): Promise<SessionDetail>
+  updateSession(id: string, changes: { title: string }): Promise<SessionDetail>
   deleteSession(id: string): Promise<void>
   /** The whole conversation. */
   messages(id: string): Promise<Message[]>
@@ -60,7 +63,9 @@ export interface Client {
   /** Resolves once the prompt is stored. */
   prompt(id: string, request: PromptRequest): Promise<{ runId: string; messageId: string }>
   /** Resolves once the stop is on record, with the prompts that waited. */
-  stop(id: string, mode?: StopMode): Promise<{ unsent: PromptInput[] }>
+  stop(id: string, mode?: StopMode, options?: StopRequest): Promise<{ unsent: PromptInput[] }>
+  /** Removes a queued or unsent prompt. It is not `removed` if its turn has begun, or it is gone. */
+  removeWaiting(id: string, promptId: string): Promise<{ removed: boolean }>
   /** The turns, oldest first, with what each changed and whether that is undone. `from` names a message of the first. */
   log(id: string, query?: { from?: string }): Promise<LoggedTurn[]>
   /** Pass a preview's `token` as `expect`, and it does what that preview showed or rejects with `preview-stale`. */
@@ -87,7 +92,7 @@ export interface Client {
   commandOutput(id: string, commandId: string, options?: CommandOutputOptions): AsyncIterableIterator<string>
   /** Resolves when the command's processes are gone. */
   stopCommand(id: string, commandId: string): Promise<CommandInfo>
-  fork(id: string, options?: { messageId?: string }): Promise<SessionDetail>
+  fork(id: string, options?: { messageId?: string; key?: string }): Promise<SessionDetail>
   /** Resolves once the summary is written, or has been stopped. */
   compact(id: string): Promise<{ status: RunStatus; usage: Usage }>
   pendingPermissions(id: string): Promise<PendingPermission[]>
@@ -117,6 +122,7 @@ export function createClient({ baseUrl, token, fetch = globalThis.fetch }: Clien
   const api = `${String(baseUrl).replace(/\/*([?#].*)?$/, '')}/api`
 
   async function send(path: string, init: RequestInit & { headers: Record<string, string> }): Promise<Response> {
+    if (token) checkToken(token)
     const headers = { ...init.headers, ...(token && { Authorization: `Bearer ${token}` }) }
     let response: Response
     try {
@@ -146,13 +152,15 @@ export function createClient({ baseUrl, token, fetch = globalThis.fetch }: Clien
     listSessions: (query) => get('/sessions', query),
     createSession: (options) => call('POST', '/sessions', options),
     getSession: (id) => get(at(id)),
+    updateSession: (id, changes) => call('PATCH', at(id), changes),
     deleteSession: (id) => call('DELETE', at(id)),
     messages: async (id) => (await get<{ messages: Message[] }>(at(id, 'messages'))).messages,
     messagePage: (id, query) => get(at(id, 'messages'), query),
     diff: async (id, messageId, query) =>
       (await get<{ files: FileDiff[] }>(at(id, 'diff'), { messageId, ...query })).files,
     prompt: (id, request) => call('POST', at(id, 'prompt'), request),
-    stop: (id, mode) => call('POST', at(id, 'stop'), { mode }),
+    stop: (id, mode, options) => call('POST', at(id, 'stop'), { mode, ...options }),
+    removeWaiting: (id, promptId) => call('DELETE', at(id, 'waiting', promptId)),
     log: async (id, query) => (await get<{ turns: LoggedTurn[] }>(at(id, 'log'), query)).turns,
     revert: (id, request) => call('POST', at(id, 'revert'), request),
     previewRevert: (id, request) => call('POST', at(id, 'revert'), { ...request, dryRun: true }),

@@ -25,6 +25,15 @@ export async function refusal(response: Response): Promise<ApiError> {
   return new ApiError(response.status, problem?.code ?? 'http-error', message, { files: problem?.files })
 }
 
+/** `fetch` fails in the same way for a token that cannot go in a header as for a server that is down. */
+export function checkToken(token: string): void {
+  try {
+    new Headers({ Authorization: `Bearer ${token}` })
+  } catch {
+    throw new ApiError(401, 'unauthorized', 'The token has a character that no token has. Copy it again.')
+  }
+}
+
 export function unreachable(cause: unknown): ApiError {
   return new ApiError(0, 'unreachable', `The server did not answer (${messageOf(cause)}). Is it running?`, { cause })
 }

@@ -41,6 +41,13 @@ export type PromptRequest = ({ text: string } | { parts: Exclude<PromptInput, st
   id?: string
 }
 
+export interface StopRequest {
+  /** Leaves the waiting prompts in the session, as `unsent`, until `removeWaiting` takes them. */
+  keepUnsent?: boolean
+  /** With `false`, a second `auto` does not force, so the stop is safe to repeat when its answer was lost. */
+  escalate?: boolean
+}
+
 /** It names a turn, paths, or both. */
 export type RevertRequest = RevertOptions & Pick<RevertMark, 'messageId' | 'skipped'>
 

@@ -49,6 +49,7 @@ export type { Change, LoggedEvent, MessageRange, SessionQuery, SessionRecord, Se
 export type {
   FollowedEvent,
   FollowOptions,
+  ForkOptions,
   HubEvent,
   MessagePage,
   NewSession,
@@ -56,6 +57,7 @@ export type {
   Runtime,
   RuntimeOptions,
   Session,
+  SessionUpdate,
   StartCommandOptions,
   StopOptions,
   Subscription,

@@ -43,6 +43,8 @@ export interface SessionInfo {
    * that the workspace was first given to, which for a fork is its original.
    */
   workspace?: { host: string; sessionId: string }
+  /** Present on a fork: its original, which may have been deleted since, and the message that it was forked at. */
+  forkedFrom?: { sessionId: string; messageId?: string }
   /** Your own data. Each run gets it as its `context`. */
   metadata: { [key: string]: Json | undefined }
   /** Milliseconds since the epoch, as is `updatedAt`. */

@@ -5,7 +5,8 @@ import type { SessionStore } from './store.ts'
 
 export function newRecord(info: Pick<SessionInfo, 'id'> & Partial<SessionInfo>): SessionRecord {
   const now = Date.now()
-  const { id, title = '', worktree, home, workspace, metadata = {}, createdAt = now, updatedAt = now } = info
+  const { id, title = '', worktree, home, workspace, forkedFrom, metadata = {} } = info
+  const { createdAt = now, updatedAt = now } = info
   checkId('A session id', id)
   return {
     info: {
@@ -14,6 +15,7 @@ export function newRecord(info: Pick<SessionInfo, 'id'> & Partial<SessionInfo>):
       ...(worktree !== undefined && { worktree }),
       ...(home && { home }),
       ...(workspace && { workspace }),
+      ...(forkedFrom && { forkedFrom }),
       metadata,
       createdAt,
       updatedAt,

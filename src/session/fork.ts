@@ -9,7 +9,7 @@ import {
   pathsOf,
 } from '../messages/index.ts'
 import type { SessionRecord } from '../record/index.ts'
-import { closeSteps, newRecord } from '../record/index.ts'
+import { closeSteps, newRecord, sessionExists } from '../record/index.ts'
 import {
   addRelative,
   afterFinalizing,
@@ -22,15 +22,25 @@ import {
 } from '../undo/index.ts'
 import type { Services } from './services.ts'
 
+export interface ForkOptions {
+  /** The prompt before which, or the reply after which, the copy ends. By default it has every message. */
+  messageId?: string
+  /** The id of the new session. */
+  id?: string
+}
+
 /** Stores a fork of a session, and returns its id. */
 export async function forkSession(
   { store, undoFor }: Services,
   original: SessionRecord,
-  messageId: string | undefined,
+  { messageId, id = newId('ses') }: ForkOptions,
 ): Promise<string> {
   const { info, permissions, relatives = [] } = original
   const { title, worktree, home, workspace, metadata } = info
-  const id = newId('ses')
+  const forkedFrom = { sessionId: info.id, ...(messageId !== undefined && { messageId }) }
+  const fresh = newRecord({ id, title, worktree, home, workspace, forkedFrom, metadata })
+  // Sharing the snapshots with a session that exists would replace its own.
+  if (await store.get(id)) throw sessionExists(id)
   const all = await store.messages(info.id)
   const copied = forkedMessages(
     (messageId === undefined ? afterFinalizing : withPendingMarks)(all, original),
@@ -46,7 +56,7 @@ export async function forkSession(
   // A fork of the whole conversation has its notice already.
   const undoneToTell = messageId === undefined ? [] : undoneUntold(copied, all, original)
   const record: SessionRecord = {
-    ...newRecord({ id, title, worktree, home, workspace, metadata }),
+    ...fresh,
     permissions,
     ...(isRelative && { relatives: family }),
     ...(undoneToTell.length > 0 && { undoneToTell }),

@@ -55,10 +55,10 @@ import {
 import { Answering } from './answers.ts'
 import { Commands, type StartCommandOptions } from './commands.ts'
 import { assertContext } from './context.ts'
-import { requestStop, setMode } from './control.ts'
+import { removeWaiting, requestStop, setMode } from './control.ts'
 import type { Programs } from './exec/programs.ts'
 import { type FollowedEvent, Follower, type FollowOptions, stateOf } from './follow/follower.ts'
-import { forkSession } from './fork.ts'
+import { type ForkOptions, forkSession } from './fork.ts'
 import { readLog } from './log.ts'
 import { moveSession } from './move.ts'
 import { compensatedByWorker } from './pool/compensations.ts'
@@ -66,6 +66,7 @@ import type { PromptAdmission } from './prompts/admission.ts'
 import type { PromptOptions, ResumeOptions } from './prompts/options.ts'
 import type { Services } from './services.ts'
 import type { Turns } from './turns.ts'
+import { type SessionUpdate, updateSession } from './update.ts'
 
 export interface SessionParts extends Services {
   turns: Turns
@@ -84,6 +85,10 @@ export interface StopOptions {
   cause?: Cause
   /** With `false`, resolves as soon as the stop is on record. */
   wait?: boolean
+  /** Leaves the waiting prompts in the session, as `unsent`, until `removeWaiting` or a later stop takes them. */
+  keepUnsent?: boolean
+  /** With `false`, a second `auto` does not force, so the stop is safe to repeat when its answer was lost. */
+  escalate?: boolean
 }
 
 /**
@@ -110,23 +115,37 @@ export class Session<Context = unknown, Output = unknown> {
 
   /** Stops the running turn or an undo's compensations, in whichever process, and hands back the prompts that waited. Resolves once it has ended. */
   async stop(mode: StopMode = 'auto', options: StopOptions = {}): Promise<{ unsent: PromptInput[] }> {
-    const { cause = { source: 'user' }, wait = true } = options
+    const { cause = { source: 'user' }, wait = true, keepUnsent = false, escalate = true } = options
     const { store, turns, prompts, records, lifetime } = this.#parts
-    const alreadyStopped = turns.stopLocalRuns(this.id, checkOneOf('A stop mode', mode, STOP_MODES), cause)
+    checkOneOf('A stop mode', mode, STOP_MODES)
+    // A run takes a second `auto` as `force`. So without `escalate`, it gets its `auto` from the record.
+    const alreadyStopped = turns.stopLocalRuns(this.id, mode === 'auto' && !escalate ? 'graceful' : mode, cause)
     const local = turns.of(this.id)
     const { unsent, runId, info, isParked, isUndoing } = await prompts.inOrder(this.id, () =>
-      requestStop(store, this.id, { mode, cause, alreadyStopped }),
+      requestStop(store, this.id, { mode, cause, alreadyStopped, keepUnsent, escalate }),
     )
     if (runId) this.#parts.pool?.nudge(info)
     // No run is there to see the stop of a parked turn. Reading the session ends it.
     // The same goes for compensations that no worker has taken yet.
     if (isParked || isUndoing) await this.#read()
-    if (info.program !== undefined) await this.#parts.programs.stop(this.id, mode, cause, wait)
+    if (info.program !== undefined) await this.#parts.programs.stop(this.id, mode, { cause, wait, escalate })
     if (wait) {
       await Promise.all(local.map(({ result }) => result))
       await records.until(this.id, lifetime, ({ turn, lease }) => (turn ? turn.runId !== runId : !lease))
     }
     return { unsent: unsent.map(({ input }) => input) }
+  }
+
+  /** Takes one prompt out of those that wait or are unsent. It is not `removed` if its turn has begun, or it is gone. */
+  async removeWaiting(promptId: string): Promise<{ removed: boolean }> {
+    checkId('The id of a prompt', promptId)
+    const { store, prompts } = this.#parts
+    return { removed: await prompts.inOrder(this.id, () => removeWaiting(store, this.id, promptId)) }
+  }
+
+  /** Renames the session, even while a turn runs. */
+  update(changes: SessionUpdate): Promise<SessionInfo> {
+    return updateSession(this.#parts.store, this.id, changes)
   }
 
   async status(): Promise<SessionStatus> {
@@ -175,8 +194,8 @@ export class Session<Context = unknown, Output = unknown> {
   }
 
   /** A new session with the messages before the prompt `messageId`, or up to the reply `messageId`, or with all. */
-  async fork({ messageId }: { messageId?: string } = {}): Promise<Session<Context, Output>> {
-    const forkId = await forkSession(this.#parts, await this.#read(), messageId)
+  async fork(options: ForkOptions = {}): Promise<Session<Context, Output>> {
+    const forkId = await forkSession(this.#parts, await this.#read(), options)
     return new Session(forkId, this.#parts)
   }
 

@@ -25,7 +25,7 @@ type HandlerInput<Path, Body, Query> = Shared & {
 }
 
 interface Definition<Path extends string, Body, Query, Answer> {
-  method: 'get' | 'post' | 'put' | 'delete'
+  method: 'get' | 'post' | 'put' | 'patch' | 'delete'
   /** Under `/api`. With `{sessionId}`, the handler is reached only by those who may see that session. */
   path: Path
   /** Its `operationId`. */

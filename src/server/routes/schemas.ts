@@ -66,6 +66,7 @@ export const listedSession = z
       .object({ host: z.string(), sessionId: id.describe('The session that it was first given to') })
       .optional()
       .describe('Present if the worktree is on another machine'),
+    forkedFrom: z.object({ sessionId: id, messageId: id.optional() }).optional().describe('Present on a fork'),
     metadata: z.record(z.string(), z.unknown()),
     createdAt: count,
     updatedAt: count,

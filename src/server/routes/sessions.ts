@@ -1,6 +1,7 @@
 import { z } from '@hono/zod-openapi'
 import { BusyError } from '../../messages/index.ts'
 import type { Session } from '../../session/index.ts'
+import { createOnce, requestKey } from './create-once.ts'
 import { type Route, route } from './route.ts'
 import * as schemas from './schemas.ts'
 
@@ -44,14 +45,18 @@ export const sessionRoutes: Route[] = [
     body: z.strictObject({
       worktree: z.string().max(4_096).optional().describe('A folder under the root; by default the root'),
       title: z.string().max(500).optional(),
+      key: requestKey,
     }),
     status: 201,
     answer: schemas.session,
     async handle({ options: { runtime, defaultWorktree }, caller, body }) {
       const { root, metadata } = caller
-      const path = body.worktree ?? (root && defaultWorktree ? await defaultWorktree(root) : root)
-      const worktree = path === undefined ? undefined : caller.worktree(path)
-      return detailOf(await runtime.createSession({ worktree, title: body.title, metadata, check: caller.checkNew }))
+      const create = async (id?: string): Promise<Session> => {
+        const path = body.worktree ?? (root && defaultWorktree ? await defaultWorktree(root) : root)
+        const worktree = path === undefined ? undefined : caller.worktree(path)
+        return runtime.createSession({ id, worktree, title: body.title, metadata, check: caller.checkNew })
+      }
+      return detailOf(await createOnce(runtime, caller, body, create))
     },
   }),
   route({
@@ -83,6 +88,19 @@ export const sessionRoutes: Route[] = [
     handle: ({ session }) => detailOf(session),
   }),
   route({
+    method: 'patch',
+    path: '/sessions/{sessionId}',
+    name: 'updateSession',
+    summary: 'Rename a session',
+    body: z.strictObject({ title: z.string() }),
+    status: 200,
+    answer: schemas.session,
+    async handle({ session, body }) {
+      await session.update(body)
+      return detailOf(session)
+    },
+  }),
+  route({
     method: 'delete',
     path: '/sessions/{sessionId}',
     name: 'deleteSession',
@@ -109,12 +127,15 @@ export const sessionRoutes: Route[] = [
     path: '/sessions/{sessionId}/fork',
     name: 'fork',
     summary: 'Copy an idle session: the messages before a prompt, up to a reply, or all',
-    body: z.strictObject({ messageId: schemas.id.optional() }),
+    body: z.strictObject({ messageId: schemas.id.optional(), key: requestKey }),
     status: 201,
     answer: schemas.session,
-    async handle({ session, body }) {
-      if ((await session.status()).type !== 'idle') throw new BusyError(session.id)
-      return detailOf(await session.fork(body))
+    async handle({ options: { runtime }, caller, session, body }) {
+      const fork = async (id?: string): Promise<Session> => {
+        if ((await session.status()).type !== 'idle') throw new BusyError(session.id)
+        return session.fork({ id, messageId: body.messageId })
+      }
+      return detailOf(await createOnce(runtime, caller, { ...body, forkOf: session.id }, fork))
     },
   }),
 ]

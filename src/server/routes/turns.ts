@@ -33,10 +33,26 @@ export const turnRoutes: Route[] = [
     path: '/sessions/{sessionId}/stop',
     name: 'stop',
     summary: 'Stop the running turn, if any, and take back the prompts that waited. Answers at once',
-    body: z.strictObject({ mode: z.enum(STOP_MODES).optional() }),
+    body: z.strictObject({
+      mode: z.enum(STOP_MODES).optional(),
+      keepUnsent: z
+        .boolean()
+        .optional()
+        .describe('Leaves the prompts in the session, as unsent, until they are removed'),
+      escalate: z.boolean().optional().describe('With false, a second auto does not force, so it is safe to repeat'),
+    }),
     status: 202,
     answer: z.object({ unsent: z.array(schemas.promptInput) }),
-    handle: ({ session, body }) => session.stop(body.mode, { wait: false }),
+    handle: ({ session, body: { mode, ...options } }) => session.stop(mode, { ...options, wait: false }),
+  }),
+  route({
+    method: 'delete',
+    path: '/sessions/{sessionId}/waiting/{promptId}',
+    name: 'removeWaiting',
+    summary: 'Remove a prompt that is queued or unsent',
+    status: 200,
+    answer: z.object({ removed: z.boolean().describe('False if its turn has begun, or it is gone') }),
+    handle: ({ c, session }) => session.removeWaiting(c.req.param('promptId') ?? ''),
   }),
   route({
     method: 'post',

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Cause, StopMode } from '../../messages/index.ts'
-import { BusyError, escalate } from '../../messages/index.ts'
+import { BusyError, escalate, strongerStop } from '../../messages/index.ts'
 import { sendSignal } from '../../process/index.ts'
 import type { Lease, SessionRecord } from '../../record/index.ts'
 import { hasLiveRunner, isOnThisHost, requireRecord } from '../../record/index.ts'
@@ -66,10 +66,12 @@ export class Programs {
   }
 
   /** Asks the runner to end the program, if there is one. With `wait`, resolves once its last changes are stored. */
-  async stop(id: string, mode: StopMode, cause: Cause, wait: boolean): Promise<void> {
+  async stop(id: string, mode: StopMode, options: { cause: Cause; wait: boolean; escalate: boolean }): Promise<void> {
     const { store, lifetime } = this.#services
+    const { cause, wait } = options
+    const combine = options.escalate ? escalate : strongerStop
     let { program } = await store.update(id, (record, at) => {
-      const stop = { mode: escalate(mode, record.program?.stop?.mode), cause, at }
+      const stop = { mode: combine(mode, record.program?.stop?.mode), cause, at }
       return record.program && { record: withProgram(record, { stop }) }
     })
     const runId = program?.runId

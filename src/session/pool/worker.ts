@@ -106,7 +106,7 @@ export class TurnWorker<Context = unknown> {
       mode: 'force',
       cause: { source: 'user', reason },
       alreadyStopped: [],
-      leaveUnsent: true,
+      keepUnsent: true,
     })
     await this.#services.records.read(sessionId)
   }
