@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer'
 import { FILE_HEADERS_ONLY, formatPatch, type StructuredPatchHunk, structuredPatch } from 'diff'
 
 const CONTEXT = 3
@@ -21,6 +22,34 @@ export function unifiedDiff(oldFileName: string, newFileName: string, before: st
     newStart: hunk.newStart + skipped,
   }))
   return formatPatch({ oldFileName, newFileName, oldHeader: undefined, newHeader: undefined, hunks }, FILE_HEADERS_ONLY)
+}
+
+/** The same for bytes. One that is not part of UTF-8 is written as in `\xE9`, so that a change to it shows. */
+export function unifiedDiffOfBytes(oldFileName: string, newFileName: string, before: Buffer, after: Buffer): string {
+  return spellStrayBytes(unifiedDiff(oldFileName, newFileName, decodeExactly(before), decodeExactly(after)))
+}
+
+/** Bytes as text for a reader, with the same spelling of those that are not part of UTF-8. */
+export function readableText(bytes: Buffer): string {
+  return spellStrayBytes(decodeExactly(bytes))
+}
+
+/** No UTF-8 decodes to half of a surrogate pair, so such a half can stand for a stray byte. */
+const STRAY_BYTE_BASE = 0xdc00
+
+function decodeExactly(bytes: Buffer): string {
+  if (isUtf8(bytes)) return bytes.toString()
+  const sequences = /[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}|[\x80-\xff]/g
+  return bytes.toString('latin1').replace(sequences, (found) => {
+    const sequence = Buffer.from(found, 'latin1')
+    if (isUtf8(sequence)) return sequence.toString()
+    return String.fromCharCode(...Array.from(sequence, (byte) => STRAY_BYTE_BASE + byte))
+  })
+}
+
+function spellStrayBytes(text: string): string {
+  const spelled = (half: string): string => `\\x${(half.charCodeAt(0) - STRAY_BYTE_BASE).toString(16).toUpperCase()}`
+  return text.replace(/[\udc80-\udcff]/gu, spelled)
 }
 
 /** Splits text into lines that keep their endings. */

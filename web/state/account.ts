@@ -1,17 +1,17 @@
 // The words for what a run is doing, and for how it ended.
 import {
-  type CallStatus,
+  type CommandInfo,
   callsIn,
   isBlank,
   type Message,
   partsOf,
   reportStop,
-  type StopReport,
+  stopSentences,
+  stopTitle,
   subjectOf,
   type ToolPart,
   type TurnOutcome,
 } from '../belay.ts'
-import { count } from './format.ts'
 import type { Live } from './live.ts'
 
 interface Account {
@@ -19,16 +19,12 @@ interface Account {
   detail: string
 }
 
-const REPLIES: Record<StopReport['reply'], string> = {
-  'never-requested': 'The model had not yet replied.',
-  'cut-before-anything': 'The model had not yet replied.',
-  'cut-before-text': 'The reply was cut short.',
-  cut: 'The reply was cut short.',
-  finished: '',
-}
-
 /** Nothing is said of a turn that simply came to its end. */
-export function endingOf(messages: Message[], outcome: TurnOutcome): Account | undefined {
+export function endingOf(
+  messages: Message[],
+  outcome: TurnOutcome,
+  commands?: readonly CommandInfo[],
+): Account | undefined {
   const { status, error } = outcome
   const step = messages.findLast(({ role }) => role === 'assistant')
   const reason = step && partsOf(step, 'step-finish')[0]?.reason
@@ -38,33 +34,16 @@ export function endingOf(messages: Message[], outcome: TurnOutcome): Account | u
     case 'max-steps':
       return { title: 'Step limit reached', detail: 'Send a message to go on.' }
     case 'stopped':
-    case 'aborted':
-      return stopAccount(reportStop(messages, outcome))
+    case 'aborted': {
+      const report = reportStop(messages, outcome, commands)
+      return { title: stopTitle(report), detail: stopSentences(report).join(' ') }
+    }
     default:
       if (reason === 'length') return { title: 'Cut short', detail: "The reply reached the model's output limit." }
       if (reason === 'content-filter') return { title: 'Cut short', detail: "The provider's filter ended the reply." }
       if (!reason || !messages.every((message) => message.role === 'user' || isBlank(message))) return undefined
       return { title: 'No reply', detail: 'The model ended its turn without a word.' }
   }
-}
-
-function stopAccount({ forced, cause, reply, earlierCalls, lastCalls }: StopReport): Account {
-  const states = [...earlierCalls, ...lastCalls].map(({ status }) => status)
-  const detail = [REPLIES[reply], ...fates(states)].filter(Boolean).join(' ')
-  return { title: (forced ? 'Force stopped' : 'Stopped') + cause, detail }
-}
-
-function fates(states: CallStatus[]): string[] {
-  const fate = (words: string, ...wanted: CallStatus[]): string => {
-    const { length } = states.filter((state) => wanted.includes(state))
-    return length > 0 ? `${count(length, 'call')} ${words}.` : ''
-  }
-  return [
-    fate('finished', 'succeeded', 'failed'),
-    fate('may have partly run', 'aborted'),
-    fate('ignored the stop and may still be running', 'abandoned'),
-    fate('never started', 'skipped'),
-  ]
 }
 
 /** What holds a run up, where its messages do not show that. */

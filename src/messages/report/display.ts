@@ -1,14 +1,23 @@
+import type { ToolPart } from '../message.ts'
 import type { PromptInput } from '../session.ts'
+
+export * from './diff-rows.ts'
+export * from './streamed-calls.ts'
 
 export function stringAt(value: unknown, key: string): string | undefined {
   const found: unknown = value instanceof Object ? Reflect.get(value, key) : undefined
   return typeof found === 'string' ? found : undefined
 }
 
-/** A call's most telling argument, or else all of them. */
-export function subjectOf(args: unknown): string {
+/** A call's most telling argument, or else `fallback`, which by default is all of them. */
+export function subjectOf(args: unknown, fallback?: string): string {
   const subject = ['command', 'pattern', 'path', 'prompt', 'url', 'id'].map((key) => stringAt(args, key)).find(Boolean)
-  return subject ?? (JSON.stringify(args) ?? '').replace(/^\{\}$/, '')
+  return subject ?? fallback ?? (JSON.stringify(args) ?? '').replace(/^\{\}$/, '')
+}
+
+/** The id of the background command that a call has started, if it started one. */
+export function commandIdOf({ args, approval, details }: ToolPart): string | undefined {
+  return Object(approval?.args ?? args).background === true ? stringAt(details, 'id') : undefined
 }
 
 /** The text of a prompt, with a placeholder for each file. */

@@ -1,7 +1,7 @@
 import type { DiffLimits, DiffSummary, Entry, FileDiff, PathChange } from '../../messages/index.ts'
 import { DiffList, withoutPatch } from '../../messages/index.ts'
 // biome-ignore lint/style/noRestrictedImports: the entry file would load every tool, and zod, into the worker
-import { unifiedDiff } from '../../tools/diff.ts'
+import { unifiedDiff, unifiedDiffOfBytes } from '../../tools/diff.ts'
 import { isFolder } from '../git/modes.ts'
 import type { ObjectStore } from '../git/objects.ts'
 import { isSameState } from '../scan/path-state.ts'
@@ -79,14 +79,14 @@ function joinSpans(objects: ObjectStore, first: Span, second: Span): Span[] {
 function sizesOf(objects: ObjectStore, file: string, { before, after }: Span): string {
   const header = unifiedDiff(before ? `a/${file}` : '/dev/null', after ? `b/${file}` : '/dev/null', '', '')
   const [old, fresh] = [before, after].map((entry) => (entry?.hash ? objects.sizeOf(entry.hash) : 0))
-  return `${header}Private files differ (${old} bytes before, ${fresh} after)\n`
+  return `${modeLines({ before, after })}${header}Private files differ (${old} bytes before, ${fresh} after)\n`
 }
 
 function pieceOf(objects: ObjectStore, file: string, { before, after }: Span, list: DiffList): Piece {
   const [from, to] = [before ? `a/${file}` : '/dev/null', after ? `b/${file}` : '/dev/null']
-  const header = (): string => unifiedDiff(from, to, '', '')
-  if (before && after && before.hash === after.hash)
-    return counted(`old mode ${before.mode.toString(8)}\nnew mode ${after.mode.toString(8)}\n${header()}`)
+  const modes = modeLines({ before, after })
+  const header = (): string => modes + unifiedDiff(from, to, '', '')
+  if (before && after && before.hash === after.hash) return counted(header())
   const size = Math.max(...[before, after].map((entry) => (entry?.hash ? objects.sizeOf(entry.hash) : 0)))
   if (size > MAX_READ_BYTES) return counted(`${header()}Large files differ\n`)
   const read = (entry: Entry | undefined): Buffer => (entry?.hash ? objects.read('blob', entry.hash) : Buffer.alloc(0))
@@ -98,7 +98,12 @@ function pieceOf(objects: ObjectStore, file: string, { before, after }: Span, li
     const [additions, deletions] = [linesIn(fresh), linesIn(old)]
     return { length: size + additions + deletions, additions, deletions }
   }
-  return counted(unifiedDiff(from, to, old.toString(), fresh.toString()))
+  return counted(modes + unifiedDiffOfBytes(from, to, old, fresh))
+}
+
+function modeLines({ before, after }: Span): string {
+  if (!before || !after || before.mode === after.mode) return ''
+  return `old mode ${before.mode.toString(8)}\nnew mode ${after.mode.toString(8)}\n`
 }
 
 function counted(text: string): Piece {

@@ -1,5 +1,7 @@
 import { diffArrays } from 'diff'
 import type { ConflictHunk } from '../../messages/index.ts'
+// biome-ignore lint/style/noRestrictedImports: the entry file would load every tool, and zod, into the worker
+import { readableText } from '../../tools/diff.ts'
 
 /** Diffing takes quadratic time. Past this many edits, the whole changed stretch counts as one. */
 const MAX_EDIT_LENGTH = 4_000
@@ -100,7 +102,7 @@ function lineCount(text: string): number {
 }
 
 function decoded(latin1: string): string {
-  return Buffer.from(latin1, 'latin1').toString()
+  return readableText(Buffer.from(latin1, 'latin1'))
 }
 
 /** Decodes as Latin-1, which maps each byte to one character, so that any encoding and line ending is preserved. */
