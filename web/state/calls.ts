@@ -1,5 +1,5 @@
 import stripAnsi from 'strip-ansi'
-import { contentText, finalStatus, type ToolPart } from '../belay.ts'
+import { type CommandInfo, contentText, finalStatus, type ToolPart } from '../belay.ts'
 
 export type CallState = ToolPart['status'] | 'asking' | 'on-client'
 
@@ -9,6 +9,22 @@ export function argumentRows(args: unknown): [name: string, value: string][] {
   return entries.map(([name, value]) => [name, typeof value === 'string' ? value : JSON.stringify(value)])
 }
 
+/** The arguments that a call runs with. The person who approved it may have changed the model's. */
+export function argumentsOf({ approval, args }: ToolPart): unknown {
+  return approval?.args ?? args
+}
+
+export function leavesSandbox(args: unknown): boolean {
+  return Object(args).unsandboxed === true
+}
+
+/** The state of a call whose colour a background command takes. */
+export function toneOf({ end }: CommandInfo): CallState | undefined {
+  if (!end) return 'running'
+  if (end.reason === 'stopped') return undefined
+  return end.exitCode === 0 ? 'succeeded' : 'failed'
+}
+
 /** `orphaned`: the call around it has ended, as when a sub-agent is abandoned, so this one never will. */
 export function stateOf(call: ToolPart, asking: boolean, orphaned: boolean): CallState {
   if (orphaned) return finalStatus(call)
@@ -16,10 +32,14 @@ export function stateOf(call: ToolPart, asking: boolean, orphaned: boolean): Cal
   return call.status === 'pending' && asking ? 'asking' : call.status
 }
 
-/** Output as a terminal would leave it: without colour codes, and with a rewritten line in its last form. */
+/** What a call has put out, or else its latest progress. */
 export function outputOf({ content, progress }: ToolPart): string {
   const shown = typeof content === 'string' ? content : content.filter(({ type }) => type === 'text')
-  const lines = stripAnsi(contentText(shown)).trimEnd().split('\n')
-  const text = lines.map((line) => line.split('\r').findLast(Boolean) ?? '').join('\n')
-  return text || (JSON.stringify(progress, null, 2) ?? '')
+  return terminalText(contentText(shown)) || (JSON.stringify(progress, null, 2) ?? '')
+}
+
+/** Output as a terminal would leave it: without colour codes, and with a rewritten line in its last form. */
+export function terminalText(output: string): string {
+  const lines = stripAnsi(output).trimEnd().split('\n')
+  return lines.map((line) => line.split('\r').findLast(Boolean) ?? '').join('\n')
 }

@@ -75,7 +75,7 @@ const Piece = memo(({ opening, text }: { opening: string; text: string }) => (
 ))
 
 /** Only whole addresses: a relative one would point into this server. */
-function Link({ href = '', children }: { href?: string; children: ReactNode }): ReactNode {
+export function Link({ href = '', children }: { href?: string; children: ReactNode }): ReactNode {
   if (!/^(https?|mailto):/i.test(href)) return <span>{children}</span>
   return (
     <a href={href} title={href} target="_blank" rel="noreferrer">

@@ -1,19 +1,31 @@
 import { TriangleAlert, Undo2 } from 'lucide-react'
 import { memo, type ReactNode, use, useMemo } from 'react'
-import { isOpen, type Message, type Part, type ToolPart } from '../../belay.ts'
+import { isOpen, type Message, type Part, partsOf, type ToolPart } from '../../belay.ts'
 import { NOTHING_UNDONE } from '../../state/turns.ts'
 import { IconButton } from '../controls/button.tsx'
 import { Fold } from '../controls/fold.tsx'
 import { Notice } from '../controls/notice.tsx'
 import { Attachment } from './attachment.tsx'
+import { StreamedCards } from './calls/streamed-cards.tsx'
+import { ToolCard } from './calls/tool-card.tsx'
 import { Markdown } from './markdown.tsx'
+import { PromptText } from './prompt-text.tsx'
 import { SceneContext } from './scene.ts'
-import { ToolCard } from './tool-card.tsx'
+import { Sources } from './sources.tsx'
 
 export const MessageView = memo(({ message }: { message: Message }): ReactNode => {
   if (message.role === 'user' && message.parts.some(isTyped)) return <Prompt message={message} />
   const last = message.parts.at(-1)
-  return message.parts.map((part) => <PartView key={part.id} part={part} messageId={message.id} last={part === last} />)
+  const sources = partsOf(message, 'source')
+  return (
+    <>
+      {message.parts.map((part) => (
+        <PartView key={part.id} part={part} messageId={message.id} last={part === last} />
+      ))}
+      {partsOf(message, 'step-finish').length === 0 && <StreamedCards messageId={message.id} />}
+      {sources.length > 0 && <Sources sources={sources} />}
+    </>
+  )
 })
 
 function isTyped(part: Part): boolean {
@@ -35,7 +47,7 @@ function Prompt({ message }: { message: Message }): ReactNode {
           part.type === 'file' ? (
             <Attachment key={part.id} {...part} />
           ) : (
-            'text' in part && <p key={part.id}>{part.text}</p>
+            'text' in part && <PromptText key={part.id} text={part.text} />
           ),
         )}
       </div>

@@ -1,5 +1,6 @@
 import { createContext } from 'react'
-import type { FileDiff, LoggedTurn, PendingPermission, RevertMark } from '../../belay.ts'
+import type { FileDiff, LoggedTurn, PendingPermission, RevertMark, StreamedCall } from '../../belay.ts'
+import type { SessionCommands } from '../../hooks/use-commands.ts'
 import { NOTHING_UNDONE } from '../../state/turns.ts'
 
 /** What the parts of a conversation need from around them. It does not change while text streams. */
@@ -18,3 +19,8 @@ export interface Scene {
 }
 
 export const SceneContext = createContext<Scene>({ questions: [], undone: NOTHING_UNDONE })
+
+export const CommandsContext = createContext<SessionCommands | undefined>(undefined)
+
+/** It changes in every frame while arguments stream, so it is kept apart from the scene. */
+export const StreamedCallsContext = createContext<readonly StreamedCall[]>([])

@@ -1,15 +1,19 @@
 import { ArrowDown } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { flushSync } from 'react-dom'
-import type { Message } from '../../belay.ts'
+import type { Message, StreamedCall } from '../../belay.ts'
+import type { SessionCommands } from '../../hooks/use-commands.ts'
 import { useFollow } from '../../hooks/use-follow.ts'
 import { PAGE_MESSAGES } from '../../state/earlier.ts'
 import { turnsFrom } from '../../state/turns.ts'
 import { Button, IconButton } from '../controls/button.tsx'
+import { CommandsContext, StreamedCallsContext } from './scene.ts'
 import { TurnView } from './turn-view.tsx'
 
 interface TranscriptProps {
   messages: Message[]
+  streamedCalls?: readonly StreamedCall[]
+  commands?: SessionCommands
   busy: boolean
   /** Each change scrolls to the end. */
   sent: number
@@ -18,7 +22,8 @@ interface TranscriptProps {
 }
 
 /** The latest page of a conversation, and earlier ones on request. */
-export function Transcript({ messages, busy, sent, onLoadEarlier }: TranscriptProps): ReactNode {
+export function Transcript(props: TranscriptProps): ReactNode {
+  const { messages, streamedCalls = [], commands, busy, sent, onLoadEarlier } = props
   const lastPage = Math.max(0, messages.length - PAGE_MESSAGES)
   // What is shown is counted back from a message, since loading earlier ones moves every index.
   const [start, setStart] = useState({ id: messages[lastPage]?.id, back: 0 })
@@ -43,9 +48,17 @@ export function Transcript({ messages, busy, sent, onLoadEarlier }: TranscriptPr
               Show earlier messages
             </Button>
           )}
-          {turns.map((turn) => (
-            <TurnView key={turn.head.id} turn={turn} running={busy && turn === turns.at(-1) && !turn.head.outcome} />
-          ))}
+          <CommandsContext value={commands}>
+            <StreamedCallsContext value={streamedCalls}>
+              {turns.map((turn) => (
+                <TurnView
+                  key={turn.head.id}
+                  turn={turn}
+                  running={busy && turn === turns.at(-1) && !turn.head.outcome}
+                />
+              ))}
+            </StreamedCallsContext>
+          </CommandsContext>
         </div>
       </section>
       {!following && (

@@ -8,7 +8,7 @@ import { filesOf } from '../../state/undo.ts'
 import { Button, CopyButton, IconButton } from '../controls/button.tsx'
 import { ChangedFiles } from './changed-files.tsx'
 import { MessageView } from './message-view.tsx'
-import { SceneContext } from './scene.ts'
+import { CommandsContext, SceneContext } from './scene.ts'
 
 const MAX_UNCOVERED = 5
 
@@ -34,7 +34,8 @@ export const TurnView = memo(
 
 function TurnEnd({ turn: { head, messages } }: { turn: Turn }): ReactNode {
   const { turns, onUndo, onFork } = use(SceneContext)
-  const ending = head.outcome && endingOf(messages, head.outcome)
+  const commands = use(CommandsContext)?.all
+  const ending = head.outcome && endingOf(messages, head.outcome, commands)
   const failed = head.outcome?.status === 'failed'
   const logged = turns?.get(head.id)
   const { git = [], uncovered = [], conversationUndone: isUndone = false } = logged ?? {}

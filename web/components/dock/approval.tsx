@@ -2,7 +2,7 @@ import { Hand } from 'lucide-react'
 import type { ReactNode } from 'react'
 import type { PendingPermission, PermissionReply } from '../../belay.ts'
 import { Button } from '../controls/button.tsx'
-import { Arguments } from '../conversation/arguments.tsx'
+import { Arguments } from '../conversation/calls/arguments.tsx'
 
 interface ApprovalProps {
   question: PendingPermission

@@ -7,22 +7,39 @@ import {
   type LucideIcon,
   OctagonPause,
   SkipForward,
+  SquareTerminal,
   TriangleAlert,
   Undo2,
   X,
 } from 'lucide-react'
 import { type ReactNode, use } from 'react'
-import { stringAt, subjectOf, type ToolPart } from '../../belay.ts'
-import { argumentRows, type CallState, outputOf, stateOf } from '../../state/calls.ts'
-import { revealed } from '../../state/format.ts'
-import { IconButton } from '../controls/button.tsx'
-import { Fold } from '../controls/fold.tsx'
+import { commandIdOf, commandState, stringAt, subjectOf, type ToolPart } from '../../../belay.ts'
+import {
+  argumentRows,
+  argumentsOf,
+  type CallState,
+  leavesSandbox,
+  outputOf,
+  stateOf,
+  toneOf,
+} from '../../../state/calls.ts'
+import { revealed } from '../../../state/format.ts'
+import { IconButton } from '../../controls/button.tsx'
+import { Fold } from '../../controls/fold.tsx'
+import { Attachment } from '../attachment.tsx'
+import { DiffView } from '../diff-view.tsx'
+import { CommandsContext, SceneContext } from '../scene.ts'
 import { Arguments } from './arguments.tsx'
-import { Attachment } from './attachment.tsx'
-import { DiffView } from './diff-view.tsx'
-import { SceneContext } from './scene.ts'
+import { CommandOutput } from './command-output.tsx'
+import { Output } from './output.tsx'
 
-const STATES: Record<CallState, { label: string; icon: LucideIcon; open?: true }> = {
+interface StateLook {
+  label: string
+  icon: LucideIcon
+  open?: true
+}
+
+const STATES: Record<CallState, StateLook> = {
   pending: { label: 'Queued', icon: CircleDashed },
   asking: { label: 'Needs approval', icon: Hand },
   'on-client': { label: 'Waits for a result through the API', icon: Hand },
@@ -49,11 +66,23 @@ export function ToolCard({ call, messageId, children }: ToolCardProps): ReactNod
   const { questions, undone, onUndo, orphaned = false } = use(SceneContext)
   const asking = questions.some(({ callId }) => callId === call.callId)
   const state = stateOf(call, asking, orphaned)
-  const { label, icon: Icon, open } = STATES[state]
-  const subject = revealed(subjectOf(call.args))
+  const commands = use(CommandsContext)
+  const commandId = commandIdOf(call)
+  const command = commands?.all.find(({ id }) => id === commandId)
+  // Such a call succeeds at once, which says nothing of its command.
+  const inBackground = {
+    label: command ? `Background: ${commandState(command)}` : 'Started in the background',
+    icon: SquareTerminal,
+  }
+  const { label, icon: Icon, open }: StateLook = commandId === undefined ? STATES[state] : inBackground
+  const subject = revealed(subjectOf(argumentsOf(call)))
   const hasNews = state === 'running' && Boolean(call.content || call.progress || children)
   return (
-    <section className="card tool" data-state={state} aria-label={`${call.name} call`}>
+    <section
+      className="card tool"
+      data-state={commandId === undefined ? state : command && toneOf(command)}
+      aria-label={`${call.name} call`}
+    >
       <Fold
         open={open || hasNews}
         summary={
@@ -62,6 +91,11 @@ export function ToolCard({ call, messageId, children }: ToolCardProps): ReactNod
               {call.name}
             </strong>{' '}
             <code className="clip">{subject}</code>{' '}
+            {leavesSandbox(argumentsOf(call)) && (
+              <span className="tag" data-warning>
+                outside the sandbox
+              </span>
+            )}
             <span className="tool-state">
               <Icon aria-hidden className={state === 'running' ? 'spin' : undefined} />
               {label}
@@ -76,7 +110,14 @@ export function ToolCard({ call, messageId, children }: ToolCardProps): ReactNod
         }
       >
         {children}
-        <CallDetail call={call} nested={Boolean(children)} />
+        {commands && command ? (
+          <>
+            <Arguments args={argumentsOf(call)} />
+            <CommandOutput command={command} readOutput={commands.readOutput} />
+          </>
+        ) : (
+          <CallDetail call={call} nested={Boolean(children)} />
+        )}
       </Fold>
     </section>
   )
@@ -89,16 +130,13 @@ function CallDetail({ call, nested }: { call: ToolPart; nested: boolean }): Reac
   if (nested && call.status === 'succeeded') return null
 
   const output = outputOf(call)
-  const headingSaysAll = argumentRows(call.args).length === 1 && subjectOf(call.args).length <= HEADING_CHARACTERS
+  const args = argumentsOf(call)
+  const headingSaysAll = argumentRows(args).length === 1 && subjectOf(args).length <= HEADING_CHARACTERS
   const images = typeof call.content === 'string' ? [] : call.content.filter((item) => item.type === 'image')
   return (
     <>
-      {!nested && !(headingSaysAll && output) && <Arguments args={call.args} />}
-      {output && (
-        <div className="output" data-follow={call.status === 'running' || undefined}>
-          <pre>{output}</pre>
-        </div>
-      )}
+      {!nested && !(headingSaysAll && output) && <Arguments args={args} />}
+      {output && <Output label="Output" text={output} follows={call.status === 'running'} />}
       {images.map((image, at) => (
         // biome-ignore lint/suspicious/noArrayIndexKey: a result never changes
         <Attachment key={at} {...image} />

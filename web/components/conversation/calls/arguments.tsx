@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react'
-import { argumentRows } from '../../state/calls.ts'
-import { revealed } from '../../state/format.ts'
+import { argumentRows } from '../../../state/calls.ts'
+import { revealed } from '../../../state/format.ts'
 
 export function Arguments({ args }: { args: unknown }): ReactNode {
   const rows = argumentRows(args)
