@@ -1,5 +1,5 @@
 import { createInterface } from 'node:readline'
-import { Chat } from '../chat.ts'
+import { Chat } from '../chat/chat.ts'
 import { EXIT, exitCodeOf } from '../exit.ts'
 import { renderTurn } from '../render/turn.ts'
 import { type AgentFlags, type Setup, withSetup } from '../setup/index.ts'

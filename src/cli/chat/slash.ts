@@ -1,13 +1,13 @@
-import { checkOneOf, PERMISSION_MODES } from '../messages/index.ts'
-import type { ChatControls } from './chat-controls.ts'
-import { UsageError } from './exit.ts'
-import { trashInChat } from './history/slash-trash.ts'
-import { undoInChat } from './history/slash-undo.ts'
-import { showDiff, showLog } from './history/slash-views.ts'
-import { diskLine } from './render/disk.ts'
-import { BREAKER_IS_OPEN } from './render/recap.ts'
-import { belay } from './setup/workspace.ts'
-import { commandsInChat } from './slash-commands.ts'
+import { checkOneOf, PERMISSION_MODES } from '../../messages/index.ts'
+import { UsageError } from '../exit.ts'
+import { diskLine } from '../render/disk.ts'
+import { BREAKER_IS_OPEN } from '../render/recap.ts'
+import { belay } from '../setup/workspace.ts'
+import { commandsInChat } from './background.ts'
+import type { ChatControls } from './controls.ts'
+import { trashInChat } from './history/trash.ts'
+import { undoInChat } from './history/undo.ts'
+import { showDiff, showLog } from './history/views.ts'
 
 interface SlashCommand {
   about: string

@@ -1,11 +1,11 @@
 import { Command } from 'commander'
-import type { ChatControls } from '../chat-controls.ts'
-import { UsageError } from '../exit.ts'
-import { wordsOf } from '../shell-words.ts'
-import { addRestoreFlags, type RestoreFlags } from './flags.ts'
-import { parseOptions } from './slash-options.ts'
-import { restore, sessionsIn, trashOf } from './trash.ts'
-import { restoredLines, trashLines } from './trash-lines.ts'
+import { UsageError } from '../../exit.ts'
+import { addRestoreFlags, type RestoreFlags } from '../../history/flags.ts'
+import { restore, sessionsIn, trashOf } from '../../history/trash.ts'
+import { restoredLines, trashLines } from '../../history/trash-lines.ts'
+import { wordsOf } from '../../shell-words.ts'
+import type { ChatControls } from '../controls.ts'
+import { parseOptions } from './options.ts'
 
 const LISTED = 40
 

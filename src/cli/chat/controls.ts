@@ -1,5 +1,5 @@
-import type { Conversation } from './conversation.ts'
-import type { Output } from './terminal/index.ts'
+import type { Conversation } from '../conversation.ts'
+import type { Output } from '../terminal/index.ts'
 
 /** What a slash command can reach. */
 export interface ChatControls {

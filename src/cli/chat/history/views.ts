@@ -1,10 +1,11 @@
 // `/diff` and `/log` in the chat.
-import type { ChatControls } from '../chat-controls.ts'
-import { UsageError } from '../exit.ts'
-import { diffLines, totalLines } from '../render/diff.ts'
-import { wordsOf } from '../shell-words.ts'
-import { type Changes, changesOf, NOTHING_CHANGED } from './changes.ts'
-import { logLines, NO_TURNS } from './log-lines.ts'
+
+import { UsageError } from '../../exit.ts'
+import { type Changes, changesOf, NOTHING_CHANGED } from '../../history/changes.ts'
+import { logLines, NO_TURNS } from '../../history/log-lines.ts'
+import { diffLines, totalLines } from '../../render/diff.ts'
+import { wordsOf } from '../../shell-words.ts'
+import type { ChatControls } from '../controls.ts'
 
 /** Keeps a generated file from burying the conversation. */
 const DIFF_LIMIT = { files: 200, lines: 500, columns: 500 }

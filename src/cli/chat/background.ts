@@ -1,8 +1,8 @@
-import type { ChatControls } from './chat-controls.ts'
-import { UsageError } from './exit.ts'
-import { commandLine, commandLines } from './render/commands.ts'
-import { belay } from './setup/workspace.ts'
-import { outputLines } from './terminal/clean.ts'
+import { UsageError } from '../exit.ts'
+import { commandLine, commandLines } from '../render/commands.ts'
+import { belay } from '../setup/workspace.ts'
+import { outputLines } from '../terminal/clean.ts'
+import type { ChatControls } from './controls.ts'
 
 const SHOWN_LINES = 40
 const READ_LENGTH = 20_000
