@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process'
-import { chromium } from 'playwright-core'
-import { afterAll, beforeAll, expect, onTestFinished } from 'vitest'
+import { chromium, firefox } from 'playwright-core'
+import { afterAll, beforeAll, describe, expect, onTestFinished } from 'vitest'
 import { createClient } from '../../src/client/index.ts'
 import { Agent, agentTool, defineTool } from '../../src/exports/core.ts'
 import { workspaceTools } from '../../src/exports/tools.ts'
@@ -14,7 +14,52 @@ import { startRuntime } from '../support/sessions.ts'
 export const WAIT_MS = 20_000
 const TOKEN = 'a+token/for&the%20web=='
 
-export const CHROMIUM = spawnSync('which', ['chromium'], { encoding: 'utf8' }).stdout?.trim()
+const which = (program) => spawnSync('which', [program], { encoding: 'utf8' }).stdout?.trim()
+
+export const CHROMIUM = which('chromium')
+const FIREFOX = which('firefox-esr')
+
+const BROWSERS = {
+  Chromium: { path: CHROMIUM, launch: launchChromium },
+  Firefox: { path: FIREFOX, launch: launchFirefox },
+}
+
+function launchChromium() {
+  const args = ['--disable-background-networking', '--disable-component-update', '--disable-sync', '--disable-quic']
+  return chromium.launch({ executablePath: CHROMIUM, args })
+}
+
+/** The system's own Firefox, driven through WebDriver BiDi. It ignores the `colorScheme` of a profile. */
+async function launchFirefox() {
+  const browser = await firefox.launch({
+    channel: 'moz-firefox',
+    executablePath: FIREFOX,
+    // With this, Firefox ends itself rather than connect to another machine. The preferences keep it from trying.
+    env: { ...process.env, MOZ_DISABLE_NONLOCAL_CONNECTIONS: '1' },
+    firefoxUserPrefs: {
+      'network.dns.disabled': true,
+      'network.trr.mode': 5,
+      'network.proxy.type': 0,
+      'network.captive-portal-service.enabled': false,
+      'services.settings.server': 'data:,#remote-settings-dummy/v1',
+      'dom.push.connection.enabled': false,
+      'browser.region.network.url': '',
+      'ui.prefersReducedMotion': 1,
+    },
+  })
+  // Playwright sends this command for each new profile, with no option to leave it out, and Firefox ESR 153 lacks it.
+  const session = browser._connection.toImpl(browser)._browserSession
+  const send = session.send.bind(session)
+  session.send = async (method, params) => (method === 'emulation.setMediaFeaturesOverride' ? {} : send(method, params))
+  return browser
+}
+
+/** In Firefox, Playwright's `fill` assigns to `value`, which React does not take for an edit. This runs in the page. */
+function fillByEditing() {
+  const insert = (text) => void document.execCommand('insertText', false, text)
+  // The empty setter keeps Playwright's own version out, whichever script runs first.
+  Object.defineProperty(window, '__pw_bidiInsertText', { get: () => insert, set() {} })
+}
 
 /** As a delta, it holds a reply up until `resume()`. */
 export const PAUSE = '<pause>'
@@ -84,25 +129,32 @@ export async function startServer(
 }
 
 /** One browser for a suite. Each `open` is a new profile, and fails its test on a page error or a blocked resource. */
-export function useBrowser() {
+export function useBrowser(name = 'Chromium') {
   let browser
   beforeAll(async () => {
-    const args = ['--disable-background-networking', '--disable-component-update', '--disable-sync', '--disable-quic']
-    browser = await chromium.launch({ executablePath: CHROMIUM, args })
+    browser = await BROWSERS[name].launch()
   })
   afterAll(() => browser?.close())
 
   return async function open(url, options = {}) {
     const context = await browser.newContext({ reducedMotion: 'reduce', ...options })
     context.setDefaultTimeout(WAIT_MS)
+    if (name === 'Firefox') await context.addInitScript(fillByEditing)
     const faults = []
     context.on('weberror', (error) => faults.push(error.error().message))
-    context.on('console', (line) => /Content Security Policy/i.test(line.text()) && faults.push(line.text()))
+    context.on('console', (line) => /Content.Security.Policy/i.test(line.text()) && faults.push(line.text()))
     onTestFinished(async () => {
       await context.close()
       expect(faults).toEqual([])
     })
     return openTab(context, url)
+  }
+}
+
+/** Runs a suite in Chromium and again in Firefox. `suite` is given the browser's `open`, and its name. */
+export function describeInBothBrowsers(title, suite) {
+  for (const [name, { path }] of Object.entries(BROWSERS)) {
+    describe.skipIf(!path)(`${title}, in ${name}`, () => suite(useBrowser(name), name))
   }
 }
 
