@@ -46,6 +46,8 @@ export interface ClientOptions {
 
 /** Every method rejects with `ApiError`. `id` is a session's. */
 export interface Client {
+  /** The same client, whose requests are given up when `signal` fires. They then reject as `unreachable`. */
+  withSignal(signal: AbortSignal): Client
   config(): Promise<ServerConfig>
   /** The latest first. */
   listSessions(query?: PageQuery): Promise<{ sessions: ListedSession[]; cursor?: string }>
@@ -148,6 +150,12 @@ export function createClient({ baseUrl, token, fetch = globalThis.fetch }: Clien
   const at = (id: string, ...rest: string[]): string => `/sessions/${[id, ...rest].map(encodeURIComponent).join('/')}`
 
   return {
+    withSignal: (signal) =>
+      createClient({
+        baseUrl,
+        token,
+        fetch: (url, init) => fetch(url, { ...init, signal: AbortSignal.any([signal, init.signal ?? signal]) }),
+      }),
     config: () => get('/config'),
     listSessions: (query) => get('/sessions', query),
     createSession: (options) => call('POST', '/sessions', options),

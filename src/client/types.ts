@@ -46,6 +46,8 @@ export interface StopRequest {
   keepUnsent?: boolean
   /** With `false`, a second `auto` does not force, so the stop is safe to repeat when its answer was lost. */
   escalate?: boolean
+  /** Repeating one stops nothing, so a late copy of the request cannot hit a later turn. It returns no prompts. */
+  id?: string
 }
 
 /** It names a turn, paths, or both. */

@@ -14,6 +14,7 @@ import { sessionRoutes } from './routes/sessions.ts'
 import { trashRoutes } from './routes/trash.ts'
 import { turnRoutes } from './routes/turns.ts'
 import { undoRoutes } from './routes/undo.ts'
+import { SeenRequests } from './seen-requests.ts'
 import { Slots } from './slots.ts'
 
 const ROUTES = [
@@ -42,6 +43,7 @@ export function createApp(options: AppOptions): Hono {
     limits,
     runs: new Slots('runs', limits.runs),
     streams: new Slots('streams', limits.streams),
+    stops: new SeenRequests(),
   }
   const app = new Hono()
 

@@ -4,6 +4,7 @@ import { sessionNotFound } from '../../record/index.ts'
 import type { Session } from '../../session/index.ts'
 import type { Caller } from '../caller.ts'
 import type { AppOptions, Limits } from '../options.ts'
+import type { SeenRequests } from '../seen-requests.ts'
 import type { Slots } from '../slots.ts'
 import { checked, readJson } from './input.ts'
 import * as schemas from './schemas.ts'
@@ -14,6 +15,7 @@ export interface Shared {
   limits: Limits
   runs: Slots
   streams: Slots
+  stops: SeenRequests
 }
 
 type HandlerInput<Path, Body, Query> = Shared & {

@@ -40,10 +40,14 @@ export const turnRoutes: Route[] = [
         .optional()
         .describe('Leaves the prompts in the session, as unsent, until they are removed'),
       escalate: z.boolean().optional().describe('With false, a second auto does not force, so it is safe to repeat'),
+      id: schemas.id.optional().describe('Repeating one stops nothing, not even a later turn, and returns no prompts'),
     }),
     status: 202,
     answer: z.object({ unsent: z.array(schemas.promptInput) }),
-    handle: ({ session, body: { mode, ...options } }) => session.stop(mode, { ...options, wait: false }),
+    async handle({ session, stops, body: { mode, id, ...options } }) {
+      const stop = (): ReturnType<typeof session.stop> => session.stop(mode, { ...options, wait: false })
+      return id === undefined ? stop() : ((await stops.once(`${session.id} ${id}`, stop)) ?? { unsent: [] })
+    },
   }),
   route({
     method: 'delete',
