@@ -1,5 +1,6 @@
 import { spawnSync } from 'node:child_process'
 import { availableParallelism } from 'node:os'
+import { fileURLToPath } from 'node:url'
 import { defineConfig } from 'vitest/config'
 import { BaseSequencer, type TestSpecification } from 'vitest/node'
 
@@ -50,6 +51,9 @@ class SlowFirst extends BaseSequencer {
 
 // No test calls an outside host, and reading these certificates doubles the time that each Node process takes to start.
 delete process.env.NODE_EXTRA_CA_CERTS
+
+// A command that inherits this environment must not read the developer's configuration.
+process.env.XDG_CONFIG_HOME = fileURLToPath(new URL('node_modules/.cache/belay/no-config', import.meta.url))
 
 /**
  * Most test processes end before V8's optimising compilers pay off, and those take a fifth of their CPU time.

@@ -1,3 +1,4 @@
+export * from './configuration.ts'
 export * from './guard.ts'
 export { followLinks } from './links.ts'
 export * from './options.ts'

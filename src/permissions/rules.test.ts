@@ -217,6 +217,8 @@ describe('a path', () => {
     ['src/dangling', undefined, false],
     ['src/git/config', undefined, false],
     ['lib/.git', undefined, false],
+    ['.belay/config.json', undefined, false],
+    ['lib/.Belay/config.jsonc', undefined, false],
     ['~/a', undefined, false],
   ])('%s gets %s, and is an edit inside the worktree: %s', async (written, verdict, inside) => {
     const worktree = project()

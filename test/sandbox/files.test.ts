@@ -118,6 +118,16 @@ describe.runIf(HAS_SANDBOX)('a sandboxed command', () => {
     }
   })
 
+  test('cannot change the configuration at the root of the repository, nor where a link keeps the personal one', async () => {
+    const files = { '.belay/config.json': '1', 'app/dotfiles/belay.json': '2' }
+    const setUp =
+      'rm -rf app/.git; git init -q; mkdir -p .config/belay; ln -s ../../app/dotfiles/belay.json .config/belay/config.json'
+    const { run, home } = sandboxed({ writable: ['..'] }, { files, setUp })
+    await run('echo x > ../.belay/config.json; echo x > dotfiles/belay.json; echo x > ../other')
+    const paths = [...Object.keys(files), 'other']
+    expect(paths.map((path) => readFileSync(join(home, path), 'utf8'))).toEqual(['1', '2', 'x\n'])
+  })
+
   test('does not run without bubblewrap, nor with one that a command could have written', async () => {
     const { run, worktree } = sandboxed(true, { setUp: 'mkdir app/bin; cp /bin/true app/bin/bwrap' })
     vi.stubEnv('PATH', join(worktree, 'bin'))

@@ -35,7 +35,9 @@ export interface Cli {
 }
 
 export function environment(env: CliOptions['env']): NodeJS.ProcessEnv {
-  return { PATH: process.env.PATH, BELAY_DATA_DIR: scratchDir(), ...env }
+  // Without HOME, Node asks the system for the home folder, and would find the developer's configuration.
+  const ownConfig = env?.HOME === undefined && { XDG_CONFIG_HOME: scratchDir() }
+  return { PATH: process.env.PATH, BELAY_DATA_DIR: scratchDir(), ...ownConfig, ...env }
 }
 
 /** Starts the built command, with pipes for all three streams. */

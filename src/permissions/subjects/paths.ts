@@ -2,6 +2,7 @@ import { homedir } from 'node:os'
 import { isAbsolute, posix, relative, resolve, sep } from 'node:path'
 import { isInGit } from '../../messages/index.ts'
 import { type Scope, ScopeKey } from '../../scope/index.ts'
+import { configPathsIn, PROJECT_CONFIG_FOLDER, personalConfigFolder } from '../configuration.ts'
 import { below, followLinks } from '../links.ts'
 import type { PermissionRequest } from '../request.ts'
 import type { Subject } from './subject.ts'
@@ -29,14 +30,28 @@ export type PlaceFinder = (worktree: string, paths: readonly string[], call?: Sc
 /** Set on a run whose files are on another machine. */
 export const PLACE_FINDER = new ScopeKey<PlaceFinder>()
 
-/** Whether a call says what it writes, and all of that is in the worktree and in no `.git`, whose files run code. */
+/**
+ * Whether a call says what it writes, and all of that is in the worktree. Files in `.git` do not count, since they run
+ * code, and neither does Belay's configuration, which grants permissions.
+ */
 export async function editsInsideWorktree(
   { writes, worktree }: PermissionRequest,
   find: PlaceFinder = findLocalPlaces,
 ): Promise<boolean> {
   if (!writes?.length) return false
   const { places } = await find(worktree, writes)
-  return places.every((place) => isInside(place) && !isInGit(place.relative))
+  if (!places.every((place) => isInside(place) && !isInGit(place.relative))) return false
+  const personal = await Promise.all(configPathsIn(personalConfigFolder()).map(follow))
+  return !places.some((place) => isConfiguration(place, personal))
+}
+
+/** Many file systems ignore case. */
+function isConfiguration({ absolute, relative }: Place, personal: readonly string[]): boolean {
+  const path = `${absolute.toLowerCase()}/`
+  const names = [posix.basename(posix.dirname(path)), ...relative.toLowerCase().split('/')]
+  return (
+    names.includes(PROJECT_CONFIG_FOLDER) || personal.some((own) => path.startsWith(`${slashed(own).toLowerCase()}/`))
+  )
 }
 
 export async function pathSubject(

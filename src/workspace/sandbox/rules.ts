@@ -2,6 +2,7 @@
 
 import { homedir } from 'node:os'
 import { join } from 'node:path'
+import { configPathsIn, PROJECT_CONFIG_FOLDER, personalConfigFolder } from '../../permissions/index.ts'
 import { CREDENTIALS, DATA_FILES, ownData, SYSTEM_CREDENTIALS } from '../../process/index.ts'
 import { findRepositories } from './git/find.ts'
 import { checkoutOf, type GitPaths, gitPathsOf } from './git/layout.ts'
@@ -17,8 +18,6 @@ export interface Reach {
 }
 
 export interface Rules extends Reach, GitPaths {}
-
-const OWN_CONFIGURATION = ['.belay', '.mcp.json']
 
 export function reachOf(policy: SandboxPolicy, given: string): Reach {
   const worktree = real(given)
@@ -53,10 +52,11 @@ export async function rulesOf(policy: SandboxPolicy, given: string): Promise<Rul
   const top = checkoutOf(worktree)?.top ?? worktree
   const near = [top, ...writable].map((folder) => join(folder, '.git')).filter((path) => statsAt(path))
   const git = gitPathsOf([...new Set([...near, ...(await findRepositories(worktree))])])
-  const own = [
-    ...OWN_CONFIGURATION.map((name) => join(worktree, name)),
-    join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'belay'),
-  ]
+  // The command line reads a project's configuration in each folder from the top of the checkout down.
+  const projects = [worktree, ...foldersAbove(worktree)].filter((folder) => isWithin(top, folder))
+  const configs = [...projects.map((folder) => join(folder, PROJECT_CONFIG_FOLDER)), personalConfigFolder()]
+  const links = configs.flatMap(configPathsIn).filter((path) => statsAt(path)?.isSymbolicLink())
+  const own = [...configs, ...links, join(worktree, '.mcp.json')]
   // Either would hide the checkout from git: a `.git` below its top, or a `HEAD` that makes the folder a bare repository.
   const rivals = statsAt(join(top, '.git')) ? ['.git', 'HEAD'].map((name) => join(worktree, name)) : []
   const absent = [...git.absent, ...rivals.filter((path) => !statsAt(path))]
