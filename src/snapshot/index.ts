@@ -1,3 +1,5 @@
+// Each operation starts in `worker/`, and runs synchronously in a thread. Each folder imports only from those after it:
+// worker, write-log, recording, git-state, restore, scan, repository, git.
 export type * from './far-files.ts'
 export * from './local.ts'
 export * from './own-files.ts'

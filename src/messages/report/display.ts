@@ -1,9 +1,6 @@
 import type { ToolPart } from '../message.ts'
 import type { PromptInput } from '../session.ts'
 
-export * from './diff-rows.ts'
-export * from './streamed-calls.ts'
-
 export function stringAt(value: unknown, key: string): string | undefined {
   const found: unknown = value instanceof Object ? Reflect.get(value, key) : undefined
   return typeof found === 'string' ? found : undefined
