@@ -116,7 +116,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       await sees(/^Force stopped by a shutdown \(the process that ran it ended\)\. 2 calls never started\.$/)
     })
 
-    it('keeps the text so far, and puts queued prompts back into the box', async () => {
+    it('keeps the text so far, and holds queued prompts back', async () => {
       const { server, page, say, sees, button, box } = await chat([{ text: 'Once upon a', hold: true }])
       await say('A story')
       await sees('Once upon a')
@@ -125,7 +125,9 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       await box.fill('half typed')
       await button('Stop').click()
       await sees('Stopped. The reply was cut short.')
-      await eventually(() => box.inputValue()).toBe('And another\n\nhalf typed')
+      await sees('Not sent')
+      await button('Edit').click()
+      await eventually(() => box.inputValue()).toBe('half typed\n\nAnd another')
       await eventually(() => stored(server)).toEqual(['A story', 'Once upon a'])
     })
 
@@ -308,20 +310,20 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       expect(await box.inputValue()).toBe('and also')
     })
 
-    it('says that it is offline, keeps a prompt that could not be sent, and catches up', async () => {
-      const { server, page, say, sees, box } = await chat(halves)
+    it('says that it is offline until it is not, catches up, and sends what was typed meanwhile', async () => {
+      const { server, page, say, sees } = await chat([...halves, 'Back again'])
       await say('Count')
       await sees('one two')
       await server.unplug()
       await sees('Reconnecting')
       server.resume()
       await say('Hello?')
+      await sees('Sending')
+      await page.getByLabel('Permission mode').selectOption('ask')
       await sees('The server did not answer')
-      await eventually(() => box.inputValue()).toBe('Hello?')
       await server.replug()
-      await sees('tokens in')
-      await page.getByText('Reconnecting').waitFor({ state: 'detached' })
-      await eventually(() => page.locator('.markdown').allInnerTexts()).toEqual(['one two three four'])
+      await eventually(() => page.getByText(/Reconnecting|did not answer/).count()).toBe(0)
+      await eventually(() => page.locator('.markdown').allInnerTexts()).toEqual(['one two three four', 'Back again'])
     })
 
     it('shows two tabs the same, whichever of them answers, stops or undoes', async () => {
@@ -355,7 +357,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       await sees('Hello')
       const row = page.locator('.session', { has: page.locator(`[href="${new URL(original).hash}"]`) })
       await row.hover()
-      await row.getByRole('button').click()
+      await row.getByRole('button', { name: /^Delete/ }).click()
       await button('Delete', dialog).click()
       await row.waitFor({ state: 'detached' })
       await eventually(() => stored(server)).toEqual(['Hi', 'Hello'])

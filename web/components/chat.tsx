@@ -1,35 +1,31 @@
-import { CircleAlert, WifiOff, X } from 'lucide-react'
 import { type ReactNode, useCallback, useEffect, useMemo, useRef, useState } from 'react'
 import { flushSync } from 'react-dom'
 import {
   ApiError,
   type Client,
-  type PermissionMode,
-  promptText,
+  type PromptInput,
   type RevertedSession,
   type RevertMark,
   type ServerConfig,
-  type StopMode,
 } from '../belay.ts'
-import { openSession } from '../hooks/use-address.ts'
 import { useAttempt } from '../hooks/use-attempt.ts'
-import { useDraft } from '../hooks/use-draft.ts'
-import { useEscape } from '../hooks/use-escape.ts'
+import { useCommands } from '../hooks/use-commands.ts'
 import { useLive } from '../hooks/use-live.ts'
-import { useSend } from '../hooks/use-send.ts'
 import { useUndoState } from '../hooks/use-undo-state.ts'
+import { NEW_CHAT } from '../input/outbox.ts'
+import { type ListedPrompt, undonePrompt } from '../input/prompts.ts'
+import { useDraft } from '../input/use-draft.ts'
+import { useFork } from '../input/use-fork.ts'
+import { useOutbox } from '../input/use-outbox.ts'
 import { isEarlier } from '../state/earlier.ts'
 import { undoneParts } from '../state/turns.ts'
-import { Button, IconButton } from './controls/button.tsx'
-import { Notice } from './controls/notice.tsx'
 import { type Scene, SceneContext } from './conversation/scene.ts'
 import { Transcript } from './conversation/transcript.tsx'
-import { Approval } from './dock/approval.tsx'
-import { Composer } from './dock/composer.tsx'
-import { SessionNotices } from './dock/session-notices.tsx'
+import { Commands } from './dock/commands.tsx'
+import { Dock } from './dock/dock.tsx'
 import { ChatHeader } from './frame/chat-header.tsx'
-import { Splash } from './frame/splash.tsx'
 import { Welcome } from './frame/welcome.tsx'
+import { MissingSession } from './missing-session.tsx'
 import { TrashDialog } from './undo/trash-dialog.tsx'
 import { UndoDialog } from './undo/undo-dialog.tsx'
 import { UndoNotices } from './undo/undo-notices.tsx'
@@ -52,26 +48,27 @@ export function Chat({ client, config, sessionId, offline, covered, onChange, on
   const { messages, status, info, run } = live
   const busy = status !== 'idle'
   const box = useRef<HTMLTextAreaElement>(null)
-  const draft = useDraft(sessionId)
-  const { attempt, working, error, dismiss } = useAttempt()
-  const [firstMode, setFirstMode] = useState<PermissionMode>()
+  const attempts = useAttempt()
+  const { attempt } = attempts
+  const draft = useDraft(sessionId ?? NEW_CHAT)
+  const onStopRefused = (error: unknown): unknown => attempt(() => Promise.reject(error))
+  const outbox = useOutbox({ client, sessionId, live, draft, onStopRefused })
+  const commands = useCommands(client, sessionId, live)
+  const fork = useFork(client, sessionId)
   const [undoing, setUndoing] = useState<RevertMark | 'redo'>()
   const [undoResult, setUndoResult] = useState<RevertedSession>()
   const [trashOpen, setTrashOpen] = useState(false)
   const { turns, standing } = useUndoState(client, live, reconnecting)
   const [sent, setSent] = useState(0)
-  const deliver = useSend({ client, sessionId, mode: firstMode, draft })
-  const mode = (sessionId ? live.permissions?.mode : firstMode) ?? config.permissionMode
 
   // biome-ignore lint/correctness/useExhaustiveDependencies: these are what the list shows of this session
   useEffect(onChange, [status, info?.title, reconnecting, failure])
   // biome-ignore lint/correctness/useExhaustiveDependencies: each session starts afresh
   useEffect(() => {
-    dismiss()
+    attempts.dismiss()
     setUndoing(undefined)
     setUndoResult(undefined)
     setTrashOpen(false)
-    setFirstMode(undefined)
     focusBox()
   }, [sessionId])
 
@@ -81,30 +78,37 @@ export function Chat({ client, config, sessionId, offline, covered, onChange, on
   }
 
   /** The button that was pressed is about to go, so the focus returns to the box. */
-  function act(work: (id: string) => Promise<unknown>): void {
-    if (sessionId) void attempt(() => work(sessionId))
+  async function act(work: (id: string) => Promise<unknown>): Promise<void> {
     focusBox()
+    if (sessionId) await attempt(() => work(sessionId))
   }
 
-  function send(text: string): void {
+  function send(input: PromptInput, earlier?: ListedPrompt): void {
+    outbox.send(input, earlier)
+    attempts.dismiss()
     setSent(sent + 1)
     setUndoResult(undefined)
-    void attempt(() => deliver(text))
     focusBox()
   }
 
-  const stop = (how: StopMode): void =>
-    act(async (id) => draft.restore(id, (await client.stop(id, how)).unsent.map(promptText)))
-  const pressStop = (): void => stop(status === 'stopping' ? 'force' : 'auto')
-  useEscape(busy && !covered, pressStop)
+  /** An undone prompt returns to the box. It leaves again with a redo or another undo, unless it has been changed. */
+  function onUndone(result: RevertedSession, before: RevertMark | undefined): void {
+    const [earlier, now] = [before, result.revert].map((mark) => undonePrompt(messages, mark))
+    setUndoResult(result)
+    if (earlier && now && before?.messageId === result.revert?.messageId) return
+    if (earlier) draft.withdraw(earlier)
+    if (now) draft.add(now)
+  }
 
-  const redo = (): void =>
-    act((id) =>
-      client.unrevert(id).then(setUndoResult, (error: unknown) => {
+  const redo = (): Promise<void> =>
+    act(async (id) => {
+      try {
+        onUndone(await client.unrevert(id), info?.revert)
+      } catch (error) {
         if (error instanceof ApiError && error.code === 'revert-conflict') setUndoing('redo')
         else throw error
-      }),
-    )
+      }
+    })
 
   const allUndone = isEarlier(live, info?.revert)
   const undone = useMemo(() => undoneParts(messages, info?.revert, allUndone), [messages, info?.revert, allUndone])
@@ -114,24 +118,18 @@ export function Chat({ client, config, sessionId, offline, covered, onChange, on
     [client, sessionId],
   )
   const scene = useMemo((): Scene => {
-    if (busy || !sessionId) return { questions: run.questions, undone, turns, readDiff }
-    const onFork = (messageId: string): Promise<void> =>
-      attempt(async () => openSession((await client.fork(sessionId, { messageId })).id))
-    return { questions: run.questions, undone, turns, readDiff, onUndo: setUndoing, onFork }
-  }, [run.questions, undone, turns, readDiff, busy, client, sessionId, attempt])
+    const always = { questions: run.questions, undone, turns, readDiff }
+    return busy ? always : { ...always, onUndo: setUndoing, onFork: (messageId) => attempt(() => fork(messageId)) }
+  }, [run.questions, undone, turns, readDiff, busy, fork, attempt])
 
   if (failure) {
     return (
       <main className="chat" inert={covered}>
-        <Splash title="This session cannot be shown">
-          <p role="alert">{failure}</p>
-          <Button onClick={() => openSession(undefined)}>Start a new chat</Button>
-        </Splash>
+        <MissingSession failure={failure} draft={draft} outbox={outbox} onMenu={onMenu} />
       </main>
     )
   }
 
-  const [question] = run.questions
   return (
     <main className="chat" inert={covered}>
       <title>{info?.title ? `${info.title} · Belay` : 'Belay'}</title>
@@ -150,71 +148,35 @@ export function Chat({ client, config, sessionId, offline, covered, onChange, on
             messages={messages}
             busy={busy}
             sent={sent}
+            streamedCalls={live.streamedCalls}
+            commands={commands}
             onLoadEarlier={live.cursor === undefined ? undefined : () => attempt(loadEarlier)}
           />
         </SceneContext>
-      ) : !sessionId || (live.loaded && !busy && !working) ? (
+      ) : outbox.status === 'idle' && (!sessionId || live.loaded) ? (
         <Welcome config={config} onPick={send} />
       ) : (
         <div className="transcript" aria-busy />
       )}
-      <div className="dock column">
-        <div className="notices">
-          {(offline || reconnecting) && (
-            <Notice
-              tone="warning"
-              icon={WifiOff}
-              title="Reconnecting"
-              detail="A lost connection does not stop a run."
-            />
-          )}
-          {error && (
-            <Notice tone="error" icon={CircleAlert} title="That did not work" detail={error}>
-              <IconButton label="Dismiss" icon={X} onClick={dismiss} />
-            </Notice>
-          )}
-          <SessionNotices
-            live={live}
-            onTakeBack={() => stop('graceful')}
-            onCloseBreaker={() => act((id) => client.setPermissionMode(id, mode))}
-          >
-            {info && (
-              <UndoNotices
-                key={info.id}
-                client={client}
-                info={info}
-                idle={!busy}
-                standing={standing}
-                result={undoResult}
-                onRedo={redo}
-                onDismiss={() => setUndoResult(undefined)}
-              />
-            )}
-          </SessionNotices>
-        </div>
-        {question && (
-          <Approval
-            key={question.requestId}
-            question={question}
-            others={run.questions.length - 1}
-            onReply={(reply) => act((id) => client.replyPermission(id, question.requestId, reply))}
+      <Dock
+        {...{ client, config, sessionId, live, covered, box, draft, outbox, attempts, act, focusBox }}
+        offline={offline || Boolean(reconnecting)}
+        onSend={send}
+      >
+        {info && (
+          <UndoNotices
+            key={info.id}
+            client={client}
+            info={info}
+            idle={!busy}
+            standing={standing}
+            result={undoResult}
+            onRedo={redo}
+            onDismiss={() => setUndoResult(undefined)}
           />
         )}
-        <Composer
-          box={box}
-          draft={draft.text}
-          status={status}
-          mode={mode}
-          breakerOpen={live.permissions?.breakerOpen ?? false}
-          onDraft={draft.set}
-          onSend={() => {
-            draft.set('')
-            send(draft.text)
-          }}
-          onStop={pressStop}
-          onMode={(next) => (sessionId ? attempt(() => client.setPermissionMode(sessionId, next)) : setFirstMode(next))}
-        />
-      </div>
+        <Commands commands={commands} />
+      </Dock>
       {trashOpen && sessionId && (
         <TrashDialog client={client} sessionId={sessionId} onClose={() => setTrashOpen(false)} />
       )}
@@ -226,7 +188,7 @@ export function Chat({ client, config, sessionId, offline, covered, onChange, on
           hasWorktree={Boolean(info?.worktree)}
           onClose={() => setUndoing(undefined)}
           onDone={(result) => {
-            setUndoResult(result)
+            onUndone(result, info?.revert)
             flushSync(() => setUndoing(undefined))
             focusBox()
           }}

@@ -1,6 +1,7 @@
 import { useCallback, useEffect, useRef, useState } from 'react'
-import { type Client, messageOf } from '../belay.ts'
+import type { Client } from '../belay.ts'
 import { fetchEarlier, needsBoundary, PAGE_MESSAGES } from '../state/earlier.ts'
+import { explain } from '../state/format.ts'
 import { applyLive, type Live, NOT_LOADED } from '../state/live.ts'
 import { useVisible } from './use-visible.ts'
 
@@ -50,7 +51,7 @@ export function useLive(client: Client, id: string | undefined): Followed & { lo
         update({ live: applyLive(latest.current.live, event), after: event.id ?? latest.current.after })
       }
     }
-    follow(id).catch((error: unknown) => update({ failure: messageOf(error), reconnecting: false }))
+    follow(id).catch((error: unknown) => update({ failure: explain(error), reconnecting: false }))
     return () => {
       controller.abort()
       cancelAnimationFrame(frame)

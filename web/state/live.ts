@@ -1,12 +1,14 @@
 import {
   type AgentEvent,
   applyEvent,
+  applyStreamedCalls,
   type EventOf,
   type Message,
   type PendingPermission,
   type SessionState,
   type SessionStatus,
   type StopMode,
+  type StreamedCall,
 } from '../belay.ts'
 
 /** What is true of the running turn only, and is in none of its messages. */
@@ -26,18 +28,28 @@ export interface Live extends Partial<SessionState> {
   cursor?: string | undefined
   status: SessionStatus['type']
   run: RunState
+  /** The calls whose arguments are still coming. */
+  streamedCalls: readonly StreamedCall[]
   /** The notices of the latest turn that its messages do not hold. They outlast the turn, so that they can be read. */
   notices: string[]
 }
 
 const NO_RUN: RunState = { questions: [] }
 
-export const NOT_LOADED: Live = { loaded: false, messages: [], status: 'idle', run: NO_RUN, notices: [] }
+export const NOT_LOADED: Live = {
+  loaded: false,
+  messages: [],
+  status: 'idle',
+  run: NO_RUN,
+  streamedCalls: [],
+  notices: [],
+}
 
 export function applyLive(before: Live, event: AgentEvent): Live {
   const messages =
     event.type === 'session.messages' ? withTail(before, event) : { messages: applyEvent(before.messages, event) }
-  const live = { ...before, ...messages, run: applyRun(before.run, event) }
+  const streamedCalls = applyStreamedCalls(before.streamedCalls, event)
+  const live = { ...before, ...messages, run: applyRun(before.run, event), streamedCalls }
   switch (event.type) {
     case 'session.messages':
     case 'session.status':

@@ -1,17 +1,22 @@
 import { ArrowUp, OctagonX, Shield, Square } from 'lucide-react'
-import { type KeyboardEvent, type ReactNode, type RefObject, useLayoutEffect } from 'react'
+import { type ClipboardEvent, type KeyboardEvent, type ReactNode, type RefObject, useLayoutEffect } from 'react'
 import { PERMISSION_MODES, type PermissionMode, type SessionStatus } from '../../belay.ts'
+import type { Draft } from '../../input/use-draft.ts'
+import { useFileDrop } from '../../input/use-file-drop.ts'
 import { Button, IconButton } from '../controls/button.tsx'
+import { AttachButton, AttachedFiles } from './attached-files.tsx'
 
 const MODE_NAMES: Record<PermissionMode, string> = { ask: 'Ask first', 'accept-edits': 'Accept edits', auto: 'Auto' }
 
 interface ComposerProps {
   box: RefObject<HTMLTextAreaElement | null>
-  draft: string
+  draft: Draft
   status: SessionStatus['type']
   mode: PermissionMode
   breakerOpen: boolean
-  onDraft(text: string): void
+  onAttach(files: File[]): void
+  /** The button that had the focus has gone. */
+  onRefocus(): void
   onSend(): void
   onStop(): void
   onMode(mode: PermissionMode): void
@@ -20,37 +25,54 @@ interface ComposerProps {
 export function Composer({ box, draft, status, mode, breakerOpen, ...on }: ComposerProps): ReactNode {
   const busy = status !== 'idle'
   const stopping = status === 'stopping'
-  const empty = draft.trim() === ''
+  const isDragging = useFileDrop(on.onAttach)
 
   // biome-ignore lint/correctness/useExhaustiveDependencies: the height follows the text
   useLayoutEffect(() => {
     if (!box.current) return
     box.current.style.height = 'auto'
     box.current.style.height = `${box.current.scrollHeight}px`
-  }, [draft])
+  }, [draft.text])
 
   function onKeyDown(event: KeyboardEvent): void {
     if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return
     event.preventDefault()
-    if (!empty) on.onSend()
+    if (!draft.isEmpty && !event.repeat) on.onSend()
+  }
+
+  function onPaste(event: ClipboardEvent): void {
+    const { files, types } = event.clipboardData
+    // Office programs copy a picture of the selection along with its text.
+    if (files.length === 0 || (types.includes('text/plain') && types.includes('text/html'))) return
+    event.preventDefault()
+    on.onAttach([...files])
   }
 
   return (
-    <div className="composer">
+    <div className="composer" data-dragging={isDragging || undefined}>
+      <AttachedFiles
+        files={draft.files}
+        onRemove={(file) => {
+          draft.detach(file)
+          on.onRefocus()
+        }}
+      />
       <textarea
         ref={box}
         rows={1}
         aria-label="Message"
-        placeholder={busy ? 'Queue a message…' : 'Message Belay…'}
+        placeholder={isDragging ? 'Drop files to attach them' : busy ? 'Queue a message…' : 'Message Belay…'}
         enterKeyHint="send"
-        value={draft}
-        onChange={(event) => on.onDraft(event.target.value)}
+        value={draft.text}
+        onChange={(event) => draft.setText(event.target.value)}
         onKeyDown={onKeyDown}
+        onPaste={onPaste}
       />
       <span className="visually-hidden" role="status">
         {busy ? 'The agent is working' : 'The agent is ready'}
       </span>
       <div className="composer-row">
+        <AttachButton onAttach={on.onAttach} />
         <label className="mode">
           <Shield aria-hidden />
           <select
@@ -81,7 +103,7 @@ export function Composer({ box, draft, status, mode, breakerOpen, ...on }: Compo
             <kbd aria-hidden>Esc</kbd>
           </Button>
         )}
-        <IconButton look="primary" label="Send" icon={ArrowUp} disabled={empty} onClick={on.onSend} />
+        <IconButton look="primary" label="Send" icon={ArrowUp} disabled={draft.isEmpty} onClick={on.onSend} />
       </div>
     </div>
   )

@@ -1,6 +1,5 @@
-import { Clock, LoaderCircle, ShieldAlert, TriangleAlert } from 'lucide-react'
+import { LoaderCircle, ShieldAlert, TriangleAlert } from 'lucide-react'
 import type { ReactNode } from 'react'
-import { promptText } from '../../belay.ts'
 import { delayOf } from '../../state/account.ts'
 import type { Live } from '../../state/live.ts'
 import { Button } from '../controls/button.tsx'
@@ -8,18 +7,13 @@ import { Notice } from '../controls/notice.tsx'
 
 interface SessionNoticesProps {
   live: Live
-  onTakeBack(): void
-  onCloseBreaker(): void
-  /** More notices, which go above the queue. */
-  children: ReactNode
+  onCloseBreaker(): Promise<void>
 }
 
 /** What the reader must know of a session before the next prompt. */
-export function SessionNotices({ live, onTakeBack, onCloseBreaker, children }: SessionNoticesProps): ReactNode {
-  const { run, status, permissions, messages, notices, waiting = [] } = live
-  const idle = status === 'idle'
+export function SessionNotices({ live, onCloseBreaker }: SessionNoticesProps): ReactNode {
+  const { run, permissions, notices } = live
   const delay = delayOf(live)
-  const queued = waiting.filter(({ id }) => !messages.some((message) => message.id === id))
   return (
     <>
       {permissions?.breakerOpen && (
@@ -44,19 +38,6 @@ export function SessionNotices({ live, onTakeBack, onCloseBreaker, children }: S
         <Notice key={notice} tone="warning" icon={TriangleAlert} detail={notice} />
       ))}
       {delay && <Notice icon={LoaderCircle} spin {...delay} />}
-      {children}
-      {queued.length > 0 && (
-        <ul className="queue" aria-label="Queued messages">
-          {queued.map(({ id, input, state }) => (
-            <li key={id}>
-              <Clock aria-hidden />
-              <span className="clip">{promptText(input)}</span>
-              <span className="tag">{state === 'unsent' ? 'Not sent' : 'Queued'}</span>
-              {state === 'unsent' && idle && <Button onClick={onTakeBack}>Edit</Button>}
-            </li>
-          ))}
-        </ul>
-      )}
     </>
   )
 }

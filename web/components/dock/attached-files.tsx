@@ -1,0 +1,57 @@
+import { FileText, Paperclip, X } from 'lucide-react'
+import { memo, type ReactNode, useRef } from 'react'
+import { ATTACHMENT_LIMITS, type Attached, nameOf } from '../../input/attachments.ts'
+import { revealed } from '../../state/format.ts'
+import { IconButton } from '../controls/button.tsx'
+import { imageSource } from '../conversation/attachment.tsx'
+
+export function AttachButton({ onAttach }: { onAttach(files: File[]): void }): ReactNode {
+  const picker = useRef<HTMLInputElement>(null)
+  return (
+    <>
+      <IconButton
+        label="Attach files"
+        title={`Attach ${ATTACHMENT_LIMITS}`}
+        icon={Paperclip}
+        onClick={() => picker.current?.click()}
+      />
+      <input
+        ref={picker}
+        type="file"
+        multiple
+        hidden
+        onChange={({ target }) => {
+          onAttach([...(target.files ?? [])])
+          // Otherwise the same file could not be chosen again.
+          target.value = ''
+        }}
+      />
+    </>
+  )
+}
+
+/** The files in the message box. */
+export function AttachedFiles({ files, onRemove }: { files: Attached[]; onRemove(file: Attached): void }): ReactNode {
+  if (files.length === 0) return null
+  return (
+    <ul className="attached" aria-label="Attachments">
+      {files.map((file, index) => {
+        const name = revealed(nameOf(file))
+        return (
+          // biome-ignore lint/suspicious/noArrayIndexKey: two files may have one name, and a row has no state
+          <li key={index}>
+            <Thumbnail file={file} />
+            <span className="clip">{name}</span>
+            <IconButton label={`Remove ${name}`} icon={X} onClick={() => onRemove(file)} />
+          </li>
+        )
+      })}
+    </ul>
+  )
+}
+
+/** An image's address holds all its bytes, so it is not built again for each keystroke. */
+const Thumbnail = memo(({ file }: { file: Attached }): ReactNode => {
+  const source = file.type === 'file' && imageSource(file)
+  return source ? <img src={source} alt="" /> : <FileText aria-hidden />
+})

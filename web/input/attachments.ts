@@ -1,0 +1,111 @@
+import { imageMeta } from 'image-meta'
+import type { PromptInput } from '../belay.ts'
+
+/** A file, as the part of a prompt that it is sent as. */
+export type Attached = Exclude<PromptInput, string>[number]
+
+/** As base64, this much still fits among a session's queued prompts, and in the browser's storage for a tab. */
+const MAX_MB = 2.5
+const MAX_FILES = 20
+/** Providers refuse a larger image, in this request and in every later one. */
+const MAX_PIXELS = 8_000
+
+export const ATTACHMENT_LIMITS = `images, PDFs and text files, up to ${MAX_MB} MB in all`
+
+const IMAGE_TYPES: Record<string, string> = {
+  png: 'image/png',
+  jpg: 'image/jpeg',
+  gif: 'image/gif',
+  webp: 'image/webp',
+}
+/** The name is a JSON string. */
+const TEXT_FILE = /^<file name=("(?:[ !#-[\]-\uffff]|\\["\\bfnrt]|\\u[\da-f]{4})*")>\n([\s\S]*)\n<\/file>$/
+
+/**
+ * Reads a file that is to join `others`, or rejects with the reason why it cannot. Its bytes say what it is, since a
+ * browser goes by the name, and takes `main.ts` for a video.
+ */
+export async function readAttachment(file: File, others: Attached[]): Promise<Attached> {
+  const filename = file.name
+  assertRoom(filename, file.size, others)
+  const buffer = await file.arrayBuffer().catch(() => {
+    throw new Error(`${filename} cannot be read. If it is a folder, attach the files in it.`)
+  })
+  const bytes = new Uint8Array(buffer)
+  if (bytes.length === 0) throw new Error(`${filename} is empty.`)
+  const mediaType = isPdf(bytes) ? 'application/pdf' : imageTypeOf(filename, bytes)
+  if (mediaType) return { type: 'file', mediaType, filename, data: toBase64(bytes) }
+  const text = decode(bytes)
+  if (text === undefined) throw new Error(`${filename} is not text, a PDF, or a PNG, JPEG, GIF or WebP image.`)
+  // Several providers refuse text as a file part, and all take it as text.
+  return { type: 'text', text: `<file name=${JSON.stringify(filename)}>\n${text}\n</file>` }
+}
+
+/** The file that a text part holds, if it was attached and not typed. */
+export function textFileOf(text: string): { filename: string; content: string } | undefined {
+  const [, name, content = ''] = TEXT_FILE.exec(text) ?? []
+  return name === undefined ? undefined : { filename: JSON.parse(name), content }
+}
+
+export function nameOf(part: Attached): string {
+  return part.type === 'file' ? (part.filename ?? part.mediaType) : (textFileOf(part.text)?.filename ?? 'text')
+}
+
+export function joinPrompt(text: string, files: Attached[]): PromptInput {
+  if (files.length === 0) return text
+  return text.trim() === '' ? files : [{ type: 'text', text }, ...files]
+}
+
+export function splitPrompt(input: PromptInput): { text: string; files: Attached[] } {
+  if (typeof input === 'string') return { text: input, files: [] }
+  const isTyped = (part: Attached): part is Attached & { type: 'text' } =>
+    part.type === 'text' && !textFileOf(part.text)
+  const typed = input.filter(isTyped).map(({ text }) => text)
+  return { text: typed.join('\n\n'), files: input.filter((part) => !isTyped(part)) }
+}
+
+function assertRoom(filename: string, size: number, others: Attached[]): void {
+  if (others.length >= MAX_FILES) throw new Error(`${filename} does not fit: a message may have ${MAX_FILES} files.`)
+  const total = others.reduce((sum, part) => sum + sizeOf(part), size)
+  if (total <= MAX_MB * 1e6) return
+  const megabytes = Math.ceil(total / 1e5) / 10
+  const cause = others.length > 0 ? `With ${filename} the files come to` : `${filename} has`
+  throw new Error(`${cause} ${megabytes} MB, and a message may have ${MAX_MB} MB.`)
+}
+
+function sizeOf(part: Attached): number {
+  return part.type === 'file' ? (part.data.length * 3) / 4 : new Blob([part.text]).size
+}
+
+function isPdf(bytes: Uint8Array): boolean {
+  return String.fromCharCode(...bytes.subarray(0, 5)) === '%PDF-'
+}
+
+function imageTypeOf(filename: string, bytes: Uint8Array): string | undefined {
+  let image: ReturnType<typeof imageMeta>
+  try {
+    image = imageMeta(bytes)
+  } catch {
+    return undefined
+  }
+  const mediaType = IMAGE_TYPES[image.type ?? '']
+  if (mediaType && Math.max(image.width, image.height) > MAX_PIXELS)
+    throw new Error(`${filename} is over the ${MAX_PIXELS} pixels a side that an image may have.`)
+  return mediaType
+}
+
+/** Reads UTF-16 with a byte order mark, UTF-8, and failing that Windows-1252. Gives nothing for a binary file. */
+function decode(bytes: Uint8Array): string | undefined {
+  const marked = { '255,254': 'utf-16le', '254,255': 'utf-16be' }[bytes.subarray(0, 2).join()]
+  let text: string
+  try {
+    text = new TextDecoder(marked ?? 'utf-8', { fatal: true }).decode(bytes)
+  } catch {
+    text = new TextDecoder('windows-1252').decode(bytes)
+  }
+  return text.includes('\0') ? undefined : text
+}
+
+function toBase64(bytes: Uint8Array): string {
+  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(''))
+}

@@ -1,0 +1,241 @@
+import {
+  ApiError,
+  type Client,
+  type Message,
+  newId,
+  type PermissionMode,
+  type PromptInput,
+  type StopMode,
+  type WaitingPrompt,
+} from '../belay.ts'
+import { explain } from '../state/format.ts'
+import { untilAnswered } from './repeat.ts'
+import { TabValue } from './tab-value.ts'
+
+/** Stands for the session of a chat that has none yet. */
+export const NEW_CHAT = ''
+
+/** An accepted prompt shows until the session's events have it. They count as lost after a shorter silence than this. */
+const ACCEPTED_MS = 30_000
+
+/** A prompt that the session's events have not shown yet. */
+export interface OutgoingPrompt {
+  id: string
+  sessionId: string
+  input: PromptInput
+  /** `stopping`: a stop came while it was on its way. `unsent`: it stays here until the person decides. */
+  state: 'sending' | 'accepted' | 'stopping' | 'unsent'
+  /** A request with it has left, so the server may have it. */
+  hasLeft?: boolean
+  /** The stop that came after it. If the prompt turns out to have arrived, that stop is made again. */
+  stop?: StopMode
+  /** Why the server refused it. */
+  refusal?: string
+  /** For a prompt that waits in the session as unsent, and is sent again: the run that it had there. */
+  earlierRunId?: string
+}
+
+interface OutgoingStop {
+  id: string
+  sessionId: string
+  mode: StopMode
+}
+
+interface Contents {
+  prompts: OutgoingPrompt[]
+  stops: OutgoingStop[]
+  /** How the session of the new chat is to be created. The key makes that safe to repeat. */
+  newChat: { key: string; mode?: PermissionMode }
+}
+
+interface OutboxListeners {
+  /** The new chat has its session. */
+  onCreated(sessionId: string): void
+  onStopRefused(error: unknown): void
+}
+
+/**
+ * The prompts and stops that this tab has yet to deliver. They outlast a reload, and each is repeated under its id until
+ * the server answers.
+ *
+ * A session's prompts leave one at a time, in order. A stop leaves at once: it holds back the prompts that were typed
+ * before it, and those typed after it wait for its answer, so that it cannot hit them.
+ */
+export class Outbox {
+  readonly contents = new TabValue<Contents>('belay.outbox', { prompts: [], stops: [], newChat: { key: newId('ses') } })
+  readonly #client: Client
+  /** The deliveries under way, by the id of the prompt or stop. */
+  readonly #deliveries = new Map<string, AbortController>()
+  #listeners: OutboxListeners | undefined
+
+  constructor(client: Client) {
+    this.#client = client
+  }
+
+  /** Delivers until the function that it returns is called. */
+  start(listeners: OutboxListeners): () => void {
+    this.#listeners = listeners
+    this.#update({ prompts: this.#prompts.filter(({ state }) => state !== 'accepted') })
+    return () => {
+      this.#listeners = undefined
+      this.#deliverWhatIsDue()
+    }
+  }
+
+  /** To send an unsent prompt again, pass its ids as `earlier`. */
+  send(sessionId: string, input: PromptInput, earlier?: { id: string; runId?: string }): void {
+    const id = earlier?.id ?? newId('msg')
+    const { hasLeft } = this.#find(id) ?? {}
+    const prompt: OutgoingPrompt = { id, sessionId, input, state: 'sending', hasLeft, earlierRunId: earlier?.runId }
+    this.#update({ prompts: [...this.#prompts.filter((other) => other.id !== id), prompt] })
+  }
+
+  stop(sessionId: string, mode: StopMode): void {
+    const prompts = this.#prompts.map((prompt): OutgoingPrompt => {
+      if (prompt.sessionId !== sessionId || (prompt.state !== 'sending' && prompt.state !== 'stopping')) return prompt
+      return prompt.hasLeft ? { ...prompt, state: 'stopping', stop: mode } : { ...prompt, state: 'unsent' }
+    })
+    const isRepeat = this.contents.get().stops.some((stop) => stop.sessionId === sessionId && stop.mode === mode)
+    this.#update({ prompts, stops: this.#stopsWith(sessionId, isRepeat ? undefined : mode) })
+  }
+
+  remove(id: string): void {
+    this.#update({ prompts: this.#prompts.filter((prompt) => prompt.id !== id) })
+  }
+
+  setFirstMode(mode: PermissionMode): void {
+    this.#update({ newChat: { ...this.contents.get().newChat, mode } })
+  }
+
+  /** Lets go of the prompts that the session has. To repeat one could start it again after a stop. */
+  reconcile(sessionId: string, messages: Message[], waiting: WaitingPrompt[]): void {
+    for (const prompt of this.#prompts.filter((prompt) => prompt.sessionId === sessionId)) {
+      const message = messages.findLast(({ id }) => id === prompt.id)
+      const waits = findWaiting(waiting, prompt)
+      if (!message && !waits) continue
+      const isActive = message ? !message.outcome : waits?.state !== 'unsent'
+      const stops = this.#stopsWith(sessionId, isActive ? prompt.stop : undefined)
+      this.#update({ prompts: this.#prompts.filter(({ id }) => id !== prompt.id), stops })
+    }
+  }
+
+  get #prompts(): OutgoingPrompt[] {
+    return this.contents.get().prompts
+  }
+
+  #find(id: string): OutgoingPrompt | undefined {
+    return this.#prompts.find((prompt) => prompt.id === id)
+  }
+
+  #promptsWith(id: string, changes: Partial<OutgoingPrompt>): OutgoingPrompt[] {
+    return this.#prompts.map((prompt) => (prompt.id === id ? { ...prompt, ...changes } : prompt))
+  }
+
+  /** An earlier stop of the session stays, since the next prompt must wait until every stop has been answered. */
+  #stopsWith(sessionId: string, mode: StopMode | undefined): OutgoingStop[] {
+    const { stops } = this.contents.get()
+    return mode && sessionId !== NEW_CHAT ? [...stops, { id: newId('stp'), sessionId, mode }] : stops
+  }
+
+  #update(changes: Partial<Contents>): void {
+    this.contents.update(changes)
+    this.#deliverWhatIsDue()
+  }
+
+  /** Starts each delivery whose turn it is, and abandons those that are no longer wanted. */
+  #deliverWhatIsDue(): void {
+    const { prompts, stops } = this.contents.get()
+    const due = new Map<string, (signal: AbortSignal) => Promise<void>>()
+    for (const stop of stops) due.set(stop.id, (signal) => this.#deliverStop(stop, signal))
+    const blocked = new Set(stops.map(({ sessionId }) => sessionId))
+    for (const prompt of prompts) {
+      if (prompt.state === 'stopping' || (prompt.state === 'sending' && !blocked.has(prompt.sessionId))) {
+        due.set(prompt.id, (signal) => this.#deliverPrompt(prompt, signal))
+        blocked.add(prompt.sessionId)
+      }
+    }
+    if (!this.#listeners) due.clear()
+
+    for (const [id, delivery] of this.#deliveries) {
+      if (due.has(id)) continue
+      delivery.abort()
+      this.#deliveries.delete(id)
+    }
+    for (const [id, deliver] of due) {
+      if (this.#deliveries.has(id)) continue
+      const delivery = new AbortController()
+      this.#deliveries.set(id, delivery)
+      // A delivery changes the contents, which must not happen in the middle of this loop.
+      queueMicrotask(() => deliver(delivery.signal))
+    }
+  }
+
+  async #deliverStop({ id, sessionId, mode }: OutgoingStop, signal: AbortSignal): Promise<void> {
+    try {
+      await untilAnswered(this.#client, { signal }, (client) =>
+        client.stop(sessionId, mode, { id, keepUnsent: true, escalate: false }),
+      )
+    } catch (error) {
+      if (signal.aborted || isSignedOut(error)) return
+      this.#listeners?.onStopRefused(error)
+    }
+    this.#update({ stops: this.contents.get().stops.filter((stop) => stop.id !== id) })
+  }
+
+  async #deliverPrompt({ id, input }: OutgoingPrompt, signal: AbortSignal): Promise<void> {
+    let outcome: Partial<OutgoingPrompt>
+    try {
+      const bytes = JSON.stringify(input).length
+      const hasArrived = await untilAnswered(this.#client, { signal, bytes }, (client) => this.#post(client, id))
+      outcome = { state: hasArrived ? 'accepted' : 'unsent' }
+    } catch (error) {
+      if (isSignedOut(error)) return
+      outcome = { state: 'unsent', refusal: explain(error) }
+    }
+    const prompt = this.#find(id)
+    if (signal.aborted || !prompt) return
+    // The first stop may have overtaken the prompt.
+    const stops = this.#stopsWith(prompt.sessionId, outcome.refusal ? undefined : prompt.stop)
+    const isAccepted = outcome.state === 'accepted'
+    this.#update({ prompts: this.#promptsWith(id, { ...outcome, stop: isAccepted ? undefined : prompt.stop }), stops })
+    if (isAccepted) setTimeout(() => this.#find(id)?.state === 'accepted' && this.remove(id), ACCEPTED_MS)
+  }
+
+  /** Makes one try. Resolves with false if the prompt has been stopped, and so is not to be sent. */
+  async #post(client: Client, id: string): Promise<boolean> {
+    if (this.#find(id)?.sessionId === NEW_CHAT) await this.#createSession(client)
+    const prompt = this.#find(id)
+    if (prompt?.state !== 'sending') return false
+    const { sessionId, input, hasLeft } = prompt
+    // An earlier try may have arrived, and been stopped from elsewhere since.
+    if (hasLeft && findWaiting((await client.getSession(sessionId)).waiting, prompt)) return true
+    if (this.#find(id)?.state !== 'sending') return false
+    this.#update({ prompts: this.#promptsWith(id, { hasLeft: true }) })
+    const content = typeof input === 'string' ? { text: input } : { parts: input }
+    await client.prompt(sessionId, { ...content, id, whenBusy: 'queue' })
+    return true
+  }
+
+  async #createSession(client: Client): Promise<void> {
+    const { id } = await client.createSession({ key: this.contents.get().newChat.key })
+    // The person may choose another mode while this one is being set.
+    for (let mode: PermissionMode | undefined; mode !== this.contents.get().newChat.mode; ) {
+      mode = this.contents.get().newChat.mode
+      if (mode) await client.setPermissionMode(id, mode)
+    }
+    const prompts = this.#prompts.map((prompt) =>
+      prompt.sessionId === NEW_CHAT ? { ...prompt, sessionId: id } : prompt,
+    )
+    this.#update({ prompts, newChat: { key: newId('ses') } })
+    this.#listeners?.onCreated(id)
+  }
+}
+
+function findWaiting(waiting: WaitingPrompt[], prompt: OutgoingPrompt): WaitingPrompt | undefined {
+  return waiting.find(({ id, runId }) => id === prompt.id && runId !== prompt.earlierRunId)
+}
+
+/** The page then asks for a new token, and the outbox goes on with that. */
+function isSignedOut(error: unknown): boolean {
+  return error instanceof ApiError && error.status === 401
+}
