@@ -24,8 +24,8 @@ describe.skipIf(!hasTmux)('permissions in a terminal', () => {
     const { cwd, pane } = await inChat([edit, 'Done'], ['--permission-mode', 'ask'], { 'a.txt': 'one\r\ntwo\r\n' })
     await expect
       .poll(() => pane.shows('Make this change?'))
-      .toContain('Change a.txt\n  @@ -1,2 +1,2 @@\n   one\n  -two\n  +2\\u001b[8m')
-    await expect.poll(() => pane.text('styled')).toContain('\x1b[31m-two')
+      .toContain('Change a.txt\n  1  one\n  2 -two\n  2 +2\\u001b[8m')
+    await expect.poll(() => pane.text('styled')).toContain('\x1b[31m2 -two')
     expect(readFileSync(join(cwd, 'a.txt'), 'utf8')).toBe('one\r\ntwo\r\n')
     pane.send('y')
     await pane.shows('Done')

@@ -4,20 +4,24 @@ import {
   DOUBTFUL_NOTE,
   folderLabel,
   groupByFolder,
+  hunkRows,
   noRowsText,
   offersNaming,
   undoHeadline,
   undoRows,
 } from '../../messages/index.ts'
-import { diffLine } from '../render/diff.ts'
+import { drawDiff } from '../render/code/draw-diff.ts'
 import { promptLine } from '../render/prompts.ts'
 import { count, fileName, groupName, hanging, type Prefix, row, wrappedRow } from '../render/words.ts'
-import { style } from '../terminal/index.ts'
+import { hasScreen, style, visible } from '../terminal/index.ts'
 import { programNote } from './advice.ts'
 import type { UndoPlan } from './plan.ts'
 
-/** A `dry-run` shows every row. The others cut long lists, and a `refusal` comes before anything has changed. */
-export type Occasion = 'dry-run' | 'refusal' | 'done'
+/**
+ * A `dry-run` shows every row. So does a `picker`, which suggests no flags, since it has choices of its own. The others
+ * cut long lists, and a `refusal` comes before anything has changed.
+ */
+export type Occasion = 'dry-run' | 'picker' | 'refusal' | 'done'
 
 const LISTED = 20
 const HUNK_LIMIT = { lines: 12, columns: 200 }
@@ -46,7 +50,7 @@ export function interruptedNote({ direction }: UndoPlan): string {
 function linesOf(plan: UndoPlan, report: RevertPreview, occasion: Occasion, prefix: Prefix, flags: string): string[] {
   const rows = undoRows(report)
   const plain = rows.filter(({ note, count }) => note === undefined && count === undefined)
-  const hidden = new Set(occasion === 'dry-run' ? [] : plain.slice(LISTED))
+  const hidden = new Set(showsAll(occasion) ? [] : plain.slice(LISTED))
   const seeAll = occasion === 'done' ? `${prefix}log --all lists every file` : '--dry-run lists them all'
   const headline = undoHeadline(report, occasion === 'done' ? 'done' : 'preview')
   return [
@@ -58,13 +62,17 @@ function linesOf(plan: UndoPlan, report: RevertPreview, occasion: Occasion, pref
       : []),
     ...(rows.some(({ doubtful }) => doubtful) ? doubtLines(rows, occasion, prefix) : []),
     ...report.notes.map((note) => style('dim', hanging('  ', fileName(note)))),
-    ...requestLines(report, occasion, prefix, flags),
+    ...(occasion === 'picker' ? [] : requestLines(report, occasion, prefix, flags)),
     ...(plan.isBesideProgram && occasion === 'done' ? [style('yellow', hanging('  ', programNote(prefix)))] : []),
     ...(occasion === 'dry-run' && rows.some(({ count }) => count)
       ? [style('dim', `  belay ${plan.direction} --dry-run --json lists every file.`)]
       : []),
     ...(occasion === 'dry-run' ? [style('dim', `To do just this, add --expect ${report.token}`)] : []),
   ]
+}
+
+function showsAll(occasion: Occasion): boolean {
+  return occasion === 'dry-run' || occasion === 'picker'
 }
 
 /** How to ask for each kind of change that goes back only on request. */
@@ -103,31 +111,36 @@ function rowLines({ fate, path, count: files, note, doubtful, hunks = [] }: Undo
   const text =
     note === undefined ? (name ?? '') : name === undefined || fate === 'stays' || isNamed ? note : `${name}: ${note}`
   const line = wrappedRow(label, `${fileName(text)}${doubtful ? ` ${DOUBT}` : ''}`)
-  return [NEEDS_ATTENTION.includes(fate) ? style('yellow', line) : line, ...hunkLines(hunks, occasion)]
+  return [NEEDS_ATTENTION.includes(fate) ? style('yellow', line) : line, ...hunkLines(hunks, path ?? '', occasion)]
 }
 
-function hunkLines(hunks: readonly ConflictHunk[], occasion: Occasion): string[] {
-  const signed = (sign: string, text: string): string[] =>
-    text
-      ? text
-          .replace(/\r?\n$/, '')
-          .split(/\r?\n/)
-          .map((line) => `${sign}${line}`)
-      : []
-  const all = hunks.flatMap(({ line, current, replacement }) => [
-    `@@ line ${line}${occasion === 'done' ? '' : ': - is there now, + would replace it'}`,
-    ...signed('-', current),
-    ...signed('+', replacement),
-  ])
-  if (occasion === 'dry-run') return all.map((line) => INDENT + diffLine(line))
-  const { lines, columns } = HUNK_LIMIT
-  const shown = all.slice(0, lines).map((line) => (line.length > columns ? `${line.slice(0, columns)}…` : line))
+function hunkLines(hunks: readonly ConflictHunk[], path: string, occasion: Occasion): string[] {
+  if (hunks.length === 0) return []
+  const { lines, columns } = showsAll(occasion) ? { lines: Infinity, columns: Infinity } : HUNK_LIMIT
+  const key = occasion === 'done' ? '- was there, + has replaced it' : '- is there now, + would replace it'
   const seeAll = occasion === 'done' ? 'the trash has the whole file' : '--dry-run shows them all'
-  const more = all.length > lines ? [style('dim', `… ${count(all.length - lines, 'more line')}; ${seeAll}`)] : []
-  return [...shown.map(diffLine), ...more].map((line) => INDENT + line)
+  const more = ({ length }: readonly unknown[]): string[] =>
+    length > lines ? [INDENT + style('dim', `… ${count(length - lines, 'more line')}; ${seeAll}`)] : []
+  if (hasScreen()) {
+    const rows = hunkRows(hunks)
+    const drawn = drawDiff(rows.slice(0, lines), { path, indent: INDENT, maxLength: columns })
+    return [INDENT + style('dim', key), ...drawn, ...more(rows)]
+  }
+  const all = hunks.flatMap((hunk) => [`@@ line ${hunk.line}${occasion === 'done' ? '' : `: ${key}`}`, ...signed(hunk)])
+  const shown = all.slice(0, lines).map((line) => (line.length > columns ? `${line.slice(0, columns)}…` : line))
+  return [...shown.map((line) => INDENT + visible(line)), ...more(all)]
+}
+
+/** A hunk for a pipe. */
+function signed(hunk: ConflictHunk): string[] {
+  return hunkRows([hunk]).flatMap(({ kind, text, ending }) =>
+    kind === 'note' ? [] : `${kind === 'added' ? '+' : '-'}${text}${ending ? ` [${ending}]` : ''}`,
+  )
 }
 
 function doubtLines(rows: readonly UndoRow[], occasion: Occasion, prefix: Prefix): string[] {
+  const note = `  ${DOUBT} ${DOUBTFUL_NOTE}.`
+  if (occasion === 'picker') return [style('dim', note)]
   const doubted = rows.filter(({ doubtful }) => doubtful)
   const ways = [
     doubted.some(({ fate }) => fate !== 'git') && '--keep PATH',
@@ -141,5 +154,5 @@ function doubtLines(rows: readonly UndoRow[], occasion: Occasion, prefix: Prefix
           `To leave it out: ${prefix}redo, then the same undo with ${flags}`,
         ]
       : [`To leave it out, repeat the command with ${flags}`]
-  return [`  ${DOUBT} ${DOUBTFUL_NOTE}.`, ...advice.map((line) => `      ${line}`)].map((line) => style('dim', line))
+  return [note, ...advice.map((line) => `      ${line}`)].map((line) => style('dim', line))
 }

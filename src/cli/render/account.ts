@@ -1,15 +1,20 @@
-import type { CallStatus, StopReport } from '../../messages/index.ts'
+import { type CallFate, countCalls, fateOfCall, type ReportedCall, type StopReport } from '../../messages/index.ts'
 import { style } from '../terminal/index.ts'
 import { callTitle, oneLine } from './calls.ts'
 import { count, row } from './words.ts'
 
-const FATES: Record<CallStatus, string> = {
+/** Of the calls that sub-agents finished, only this many are listed. */
+const NESTED_LISTED = 8
+
+const FATES: Record<CallFate, string> = {
   succeeded: 'finished',
   failed: 'failed',
   denied: 'denied',
   aborted: 'cut',
   abandoned: 'abandoned',
   skipped: 'skipped',
+  'still-running': 'running',
+  'in-background': 'started',
 }
 
 const REPLIES: Record<StopReport['reply'], string> = {
@@ -22,15 +27,28 @@ const REPLIES: Record<StopReport['reply'], string> = {
 
 /** The lines that say what a stop finished, cut and skipped. */
 export function stopLines({ forced, cause, reply, earlierCalls, lastCalls }: StopReport): string[] {
+  const all = [...earlierCalls, ...lastCalls]
   const kept = earlierCalls.filter(({ depth }) => depth === 0).length
-  const has = (wanted: CallStatus): boolean => lastCalls.some(({ status, depth }) => status === wanted && depth === 0)
+  const has = (wanted: CallFate): boolean => lastCalls.some(({ status }) => status === wanted)
+  const nested = lastCalls.filter((each) => each.depth > 0 && fateOfCall(each) === 'succeeded')
+  const unlisted = new Set(nested.slice(0, -NESTED_LISTED))
+  const listed = lastCalls.filter((each) => !unlisted.has(each))
   const rows = [
     kept > 0 && row('kept', count(kept, 'earlier result')),
     (reply !== 'finished' || lastCalls.length === 0) && REPLIES[reply],
-    ...lastCalls.map(({ call, status, depth }) => row(FATES[status], '  '.repeat(depth) + callTitle(call))),
+    ...listed.map(callRow),
+    unlisted.size > 0 && row('finished', `  … and ${count(unlisted.size, 'more call')} of sub-agents`),
     has('aborted') && style('dim', '  A cut call may have partly run.'),
     has('abandoned') && style('dim', '  An abandoned call may still be running.'),
+    // A few calls of the last step are counted at a glance.
+    ...(earlierCalls.length > 0 || all.some(({ depth }) => depth > 0) ? countCalls(all) : []).map((sentence, index) =>
+      style('dim', row(index === 0 ? 'in all' : '', sentence)),
+    ),
   ]
   const title = oneLine(`■ ${forced ? 'Aborted' : 'Stopped'}${cause}`)
   return [style('yellow', title), ...rows.filter((line) => typeof line === 'string')]
+}
+
+function callRow(reported: ReportedCall): string {
+  return row(FATES[fateOfCall(reported)], '  '.repeat(reported.depth) + callTitle(reported.call))
 }

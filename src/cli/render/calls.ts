@@ -2,19 +2,27 @@ import {
   type CallStatus,
   callsIn,
   contentText,
+  diffRows,
   finalStatus,
   isOpen,
   type Message,
+  partialArguments,
+  type StreamedCall,
   stringAt,
   subjectOf,
   type ToolPart,
 } from '../../messages/index.ts'
-import { clean, outputLines, type Style, style } from '../terminal/index.ts'
+import { clean, hasScreen, outputLines, type Style, style } from '../terminal/index.ts'
+import { drawDiff } from './code/draw-diff.ts'
+import { count } from './words.ts'
 
 const LINE_LIMIT = 300
 const OUTPUT_LINES = 4
 const PATCH_LINES = 16
+const PATCH_ROWS_ON_SCREEN = 30
+const STREAMED_LINES = 3
 const NESTED_CALLS = 4
+const INDENT = '  '
 
 const MARKS: Record<CallStatus, [mark: string, colour: Style]> = {
   succeeded: ['✓', 'green'],
@@ -29,9 +37,30 @@ export function oneLine(text: string): string {
   return shorten(clean(text).trim().replace(/\s+/g, ' '))
 }
 
-/** A call's name and its most telling argument. */
-export function callTitle({ name, args }: ToolPart): string {
-  return `${style('bold', oneLine(name))} ${oneLine(subjectOf(args))}`.trimEnd()
+/** A call's name and its most telling argument. The mark comes before that, since a long argument is cut. */
+export function callTitle({ name, args, approval }: ToolPart): string {
+  const used = approval?.args ?? args
+  const mark = Object(used).unsandboxed === true ? ` ${style('yellow', '[outside the sandbox]')}` : ''
+  return `${style('bold', oneLine(name))}${mark} ${oneLine(subjectOf(used))}`.trimEnd()
+}
+
+/** The line of a call whose arguments are still coming, and under it the last lines of the one that is growing. */
+export function streamedCallLines({ name, text }: StreamedCall, spinner: string): string[] {
+  const args = partialArguments(text)
+  const subject = subjectOf(args, '')
+  const title = `${style('dim', spinner)} ${style('bold', oneLine(name))} ${oneLine(subject)}`.trimEnd()
+  const last = Object.values(args).at(-1)
+  const growing = typeof last === 'string' ? last : (JSON.stringify(last) ?? '')
+  if (growing === subject && !growing.includes('\n')) return [title]
+  const lines = growing.split('\n')
+  const shown = outputLines(
+    lines
+      .slice(-STREAMED_LINES)
+      .map((line) => line.slice(-LINE_LIMIT))
+      .join('\n'),
+  )
+  const size = lines.length > STREAMED_LINES ? style('dim', ` · ${count(lines.length, 'line')}`) : ''
+  return [title + size, ...shown.map((line) => style('dim', indent(line)))]
 }
 
 /** The line of a call that has no result yet, and under it its latest output, or what its sub-agent is doing. */
@@ -56,8 +85,12 @@ function subAgentLines(transcript: Message[], spinner: string): string[] {
 }
 
 /** The line of a finished call, and under it its sub-agent's calls and a glimpse of its result. */
-export function endedCallLines(call: ToolPart): string[] {
-  return [endedTitle(call), ...[...callsIn(call.transcript).flatMap(endedCallLines), ...glimpse(call)].map(indent)]
+export function endedCallLines(call: ToolPart, margin = ''): string[] {
+  return [
+    margin + endedTitle(call),
+    ...callsIn(call.transcript).flatMap((nested) => endedCallLines(nested, margin + INDENT)),
+    ...glimpse(call, margin + INDENT),
+  ]
 }
 
 /** Why a call was cut off from its workspace, if it was. Its glimpse has room only for the start of that. */
@@ -74,12 +107,16 @@ function endedTitle(call: ToolPart): string {
 }
 
 function indent(line: string): string {
-  return `  ${line}`
+  return INDENT + line
 }
 
-function glimpse(call: ToolPart): string[] {
+function glimpse(call: ToolPart, margin: string): string[] {
   const patch = stringAt(call.details, 'patch')
-  if (patch) return patchLines(patch)
+  if (patch && hasScreen()) return numberedPatchLines(patch, stringAt(call.details, 'path') ?? '', margin)
+  return (patch ? changedLines(patch) : resultLines(call)).map((line) => margin + line)
+}
+
+function resultLines(call: ToolPart): string[] {
   // Its sub-agent's calls already show what was cut.
   if (call.status === 'aborted' && callsIn(call.transcript).length > 0) return []
   if (call.status === 'skipped' || (call.status === 'succeeded' && call.name !== 'shell')) return []
@@ -88,12 +125,20 @@ function glimpse(call: ToolPart): string[] {
   return [style('dim', `… ${lines.length - OUTPUT_LINES} earlier lines`), ...lines.slice(-OUTPUT_LINES)]
 }
 
-function patchLines(patch: string): string[] {
+function numberedPatchLines(patch: string, path: string, margin: string): string[] {
+  const rows = diffRows(patch)
+  const more = rows.length - PATCH_ROWS_ON_SCREEN
+  const shown = drawDiff(rows.slice(0, PATCH_ROWS_ON_SCREEN), { path, indent: margin, maxLength: LINE_LIMIT })
+  return more > 0 ? [...shown, margin + style('dim', `… ${count(more, 'more line')}`)] : shown
+}
+
+/** For a log, only what has changed. */
+function changedLines(patch: string): string[] {
   const all = outputLines(patch)
   const changed = all.slice(all.findIndex((line) => line.startsWith('@@')) + 1).filter((line) => /^[+-]/.test(line))
-  const shown = changed.slice(0, PATCH_LINES).map((line) => style(line[0] === '+' ? 'green' : 'red', shorten(line)))
+  const shown = changed.slice(0, PATCH_LINES).map(shorten)
   const more = changed.length - shown.length
-  return more > 0 ? [...shown, style('dim', `… ${more} more`)] : shown
+  return more > 0 ? [...shown, `… ${more} more`] : shown
 }
 
 function shorten(line: string): string {

@@ -1,5 +1,6 @@
 import {
   type ChangeSummary,
+  diffRows,
   type FileDiff,
   type Grouped,
   groupByFolder,
@@ -8,11 +9,10 @@ import {
 } from '../../messages/index.ts'
 import type { Changes } from '../history/changes.ts'
 import { belay } from '../setup/workspace.ts'
-import { type Style, style, visible } from '../terminal/index.ts'
+import { style, visible } from '../terminal/index.ts'
+import { drawDiff } from './code/draw-diff.ts'
 import { count, fileName, groupName, hanging, type Prefix, row } from './words.ts'
 
-const COLOURS: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'dim', '\\': 'dim' }
-const HEADER = /^--- [^\n]*\n\+\+\+ [^\n]*\n/m
 const NO_LIMIT = { files: Infinity, lines: Infinity, columns: Infinity }
 const seeAll = (): string => `${belay()}diff | less shows them all`
 
@@ -53,7 +53,7 @@ export function uncoveredLines(uncovered: readonly Uncovered[], limit = Infinity
 }
 
 /**
- * For people: a title for each file, and its changes in colour, a file at a time. A crowded folder, and what is past
+ * For people: a title for each file, and its changes with line numbers, a file at a time. A crowded folder, and what is past
  * `limit`, are only counted.
  */
 export async function* diffLines({ files, inFull, named }: Changes, limit = NO_LIMIT): AsyncGenerator<string[]> {
@@ -69,12 +69,12 @@ export async function* diffLines({ files, inFull, named }: Changes, limit = NO_L
       continue
     }
     const diff: FileDiff = room > 0 ? (await diffs.next()).value : item
-    const lines = diff.omitted ? [] : diff.patch.replace(HEADER, '').split(/\r?\n/).slice(0, -1)
+    const lines = diff.omitted ? [] : diffRows(diff.patch)
     const shown = lines.slice(0, room)
     room -= shown.length
     yield [
       title,
-      ...shown.map((line) => diffLine(line.length > limit.columns ? `${line.slice(0, limit.columns)}…` : line)),
+      ...drawDiff(shown, { path: item.file, maxLength: limit.columns }),
       ...(shown.length < lines.length ? [style('dim', `… ${count(lines.length - shown.length, 'more line')}`)] : []),
       ...(diff.omitted ? [style('dim', '… name this file to see its diff')] : []),
       '',
@@ -82,11 +82,6 @@ export async function* diffLines({ files, inFull, named }: Changes, limit = NO_L
   }
   const more = groups.slice(listed.length).reduce((sum, { items }) => sum + items.length, 0)
   if (more > 0) yield [style('dim', `… ${count(more, 'more file')}; ${seeAll()}`), '']
-}
-
-export function diffLine(line: string): string {
-  const colour = COLOURS[line.charAt(0)]
-  return colour ? style(colour, visible(line)) : visible(line)
 }
 
 /** For programs: unified diffs. A pipe may still end in a terminal, so only line endings pass unescaped. */

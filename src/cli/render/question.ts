@@ -1,31 +1,54 @@
-import { messageOf, stringAt } from '../../messages/index.ts'
+import { diffRows, messageOf, stringAt } from '../../messages/index.ts'
 import type { PermissionRequest } from '../../permissions/index.ts'
 import { EXCERPT_NOTE, type FileChange, patchOf, planEdit, planWrite } from '../../tools/index.ts'
 import { localWorkspace } from '../../workspace/index.ts'
 import { farWorkspace } from '../setup/workspace.ts'
-import { style, visible } from '../terminal/index.ts'
+import { revealed, screenColumns, screenRows, style, wrap } from '../terminal/index.ts'
 import { oneLine } from './calls.ts'
-import { diffLine } from './diff.ts'
+import { drawDiff } from './code/draw-diff.ts'
+
+/** The rows that a question and its answer take under the subject, with some to spare. */
+const QUESTION_ROWS = 6
+const BLANK_LINES = /\n(?:[ \t]*\n){3,}/g
+
+interface Question {
+  subject: string
+  text: string
+}
 
 /** All that a call would do, with nothing hidden or cut, and the question to put under it. */
-export async function questionAbout(request: PermissionRequest): Promise<{ subject: string; text: string }> {
+export async function questionAbout(request: PermissionRequest): Promise<Question> {
+  const { subject, text } = await describe(request)
+  const { length } = wrap(subject, screenColumns())
+  if (length <= screenRows() - QUESTION_ROWS) return { subject, text }
+  return { subject, text: `This takes ${length} rows. Scroll up to read all of it.\n${text}` }
+}
+
+async function describe(request: PermissionRequest): Promise<Question> {
   const { name, args } = request
   const command = stringAt(args, 'command')
   if (name === 'shell' && command !== undefined) {
-    const subject = `${style('yellow', '$')} ${visible(command).replaceAll('\n', '\n  ')}`
-    const { background, unsandboxed } = Object(args)
-    return {
-      subject,
-      text: `Run this command${background ? ' in the background' : ''}${unsandboxed ? ' OUTSIDE the sandbox' : ''}?`,
-    }
+    const { background, unsandboxed, privileged } = Object(args)
+    const ways = [
+      background && ' in the background',
+      unsandboxed && ' OUTSIDE the sandbox',
+      privileged && ', with sudo allowed',
+    ]
+    return { subject: commandOf(command), text: `Run this command${ways.filter(Boolean).join('')}?` }
   }
-  const call = `${style('bold', visible(name))} ${visible(JSON.stringify(args) ?? '')}`
+  const call = `${style('bold', revealed(name))} ${revealed(JSON.stringify(args) ?? '')}`
   try {
     const change = await changeOf(request)
     return change ? { subject: diffOf(change), text: 'Make this change?' } : { subject: call, text: 'Allow this call?' }
   } catch (error) {
     return { subject: `${call}\n${style('dim', `No diff: ${oneLine(messageOf(error))}`)}`, text: 'Allow this call?' }
   }
+}
+
+/** A run of blank lines is counted, so that it cannot push a part of the command out of the window. */
+function commandOf(command: string): string {
+  const counted = (run: string): string => `\n${style('yellow', `⋮ ${run.split('\n').length - 2} blank lines`)}\n`
+  return `${style('yellow', '$')} ${revealed(command).replace(BLANK_LINES, counted).replaceAll('\n', '\n  ')}`
 }
 
 function changeOf(request: PermissionRequest): Promise<FileChange> | undefined {
@@ -38,9 +61,11 @@ function changeOf(request: PermissionRequest): Promise<FileChange> | undefined {
 }
 
 function diffOf(change: FileChange): string {
-  const title = `${style('bold', change.before === undefined ? 'Create' : 'Change')} ${visible(change.path)}`
-  const lines = patchOf(change).split(/\r?\n/).slice(2, -1)
+  const title = `${style('bold', change.before === undefined ? 'Create' : 'Change')} ${revealed(change.path)}`
+  const lines = diffRows(patchOf(change))
+  // An excerpt's lines are counted from its own start, and not from the file's.
+  const rows = change.excerpt ? lines.map(({ before: _, after: __, ...row }) => row) : lines
   const verb = change.excerpt?.before === '' ? 'All of it is replaced. ' : ''
   const note = change.excerpt ? [style('dim', `  ${verb}${EXCERPT_NOTE}`)] : []
-  return [title, ...note, ...lines.map((line) => `  ${diffLine(line)}`)].join('\n')
+  return [title, ...note, ...drawDiff(rows, { path: change.path, indent: '  ' })].join('\n')
 }

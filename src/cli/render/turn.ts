@@ -1,14 +1,18 @@
 import {
   applyEvent,
+  applyStreamedCalls,
+  type CommandInfo,
   callsIn,
   type EventOf,
   isOpen,
   type Message,
+  messageOf,
   NO_CHANGES,
   partsOf,
   type RunEvent,
   reportStop,
   type StopMode,
+  type StreamedCall,
   summaryOf,
   type ToolPart,
   textOf,
@@ -16,9 +20,11 @@ import {
 } from '../../messages/index.ts'
 import { clean, type Output, type Style, style } from '../terminal/index.ts'
 import { stopLines } from './account.ts'
-import { endedCallLines, lostLinkOf, oneLine, openCallLines } from './calls.ts'
+import { endedCallLines, lostLinkOf, oneLine, openCallLines, streamedCallLines } from './calls.ts'
+import { stillRunningLines } from './commands.ts'
 import { changesLine, uncoveredLines } from './diff.ts'
 import { printPrompt } from './prompts.ts'
+import { sourceLines } from './sources.ts'
 import { adviceOnUnasked } from './unasked.ts'
 import { usageLine } from './usage.ts'
 
@@ -27,10 +33,18 @@ const UNCOVERED_LISTED = 10
 
 export type TurnEvent = RunEvent | EventOf<'session.diff'>
 
-/** Shows one turn. It knows nothing but the events, so it can show a run from anywhere. */
-export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (event: TurnEvent) => void {
+/**
+ * Shows one turn. It needs nothing but the events, so it can show a run from anywhere. The chat outlives a turn, and
+ * passes `commands` to have the session's background commands named at the end.
+ */
+export function renderTurn(
+  output: Output,
+  keys: 'with-keys' | 'no-keys',
+  commands?: () => Promise<readonly CommandInfo[]> | undefined,
+): (event: TurnEvent) => void {
   const began = Date.now()
   let messages: Message[] = []
+  let streamed: readonly StreamedCall[] = []
   let changes = NO_CHANGES
   let stopping: StopMode | undefined
   let compacting = false
@@ -59,7 +73,7 @@ export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (even
       output.gap()
     }
     prosePart = partId
-    output.prose(clean(text))
+    output.prose(text)
   }
 
   function activity(thinking: boolean): string {
@@ -90,8 +104,9 @@ export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (even
     const hint = stopping === 'force' ? 'Ctrl+C exits' : stopping ? 'Esc again forces' : 'Esc stops · Ctrl+C forces'
     const status = `${spinner} ${activity(thinking)} ${Math.floor(elapsed / 1000)}s${keys === 'with-keys' ? ` · ${hint}` : ''}`
     return [
-      ...(prosePart && open.length > 0 ? [''] : []),
+      ...(prosePart && open.length + streamed.length > 0 ? [''] : []),
       ...open.flatMap((call) => openCallLines(call, spinner)),
+      ...(asking ? [] : streamed.flatMap((call) => streamedCallLines(call, spinner))),
       ...(thinking ? [style('dim', oneLine(part.text.slice(-70)))] : []),
       '',
       ...(asking ? [] : [style('dim', status)]),
@@ -119,6 +134,26 @@ export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (even
     const advice = adviceOnUnasked(messages)
     if (advice) note('yellow', advice)
     output.gap()
+    // A shutdown ends the commands, and closes the store.
+    if (event.cause?.source === 'shutdown') return
+    showCommands().catch((error: unknown) => note('red', `✗ Cannot list the background commands. ${messageOf(error)}`))
+  }
+
+  /** This comes last, so that the account of a stop never waits for the store. */
+  async function showCommands(): Promise<void> {
+    const lines = stillRunningLines((await commands?.()) ?? [])
+    if (lines.length === 0) return
+    output.printClipped(lines)
+    output.gap()
+  }
+
+  function showSources(messageId: string): void {
+    const reply = messages.findLast(({ id }) => id === messageId)
+    const lines = reply ? sourceLines(reply) : []
+    if (lines.length === 0) return
+    endProse()
+    output.print(lines.join('\n'))
+    output.gap()
   }
 
   return (event) => {
@@ -127,6 +162,7 @@ export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (even
       return
     }
     messages = applyEvent(messages, event)
+    streamed = applyStreamedCalls(streamed, event)
     switch (event.type) {
       case 'run-start':
         onlyCompacts = !event.message
@@ -154,6 +190,7 @@ export function renderTurn(output: Output, keys: 'with-keys' | 'no-keys'): (even
         return note('yellow', `↻ Trying again in ${(event.delayMs / 1000).toFixed(1)}s.${discarded} ${event.message}`)
       }
       case 'step-finish':
+        showSources(event.messageId)
         if (event.part.reason === 'length') note('yellow', "The reply ended at the model's limit of output.")
         if (event.part.reason === 'content-filter') note('yellow', "The provider's content filter ended the reply.")
         if (event.part.reason === 'other')

@@ -1,9 +1,11 @@
+import { clean } from './clean.ts'
+
 /** Gives the live lines. `asking` while a question waits for the user. */
 export type LiveView = (asking: boolean) => string[]
 
-/** Where a turn is shown. Text must already have passed through `clean` or `visible`. */
+/** Where a turn is shown. Apart from prose, text must already have passed through `clean` or `visible`. */
 export interface Output {
-  /** More of the model's words. */
+  /** More of the model's words, as it sent them. A screen renders them as Markdown. */
   prose(text: string): void
   /** Whole lines of Belay's own. They end the prose before them. */
   print(text: string): void
@@ -26,7 +28,8 @@ export class PlainOutput implements Output {
     this.#notes = notes
   }
 
-  prose(text: string): void {
+  prose(words: string): void {
+    const text = clean(words)
     if (!text) return
     this.#writeGap()
     process.stdout.write(text)

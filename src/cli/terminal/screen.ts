@@ -1,8 +1,9 @@
-import stringWidth from 'string-width'
-import { clip, wrap } from './layout.ts'
+import { clip, screenColumns, screenRows, widthOf, wrap } from './layout.ts'
 import type { LiveView, Output } from './output.ts'
+import { Transcript } from './transcript.ts'
 
 const FRAME_MS = 100
+const PROSE_MS = 25
 const HIDE_CURSOR = '\x1b[?25l'
 const SHOW_CURSOR = '\x1b[?25h'
 
@@ -19,48 +20,41 @@ export class Screen implements Output {
   #view: LiveView | undefined
   #ticker: NodeJS.Timeout | undefined
   #scheduled: NodeJS.Immediate | undefined
-  /** Finished rows that wait for the next draw. */
-  #finished: string[] = []
-  /** The last row of prose, which may still grow or wrap. */
-  #growing = ''
-  #afterGap = true
+  #proseTimer: NodeJS.Timeout | undefined
+  readonly #transcript = new Transcript(() => this.refresh())
   /** The widths of the redrawn rows, up to the cursor. */
   #drawn: number[] = []
 
   constructor() {
     process.stdout.on('resize', () => this.refresh())
     process.on('exit', () => {
-      this.#endProse()
       this.#view = undefined
       this.footer = () => undefined
-      this.#draw()
+      this.#paint(this.#transcript.takeAll(this.columns), undefined)
     })
   }
 
-  /** One short of the real width: terminals disagree on where the cursor is after a full row. */
   get columns(): number {
-    return Math.max((process.stdout.columns || 80) - 1, 8)
+    return screenColumns()
   }
 
   prose(text: string): void {
-    const rows = wrap(this.#growing + text, this.columns)
-    this.#growing = rows.pop() ?? ''
-    this.#add(rows)
+    this.#transcript.addProse(text)
+    // Chunks can come far more often than anyone can see them.
+    this.#proseTimer ??= setTimeout(() => this.refresh(), PROSE_MS).unref()
   }
 
   print(text: string): void {
-    this.#endProse()
     this.#add(wrap(text, this.columns))
   }
 
   printClipped(lines: string[]): void {
-    this.#endProse()
     this.#add(lines.map((line) => clip(line, this.columns)))
   }
 
   gap(): void {
-    this.#endProse()
-    if (!this.#afterGap) this.#add([''])
+    this.#transcript.addGap()
+    this.refresh()
   }
 
   live(view: LiveView | undefined): void {
@@ -81,34 +75,36 @@ export class Screen implements Output {
     this.#scheduled ??= setImmediate(() => this.#draw())
   }
 
-  #endProse(): void {
-    if (this.#growing) this.#add([this.#growing])
-    this.#growing = ''
-  }
-
   #add(rows: string[]): void {
-    for (const row of rows) {
-      this.#finished.push(row)
-      this.#afterGap = row === ''
-    }
+    this.#transcript.addRows(rows)
     this.refresh()
   }
 
   #draw(): void {
     this.#scheduled = undefined
+    clearTimeout(this.#proseTimer)
+    this.#proseTimer = undefined
+    const finished = this.#transcript.take(this.columns)
     const footer = this.footer(this.columns)
+    // A question must not be shown before what it asks about.
+    this.#paint(finished, footer?.asking && this.#transcript.isBehind ? undefined : footer)
+    // Loading begins once the prompt is drawn, and for a turn, while the model has yet to answer.
+    if (this.#view || this.#transcript.isBehind) this.#transcript.loadMarkdown()
+  }
+
+  #paint(finished: string[], footer: Footer | undefined): void {
     const below = footer?.rows ?? ['']
-    const above = [...(this.#growing ? [this.#growing] : []), ...(this.#view?.(footer?.asking ?? false) ?? [])]
-    // Rows that scroll off the top could never be erased.
-    const rows = [...above, ...below].slice(-(process.stdout.rows || 24)).map((row) => clip(row, this.columns))
+    // Rows that scroll off the top could never be erased, and a window that is narrowed makes more rows of these.
+    const growing = this.#transcript.preview(this.columns, Math.ceil(screenRows() / 2))
+    const above = [...growing, ...(this.#view?.(footer?.asking ?? false) ?? [])]
+    const rows = [...above, ...below].slice(-screenRows()).map((row) => clip(row, this.columns))
     const { row, column } = footer?.cursor ?? { row: 0, column: 0 }
     const rise = Math.min(below.length - 1 - row, rows.length - 1)
 
-    const text = [...this.#finished, ...rows].join('\n')
+    const text = [...finished, ...rows].join('\n')
     const cursor = footer || !this.#view ? SHOW_CURSOR : ''
     process.stdout.write(`${HIDE_CURSOR}${this.#erase()}${text}${up(rise)}\x1b[${column + 1}G${cursor}`)
-    this.#finished = []
-    this.#drawn = [...rows.slice(0, -1 - rise).map((drawn) => stringWidth(drawn)), column]
+    this.#drawn = [...rows.slice(0, -1 - rise).map(widthOf), column]
   }
 
   #erase(): string {
