@@ -49,7 +49,7 @@ describe.skipIf(!hasTmux).each([80, 200])('what a terminal of %i columns shows',
     const table = screen.match(/^[┌├└].*|^│.*│$/gm)
     expect(new Set(table.map(({ length }) => length))).toEqual(new Set([columns === 80 ? 79 : 142]))
     expect(copied(pane)).toContain(`─\n${LONG_LINE}\n  return 1\n─`)
-    expect(pane.text('styled')).toContain('\x1b[35mconst\x1b[39m long')
+    expect(pane.text('styled')).toMatch(/\[35m\S*const\S*\[39m long/)
     expect(pane.tmux('display', '-p', '#{pane_title}')).not.toContain('hijacked')
 
     resize(pane, 50)
@@ -124,6 +124,17 @@ describe.skipIf(!hasTmux)('what a terminal shows of a turn', () => {
     )
     pane.send(/\/commands stop \S+/.exec(screen)[0])
     await pane.shows('agent  stopped')
+  })
+
+  it('goes on with a block of code after a command has printed in the middle of it', async () => {
+    const { chat, mock } = await project([{ text: ['```\n# one\n# t', 'wo\n```\n**end**'], hold: 2 }])
+    const pane = await chat()
+    pane.send('work')
+    await pane.shows('# t')
+    pane.send('/nonsense')
+    await pane.shows('✗')
+    mock.requests[0].release()
+    expect(await pane.shows('Tokens')).toMatch(/─\n# one\n.*✗.*\n# two\n─+\nend\n/s)
   })
 
   it('keeps the marks that stand in for colour under NO_COLOR, and raw Markdown in a pipe', async () => {

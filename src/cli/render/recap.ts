@@ -71,5 +71,6 @@ function printTurn(output: Output, [prompt, ...rest]: Message[], limit: typeof L
   const shown = reply.slice(0, limit.length).split('\n', limit.lines).join('\n')
   output.gap()
   output.prose(shown)
+  output.endProse()
   if (shown.length < reply.length) output.print(style('dim', '… the reply goes on'))
 }

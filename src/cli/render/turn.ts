@@ -58,7 +58,9 @@ export function renderTurn(
   const calls = (): ToolPart[] => callsIn(messages.slice(-1))
 
   function endProse(): void {
-    if (prosePart) output.gap()
+    if (!prosePart) return
+    output.endProse()
+    output.gap()
     prosePart = undefined
   }
 
@@ -70,6 +72,7 @@ export function renderTurn(
   function write({ partId, text }: EventOf<'text-delta'>): void {
     if (partId !== prosePart) {
       if (!text.trim()) return
+      endProse()
       output.gap()
     }
     prosePart = partId

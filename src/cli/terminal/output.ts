@@ -7,7 +7,9 @@ export type LiveView = (asking: boolean) => string[]
 export interface Output {
   /** More of the model's words, as it sent them. A screen renders them as Markdown. */
   prose(text: string): void
-  /** Whole lines of Belay's own. They end the prose before them. */
+  /** Ends the words so far. Until then, a screen puts other lines above their unfinished end, so that a block survives. */
+  endProse(): void
+  /** Whole lines of Belay's own. */
   print(text: string): void
   /** Lines that a screen cuts to its width. */
   printClipped(lines: string[]): void
@@ -34,6 +36,10 @@ export class PlainOutput implements Output {
     this.#writeGap()
     process.stdout.write(text)
     this.#at = text.endsWith('\n') ? 'line-start' : 'mid-line'
+  }
+
+  endProse(): void {
+    this.#endLine()
   }
 
   print(text: string): void {

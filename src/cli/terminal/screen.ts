@@ -44,6 +44,11 @@ export class Screen implements Output {
     this.#proseTimer ??= setTimeout(() => this.refresh(), PROSE_MS).unref()
   }
 
+  endProse(): void {
+    this.#transcript.endProse()
+    this.refresh()
+  }
+
   print(text: string): void {
     this.#add(wrap(text, this.columns))
   }

@@ -6,7 +6,7 @@ import { fold, wrap } from './layout.ts'
 const WORK_MS = 15
 const SLICE_LENGTH = 2_000
 
-type Entry = { type: 'prose'; text: string } | { type: 'rows'; rows: string[] } | { type: 'gap' }
+type Entry = { type: 'prose'; text: string } | { type: 'rows'; rows: string[] } | { type: 'gap' | 'end-of-prose' }
 
 /** What waits to be drawn above the footer, in order. All that follows prose waits until the prose is laid out. */
 export class Transcript {
@@ -41,6 +41,10 @@ export class Transcript {
     else this.#entries.push({ type: 'prose', text })
   }
 
+  endProse(): void {
+    this.#entries.push({ type: 'end-of-prose' })
+  }
+
   addRows(rows: string[]): void {
     this.#entries.push({ type: 'rows', rows })
   }
@@ -66,7 +70,7 @@ export class Transcript {
 
   /** All that is left, for a process that is exiting and cannot wait. */
   takeAll(columns: number): string[] {
-    this.addRows([])
+    this.endProse()
     const rows: string[][] = []
     for (let entry = this.#entries[0]; entry; entry = this.#entries[0]) rows.push(this.#advance(entry, columns))
     return rows.flat()
@@ -90,9 +94,11 @@ export class Transcript {
     this.#entries.shift()
     // The process is exiting before the parser has loaded, so the words are kept as they came.
     if (entry.type === 'prose') return this.#noted(wrap(clean(entry.text), columns))
-    const ending = this.#noted(this.#reply?.end(columns) ?? [])
+    if (entry.type === 'rows') return this.#noted(entry.rows)
+    if (entry.type === 'gap') return this.#noted(this.#afterGap ? [] : [''])
+    const rest = this.#reply?.end(columns) ?? []
     this.#reply = undefined
-    return ending.concat(this.#noted(entry.type === 'rows' ? entry.rows : this.#afterGap ? [] : ['']))
+    return this.#noted(rest)
   }
 
   #noted(rows: string[]): string[] {
