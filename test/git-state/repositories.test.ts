@@ -57,6 +57,17 @@ test.each([
   expect(undo()).toMatchObject({ steps: [], items: [{ kind: 'repository', outcome: 'stays' }] })
 })
 
+test.each([
+  ['git notes add -m note', 'refs/notes/commits stays.'],
+  ['git update-ref -d refs/kept/one', 'refs/kept/one stays. refs/kept/one was at '],
+  ['git update-ref refs/x/a HEAD; git update-ref refs/x/b HEAD', 'refs/x/a and 1 more under refs/x stays.'],
+  ['git fetch -q origin main:refs/pull/1; git remote prune origin', undefined],
+])('a ref that no undo moves is named, unless it was fetched: %s', (command, named) => {
+  const { agent } = setUp(`${WITH_REMOTE}; git update-ref refs/kept/one HEAD`)
+  const messages = agent(command).irreversible.map(({ message }) => message)
+  expect(messages).toEqual(named ? [expect.stringContaining(named)] : [])
+})
+
 test('a nested repository that was moved goes back to its place', () => {
   const { agent, undo, meaning } = setUp(`mkdir lib; cd lib; ${BASE}`)
   const before = meaning('lib')

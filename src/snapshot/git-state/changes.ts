@@ -3,7 +3,7 @@ import type { Repository } from '../repository/repository.ts'
 import type { GitProblem } from './recorder.ts'
 import { storedBlobs } from './state/blobs.ts'
 import { isReplacement, sameMeaning } from './state/compare.ts'
-import { otherFilesChanged } from './state/other-files.ts'
+import { otherFilesChanged, otherRefsChanged } from './state/other-files.ts'
 import { describePush, remoteTraffic } from './state/remotes.ts'
 import type { GitStates } from './state/state.ts'
 import { loadState, UNREADABLE } from './state/storage.ts'
@@ -35,6 +35,7 @@ export function gitChangesBetween(
           path,
           message: `${path}/${name} is no part of git's state, so changes to it cannot be undone.`,
         })
+      for (const message of isInPlace ? otherRefsChanged(old, fresh) : []) irreversible.push({ path, message })
       if (isInPlace && sameMeaning(blobs, old, fresh) && pushes.length === 0) continue
     }
     changes.push({ path, ...(from && { before: from }), ...(to && { after: to }) })
