@@ -68,6 +68,27 @@ describe.runIf(HAS_SANDBOX)('a session with a sandbox', () => {
       expect(history()).toBe(before)
     })
 
+    test.for([
+      ['in the sandbox', {}],
+      ['outside it', { tools: workspaceTools({ env: GIT_ENV }) }],
+    ])("the deletion of a linked worktree's main repository %s, and brings that back", async ([, agent]) => {
+      const { turn, session, sh, runtime } = await start(way, agent)
+      sh(`mkdir ../keep; mv ./* ../keep; mv ../keep ../main; cd ../main; ${COMMITTED}; git clone -q . ../upstream
+        git -c protocol.file.allow=always submodule add -q ../upstream module; git commit -qm second
+        git worktree add -q ../app; git worktree add -q --detach ../other; git -C ../other commit -q --allow-empty -m own
+        echo stashed > a.txt; git stash -q; echo staged > a.txt; git add a.txt; git notes add -m note`)
+      const history = () =>
+        sh(`for each in . ../main ../main/module ../other; do git -C $each log --format='%s %N'; git -C $each status -sb
+          git -C $each stash list; git -C $each diff --cached; git -C $each fsck --no-dangling; done 2>&1`)
+      const before = history()
+      const { messageId } = await turn(shell('echo b > a.txt; git commit -qam third'), shell('rm -rf ../main/.git'))
+      expect(() => sh('git -C ../main log')).toThrow()
+      await runtime.gc()
+      const { report } = await session.revert({ messageId })
+      expect([report.stays, report.git[0].message]).toEqual([[], expect.stringContaining('main/.git')])
+      expect(history()).toBe(before)
+    })
+
     test('a background command without its placeholders, and ends it for an undo', async () => {
       const { turn, session, tree, sh, worktree } = await start(way)
       sh(COMMITTED)

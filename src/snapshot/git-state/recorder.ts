@@ -7,6 +7,7 @@ import { Pool } from './objects/pool.ts'
 import { Preserver } from './objects/preserve.ts'
 import { FileCache } from './read/file-cache.ts'
 import { type Location, locate, pathsAbove } from './read/location.ts'
+import { hasDistantMain, readMain } from './read/main-repository.ts'
 import { readRepository } from './read/repository.ts'
 import { storedBlobs } from './state/blobs.ts'
 import type { GitState, GitStates } from './state/state.ts'
@@ -91,7 +92,10 @@ export class GitRecorder {
     cache.begin()
     const location = cache.watch(dotGit) && locate(dotGit)
     if (!location) return undefined
-    const state = readRepository({ cache, blobs: storedBlobs(this.repository) }, location)
+    const source = { cache, blobs: storedBlobs(this.repository) }
+    const state = readRepository(source, location)
+    if (state.surroundings && hasDistantMain(realPathOf(this.worktreePath), dotGit, location))
+      state.surroundings.main = readMain(source, location)
     const json = JSON.stringify(state)
     if (json !== last?.json || last.failure || last.location.commonDir !== location.commonDir) {
       const failure = this.#preserve(memory.preserver, location.commonDir, state)
@@ -109,7 +113,8 @@ export class GitRecorder {
     } catch (error) {
       failure = messageOf(error)
     }
-    for (const [path, inner] of Object.entries(state.surroundings?.inner ?? {})) {
+    const { inner: own, main } = state.surroundings ?? {}
+    for (const [path, inner] of Object.entries({ ...own, ...main?.surroundings?.inner })) {
       if (path.startsWith('modules/')) failure = this.#preserve(preserver, `${commonDir}/${path}`, inner) ?? failure
     }
     if (failure) state.surroundings?.omitted.push('objects')

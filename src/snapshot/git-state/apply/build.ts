@@ -6,7 +6,7 @@ import { formatPackedRefs, isObjectId } from '../formats/refs.ts'
 import { unlessGitFails } from '../objects/history.ts'
 import { allObjectFiles } from '../objects/object-files.ts'
 import { Pool } from '../objects/pool.ts'
-import { folderFor } from '../read/location.ts'
+import { isSharedFile } from '../read/location.ts'
 import { storedBlobs } from '../state/blobs.ts'
 import { rootsOf } from '../state/roots.ts'
 import { type GitState, isLinked, stashCommitOf } from '../state/state.ts'
@@ -17,8 +17,7 @@ import { addObjects, missingObjects } from './objects.ts'
 /** `folder` is new and empty, and nobody else looks at it yet. */
 export function buildGitFolder(repository: Repository, folder: GitFolder, state: GitState): void {
   const blobs = storedBlobs(repository)
-  const isOwn = (name: string): boolean =>
-    !isLinked(state) || folderFor({ gitDir: 'own', commonDir: '' }, name) === 'own'
+  const isOwn = (name: string): boolean => !isLinked(state) || !isSharedFile(name)
   for (const [name, file] of Object.entries({ ...state.surroundings?.files, ...state.settings, ...state.operation })) {
     if (isOwn(name)) folder.create(name, blobs.get(file.hash), file.mode)
   }

@@ -9,6 +9,7 @@ import { withWorktreeOf } from '../merge/config.ts'
 import { Pool } from '../objects/pool.ts'
 import { FileCache } from '../read/file-cache.ts'
 import { type Location, locate, locationOf, mayCreateGitDir, pointerAt } from '../read/location.ts'
+import { isDeleted, mainFolderFor, mainStateOf } from '../read/main-repository.ts'
 import { readRepository } from '../read/repository.ts'
 import { type Blobs, temporaryBlobs } from '../state/blobs.ts'
 import { isReplacement, sameOwnMeaning } from '../state/compare.ts'
@@ -35,7 +36,9 @@ export interface WholeStep {
 export function applyWhole(repository: Repository, step: WholeStep): string | undefined {
   const { worktree, dotGit, from, to } = step
   const gitDirs = [from, to].flatMap((state) => (state ? gitDirOf(dotGit, state) : []))
-  for (const path of new Set([dotGit, ...gitDirs.filter((gitDir) => mayCreateGitDir(worktree, gitDir))])) {
+  const main = to && mainFolderFor(dotGit, to)
+  const creatable = gitDirs.filter((gitDir) => main || mayCreateGitDir(worktree, gitDir))
+  for (const path of new Set([dotGit, ...creatable, ...(main ? [main] : [])])) {
     for (const leftover of [path + NEW, path + OLD]) if (statOf(leftover)) rmSync(leftover, RECURSIVE)
   }
   const blobs = temporaryBlobs(repository)
@@ -56,7 +59,12 @@ function create(repository: Repository, { worktree, dotGit }: WholeStep, to: Git
   const gitDir = gitDirOf(dotGit, to)
   const top = new GitFolder(dirname(dotGit), ownershipFor(dotGit, to))
   if (pointer && !statOf(`${gitDir}/HEAD`)) {
-    if (!mayCreateGitDir(worktree, gitDir)) return 'its git folder is outside the worktree'
+    const [main, mainState] = [mainFolderFor(dotGit, to), mainStateOf(to)]
+    if (!main && !mayCreateGitDir(worktree, gitDir)) return 'its git folder is outside the worktree'
+    if (main && mainState && isDeleted(main)) {
+      buildBeside(repository, main, mainState, ownershipFor(main, mainState))
+      putInPlace(main)
+    }
     if (isLinked(to) && !statOf(`${dirname(dirname(gitDir))}/objects`))
       return 'the repository that it was linked to is gone'
     const draft = buildBeside(repository, gitDir, to, top.ownership)
@@ -72,11 +80,15 @@ function create(repository: Repository, { worktree, dotGit }: WholeStep, to: Git
     if (pointer.kind === 'link') top.create(`.git${NEW}`, Buffer.from(target), LINK)
     else top.create(`.git${NEW}`, Buffer.from(`gitdir: ${target}\n`))
   }
-  // What is there now is the repository that goes, what is left of a deleted one, or a pointer to nothing.
+  putInPlace(dotGit)
+  return undefined
+}
+
+/** What is there now is the repository that goes, what is left of a deleted one, or a pointer to nothing. */
+function putInPlace(dotGit: string): void {
   if (statOf(dotGit)) renameSync(dotGit, dotGit + OLD)
   renameSync(dotGit + NEW, dotGit)
   rmSync(dotGit + OLD, RECURSIVE)
-  return undefined
 }
 
 function matches(blobs: Blobs, stored: GitState, now: GitState): boolean {

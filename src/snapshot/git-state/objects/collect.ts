@@ -45,7 +45,7 @@ function pinnedStates(repository: Repository): GitState[] {
 }
 
 function withInner(state: GitState): GitState[] {
-  const inner = Object.values(state.surroundings?.inner ?? {})
+  const inner = [...Object.values(state.surroundings?.inner ?? {}), state.surroundings?.main ?? []].flat()
   // A linked worktree's folder is stored without the list of shallow commits, which it shares.
   const shared = inner.map((each) =>
     each.shallow.length > 0 || each.settings.config ? each : { ...each, shallow: state.shallow },

@@ -2,6 +2,7 @@
 
 import type { GitItem } from '../../../messages/index.ts'
 import { unlessGitFails } from '../objects/history.ts'
+import { isDeleted, mainFolderFor } from '../read/main-repository.ts'
 import { sameMeaning, sameOwnMeaning } from '../state/compare.ts'
 import { addedRoots, tipsOf } from '../state/roots.ts'
 import type { GitState } from '../state/state.ts'
@@ -80,7 +81,9 @@ function wholePlan(
   planned: GitState | undefined,
 ): RepositoryPlan {
   const { now } = request
-  const omitted = someOf(planned ? omittedFrom(planned) : [])
+  const main = planned && mainFolderFor(request.dotGit, planned)
+  const deletedMain = main && isDeleted(main) ? planned?.surroundings?.main : undefined
+  const omitted = someOf([planned ?? [], deletedMain ?? []].flat().flatMap(omittedFrom))
   if (omitted) {
     const message = `Belay has no copy of ${omitted} in ${path}, so that part does not come back.`
     stays.addSentence({ ...repositorySubject(path), name: omitted }, message)
@@ -89,7 +92,9 @@ function wholePlan(
   const surroundings = recordedStates(request)[0]?.surroundings ?? now?.surroundings
   const before: GitState | undefined = now && { ...now, surroundings, isSwapped: true }
   const after: GitState | undefined = planned && { ...planned, isSwapped: true }
-  return { step: { before, after }, items: [describeWhole(path, before, after)] }
+  const item = describeWhole(path, before, after)
+  const withMain = `The repository ${path} comes back, and so does its main repository ${main}.`
+  return { step: { before, after }, items: [deletedMain ? { ...item, message: withMain } : item] }
 }
 
 function inPlacePlan(

@@ -5,6 +5,7 @@ import { recordsNewCommit } from '../formats/reflog.ts'
 import { History } from '../objects/history.ts'
 import { Pool } from '../objects/pool.ts'
 import { mayCreateGitDir } from '../read/location.ts'
+import { mainFolderFor } from '../read/main-repository.ts'
 import { namesThatDiffer, reflogOf, sameOwnMeaning } from '../state/compare.ts'
 import { type GitState, headCommitOf, isLinked } from '../state/state.ts'
 import type { PlanContext } from './context.ts'
@@ -46,7 +47,8 @@ export function whyNotRestored(
   if (!surroundings) return 'it was deleted by someone else'
   const gitDir = resolve(dirname(dotGit), surroundings.pointer?.gitDir ?? '.git')
   if (surroundings.pointer && statOf(`${gitDir}/HEAD`)) return undefined
-  if (surroundings.pointer && !mayCreateGitDir(worktree, gitDir)) return 'its git folder was outside the worktree'
+  if (surroundings.pointer && !mayCreateGitDir(worktree, gitDir) && !mainFolderFor(dotGit, state))
+    return 'its git folder was outside the worktree'
   const commit = headCommitOf(state)
   const borrows = surroundings.files['objects/info/alternates'] !== undefined
   const isLost =

@@ -55,8 +55,11 @@ export function pointerAt(dotGit: string): Pointer | undefined {
 
 /** The folder that holds a file of the repository. Each linked worktree has its own copy of only some files. */
 export function folderFor({ gitDir, commonDir }: Location, name: string): string {
-  const isShared = /^(config$|packed-refs|shallow|hooks|info\/(?!sparse)|logs\/refs\/|refs\/(?!bisect|rewritten))/
-  return isShared.test(name) ? commonDir : gitDir
+  return isSharedFile(name) ? commonDir : gitDir
+}
+
+export function isSharedFile(name: string): boolean {
+  return /^(config$|packed-refs|shallow|hooks|info\/(?!sparse)|logs\/refs\/|refs\/(?!bisect|rewritten))/.test(name)
 }
 
 /** Whether a relative path stays inside the folder that it is joined to. */

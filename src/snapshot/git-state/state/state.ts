@@ -50,6 +50,8 @@ export interface Surroundings {
   files: Files
   /** The git folders under `modules/` and `worktrees/`. */
   inner: Record<string, GitState>
+  /** For a linked worktree, what only its main repository has, if no capture reaches that by itself. */
+  main?: GitState | undefined
   /** The `.pack` and `.promisor` files in `objects/pack`. */
   packs: string[]
   /** What was too large to keep, or could not be read. */

@@ -67,6 +67,6 @@ export function isStateTree(entries: readonly TreeEntry[]): boolean {
 
 function blobsOf({ index, settings, operation, surroundings }: GitState): string[] {
   const files = [settings, operation, surroundings?.files ?? {}].flatMap((group) => Object.values(group))
-  const inner = Object.values(surroundings?.inner ?? {}).flatMap(blobsOf)
+  const inner = [...Object.values(surroundings?.inner ?? {}), surroundings?.main ?? []].flat().flatMap(blobsOf)
   return [...index.chunks, ...files.map(({ hash }) => hash), ...inner]
 }
