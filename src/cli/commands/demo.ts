@@ -1,4 +1,5 @@
 import type { RunStatus, StopMode } from '../../messages/index.ts'
+import { scratchFolder } from '../demo/project.ts'
 import { editAndUndo, type Tree, treeOf } from '../demo/undo.ts'
 import { EXIT } from '../exit.ts'
 import { printPrompt } from '../render/prompts.ts'
@@ -56,7 +57,9 @@ const SCENES: Scene[] = [
 
 /** `belay demo`: real turns in a scratch project, each stopped in another way. The last is undone. */
 export function demo(): Promise<number> {
-  return withSetup({ model: 'demo', yes: true, deny: ['shell(* secret.txt)'] }, undefined, tour)
+  // The tour leaves nothing behind, even where BELAY_DATA_DIR is set.
+  const dataDir = scratchFolder('belay-data-')
+  return withSetup({ model: 'demo', dataDir, yes: true, deny: ['shell(* secret.txt)'] }, undefined, tour)
 }
 
 async function tour({ conversation, shutdown, worktree }: Setup): Promise<number> {

@@ -1,4 +1,5 @@
-import type { LanguageModelV3, LanguageModelV3Prompt } from '@ai-sdk/provider'
+import { setTimeout } from 'node:timers/promises'
+import type { LanguageModelV3, LanguageModelV3Prompt, LanguageModelV3StreamPart } from '@ai-sdk/provider'
 import { scriptedModel } from '../../testing/index.ts'
 import { SCENARIOS, type Step } from './scenarios.ts'
 import { turnsOf } from './transcript.ts'
@@ -10,13 +11,38 @@ const WORD_MS = 30
 
 /** A stand-in for a model that needs no key. Rules choose its replies; the calls that it makes are real. */
 export function demoModel(): LanguageModelV3 {
-  return scriptedModel(
+  const model = scriptedModel(
     ({ prompt }) => {
       const { think, say, calls } = nextStep(prompt)
       return { reasoning: think, text: `${LABEL} ${say}`.split(/(?<=\S)(?=\s)/), calls, everyMs: WORD_MS }
     },
     { provider: 'belay', modelId: 'demo' },
   )
+  return {
+    ...model,
+    async doStream(request) {
+      const { stream } = await model.doStream(request)
+      return { stream: stream.pipeThrough(streamArguments(request.abortSignal)) }
+    },
+  }
+}
+
+/** Sends each call's arguments piece by piece before the call, as providers do. */
+function streamArguments(signal?: AbortSignal): TransformStream<LanguageModelV3StreamPart, LanguageModelV3StreamPart> {
+  return new TransformStream({
+    async transform(part, out) {
+      if (part.type === 'tool-call') {
+        const { toolCallId: id, toolName, input } = part
+        out.enqueue({ type: 'tool-input-start', id, toolName })
+        for (const [delta] of input.matchAll(/.{1,6}/gsu)) {
+          await setTimeout(WORD_MS, undefined, { signal })
+          out.enqueue({ type: 'tool-input-delta', id, delta })
+        }
+        out.enqueue({ type: 'tool-input-end', id })
+      }
+      out.enqueue(part)
+    },
+  })
 }
 
 export function introduction(): string {

@@ -1,3 +1,4 @@
+import { DEMO_MARK, LAST_COMMIT } from './project.ts'
 import type { Result, Turn } from './transcript.ts'
 
 interface Call {
@@ -25,12 +26,15 @@ interface Scenario {
 
 /** The first that matches is played. */
 export const SCENARIOS: Scenario[] = [
+  { example: 'run git reset --hard', about: 'lose a commit and an edit, then undo', match: /\breset/i, play: reset },
+  { example: 'delete the .env file', about: 'a file that git ignores, to undo', match: /\.env\b/i, play: deleteEnv },
   { example: 'delegate the build', about: 'a sub-agent to watch or stop', match: /\bdelegate/i, play: delegate },
   { example: 'fix the failing test', about: 'a whole turn, on real files', match: /\bfix/i, play: fixTest },
   { example: 'explain the stop modes', about: 'a long reply to cut short', match: /\bexplain/i, play: explain },
   { example: 'run the slow build', about: 'a slow tool to stop or force', match: /\bbuild/i, play: slowBuild },
   { example: 'migrate the project', about: 'changes to several files, to undo', match: /\bmigrat/i, play: migrate },
   { example: 'review the cart', about: 'reasoning, Markdown and code', match: /\breview/i, play: review },
+  { example: 'start the watcher', about: 'a command that runs on, to end', match: /\bwatcher/i, play: watcher },
   { example: 'check in parallel', about: 'one failure aborts its sibling', match: /\bparallel/i, play: siblings },
   { example: 'call the supplier', about: 'force it: the tool is abandoned', match: /\bsupplier/i, play: supplier },
   { example: 'read the secret', about: 'say no three times: the breaker', match: /\bsecret/i, play: insist },
@@ -39,6 +43,8 @@ export const SCENARIOS: Scenario[] = [
 
 const TEST = 'node cart.test.mjs'
 const BUILD = 'node build.mjs'
+const HISTORY = 'git log -5 --format="%h %s" && git status --short'
+const NOT_THE_DEMO = 'This is not the project that the demo made, so I destroy nothing here. Start me without --cwd.'
 
 function* fixTest(): Script {
   const test = yield* call('First I will see how the test fails.', 'shell', { command: TEST })
@@ -58,6 +64,35 @@ function* fixTest(): Script {
   return again.ok
     ? `I fixed total() in ${path}, and the test passes.`
     : `I changed ${path}, with no pass: ${again.text}`
+}
+
+function* reset(): Script {
+  const before = yield* call('First, what there is to lose.', 'shell', { command: HISTORY })
+  if (!before.ok) return `I could not read the history. ${before.text}`
+  const commits = before.text.split('\n').flatMap((line) => /^[\da-f]+ (.*)/.exec(line)?.[1] ?? [])
+  if (!commits.at(-1)?.endsWith(DEMO_MARK)) return NOT_THE_DEMO
+  if (commits[0] !== LAST_COMMIT) return `The last commit is not "${LAST_COMMIT}", the only one that I drop.`
+
+  const result = yield* call('Now I throw it away.', 'shell', { command: 'git reset --hard HEAD~1' })
+  if (!result.ok) return `The reset did not go through. ${result.text}`
+  return `The commit "${LAST_COMMIT}" is gone, and so is every uncommitted edit, of which git has no copy. Undo this turn, and both are back.`
+}
+
+function* deleteEnv(): Script {
+  const ignored = yield* call('First, whether git has a copy.', 'read', { path: '.gitignore' })
+  if (!ignored.text.includes(DEMO_MARK)) return NOT_THE_DEMO
+  const result = yield* call('It has none: the file is ignored.', 'shell', { command: 'rm .env' })
+  return result.ok
+    ? 'The only copy of `.env` is gone. Undo this turn, and it is back.'
+    : `I could not delete it. ${result.text}`
+}
+
+function* watcher(): Script {
+  const args = { command: 'node watch.mjs', background: true }
+  const result = yield* call('It never ends by itself, so it goes in the background.', 'shell', args)
+  return result.ok
+    ? 'I started the watcher. It outlasts this turn, and runs until you end it.'
+    : `The watcher did not start. ${result.text}`
 }
 
 function* review(): Script {

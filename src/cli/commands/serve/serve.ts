@@ -4,7 +4,8 @@ import { isAbsolute } from 'node:path'
 import type { Hono } from 'hono'
 import { BelayError, messageOf } from '../../../messages/index.ts'
 import { createApp, type Listener, listen } from '../../../server/index.ts'
-import { createDemoProject, scratchFolder } from '../../demo/project.ts'
+import { demoPlaces } from '../../demo/places.ts'
+import { createDemoProject } from '../../demo/project.ts'
 import { firstSignal, UsageError } from '../../exit.ts'
 import { isOfThisMachine, placeName, workFolderOf } from '../../setup/places.ts'
 import { farWorkspace } from '../../setup/workspace.ts'
@@ -22,9 +23,9 @@ export async function serve(flags: ServeFlags): Promise<number> {
   delete process.env.BELAY_TOKEN
 
   const workspace = farWorkspace()
-  const scratch = flags.model === 'demo' && flags.cwd === undefined && !workspace && !flags.workspaceOnWorkers
-  const root = scratch ? scratchFolder('belay-demo-') : await rootOf(flags)
-  const dataDir = flags.dataDir ?? (scratch ? scratchFolder('belay-data-') : undefined)
+  const makesProjects = flags.model === 'demo' && flags.cwd === undefined && !workspace && !flags.workspaceOnWorkers
+  const demo = makesProjects ? demoPlaces(flags) : undefined
+  const { root, dataDir } = demo ?? { root: await rootOf(flags), dataDir: flags.dataDir }
   const { runtime, config, allowCommands, summary } = await runtimeOf({ ...flags, dataDir }, root)
   try {
     const app = createApp({
@@ -36,13 +37,14 @@ export async function serve(flags: ServeFlags): Promise<number> {
       // The data folder may also hold the sessions of a folder with the same path on another machine.
       lists: flags.workspaceOnWorkers ? (info) => info.workspace !== undefined : workspace && isOfThisMachine,
       // Each session of the demo finds the test failing, whatever the others did.
-      defaultWorktree: scratch ? createDemoProject : undefined,
+      defaultWorktree: demo && createDemoProject,
       allowedHosts: [...(isIP(flags.host) ? [] : [flags.host]), ...(flags.allowedHost ?? [])],
       allowedOrigins: flags.allowedOrigin,
     })
     const signalled = firstSignal()
     const listener = await bind(app, flags)
     console.error(clean(`Belay · ${summary} · ${placeName(root, workspace)}`))
+    if (demo?.kept === false) console.error('The demo is removed on exit. To keep its chats, add --data-dir FOLDER.')
     if (!/^(127\.|::1$|localhost$)/.test(flags.host)) {
       console.error('Other machines can reach this server, and its traffic is not encrypted. Put TLS in front of it.')
     }
