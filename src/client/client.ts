@@ -128,7 +128,9 @@ export function createClient({ baseUrl, token, fetch = globalThis.fetch }: Clien
     const headers = { ...init.headers, ...(token && { Authorization: `Bearer ${token}` }) }
     let response: Response
     try {
-      response = await fetch(api + path, { ...init, headers })
+      // With a cache, Firefox makes a request wait for an open stream that has the same address, as in a second tab.
+      const uncached = { ...init, headers, cache: 'no-store' as const }
+      response = await fetch(api + path, uncached)
     } catch (error) {
       throw unreachable(error)
     }
