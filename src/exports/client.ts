@@ -43,6 +43,7 @@ export type {
   SourcePart,
   Stay,
   StopMode,
+  StopReport,
   TextPart,
   ToolPart,
   TrashItem,
@@ -53,4 +54,13 @@ export type {
   Usage,
   WaitingPrompt,
 } from '../messages/index.ts'
-export { applyEvent, DOUBTFUL_NOTE, noRowsText, undoHeadline, undoRows } from '../messages/index.ts'
+export {
+  applyEvent,
+  DOUBTFUL_NOTE,
+  noRowsText,
+  reportStop,
+  stopSentences,
+  stopTitle,
+  undoHeadline,
+  undoRows,
+} from '../messages/index.ts'
