@@ -14,6 +14,7 @@ import { runCli, startCli } from '../support/cli.ts'
 import { emptySchema, hasPostgres, openStore, query, startPostgres } from '../support/postgres.ts'
 import { isRunning, scratchDir } from '../support/scratch.ts'
 import { startRuntime } from '../support/sessions.ts'
+import { book, startDesk } from '../undo/effects/support.ts'
 import { commandAgent, idsOf, textIn, turn, undoLast } from './support.ts'
 
 const sqliteIn = (root) => new SqliteDatabase(join(root, 'sessions.db'))
@@ -284,6 +285,17 @@ describe('a restore', () => {
     expect([(await again.state()).info.revert, textIn(worktree, 'a')]).toEqual([undefined, 'second\n'])
     await undoLast(again)
     expect(textIn(worktree, 'a')).toBe('first\n')
+  })
+
+  test('of an undo that was running a compensation names its session, which waits for a decision', async () => {
+    const desk = await startDesk()
+    const { messageId } = await desk.turn(book('room'))
+    let folder
+    desk.world.before = async () => (folder = await backUp(desk.dataDir))
+    await desk.session.revert({ messageId })
+    const { report, runtime } = await restoredElsewhere(folder)
+    expect(report).toMatchObject({ compensating: ['s'], undoing: [] })
+    expect((await (await runtime.openSession('s')).info()).unfinishedUndo.call.name).toBe('book')
   })
 
   test.skipIf(!hasPostgres)('of a Postgres schema takes only its tables, and only into an empty one', async () => {

@@ -15,12 +15,14 @@ export interface Settled {
   /** The ids of the sessions that were running something, and of those that were in the middle of an undo. */
   running: string[]
   undoing: string[]
+  /** Those whose undo or redo had compensations to run. They refuse prompts until a person has decided about those. */
+  compensating: string[]
   /** Those whose turn waited for answers. It is cancelled, since its calls may have been run after the backup. */
   waiting: string[]
 }
 
 export async function settleSessions(store: SessionStore): Promise<Settled> {
-  const settled: Settled = { sessions: 0, running: [], undoing: [], waiting: [] }
+  const settled: Settled = { sessions: 0, running: [], undoing: [], compensating: [], waiting: [] }
   const atWork: SessionRecord[] = []
   let cursor: string | undefined
   do {
@@ -31,7 +33,7 @@ export async function settleSessions(store: SessionStore): Promise<Settled> {
   } while (cursor)
   for (const record of atWork) {
     await settle(store, record.info.id)
-    if (record.journal && !record.journal.effects?.areNext) settled.undoing.push(record.info.id)
+    if (record.journal) settled[record.journal.effects?.areNext ? 'compensating' : 'undoing'].push(record.info.id)
     if (isParked(record)) settled.waiting.push(record.info.id)
     if ((record.turn && !isParked(record)) || isUnrecorded(record)) settled.running.push(record.info.id)
   }

@@ -27,7 +27,7 @@ export async function backup(folder: string, flags: BackupFlags): Promise<number
 /** `belay restore`: replaces them by a backup's. */
 export async function restore(folder: string, flags: BackupFlags): Promise<number> {
   const restored = await restoreBackup(dataDirOf(flags.dataDir), await databaseOf(flags), pathOf(folder))
-  const { sessions, takenAt, running, undoing, waiting, setAside } = restored
+  const { sessions, takenAt, running, undoing, compensating, waiting, setAside } = restored
   console.log(
     `Restored ${sessions} ${sessions === 1 ? 'session' : 'sessions'}, as of ${takenAt}. No worktree was changed.`,
   )
@@ -36,6 +36,10 @@ export async function restore(folder: string, flags: BackupFlags): Promise<numbe
     console.log(`${id} was waiting for an answer. Its turn is cancelled, as its calls may have been run since.`)
   for (const id of undoing)
     console.log(`${id} was in the middle of an undo or a redo, which is dropped. Check its files.`)
+  for (const id of compensating)
+    console.log(
+      `${id} was running the compensations of an undo or a redo. It takes no prompt until you retry or skip them.`,
+    )
   for (const path of setAside) console.log(`What was replaced is in ${path}.`)
   warnOfWorkspaces(restored.workspaceHosts, 'were not in the backup, and are as they were')
   return EXIT.done
