@@ -1,5 +1,6 @@
 import { BelayError } from '../messages/index.ts'
-import type { Session } from '../session/index.ts'
+import { isParked } from '../record/index.ts'
+import type { Runtime, Session } from '../session/index.ts'
 import { belay } from './setup/workspace.ts'
 
 export async function assertIdle(session: Session): Promise<void> {
@@ -10,6 +11,11 @@ export async function assertIdle(session: Session): Promise<void> {
   }
   // Beside a program, the session is taken only for a moment, and an undo waits for that.
   if (status.type !== 'idle' && info.program === undefined) throw busy(session)
+}
+
+/** Whether the session's turn only waits for answers, and so runs in no process. */
+export async function hasParkedTurn(session: Session, runtime: Runtime): Promise<boolean> {
+  return (await session.status()).type === 'waiting' && isParked(await runtime.programs.read(session.id))
 }
 
 export function busy(session: Session | undefined): BelayError {

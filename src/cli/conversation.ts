@@ -9,9 +9,10 @@ import {
   type RunEvent,
   type RunStatus,
   type StopMode,
+  type WaitingPrompt,
 } from '../messages/index.ts'
 import type { PromptOptions, Runtime, Session } from '../session/index.ts'
-import { assertIdle, busy } from './busy.ts'
+import { assertIdle, busy, hasParkedTurn } from './busy.ts'
 import { EXIT, exitCodeOf } from './exit.ts'
 import { withAdvice } from './history/advice.ts'
 import type { Mode } from './mode.ts'
@@ -24,6 +25,8 @@ interface ConversationEvents {
   event: [event: TurnEvent, sessionId: string]
   /** Prompts that will not run, and are the user's again. */
   unsent: [prompts: string[]]
+  /** `session` has become another. */
+  session: []
 }
 
 /** The session that a command is working in. A new session is stored only with its first prompt. */
@@ -38,15 +41,17 @@ export class Conversation extends EventEmitter<ConversationEvents> {
   /** The requests whose turns have yet to begin. */
   #starting = 0
   #running = false
+  #parked = false
+  /** Present while an undo or a redo is carried out. */
+  #undo: AbortController | undefined
   /** What the latest turn to change files changed. A run's own events leave that out. */
   #changes: EventOf<'session.diff'> | undefined
 
-  constructor(runtime: Runtime, worktree: string, mode: Mode, session: Session | undefined) {
+  constructor(runtime: Runtime, worktree: string, mode: Mode) {
     super()
     this.#runtime = runtime
     this.worktree = worktree
     this.#mode = mode
-    this.#session = session
     runtime.events.subscribeAllCallback(({ event, sessionId }) => {
       if (!event.type.startsWith('session.')) this.#onRunEvent(event as RunEvent, sessionId)
       else if (event.type === 'session.diff' && !event.revert && event.files.length > 0) {
@@ -62,7 +67,36 @@ export class Conversation extends EventEmitter<ConversationEvents> {
 
   /** Whether this process has work in the session. A turn in another process is neither stopped nor queued behind. */
   get busy(): boolean {
-    return this.#running || this.#starting > 0 || this.waiting.size > 0
+    return this.#running || this.#parked || this.#starting > 0 || this.waiting.size > 0
+  }
+
+  /** Whether the session's turn waits for answers that this process can give. */
+  get parked(): boolean {
+    return this.#parked
+  }
+
+  /** Whether `stop` has anything to stop. */
+  get stoppable(): boolean {
+    return this.busy || this.#undo !== undefined
+  }
+
+  /** Goes on with the session that `find` gives. A busy one is refused, unless its turn is parked and `canAnswer`. */
+  open(find: (runtime: Runtime) => Promise<Session>, canAnswer: boolean): Promise<Session> {
+    return this.#inOrder(async () => {
+      const session = await find(this.#runtime)
+      const parked = canAnswer && (await hasParkedTurn(session, this.#runtime))
+      await (parked ? this.#mode.applyTo(session) : prepareSession(session, this.#mode))
+      this.#parked = parked
+      this.#setSession(session)
+      return session
+    })
+  }
+
+  /** The parked turn has been ended, or has gone on in another process. Its queued prompts go with it. */
+  leaveParked(): void {
+    if (!this.#parked) return
+    this.#parked = false
+    this.waiting.clear()
   }
 
   /** Runs one turn to its end, handing each event to `watch`. To a script, a turn with no answer has failed. */
@@ -110,17 +144,42 @@ export class Conversation extends EventEmitter<ConversationEvents> {
   }
 
   stop(mode: StopMode): void {
+    if (this.#undo) {
+      this.#undo.abort()
+      // The undo holds the line of jobs, so its stop cannot wait there. The undo reports how it ended.
+      this.#session?.stop(mode, { wait: false, keepUnsent: true }).catch(() => {})
+    }
     if (this.busy) this.#stop(mode, [])
   }
 
-  /** Takes back what an earlier command left unsent. */
-  reclaim(): void {
-    this.#stop('graceful', [])
+  /** Lets `stop` reach the undo that `job` carries out. `signal` tells it of a stop that comes before that has begun. */
+  async undoing<T>(job: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    this.#undo = new AbortController()
+    return job(this.#undo.signal).finally(() => (this.#undo = undefined))
+  }
+
+  /** Takes back what an earlier command left unsent. What is queued behind a parked turn stays queued. */
+  async reclaim(prompts: readonly WaitingPrompt[]): Promise<void> {
+    if (!this.#parked) return this.#stop('graceful', [])
+    for (const { id, input, state } of prompts)
+      this.waiting.set(id, { text: promptText(input), whenBusy: state === 'steer' ? state : 'queue' })
+    for (const { id, state } of prompts.toReversed()) if (state === 'unsent') await this.takeBack(id)
+  }
+
+  /** Hands a waiting prompt back as `unsent`. Gives false if it is too late for that. */
+  async takeBack(id: string): Promise<boolean> {
+    const prompt = this.waiting.get(id)
+    if (!prompt) return false
+    const result = await this.withSession((session) => session.removeWaiting(id))
+    if (!result?.removed) return false
+    this.waiting.delete(id)
+    this.emit('unsent', [prompt.text])
+    return true
   }
 
   /** The next prompt begins a new session. */
   renew(): void {
-    this.#session = undefined
+    this.#setSession(undefined)
   }
 
   /** Runs `job` after the work for earlier key presses. Gives `undefined` before the first prompt. */
@@ -153,6 +212,11 @@ export class Conversation extends EventEmitter<ConversationEvents> {
     return this.#inOrder(() => this.#runtime.close())
   }
 
+  #setSession(session: Session | undefined): void {
+    this.#session = session
+    this.emit('session')
+  }
+
   #start(text: string): Promise<Run> {
     this.#starting++
     return this.#prompt(text, { whenBusy: 'reject' }).finally(() => this.#starting--)
@@ -160,8 +224,8 @@ export class Conversation extends EventEmitter<ConversationEvents> {
 
   async #prompt(text: string, options: PromptOptions): Promise<Run> {
     const { run } = await this.#inOrder(async () => {
-      this.#session ??= await this.#runtime.createSession({ worktree: this.worktree })
-      const session = this.#session
+      const session = this.#session ?? (await this.#runtime.createSession({ worktree: this.worktree }))
+      if (!this.#session) this.#setSession(session)
       if (options.whenBusy === 'reject') await prepareSession(session, this.#mode)
       // The promise is wrapped in an object, so that a stop does not queue until the prompt is stored.
       return { run: session.prompt(text, { ...options, messages: 'turn' }) }
@@ -186,10 +250,13 @@ export class Conversation extends EventEmitter<ConversationEvents> {
 
   #onRunEvent(event: RunEvent, sessionId: string): void {
     if (event.type === 'run-start' || event.type === 'finish') this.#running = event.type === 'run-start'
+    if (event.type === 'run-start' || event.type === 'finish')
+      this.#parked = event.type === 'finish' && event.status === 'waiting'
     if (event.type === 'run-start') this.waiting.delete(event.messageId)
     if (event.type === 'message') this.waiting.delete(event.message.id)
     this.emit('event', event, sessionId)
     if (event.type !== 'finish' || exitCodeOf(event.status) === EXIT.done || event.cause?.source === 'shutdown') return
+    if (this.#parked) return
     // Queued prompts assumed that this turn would finish, so give them back to the user.
     const typed = [...this.waiting.values()].map(({ text }) => text)
     if (typed.length > 0) this.#stop('graceful', typed)
@@ -204,7 +271,7 @@ export class Conversation extends EventEmitter<ConversationEvents> {
 }
 
 /** Readies a session for this command's turn. One that runs elsewhere is refused, and its mode left alone. */
-export async function prepareSession(session: Session, mode: Mode): Promise<void> {
+async function prepareSession(session: Session, mode: Mode): Promise<void> {
   await assertIdle(session)
   await mode.applyTo(session)
 }

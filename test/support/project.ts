@@ -16,7 +16,7 @@ export const filesIn = (cwd) =>
   Object.fromEntries(readdirSync(cwd).map((name) => [name, readFileSync(join(cwd, name), 'utf8')]))
 
 /** A folder, a data folder and a model, which several commands share. */
-export async function project(replies, files = {}, { recording = 'auto' } = {}) {
+export async function project(replies, files = {}, { recording = 'auto', columns = 80 } = {}) {
   const [cwd, dataDir] = [scratchDir(files), scratchDir()]
   const mock = await startMock('openai-compatible', replies)
   const options = { cwd, env: { BELAY_DATA_DIR: dataDir, BELAY_RECORDING: recording } }
@@ -28,7 +28,7 @@ export async function project(replies, files = {}, { recording = 'auto' } = {}) 
     startUndo: () => startCli(['undo'], options),
     run: (...args) => start(...args).ended,
     async chat(...args) {
-      const pane = startPane([...args, ...modelFlags(mock)], options)
+      const pane = startPane([...args, ...modelFlags(mock)], { ...options, columns })
       await pane.shows('›')
       return pane
     },

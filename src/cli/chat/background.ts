@@ -1,25 +1,51 @@
-import { UsageError } from '../exit.ts'
-import { commandLine, commandLines } from '../render/commands.ts'
-import { belay } from '../setup/workspace.ts'
-import { outputLines } from '../terminal/clean.ts'
-import type { ChatControls } from './controls.ts'
+import type { CommandInfo } from '../../messages/index.ts'
+import type { Session } from '../../session/index.ts'
+import { oneLine } from '../render/calls.ts'
+import { style } from '../terminal/index.ts'
 
-const SHOWN_LINES = 40
-const READ_LENGTH = 20_000
+const SHOWN_RUNNING = 3
 
-/** `/commands`, `/commands ID` and `/commands stop ID`. */
-export async function commandsInChat(
-  { conversation: { session }, output }: ChatControls,
-  words: string,
-): Promise<void> {
-  const [, stop, id] = /^(stop\s+)?(\S*)$/.exec(words) ?? []
-  if (id === undefined || id === 'stop') throw new UsageError('Type /commands, /commands ID or /commands stop ID.')
-  if (!session || !id) return output.print(commandLines((await session?.commands()) ?? []).join('\n'))
-  if (stop) return output.print(commandLine(await session.stopCommand(id)))
-  let text = ''
-  for await (const more of session.commandOutput(id, { from: -READ_LENGTH, follow: false })) text += more
-  const lines = outputLines(text)
-  if (lines.length > SHOWN_LINES || text.length >= READ_LENGTH)
-    output.print(`This is the end of the output. For more: ${belay()}commands ${id} -s ${session.id}`)
-  output.print(lines.slice(-SHOWN_LINES).join('\n') || 'It has printed nothing.')
+/** Keeps track of the background commands that run in the conversation's session. */
+export class Background {
+  running: CommandInfo[] = []
+  readonly #changed: () => void
+  #session: Session | undefined
+  #watching = new AbortController()
+
+  constructor(changed: () => void) {
+    this.#changed = changed
+  }
+
+  /** Rejects if the commands can no longer be seen, as when the link to a workspace is lost. */
+  async watch(session: Session | undefined): Promise<void> {
+    this.#watching.abort()
+    this.#watching = new AbortController()
+    const { signal } = this.#watching
+    if (session !== this.#session) this.#set([])
+    this.#session = session
+    try {
+      for await (const commands of session?.watchCommands({ signal }) ?? []) if (!signal.aborted) this.#set(commands)
+    } finally {
+      if (!signal.aborted) this.#set([])
+    }
+  }
+
+  /** The rows above the input. */
+  lines(): string[] {
+    const [first, ...others] = this.running
+    if (!first) return []
+    const more = this.running.length - SHOWN_RUNNING
+    const advice = `/commands stop ${others.length > 0 ? 'ID ends one' : `${first.id} ends it`}`
+    return [
+      ...this.running
+        .slice(-SHOWN_RUNNING)
+        .map(({ id, command }) => `${style('green', '●')} ${style('dim', `${id} is running:`)} ${oneLine(command)}`),
+      style('dim', `  ${more > 0 ? `… and ${more} more; ` : ''}${advice}`),
+    ]
+  }
+
+  #set(commands: readonly CommandInfo[]): void {
+    this.running = commands.filter(({ running }) => running)
+    this.#changed()
+  }
 }

@@ -1,15 +1,14 @@
-import { messageOf, textOf } from '../../messages/index.ts'
-import type { Session } from '../../session/index.ts'
+import { type EventOf, type Message, messageOf, textOf } from '../../messages/index.ts'
 import type { WhenBusy } from '../conversation.ts'
-import { howToFinish, pendingUndo } from '../history/advice.ts'
-import { historyOf } from '../history/turns.ts'
 import { oneLine } from '../render/calls.ts'
 import { notSent, printPrompt } from '../render/prompts.ts'
-import { BREAKER_IS_OPEN, readForRecap, recap } from '../render/recap.ts'
 import { renderTurn, type TurnEvent } from '../render/turn.ts'
-import { fileName } from '../render/words.ts'
 import type { Setup } from '../setup/index.ts'
 import { clean, style, type Terminal } from '../terminal/index.ts'
+import { showArrival } from './arrival.ts'
+import { Background } from './background.ts'
+import type { ChatControls } from './controls.ts'
+import { Escapes } from './escapes.ts'
 import { isSlashCommand, runSlashCommand } from './slash.ts'
 
 const LABELS = { queue: 'queued', steer: 'steering' } as const
@@ -18,10 +17,15 @@ const LABELS = { queue: 'queued', steer: 'steering' } as const
 export class Chat {
   readonly #terminal: Terminal
   readonly #setup: Setup
-  #render: (event: TurnEvent) => void = () => {}
+  readonly #background = new Background(() => this.#terminal.screen.refresh())
+  readonly #escapes = new Escapes()
+  #render: ((event: TurnEvent) => void) | undefined
   #leave = (): void => {}
-  /** Withdraws a command's question, once the user does anything but answer it. */
+  /** Withdraws a command's question or picker, once the user does anything but answer it. */
   #question = new AbortController()
+  #runningCommands = 0
+  /** The messages of the parked turn that is about to be resumed. */
+  #resumed: Message[] = []
 
   constructor(terminal: Terminal, setup: Setup) {
     this.#terminal = terminal
@@ -33,24 +37,29 @@ export class Chat {
     const terminal = this.#terminal
     const left = new Promise<void>((resolve) => (this.#leave = resolve))
     shutdown.signal.addEventListener('abort', this.#leave)
-    conversation.on('event', (event) => this.#show(event)).on('unsent', (prompts) => this.#handBack(prompts))
-    if (conversation.session) await this.#recap(conversation.session)
+    conversation
+      .on('event', (event) => this.#show(event))
+      .on('unsent', (prompts) => this.#handBack(prompts))
+      .on('session', () => this.#watchBackground())
+    this.#watchBackground()
+    await this.#arrive()
 
-    terminal.header = () =>
-      [...conversation.waiting.values()].map(({ text, whenBusy }) =>
-        style('dim', `${LABELS[whenBusy]}: ${oneLine(text)}`),
-      )
+    terminal.header = () => this.#header()
     terminal
       .listen()
+      .on('key', (chord) => chord !== 'escape' && this.#escapes.reset())
       .on('submit', (text) => this.#enter(text, 'queue'))
       .on('steer', (text) => this.#enter(text, 'steer'))
-      .on('escape', () => conversation.stop('auto'))
+      .on('escape', () => this.#escape())
+      .on('up', (claim) => this.#takeBack(claim))
       .on('interrupt', (again) => this.#interrupt(again))
       .on('end', this.#leave)
       .screen.refresh()
-    for (const key of ['submit', 'steer', 'escape', 'interrupt', 'end'] as const) {
+    for (const key of ['submit', 'steer', 'escape', 'interrupt', 'dismiss', 'end'] as const) {
       terminal.prependListener(key, () => this.#question.abort())
     }
+    // This comes after the first draw, which it must not delay.
+    setImmediate(() => this.#addCompletion().catch(this.#showError))
 
     if (!shutdown.signal.aborted) await left
     await conversation.close()
@@ -58,50 +67,88 @@ export class Chat {
     for (const prompt of unsent.filter(Boolean)) terminal.screen.print(notSent(prompt))
   }
 
-  async #recap(session: Session): Promise<void> {
-    const { screen } = this.#terminal
-    const { info, waiting, permissions } = await session.state()
-    // Only a pending undo needs the whole conversation.
-    const history = info.revert && (await historyOf(session))
-    const messages = history?.conversation.kept ?? (await readForRecap(session))
-    screen.printClipped([style('dim', `Continuing ${clean(session.id)}`), ...recap(messages)])
-    if (history)
-      screen.print(
-        style('yellow', `${pendingUndo(history.undone.length)} /redo takes it back; a prompt makes it final.`),
-      )
-    if (info.unfinishedUndo)
-      screen.print(
-        style('yellow', `${fileName(info.unfinishedUndo.message)}\n${howToFinish(session.id, info.unfinishedUndo)}`),
-      )
-    if (permissions.breakerOpen) screen.print(style('yellow', `${BREAKER_IS_OPEN} /mode MODE closes it.`))
-    if (waiting.length > 0) {
-      screen.print(style('yellow', 'What was left unsent is back in the input.'))
-      this.#setup.conversation.reclaim()
-    }
-    screen.gap()
+  async #addCompletion(): Promise<void> {
+    const { Completion } = await import('./completion/completion.ts')
+    const { conversation, model } = this.#setup
+    this.#terminal.menu = new Completion(this.#terminal, { conversation, model, background: this.#background })
+    this.#terminal.screen.refresh()
+  }
+
+  #header(): string[] {
+    const waiting = [...this.#setup.conversation.waiting.values()]
+    const notes = [
+      ...waiting.map(({ text, whenBusy }) => `${LABELS[whenBusy]}: ${oneLine(text)}`),
+      ...(waiting.length > 0 && !this.#terminal.draft.text ? ['  Up takes the last one back'] : []),
+      ...(this.#escapes.isArmed ? ['Esc again picks a turn to rewind to.'] : []),
+    ]
+    return [...this.#background.lines(), ...notes.map((note) => style('dim', note))]
+  }
+
+  #watchBackground(): void {
+    this.#background.watch(this.#setup.conversation.session).catch((error: unknown) => {
+      this.#showError(`Background commands are not shown for now; /commands asks again. ${messageOf(error)}`)
+    })
+  }
+
+  async #arrive(): Promise<void> {
+    const { conversation } = this.#setup
+    if (conversation.session) await showArrival(this.#terminal.screen, conversation, conversation.session)
+    this.#attendParked().catch(this.#showError)
+  }
+
+  async #attendParked(): Promise<void> {
+    const { session, parked } = this.#setup.conversation
+    if (!session || !parked) return
+    const { attendParked } = await import('./parked.ts')
+    await attendParked({
+      terminal: this.#terminal,
+      setup: this.#setup,
+      session,
+      resuming: (messages) => (this.#resumed = messages),
+      showError: this.#showError,
+    })
   }
 
   #enter(line: string, whenBusy: WhenBusy): void {
-    if (isSlashCommand(line)) this.#command(line)
-    else this.#send(line, whenBusy)
+    if (isSlashCommand(line)) {
+      printPrompt(this.#terminal.screen, line)
+      this.#command(line)
+    } else this.#send(line, whenBusy)
   }
 
   #command(line: string): void {
-    const { screen: output } = this.#terminal
-    const { conversation } = this.#setup
-    printPrompt(output, line)
-    runSlashCommand(line, {
-      conversation,
-      output,
+    this.#runningCommands++
+    runSlashCommand(line, this.#controls())
+      .catch(this.#showError)
+      .finally(() => {
+        this.#runningCommands--
+        this.#terminal.expectsPanel = false
+      })
+  }
+
+  #controls(): ChatControls {
+    const terminal = this.#terminal
+    const renewed = (): AbortSignal => {
+      this.#question.abort()
+      this.#question = new AbortController()
+      return this.#question.signal
+    }
+    const sinceCommand = renewed()
+    return {
+      conversation: this.#setup.conversation,
+      model: this.#setup.model,
+      background: this.#background,
+      output: terminal.screen,
       steer: (text) => this.#send(text, 'steer'),
-      offer: (text) => this.#terminal.offer(text),
-      ask: (subject, text, answers) => {
-        this.#question.abort()
-        this.#question = new AbortController()
-        return this.#terminal.ask(subject, text, answers, this.#question.signal)
+      offer: (text) => terminal.offer(text),
+      ask: (subject, text, answers) => terminal.ask(subject, text, answers, renewed()),
+      pick: async (options) => {
+        terminal.expectsPanel = true
+        return (await import('../terminal/picker.ts')).pick(terminal, options, sinceCommand)
       },
+      arrive: () => this.#arrive(),
       leave: this.#leave,
-    }).catch((error: unknown) => this.#showError(error))
+    }
   }
 
   #send(prompt: string, whenBusy: WhenBusy): void {
@@ -112,12 +159,22 @@ export class Chat {
   }
 
   #show(event: TurnEvent): void {
+    if (event.type === 'run-start') this.#beginTurn(event)
+    else this.#render?.(event)
+    if (event.type !== 'finish') return
+    this.#render = undefined
+    this.#attendParked().catch(this.#showError)
+  }
+
+  #beginTurn(event: TurnEvent & EventOf<'run-start'>): void {
     const { screen } = this.#terminal
-    if (event.type === 'run-start') {
-      if (event.message) printPrompt(screen, textOf(event.message))
-      this.#render = renderTurn(screen, 'with-keys')
-    }
-    this.#render(event)
+    if (event.message) printPrompt(screen, textOf(event.message))
+    const [prompt, ...earlier] = this.#resumed[0]?.id === event.messageId ? this.#resumed : []
+    this.#resumed = []
+    this.#render = renderTurn(screen, 'with-keys')
+    this.#render({ ...event, message: event.message ?? prompt })
+    for (const message of earlier)
+      if (message.role === 'assistant') this.#render({ type: 'message', runId: event.runId, message })
   }
 
   /** Puts unsent prompts back in the input, ahead of the draft, because they were typed before it. */
@@ -127,16 +184,36 @@ export class Chat {
     screen.refresh()
   }
 
-  #showError(error: unknown): void {
+  #takeBack(claim: () => void): void {
+    const { conversation } = this.#setup
+    const id = [...conversation.waiting.keys()].at(-1)
+    if (id === undefined) return
+    claim()
+    conversation
+      .takeBack(id)
+      .then((isBack) => isBack || this.#terminal.screen.print(style('dim', 'That prompt no longer waits.')))
+      .catch(this.#showError)
+  }
+
+  readonly #showError = (error: unknown): void => {
     this.#terminal.screen.print(style('red', `✗ ${clean(messageOf(error))}`))
     this.#terminal.screen.gap()
+  }
+
+  #escape(): void {
+    const { conversation } = this.#setup
+    const hasUse = conversation.stoppable || this.#runningCommands > 0
+    conversation.stop('auto')
+    if (!this.#escapes.press(hasUse)) return
+    this.#terminal.expectsPanel = true
+    this.#command('/rewind')
   }
 
   #interrupt(again: boolean): void {
     const { conversation, shutdown } = this.#setup
     const { screen, draft } = this.#terminal
     if (again) shutdown.begin('SIGINT')
-    else if (conversation.busy) conversation.stop('force')
+    else if (conversation.stoppable) conversation.stop('force')
     else screen.print(style('dim', `${draft.submit() ? 'Cleared; Up brings it back. ' : ''}Ctrl+C again exits.`))
   }
 }

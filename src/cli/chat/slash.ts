@@ -3,16 +3,20 @@ import { UsageError } from '../exit.ts'
 import { diskLine } from '../render/disk.ts'
 import { BREAKER_IS_OPEN } from '../render/recap.ts'
 import { belay } from '../setup/workspace.ts'
-import { commandsInChat } from './background.ts'
+import { commandsInChat } from './commands.ts'
 import type { ChatControls } from './controls.ts'
 import { trashInChat } from './history/trash.ts'
-import { undoInChat } from './history/undo.ts'
+import { undoInChat, undoWords } from './history/undo.ts'
 import { showDiff, showLog } from './history/views.ts'
+import { modelInChat } from './model.ts'
+import { renameInChat, resumeInChat } from './sessions.ts'
 
-interface SlashCommand {
+export interface SlashCommand {
   about: string
   /** Names what may follow it. */
   argument?: string
+  /** The fixed words that may follow it, for completion. */
+  words?(chat: Pick<ChatControls, 'model' | 'background'>): readonly string[]
   betweenTurns?: true
   run(chat: ChatControls, argument: string): void | Promise<void>
 }
@@ -21,13 +25,15 @@ const KEYS = {
   Enter: 'send; during a turn, queue',
   'Ctrl+S': 'send; during a turn, steer it at its next step',
   'Ctrl+J': 'new line (Alt+Enter too)',
-  Up: 'an earlier prompt',
+  Tab: 'complete a /command or an @file',
+  Up: 'an earlier prompt; takes back a queued one',
   Esc: 'stop; running tools finish',
+  'Esc Esc': 'between turns, as /rewind',
   'Ctrl+C': 'stop by force; again, exit',
   'Ctrl+D': 'exit',
 }
 
-const COMMANDS: Record<string, SlashCommand> = {
+export const COMMANDS: Record<string, SlashCommand> = {
   '/steer': {
     about: 'as Ctrl+S',
     argument: 'TEXT',
@@ -36,6 +42,7 @@ const COMMANDS: Record<string, SlashCommand> = {
   '/mode': {
     about: `show or set the permission mode: ${PERMISSION_MODES.join(', ')}`,
     argument: '[MODE]',
+    words: () => PERMISSION_MODES,
     async run({ conversation, output }, word) {
       if (word) await conversation.setMode(checkOneOf('The mode', word, PERMISSION_MODES))
       const { mode, breakerOpen } = await conversation.permissions()
@@ -43,37 +50,54 @@ const COMMANDS: Record<string, SlashCommand> = {
       if (breakerOpen) output.print(`${BREAKER_IS_OPEN} /mode ${mode} closes it.`)
     },
   },
+  '/model': {
+    about: 'show the model, or switch it for the next turn',
+    argument: '[NAME]',
+    words: ({ model }) => model.known,
+    run: modelInChat,
+  },
   '/diff': {
     about: 'show what the last turn changed, or the whole session',
     argument: '[--all] [paths]',
+    words: () => ['--all'],
     run: showDiff,
   },
   '/log': {
     about: 'list the turns, numbered, with what each changed',
     argument: '[--all]',
+    words: () => ['--all'],
     run: (chat, word) => showLog(chat, isGiven('--all', word)),
+  },
+  '/rewind': {
+    about: 'pick a turn to go back to, with a preview',
+    betweenTurns: true,
+    run: async (chat) => (await import('./rewind/rewind.ts')).rewind(chat),
   },
   '/undo': {
     about: 'take back a turn, or these files; options: /undo --help',
     argument: '[PATH...]',
+    words: () => undoWords('undo'),
     betweenTurns: true,
     run: (chat, words) => undoInChat(chat, 'undo', words),
   },
   '/redo': {
     about: 'bring back all that is undone',
     argument: '[--dry-run]',
+    words: () => undoWords('redo'),
     betweenTurns: true,
     run: (chat, words) => undoInChat(chat, 'redo', words),
   },
   '/trash': {
     about: 'list what undo replaced; /trash restore PATH gets it back',
     argument: '[restore]',
+    words: () => ['restore'],
     betweenTurns: true,
     run: trashInChat,
   },
   '/commands': {
     about: 'list background commands, or read one; stop ID ends it',
     argument: '[ID]',
+    words: ({ background }) => ['stop', ...background.running.map(({ id }) => id)],
     run: commandsInChat,
   },
   '/gc': {
@@ -92,9 +116,16 @@ const COMMANDS: Record<string, SlashCommand> = {
     run({ conversation, output }) {
       const id = conversation.session?.id
       conversation.renew()
-      output.print(`This is a new session.${id ? ` To go back:\n  ${belay()}--session ${id}` : ''}`)
+      output.print(`This is a new session.${id ? ` To go back: /resume, or later\n  ${belay()}--session ${id}` : ''}`)
     },
   },
+  '/resume': {
+    about: "go on with another of this folder's sessions",
+    argument: '[ID]',
+    betweenTurns: true,
+    run: resumeInChat,
+  },
+  '/rename': { about: 'give this session a title', argument: 'TITLE', run: renameInChat },
   '/help': {
     about: 'this list',
     run({ output }) {

@@ -13,11 +13,11 @@ export function chat(flags: AgentFlags): Promise<number> {
   if (!isInteractive()) return withSetup(flags, undefined, chatInPipe)
 
   const terminal = new Terminal()
-  return withSetup(flags, terminal, async (setup) => {
+  const work = async (setup: Setup): Promise<number> => {
     const { screen } = terminal
     const { mode } = await setup.conversation.permissions()
     screen.print(
-      [style('bold', 'Belay'), clean(setup.modelId), mode, clean(placeName(setup.worktree, farWorkspace()))].join(
+      [style('bold', 'Belay'), clean(setup.model.id), mode, clean(placeName(setup.worktree, farWorkspace()))].join(
         ' · ',
       ),
     )
@@ -29,7 +29,8 @@ export function chat(flags: AgentFlags): Promise<number> {
     screen.gap()
     await new Chat(terminal, setup).run()
     return EXIT.done
-  })
+  }
+  return withSetup(flags, terminal, work, { canAnswer: true })
 }
 
 /** Without a terminal, each line of input is a prompt. The first turn that fails ends the chat. */

@@ -25,17 +25,22 @@ export function howToFinish(sessionId: string, unfinished?: SessionInfo['unfinis
   return `To finish it, mend that and run: ${belay()}log -s ${sessionId}\nTo abandon it: ${belay()}undo --abandon -s ${sessionId}`
 }
 
+export function howToFinishInChat(sessionId: string, unfinished?: SessionInfo['unfinishedUndo']): string {
+  if (!unfinished?.call) return howToFinish(sessionId)
+  return 'To retry it: /undo --retry\nTo skip it: /undo --skip\nTo abandon the rest: /undo --abandon'
+}
+
 export function howToMove(sessionId: string): string {
   return `If the folder was moved or renamed, add: -s ${sessionId} -C NEW_FOLDER`
 }
 
 /** The error, with the commands that get past it, if there are any. */
-export async function withAdvice(error: unknown, session: Session): Promise<unknown> {
+export async function withAdvice(error: unknown, session: Session, finish = howToFinish): Promise<unknown> {
   if (!(error instanceof BelayError)) return error
   const { unfinishedUndo } =
     error.code === 'undo-unfinished' ? await session.info().catch((): Partial<SessionInfo> => ({})) : {}
   const advice = {
-    'undo-unfinished': howToFinish(session.id, unfinishedUndo),
+    'undo-unfinished': finish(session.id, unfinishedUndo),
     'worktree-missing': howToMove(session.id),
     'no-agent': 'To leave them, add: --no-effects',
   }[error.code]

@@ -14,6 +14,8 @@ export interface UndoRequest extends UndoFlags {
   paths?: readonly string[]
   /** What `paths` and `keep` are relative to. */
   folder: string
+  /** When the person asked, in milliseconds since the epoch. By default, when this process began. */
+  askedAt?: number
 }
 
 export interface UndoPlan {
@@ -98,12 +100,12 @@ async function planResuming(
   session: Session,
   runtime: Runtime,
   history: History,
-  { skip, paths }: UndoRequest,
+  { skip, paths, askedAt = performance.timeOrigin }: UndoRequest,
 ): Promise<UndoPlan> {
   if (paths?.length) throw new UsageError('--retry and --skip take no paths.')
   // After a crash, opening the session has gone on with the undo, and may have stopped at a call that nobody has seen fail.
   const { journal, info } = await runtime.programs.read(session.id)
-  const hasJustFailed = journal?.failure?.code === 'effects-failed' && journal.failure.at >= performance.timeOrigin
+  const hasJustFailed = journal?.failure?.code === 'effects-failed' && journal.failure.at >= askedAt
   if (skip && hasJustFailed && info.unfinishedUndo)
     throw new BelayError('undo-unfinished', `Nothing was skipped. ${info.unfinishedUndo.message}`)
   const { report } = await session.resumeUndo({ skip })

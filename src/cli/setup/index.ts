@@ -1,13 +1,14 @@
 import type { Agent } from '../../agent/index.ts'
 import { createRuntime } from '../../session/index.ts'
 import { askAt } from '../approval.ts'
-import { Conversation, prepareSession } from '../conversation.ts'
+import { Conversation } from '../conversation.ts'
 import { createDemoProject, scratchFolder } from '../demo/project.ts'
 import { Mode } from '../mode.ts'
 import { Shutdown } from '../shutdown.ts'
 import type { Terminal } from '../terminal/index.ts'
 import { loadAgent } from './agent.ts'
 import type { AgentFlags } from './flags.ts'
+import { ModelChoice } from './model-choice.ts'
 import { permissionsOf } from './permissions.ts'
 import { workFolderOf } from './places.ts'
 import { sessionFor, worktreeOf } from './sessions.ts'
@@ -20,7 +21,9 @@ export interface Setup {
   conversation: Conversation
   shutdown: Shutdown
   worktree: string
-  modelId: string
+  model: ModelChoice
+  /** The agent of the next turn. */
+  agent(): Promise<Agent>
 }
 
 /** Turns the flags into a conversation for `work`, and stores all of it before giving the exit code. */
@@ -28,6 +31,8 @@ export async function withSetup(
   flags: AgentFlags,
   terminal: Terminal | undefined,
   work: (setup: Setup) => Promise<number>,
+  /** Whether `work` puts the questions of a parked turn to the person. Otherwise, such a session is refused. */
+  { canAnswer = false }: { canAnswer?: boolean } = {},
 ): Promise<number> {
   const continues = flags.continue || flags.session !== undefined
   const workspace = farWorkspace()
@@ -44,15 +49,17 @@ export async function withSetup(
     const loaded = await current()
     const permissions = permissionsOf(loaded, flags)
     const ask = permissions.ask ?? (terminal ? askAt(terminal) : false)
+    const model = new ModelChoice(flags, loaded.options.model.modelId)
     const flagged = flags.yes ? 'auto' : flags.permissionMode
     const own = flagged ?? permissions.mode
-    agent = async () => (await current()).with({ permissions: { ...permissions, mode: own, ask, durable: false } })
+    agent = async () =>
+      (await current(model.override)).with({ permissions: { ...permissions, mode: own, ask, durable: false } })
 
     const mode = new Mode(own, flagged !== undefined)
-    if (session) await prepareSession(session, mode)
-    const conversation = new Conversation(runtime, worktree, mode, session)
+    const conversation = new Conversation(runtime, worktree, mode)
+    if (session) await conversation.open(async () => session, canAnswer)
     const shutdown = new Shutdown(conversation)
-    const code = await work({ conversation, shutdown, worktree, modelId: loaded.options.model.modelId })
+    const code = await work({ conversation, shutdown, worktree, model, agent })
     return shutdown.exitCode ?? code
   } finally {
     await runtime.close()

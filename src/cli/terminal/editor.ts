@@ -18,6 +18,16 @@ export class Editor {
     return this.#readline.line.replaceAll(BREAK, '\n')
   }
 
+  get beforeCursor(): string {
+    return this.text.slice(0, this.#readline.cursor)
+  }
+
+  /** Replaces `old`, which is the text just before the cursor. */
+  replace(old: string, text: string): void {
+    for (const _ of old) this.press({ name: 'backspace' })
+    this.insert(text)
+  }
+
   press(key: Key): void {
     this.#readline.write(key.sequence ?? '', key)
   }
@@ -44,7 +54,7 @@ export class Editor {
   /** The rows around the cursor. */
   layout(columns: number): Footer {
     const rowsOf = (text: string) => fold(text, columns - 2)
-    const before = rowsOf(this.text.slice(0, this.#readline.cursor))
+    const before = rowsOf(this.beforeCursor)
     const first = Math.max(before.length - MAX_ROWS, 0)
     const mark = (row: number) => (row > 0 ? ' ' : first > 0 ? '⋮' : '›')
     return {

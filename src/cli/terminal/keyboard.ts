@@ -8,6 +8,11 @@ interface KeyListener {
   paste(text: string): void
 }
 
+/** The character that a key types, if it types one. */
+export function characterOf({ sequence = '', ctrl, meta }: Key): string | undefined {
+  return !ctrl && !meta && /^\P{Cc}$/u.test(sequence) ? sequence : undefined
+}
+
 /** Takes over the keyboard until the process exits. Pasted text arrives whole, so its newlines submit nothing. */
 export function listenToKeyboard(listener: KeyListener): void {
   const { stdin, stdout } = process

@@ -1,7 +1,7 @@
 import { EventEmitter } from 'node:events'
 import type { Key } from 'node:readline'
 import { Editor } from './editor.ts'
-import { listenToKeyboard } from './keyboard.ts'
+import { characterOf, listenToKeyboard } from './keyboard.ts'
 import { wrap } from './layout.ts'
 import { type Footer, Screen } from './screen.ts'
 import { hasScreen, style } from './style.ts'
@@ -21,13 +21,35 @@ interface Question {
   editor: Editor
 }
 
+/** Takes the place of the draft, and gets every key. A question comes before it. */
+export interface Panel {
+  press(chord: string, key: Key): void
+  paste(text: string): void
+  layout(columns: number, rows: number): Footer
+}
+
+/** Rows under the draft, which may claim a key before the draft gets it. */
+export interface Menu {
+  /** Returns whether it has used the key. */
+  press(chord: string): boolean
+  /** Hears of each key or paste that reached the draft. `isTyped` if that added or deleted a character. */
+  follow(isTyped: boolean): void
+  layout(columns: number, rows: number): string[]
+}
+
 interface TerminalEvents {
+  /** Any key or paste, before it is acted on. */
+  key: [chord: string]
   submit: [text: string]
   /** Ctrl+S, in place of Enter. */
   steer: [text: string]
   escape: []
   /** Ctrl+C. `again` when the key before it was Ctrl+C too. */
   interrupt: [again: boolean]
+  /** Up with nothing typed. Unless a listener calls `claim`, the key brings an earlier prompt. */
+  up: [claim: () => void]
+  /** Ctrl+C in a panel. */
+  dismiss: []
   /** Ctrl+D with nothing typed. */
   end: []
 }
@@ -38,6 +60,10 @@ export class Terminal extends EventEmitter<TerminalEvents> {
   readonly draft = new Editor()
   /** The lines above the draft. Without this, no draft is shown. */
   header: (() => string[]) | undefined
+  panel: Panel | undefined
+  /** While the next panel is being prepared, keys that were meant for it must not send or replace the draft. */
+  expectsPanel = false
+  menu: Menu | undefined
   #question: Question | undefined
   #lastChord = ''
   /** The draft holds an offer that the user has not touched. */
@@ -51,8 +77,7 @@ export class Terminal extends EventEmitter<TerminalEvents> {
         this.screen.refresh()
       },
       paste: (text) => {
-        this.#offered = false
-        this.#editor.insert(text)
+        this.#paste(text)
         this.screen.refresh()
       },
     })
@@ -109,10 +134,31 @@ export class Terminal extends EventEmitter<TerminalEvents> {
     return this.#question?.editor ?? this.draft
   }
 
+  #paste(text: string): void {
+    this.emit('key', 'paste')
+    this.#offered = false
+    if (this.panel && !this.#question) this.panel.paste(text)
+    else this.#editor.insert(text)
+    this.menu?.follow(false)
+  }
+
   #press(key: Key): void {
     const chord = key.name === 'escape' ? key.name : `${key.ctrl ? 'ctrl+' : ''}${key.meta ? 'alt+' : ''}${key.name}`
     const again = chord === this.#lastChord
     this.#lastChord = chord
+    this.emit('key', chord)
+    if (chord === 'ctrl+l') this.screen.clear()
+    else if (this.#question) this.#edit(chord, key, again)
+    else if (this.panel && chord === 'ctrl+c') this.emit('dismiss')
+    else if (this.panel) this.panel.press(chord, key)
+    else if (this.expectsPanel && ['return', 'up', 'down'].includes(chord)) return
+    else if (!this.menu?.press(chord)) {
+      this.#edit(chord, key, again)
+      this.menu?.follow(chord === 'backspace' || characterOf(key) !== undefined)
+    }
+  }
+
+  #edit(chord: string, key: Key, again: boolean): void {
     // Move the offered text to the history without sending it, so that Up brings it back.
     if (this.#offered && key.sequence === '/') this.draft.submit()
     this.#offered = false
@@ -120,7 +166,7 @@ export class Terminal extends EventEmitter<TerminalEvents> {
     if (chord === 'escape') this.emit('escape')
     else if (chord === 'ctrl+c') this.emit('interrupt', again)
     else if (chord === 'ctrl+d' && !this.#editor.text) this.emit('end')
-    else if (chord === 'ctrl+l') this.screen.clear()
+    else if (chord === 'up' && !this.#editor.text && this.#isUpClaimed()) return
     else if (chord === 'return') this.#enter('submit')
     else if (chord === 'ctrl+s') this.#enter('steer')
     // Node calls Ctrl+J "enter".
@@ -129,6 +175,12 @@ export class Terminal extends EventEmitter<TerminalEvents> {
     else if (chord === 'ctrl+z') return
     else if (key.name || key.ctrl || key.meta) this.#editor.press(key)
     else this.#editor.insert(key.sequence ?? '')
+  }
+
+  #isUpClaimed(): boolean {
+    let isClaimed = false
+    this.emit('up', () => (isClaimed = true))
+    return isClaimed
   }
 
   #enter(as: 'submit' | 'steer'): void {
@@ -144,10 +196,13 @@ export class Terminal extends EventEmitter<TerminalEvents> {
 
   #footer(columns: number): Footer | undefined {
     if (!this.header && !this.#question) return undefined
+    const height = process.stdout.rows || 24
+    if (this.panel && !this.#question) return this.panel.layout(columns, height)
     const above = [...(this.header?.() ?? []), ...(this.#question ? wrap(this.#question.text, columns) : [])]
     const { rows, cursor } = this.#editor.layout(columns)
+    const below = this.#question ? [] : (this.menu?.layout(columns, height - rows.length) ?? [])
     return {
-      rows: [...above, ...rows],
+      rows: [...above, ...rows, ...below],
       cursor: { ...cursor, row: above.length + cursor.row },
       asking: !!this.#question,
     }

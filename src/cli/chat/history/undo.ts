@@ -3,7 +3,7 @@ import { Command } from 'commander'
 import { type RevertPreview, textOf, type UnrevertOptions } from '../../../messages/index.ts'
 import type { Runtime, Session } from '../../../session/index.ts'
 import { UsageError } from '../../exit.ts'
-import { hasCode, trashNote, withAdvice } from '../../history/advice.ts'
+import { hasCode, howToFinishInChat, trashNote, withAdvice } from '../../history/advice.ts'
 import { addUndoFlags, type Direction, type UndoFlags } from '../../history/flags.ts'
 import { planUndo, type UndoPlan, type UndoRequest } from '../../history/plan.ts'
 import { abandonLines, reportLines } from '../../history/report-lines.ts'
@@ -17,10 +17,23 @@ import { parseOptions } from './options.ts'
 const ANSWERS = ['skip', 'overwrite', 'cancel'] as const
 const AFTER_UNDO = 'The prompt is back in the input. Type /undo to go further, or /redo.'
 
+interface UndoContext {
+  session: Session
+  runtime: Runtime
+  /** Fires when the person asks for a stop. */
+  signal: AbortSignal
+}
+
 /** An undo that waits for the person to decide. */
-interface Question {
+export interface Question {
   plan: UndoPlan
   preview: RevertPreview
+}
+
+/** The flags of `/undo` or `/redo`, and the values that those take. */
+export function undoWords(direction: Direction): string[] {
+  const { options } = addUndoFlags(new Command(), direction)
+  return options.flatMap(({ long = '', argChoices }) => argChoices?.map((choice) => `${long} ${choice}`) ?? long)
 }
 
 export async function undoInChat(chat: ChatControls, direction: Direction, argument: string): Promise<void> {
@@ -31,29 +44,38 @@ export async function undoInChat(chat: ChatControls, direction: Direction, argum
     output,
   )
   if (!parsed) return
-  const request = { ...parsed.flags, paths: parsed.args, folder: conversation.worktree }
-  const inSession = (
-    job: (session: Session, runtime: Runtime) => Promise<Question | 'done'>,
-  ): Promise<Question | 'done' | undefined> =>
-    conversation.withSession((session, runtime) =>
-      job(session, runtime).catch(async (error) => Promise.reject(await withAdvice(error, session))),
-    )
+  const request = { ...parsed.flags, paths: parsed.args, folder: conversation.worktree, askedAt: Date.now() }
 
   // Only a question gives up its place in line, so a prompt typed just after the command cannot overtake it.
-  let next = await inSession((session, runtime) => begin(chat, session, runtime, direction, request))
+  let next = await asUndo(chat, direction, (context) => begin(chat, context, direction, request))
   if (!next) await conversation.withRuntime((runtime) => sayNothingToDo(chat, runtime, direction))
   while (next && next !== 'done') {
     const question = next
     const decided = await ask(chat, question)
     if (!decided) return output.print(`The ${direction} is cancelled.`)
-    next = await inSession(() => carryOutAsShown(chat, question, decided))
+    next = await carryOutAsShown(chat, question, decided)
   }
+}
+
+/** Runs `job` in its turn, where Esc and Ctrl+C can stop it. Gives `undefined` before the first prompt. */
+function asUndo<T>(
+  { conversation, output }: ChatControls,
+  direction: Direction,
+  job: (context: UndoContext) => Promise<T>,
+): Promise<T | undefined> {
+  const status = style('dim', `${direction === 'undo' ? 'Undoing' : 'Redoing'} · Ctrl+C stops`)
+  return conversation.withSession((session, runtime) => {
+    output.live(() => [status])
+    return conversation
+      .undoing((signal) => job({ session, runtime, signal }))
+      .catch(async (error) => Promise.reject(await withAdvice(error, session, howToFinishInChat)))
+      .finally(() => output.live(undefined))
+  })
 }
 
 async function begin(
   chat: ChatControls,
-  session: Session,
-  runtime: Runtime,
+  { session, runtime, signal }: UndoContext,
   direction: Direction,
   request: UndoRequest,
 ): Promise<Question | 'done'> {
@@ -66,6 +88,7 @@ async function begin(
   const plan = await planUndo(session, runtime, direction, request)
   if (!plan) await sayNothingToDo(chat, runtime, direction)
   else if (request.dryRun) output.print(reportLines(plan, await plan.preview(), 'dry-run', '/').join('\n'))
+  else if (signal.aborted && !request.retry && !request.skip) output.print(`The ${direction} is cancelled.`)
   else {
     try {
       showResult(chat, plan, await plan.carryOut())
@@ -97,22 +120,24 @@ async function ask(chat: ChatControls, { plan, preview }: Question): Promise<Unr
 }
 
 /** An answer holds only for the preview that it was given to. If that is stale, the new one is the next question. */
-async function carryOutAsShown(
+export async function carryOutAsShown(
   chat: ChatControls,
   { plan, preview }: Question,
   decided: UnrevertOptions,
-): Promise<Question | 'done'> {
-  try {
-    showResult(chat, plan, await plan.carryOut({ ...decided, expect: preview.token }))
-    return 'done'
-  } catch (error) {
-    if (!hasCode(error, 'preview-stale')) throw error
-    chat.output.gap()
-    chat.output.print(
-      style('yellow', 'Things have changed since that preview, so no file was touched. This is how they stand now.'),
-    )
-    return { plan, preview: await plan.preview() }
-  }
+): Promise<Question | 'done' | undefined> {
+  return asUndo(chat, plan.direction, async () => {
+    try {
+      showResult(chat, plan, await plan.carryOut({ ...decided, expect: preview.token }))
+      return 'done'
+    } catch (error) {
+      if (!hasCode(error, 'preview-stale')) throw error
+      chat.output.gap()
+      chat.output.print(
+        style('yellow', 'Things have changed since that preview, so no file was touched. This is how they stand now.'),
+      )
+      return { plan, preview: await plan.preview() }
+    }
+  })
 }
 
 function showResult({ output, offer }: ChatControls, plan: UndoPlan, report: RevertPreview): void {
