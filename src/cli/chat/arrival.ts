@@ -2,7 +2,7 @@ import type { Session } from '../../session/index.ts'
 import type { Conversation } from '../conversation.ts'
 import { howToFinishInChat, pendingUndo } from '../history/advice.ts'
 import { historyOf } from '../history/turns.ts'
-import { BREAKER_IS_OPEN, readForRecap, recap } from '../render/recap.ts'
+import { BREAKER_IS_OPEN, printRecap, readForRecap } from '../render/recap.ts'
 import { fileName } from '../render/words.ts'
 import { clean, type Output, style } from '../terminal/index.ts'
 
@@ -13,7 +13,8 @@ export async function showArrival(output: Output, conversation: Conversation, se
   // Only a pending undo needs the whole conversation.
   const history = info.revert && (await historyOf(session))
   const messages = history?.conversation.kept ?? (await readForRecap(session))
-  output.printClipped([style('dim', `Continuing ${clean(session.id)}`), ...recap(messages)])
+  output.printClipped([style('dim', `Continuing ${clean(session.id)}`)])
+  printRecap(output, messages)
   if (history) warn(`${pendingUndo(history.undone.length)} /redo takes it back; a prompt makes it final.`)
   if (info.unfinishedUndo)
     warn(`${fileName(info.unfinishedUndo.message)}\n${howToFinishInChat(session.id, info.unfinishedUndo)}`)

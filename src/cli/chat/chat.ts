@@ -171,7 +171,7 @@ export class Chat {
     if (event.message) printPrompt(screen, textOf(event.message))
     const [prompt, ...earlier] = this.#resumed[0]?.id === event.messageId ? this.#resumed : []
     this.#resumed = []
-    this.#render = renderTurn(screen, 'with-keys')
+    this.#render = renderTurn(screen, 'with-keys', () => this.#setup.conversation.session?.commands())
     this.#render({ ...event, message: event.message ?? prompt })
     for (const message of earlier)
       if (message.role === 'assistant') this.#render({ type: 'message', runId: event.runId, message })

@@ -24,27 +24,6 @@ export async function readForRecap(session: Session): Promise<Message[]> {
   }
 }
 
-/** The last turns of a conversation in a few lines, with the account of a stop that ended the very last. */
-export function recap(messages: Message[]): string[] {
-  const starts = messages.flatMap((message, index) => (beginsTurn(message) ? [index] : []))
-  const turns = starts.slice(-TURNS).map((start, index, shown) => messages.slice(start, shown[index + 1]))
-  const last = turns.at(-1) ?? []
-  const outcome = last[0]?.outcome
-  return [
-    ...(starts.length > TURNS ? [style('dim', '… earlier turns')] : []),
-    ...turns.flatMap(turnLines),
-    ...(outcome?.status === 'stopped' || outcome?.status === 'aborted' ? stopLines(reportStop(last, outcome)) : []),
-    ...(outcome?.error ? [style('red', `✗ ${oneLine(outcome.error.message)}`)] : []),
-  ]
-}
-
-function turnLines([prompt, ...rest]: Message[]): string[] {
-  const calls = callsIn(rest).length
-  const reply = rest.flatMap((message) => (message.role === 'assistant' && oneLine(textOf(message))) || []).at(-1)
-  const answer = [calls > 0 && `(${count(calls, 'call')})`, reply].filter(Boolean).join(' ')
-  return [`${style('cyan', '›')} ${promptLine(prompt as Message)}`, ...(answer ? [style('dim', `  ${answer}`)] : [])]
-}
-
 /** Shows the last turns of a conversation with their replies, and the account of a stop that ended the very last. */
 export function printRecap(output: Output, messages: Message[]): void {
   const starts = messages.flatMap((message, index) => (beginsTurn(message) ? [index] : []))

@@ -2,7 +2,8 @@ import type { Agent } from '../../agent/index.ts'
 import { createRuntime } from '../../session/index.ts'
 import { askAt } from '../approval.ts'
 import { Conversation } from '../conversation.ts'
-import { createDemoProject, scratchFolder } from '../demo/project.ts'
+import { demoPlaces, latestDemoSession } from '../demo/places.ts'
+import { createDemoProject } from '../demo/project.ts'
 import { Mode } from '../mode.ts'
 import { Shutdown } from '../shutdown.ts'
 import type { Terminal } from '../terminal/index.ts'
@@ -36,15 +37,22 @@ export async function withSetup(
 ): Promise<number> {
   const continues = flags.continue || flags.session !== undefined
   const workspace = farWorkspace()
-  const scratch = flags.model === 'demo' && flags.cwd === undefined && !workspace && !continues
-  const dataDir = flags.dataDir ?? (scratch ? scratchFolder('belay-data-') : undefined)
+  const makesProject = flags.model === 'demo' && flags.cwd === undefined && !workspace && !continues
+  const demo = makesProject ? demoPlaces(flags) : undefined
+  const { dataDir } = demo ?? flags
   // The agent is made for a folder, which only the stored session may know.
   let agent: () => Promise<Agent>
   const fileSystem = fileSystemOf({ ...flags, dataDir })
   const runtime = await createRuntime({ dataDir, fileSystem, workspace, store: storeOf(flags), agent: () => agent() })
   try {
-    const session = continues ? await sessionFor(runtime, flags) : undefined
-    const worktree = session ? await worktreeOf(session) : scratch ? createDemoProject() : await workFolderOf(flags)
+    const session = continues
+      ? ((await latestDemoSession(runtime, flags)) ?? (await sessionFor(runtime, flags)))
+      : undefined
+    const worktree = session
+      ? await worktreeOf(session)
+      : demo
+        ? createDemoProject(demo.root)
+        : await workFolderOf(flags)
     const current = await loadAgent(flags, worktree)
     const loaded = await current()
     const permissions = permissionsOf(loaded, flags)

@@ -1,11 +1,10 @@
 // A list to choose from, in the place of the draft. It is loaded when it is first needed, so `index.ts` leaves it out.
 import type { Key } from 'node:readline'
 import fuzzysort from 'fuzzysort'
-import stringWidth from 'string-width'
 import { messageOf } from '../../messages/index.ts'
 import { clean } from './clean.ts'
 import { characterOf } from './keyboard.ts'
-import { clip, wrap } from './layout.ts'
+import { clip, widthOf, wrap } from './layout.ts'
 import { listRows } from './list.ts'
 import type { Footer } from './screen.ts'
 import { style } from './style.ts'
@@ -114,7 +113,7 @@ export class Picker<Value> implements Panel {
     const { title, keys, preview } = this.#options
     const height = Math.min(rows, MAX_HEIGHT)
     const filter = clip(this.#filter, Math.floor(columns / 2))
-    const heading = `${clip(style('bold', title), columns - stringWidth(filter) - 1)} ${filter}`
+    const heading = `${clip(style('bold', title), columns - widthOf(filter) - 1)} ${filter}`
     // In a very low window, the list comes before the keys.
     const hints = height > 4 ? [clip(style('dim', keys), columns)] : []
     const room = Math.max(height - 1 - hints.length, 1)
@@ -122,7 +121,7 @@ export class Picker<Value> implements Panel {
     const list = this.#listRows(most, columns)
     this.#pageRows = most
     const below = preview && this.#matches.length > 0 ? this.#previewRows(room - list.length, columns) : []
-    return { rows: [heading, ...list, ...below, ...hints], cursor: { row: 0, column: stringWidth(heading) } }
+    return { rows: [heading, ...list, ...below, ...hints], cursor: { row: 0, column: widthOf(heading) } }
   }
 
   #listRows(most: number, columns: number): string[] {

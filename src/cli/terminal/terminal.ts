@@ -2,7 +2,7 @@ import { EventEmitter } from 'node:events'
 import type { Key } from 'node:readline'
 import { Editor } from './editor.ts'
 import { characterOf, listenToKeyboard } from './keyboard.ts'
-import { wrap } from './layout.ts'
+import { screenRows, wrap } from './layout.ts'
 import { type Footer, Screen } from './screen.ts'
 import { hasScreen, style } from './style.ts'
 
@@ -196,7 +196,7 @@ export class Terminal extends EventEmitter<TerminalEvents> {
 
   #footer(columns: number): Footer | undefined {
     if (!this.header && !this.#question) return undefined
-    const height = process.stdout.rows || 24
+    const height = screenRows()
     if (this.panel && !this.#question) return this.panel.layout(columns, height)
     const above = [...(this.header?.() ?? []), ...(this.#question ? wrap(this.#question.text, columns) : [])]
     const { rows, cursor } = this.#editor.layout(columns)

@@ -25,7 +25,7 @@ export class Previews {
 
   async lines(flags: UndoFlags): Promise<string[]> {
     const { plan, preview } = await this.of(flags)
-    return reportLines(plan, preview, 'dry-run', '/')
+    return reportLines(plan, preview, 'picker', '/')
   }
 
   forget(): void {
