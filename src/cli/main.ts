@@ -1,6 +1,7 @@
 import { Command, CommanderError, Option } from 'commander'
 import { messageOf, STOP_MODES, VERSION } from '../messages/index.ts'
 import { addClusterFlags, addWorkerFlags } from './commands/cluster/flags.ts'
+import { addConfigCommands, applyConfiguration } from './commands/config/commands.ts'
 import { addExecCommands } from './commands/exec/commands.ts'
 import { addHistoryCommands, JSON_ERRORS } from './commands/history/commands.ts'
 import { addServeFlags } from './commands/serve/flags.ts'
@@ -79,6 +80,10 @@ export async function main(args: string[]): Promise<never> {
     code = ended
   })
 
+  addConfigCommands(program, (ended) => {
+    code = ended
+  })
+
   program
     .command('gc')
     .description('free the snapshots that no session needs')
@@ -139,7 +144,7 @@ export async function main(args: string[]): Promise<never> {
       code = await (await import('./commands/demo.ts')).demo()
     })
 
-  addWorkspaceFlag(addSandboxFlags(addAgentFlags(program)))
+  applyConfiguration(addWorkspaceFlag(addSandboxFlags(addAgentFlags(program))))
     .helpCommand(true)
     .allowExcessArguments()
     .action(async (flags: AgentFlags, { args: [word] }: Command) => {

@@ -23,7 +23,7 @@ export async function acp(flags: AgentFlags, version: string): Promise<number> {
   const output = takeStdout()
   const workspace = farWorkspace()
   const worktree = await workFolderOf(flags)
-  const { agent, config } = await agentsOf(flags, worktree)
+  const { agent, modeIn } = await agentsOf(flags, worktree)
   const editors = new Map<string, { mcp: McpConnection | undefined; ask: Ask }>()
   const runtime = await createRuntime({
     dataDir: flags.dataDir,
@@ -42,7 +42,7 @@ export async function acp(flags: AgentFlags, version: string): Promise<number> {
   })
 
   const attach: AcpOptions['attach'] = async (session, { mcpServers, ask, signal }) => {
-    const own = config.permissionMode ?? 'accept-edits'
+    const own = await modeIn((await session.info()).worktree ?? worktree)
     await new Mode(own, Boolean(flags.yes || flags.permissionMode)).applyTo(session)
     const { info, permissions } = await session.state()
     // MCP servers run on this machine, where a far folder means nothing.

@@ -9,7 +9,7 @@ import { workspaceTools } from '../../tools/index.ts'
 import { DEMO_TOOLS } from '../demo/tools.ts'
 import { UsageError } from '../exit.ts'
 import type { AgentFlags } from './flags.ts'
-import { mcpServersOf, withMcp } from './mcp.ts'
+import { mcpServersOf, withAllMcp } from './mcp.ts'
 import { loadModel } from './models.ts'
 import { sandboxOf } from './sandbox.ts'
 import { SUB_AGENT_GUIDANCE, systemPrompt } from './system-prompt.ts'
@@ -31,7 +31,7 @@ export type CurrentAgent = (override?: ModelOverride) => Promise<Agent>
 
 /** Loads the user's own agent, or else Belay's. The result is called for each turn, since MCP tools can change. */
 export async function loadAgent(flags: AgentFlags, worktree: string): Promise<CurrentAgent> {
-  const named = flags.model ? await loadModel(flags.model, flags.baseUrl) : undefined
+  const named = await modelOf(flags)
   if (flags.agent !== undefined) {
     if (flags.baseUrl && !named) throw new UsageError("--base-url needs --model: it cannot move an agent's own model.")
     const agent = await importAgent(resolve(flags.agent))
@@ -39,7 +39,7 @@ export async function loadAgent(flags: AgentFlags, worktree: string): Promise<Cu
     return async (override) => {
       const model = override?.model ?? named
       return agent.with({
-        ...(await withMcp(agent.options, mcp)),
+        ...(await withAllMcp(agent.options, mcp)),
         ...limitsOf(flags, override),
         ...(model && { model }),
       })
@@ -55,11 +55,20 @@ export async function loadAgent(flags: AgentFlags, worktree: string): Promise<Cu
   return async (override) => {
     const model = override?.model ?? named
     const limits = limitsOf(flags, override)
-    const { tools = [], system } = await withMcp({ tools: ownTools, system: ownSystem }, mcp)
+    const { tools = [], system } = await withAllMcp({ tools: ownTools, system: ownSystem }, mcp)
     const helper = new Agent({ model, tools, ...limits, system: `${system}\n\n${SUB_AGENT_GUIDANCE}` })
     const task = agentTool(helper, { name: 'task', description: TASK, siblingAbort: false })
     return new Agent({ name: 'belay', model, tools: [...tools, task], system, ...limits })
   }
+}
+
+/** An error says which file names the model, since the person did not type it. */
+async function modelOf({ model, baseUrl, modelFile }: AgentFlags): Promise<LanguageModelV3 | undefined> {
+  if (!model) return undefined
+  return loadModel(model, baseUrl).catch((error: unknown) => {
+    if (modelFile && error instanceof BelayError) error.message += ` The "model" is set in ${modelFile}.`
+    throw error
+  })
 }
 
 /** Only the limits that a flag sets, so that an agent's own stay in force. */

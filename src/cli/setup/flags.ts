@@ -1,5 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
+import type { McpOptions } from '../../integrations/mcp/index.ts'
 import { PERMISSION_MODES, type PermissionMode } from '../../messages/index.ts'
+import type { PermissionRule } from '../../permissions/index.ts'
 import type { SandboxFlags } from './sandbox.ts'
 
 export interface SessionFlags {
@@ -10,14 +12,29 @@ export interface SessionFlags {
   /** The command that starts a remote workspace. `cwd` is then a folder there. */
   workspace?: string
   continue?: boolean
+  /** The configuration's patterns, for a command that has no agent. */
+  configuredUndo?: Pick<AgentFlags, 'undoSkip' | 'undoCover'>
 }
 
+export interface ConfiguredRule {
+  rule: PermissionRule
+  /** As it is written in `file`. */
+  text: string
+  file: string
+}
+
+/** The MCP servers of one file. */
+export type ServerGroup = Pick<McpOptions, 'mcpServers' | 'cwd'>
+
+/** What was typed, together with what the configuration files add. */
 export interface AgentFlags extends SessionFlags, SandboxFlags {
   contextWindow?: number
   /** In seconds. */
   stallTimeout?: number
   maxRepeats?: number
   model?: string
+  /** The file that names the model, if a file does. */
+  modelFile?: string
   /** The names that the configuration offers to `/model`. */
   models?: string[]
   baseUrl?: string
@@ -29,6 +46,10 @@ export interface AgentFlags extends SessionFlags, SandboxFlags {
   deny?: string[]
   undoSkip?: string[]
   undoCover?: string[]
+  /** Unlike a flag's mode, it gives way to the mode that a session has stored. */
+  configuredMode?: PermissionMode
+  configuredRules?: ConfiguredRule[]
+  configuredServers?: ServerGroup[]
 }
 
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value]

@@ -1,25 +1,37 @@
-import type { JSONVisitor } from 'jsonc-parser'
 import type { AgentOptions } from '../../agent/index.ts'
 import type { McpConnection, McpOptions } from '../../integrations/mcp/index.ts'
 import { messageOf } from '../../messages/index.ts'
 import { beforeExit, UsageError } from '../exit.ts'
 import { clean } from '../terminal/clean.ts'
-import type { AgentFlags } from './flags.ts'
+import type { AgentFlags, ServerGroup } from './flags.ts'
 import { readText } from './text-file.ts'
 import { farWorkspace } from './workspace.ts'
 
 type Equipment = Pick<AgentOptions, 'tools' | 'system'>
 
-let connected: Promise<McpConnection> | undefined
+const connected = new Map<string, Promise<McpConnection>>()
+let ofFlag: Promise<McpOptions['mcpServers']> | undefined
 
 /**
- * The servers of `--mcp-config`. They start once, in the first folder, and serve every turn until the exit. They always
- * run on this machine, so with a workspace they start in the current folder.
+ * The servers of the configuration and of `--mcp-config`, which replaces any of the same name. They start once, and
+ * serve every turn until the exit. They always run on this machine: a project's in its own folder, and the others in
+ * the first worktree, or with a workspace in the current folder.
  */
-export async function mcpServersOf({ mcpConfig }: AgentFlags, cwd: string): Promise<McpConnection | undefined> {
-  if (mcpConfig === undefined) return undefined
-  connected ??= connect(mcpConfig, farWorkspace() ? process.cwd() : cwd)
-  return connected
+export async function mcpServersOf(flags: AgentFlags, worktree: string): Promise<McpConnection[]> {
+  if (flags.mcpConfig !== undefined) ofFlag ??= serversIn(flags.mcpConfig)
+  const named = (await ofFlag) ?? {}
+  const configured = (flags.configuredServers ?? []).map(({ mcpServers, cwd }) => ({
+    mcpServers: Object.fromEntries(Object.entries(mcpServers).filter(([name]) => !Object.hasOwn(named, name))),
+    cwd,
+  }))
+  const groups = [...configured, { mcpServers: named }].filter(({ mcpServers }) => Object.keys(mcpServers).length > 0)
+  return Promise.all(groups.map((group) => connectOnce(group, farWorkspace() ? process.cwd() : worktree)))
+}
+
+export async function withAllMcp(own: Equipment, connections: readonly McpConnection[]): Promise<Equipment> {
+  let equipment: Equipment = { tools: own.tools ?? [], system: own.system }
+  for (const mcp of connections) equipment = await withMcp(equipment, mcp)
+  return equipment
 }
 
 /** An agent's tools and system prompt, with what the servers offer now. Where a name is taken, the agent's tool stays. */
@@ -39,8 +51,14 @@ export async function withMcp({ tools = [], system }: Equipment, mcp: McpConnect
   }
 }
 
-async function connect(path: string, cwd: string): Promise<McpConnection> {
-  const mcpServers = await serversIn(path)
+function connectOnce(group: ServerGroup, defaultFolder: string): Promise<McpConnection> {
+  const key = JSON.stringify(group)
+  const connection = connected.get(key) ?? connect(group.mcpServers, group.cwd ?? defaultFolder)
+  connected.set(key, connection)
+  return connection
+}
+
+async function connect(mcpServers: McpOptions['mcpServers'], cwd: string): Promise<McpConnection> {
   const { connectMcp } = await import('../../integrations/mcp/index.ts')
   const mcp = await connectMcp({ mcpServers, cwd })
   beforeExit(mcp.close)
@@ -57,22 +75,8 @@ export async function serversIn(path: string): Promise<McpOptions['mcpServers']>
 
 async function readJson(path: string): Promise<unknown> {
   try {
-    return await parseJsonc(await readText(path))
+    return (await import('../config/jsonc.ts')).parseJsonc(await readText(path))
   } catch (error) {
     throw new UsageError(`--mcp-config names ${path}, which cannot be read as JSON: ${messageOf(error)}`)
   }
-}
-
-/** JSON as editors allow it, with comments and trailing commas. An error quotes nothing, as the file may hold keys. */
-async function parseJsonc(text: string): Promise<unknown> {
-  const { parse, printParseErrorCode, visit } = await import('jsonc-parser')
-  const options = { allowTrailingComma: true }
-  const onError: JSONVisitor['onError'] = (code, _offset, _length, line, column) => {
-    const what = printParseErrorCode(code)
-      .replace(/\B[A-Z]/g, ' $&')
-      .toLowerCase()
-    throw new Error(`${what} at line ${line + 1}, column ${column + 1}.`)
-  }
-  visit(text, { onError }, options)
-  return parse(text, undefined, options)
 }

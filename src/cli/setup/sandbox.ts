@@ -11,7 +11,7 @@ export interface SandboxFlags {
 }
 
 /** The commands that run Belay's own agent. `belay` is the chat. */
-const WITH_AGENT = ['belay', 'run', 'serve', 'acp', 'worker']
+export const WITH_AGENT: readonly string[] = ['belay', 'run', 'serve', 'acp', 'worker']
 
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value]
 
@@ -23,6 +23,7 @@ function collectPort(value: string, earlier: number[] = []): number[] {
 export function addSandboxFlags(command: Command): Command {
   return command
     .option('--sandbox', 'let the agent write only in the folder, with no credentials and no network')
+    .option('--no-sandbox', 'run without the sandbox that a configuration file turns on')
     .option('--sandbox-write <path>', 'the sandbox, with this path writable too; repeatable', collect)
     .option('--sandbox-hide <path>', 'the sandbox, with this path unreadable too; repeatable', collect)
     .option('--sandbox-host <host>', 'the sandbox, with this host in reach, or "*" for all; repeatable', collect)
@@ -39,7 +40,9 @@ export function sandboxOf(flags: SandboxFlags): SandboxPolicy | undefined {
 
 /** Someone who asks for a sandbox must never get a run without one. */
 function refuseIfIdle(flags: SandboxFlags & { agent?: string; temporal?: string }, name: string): void {
-  if (!sandboxOf(flags)) return
+  if (flags.sandbox === false && sandboxOf({ ...flags, sandbox: undefined }))
+    throw new UsageError('--no-sandbox cannot go with a flag that turns the sandbox on. Leave one of them out.')
+  if (!sandboxOf(flags) || name === 'config') return
   if (!WITH_AGENT.includes(name))
     throw new UsageError(`belay ${name} has no sandbox. --sandbox is for the chat, run, serve, acp and worker.`)
   if (name === 'serve' && flags.temporal !== undefined)

@@ -12,14 +12,11 @@ export function storeOf(flags: SessionFlags): PostgresStore | undefined {
   return url ? new PostgresStore(url) : undefined
 }
 
-/** Snapshots with the patterns of `--undo-skip` and `--undo-cover`, if there are any. It is closed as the command exits. */
-export function fileSystemOf({
-  dataDir,
-  undoSkip: skip,
-  undoCover: cover,
-}: AgentFlags): LocalFileSystemRuntime | undefined {
+/** Snapshots with the patterns that undo skips and covers, if there are any. It is closed as the command exits. */
+export function fileSystemOf(flags: AgentFlags): LocalFileSystemRuntime | undefined {
+  const { undoSkip: skip, undoCover: cover } = flags.configuredUndo ?? flags
   if (!skip && !cover) return undefined
-  const fileSystem = new LocalFileSystemRuntime({ root: dataDirOf(dataDir), ignored: { skip, cover } })
+  const fileSystem = new LocalFileSystemRuntime({ root: dataDirOf(flags.dataDir), ignored: { skip, cover } })
   beforeExit(() => fileSystem.close())
   return fileSystem
 }

@@ -14,12 +14,21 @@ const NEAR_ONLY: Record<string, string> = {
   workspace: 'is itself the far side',
 }
 
+/** How long a command that does not look like a far side may be silent before the person is told what is expected. */
+const HINT_MS = 2_000
+
 let connected: RemoteWorkspace | undefined
 let flagAsTyped = ''
+let commandWords: readonly string[] = []
 
 /** The workspace that `--workspace` names, if any. */
 export function farWorkspace(): RemoteWorkspace | undefined {
   return connected
+}
+
+/** The words of `--workspace`, or none without it. */
+export function farCommand(): readonly string[] {
+  return commandWords
 }
 
 /** How advice begins a command, so that it reaches the same workspace. It ends with a space. */
@@ -35,7 +44,7 @@ export function addWorkspaceFlag(program: Command): Command {
 }
 
 /** The first word after `belay`, so that `trash restore` is not taken for `restore`. */
-function nameOf(command: Command): string {
+export function nameOf(command: Command): string {
   return command.parent?.parent ? nameOf(command.parent) : command.name()
 }
 
@@ -50,8 +59,17 @@ async function connect({ workspace, undoSkip, undoCover, session }: AgentFlags, 
   const command = wordsOf(workspace)
   if (!command[0]) throw new UsageError('--workspace needs a command, such as "ssh box belay workspace --root /app".')
   flagAsTyped = `${commandLine(['--workspace', workspace])} `
+  commandWords = command
   // A stop goes through the store, and must work while the far side is down.
   if (name === 'stop' && session !== undefined) return
-  connected = await (await import('../../remote/index.ts')).connectWorkspace({ command })
+  const { connectWorkspace } = await import('../../remote/index.ts')
+  // A script may start the far side without naming it here, so this is no reason to refuse.
+  const hint = /\bworkspace\b.*--root/s.test(workspace) ? undefined : setTimeout(hintAtFarSide, HINT_MS)
+  connected = await connectWorkspace({ command }).finally(() => clearTimeout(hint))
   beforeExit(connected.close)
+}
+
+function hintAtFarSide(): void {
+  const example = '--workspace "ssh box belay workspace --root /app"'
+  console.error(`belay: Still waiting for the workspace. Its command must start the far side, as in ${example}.`)
 }
