@@ -3,7 +3,7 @@ import type { Run } from '../agent/index.ts'
 import type { CallAnswer } from '../messages/index.ts'
 import { BelayError, contextRequired, invalidAnswer } from '../messages/index.ts'
 import type { Holder, Question, SessionRecord, TurnRecord } from '../record/index.ts'
-import { dropHolder, isParked, newHolder, openQuestions, unlessBusy, withQuestions, withTurn } from '../record/index.ts'
+import { dropHolder, isParked, newHolder, openQuestions, withQuestions, withTurn } from '../record/index.ts'
 import { Scope, untilStopped } from '../scope/index.ts'
 import { assertContext } from './context.ts'
 import { ObservedRun } from './follow/observed-run.ts'
@@ -105,7 +105,7 @@ export class Answering {
         await records.until(sessionId, pending.scope, ({ turn, lease }) => !lease || !turn?.parked)
         const record = await records.read(sessionId)
         if (!record.turn?.parked || !this.#own(record) || this.#own(record)?.taken) return undefined
-        if (isParked(record)) await turns.start(pending, { type: 'resume' }).catch(unlessBusy)
+        if (isParked(record)) await turns.startOrPause(pending, { type: 'resume' })
       }
       if (pending.scope.stopped?.cause.source === 'shutdown' && !pending.started) throw notResumed()
       return pending.started ? pending : undefined

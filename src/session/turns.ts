@@ -2,8 +2,8 @@ import type { LeasedTurn, Run, StatusTracker } from '../agent/index.ts'
 import type { Cause, PromptInput, StopMode } from '../messages/index.ts'
 import { BelayError, toBelayError } from '../messages/index.ts'
 import type { Lease } from '../record/index.ts'
-import { endCutOffTurn, isParked, isWaiting, newTurn } from '../record/index.ts'
-import { addTo, atMost, GAVE_UP, Scope, warn, withinGrace } from '../scope/index.ts'
+import { endCutOffTurn, isParked, isWaiting, newTurn, unlessBusy } from '../record/index.ts'
+import { addTo, atMost, GAVE_UP, pause, Scope, warn, withinGrace } from '../scope/index.ts'
 import { assertNoRevert } from '../undo/index.ts'
 import { shareCommands } from './commands.ts'
 import { assertNoProgram } from './exec/record.ts'
@@ -18,6 +18,7 @@ const STATUS_UNDER_LEASE: StatusTracker = { get: () => ({ type: 'busy' }), set()
 
 /** How long closing waits for other work under a lease, whose files may be on a disk that does not answer. */
 const RELEASE_WAIT_MS = 60_000
+const RETRY_MS = 10
 
 /** The turns that this process runs, or is about to. */
 export class Turns {
@@ -50,6 +51,17 @@ export class Turns {
     const runs = this.of(sessionId)
     for (const run of runs) run.stopWithSession(mode, cause)
     return runs.map(({ id }) => id)
+  }
+
+  /**
+   * Like `start`, for a caller that tries until the session is free. The record does not show a lease that this runtime is
+   * still taking. Without the pause, the caller would retry for ever and leave that attempt no time to finish.
+   */
+  async startOrPause(pending: PendingRun, task: Task): Promise<void> {
+    await this.start(pending, task).catch((error: unknown) => {
+      unlessBusy(error)
+      return pause(pending.scope, RETRY_MS)
+    })
   }
 
   /** Resolves once the prompt is stored, while the run goes on. Rejects with `BusyError` if the session is taken. */

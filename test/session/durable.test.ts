@@ -136,15 +136,22 @@ describe.for([
     expect(ran).toEqual(['refund 10'])
   })
 
-  test.runIf(isThere)('two questions answered at once in two runtimes are both taken', async () => {
-    const { ran, agentWith, deploy, park, connect } = setUp(await open())
-    const session = await deploy()
-    const ids = await park(session, [refund(1), refund(2)])
-    const other = await (await startRuntime(agentWith(), { store: connect() })).openSession('s')
-    await Promise.all([allow(other, ids[1]), allow(session, ids[0])])
-    await expect.poll(() => session.status()).toEqual({ type: 'idle' })
-    expect(ran).toEqual(['refund 1', 'refund 2'])
-  })
+  test.runIf(isThere).each(['one runtime', 'two runtimes'])(
+    'two answers at once in %s are both taken',
+    async (where) => {
+      const { ran, agentWith, deploy, park, connect } = setUp(await open())
+      const session = await deploy()
+      const ids = await park(session, [refund(1), refund(2)])
+      const deployed = await deploy()
+      const other =
+        where === 'one runtime'
+          ? deployed
+          : await (await startRuntime(agentWith(), { store: connect() })).openSession('s')
+      await Promise.all([allow(other, ids[1]), allow(deployed, ids[0])])
+      await expect.poll(() => deployed.status()).toEqual({ type: 'idle' })
+      expect(ran).toEqual(['refund 1', 'refund 2'])
+    },
+  )
 })
 
 test('all questions of a reply are put at once, and calls keep their order whichever is answered first', async () => {

@@ -1,7 +1,7 @@
 import type { PromptInput } from '../../messages/index.ts'
 import { BelayError, BusyError } from '../../messages/index.ts'
 import type { SessionRecord, SessionStore } from '../../record/index.ts'
-import { isWaiting, unlessBusy, withoutWaiting } from '../../record/index.ts'
+import { isWaiting, withoutWaiting } from '../../record/index.ts'
 import { GAVE_UP, untilStopped, withinGrace } from '../../scope/index.ts'
 import type { Services } from '../services.ts'
 import type { Turns } from '../turns.ts'
@@ -61,7 +61,7 @@ export class PromptQueue {
         await records.until(sessionId, scope, (record) => !record.lease && !record.turn)
         if (scope.stopped) return
         starting = true
-        await this.#turns.start(pending, { type: 'queued', input }).catch(unlessBusy)
+        await this.#turns.startOrPause(pending, { type: 'queued', input })
         starting = false
         if (!pending.started && !isWaiting(await records.read(sessionId), messageId)) return
       }
