@@ -71,7 +71,7 @@ const sandbox = section(
 const FILE = section({
   $schema: z.unknown(),
   model,
-  models: listOf(model, '"demo"'),
+  models: listOf(model, '"openai/ID"'),
   baseUrl: z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// address' }),
   contextWindow: z.int('must be a whole number of tokens, such as 200000').positive(),
   stallTimeout: z.number('must be a number of seconds, such as 900').min(0.001).max(999_999_999),
