@@ -42,8 +42,15 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       const { page, sees, button } = await open(link)
       await sees('What shall we work on?')
       await eventually(() => page.url()).toBe(link.split('#')[0])
-      await page.getByRole('button', { name: /review the cart/i }).click()
+      await page.getByRole('button', { name: /review the cart/i }).dblclick()
       await button('Reasoning').waitFor()
+      expect(
+        await page
+          .getByRole('main')
+          .getByText(/^review the cart/i)
+          .and(page.locator('p, .queue .clip'))
+          .count(),
+      ).toBe(1)
       await page.getByRole('columnheader', { name: 'Should give' }).waitFor()
     })
 
@@ -199,10 +206,10 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
     const files = { 'a.txt': 'one\n' }
     const replies = [{ calls: [edit('a.txt', 'one', 'two')] }, { calls: [write('b.txt', 'new\n')] }, 'Done']
 
-    it('shows diffs, previews, takes a turn back on disk, dims it, and redoes it', async () => {
+    it('shows diffs, previews, takes a turn back on disk, strikes it out, and redoes it', async () => {
       const { server, page, say, sees, button, dialog } = await chat(replies, { files })
-      const opacity = () =>
-        page.locator('.part', { hasText: 'Done' }).evaluate((part) => getComputedStyle(part).opacity)
+      const reply = page.locator('.part', { hasText: 'Done' }).locator('p')
+      const decoration = () => reply.evaluate((text) => getComputedStyle(text).textDecorationLine)
       await say('Go')
       const changes = page.getByRole('region', { name: 'Changed files' })
       await changes.getByRole('button', { name: 'a.txt' }).click()
@@ -216,14 +223,14 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       expect(read(server, 'a.txt')).toBe('two\n')
       await button('Undo', dialog).click()
       await sees('Your next message makes this final')
-      await eventually(async () => [read(server, 'a.txt'), exists(server, 'b.txt'), await opacity()]).toEqual([
+      await eventually(async () => [read(server, 'a.txt'), exists(server, 'b.txt'), await decoration()]).toEqual([
         'one\n',
         false,
-        '0.45',
+        'line-through',
       ])
 
       await button('Redo').click()
-      await eventually(opacity).toBe('1')
+      await eventually(decoration).toBe('none')
       expect([read(server, 'a.txt'), read(server, 'b.txt')]).toEqual(['two\n', 'new\n'])
     })
 

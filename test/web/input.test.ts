@@ -77,7 +77,7 @@ describeInBothBrowsers('typing and stopping on a bad network', (open) => {
     await one.button('Edit', one.row('first')).click()
     await one.lists('second Not sent', 'third Not sent')
     removals.end()
-    const two = withQueue(await openTab(one.page.context(), one.page.url()))
+    const two = withQueue(await openTab(one.page.context(), await one.page.evaluate(() => location.href)))
     await two.button('Edit', two.row('second')).click()
     await two.holds('second')
     await two.lists('third Not sent')
@@ -122,20 +122,30 @@ describeInBothBrowsers('typing and stopping on a bad network', (open) => {
     const creations = network.hold(CREATE)
     await say('Go')
     await page.keyboard.press('Escape')
-    await lists('Go Not sent')
     await creations.release()
+    await lists('Go Not sent')
     expect(network.bodies(PROMPT)).toEqual([])
 
     const requests = network.hold(PROMPT)
     await button('Send now').click()
     await requests.hit
     await page.keyboard.press('Escape')
-    await eventually(() => network.bodies(STOP).length).toBeGreaterThan(0)
     await requests.release()
     await sees('Stopped.')
     await button('Undo').waitFor()
     await lists()
-    expect(await turns()).toEqual(['Go: stopped'])
+
+    // This request arrives only after the page has given it up, and every stop has been answered.
+    const late = network.hold(PROMPT)
+    await say('Late')
+    await late.hit
+    await page.keyboard.press('Escape')
+    await page.reload()
+    await lists('Late Not sent')
+    await sees('The agent is ready')
+    await late.release()
+    await lists()
+    await eventually(turns).toEqual(['Go: stopped', 'Late: stopped'])
   })
 
   it('repeats a stop that is lost or hangs, and its late copy does not hit the next prompt', async () => {

@@ -25,7 +25,7 @@ export interface OutgoingPrompt {
   input: PromptInput
   /** `stopping`: a stop came while it was on its way. `unsent`: it stays here until the person decides. */
   state: 'sending' | 'accepted' | 'stopping' | 'unsent'
-  /** A request with it has left, so the server may have it. */
+  /** A request for it has left, so the server may have it. */
   hasLeft?: boolean
   /** The stop that came after it. If the prompt turns out to have arrived, that stop is made again. */
   stop?: StopMode
@@ -44,8 +44,8 @@ interface OutgoingStop {
 interface Contents {
   prompts: OutgoingPrompt[]
   stops: OutgoingStop[]
-  /** How the session of the new chat is to be created. The key makes that safe to repeat. */
-  newChat: { key: string; mode?: PermissionMode }
+  /** The mode for the session that the new chat has yet to create. */
+  firstMode?: PermissionMode
 }
 
 interface OutboxListeners {
@@ -62,7 +62,7 @@ interface OutboxListeners {
  * before it, and those typed after it wait for its answer, so that it cannot hit them.
  */
 export class Outbox {
-  readonly contents = new TabValue<Contents>('belay.outbox', { prompts: [], stops: [], newChat: { key: newId('ses') } })
+  readonly contents = new TabValue<Contents>('belay.outbox', { prompts: [], stops: [] })
   readonly #client: Client
   /** The deliveries under way, by the id of the prompt or stop. */
   readonly #deliveries = new Map<string, AbortController>()
@@ -104,7 +104,7 @@ export class Outbox {
   }
 
   setFirstMode(mode: PermissionMode): void {
-    this.#update({ newChat: { ...this.contents.get().newChat, mode } })
+    this.#update({ firstMode: mode })
   }
 
   /** Lets go of the prompts that the session has. To repeat one could start it again after a stop. */
@@ -203,31 +203,34 @@ export class Outbox {
 
   /** Makes one try. Resolves with false if the prompt has been stopped, and so is not to be sent. */
   async #post(client: Client, id: string): Promise<boolean> {
-    if (this.#find(id)?.sessionId === NEW_CHAT) await this.#createSession(client)
     const prompt = this.#find(id)
     if (prompt?.state !== 'sending') return false
-    const { sessionId, input, hasLeft } = prompt
+    const { input, hasLeft } = prompt
+    this.#update({ prompts: this.#promptsWith(id, { hasLeft: true }) })
+    const sessionId = prompt.sessionId === NEW_CHAT ? await this.#createSession(client, id) : prompt.sessionId
     // An earlier try may have arrived, and been stopped from elsewhere since.
     if (hasLeft && findWaiting((await client.getSession(sessionId)).waiting, prompt)) return true
     if (this.#find(id)?.state !== 'sending') return false
-    this.#update({ prompts: this.#promptsWith(id, { hasLeft: true }) })
     const content = typeof input === 'string' ? { text: input } : { parts: input }
     await client.prompt(sessionId, { ...content, id, whenBusy: 'queue' })
     return true
   }
 
-  async #createSession(client: Client): Promise<void> {
-    const { id } = await client.createSession({ key: this.contents.get().newChat.key })
+  /** The id of the first prompt is the key that makes this safe to repeat. */
+  async #createSession(client: Client, promptId: string): Promise<string> {
+    const { id } = await client.createSession({ key: promptId })
     // The person may choose another mode while this one is being set.
-    for (let mode: PermissionMode | undefined; mode !== this.contents.get().newChat.mode; ) {
-      mode = this.contents.get().newChat.mode
+    let mode: PermissionMode | undefined
+    while (mode !== this.contents.get().firstMode) {
+      mode = this.contents.get().firstMode
       if (mode) await client.setPermissionMode(id, mode)
     }
     const prompts = this.#prompts.map((prompt) =>
       prompt.sessionId === NEW_CHAT ? { ...prompt, sessionId: id } : prompt,
     )
-    this.#update({ prompts, newChat: { key: newId('ses') } })
+    this.#update({ prompts, firstMode: undefined })
     this.#listeners?.onCreated(id)
+    return id
   }
 }
 

@@ -7,10 +7,12 @@ const LONGEST_PAUSE_MS = 2_000
 /** The slowest upload that is waited for. */
 const BYTES_PER_MS = 50
 
-/** Whether the server may not have seen the request, or may have carried it out unheard. A proxy answers for one that is down. */
+/** Whether the server may not have seen the request, or may have carried it out unheard. */
 export function isUnanswered(error: unknown): boolean {
   if (!(error instanceof ApiError)) return false
-  return error.status === 0 || (error.code === 'http-error' && [408, 502, 503, 504].includes(error.status))
+  // A proxy answers for a server that is down, and a server that is closing may be about to restart.
+  const isFromProxy = error.code === 'http-error' && (error.status === 408 || error.status >= 500)
+  return error.status === 0 || isFromProxy || error.code === 'runtime-closed'
 }
 
 interface RepeatOptions {

@@ -35,7 +35,7 @@ export interface ChatOutbox {
 export function useOutbox({ client, sessionId, live, draft, onStopRefused }: OutboxOptions): ChatOutbox {
   const chatId = sessionId ?? NEW_CHAT
   const outbox = useMemo(() => new Outbox(client), [client])
-  const { prompts, stops, newChat } = useSyncExternalStore(outbox.contents.subscribe, outbox.contents.get)
+  const { prompts, stops, firstMode } = useSyncExternalStore(outbox.contents.subscribe, outbox.contents.get)
 
   // The answer to a stop may come before the event that tells of it.
   const [stoppedTurn, setStoppedTurn] = useState<string>()
@@ -81,7 +81,7 @@ export function useOutbox({ client, sessionId, live, draft, onStopRefused }: Out
     prompts: listed,
     isStopPending,
     isSaved,
-    firstMode: newChat.mode,
+    firstMode,
     setFirstMode: (mode) => outbox.setFirstMode(mode),
     send: (input, earlier) => outbox.send(chatId, input, earlier),
     stop() {
