@@ -2,7 +2,8 @@ import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
 import { modelFlags, shellCalls } from '../support/cli.ts'
-import { project } from '../support/project.ts'
+import { filesIn, project } from '../support/project.ts'
+import { scratchDir } from '../support/scratch.ts'
 import { hasTmux, startPane } from '../support/tmux.ts'
 
 const call = (name, args) => ({ calls: [{ name, args }] })
@@ -84,11 +85,12 @@ describe.skipIf(!hasTmux).each([80, 200])('what a terminal of %i columns shows',
     await expect.poll(pane.text).toMatch(/\+ would replace it\n +10 -const v10 = mine\n +\+const v10 = 10/)
   })
 
-  it('hides nothing from someone who approves', async () => {
+  it('hides nothing from someone who approves, and logs the turn as waiting', async () => {
     const tall = Array.from({ length: 40 }, (_, at) => `echo ${at}`).join('\n')
-    const { pane } = await open([shellCalls(`echo hello${'\n'.repeat(31)}touch\u200b b`), shellCalls(tall)])
+    const { pane, belay } = await open([shellCalls(`echo hello${'\n'.repeat(31)}touch\u200b b`), shellCalls(tall)])
     await pane.shows('Run this command?')
     expect(pane.tmux('capture-pane', '-p')).toContain('$ echo hello\n  ⋮ 30 blank lines\n  touch\\u200b b\nRun this')
+    expect((await belay('log')).stdout).toContain('work (waiting for approval)')
     pane.send('n')
     expect(await pane.shows('This takes 40 rows. Scroll up')).toContain(`$ ${tall.replaceAll('\n', '\n  ')}`)
   })
@@ -104,26 +106,39 @@ describe.skipIf(!hasTmux)('what a terminal shows of a turn', () => {
     await expect.poll(() => pane.shows('■ Stopped')).not.toContain('three')
   })
 
-  it("counts a sub-agent's calls at a stop, and names the command that runs on", async () => {
+  it("counts a sub-agent's calls at a stop, and says which background commands run on", async () => {
     const writes = ['a', 'b', 'c'].map((path) => call('write', { path, content: 'x' }))
-    const server = call('shell', { command: 'sleep 600', background: true })
-    const replies = [
-      server,
-      call('task', { prompt: 'go' }),
-      ...writes,
-      shellCalls('touch no'),
-      { text: 'Hm', hold: true },
-    ]
-    const pane = await (await project(replies)).chat('-y', '--deny', 'shell(touch no)')
+    const sleep = (seconds) => call('shell', { command: `sleep ${seconds}`, background: true })
+    const held = (text) => ({ text, hold: true })
+    const task = [call('task', { prompt: 'go' }), ...writes, shellCalls('touch no'), held('Hm')]
+    const { chat } = await project([sleep(600), held('Well'), sleep(700), ...task])
+    const pane = await chat('-y', '--deny', 'shell(touch no)')
+    pane.send('serve')
+    await pane.shows('Well')
+    pane.press('Escape')
+    await pane.shows('Still running in the background: sleep 600')
     pane.send('work')
     await pane.shows('Hm')
     pane.press('C-c')
-    const screen = await pane.shows('Still running in the background: sleep 600')
-    expect(screen).toMatch(
-      /finished {4}write c\n {2}denied {6}shell touch no\n.*3 calls finished.\n +1 call was denied/s,
-    )
-    pane.send(/\/commands stop \S+/.exec(screen)[0])
+    const [, report] = (await pane.shows('No longer running (stopped): sleep 700')).split('■ Aborted')
+    expect(report).toMatch(/finished +write c\n +denied +shell touch no\n.*3 calls finished.\n +1 call was denied/s)
+    pane.send(/sleep 600\n.*(\/commands stop \S+)/.exec(report)[1])
     await pane.shows('agent  stopped')
+  })
+
+  it('loads no parser and no grammar before the first prompt', async () => {
+    const coverage = scratchDir()
+    const { mock } = await project([])
+    const pane = startPane(modelFlags(mock), { env: { NODE_V8_COVERAGE: coverage } })
+    await pane.shows('›')
+    pane.send('/exit')
+    await pane.shows('[exit 0]')
+    const loaded = Object.values(filesIn(coverage))
+      .join()
+      .match(/(?<="url":")[^"]+/g)
+      .join('\n')
+    expect(loaded).toContain('terminal/transcript.js')
+    expect(loaded).not.toMatch(/node_modules\/(marked|highlight\.js|character-entities)\//)
   })
 
   it('goes on with a block of code after a command has printed in the middle of it', async () => {
@@ -132,9 +147,9 @@ describe.skipIf(!hasTmux)('what a terminal shows of a turn', () => {
     pane.send('work')
     await pane.shows('# t')
     pane.send('/nonsense')
-    await pane.shows('✗')
+    await pane.shows('no command')
     mock.requests[0].release()
-    expect(await pane.shows('Tokens')).toMatch(/─\n# one\n.*✗.*\n# two\n─+\nend\n/s)
+    expect(await pane.shows('Tokens')).toMatch(/─\n# one\n.*no command.*\n# two\n─+\nend\n/s)
   })
 
   it('keeps the marks that stand in for colour under NO_COLOR, and raw Markdown in a pipe', async () => {

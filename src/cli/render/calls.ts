@@ -1,6 +1,7 @@
 import {
   type CallStatus,
   callsIn,
+  commandIdOf,
   contentText,
   diffRows,
   finalStatus,
@@ -117,6 +118,9 @@ function glimpse(call: ToolPart, margin: string): string[] {
 }
 
 function resultLines(call: ToolPart): string[] {
+  // The result tells the model of tools that a person does not have.
+  const id = commandIdOf(call)
+  if (id && hasScreen()) return [style('dim', `Started in the background as ${oneLine(id)}.`)]
   // Its sub-agent's calls already show what was cut.
   if (call.status === 'aborted' && callsIn(call.transcript).length > 0) return []
   if (call.status === 'skipped' || (call.status === 'succeeded' && call.name !== 'shell')) return []

@@ -1,4 +1,4 @@
-import { type CommandInfo, commandState } from '../../messages/index.ts'
+import { type CommandInfo, callsIn, commandIdOf, commandState, type Message } from '../../messages/index.ts'
 import { visible } from '../terminal/clean.ts'
 import { style } from '../terminal/style.ts'
 
@@ -12,14 +12,24 @@ export function commandLines(commands: readonly CommandInfo[]): string[] {
   return commands.length > 0 ? commands.map(commandLine) : ['This session has no background commands.']
 }
 
-/** Names each command that is still running, with the way to end it in the chat. */
-export function stillRunningLines(commands: readonly CommandInfo[]): string[] {
-  return commands
-    .filter(({ running }) => running)
-    .flatMap((info) => [
-      `${style('yellow', '● Still running in the background:')} ${visible(shortened(info))}`,
+/** Names each command that is still running, with the way to end it in the chat, and those of `started` that have ended. */
+export function backgroundLines(commands: readonly CommandInfo[], started: readonly string[]): string[] {
+  return commands.flatMap((info) => {
+    const command = visible(shortened(info))
+    if (!info.running)
+      return started.includes(info.id)
+        ? style('dim', `○ No longer running (${visible(commandState(info))}): ${command}`)
+        : []
+    return [
+      `${style('yellow', '● Still running in the background:')} ${command}`,
       style('dim', visible(`  /commands ${info.id} shows its output. /commands stop ${info.id} ends it.`)),
-    ])
+    ]
+  })
+}
+
+/** The ids of the background commands that these steps started, those of sub-agents included. */
+export function commandsStartedIn(steps: readonly Message[] | undefined): string[] {
+  return callsIn(steps).flatMap((call) => [commandIdOf(call) ?? [], commandsStartedIn(call.transcript)].flat())
 }
 
 function shortened({ command }: CommandInfo): string {

@@ -21,7 +21,7 @@ import {
 import { clean, type Output, type Style, style } from '../terminal/index.ts'
 import { stopLines } from './account.ts'
 import { endedCallLines, lostLinkOf, oneLine, openCallLines, streamedCallLines } from './calls.ts'
-import { stillRunningLines } from './commands.ts'
+import { backgroundLines, commandsStartedIn } from './commands.ts'
 import { changesLine, uncoveredLines } from './diff.ts'
 import { printPrompt } from './prompts.ts'
 import { sourceLines } from './sources.ts'
@@ -137,14 +137,18 @@ export function renderTurn(
     const advice = adviceOnUnasked(messages)
     if (advice) note('yellow', advice)
     output.gap()
-    // A shutdown ends the commands, and closes the store.
-    if (event.cause?.source === 'shutdown') return
-    showCommands().catch((error: unknown) => note('red', `✗ Cannot list the background commands. ${messageOf(error)}`))
+    showCommands(event).catch((error: unknown) =>
+      note('red', `✗ Cannot list the background commands. ${messageOf(error)}`),
+    )
   }
 
-  /** This comes last, so that the account of a stop never waits for the store. */
-  async function showCommands(): Promise<void> {
-    const lines = stillRunningLines((await commands?.()) ?? [])
+  /** After a stop, or a turn that started one. This comes last, so that the account of a stop never waits for the list. */
+  async function showCommands({ status, cause }: EventOf<'finish'>): Promise<void> {
+    const started = commandsStartedIn(messages)
+    const wasStopped = status === 'stopped' || status === 'aborted'
+    // A shutdown ends them all, and closes the store.
+    if (cause?.source === 'shutdown' || (!wasStopped && started.length === 0)) return
+    const lines = backgroundLines((await commands?.()) ?? [], wasStopped ? started : [])
     if (lines.length === 0) return
     output.printClipped(lines)
     output.gap()
