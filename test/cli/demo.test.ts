@@ -1,7 +1,8 @@
-import { readdirSync, readFileSync } from 'node:fs'
+import { execFileSync } from 'node:child_process'
+import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
-import { DEMO_FILES } from '../../src/cli/demo/project.ts'
+import { DEMO_FILES, LAST_COMMIT } from '../../src/cli/demo/project.ts'
 import { runCli } from '../support/cli.ts'
 import { scratchDir } from '../support/scratch.ts'
 
@@ -29,6 +30,29 @@ describe('the demo', () => {
     expect(readFileSync(join(cwd, 'cart.mjs'), 'utf8')).toContain('item.price * item.quantity')
     for (const line of stdout.trimEnd().split('\n')) expect(line).toMatch(/^\[demo model\] /)
     expect((await fix(cwd, '--yes')).stdout).toContain('nothing to fix')
+  })
+
+  it('destroys nothing in a project that is not its own', async () => {
+    const cwd = scratchDir({ '.env': 'KEY=mine\n', '.gitignore': '.env\n' })
+    const git = (...args) =>
+      execFileSync('git', ['-c', 'user.name=A', '-c', 'user.email=a@example.com', ...args], { cwd })
+    git('init', '--quiet')
+    for (const message of ['First', LAST_COMMIT]) git('commit', '--allow-empty', '--message', message)
+    for (const prompt of ['run git reset --hard', 'delete the .env file']) {
+      const { stdout } = await runCli(['run', prompt, '--model', 'demo', '--cwd', cwd, '--yes'])
+      expect(stdout).toContain('I destroy nothing here')
+    }
+    expect([existsSync(join(cwd, '.env')), String(git('rev-list', '--count', 'HEAD'))]).toEqual([true, '2\n'])
+  })
+
+  it('keeps its project in BELAY_DATA_DIR, streams arguments, and goes on there with --continue', async () => {
+    const options = { cwd: scratchDir(), env: { BELAY_DATA_DIR: scratchDir() } }
+    const run = (...args) => runCli(['run', ...args, '--model', 'demo', '--yes'], options)
+    const events = (await run('delete the .env file', '--json')).stdout.trim().split('\n').map(JSON.parse)
+    const pieces = events.filter(({ type, name }) => type === 'tool-input-delta' && name === 'shell')
+    expect(pieces.length).toBeGreaterThan(1)
+    expect(pieces.map(({ text }) => text).join('')).toBe('{"command":"rm .env"}')
+    expect((await run('delete the .env file', '--continue')).stdout).toContain('I could not delete it')
   })
 
   it('admits a bug that it does not know', async () => {
