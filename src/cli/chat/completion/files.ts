@@ -49,16 +49,19 @@ export class FileSearch {
 
   /** Finds more for `query`, and calls `found` after each page. */
   async search(query: string, signal: AbortSignal, found: () => void): Promise<void> {
-    const find = async (glob: string): Promise<{ results: string[]; truncated: boolean }> => {
-      const request = { worktree: this.#worktree, path: '.', glob, maxResults: PAGE }
+    const find = async (glob: string, folder = '.'): Promise<{ results: string[]; truncated: boolean }> => {
+      const request = { worktree: this.#worktree, path: folder, glob, maxResults: PAGE }
       const page = await this.#workspace.findFiles(request, signal)
       for (const path of page.results) this.#add(path)
       found()
       return page
     }
     if (this.#listing === 'none') this.#listing = (await find('**')).truncated ? 'partial' : 'whole'
-    if (this.#listing === 'whole' || !query) return
-    if ((await find(globFor(query, 'text'))).results.length < ENOUGH) await find(globFor(query, 'letters'))
+    if (this.#listing === 'whole') return
+    // In a known folder: first its own files, then those that make its subfolders known.
+    if (query === '' || (query.endsWith('/') && this.#paths.has(query)))
+      for (const glob of ['./*', '*/*']) await find(glob, query || '.')
+    else if ((await find(globFor(query, 'text'))).results.length < ENOUGH) await find(globFor(query, 'letters'))
   }
 
   #add(path: string): void {
