@@ -9,7 +9,7 @@ import { type Choice, type Listed, latestSession } from './choice.ts'
 import type { AgentFlags, SessionFlags } from './flags.ts'
 import { isWithin, notAFolder } from './folders.ts'
 import { assertReachable, isOfThisMachine, isWorkFolder, placeName, realWorkPath, workPlaceOf } from './places.ts'
-import { storeOf } from './storage.ts'
+import { fileSystemOf, storeOf } from './storage.ts'
 import { belay, farWorkspace } from './workspace.ts'
 
 /** The session that `--session` names, or else the choice in the nearest folder that has one, as git finds its root. */
@@ -119,6 +119,7 @@ export async function withSessions<T>(
   const runtime = await createRuntime({
     dataDir: flags.dataDir,
     store: storeOf(flags),
+    fileSystem: flags.configuredUndo && fileSystemOf(flags),
     workspace: farWorkspace(),
     agent,
     recording: 'compare',
