@@ -141,6 +141,6 @@ describe.skipIf(!hasTmux)('the chat in a terminal', () => {
 
   it('opens with the demo model in a scratch project', async () => {
     const pane = startPane(['--model', 'demo'])
-    await expect.poll(() => pane.shows('›')).toMatch(/belay-demo-.*\[demo model\].*fix the failing test/s)
+    await expect.poll(() => pane.shows('›')).toMatch(/demo-projects\/cart-.*\[demo model\].*fix the failing test/s)
   })
 })

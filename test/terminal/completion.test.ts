@@ -42,6 +42,9 @@ describe.skipIf(!hasTmux).each(WIDTHS)('completion at %i columns', (columns) => 
     pane.press('Tab')
     pane.send('for me@src')
     await pane.shows('Read')
+    pane.type('/diff @notes')
+    pane.press('Tab')
+    await pane.shows('› /diff "my docs/Notes d’été.md"')
     expect(mock.requests[0].body.messages.at(-1).content).toBe(
       'see @"my docs/Notes d’été.md" and @src/main.ts for me@src',
     )

@@ -27,7 +27,8 @@ describe.skipIf(!hasTmux)('undo in the chat', () => {
     await pane.shows('1 file, +1 -1\nTokens')
     pane.send('/diff')
     await pane.shows('a modified, +1 -1\n1 -old\n1 +new')
-    await expect.poll(() => pane.text('styled')).toMatch(/\[31m\S*1 -old\n\S*\[32m\S*1 \+new/)
+    // tmux writes only changes of colour, and the line above the diff ends in red.
+    await expect.poll(() => pane.text('styled')).toMatch(/\[31m-1\n1 -old\n\S*\[32m\S*1 \+new/)
     pane.send('second')
     await pane.shows('1 file, +1 -0\nTokens')
     pane.send('/undo')

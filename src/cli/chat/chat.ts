@@ -1,3 +1,4 @@
+import { once } from 'node:events'
 import { type EventOf, type Message, messageOf, textOf } from '../../messages/index.ts'
 import type { WhenBusy } from '../conversation.ts'
 import { oneLine } from '../render/calls.ts'
@@ -9,7 +10,6 @@ import { showArrival } from './arrival.ts'
 import { Background } from './background.ts'
 import type { ChatControls } from './controls.ts'
 import { Escapes } from './escapes.ts'
-import { isSlashCommand, runSlashCommand } from './slash.ts'
 
 const LABELS = { queue: 'queued', steer: 'steering' } as const
 
@@ -20,7 +20,10 @@ export class Chat {
   readonly #background = new Background(() => this.#terminal.screen.refresh())
   readonly #escapes = new Escapes()
   #render: ((event: TurnEvent) => void) | undefined
-  #leave = (): void => {}
+  readonly #leaving = new AbortController()
+  readonly #leave = (): void => this.#leaving.abort()
+  /** Loaded after the first draw, and before the first key is read. */
+  #slash!: typeof import('./slash.ts')
   /** Withdraws a command's question or picker, once the user does anything but answer it. */
   #question = new AbortController()
   #runningCommands = 0
@@ -35,7 +38,7 @@ export class Chat {
   async run(): Promise<void> {
     const { conversation, shutdown } = this.#setup
     const terminal = this.#terminal
-    const left = new Promise<void>((resolve) => (this.#leave = resolve))
+    const left = once(this.#leaving.signal, 'abort')
     shutdown.signal.addEventListener('abort', this.#leave)
     conversation
       .on('event', (event) => this.#show(event))
@@ -58,8 +61,7 @@ export class Chat {
     for (const key of ['submit', 'steer', 'escape', 'interrupt', 'dismiss', 'end'] as const) {
       terminal.prependListener(key, () => this.#question.abort())
     }
-    // This comes after the first draw, which it must not delay.
-    setImmediate(() => this.#addCompletion().catch(this.#showError))
+    await terminal.holdKeys(() => this.#loadCommands())
 
     if (!shutdown.signal.aborted) await left
     await conversation.close()
@@ -67,11 +69,11 @@ export class Chat {
     for (const prompt of unsent.filter(Boolean)) terminal.screen.print(notSent(prompt))
   }
 
-  async #addCompletion(): Promise<void> {
-    const { Completion } = await import('./completion/completion.ts')
+  async #loadCommands(): Promise<void> {
+    const [slash, { Completion }] = await Promise.all([import('./slash.ts'), import('./completion/completion.ts')])
+    this.#slash = slash
     const { conversation, model } = this.#setup
     this.#terminal.menu = new Completion(this.#terminal, { conversation, model, background: this.#background })
-    this.#terminal.screen.refresh()
   }
 
   #header(): string[] {
@@ -85,6 +87,8 @@ export class Chat {
   }
 
   #watchBackground(): void {
+    const left = this.#background.running.map(({ id }) => id).join(', ')
+    if (left) this.#terminal.screen.print(style('yellow', `Still running in the session that you left: ${left}`))
     this.#background.watch(this.#setup.conversation.session).catch((error: unknown) => {
       this.#showError(`Background commands are not shown for now; /commands asks again. ${messageOf(error)}`)
     })
@@ -104,13 +108,14 @@ export class Chat {
       terminal: this.#terminal,
       setup: this.#setup,
       session,
+      leaving: this.#leaving.signal,
       resuming: (messages) => (this.#resumed = messages),
       showError: this.#showError,
     })
   }
 
   #enter(line: string, whenBusy: WhenBusy): void {
-    if (isSlashCommand(line)) {
+    if (this.#slash.isSlashCommand(line)) {
       printPrompt(this.#terminal.screen, line)
       this.#command(line)
     } else this.#send(line, whenBusy)
@@ -118,7 +123,8 @@ export class Chat {
 
   #command(line: string): void {
     this.#runningCommands++
-    runSlashCommand(line, this.#controls())
+    this.#slash
+      .runSlashCommand(line, this.#controls())
       .catch(this.#showError)
       .finally(() => {
         this.#runningCommands--

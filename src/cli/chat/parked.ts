@@ -16,6 +16,8 @@ export interface ParkedTurn {
   terminal: Terminal
   setup: Setup
   session: Session
+  /** Fires when the chat ends. The turn then stays parked. */
+  leaving: AbortSignal
   /** Gets the turn's messages before it is resumed, since the events of the resumed run leave them out. */
   resuming(messages: Message[]): void
   showError(error: unknown): void
@@ -24,7 +26,7 @@ export interface ParkedTurn {
 /** Asks the turn's questions, and resumes it here with the answers. Resolves once it is no longer parked. */
 export async function attendParked(turn: ParkedTurn): Promise<void> {
   const { terminal, setup, session } = turn
-  const { conversation, shutdown } = setup
+  const { conversation } = setup
   const { screen } = terminal
   while (await conversation.withRuntime((runtime) => hasParkedTurn(session, runtime))) {
     const [questions, results] = [await session.pendingPermissions(), await session.pendingResults()]
@@ -33,7 +35,7 @@ export async function attendParked(turn: ParkedTurn): Promise<void> {
     const waitsFor = questions.length > 0 ? count(questions.length, 'approval') : "a client tool's result"
     screen.print(style('yellow', `The turn waits for ${waitsFor}. Esc stops it.`))
     const replies = await collectReplies(turn, questions, questions.length + results.length)
-    if (shutdown.signal.aborted) return
+    if (turn.leaving.aborted) return
     if (!replies) continue
     let isRunningHere = false
     const notice = ({ type }: TurnEvent): unknown => (isRunningHere ||= type === 'run-start')
@@ -58,7 +60,7 @@ async function collectReplies(
   open: number,
 ): Promise<Map<string, PermissionReply> | undefined> {
   const over = new AbortController()
-  const signal = AbortSignal.any([over.signal, turn.setup.shutdown.signal])
+  const signal = AbortSignal.any([over.signal, turn.leaving])
   const changed = untilChanged(turn.session, open, signal)
     .catch(turn.showError)
     .finally(() => over.abort())

@@ -61,7 +61,11 @@ export async function withSetup(
     const flagged = flags.yes ? 'auto' : flags.permissionMode
     const own = flagged ?? permissions.mode
     agent = async () =>
-      (await current(model.override)).with({ permissions: { ...permissions, mode: own, ask, durable: false } })
+      (await current(model.override)).with({
+        permissions: { ...permissions, mode: own, ask, durable: false },
+        // A module's own window describes its own model.
+        ...(model.override && { contextWindow: model.override.contextWindow }),
+      })
 
     const mode = new Mode(own, flagged !== undefined)
     const conversation = new Conversation(runtime, worktree, mode)

@@ -1,5 +1,6 @@
 import { EventEmitter } from 'node:events'
 import type { Key } from 'node:readline'
+import { setImmediate } from 'node:timers/promises'
 import { Editor } from './editor.ts'
 import { characterOf, listenToKeyboard } from './keyboard.ts'
 import { screenRows, wrap } from './layout.ts'
@@ -82,6 +83,13 @@ export class Terminal extends EventEmitter<TerminalEvents> {
       },
     })
     return this
+  }
+
+  /** Runs `work` once the screen has been drawn. Keys that are pressed meanwhile are read after it. */
+  async holdKeys(work: () => Promise<void>): Promise<void> {
+    process.stdin.pause()
+    await setImmediate()
+    await work().finally(() => process.stdin.resume())
   }
 
   /** Shows `subject` in full, and waits for one of `answers` or its first letter. Gives `undefined` once `signal` fires. */

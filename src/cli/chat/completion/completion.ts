@@ -81,7 +81,10 @@ export class Completion implements Menu {
     const open = this.#current()
     const item = open?.items[this.#index]
     if (!open || !item) return
-    this.#terminal.draft.replace(open.typed, item.text)
+    const { draft } = this.#terminal
+    // These commands take a plain path. A folder keeps its `@`, so that completion goes on inside it.
+    const isArgument = /^\/(undo|diff|trash) /.test(draft.text) && item.text.endsWith(' ')
+    draft.replace(open.typed, isArgument ? item.text.replace(/^@/, '') : item.text)
     this.#suggest()
   }
 

@@ -74,7 +74,7 @@ export class FileSearch {
 
 function mentionOf(path: string): string {
   const isFolder = path.endsWith('/')
-  if (!/[\s"]/.test(path)) return `@${path}${isFolder ? '' : ' '}`
+  if (!/[\s"'\\]/.test(path)) return `@${path}${isFolder ? '' : ' '}`
   return isFolder ? `@${JSON.stringify(path).slice(0, -1)}` : `@${JSON.stringify(path)} `
 }
 

@@ -64,7 +64,7 @@ async function rewindTo(chat: ChatControls, previews: Previews, turn: LoggedTurn
       title: `Take back what, from turn ${turn.number} on?`,
       choices,
       start,
-      keys: 'Enter does what is shown; /redo brings it back · Esc goes back',
+      keys: 'Enter does what is shown · Esc goes back',
       preview: (action) => previews.lines(flagsOf(action)),
       needsPreview: true,
     })
