@@ -38,15 +38,18 @@ describe.skipIf(!CHROMIUM)('undo on the page, in Chromium', () => {
     const undo = () => Promise.reject(new Error(`Refused ${++tries} times`))
     const more = [tool('refund', () => 'ok', { undo }), tool('mail', () => 'ok', { irreversible: true })]
     const server = await startServer([{ calls: [call('refund'), call('mail')] }, 'Done'], { more, rootless: true })
-    const { page, say, sees, button, dialog } = await open(server.link)
+    const { say, sees, button, dialog } = await open(server.link)
     await say('Go')
     await sees('The call mail {} cannot be undone.')
     await button('Undo').click()
     await dialog.getByText(/The call refund.*That is final.*Undone/).waitFor()
     await dialog.getByText(/The call mail.*Stays/).waitFor()
+    await dialog.getByLabel('Take back what calls did beyond files').uncheck()
+    await dialog.getByText(/The call refund.*Stays/).waitFor()
+    await dialog.getByLabel('Take back what calls did beyond files').check()
     await button('Undo', dialog).click()
-    await dialog.getByText(/Refused 1 times/).waitFor()
-    await page.keyboard.press('Escape')
+    await dialog.waitFor({ state: 'detached' })
+    await sees(/Refused 1 times/)
     await button('Retry').click()
     await sees(/Refused 2 times/)
     await button('Skip').click()
@@ -117,6 +120,88 @@ describe.skipIf(!CHROMIUM)('undo on the page, in Chromium', () => {
     await button('Restore a', dialog).click()
     await dialog.getByText('Restored a. What it replaced is now in the trash.').waitFor()
     expect(read('a')).toBe('mine\n2\n3\nfour\n')
+  })
+
+  it('retries a failed preview, and cannot be cancelled once an undo or a restore is under way', async () => {
+    const { page, button, dialog, read, notice } = await after(['echo A > a'])
+    async function hold(pattern, press, way) {
+      const held = []
+      await page.route(pattern, (route) => held.push(route), { times: 1 })
+      await press()
+      await eventually(() => held.length).toBe(1)
+      for (const _ of [1, 2, 3]) await page.keyboard.press('Escape')
+      await page.mouse.click(2, 2)
+      expect([await dialog.isVisible(), await button(way, dialog).isDisabled()]).toEqual([true, true])
+      return held[0]
+    }
+    await page.route('**/revert', (route) => route.abort(), { times: 1 })
+    await button('Undo').click()
+    await dialog.getByText('There is no preview. The server did not answer.').waitFor()
+    await button('Retry', dialog).click()
+    await dialog.getByText('a Deleted').waitFor()
+    await (await hold('**/revert', () => button('Undo', dialog).dblclick(), 'Cancel')).abort()
+    await dialog.getByText(/may or may not have happened/).waitFor()
+    await button('Undo', dialog).click()
+    await eventually(notice).toEqual([expect.stringMatching(/^Undone\./)])
+
+    await button('Trash').click()
+    await (await hold('**/restore', () => button('Restore a', dialog).click(), 'Close')).continue()
+    await dialog.getByText('Restored a.').waitFor()
+    await page.keyboard.press('Escape')
+    await dialog.waitFor({ state: 'detached' })
+    expect(read('a')).toBe('A\n')
+  })
+
+  it("takes back one file alone, and leaves git's state kept when the undo moves further back", async () => {
+    const commands = ['echo A > a; echo B > b', `echo C > c; ${GIT} commit -qm agent --allow-empty`]
+    const { server, session, turns, page, button, dialog, read } = await after(commands, {
+      files: { z: '' },
+      repository: true,
+    })
+    await button('Undo b').click()
+    await dialog.getByText('b Deleted').waitFor()
+    await button('Undo', dialog).click()
+    await eventually(() => ['a', 'b', 'c'].map(read)).toEqual(['A\n', false, 'C\n'])
+    await dialog.waitFor({ state: 'detached' })
+
+    await session.revert({ messageId: turns[1], git: false })
+    await button('Undo', page.getByRole('article').first()).click()
+    await dialog.getByText('.git Stays').waitFor()
+    expect(await dialog.getByLabel("Take back git's state").isChecked()).toBe(false)
+    await button('Undo', dialog).click()
+    await eventually(() => read('a')).toBe(false)
+    expect(sh(server.root, 'git log -1 --format=%s')).toBe('agent')
+  })
+
+  it('takes back on request what a background command wrote after its turn', async () => {
+    const command = 'until [ -e go ]; do sleep 0.1; done; echo late > late'
+    const server = await startServer([{ calls: [call('shell', { command, background: true })] }, 'Done'])
+    const { say, sees, button, dialog } = await open(server.link)
+    await say('Go')
+    await button('Undo').waitFor()
+    writeFileSync(join(server.root, 'go'), '')
+    await sees('exited with 0')
+    await button('Undo').click()
+    await button('Undo', dialog).click()
+    await button('Details').click()
+    await button('Undo late', dialog).click()
+    await button('Undo', dialog).click()
+    await eventually(() => existsSync(join(server.root, 'late'))).toBe(false)
+  })
+
+  it("asks for no earlier turn's files again when a turn ends", async () => {
+    const { page, say, sees, button, turns } = await after(['touch a', `${GIT} init -q`])
+    await sees("git's state")
+    const asked = []
+    page.on(
+      'request',
+      (request) => request.url().includes('/log') && asked.push(new URL(request.url()).searchParams.get('from')),
+    )
+    await say('On')
+    await sees(/^Next$/)
+    await eventually(async () => [await button('Undo').count(), asked.length > 0]).toEqual([3, true])
+    expect(asked.filter((from) => from === null || turns.includes(from))).toEqual([])
+    await sees("git's state")
   })
 
   it('tells an earlier version in the trash from the one that was on disk', async () => {

@@ -19,6 +19,7 @@ import { useFork } from '../input/use-fork.ts'
 import { useOutbox } from '../input/use-outbox.ts'
 import { isEarlier } from '../state/earlier.ts'
 import { undoneParts } from '../state/turns.ts'
+import type { UndoTarget } from '../state/undo.ts'
 import { type Scene, SceneContext } from './conversation/scene.ts'
 import { Transcript } from './conversation/transcript.tsx'
 import { Commands } from './dock/commands.tsx'
@@ -55,7 +56,7 @@ export function Chat({ client, config, sessionId, offline, covered, onChange, on
   const outbox = useOutbox({ client, sessionId, live, draft, onStopRefused })
   const commands = useCommands(client, sessionId, live)
   const fork = useFork(client, sessionId)
-  const [undoing, setUndoing] = useState<RevertMark | 'redo'>()
+  const [undoing, setUndoing] = useState<UndoTarget | 'redo'>()
   const [undoResult, setUndoResult] = useState<RevertedSession>()
   const [trashOpen, setTrashOpen] = useState(false)
   const { turns, standing } = useUndoState(client, live, reconnecting)

@@ -1,7 +1,8 @@
-import { useCallback } from 'react'
+import { useCallback, useRef } from 'react'
 import type { Client, LoggedTurn, RevertPreview } from '../belay.ts'
 import { needsBoundary } from '../state/earlier.ts'
 import type { Live } from '../state/live.ts'
+import { type KnownLog, updateLog } from '../state/log.ts'
 import { earliestPoint } from '../state/undo.ts'
 import { useAnswer } from './use-answer.ts'
 
@@ -21,10 +22,17 @@ export function useUndoState(client: Client, live: Live, reconnecting: boolean |
   const changed = idle ? messages : messages.findLast(({ outcome }) => outcome)
   const idleInfo = idle && id ? info : undefined
 
+  const known = useRef<KnownLog>(undefined)
+
   // biome-ignore lint/correctness/useExhaustiveDependencies: the log changes with these, and is asked for again after an outage
   const askLog = useCallback(async () => {
-    const turns = id ? await client.log(id, { from: cursor }) : []
-    return { id, turns: new Map(turns.map((turn) => [turn.messageId, turn])) }
+    if (!id) return undefined
+    known.current = await updateLog(
+      client,
+      { id, cursor, messages, hasPendingUndo: Boolean(info?.revert) },
+      known.current,
+    )
+    return known.current
   }, [client, id, cursor, changed, idleInfo, reconnecting])
 
   // An undo of the conversation alone changes no file, so its preview lists all that is still in effect. Unlike the log,

@@ -12,6 +12,7 @@ import {
   type ToolPart,
   type TurnOutcome,
 } from '../belay.ts'
+import { explain } from './format.ts'
 import type { Live } from './live.ts'
 
 interface Account {
@@ -30,7 +31,7 @@ export function endingOf(
   const reason = step && partsOf(step, 'step-finish')[0]?.reason
   switch (status) {
     case 'failed':
-      return { title: 'Failed', detail: error?.message ?? '' }
+      return { title: 'Failed', detail: error ? explain(error) : '' }
     case 'max-steps':
       return { title: 'Step limit reached', detail: 'Send a message to go on.' }
     case 'stopped':

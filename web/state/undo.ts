@@ -16,6 +16,9 @@ const MAX_NAMED = 5
 
 type Point = Pick<RevertMark, 'messageId' | 'partId'>
 
+/** Where an undo begins. With `paths`, it takes back those files or folders alone, and leaves the conversation. */
+export type UndoTarget = RevertMark & { paths?: string[] }
+
 /** Files and conversation have a boundary each. This is the one that comes first. */
 export function earliestPoint(messages: Message[], { messageId, partId, files }: RevertMark): Point {
   const own = { messageId, partId }

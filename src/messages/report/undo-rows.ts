@@ -53,10 +53,16 @@ export function undoRows(report: RevertPreview, opened: readonly string[] = []):
 }
 
 /** Whether the report tells the person that naming a path takes it back. A front end then says how to do that. */
-export function offersNaming({ stays, unclaimed }: RevertPreview): boolean {
+export function offersNaming(report: RevertPreview): boolean {
+  return pathsToName(report).length > 0
+}
+
+/** The paths that stay because they may be someone else's work, and that go back if they are named in `paths`. */
+export function pathsToName({ stays, unclaimed }: RevertPreview): string[] {
   const isOffered = ({ reason }: Stay): boolean =>
     ['background', 'only-copy', 'other-session', 'app-command'].includes(reason)
-  return stays.some(isOffered) || unclaimed.some((path) => !isGitPath(path))
+  const staying = stays.filter(isOffered).flatMap(({ path }) => path ?? [])
+  return [...new Set([...staying, ...unclaimed.filter((path) => !isGitPath(path))])]
 }
 
 function rowForEach(report: RevertPreview): UndoRow[] {

@@ -1,20 +1,21 @@
-import { FileDiff as FileDiffIcon, GitBranch, Lock } from 'lucide-react'
-import { type ReactNode, useMemo, useState } from 'react'
+import { FileDiff as FileDiffIcon, GitBranch, Lock, Undo2 } from 'lucide-react'
+import { type ReactNode, use, useMemo, useState } from 'react'
 import {
   type ChangeSummary,
+  diffRows,
   type FileDiff,
   folderLabel,
   groupByFolder,
   type LoggedTurn,
   summaryOf,
 } from '../../belay.ts'
-import { diffRows } from '../../state/diff.ts'
 import { count, revealed } from '../../state/format.ts'
 import { nameOf, type TurnFile } from '../../state/undo.ts'
-import { Button } from '../controls/button.tsx'
+import { Button, IconButton } from '../controls/button.tsx'
 import { Fold } from '../controls/fold.tsx'
 import { DiffView } from './diff-view.tsx'
 import { RequestedDiff } from './requested-diff.tsx'
+import { SceneContext } from './scene.ts'
 
 const FIRST_FILES = 8
 const MORE_FILES = 200
@@ -120,7 +121,11 @@ function FileName({ path, status }: Pick<TurnFile, 'path' | 'status'>): ReactNod
 }
 
 function ChangedFile({ messageId, file, state }: { messageId: string; file: TurnFile; state: ReactNode }): ReactNode {
-  const { path, status, diff, isUnlisted } = file
+  const { path, status, diff, isUnlisted, undone } = file
+  const { onUndo } = use(SceneContext)
+  const undo = onUndo && !undone && (
+    <IconButton label={`Undo ${revealed(path)}`} icon={Undo2} onClick={() => onUndo({ messageId, paths: [path] })} />
+  )
   const name = (
     <>
       <FileName path={path} status={status} />
@@ -136,6 +141,7 @@ function ChangedFile({ messageId, file, state }: { messageId: string; file: Turn
             {diff && <LineCounts {...diff} />}
           </>
         }
+        action={undo}
       >
         {diff && !diff.omitted ? <DiffView patch={diff.patch} /> : <RequestedDiff messageId={messageId} path={path} />}
       </Fold>
@@ -147,6 +153,7 @@ function ChangedFile({ messageId, file, state }: { messageId: string; file: Turn
       {diff ? <Lock aria-hidden /> : <FileDiffIcon aria-hidden />}
       {name}
       {diff && <small>{diffRows(diff.patch).at(-1)?.text}</small>}
+      {undo}
     </div>
   )
 }

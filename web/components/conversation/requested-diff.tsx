@@ -1,5 +1,6 @@
 import { type ReactNode, use, useCallback } from 'react'
 import { useAnswer } from '../../hooks/use-answer.ts'
+import { Failure } from '../controls/failure.tsx'
 import { DiffView } from './diff-view.tsx'
 import { SceneContext } from './scene.ts'
 
@@ -7,15 +8,9 @@ import { SceneContext } from './scene.ts'
 export function RequestedDiff({ messageId, path }: { messageId: string; path: string }): ReactNode {
   const { readDiff } = use(SceneContext)
   const ask = useCallback(async () => readDiff?.(messageId, path), [readDiff, messageId, path])
-  const { value, failure, current } = useAnswer(ask)
+  const { value, failure, current, askAgain } = useAnswer(ask)
   if (value) return <DiffView patch={value.patch} />
-  if (failure) {
-    return (
-      <p className="diff-empty" role="alert">
-        The diff could not be loaded. {failure} Close the file and open it again to retry.
-      </p>
-    )
-  }
+  if (failure) return <Failure text={`The diff could not be loaded. ${failure}`} onRetry={askAgain} />
   return (
     <p className="diff-empty" role="status">
       {current ? 'This change has been undone.' : 'Loading the diff…'}

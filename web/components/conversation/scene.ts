@@ -1,7 +1,8 @@
 import { createContext } from 'react'
-import type { FileDiff, LoggedTurn, PendingPermission, RevertMark, StreamedCall } from '../../belay.ts'
+import type { FileDiff, LoggedTurn, PendingPermission, StreamedCall } from '../../belay.ts'
 import type { SessionCommands } from '../../hooks/use-commands.ts'
 import { NOTHING_UNDONE } from '../../state/turns.ts'
+import type { UndoTarget } from '../../state/undo.ts'
 
 /** What the parts of a conversation need from around them. It does not change while text streams. */
 export interface Scene {
@@ -12,7 +13,7 @@ export interface Scene {
   /** Reads the diff of one file that a turn changed. Absent inside a sub-agent. */
   readDiff?(messageId: string, path: string): Promise<FileDiff | undefined>
   /** Absent while the session is busy, and inside a sub-agent. */
-  onUndo?(target: RevertMark): void
+  onUndo?(target: UndoTarget): void
   onFork?(messageId: string): void
   /** Inside a sub-agent whose call has ended. */
   orphaned?: boolean

@@ -51,7 +51,7 @@ export function AbandonDialog({ client, sessionId, onClose }: AbandonDialogProps
     </Button>
   )
   return (
-    <Dialog title="Abandon the undo?" confirm={confirm} onClose={onClose}>
+    <Dialog title="Abandon the undo?" confirm={confirm} underWay={working && 'Abandoning…'} onClose={onClose}>
       <p>
         Files stay as they are now, which may be half undone, and so do calls that it has not taken back. The session
         then takes messages again.

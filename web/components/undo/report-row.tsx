@@ -1,6 +1,5 @@
 import type { ReactNode } from 'react'
-import { folderLabel, type UndoRow } from '../../belay.ts'
-import { hunkRows } from '../../state/diff.ts'
+import { folderLabel, hunkRows, type UndoRow } from '../../belay.ts'
 import { revealed } from '../../state/format.ts'
 import { Button } from '../controls/button.tsx'
 import { DiffTable } from '../conversation/diff-view.tsx'

@@ -6,6 +6,7 @@ import { count, revealed } from '../../state/format.ts'
 import { nameOf } from '../../state/undo.ts'
 import { Button } from '../controls/button.tsx'
 import { Dialog } from '../controls/dialog.tsx'
+import { Failure } from '../controls/failure.tsx'
 
 const PAGE_ITEMS = 100
 const CAUSES: Record<TrashItem['why'], string> = { undo: 'an undo', redo: 'a redo', restore: 'a restore' }
@@ -22,23 +23,23 @@ export function TrashDialog({ client, sessionId, onClose }: TrashDialogProps): R
   const [restored, setRestored] = useState<RestoreResult>()
   const [limit, setLimit] = useState(PAGE_ITEMS)
   const { attempt, working, error } = useAttempt()
-  // biome-ignore lint/correctness/useExhaustiveDependencies: what a restore replaces joins the trash
-  const list = useCallback(() => client.trash(sessionId), [client, sessionId, restored])
-  const { value: items, failure } = useAnswer(list)
+  const list = useCallback(() => client.trash(sessionId), [client, sessionId])
+  const { value: items, failure, askAgain } = useAnswer(list)
   const [opened, setOpened] = useState<string[]>([])
   const rows = useMemo(
     () => groupByFolder(items ?? [], { pathOf: ({ path }) => path, kindOf, opened }),
     [items, opened],
   )
 
-  /** The buttons stay enabled meanwhile, since a disabled one would drop the focus. */
+  /** What it replaces joins the trash. The buttons stay enabled meanwhile, since a disabled one would drop the focus. */
   function restore(id: string): void {
-    if (!working) void attempt(async () => setRestored(await client.restoreFromTrash(sessionId, id)))
+    if (!working) void attempt(() => client.restoreFromTrash(sessionId, id).then(setRestored).finally(askAgain))
   }
 
   return (
-    <Dialog wide title="Trash" onClose={onClose}>
+    <Dialog wide title="Trash" underWay={working && 'Restoring…'} onClose={onClose}>
       <p>What an undo or a redo replaces or deletes is kept here for 30 days.</p>
+      {!items && !failure && <p role="status">Loading…</p>}
       {items && (
         <ul className="card rows trash" aria-label="Trash">
           {items.length === 0 && <li>The trash is empty.</li>}
@@ -76,7 +77,7 @@ export function TrashDialog({ client, sessionId, onClose }: TrashDialogProps): R
         </ul>
       )}
       {(error ?? failure) ? (
-        <p role="alert">{error ?? failure}</p>
+        <Failure text={error ?? failure ?? ''} onRetry={failure ? askAgain : undefined} />
       ) : (
         restored && <p role="status">{revealed(restoredText(restored))}</p>
       )}

@@ -1,12 +1,13 @@
 import { CircleAlert, Redo2, Undo2, X } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { type Client, type RevertedSession, type RevertPreview, type SessionInfo, undoHeadline } from '../../belay.ts'
-import { revealed } from '../../state/format.ts'
-import { pendingUndoText, redoText } from '../../state/undo.ts'
+import { explain, revealed } from '../../state/format.ts'
+import { pendingUndoText, redoText, type UndoTarget } from '../../state/undo.ts'
 import { Button, IconButton } from '../controls/button.tsx'
 import { Dialog } from '../controls/dialog.tsx'
 import { Notice } from '../controls/notice.tsx'
 import { AbandonDialog } from './abandon-dialog.tsx'
+import { UndoDialog } from './undo-dialog.tsx'
 import { UndoReport } from './undo-report.tsx'
 
 interface UndoNoticesProps {
@@ -24,13 +25,19 @@ interface UndoNoticesProps {
 /** Says that an undo is pending or half done, or that a redo left something out. */
 export function UndoNotices({ client, info, idle, standing, result, onRedo, onDismiss }: UndoNoticesProps): ReactNode {
   const [dialog, setDialog] = useState<'abandon' | RevertPreview>()
+  const [named, setNamed] = useState<UndoTarget>()
   const { revert, unfinishedUndo } = info
   const [refusal, setRefusal] = useState<{ of: string | undefined; message: string }>()
   const resume = (skip?: string): Promise<void> =>
     client.resumeUndo(info.id, { skip }).then(
       ({ report }) => setDialog(report),
-      ({ message }: Error) => setRefusal({ of: unfinishedUndo?.message, message }),
+      (error: unknown) => setRefusal({ of: unfinishedUndo?.message, message: explain(error) }),
     )
+  function name(path: string): void {
+    const { messageId = '', partId } = revert?.files ?? revert ?? {}
+    setDialog(undefined)
+    setNamed({ messageId, partId, paths: [path] })
+  }
   // Another tab or the terminal may have undone or redone since.
   const own = result && JSON.stringify(result.revert) === JSON.stringify(revert) ? result.report : undefined
   const report = standing ?? own
@@ -46,7 +53,7 @@ export function UndoNotices({ client, info, idle, standing, result, onRedo, onDi
           tone="error"
           icon={CircleAlert}
           title="An undo is unfinished"
-          detail={revealed((refusal?.of === unfinishedUndo.message ? refusal : unfinishedUndo).message)}
+          detail={revealed(refusal?.of === unfinishedUndo.message ? refusal.message : explain(unfinishedUndo.message))}
         >
           {unfinishedUndo.call && idle && (
             <>
@@ -86,8 +93,22 @@ export function UndoNotices({ client, info, idle, standing, result, onRedo, onDi
       )}
       {typeof dialog === 'object' && (
         <Dialog wide title={`What the ${dialog.direction} did`} onClose={() => setDialog(undefined)}>
-          <UndoReport report={dialog} when="done" />
+          <UndoReport report={dialog} when="done" onName={revert && name} />
         </Dialog>
+      )}
+      {named && (
+        <UndoDialog
+          client={client}
+          sessionId={info.id}
+          target={named}
+          hasWorktree
+          onClose={() => setNamed(undefined)}
+          onDone={() => {
+            setNamed(undefined)
+            // The earlier report still lists the file as staying.
+            onDismiss()
+          }}
+        />
       )}
     </>
   )

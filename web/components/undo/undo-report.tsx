@@ -4,7 +4,7 @@ import {
   isGitPath,
   isInFolder,
   noRowsText,
-  offersNaming,
+  pathsToName,
   type RevertPreview,
   type UndoRow,
   undoHeadline,
@@ -12,6 +12,7 @@ import {
 } from '../../belay.ts'
 import { count, revealed } from '../../state/format.ts'
 import { Button } from '../controls/button.tsx'
+import { PathsToName } from './paths-to-name.tsx'
 import { ReportRow } from './report-row.tsx'
 
 const PAGE_ROWS = 300
@@ -24,10 +25,12 @@ interface UndoReportProps {
   when: 'preview' | 'done'
   /** With it, each file has a checkbox. `keep` holds the paths that are left out. */
   selection?: { keep: string[]; onKeep(keep: string[]): void }
+  /** With it, a file that goes back only on request has a button for that. */
+  onName?: ((path: string) => void) | undefined
 }
 
 /** The runtime's report of an undo or a redo. */
-export function UndoReport({ report, when, selection }: UndoReportProps): ReactNode {
+export function UndoReport({ report, when, selection, onName }: UndoReportProps): ReactNode {
   const [limit, setLimit] = useState(PAGE_ROWS)
   // A file that is left out moves up in the report. Here it keeps its place, so that it stays under the pointer.
   const [places, setPlaces] = useState<ReadonlyMap<string, number>>(new Map())
@@ -84,11 +87,7 @@ export function UndoReport({ report, when, selection }: UndoReportProps): ReactN
       {report.notes.map((note) => (
         <p key={note}>{revealed(note)}</p>
       ))}
-      {offersNaming(report) && (
-        <p>
-          To name a file, run <code>belay undo PATH</code> in a terminal.
-        </p>
-      )}
+      {onName && <PathsToName paths={pathsToName(report)} onName={onName} />}
     </section>
   )
 }

@@ -1,0 +1,32 @@
+import { Undo2 } from 'lucide-react'
+import { type ReactNode, useState } from 'react'
+import { folderLabel, groupByFolder } from '../../belay.ts'
+import { count, revealed } from '../../state/format.ts'
+import { Button } from '../controls/button.tsx'
+
+const PAGE_PATHS = 10
+
+/** A button for each path that an undo takes back only if it is named. */
+export function PathsToName({ paths, onName }: { paths: string[]; onName(path: string): void }): ReactNode {
+  const [limit, setLimit] = useState(PAGE_PATHS)
+  const groups = groupByFolder(paths, { pathOf: (path) => path })
+  if (groups.length === 0) return null
+  return (
+    <div className="paths-to-name">
+      <p>Name a file to take it back by itself:</p>
+      {groups.slice(0, limit).map(({ item, items, folder }) => {
+        const name = revealed(folder ? folderLabel(folder, items.length) : item)
+        return (
+          <Button key={item} icon={Undo2} aria-label={`Undo ${name}`} onClick={() => onName(folder ?? item)}>
+            <code className="clip">{name}</code>
+          </Button>
+        )
+      })}
+      {groups.length > limit && (
+        <Button look="quiet" onClick={() => setLimit(limit + PAGE_PATHS)}>
+          Show more ({count(groups.length - limit, 'path')} left)
+        </Button>
+      )}
+    </div>
+  )
+}
