@@ -1,5 +1,9 @@
 import stripAnsi from 'strip-ansi'
 import { type CommandInfo, contentText, finalStatus, type ToolPart } from '../belay.ts'
+import { revealed } from './format.ts'
+
+/** More than the widest card can show. */
+const MAX_HEADING = 1_000
 
 export type CallState = ToolPart['status'] | 'asking' | 'on-client'
 
@@ -12,6 +16,11 @@ export function argumentRows(args: unknown): [name: string, value: string][] {
 /** The arguments that a call runs with. The person who approved it may have changed the model's. */
 export function argumentsOf({ approval, args }: ToolPart): unknown {
   return approval?.args ?? args
+}
+
+/** Text for a heading of one line. Two commands on two lines must not read as one. */
+export function headingOf(text: string): string {
+  return revealed(text.trim().slice(0, MAX_HEADING).replace(/\n\s*/g, ' ↵ '))
 }
 
 export function leavesSandbox(args: unknown): boolean {

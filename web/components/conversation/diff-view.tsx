@@ -1,36 +1,32 @@
 import { type ReactNode, useMemo, useState } from 'react'
-import { type DiffRow, diffRows } from '../../state/diff.ts'
-import { count, revealed } from '../../state/format.ts'
+import { type DiffRow, diffRows } from '../../belay.ts'
+import { count } from '../../state/format.ts'
 import { Button } from '../controls/button.tsx'
+import { Scroller } from '../controls/scroller.tsx'
+import { ExactText } from './exact-text.tsx'
 
 const PAGE_ROWS = 400
 /** A generated file may be one line of megabytes, which a browser takes seconds to lay out. */
-const MAX_COLUMNS = 5_000
+const FIRST_COLUMNS = 5_000
+const MORE_COLUMNS = 100_000
 const SIGNS = { added: '+', removed: '−', context: '', note: '' }
 
-export function DiffView({ patch }: { patch: string }): ReactNode {
+/** With `whole`, no row and no end of a line waits for a click. */
+export function DiffView({ patch, whole }: { patch: string; whole?: boolean }): ReactNode {
   const rows = useMemo(() => diffRows(patch), [patch])
-  return <DiffTable rows={rows} />
+  return <DiffTable rows={rows} whole={whole} />
 }
 
-export function DiffTable({ rows }: { rows: DiffRow[] }): ReactNode {
-  const [limit, setLimit] = useState(PAGE_ROWS)
+export function DiffTable({ rows, whole }: { rows: DiffRow[]; whole?: boolean }): ReactNode {
+  const [limit, setLimit] = useState(whole ? Infinity : PAGE_ROWS)
   if (rows.length === 0) return <p className="diff-empty">No lines changed.</p>
   return (
-    <div className="diff">
+    <Scroller className="diff" label="Diff">
       <table>
         <tbody>
-          {rows.slice(0, limit).map(({ kind, text, before, after }, at) => (
+          {rows.slice(0, limit).map((row, at) => (
             // biome-ignore lint/suspicious/noArrayIndexKey: rows never move
-            <tr key={at} className={kind}>
-              <td className="gutter">{before}</td>
-              <td className="gutter">{after}</td>
-              <td className="gutter sign">{SIGNS[kind]}</td>
-              <td>
-                {revealed(text.slice(0, MAX_COLUMNS))}
-                {text.length > MAX_COLUMNS && <em> … and {count(text.length - MAX_COLUMNS, 'more character')}</em>}
-              </td>
-            </tr>
+            <Row key={at} row={row} whole={whole} />
           ))}
         </tbody>
       </table>
@@ -39,6 +35,26 @@ export function DiffTable({ rows }: { rows: DiffRow[] }): ReactNode {
           Show more ({count(rows.length - limit, 'line')} left)
         </Button>
       )}
-    </div>
+    </Scroller>
+  )
+}
+
+function Row({ row: { kind, text, before, after, ending }, whole }: { row: DiffRow; whole?: boolean }): ReactNode {
+  const [limit, setLimit] = useState(whole ? Infinity : FIRST_COLUMNS)
+  return (
+    <tr className={kind}>
+      <td className="gutter">{before}</td>
+      <td className="gutter">{after}</td>
+      <td className="gutter sign">{SIGNS[kind]}</td>
+      <td>
+        <ExactText text={text.slice(0, limit)} />
+        {text.length > limit && (
+          <Button onClick={() => setLimit(limit + MORE_COLUMNS)}>
+            … and {count(text.length - limit, 'more character')}
+          </Button>
+        )}
+        {ending && <span className="unseen line-ending">{ending}</span>}
+      </td>
+    </tr>
   )
 }

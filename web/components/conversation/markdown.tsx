@@ -6,6 +6,7 @@ import remarkGfm from 'remark-gfm'
 import { markdownBlocks, type OpenCode, openCode } from '../../state/blocks.ts'
 import { CopyButton } from '../controls/button.tsx'
 import { Fallback } from '../controls/fallback.tsx'
+import { Scroller } from '../controls/scroller.tsx'
 
 // Making the plugin registers every grammar, so that is done once and not for each block.
 const highlight = rehypeHighlight()
@@ -15,6 +16,11 @@ const HIGHLIGHT_CHARACTERS = { growing: 4_000, whole: 100_000 }
 
 const COMPONENTS: Components = {
   pre: CodeBlock,
+  table: ({ children }) => (
+    <Scroller className="wide-content" label="Table">
+      <table>{children}</table>
+    </Scroller>
+  ),
   // A footnote's way back would be a dead arrow, as links within the page are not followed.
   a: ({ href, children, ...rest }) => !('data-footnote-backref' in rest) && <Link href={href}>{children}</Link>,
   // Loading an image would send its address, and whatever the model put in that, to a stranger.
@@ -98,7 +104,9 @@ function CodeFigure({ language, children }: { language: string; children: ReactN
         {language || 'text'}
         <CopyButton label="Copy code" text={() => pre.current?.textContent ?? ''} />
       </figcaption>
-      <pre ref={pre}>{children}</pre>
+      <Scroller className="wide-content" label="Code">
+        <pre ref={pre}>{children}</pre>
+      </Scroller>
     </figure>
   )
 }

@@ -1,11 +1,12 @@
 import { TriangleAlert, Undo2 } from 'lucide-react'
 import { memo, type ReactNode, use, useMemo } from 'react'
 import { isOpen, type Message, type Part, partsOf, type ToolPart } from '../../belay.ts'
+import { textFileOf } from '../../input/attachments.ts'
 import { NOTHING_UNDONE } from '../../state/turns.ts'
 import { IconButton } from '../controls/button.tsx'
 import { Fold } from '../controls/fold.tsx'
 import { Notice } from '../controls/notice.tsx'
-import { Attachment } from './attachment.tsx'
+import { Attachment, TextAttachment } from './attachment.tsx'
 import { StreamedCards } from './calls/streamed-cards.tsx'
 import { ToolCard } from './calls/tool-card.tsx'
 import { Markdown } from './markdown.tsx'
@@ -43,16 +44,19 @@ function Prompt({ message }: { message: Message }): ReactNode {
       )}
       <div className="bubble">
         <span className="visually-hidden">{isUndone ? 'Undone prompt: ' : 'Prompt: '}</span>
-        {parts.map((part) =>
-          part.type === 'file' ? (
-            <Attachment key={part.id} {...part} />
-          ) : (
-            'text' in part && <PromptText key={part.id} text={part.text} />
-          ),
-        )}
+        {parts.map((part) => (
+          <TypedPart key={part.id} part={part} />
+        ))}
       </div>
     </div>
   )
+}
+
+function TypedPart({ part }: { part: Part }): ReactNode {
+  if (part.type === 'file') return <Attachment {...part} />
+  if (part.type !== 'text') return null
+  const file = textFileOf(part.text)
+  return file ? <TextAttachment {...file} /> : <PromptText text={part.text} />
 }
 
 interface PartProps {

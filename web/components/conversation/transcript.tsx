@@ -12,8 +12,8 @@ import { TurnView } from './turn-view.tsx'
 
 interface TranscriptProps {
   messages: Message[]
-  streamedCalls?: readonly StreamedCall[]
-  commands?: SessionCommands
+  streamedCalls: readonly StreamedCall[]
+  commands: SessionCommands
   busy: boolean
   /** Each change scrolls to the end. */
   sent: number
@@ -23,7 +23,7 @@ interface TranscriptProps {
 
 /** The latest page of a conversation, and earlier ones on request. */
 export function Transcript(props: TranscriptProps): ReactNode {
-  const { messages, streamedCalls = [], commands, busy, sent, onLoadEarlier } = props
+  const { messages, streamedCalls, commands, busy, sent, onLoadEarlier } = props
   const lastPage = Math.max(0, messages.length - PAGE_MESSAGES)
   // What is shown is counted back from a message, since loading earlier ones moves every index.
   const [start, setStart] = useState({ id: messages[lastPage]?.id, back: 0 })

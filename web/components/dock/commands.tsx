@@ -3,7 +3,7 @@ import { type ReactNode, useRef } from 'react'
 import { type CommandInfo, commandState } from '../../belay.ts'
 import { useAttempt } from '../../hooks/use-attempt.ts'
 import type { SessionCommands } from '../../hooks/use-commands.ts'
-import { toneOf } from '../../state/calls.ts'
+import { headingOf, toneOf } from '../../state/calls.ts'
 import { revealed } from '../../state/format.ts'
 import { Button } from '../controls/button.tsx'
 import { Fold } from '../controls/fold.tsx'
@@ -24,13 +24,13 @@ export function Commands({ commands }: { commands: SessionCommands }): ReactNode
 function CommandRow({ command, commands }: { command: CommandInfo; commands: SessionCommands }): ReactNode {
   const { attempt, working, error } = useAttempt()
   const row = useRef<HTMLLIElement>(null)
-  const text = revealed(command.command)
+  const text = headingOf(command.command)
   const survivors = command.end?.survivors
 
-  function end(): void {
+  function end(): Promise<void> {
     // The button is about to go, and would take the focus with it.
     row.current?.querySelector('button')?.focus()
-    void attempt(() => commands.end(command.id))
+    return attempt(() => commands.end(command.id))
   }
 
   return (
@@ -43,14 +43,12 @@ function CommandRow({ command, commands }: { command: CommandInfo; commands: Ses
               {text}
             </code>{' '}
             {command.startedBy === 'app' && <span className="tag">app</span>}
-            <span className="command-state" role="status">
-              {working && command.running ? 'ending…' : commandState(command)}
-            </span>
+            <span className="command-state">{working && command.running ? 'ending…' : commandState(command)}</span>
           </>
         }
         action={
           command.running && (
-            <Button look="quiet" icon={CircleStop} aria-label={`End ${text}`} disabled={working} onClick={end}>
+            <Button look="quiet" icon={CircleStop} aria-label={`End ${text}`} onClick={end}>
               End
             </Button>
           )

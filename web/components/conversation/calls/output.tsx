@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react'
+import { Scroller } from '../../controls/scroller.tsx'
 
 interface OutputProps {
   label: string
@@ -9,9 +10,8 @@ interface OutputProps {
 
 export function Output({ label, text, follows }: OutputProps): ReactNode {
   return (
-    // biome-ignore lint/a11y/noNoninteractiveTabindex lint/a11y/useSemanticElements: it scrolls, and keys must reach it
-    <div className="output" role="group" aria-label={label} tabIndex={0} data-follow={follows || undefined}>
+    <Scroller className={follows ? 'output follows' : 'output'} label={label}>
       <pre>{text}</pre>
-    </div>
+    </Scroller>
   )
 }

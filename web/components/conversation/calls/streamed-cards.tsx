@@ -1,7 +1,7 @@
 import { LoaderCircle } from 'lucide-react'
 import { memo, type ReactNode, use } from 'react'
 import { partialArguments, type StreamedCall, stringAt, subjectOf } from '../../../belay.ts'
-import { argumentRows } from '../../../state/calls.ts'
+import { argumentRows, headingOf } from '../../../state/calls.ts'
 import { count, revealed } from '../../../state/format.ts'
 import { Fold } from '../../controls/fold.tsx'
 import { StreamedCallsContext } from '../scene.ts'
@@ -29,8 +29,7 @@ const StreamedCard = memo(({ call: { name, text } }: { call: StreamedCall }): Re
           open={body !== ''}
           summary={
             <>
-              <strong className="clip">{revealed(name)}</strong>{' '}
-              <code className="clip">{revealed(subject.slice(0, SHOWN_CHARACTERS))}</code>{' '}
+              <strong className="clip">{revealed(name)}</strong> <code className="clip">{headingOf(subject)}</code>{' '}
               <span className="tool-state">
                 <LoaderCircle aria-hidden className="spin" />
                 {lines ? `Preparing, ${count(lines, 'line')}` : 'Preparing'}

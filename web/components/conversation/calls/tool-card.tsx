@@ -18,12 +18,12 @@ import {
   argumentRows,
   argumentsOf,
   type CallState,
+  headingOf,
   leavesSandbox,
   outputOf,
   stateOf,
   toneOf,
 } from '../../../state/calls.ts'
-import { revealed } from '../../../state/format.ts'
 import { IconButton } from '../../controls/button.tsx'
 import { Fold } from '../../controls/fold.tsx'
 import { Attachment } from '../attachment.tsx'
@@ -75,7 +75,7 @@ export function ToolCard({ call, messageId, children }: ToolCardProps): ReactNod
     icon: SquareTerminal,
   }
   const { label, icon: Icon, open }: StateLook = commandId === undefined ? STATES[state] : inBackground
-  const subject = revealed(subjectOf(argumentsOf(call)))
+  const subject = headingOf(subjectOf(argumentsOf(call)))
   const hasNews = state === 'running' && Boolean(call.content || call.progress || children)
   return (
     <section

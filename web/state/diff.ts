@@ -1,1 +1,0 @@
-export { type DiffRow, diffRows, hunkRows } from '../belay.ts'
