@@ -6,6 +6,7 @@ import type {
   FileDiff,
   LoggedTurn,
   Message,
+  PendingChange,
   PendingPermission,
   PermissionAnswer,
   PermissionMode,
@@ -98,6 +99,8 @@ export interface Client {
   /** Resolves once the summary is written, or has been stopped. */
   compact(id: string): Promise<{ status: RunStatus; usage: Usage }>
   pendingPermissions(id: string): Promise<PendingPermission[]>
+  /** What a `write` or an `edit` that waits for approval would do now. It gives nothing for any other request. */
+  pendingChange(id: string, requestId: string): Promise<PendingChange | undefined>
   replyPermission(id: string, requestId: string, answer: PermissionReply | PermissionAnswer): Promise<void>
   /** The calls of client tools that wait for their results. */
   pendingResults(id: string): Promise<PendingPermission[]>
@@ -193,6 +196,8 @@ export function createClient({ baseUrl, token, fetch = globalThis.fetch }: Clien
     fork: (id, options) => call('POST', at(id, 'fork'), options),
     compact: (id) => call('POST', at(id, 'compact')),
     pendingPermissions: async (id) => (await get<{ pending: PendingPermission[] }>(at(id, 'permissions'))).pending,
+    pendingChange: async (id, requestId) =>
+      (await get<{ change?: PendingChange }>(at(id, 'permissions', requestId, 'change'))).change,
     replyPermission: (id, requestId, answer) =>
       call('POST', at(id, 'permissions', requestId), typeof answer === 'object' ? answer : { reply: answer }),
     pendingResults: async (id) => (await get<{ pending: PendingPermission[] }>(at(id, 'results'))).pending,

@@ -1,6 +1,6 @@
 import type { JSONSchema7 } from '@ai-sdk/provider'
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec'
-import { BelayError, type CallStatus, type Content } from '../messages/index.ts'
+import { BelayError, type CallStatus, type Content, type PendingChange } from '../messages/index.ts'
 import type { Cleanup } from '../scope/index.ts'
 import type { CommandNeeds } from './write-log.ts'
 
@@ -103,6 +103,8 @@ export interface Tool<Args = unknown, Context = unknown> {
   provider?: { id: `${string}.${string}`; args: Record<string, unknown> }
   /** @internal What the shell tool gives each of its commands, so that an app's own command can have the same. */
   commandOptions?: { env: Record<string, string | null>; sandbox?: object | undefined }
+  /** @internal What the call would do to a file of the current workspace. It changes nothing. */
+  previewChange?: (args: unknown, worktree: string) => Promise<PendingChange>
   /** @internal The command that the call leaves running, if any. An undo of its turn ends that first. */
   leavesRunning?: OfArgs<Args, string | undefined>
   /**

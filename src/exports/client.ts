@@ -24,6 +24,7 @@ export type {
   OnConflict,
   Part,
   PatchPart,
+  PendingChange,
   PendingPermission,
   PermissionAnswer,
   PermissionMode,

@@ -46,6 +46,7 @@ export type {
   Message,
   Part,
   PatchPart,
+  PendingChange,
   PendingPermission,
   PermissionAnswer,
   PermissionMode,

@@ -22,6 +22,17 @@ export interface PendingPermission {
   args: unknown
 }
 
+/** What a call that waits for approval would do to a file as it is now. */
+export interface PendingChange {
+  /** The file that really changes, relative to the worktree. */
+  path: string
+  status: 'added' | 'modified'
+  /** A unified diff. It is absent if it is too large to send. */
+  patch?: string
+  /** The file may hold secrets, so `patch` has only the text that the agent sent. */
+  private?: true
+}
+
 export interface WaitingCall extends PendingPermission {
   waitsFor: 'permission' | 'result'
 }

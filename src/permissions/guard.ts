@@ -47,6 +47,8 @@ export class Guard {
   readonly #refused: Set<string>
   /** The unfinished calls that no person approved. They are stopped when the breaker opens. */
   readonly #unconfirmed = new Set<Scope>()
+  /** Called after each `always`, for the calls whose questions are open. */
+  readonly #onGrant = new Set<() => void>()
 
   constructor(options: GuardOptions, run: Scope, emit: Emit, memory: PermissionMemory = freshMemory()) {
     this.#memory = memory
@@ -63,6 +65,27 @@ export class Guard {
   /** Whether a rule denies the call, whatever a person may answer. */
   async forbids(call: Candidate): Promise<boolean> {
     return (await this.#ruleFor(call)) === 'deny'
+  }
+
+  /** Whether an `always` covers the call, so that a question about it needs no answer any more. */
+  async isGranted(call: Candidate): Promise<boolean> {
+    if (this.#memory.state.grants.length === 0) return false
+    const { request, scope } = call
+    const facts = await untilStopped(
+      scope,
+      Promise.all([this.#ruleFor(call), editsInsideWorktree(request, finderFor(call))]),
+    )
+    const { grants, breakerOpen } = this.#memory.state
+    return facts !== GAVE_UP && !breakerOpen && grants.includes(grantFor(request, ...facts))
+  }
+
+  /** Resolves once `isGranted` holds, which may be never. */
+  untilGranted(call: Candidate): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const look = (): void => void this.isGranted(call).then((isGranted) => isGranted && resolve(), reject)
+      this.#onGrant.add(look)
+      call.scope.defer(() => this.#onGrant.delete(look))
+    })
   }
 
   async check(call: Candidate, answer?: PermissionAnswer): Promise<Verdict> {
@@ -89,10 +112,7 @@ export class Guard {
     const [rule, isEdit] = facts
     if (rule === 'deny') return denied('a permission rule forbids it.')
 
-    // `always` normally covers the whole tool. After an ask rule, for a command, or for a write that is not an ordinary
-    // edit in the worktree, it covers only this exact call.
-    const grant =
-      rule === 'ask' || hasCommand(request) || (request.writes && !isEdit) ? exactCallKey(request) : request.name
+    const grant = grantFor(request, rule, isEdit)
     if (answer) return this.#obey(answer, request, grant)
     if (this.#refused.has(exactCallKey(request))) return denied('the user has already refused it. Do not try it again.')
     const trusted = rule === 'allow' || this.#memory.state.grants.includes(grant)
@@ -120,7 +140,10 @@ export class Guard {
   }
 
   #obey({ reply, reason }: PermissionAnswer, request: PermissionRequest, grant: string): Verdict {
-    if (reply === 'always') this.#memory.update({ grants: [...new Set([...this.#memory.state.grants, grant])] })
+    if (reply === 'always') {
+      this.#memory.update({ grants: [...new Set([...this.#memory.state.grants, grant])] })
+      for (const look of this.#onGrant) look()
+    }
     if (reply !== 'deny') return { type: 'allowed', by: 'person' }
     this.#refused.add(exactCallKey(request))
     return refusedBy({ reason })
@@ -143,6 +166,14 @@ export class Guard {
     }
     if (this.#memory.state.breakerOpen && !canAsk) this.#run.stop('force', cause)
   }
+}
+
+/**
+ * `always` normally covers the whole tool. After an ask rule, for a command, or for a write that is not an ordinary edit
+ * in the worktree, it covers only this exact call.
+ */
+function grantFor(request: PermissionRequest, rule: PermissionRule['action'] | undefined, isEdit: boolean): string {
+  return rule === 'ask' || hasCommand(request) || (request.writes && !isEdit) ? exactCallKey(request) : request.name
 }
 
 function finderFor({ scope, throughWorkspace }: Candidate): PlaceFinder | undefined {

@@ -23,6 +23,7 @@ import {
   type FileDiff,
   type Message,
   messageNotFound,
+  type PendingChange,
   type PendingPermission,
   type PermissionAnswer,
   type PermissionMode,
@@ -61,6 +62,7 @@ import { type FollowedEvent, Follower, type FollowOptions, stateOf } from './fol
 import { type ForkOptions, forkSession } from './fork.ts'
 import { readLog } from './log.ts'
 import { moveSession } from './move.ts'
+import { previewChange } from './pending-change.ts'
 import { compensatedByWorker } from './pool/compensations.ts'
 import type { PromptAdmission } from './prompts/admission.ts'
 import type { PromptOptions, ResumeOptions } from './prompts/options.ts'
@@ -327,6 +329,12 @@ export class Session<Context = unknown, Output = unknown> {
   /** The calls that wait for a person's approval. */
   pendingPermissions(): Promise<PendingPermission[]> {
     return this.#pending('permission')
+  }
+
+  /** What a `write` or an `edit` that waits for approval would do now. It gives nothing for any other request. */
+  async pendingChange(requestId: string): Promise<PendingChange | undefined> {
+    const question = (await this.pendingPermissions()).find((pending) => pending.requestId === requestId)
+    return question && previewChange(this.#parts, await this.info(), question)
   }
 
   /**

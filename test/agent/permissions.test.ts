@@ -66,6 +66,28 @@ describe('modes and rules', () => {
     expect(result.asked).toEqual(['risky', 'shell', 'shell'])
   })
 
+  test("always withdraws the other sub-agents' open questions that it covers, and no other", async () => {
+    const helpers = [risky(1), risky(2), 'shell'].map((call, at) =>
+      agentTool(agentWith([...steps(call), 'done'], { tools }), { name: `helper${at}`, description: 'Helps' }),
+    )
+    const [allAsked, withdrawn] = [latch(), latch()]
+    let asked = 0
+    async function ask({ name, args }, signal) {
+      if (++asked === 3) allAsked.open()
+      if (args.n === 2) return untilAborted(signal).finally(withdrawn.open)
+      await (name === 'risky' ? allAsked : withdrawn).opened
+      return name === 'risky' ? 'always' : 'deny'
+    }
+    const calls = helpers.map(({ name }) => ({ name, args: { prompt: 'Go' } }))
+    const { messages } = await outcome(
+      [{ calls }],
+      { ask },
+      { tools: helpers.map((each) => ({ ...each, exclusive: false })) },
+    )
+    const statuses = callsOf(messages).map(({ transcript }) => callsOf(transcript)[0].status)
+    expect(statuses).toEqual(['succeeded', 'succeeded', 'denied'])
+  })
+
   test.each([() => 'yes', () => Promise.reject(new Error('down'))])('a broken ask runs nothing', async (ask) => {
     expect((await outcome(steps('shell'), { ask })).statuses).toEqual(['failed'])
   })

@@ -24,11 +24,15 @@ export interface Asking {
   accept(answer: PermissionAnswer): Promise<Accepted | string>
 }
 
-/** Takes the first answer, from `ask` or from any client of the session that `lease` is for. Gives nothing after a stop. */
+/**
+ * Takes the first answer, from `ask` or from any client of the session that `lease` is for. `granted` resolves if an `always`
+ * about another call covers this one too. Gives nothing after a stop.
+ */
 export async function askNow(
   asking: Asking,
   ask: Ask | undefined,
   lease: Lease | undefined,
+  granted: Promise<void>,
 ): Promise<Accepted | undefined> {
   const { call, request, emitAtRoot } = asking
   const { requestId, callId, name, args } = request
@@ -36,11 +40,11 @@ export async function askNow(
   const firstAnswer = (signal: AbortSignal): Promise<Accepted> =>
     new Promise((resolve, reject) => {
       const answered = new AbortController()
-      if (lease)
-        void storedAnswer(asking, lease)
-          .then(resolve, reject)
-          .then(() => answered.abort())
-      if (ask) ownAnswer(asking, ask, lease ? AbortSignal.any([signal, answered.signal]) : signal).then(resolve, reject)
+      const covered = granted.then((): Accepted => ({ answer: { reply: 'allow' }, call }))
+      void Promise.race(lease ? [storedAnswer(asking, lease), covered] : [covered])
+        .then(resolve, reject)
+        .then(() => answered.abort())
+      if (ask) ownAnswer(asking, ask, AbortSignal.any([signal, answered.signal])).then(resolve, reject)
     })
   emitAtRoot({ type: 'permission-asked', requestId, callId, name, args })
   try {

@@ -79,6 +79,9 @@ export class PermissionGate {
       const first = part.approval ? undefined : await inForce?.guard.check(candidateOf(call))
       if (first && first.type !== 'must-ask') return proceed(first, call, next)
 
+      // An `always` that was given since the question was put answers it too.
+      if (part.approval && !part.approval.reply && (await inForce?.guard.isGranted(candidateOf(call))))
+        this.#options.questions.allow(requestId)
       const accepted = await this.#ask(call, inForce, candidateOf)
       if (!('answer' in accepted)) return accepted
       const { answer } = accepted
@@ -112,7 +115,7 @@ export class PermissionGate {
     const ask = inForce.gate.#options.permissions?.ask || undefined
     if (!ask && !lease) return denied('it needs approval, and there is nobody to ask.')
     if (inForce.guard.isDurable) root.emit({ type: 'notice', code: 'approval-not-durable', message: NOT_DURABLE })
-    return (await askNow(asking, ask, lease)) ?? skipped(call.scope)
+    return (await askNow(asking, ask, lease, inForce.guard.untilGranted(candidateOf(call)))) ?? skipped(call.scope)
   }
 
   /** The guard is made on first use, since a mode can be set in mid-run on a session whose agent has no permissions. */

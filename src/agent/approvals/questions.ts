@@ -51,6 +51,11 @@ export class Questions {
     return this.#given.get(requestId) ?? (stored?.taken ? undefined : stored?.given)
   }
 
+  /** Answers a question on behalf of the person whose `always` covers it, unless it has an answer of its own. */
+  allow(requestId: string): void {
+    if (!this.answerTo(requestId)) this.#given.set(requestId, { reply: 'allow' })
+  }
+
   take(requestId: string): void {
     this.#settle(requestId, ({ answer, ...question }) => ({
       ...question,

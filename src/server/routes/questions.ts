@@ -12,6 +12,15 @@ const content = z.union([
   ),
 ])
 
+const change = z
+  .object({
+    path: z.string(),
+    status: z.enum(['added', 'modified']),
+    patch: z.string().optional().describe('A unified diff, unless it is too large'),
+    private: z.literal(true).optional().describe('The patch has only the text that the agent sent'),
+  })
+  .openapi('PendingChange')
+
 /** What a turn can wait for: approvals, and the results of client tools. */
 export const questionRoutes: Route[] = [
   route({
@@ -22,6 +31,15 @@ export const questionRoutes: Route[] = [
     status: 200,
     answer: z.object({ pending: z.array(schemas.pendingPermission) }),
     handle: async ({ session }) => ({ pending: await session.pendingPermissions() }),
+  }),
+  route({
+    method: 'get',
+    path: '/sessions/{sessionId}/permissions/{requestId}/change',
+    name: 'pendingChange',
+    summary: 'What a write or an edit that waits for approval would do to its file',
+    status: 200,
+    answer: z.object({ change: change.optional() }),
+    handle: async ({ c, session }) => ({ change: await session.pendingChange(c.req.param('requestId') ?? '') }),
   }),
   route({
     method: 'put',

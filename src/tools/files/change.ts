@@ -1,5 +1,5 @@
 import { DISCLOSURE, type ToolResult } from '../../executor/index.ts'
-import { type FileDiff, SUMMARY_LIMITS } from '../../messages/index.ts'
+import { type FileDiff, type PendingChange, SUMMARY_LIMITS } from '../../messages/index.ts'
 import { currentScope } from '../../scope/index.ts'
 import { unifiedDiff } from '../diff.ts'
 
@@ -25,6 +25,13 @@ export function resultOf(change: FileChange): ToolResult {
   if (change.isKnown) DISCLOSURE.get(currentScope())?.paths.add(path)
   if (after === before) return { content: `${path} already has this content.`, details }
   return { content: `${before === undefined ? 'Created' : 'Updated'} ${path}.`, details }
+}
+
+/** The change as it is shown to someone who is asked to approve it. */
+export function pendingChangeOf(change: FileChange): PendingChange {
+  const { patch, omitted } = storedPatchOf(change)
+  const status = change.before === undefined ? 'added' : 'modified'
+  return { path: change.path, status, ...(!omitted && { patch }), ...(change.excerpt && { private: true }) }
 }
 
 /** A result is stored and sent with its message. A small edit can have a huge diff, as when it replaces all of a word. */

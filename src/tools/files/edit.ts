@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { defineTool, type Tool, withNote } from '../../executor/index.ts'
 import { currentWorkspace, digestOf, isExact, type SandboxPolicy, type Workspace } from '../../workspace/index.ts'
-import { type FileChange, resultOf } from './change.ts'
+import { type FileChange, pendingChangeOf, resultOf } from './change.ts'
 import { filePath } from './path-parameter.ts'
 import { withPrivacy } from './privacy.ts'
 import { noteView } from './staleness.ts'
@@ -26,6 +26,8 @@ export function editTool(sandbox?: SandboxPolicy): Tool {
     parameters,
     exclusive: true,
     writes: ({ path }) => [path],
+    previewChange: (args, worktree) =>
+      planEdit(currentWorkspace(), worktree, parameters.parse(args), sandbox).then(pendingChangeOf),
     async execute({ path, ...edit }, { worktree, signal }) {
       const changed = await currentWorkspace().changeFile({ worktree, path, edit, sandbox }, signal)
       const before = changed.before ?? ''
@@ -40,7 +42,14 @@ export async function planEdit(
   workspace: Workspace,
   worktree: string,
   { path, oldText, newText, replaceAll }: z.infer<typeof parameters>,
+  sandbox?: SandboxPolicy,
 ): Promise<FileChange> {
-  const changed = await workspace.changeFile({ worktree, path, edit: { oldText, newText, replaceAll }, dryRun: true })
+  const changed = await workspace.changeFile({
+    worktree,
+    path,
+    edit: { oldText, newText, replaceAll },
+    sandbox,
+    dryRun: true,
+  })
   return withPrivacy(changed, { before: oldText, after: newText })
 }

@@ -8,7 +8,7 @@ import {
   type SandboxPolicy,
   type Workspace,
 } from '../../workspace/index.ts'
-import { type FileChange, resultOf } from './change.ts'
+import { type FileChange, pendingChangeOf, resultOf } from './change.ts'
 import { filePath } from './path-parameter.ts'
 import { withPrivacy } from './privacy.ts'
 import { assertNotStale, expectedAt, noteView } from './staleness.ts'
@@ -25,6 +25,8 @@ export function writeTool(sandbox?: SandboxPolicy): Tool {
     parameters,
     exclusive: true,
     writes: ({ path }) => [path],
+    previewChange: (args, worktree) =>
+      planWrite(currentWorkspace(), worktree, parameters.parse(args), sandbox).then(pendingChangeOf),
     async execute(args, { worktree, signal }) {
       const workspace = currentWorkspace()
       const request = { ...requestFor(worktree, args), sandbox }
@@ -43,8 +45,13 @@ export function writeTool(sandbox?: SandboxPolicy): Tool {
   })
 }
 
-export async function planWrite(workspace: Workspace, worktree: string, args: Args): Promise<FileChange> {
-  const changed = await workspace.changeFile({ ...requestFor(worktree, args), dryRun: true })
+export async function planWrite(
+  workspace: Workspace,
+  worktree: string,
+  args: Args,
+  sandbox?: SandboxPolicy,
+): Promise<FileChange> {
+  const changed = await workspace.changeFile({ ...requestFor(worktree, args), sandbox, dryRun: true })
   return withPrivacy(changed, { before: '', after: args.content })
 }
 
