@@ -1,6 +1,7 @@
 import '@fontsource-variable/inter/wght.css'
 import './styles/base.css'
 import './styles/layout.css'
+import './styles/header.css'
 import './styles/sidebar.css'
 import './styles/dialog.css'
 import './styles/conversation.css'
@@ -11,11 +12,11 @@ import './styles/dock.css'
 import { StrictMode } from 'react'
 import { createRoot } from 'react-dom/client'
 import { App } from './components/app.tsx'
-import { applyTheme } from './components/frame/theme-switch.tsx'
+import { followTheme } from './components/frame/theme-switch.tsx'
 import { takeToken } from './hooks/use-address.ts'
 
 takeToken()
-applyTheme()
+followTheme()
 createRoot(document.getElementById('root') as HTMLElement).render(
   <StrictMode>
     <App />

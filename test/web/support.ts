@@ -90,7 +90,7 @@ function pausable(model) {
 /** The real app on a real port, with real tools in a scratch folder, and a model that gives `replies`. */
 export async function startServer(
   replies,
-  { files, mode = 'auto', history, inMemory, rootless, recording, more = [] } = {},
+  { files, mode = 'auto', history, inMemory, rootless, recording, suggestions, more = [] } = {},
 ) {
   const root = scratchDir(files)
   const { model, resume } = pausable(scriptedModel(replies))
@@ -105,7 +105,12 @@ export async function startServer(
   })
   const store = history || inMemory ? new MemoryStore() : undefined
   const runtime = await startRuntime(agent, { store, recording })
-  const app = createApp({ runtime, token: TOKEN, root: rootless ? undefined : root, config: { permissionMode: mode } })
+  const app = createApp({
+    runtime,
+    token: TOKEN,
+    root: rootless ? undefined : root,
+    config: { permissionMode: mode, suggestions },
+  })
   let listener = await listen(app, '127.0.0.1', 0)
   const url = `http://127.0.0.1:${listener.port}/`
   onTestFinished(() => listener.drain(() => runtime.close()))

@@ -1,6 +1,6 @@
-import { type ReactNode, useMemo, useState } from 'react'
+import { type ReactNode, useEffect, useMemo, useState } from 'react'
 import { createClient } from '../belay.ts'
-import { useSessionId, useToken } from '../hooks/use-address.ts'
+import { shareToken, useSessionId, useToken } from '../hooks/use-address.ts'
 import { useEscape } from '../hooks/use-escape.ts'
 import { useServer } from '../hooks/use-server.ts'
 import { Chat } from './chat.tsx'
@@ -27,7 +27,11 @@ function Workspace({ token }: { token: string | undefined }): ReactNode {
   useEscape(drawerOpen, () => setDrawerOpen(false))
 
   const { config, problem } = server
-  if (problem?.type === 'signed-out') return <SignIn refused={token !== undefined} />
+  useEffect(() => {
+    if (config && token) shareToken(token)
+  }, [config, token])
+
+  if (problem?.type === 'signed-out') return <SignIn refusedToken={token} />
   if (!config) return problem && <Trouble title="Belay cannot be reached">{problem.message} Trying again…</Trouble>
   return (
     <div className="workspace" data-drawer={drawerOpen || undefined}>
@@ -54,7 +58,7 @@ function Workspace({ token }: { token: string | undefined }): ReactNode {
 function Trouble({ title, children }: { title: string; children: ReactNode }): ReactNode {
   return (
     <main className="page">
-      <Splash title={title}>
+      <Splash title={title} alone>
         <p role="alert">{children}</p>
       </Splash>
     </main>

@@ -1,9 +1,12 @@
 import { useCallback, useEffect, useState } from 'react'
-import { ApiError, type Client, type ListedSession, messageOf, type ServerConfig } from '../belay.ts'
+import { ApiError, type Client, type ListedSession, type ServerConfig } from '../belay.ts'
+import { explain } from '../state/format.ts'
 import { useVisible } from './use-visible.ts'
 
 const POLL_MS = 2_000
 const PAGE_SESSIONS = 50
+/** A token with a control character, or a very long one, is refused as a bad header before Belay sees it. */
+const TOKEN_REFUSALS = [400, 401, 431]
 
 interface Known {
   config?: ServerConfig
@@ -14,6 +17,8 @@ interface Known {
 
 export interface Server extends Known {
   refresh(): void
+  /** Shows a change that the server has confirmed, without waiting for the next list. */
+  amend(change: (sessions: ListedSession[]) => ListedSession[]): void
   showMore(): void
 }
 
@@ -45,7 +50,13 @@ export function useServer(client: Client): Server {
     }
   }, [client, pages, round, visible])
 
-  return { ...known, refresh, showMore: () => setPages(pages + 1) }
+  const amend: Server['amend'] = (change) => {
+    setKnown((known) => ({ ...known, sessions: change(known.sessions) }))
+    // This also drops a list that is on its way, which may be from before the change.
+    refresh()
+  }
+
+  return { ...known, refresh, amend, showMore: () => setPages(pages + 1) }
 }
 
 async function load(client: Client, knownConfig: ServerConfig | undefined, pages: number): Promise<Known> {
@@ -62,5 +73,6 @@ async function load(client: Client, knownConfig: ServerConfig | undefined, pages
 
 function problemOf(error: unknown): Known['problem'] {
   const status = error instanceof ApiError ? error.status : undefined
-  return { type: status === 401 ? 'signed-out' : status === 0 ? 'offline' : 'refused', message: messageOf(error) }
+  const isSignedOut = status !== undefined && TOKEN_REFUSALS.includes(status)
+  return { type: isSignedOut ? 'signed-out' : status === 0 ? 'offline' : 'refused', message: explain(error) }
 }

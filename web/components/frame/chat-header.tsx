@@ -23,19 +23,21 @@ export function ChatHeader({ live, config, menuOpen, onMenu, onCompact, onTrash 
   return (
     <header className="chat-header">
       <IconButton ref={menu} className="menu" label="Sessions" icon={Menu} onClick={onMenu} />
-      <h1 className="clip">{info?.title || 'New chat'}</h1>
-      {host !== undefined && (
-        <span className="worktree" title={`The files and commands are on ${host}`}>
-          <Server aria-hidden />
-          <span className="clip">{host}</span>
-        </span>
-      )}
-      {worktree && (
-        <span className="worktree" title={worktree}>
-          <Folder aria-hidden />
-          <span className="clip">{worktree.split(/[\\/]/).findLast(Boolean) ?? worktree}</span>
-        </span>
-      )}
+      <div className="heading">
+        <h1 className="clip">{info?.title || 'New chat'}</h1>
+        {host !== undefined && (
+          <span className="worktree" title={`The files and commands are on ${host}`}>
+            <Server aria-hidden />
+            <span className="clip">{host}</span>
+          </span>
+        )}
+        {worktree && (
+          <span className="worktree" title={worktree}>
+            <Folder aria-hidden />
+            <span className="clip">{worktree.split(/[\\/]/).findLast(Boolean) ?? worktree}</span>
+          </span>
+        )}
+      </div>
       {info?.worktree && <IconButton label="Trash" icon={ArchiveRestore} onClick={onTrash} />}
       {messages.length > 0 && (
         <IconButton

@@ -1,16 +1,15 @@
-import { SquarePen, Trash2 } from 'lucide-react'
+import { SquarePen } from 'lucide-react'
 import { Fragment, type MouseEvent, type ReactNode, useEffect, useRef, useState } from 'react'
+import { flushSync } from 'react-dom'
 import type { Client, ListedSession } from '../../belay.ts'
-import { openSession, sessionLink } from '../../hooks/use-address.ts'
-import { useAttempt } from '../../hooks/use-attempt.ts'
+import { openSession } from '../../hooks/use-address.ts'
 import type { Server } from '../../hooks/use-server.ts'
 import icon from '../../icon.svg'
 import { dayOf } from '../../state/format.ts'
-import { Button, IconButton } from '../controls/button.tsx'
-import { Dialog } from '../controls/dialog.tsx'
+import { Button } from '../controls/button.tsx'
+import { DeleteDialog } from './delete-dialog.tsx'
+import { SessionRow } from './session-row.tsx'
 import { ThemeSwitch } from './theme-switch.tsx'
-
-const STATUS_NAMES = { idle: '', busy: 'Working', retry: 'Retrying', waiting: 'Needs you', stopping: 'Stopping' }
 
 interface SidebarProps {
   client: Client
@@ -22,12 +21,15 @@ interface SidebarProps {
 }
 
 export function Sidebar({ client, server, sessionId, asDrawer, onLeave }: SidebarProps): ReactNode {
-  const [deleting, setDeleting] = useState<ListedSession>()
+  const [deleting, setDeleting] = useState<{ session: ListedSession; at: number }>()
+  const list = useRef<HTMLElement>(null)
   const newChat = useRef<HTMLButtonElement>(null)
   useEffect(() => {
     if (asDrawer) newChat.current?.focus()
   }, [asDrawer])
-  const days = server.sessions.map(({ updatedAt }) => dayOf(updatedAt, Date.now()))
+  const { sessions } = server
+  const listed = (id: string | undefined): ListedSession | undefined => sessions.find((session) => session.id === id)
+  const days = sessions.map(({ updatedAt }) => dayOf(updatedAt, Date.now()))
 
   function open(event: MouseEvent, id?: string): void {
     if (event.metaKey || event.ctrlKey || event.shiftKey) return
@@ -36,11 +38,21 @@ export function Sidebar({ client, server, sessionId, asDrawer, onLeave }: Sideba
     onLeave()
   }
 
-  async function remove({ id }: ListedSession): Promise<void> {
-    await client.deleteSession(id)
+  async function rename(id: string, typed: string): Promise<void> {
+    const { title } = await client.updateSession(id, { title: typed })
+    server.amend((sessions) => sessions.map((session) => (session.id === id ? { ...session, title } : session)))
+  }
+
+  /** The focus goes to the row that takes the deleted one's place. */
+  function afterDelete(id: string, at: number): void {
+    flushSync(() => {
+      setDeleting(undefined)
+      server.amend((sessions) => sessions.filter((session) => session.id !== id))
+    })
+    const links = [...(list.current?.querySelectorAll('a') ?? [])]
+    const next = links[at] ?? links.at(-1) ?? newChat.current
+    next?.focus()
     if (id === sessionId) openSession(undefined)
-    setDeleting(undefined)
-    server.refresh()
   }
 
   return (
@@ -52,31 +64,22 @@ export function Sidebar({ client, server, sessionId, asDrawer, onLeave }: Sideba
         <Button ref={newChat} className="new-chat" icon={SquarePen} onClick={open}>
           New chat
         </Button>
-        <nav aria-label="Sessions">
+        <nav ref={list} aria-label="Sessions">
           {server.problem?.type === 'refused' && <p role="alert">{server.problem.message}</p>}
-          {server.sessions.length === 0 && <p>No sessions yet.</p>}
-          {server.sessions.map((session, at) => {
-            const { id, status } = session
-            const title = session.title || 'New chat'
-            return (
-              <Fragment key={id}>
-                {days[at] !== days[at - 1] && <h2>{days[at]}</h2>}
-                <div className="session" data-status={status.type}>
-                  <a
-                    href={sessionLink(id)}
-                    aria-current={id === sessionId && 'page'}
-                    onClick={(event) => open(event, id)}
-                  >
-                    <span className="clip">{title}</span>{' '}
-                    {status.type !== 'idle' && <small>{STATUS_NAMES[status.type]}</small>}
-                  </a>
-                  {status.type === 'idle' && (
-                    <IconButton label={`Delete ${title}`} icon={Trash2} onClick={() => setDeleting(session)} />
-                  )}
-                </div>
-              </Fragment>
-            )
-          })}
+          {sessions.length === 0 && <p>No sessions yet.</p>}
+          {sessions.map((session, at) => (
+            <Fragment key={session.id}>
+              {days[at] !== days[at - 1] && <h2>{days[at]}</h2>}
+              <SessionRow
+                session={session}
+                origin={session.forkedFrom && listed(session.forkedFrom.sessionId)}
+                isOpen={session.id === sessionId}
+                onOpen={(event) => open(event, session.id)}
+                onRename={(title) => rename(session.id, title)}
+                onDelete={() => setDeleting({ session, at })}
+              />
+            </Fragment>
+          ))}
           {server.hasMore && (
             <Button look="quiet" onClick={server.showMore}>
               Show older sessions
@@ -90,31 +93,13 @@ export function Sidebar({ client, server, sessionId, asDrawer, onLeave }: Sideba
       </aside>
       <button type="button" className="scrim" aria-label="Close sessions" onClick={onLeave} />
       {deleting && (
-        <DeleteDialog title={deleting.title} remove={() => remove(deleting)} onClose={() => setDeleting(undefined)} />
+        <DeleteDialog
+          client={client}
+          session={listed(deleting.session.id) ?? deleting.session}
+          onDeleted={() => afterDelete(deleting.session.id, deleting.at)}
+          onClose={() => setDeleting(undefined)}
+        />
       )}
     </>
-  )
-}
-
-function DeleteDialog({
-  title,
-  remove,
-  onClose,
-}: {
-  title: string
-  remove(): Promise<void>
-  onClose(): void
-}): ReactNode {
-  const { attempt, working, error } = useAttempt()
-  const confirm = (
-    <Button look="danger" disabled={working} onClick={() => attempt(remove)}>
-      Delete
-    </Button>
-  )
-  return (
-    <Dialog title="Delete this session?" confirm={confirm} onClose={onClose}>
-      <p>“{title || 'New chat'}” will be gone for good. Files stay as they are, and can no longer be undone.</p>
-      {error && <p role="alert">{error}</p>}
-    </Dialog>
   )
 }

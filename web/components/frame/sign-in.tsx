@@ -1,12 +1,13 @@
 import type { ReactNode } from 'react'
-import { signIn } from '../../hooks/use-address.ts'
+import { hasEarlierToken, returnToEarlierToken, signIn } from '../../hooks/use-address.ts'
 import { Button } from '../controls/button.tsx'
 import { Splash } from './splash.tsx'
 
-export function SignIn({ refused }: { refused: boolean }): ReactNode {
+export function SignIn({ refusedToken }: { refusedToken: string | undefined }): ReactNode {
+  const refused = refusedToken !== undefined
   return (
     <main className="page">
-      <Splash title={refused ? 'That token was not accepted' : 'Sign in to Belay'}>
+      <Splash title={refused ? 'That token was not accepted' : 'Sign in to Belay'} alone>
         <p>
           {refused && 'The server may have made a new one when it restarted. '}
           Open the link that <code>belay serve</code> printed, or paste it here.
@@ -17,6 +18,11 @@ export function SignIn({ refused }: { refused: boolean }): ReactNode {
             Sign in
           </Button>
         </form>
+        {hasEarlierToken(refusedToken) && (
+          <Button className="earlier-sign-in" onClick={returnToEarlierToken}>
+            Continue with your earlier sign-in
+          </Button>
+        )}
       </Splash>
     </main>
   )

@@ -1,5 +1,5 @@
 import { Monitor, Moon, Sun } from 'lucide-react'
-import { type ReactNode, useState } from 'react'
+import { type ReactNode, useSyncExternalStore } from 'react'
 import { IconButton } from '../controls/button.tsx'
 
 const KEY = 'belay.theme'
@@ -11,17 +11,26 @@ const THEMES = [
 
 const storedTheme = (): string => localStorage.getItem(KEY) ?? 'system'
 
-export function applyTheme(): void {
-  document.documentElement.dataset.theme = storedTheme()
+function subscribe(changed: () => void): () => void {
+  addEventListener('storage', changed)
+  return () => removeEventListener('storage', changed)
+}
+
+/** Applies the theme now, and whenever any tab changes it. */
+export function followTheme(): void {
+  const apply = (): void => document.documentElement.setAttribute('data-theme', storedTheme())
+  apply()
+  subscribe(apply)
+}
+
+function choose(name: string): void {
+  localStorage.setItem(KEY, name)
+  // The browser tells only the other tabs.
+  dispatchEvent(new StorageEvent('storage', { key: KEY, newValue: name }))
 }
 
 export function ThemeSwitch(): ReactNode {
-  const [theme, setTheme] = useState(storedTheme)
-  function choose(name: string): void {
-    localStorage.setItem(KEY, name)
-    applyTheme()
-    setTheme(name)
-  }
+  const theme = useSyncExternalStore(subscribe, storedTheme)
   return (
     <div className="themes">
       {THEMES.map(({ name, label, icon }) => (

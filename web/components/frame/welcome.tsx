@@ -12,7 +12,8 @@ export function Welcome({ config, onPick }: { config: ServerConfig; onPick(promp
       <ul className="suggestions" aria-label="Suggested prompts">
         {config.suggestions.map(({ prompt, about }) => (
           <li key={prompt}>
-            <button type="button" onClick={() => onPick(prompt)}>
+            {/* The second click of a double click sends nothing. */}
+            <button type="button" onClick={({ detail }) => detail < 2 && onPick(prompt)}>
               <strong>{prompt}</strong> <span>{about}</span>
             </button>
           </li>

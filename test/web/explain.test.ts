@@ -1,0 +1,36 @@
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { describe, expect, it } from 'vitest'
+import { createClient } from '../../src/client/index.ts'
+import { newId } from '../../src/messages/index.ts'
+import { explain } from '../../web/state/format.ts'
+import { call, startServer } from './support.ts'
+
+describe('an error on the page', () => {
+  it("is a real refusal in the page's words, with no id", async () => {
+    const replies = [{ calls: [call('write', { path: 'a', content: 'agent' })] }, 'Done', { hold: true }]
+    const { client, runtime, root, url } = await startServer(replies)
+    const { id } = await client.createSession()
+    const session = await runtime.openSession(id)
+    await (await session.prompt('Go')).result
+    const [{ messageId }] = await session.log()
+    writeFileSync(join(root, 'a'), 'mine')
+    const refusal = (request) => request.then(expect.unreachable, explain)
+
+    expect(await refusal(client.revert(id, { messageId }))).toMatch(/way in a\. Choose “Leave as is” or “Overwrite”/)
+    expect(await refusal(client.getSession(newId('ses')))).toMatch(/^This session is not on the server/)
+    expect(await refusal(client.fork(id, { messageId: newId('msg') }))).toMatch(/^That message is no longer/)
+    expect(await refusal(createClient({ baseUrl: url }).config())).toMatch(/sign in again/)
+    await client.prompt(id, { text: 'Hold' })
+    expect(await refusal(client.deleteSession(id))).toMatch(/^The session is still working/)
+  })
+
+  it.each([
+    [{ code: 'new-code', message: `The session "${newId('ses')}" has no worktree.` }, 'The session has no folder.'],
+    [{ code: 'model-error', message: 'No credit left for org_1' }, 'No credit left for org_1'],
+    [{ code: 'constructor', message: 'A code is only text.' }, 'A code is only text.'],
+    [undefined, 'undefined'],
+  ])('keeps the cause of %j', (error, words) => {
+    expect(explain(error)).toBe(words)
+  })
+})
