@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises'
 import type { LanguageModelV3, LanguageModelV3Prompt, LanguageModelV3StreamPart } from '@ai-sdk/provider'
 import { scriptedModel } from '../../testing/index.ts'
-import { SCENARIOS, type Step } from './scenarios.ts'
+import { ALL_SCENARIOS, type Step } from './scenarios.ts'
 import { turnsOf } from './transcript.ts'
 
 const LABEL = '[demo model]'
@@ -46,14 +46,14 @@ function streamArguments(signal?: AbortSignal): TransformStream<LanguageModelV3S
 }
 
 export function introduction(): string {
-  const width = Math.max(...SCENARIOS.map(({ example }) => example.length))
-  const rows = SCENARIOS.map(({ example, about }) => `  ${example.padEnd(width)}   ${about}`)
+  const width = Math.max(...ALL_SCENARIOS.map(({ example }) => example.length))
+  const rows = ALL_SCENARIOS.map(({ example, about }) => `  ${example.padEnd(width)}   ${about}`)
   return [`${LABEL} ${GREETING}`, ...rows].join('\n')
 }
 
 /** A reply is Markdown, where columns made of spaces fall apart. */
 function menu(): string {
-  return [GREETING, ...SCENARIOS.map(({ example, about }) => `- ${example} (${about})`)].join('\n')
+  return [GREETING, ...ALL_SCENARIOS.map(({ example, about }) => `- ${example} (${about})`)].join('\n')
 }
 
 /** Plays the turn's scenario from its start, against the results so far. */
@@ -61,7 +61,7 @@ function nextStep(request: LanguageModelV3Prompt): Step {
   const earlier = turnsOf(request)
   const { prompt = '', batches = [] } = earlier.pop() ?? {}
   if (prompt.endsWith('</conversation>')) return { say: NO_SUMMARY, calls: [] }
-  const script = SCENARIOS.find(({ match }) => match.test(prompt))?.play(earlier) ?? menu()
+  const script = ALL_SCENARIOS.find(({ match }) => match.test(prompt))?.play(earlier) ?? menu()
   if (typeof script === 'string') return { say: script, calls: [] }
 
   let next = script.next()

@@ -24,7 +24,7 @@ interface Scenario {
   play(earlier: Turn[]): Script | string
 }
 
-/** The first that matches is played. */
+/** Those that can open a chat, and so are the page's suggestions. */
 export const SCENARIOS: Scenario[] = [
   { example: 'run git reset --hard', about: 'lose a commit and an edit, then undo', match: /\breset/i, play: reset },
   { example: 'delete the .env file', about: 'a file that git ignores, to undo', match: /\.env\b/i, play: deleteEnv },
@@ -38,6 +38,11 @@ export const SCENARIOS: Scenario[] = [
   { example: 'check in parallel', about: 'one failure aborts its sibling', match: /\bparallel/i, play: siblings },
   { example: 'call the supplier', about: 'force it: the tool is abandoned', match: /\bsupplier/i, play: supplier },
   { example: 'read the secret', about: 'say no three times: the breaker', match: /\bsecret/i, play: insist },
+]
+
+/** The first that matches is played. */
+export const ALL_SCENARIOS: Scenario[] = [
+  ...SCENARIOS,
   { example: 'what happened?', about: 'what the model was told', match: /\bhappened/i, play: recount },
 ]
 
