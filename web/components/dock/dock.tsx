@@ -117,6 +117,8 @@ export function Dock(props: DockProps): ReactNode {
       {question && (
         <Approval
           key={question.requestId}
+          client={client}
+          sessionId={sessionId}
           question={question}
           others={questions.length - 1}
           onReply={(reply) => act((id) => client.replyPermission(id, question.requestId, reply))}
