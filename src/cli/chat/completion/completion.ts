@@ -24,7 +24,7 @@ export class Completion implements Menu {
   #files: FileSearch | undefined
   #searching: AbortController | undefined
   #failure: string | undefined
-  /** Tab was pressed before the search had ended. */
+  /** Tab was pressed before the search had found anything. */
   #isTabWaiting = false
 
   constructor(terminal: Terminal, chat: Sources) {
@@ -42,7 +42,7 @@ export class Completion implements Menu {
     const open = this.#current()
     if (!open) return false
     if (chord === 'tab') {
-      if (this.#searching && !this.#chosen) this.#isTabWaiting = true
+      if (this.#searching && open.items.length === 0) this.#isTabWaiting = true
       else this.#accept()
       return true
     }

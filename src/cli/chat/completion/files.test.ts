@@ -16,7 +16,12 @@ test('finds files beyond the first page of a large folder, whatever characters t
     '@z/zebras/': 'z/zebras/one',
     [`@${'a'.repeat(30)}b`]: undefined,
   }
-  const files = [...crowd, 'zoo', ...Object.values(wanted).filter((path) => path && !path.endsWith('/'))]
+  const files = [
+    ...crowd,
+    'zoo',
+    'deep/er/still',
+    ...Object.values(wanted).filter((path) => path && !path.endsWith('/')),
+  ]
   const worktree = scratchDir(Object.fromEntries(files.map((path) => [path, ''])))
   for (const [typed, path] of Object.entries(wanted)) {
     const [search, mention] = [new FileSearch(localWorkspace, worktree), mentionAtEnd(`see ${typed}`)]
@@ -25,5 +30,5 @@ test('finds files beyond the first page of a large folder, whatever characters t
   }
   const [search, mention] = [new FileSearch(localWorkspace, worktree), mentionAtEnd('@')]
   await search.search(mention.query, new AbortController().signal, () => {})
-  expect(search.suggestions(mention).items.map(({ label }) => label)).toEqual(['a/', 'z/', 'zoo'])
+  expect(search.suggestions(mention).items.map(({ label }) => label)).toEqual(['a/', 'deep/', 'z/', 'zoo'])
 })

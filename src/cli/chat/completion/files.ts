@@ -7,6 +7,7 @@ import type { Suggestions } from './suggestion.ts'
 const SUGGESTED = 50
 /** With fewer names that hold the typed text, the search goes on with those that only have its letters. */
 const ENOUGH = 8
+const FOLDER_PAGES = 10
 const PAGE = 2_000
 const MAX_QUERY_LENGTH = 200
 
@@ -38,7 +39,7 @@ export class FileSearch {
   /** The best of what has been found so far. */
   suggestions({ typed, query }: Mention): Suggestions {
     const paths = [...this.#paths].filter((path) => path !== query || !path.endsWith('/'))
-    const children = paths.filter((path) => path.startsWith(query) && !path.slice(query.length, -1).includes('/'))
+    const children = this.#childrenOf(query)
     const isBrowsing = query === '' || (query.endsWith('/') && children.length > 0)
     const best = isBrowsing
       ? children.sort().slice(0, SUGGESTED)
@@ -58,10 +59,20 @@ export class FileSearch {
     }
     if (this.#listing === 'none') this.#listing = (await find('**')).truncated ? 'partial' : 'whole'
     if (this.#listing === 'whole') return
-    // In a known folder: first its own files, then those that make its subfolders known.
-    if (query === '' || (query.endsWith('/') && this.#paths.has(query)))
-      for (const glob of ['./*', '*/*']) await find(glob, query || '.')
-    else if ((await find(globFor(query, 'text'))).results.length < ENOUGH) await find(globFor(query, 'letters'))
+    if (query === '' || (query.endsWith('/') && this.#paths.has(query))) {
+      await find('./*', query || '.')
+      // One crowded subfolder fills a page, so each further page leaves out those that are known.
+      for (let page = 0, isFull = true; isFull && page < FOLDER_PAGES; page++) {
+        const known = this.#childrenOf(query).filter((path) => path.endsWith('/'))
+        const names = known.map((path) => path.slice(query.length, -1).replace(/[^\p{L}\p{N}]/gu, '?'))
+        const glob = names.length > 0 ? `!(${names.join('|')})/**/*` : '*/**/*'
+        isFull = (await find(glob, query || '.')).truncated
+      }
+    } else if ((await find(globFor(query, 'text'))).results.length < ENOUGH) await find(globFor(query, 'letters'))
+  }
+
+  #childrenOf(folder: string): string[] {
+    return [...this.#paths].filter((path) => path.startsWith(folder) && /^[^/]+\/?$/.test(path.slice(folder.length)))
   }
 
   #add(path: string): void {
