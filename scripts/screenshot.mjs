@@ -38,7 +38,7 @@ try {
   await button('Force stop').waitFor()
   await page.keyboard.press('Escape')
   await page.getByText('Force stopped').waitFor()
-  await page.getByRole('region', { name: 'Changed files' }).getByRole('button', { name: 'cart.mjs' }).click()
+  await page.getByLabel('Changed files', { exact: true }).getByRole('button', { name: 'cart.mjs' }).click()
   await page.mouse.move(0, 0)
   await save('web-chat')
 } finally {
