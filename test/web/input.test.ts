@@ -331,5 +331,11 @@ describe.skipIf(!CHROMIUM)('the message box and its buttons, in Chromium', () =>
       { text: '<file name="main.ts">\nconst a = "<b>"\n</file>' },
       { mediaType: 'application/pdf', filename: 'paper.pdf' },
     ])
+
+    await page.evaluate(() => sessionStorage.setItem('ballast', 'a'.repeat(4e6)))
+    await give('drop', 'more.pdf', '%PDF-1.4'.padEnd(2e6))
+    await sees('The browser has no room')
+    await button('Remove more.pdf').click()
+    await page.getByText('The browser has no room').waitFor({ state: 'detached' })
   })
 })

@@ -29,9 +29,14 @@ export function Composer({ box, draft, status, mode, breakerOpen, ...on }: Compo
 
   // biome-ignore lint/correctness/useExhaustiveDependencies: the height follows the text
   useLayoutEffect(() => {
-    if (!box.current) return
-    box.current.style.height = 'auto'
-    box.current.style.height = `${box.current.scrollHeight}px`
+    function fit(): void {
+      if (!box.current) return
+      box.current.style.height = 'auto'
+      box.current.style.height = `${box.current.scrollHeight}px`
+    }
+    fit()
+    addEventListener('resize', fit)
+    return () => removeEventListener('resize', fit)
   }, [draft.text])
 
   function onKeyDown(event: KeyboardEvent): void {
