@@ -41,6 +41,14 @@ describe('attachments', () => {
     expect(await read('logo.svg', '<svg width="9000" height="1"></svg>')).toMatchObject({ type: 'text' })
   })
 
+  it('sends every byte of a PDF', async () => {
+    const bytes = Buffer.concat([
+      Buffer.from('%PDF-'),
+      Buffer.from(Array.from({ length: 20_000 }, (_, at) => at % 256)),
+    ])
+    expect((await read('a.pdf', bytes)).data).toBe(bytes.toString('base64'))
+  })
+
   it('refuses what a provider or the server would, with the cause', async () => {
     await expect(read('a.zip', 'PK\x03\x04\0\0')).rejects.toThrow('a.zip is not text, a PDF, or a PNG')
     await expect(read('empty.txt', '')).rejects.toThrow('empty.txt is empty')

@@ -107,5 +107,9 @@ function decode(bytes: Uint8Array): string | undefined {
 }
 
 function toBase64(bytes: Uint8Array): string {
-  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(''))
+  // A call takes only so many arguments.
+  const chunk = 8_192
+  let binary = ''
+  for (let at = 0; at < bytes.length; at += chunk) binary += String.fromCharCode(...bytes.subarray(at, at + chunk))
+  return btoa(binary)
 }
