@@ -12,7 +12,7 @@ import { median, printTarget, printTimings, sample, time } from './support.ts'
 
 /** The last commit before the chat had a configuration file, Markdown and completion. */
 const [earlier = 'a61cd98', rounds = '21'] = process.argv.slice(2)
-/** Two runs of one build differ by about this much. */
+/** What is allowed for noise between two medians. */
 const NOISE = 1.05
 
 const current = fileURLToPath(new URL('..', import.meta.url))

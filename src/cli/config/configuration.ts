@@ -1,10 +1,14 @@
+import { isAbsolute } from 'node:path'
 import { UsageError } from '../exit.ts'
 import type { AgentFlags } from '../setup/flags.ts'
+import { isWithin } from '../setup/folders.ts'
+import { realWorkPath } from '../setup/places.ts'
 import { belay, farWorkspace } from '../setup/workspace.ts'
 import { commandLine } from '../shell-words.ts'
 import { type ConfigFile, type ProjectFile, readPersonalFile, readProjectFile } from './files.ts'
 import { flagsOfSettings, settingsOfFlags } from './flags.ts'
 import { sayOnce } from './notices.ts'
+import { pathFrom } from './paths.ts'
 import { inForce, restrictionsOf } from './precedence.ts'
 import { foldersDownTo } from './repository.ts'
 import { onlyRestricts, type Setting, withKey } from './settings.ts'
@@ -12,6 +16,8 @@ import { storeTrust, type Trust, trustIn } from './trust-store.ts'
 
 export interface Project extends ProjectFile {
   trust: Trust
+  /** Paths to make writable that are links of the project's own. The question would not show where they lead. */
+  linked: Setting[]
 }
 
 export interface Resolution {
@@ -61,6 +67,7 @@ export class Configuration {
       const kept = new Set(reason ? restrictionsOf(project.settings, applied) : project.settings)
       for (const setting of project.settings) {
         if (reason && !kept.has(setting)) leftOut.push({ setting, reason })
+        else if (project.linked.includes(setting)) leftOut.push({ setting, reason: 'it leads through a link' })
         else applied.push(setting)
       }
     }
@@ -90,7 +97,7 @@ export class Configuration {
   async #projectAt(folder: string): Promise<Project | undefined> {
     if (!this.#projects.has(folder)) {
       const file = await readProjectFile(folder)
-      this.#projects.set(folder, file && { ...file, trust: await trustIn(file) })
+      this.#projects.set(folder, file && { ...file, trust: await trustIn(file), linked: await linkedIn(file) })
     }
     return this.#projects.get(folder)
   }
@@ -113,6 +120,15 @@ export function tellOf(leftOut: Resolution['leftOut']): void {
 /** The command that trusts the files down to a folder. */
 export function trustCommand(folder: string): string {
   return !farWorkspace() && folder === process.cwd() ? 'belay trust' : `${belay()}trust ${commandLine(['-C', folder])}`
+}
+
+async function linkedIn({ folder, settings }: ProjectFile): Promise<Setting[]> {
+  const linked: Setting[] = []
+  for (const setting of withKey(settings, 'sandbox.write')) {
+    const path = pathFrom(folder, setting.value)
+    if (isAbsolute(path) && isWithin(folder, path) && (await realWorkPath(path)) !== path) linked.push(setting)
+  }
+  return linked
 }
 
 function distrustOf({ trust, folder }: Project): string | undefined {

@@ -101,8 +101,9 @@ function serversOf(settings: readonly Setting[]): ServerGroup[] {
 function inPersonalFolder(server: McpServerConfig): McpServerConfig {
   if (!('command' in server)) return server
   const { cwd = '.', envFile } = server
-  const folder = personalConfigFolder()
-  return { ...server, cwd: pathFrom(folder, cwd), envFile: envFile && pathFrom(folder, envFile) }
+  // A variable may stand for an absolute path.
+  const placed = (path: string): string => (path.startsWith('${') ? path : pathFrom(personalConfigFolder(), path))
+  return { ...server, cwd: placed(cwd), envFile: envFile && placed(envFile) }
 }
 
 function unlessEmpty<Item>(items: Item[]): Item[] | undefined {

@@ -4,9 +4,9 @@ import { namesTool, type PermissionRule } from '../../permissions/index.ts'
 
 const FILE_TOOLS = ['read', 'write', 'edit', 'glob', 'grep']
 
-/** Leaves a path that begins with `~` or a variable to whoever expands that. */
+/** Leaves a path that begins with `~` to whoever expands that. */
 export function pathFrom(folder: string, path: string): string {
-  return /^(~($|\/)|\$\{)/.test(path) ? path : resolve(folder, path)
+  return /^~($|\/)/.test(path) ? path : resolve(folder, path)
 }
 
 /** The rules that mean in any worktree what `rule` means in `folder`. */

@@ -1,6 +1,7 @@
 // Shows a person what a project's file would grant and start, and asks them.
 import { once } from 'node:events'
 import { isatty } from 'node:tty'
+import { BelayError } from '../../messages/index.ts'
 import { fold, wrap } from '../terminal/layout.ts'
 import type { ProjectFile } from './files.ts'
 import { literal } from './notices.ts'
@@ -14,7 +15,7 @@ const MEANINGS: Partial<Record<Key, string>> = {
   contextWindow: 'Summarise the conversation before it has this many tokens',
   stallTimeout: 'Wait this many seconds for a silent model',
   maxRepeats: 'Let the model repeat itself for this many steps',
-  'permissions.mode': 'Run edits (accept-edits) or all calls (auto) without asking',
+  'permissions.mode': 'Use this mode (accept-edits runs edits unasked, and auto all calls)',
   'permissions.allow': 'Run these calls without asking',
   mcpServers: 'Start or contact these MCP servers, as you and outside any sandbox',
   'sandbox.write': 'Let sandboxed commands write here',
@@ -55,6 +56,8 @@ export async function askForTrust(file: ProjectFile, trust: Trust): Promise<bool
   await once(process.stdin, 'readable')
   const answer = String(process.stdin.read() ?? '')
   if (!answer.endsWith('\n')) process.stderr.write('\n')
+  // After Ctrl+D the stream has ended, and a chat would get no keys.
+  if (!answer) throw new BelayError('no-answer', 'The question was not answered, so nothing was started.')
   return /^y(es)?$/i.test(answer.trim())
 }
 
