@@ -12,6 +12,9 @@ import { sayOnce } from './notices.ts'
 /** The commands without an agent that may compare a program's worktree with its snapshot. */
 const WITH_SNAPSHOTS = ['exec', 'mark', 'diff', 'log', 'undo', 'redo']
 
+/** How `belay exec` gives its patterns to `belay mark`, which a hook may run in any folder. */
+const EXEC_PATTERNS = 'BELAY_EXEC_UNDO'
+
 let inFolder: ((worktree: string) => Promise<AgentFlags>) | undefined
 
 /** What the configuration adds to the flags that were typed for the command `name`. */
@@ -53,11 +56,17 @@ async function projectsIn(configuration: Configuration, folder: string): ReturnT
 
 async function undoPatterns(typed: AgentFlags, name: string): Promise<AgentFlags> {
   try {
+    const ofExec = process.env[EXEC_PATTERNS]
+    if (name === 'mark' && ofExec) return { configuredUndo: JSON.parse(ofExec) }
     const configuration = await Configuration.load({})
     const folder = await workPlaceOf(typed)
     const { settings, leftOut } = configuration.resolve(await projectsIn(configuration, folder))
-    if (name === 'exec') tellOf(leftOut.filter(({ setting }) => setting.key.startsWith('undo.')))
-    return { configuredUndo: undoFlagsOf(settings, folder) }
+    const configuredUndo = undoFlagsOf(settings, folder)
+    if (name !== 'exec') return { configuredUndo }
+    tellOf(leftOut.filter(({ setting }) => setting.key.startsWith('undo.')))
+    if (configuredUndo.undoSkip ?? configuredUndo.undoCover ?? ofExec)
+      process.env[EXEC_PATTERNS] = JSON.stringify(configuredUndo)
+    return { configuredUndo }
   } catch (error) {
     if (name === 'exec') throw error
     // The agent may have broken the file, and an undo is how to mend it.
