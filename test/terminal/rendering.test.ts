@@ -83,6 +83,19 @@ describe.skipIf(!hasTmux).each([80, 200])('what a terminal of %i columns shows',
     writeFileSync(join(cwd, 'a.ts'), SOURCE.replace('= 10', '= mine'))
     pane.send('/undo')
     await expect.poll(pane.text).toMatch(/\+ would replace it\n +10 -const v10 = mine\n +\+const v10 = 10/)
+    pane.send('o')
+    await pane.shows('To get back what was overwritten: /trash restore PATH')
+  })
+
+  it('shows each row once of a table that is taller than the window, and narrowed while it streams', async () => {
+    const names = Array.from({ length: 40 }, (_, at) => `row${at}`)
+    const text = ['| a | b |\n|-|-|\n', ...names.map((name) => `| ${name} | ${'x'.repeat(55)} |\n`)]
+    const { pane, mock } = await open([{ text, hold: true }])
+    await pane.shows('row39')
+    resize(pane, 50)
+    await pane.shows('Working')
+    mock.requests[0].release()
+    expect((await pane.shows('Tokens')).match(/│ row\d+/g)).toEqual(names.map((name) => `│ ${name}`))
   })
 
   it('hides nothing from someone who approves, and logs the turn as waiting', async () => {

@@ -61,6 +61,9 @@ function linesOf(plan: UndoPlan, report: RevertPreview, occasion: Occasion, pref
       ? [style('dim', `  ${noRowsText(report, plan.only === 'files' || plan.only === 'paths')}`)]
       : []),
     ...(rows.some(({ doubtful }) => doubtful) ? doubtLines(rows, occasion, prefix) : []),
+    ...(occasion === 'done' && hasScreen() && rows.some(({ fate }) => fate === 'overwritten')
+      ? [style('dim', `  To get back what was overwritten: ${prefix}trash restore PATH${flags}`)]
+      : []),
     ...report.notes.map((note) => style('dim', hanging('  ', fileName(note)))),
     ...(occasion === 'picker' ? [] : requestLines(report, occasion, prefix, flags)),
     ...(plan.isBesideProgram && occasion === 'done' ? [style('yellow', hanging('  ', programNote(prefix)))] : []),

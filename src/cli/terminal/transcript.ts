@@ -1,6 +1,6 @@
 import type { MarkdownStream } from '../render/markdown/stream.ts'
 import { clean } from './clean.ts'
-import { fold, wrap } from './layout.ts'
+import { fold, widthOf, wrap } from './layout.ts'
 
 /** A busy event loop delays a stop, so a flood of prose is laid out a slice at a time, for this long in each draw. */
 const WORK_MS = 15
@@ -16,6 +16,8 @@ export class Transcript {
   #Markdown: typeof MarkdownStream | undefined
   /** The reply that is being written. */
   #reply: MarkdownStream | undefined
+  /** The screen is redrawn for each key and each frame of a spinner, mostly with no new words. */
+  #previewed: { columns: number; lines: string[] } | undefined
   #afterGap = true
 
   /** `redraw` is called when `take` has more to give. */
@@ -78,12 +80,14 @@ export class Transcript {
 
   /** The last rows of the reply that may still change. */
   preview(columns: number, height: number): string[] {
-    const lines = this.#reply?.preview(columns).slice(-height) ?? []
-    return lines.flatMap((line) => fold(line, columns)).slice(-height)
+    if (this.#previewed?.columns !== columns) this.#previewed = { columns, lines: this.#reply?.preview(columns) ?? [] }
+    const lines = this.#previewed.lines.slice(-height)
+    return lines.flatMap((line) => (widthOf(line) > columns ? fold(line, columns) : line)).slice(-height)
   }
 
   /** Lays out the first entry, or a slice of it. */
   #advance(entry: Entry, columns: number): string[] {
+    this.#previewed = undefined
     if (entry.type === 'prose' && this.#Markdown) {
       this.#reply ??= new this.#Markdown()
       const slice = entry.text.slice(0, SLICE_LENGTH)

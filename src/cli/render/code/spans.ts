@@ -11,6 +11,12 @@ export interface Span {
 /** An address up to this long is left for the terminal to wrap, so that it can be clicked or copied. */
 const MAX_ADDRESS_LENGTH = 2_000
 const ADDRESS = /https?:\/\//
+/** Chinese and Japanese have no spaces, and a row may end before any of their characters. */
+export const UNSPACED_SCRIPTS = '\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}'
+const WORDS = new RegExp(
+  ` *([^ ]?https?://[^ ]*|[${UNSPACED_SCRIPTS}][\\p{M}、。，ー]*|[^ ${UNSPACED_SCRIPTS}]+)`,
+  'gu',
+)
 
 let graphemes: Intl.Segmenter | undefined
 
@@ -59,7 +65,7 @@ export function wrapSpans(spans: readonly Span[], columns: number, keep?: 'whole
   return splitLines(spans).flatMap((line) => {
     const rows: Span[][] = []
     let [start, width] = [0, 0]
-    for (const { 0: whole, 1: word = '', index } of plainText(line).matchAll(/ *([^ ]+)/g)) {
+    for (const { 0: whole, 1: word = '', index } of plainText(line).matchAll(WORDS)) {
       const wordStart = index + whole.length - word.length
       width += widthOf(whole)
       if (width <= columns) continue

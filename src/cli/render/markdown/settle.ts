@@ -1,14 +1,17 @@
 // Decides how much of an unfinished block can be drawn for good. What is left is parsed again in each frame, and must
 // fit on the screen, so it has to stay short.
 import type { MarkedToken, Tokens } from 'marked'
+import { UNSPACED_SCRIPTS } from '../code/spans.ts'
 import { parse } from './parse.ts'
 
 /** A paragraph is cut once it is longer than this. The cut is in its first half, so emphasis has the rest to close in. */
 const PARAGRAPH = { length: 600, lines: 8 }
 /** A table's widths depend on all of its rows. One that is longer than this goes on as a new table. */
 const TABLE_LENGTH = 12_000
+const PREVIEWED_TABLE_ROWS = 30
 /** The row of dashes under a table's header, or a last line that may be such a header. */
 const TABLE_SIGN = /\n(?=[^\n]*\|)[ |:-]+\n|(^|\n)\|[^\n]*\n?$/
+const GAPS = new RegExp(`[ \\n]+|[${UNSPACED_SCRIPTS}]`, 'gu')
 
 /** Stands before the rest of a paragraph, so that it cannot read as a heading or as code. It is never drawn. */
 const CONTINUATION = '\x01'
@@ -43,12 +46,19 @@ export function settle(source: string): Settled {
   return { tokens: [...tokens, last], isCut: false, rest: header }
 }
 
+/** Only a table is left open for many lines, and a preview has room only for its end. */
+export function withoutMiddleRows(source: string): string {
+  const lines = source.split('\n')
+  const head = lines.findIndex((line) => /^(?=.*\|)[ |:-]+$/.test(line)) + 1
+  return lines.filter((_, at) => at < head || at >= lines.length - PREVIEWED_TABLE_ROWS).join('\n')
+}
+
 /** The last space outside all markup in the first half of a paragraph, or failing that, the first one after it. */
 function cutPoint({ tokens, text, raw }: Tokens.Paragraph): number {
   const half = raw.length / 2
   let [offset, best] = [raw.indexOf(text), 0]
   for (const token of tokens) {
-    const gaps = token.type === 'text' || token.type === 'br' ? token.raw.matchAll(/[ \n]+/g) : []
+    const gaps = token.type === 'text' || token.type === 'br' ? token.raw.matchAll(GAPS) : []
     for (const { index } of gaps) {
       const at = offset + index
       if (at <= half || (best <= 1 && raw.length > 2 * PARAGRAPH.length)) best = at
@@ -56,6 +66,6 @@ function cutPoint({ tokens, text, raw }: Tokens.Paragraph): number {
     offset += token.raw.length
   }
   if (raw.length - best <= 6 * PARAGRAPH.length) return best
-  // Text without spaces, such as Chinese, is cut anywhere but inside a character.
+  // Text without gaps, such as Base64, is cut anywhere but inside a character.
   return raw.slice(0, half).replace(/[\ud800-\udbff]$/, '').length
 }

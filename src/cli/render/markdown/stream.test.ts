@@ -36,6 +36,8 @@ describe('rendered Markdown', () => {
       '1. a\n   - b\n\t- c\n\n   d\n10. [x] e\n-\n- f',
       '1. a\n   ◦ b\n   ◦ c\n\n   d\n10. [x] e\n• \n• f',
     ],
+    ['Japanese', `ab ${'日本語'.repeat(8)}`, `ab ${'日本語'.repeat(6)}\n日本語日本語`],
+    ['an endless run of spaces', `a${' '.repeat(100_000)}b`, 'a\nb'],
     ['a wrapped item', `- ${'word '.repeat(9)}`, `• ${'word '.repeat(7).trim()}\n  word word`],
     ['quotes', '> a\n>\n> > - b\n\nc', '│ a\n│\n│ │ • b\n\nc'],
     ['a rule', 'a\n\n* * *\r\nb\r\n', `a\n\n${RULE}\nb`],

@@ -6,7 +6,7 @@ import { paint, plainText, type Span, span, wrapSpans } from '../code/spans.ts'
 import { begun, type Container, continued, marginOf } from './containers.ts'
 import { inlineSpans } from './inline.ts'
 import { parse } from './parse.ts'
-import { settle } from './settle.ts'
+import { settle, withoutMiddleRows } from './settle.ts'
 import { tableRows } from './table.ts'
 
 /** A longer line is read in segments of this length. */
@@ -93,7 +93,7 @@ export class MarkdownStream {
     copy.#state = {
       ...this.#state,
       containers: containers.map((container) => ({ ...container })),
-      source: fence ? source.slice(-PREVIEWED_CODE_LENGTH) : source,
+      source: fence ? source.slice(-PREVIEWED_CODE_LENGTH) : withoutMiddleRows(source),
     }
     return copy.end(columns)
   }
@@ -103,7 +103,8 @@ export class MarkdownStream {
     const text = state.isMidLine ? clean(segment) : this.#beginLine(clean(segment))
     state.isMidLine = !endsLine
     if (text === undefined) return
-    state.source += text
+    // A model can get stuck on spaces, and marked takes quadratic time over them.
+    if (state.fence || text.trim() || !/\s/.test(state.source.slice(-1))) state.source += text
     if (state.fence) {
       if (endsLine) this.#endCodeLine(state.fence)
       return
