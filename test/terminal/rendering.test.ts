@@ -87,13 +87,17 @@ describe.skipIf(!hasTmux).each([80, 200])('what a terminal of %i columns shows',
     await pane.shows('To get back what was overwritten: /trash restore PATH')
   })
 
-  it('shows each row once of a table that is taller than the window, and narrowed while it streams', async () => {
+  it('shows each row once of a table that streams into a full window while that is narrowed', async () => {
     const names = Array.from({ length: 40 }, (_, at) => `row${at}`)
-    const text = ['| a | b |\n|-|-|\n', ...names.map((name) => `| ${name} | ${'x'.repeat(55)} |\n`)]
+    const text = [
+      `${'text\n'.repeat(24)}\n| a | b |\n|-|-|\n`,
+      ...names.map((name) => `| ${name} | ${'x'.repeat(55)} |\n`),
+    ]
     const { pane, mock } = await open([{ text, hold: true }])
     await pane.shows('row39')
     resize(pane, 50)
-    await pane.shows('Working')
+    // Only a frame that is drawn for the new width has cells that wrap.
+    await pane.shows('├')
     mock.requests[0].release()
     expect((await pane.shows('Tokens')).match(/│ row\d+/g)).toEqual(names.map((name) => `│ ${name}`))
   })

@@ -4,6 +4,8 @@ import { Transcript } from './transcript.ts'
 
 const FRAME_MS = 100
 const PROSE_MS = 25
+/** Left for the status and the input. */
+const ROWS_UNDER_PROSE = 6
 const HIDE_CURSOR = '\x1b[?25l'
 const SHOW_CURSOR = '\x1b[?25h'
 
@@ -99,8 +101,8 @@ export class Screen implements Output {
 
   #paint(finished: string[], footer: Footer | undefined): void {
     const below = footer?.rows ?? ['']
-    // Rows that scroll off the top could never be erased, and a window that is narrowed makes more rows of these.
-    const growing = this.#transcript.preview(this.columns, Math.ceil(screenRows() / 2))
+    // Rows that scroll off the top could never be erased.
+    const growing = this.#transcript.preview(this.columns, Math.max(screenRows() - ROWS_UNDER_PROSE, 1))
     const above = [...growing, ...(this.#view?.(footer?.asking ?? false) ?? [])]
     const rows = [...above, ...below].slice(-screenRows()).map((row) => clip(row, this.columns))
     const { row, column } = footer?.cursor ?? { row: 0, column: 0 }

@@ -5,6 +5,8 @@ import { fold, widthOf, wrap } from './layout.ts'
 /** A busy event loop delays a stop, so a flood of prose is laid out a slice at a time, for this long in each draw. */
 const WORK_MS = 15
 const SLICE_LENGTH = 2_000
+/** A terminal rewraps its rows when it is narrowed. The preview would still fit on the screen at this width. */
+const NARROWED_COLUMNS = 40
 
 type Entry = { type: 'prose'; text: string } | { type: 'rows'; rows: string[] } | { type: 'gap' | 'end-of-prose' }
 
@@ -82,7 +84,13 @@ export class Transcript {
   preview(columns: number, height: number): string[] {
     if (this.#previewed?.columns !== columns) this.#previewed = { columns, lines: this.#reply?.preview(columns) ?? [] }
     const lines = this.#previewed.lines.slice(-height)
-    return lines.flatMap((line) => (widthOf(line) > columns ? fold(line, columns) : line)).slice(-height)
+    const rows = lines.flatMap((line) => (widthOf(line) > columns ? fold(line, columns) : line))
+    let room = height
+    const lastHidden = rows.findLastIndex((row) => {
+      room -= Math.ceil(widthOf(row) / NARROWED_COLUMNS) || 1
+      return room < 0
+    })
+    return rows.slice(Math.min(lastHidden + 1, rows.length - 1))
   }
 
   /** Lays out the first entry, or a slice of it. */
