@@ -158,7 +158,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       const replies = [{ calls: [call('task', { prompt: 'Dig in' })] }, { calls: [call('stubborn')] }]
       const { page, say, sees, button, outcomes } = await chat(replies)
       await say('Go')
-      await page.getByRole('region', { name: 'Sub-agent' }).getByText('Running').waitFor()
+      await page.getByLabel('Sub-agent', { exact: true }).getByText('Running').waitFor()
       await button('Stop').click()
       await sees('Still finishing: stubborn')
       await button('Force stop').click()
@@ -211,8 +211,8 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       const reply = page.locator('.part', { hasText: 'Done' }).locator('p')
       const decoration = () => reply.evaluate((text) => getComputedStyle(text).textDecorationLine)
       await say('Go')
-      const changes = page.getByRole('region', { name: 'Changed files' })
-      await changes.getByRole('button', { name: 'a.txt' }).click()
+      const changes = page.getByLabel('Changed files', { exact: true })
+      await changes.getByRole('button', { name: 'a.txt', expanded: false }).click()
       await eventually(() => changes.getByRole('row').allTextContents()).toEqual(['1−one', '1+two'])
 
       await button('Undo').click()
@@ -237,7 +237,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
     it('takes back from a tool card on, for good at the next prompt', async () => {
       const { server, page, say, sees, button, dialog, outcomes } = await chat([...replies, 'Next'], { files })
       await say('Go')
-      await button('Undo from here', page.getByRole('region', { name: 'write call' })).click()
+      await button('Undo from here', page.getByLabel('write call', { exact: true })).click()
       await button('Undo', dialog).click()
       await sees('Partly undone')
       expect([read(server, 'a.txt'), exists(server, 'b.txt')]).toEqual(['two\n', false])
@@ -250,7 +250,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
     it('lists only the files that a turn kept, once an undo inside it is final', async () => {
       const { page, say, sees, button, dialog } = await chat([...replies, 'Next'], { files })
       await say('Go')
-      await button('Undo from here', page.getByRole('region', { name: 'write call' })).click()
+      await button('Undo from here', page.getByLabel('write call', { exact: true })).click()
       await button('Undo', dialog).click()
       await sees('Partly undone')
       await say('On')
@@ -258,7 +258,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
     })
 
     it('offers no undo of files in a session without a worktree, and takes its chat back', async () => {
-      const { say, sees, button, dialog } = await chat(replies, { files, rootless: true })
+      const { say, sees, button, dialog } = await chat([{ calls: [shell('true')] }, 'Done'], { rootless: true })
       await say('Go')
       await button('Undo').click()
       await dialog.getByText('whatever its tools did to files was not recorded').waitFor()
@@ -381,7 +381,10 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
     const requests = []
     page.on('request', (request) => requests.push(request.url()))
     await say(markup)
-    await page.getByRole('region', { name: 'Changed files' }).getByRole('button', { name: markup }).click()
+    await page
+      .getByLabel('Changed files', { exact: true })
+      .getByRole('button', { name: markup, expanded: false })
+      .click()
     await eventually(() => page.locator('.markdown').innerText()).toMatch(
       /^<img src=x onerror=document.title=1> bold.*<b>raw<\/b>/s,
     )
