@@ -1,4 +1,5 @@
-import type { SessionFlags } from '../setup/flags.ts'
+import { latestDemoSession } from '../demo/places.ts'
+import type { AgentFlags, SessionFlags } from '../setup/flags.ts'
 import { isWorkFolder } from '../setup/places.ts'
 import { findSession, withSessions } from '../setup/sessions.ts'
 
@@ -10,11 +11,12 @@ interface SessionFolder {
 }
 
 /** A session goes on in its own folder, under that folder's configuration, wherever the command is typed. */
-export function sessionFolderOf(flags: SessionFlags): Promise<SessionFolder> {
+export function sessionFolderOf(flags: AgentFlags): Promise<SessionFolder> {
   return withSessions(flags, async (runtime) => {
-    const session = await (flags.session === undefined
-      ? findSession(runtime, flags)
-      : runtime.openSession(flags.session))
+    const session =
+      flags.session === undefined
+        ? ((await latestDemoSession(runtime, flags)) ?? (await findSession(runtime, flags)))
+        : await runtime.openSession(flags.session)
     const { worktree, workspace } = await session.info()
     const isReachable = Boolean(workspace) === (flags.workspace !== undefined)
     const exists = worktree !== undefined && isReachable && (await isWorkFolder(worktree))
