@@ -168,7 +168,7 @@ describe.skipIf(!CHROMIUM)('what the page shows of the runtime, in Chromium', ()
     await eventually(() => reply).toBeDefined()
 
     const pieces = ['{"path":"poem.txt","content":"one\\ntw', 'o\\nthree\\u00', 'e9"}']
-    const card = page.getByRole('region', { name: 'write call' })
+    const card = page.getByLabel('write call', { exact: true })
     reply.enqueue({ type: 'tool-input-start', id: 'c', toolName: 'write' })
     reply.enqueue({ type: 'tool-input-delta', id: 'c', delta: pieces[0] })
     await eventually(() => card.allTextContents()).toEqual(['write poem.txt Preparing, 2 linesone\ntw'])
@@ -204,7 +204,7 @@ describe.skipIf(!CHROMIUM)('what the page shows of the runtime, in Chromium', ()
     chmodSync(join(server.root, 'mode'), 0o644)
     const { page, say } = await open(server.link)
     await say('Go')
-    const files = page.getByRole('region', { name: 'Changed files' })
+    const files = page.getByLabel('Changed files', { exact: true })
     for (const name of [/^endings/, /^last/, /^latin/, /^mode/]) await files.getByRole('button', { name }).click()
     expect(await files.getByRole('table').allTextContents()).toEqual([
       '1−aCRLF1+aLF',

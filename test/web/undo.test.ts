@@ -29,7 +29,7 @@ describe.skipIf(!CHROMIUM)('undo on the page, in Chromium', () => {
       read: (path) => existsSync(join(server.root, path)) && readFileSync(join(server.root, path), 'utf8'),
       write: (path, text) => writeFileSync(join(server.root, path), text),
       notice: () => tab.page.locator('.notice p').allTextContents(),
-      changes: () => tab.page.getByRole('region', { name: 'Changed files' }).allTextContents(),
+      changes: () => tab.page.getByLabel('Changed files', { exact: true }).allTextContents(),
     }
   }
 
@@ -65,7 +65,7 @@ describe.skipIf(!CHROMIUM)('undo on the page, in Chromium', () => {
       'request',
       (request) => request.url().includes('/diff') && asked.push(new URL(request.url()).searchParams.get('path')),
     )
-    const files = page.getByRole('region', { name: 'Changed files' })
+    const files = page.getByLabel('Changed files', { exact: true })
     const open = (name) => files.getByRole('button', { name }).click()
     await eventually(changes).toEqual([
       expect.stringMatching(/^252 files changed\+30251 −0.*gen\/ \(250 files\)addedwide/),
@@ -158,7 +158,7 @@ describe.skipIf(!CHROMIUM)('undo on the page, in Chromium', () => {
       files: { z: '' },
       repository: true,
     })
-    await button('Undo b').click()
+    await button('Undo this file').nth(1).click()
     await dialog.getByText('b Deleted').waitFor()
     await button('Undo', dialog).click()
     await eventually(() => ['a', 'b', 'c'].map(read)).toEqual(['A\n', false, 'C\n'])

@@ -39,7 +39,7 @@ export function ChangedFiles({ messageId, files, total, git }: ChangedFilesProps
   const stateOf = (undone: boolean): ReactNode =>
     someUndone && !allUndone && <span className="tag">{undone ? 'undone' : 'still changed'}</span>
   return (
-    <section className="card changes" aria-label="Changed files" data-undone={allUndone || undefined}>
+    <article className="card changes" aria-label="Changed files" data-undone={allUndone || undefined}>
       <header>
         <FileDiffIcon aria-hidden />
         <strong>{files.length > 0 ? count(fileCount, 'file') : "Git's state"} changed</strong>
@@ -55,7 +55,7 @@ export function ChangedFiles({ messageId, files, total, git }: ChangedFilesProps
           {stateOf(undone)}
         </div>
       ))}
-    </section>
+    </article>
   )
 }
 
@@ -124,7 +124,12 @@ function ChangedFile({ messageId, file, state }: { messageId: string; file: Turn
   const { path, status, diff, isUnlisted, undone } = file
   const { onUndo } = use(SceneContext)
   const undo = onUndo && !undone && (
-    <IconButton label={`Undo ${revealed(path)}`} icon={Undo2} onClick={() => onUndo({ messageId, paths: [path] })} />
+    <IconButton
+      label="Undo this file"
+      aria-description={revealed(path)}
+      icon={Undo2}
+      onClick={() => onUndo({ messageId, paths: [path] })}
+    />
   )
   const name = (
     <>

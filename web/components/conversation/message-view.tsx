@@ -123,11 +123,11 @@ function SubAgent({ call }: { call: ToolPart }): ReactNode {
   const scene = useMemo(() => ({ questions, undone: NOTHING_UNDONE, orphaned }), [questions, orphaned])
   return (
     <SceneContext value={scene}>
-      <section className="sub-agent flow" aria-label="Sub-agent">
+      <article className="sub-agent flow" aria-label="Sub-agent">
         {call.transcript?.map((message) => (
           <MessageView key={message.id} message={message} />
         ))}
-      </section>
+      </article>
     </SceneContext>
   )
 }

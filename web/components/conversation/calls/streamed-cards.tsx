@@ -24,7 +24,7 @@ const StreamedCard = memo(({ call: { name, text } }: { call: StreamedCall }): Re
   const lines = stringAt(args, 'content')?.trimEnd().split('\n').length
   return (
     <div className="part part-tool">
-      <section className="card tool" data-state="running" aria-label={`${name} call`}>
+      <article className="card tool" data-state="running" aria-label={`${name} call`}>
         <Fold
           open={body !== ''}
           summary={
@@ -39,7 +39,7 @@ const StreamedCard = memo(({ call: { name, text } }: { call: StreamedCall }): Re
         >
           <Output label="Arguments so far" text={revealed(body.slice(-SHOWN_CHARACTERS))} follows />
         </Fold>
-      </section>
+      </article>
     </div>
   )
 })

@@ -78,7 +78,7 @@ export function ToolCard({ call, messageId, children }: ToolCardProps): ReactNod
   const subject = headingOf(subjectOf(argumentsOf(call)))
   const hasNews = state === 'running' && Boolean(call.content || call.progress || children)
   return (
-    <section
+    <article
       className="card tool"
       data-state={commandId === undefined ? state : command && toneOf(command)}
       aria-label={`${call.name} call`}
@@ -119,7 +119,7 @@ export function ToolCard({ call, messageId, children }: ToolCardProps): ReactNod
           <CallDetail call={call} nested={Boolean(children)} />
         )}
       </Fold>
-    </section>
+    </article>
   )
 }
 
