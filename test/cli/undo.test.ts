@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
-import { modelFlags, runCli } from '../support/cli.ts'
+import { BIN, environment, modelFlags, runCli } from '../support/cli.ts'
 import { filesIn, project, turns } from '../support/project.ts'
 import { COMPARED } from '../support/recording.ts'
 import { scratchDir } from '../support/scratch.ts'
@@ -105,9 +105,17 @@ describe('undo on the command line', () => {
 
   it('lets no name or content send an escape code', async () => {
     const write = { name: 'write', args: { path: 'a\x1b[2J\nb', content: '\x1b]0;title\x07\rover\n' } }
-    const { belay, run } = await project([{ calls: [write] }, 'Done'])
+    const { belay, run, cwd, env } = await project([{ calls: [write] }, 'Done'])
     await run('go')
+    const copy = scratchDir()
+    execFileSync('sh', ['-c', '"$0" "$1" diff -C "$2" > patch && git apply patch', process.execPath, BIN, cwd], {
+      cwd: copy,
+      env: environment(env),
+      stdio: 'pipe',
+    })
+    expect(filesIn(copy)).toMatchObject({ [write.args.path]: write.args.content })
     const [diff, undo] = [await belay('diff'), await belay('undo')]
+    expect(diff.stderr).toContain('For a patch that applies, redirect to a file.')
     expect(diff.stdout).toContain('+\\u001b]0;title\\u0007\\u000dover\n')
     expect(diff.stdout).not.toContain('\x1b')
     expect(undo.stdout).toBe('Undone: go\n  deleted   a\\u001b[2J\\nb\n')

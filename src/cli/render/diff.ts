@@ -84,9 +84,19 @@ export async function* diffLines({ files, inFull, named }: Changes, limit = NO_L
   if (more > 0) yield [style('dim', `… ${count(more, 'more file')}; ${seeAll()}`), '']
 }
 
-/** For programs: unified diffs. A pipe may still end in a terminal, so only line endings pass unescaped. */
-export async function* patchTexts({ files, inFull }: Changes): AsyncGenerator<string> {
-  for await (const { patch } of inFull(withContent(files))) yield patch.split('\r\n').map(visible).join('\r\n')
+/**
+ * For programs: unified diffs. A pipe may still end in a terminal, so unless `exact`, control characters other than line
+ * endings are spelled out. `onSpelled` is given each file whose patch would no longer apply because of that.
+ */
+export async function* patchTexts(
+  { files, inFull }: Changes,
+  { exact, onSpelled }: { exact: boolean; onSpelled(file: string): void },
+): AsyncGenerator<string> {
+  for await (const { file, patch } of inFull(withContent(files))) {
+    const text = exact ? patch : patch.split('\r\n').map(visible).join('\r\n')
+    if (text !== patch) onSpelled(file)
+    yield text
+  }
 }
 
 /** A private file's diff gives only its sizes, which is not a patch. */

@@ -2,7 +2,7 @@ import type { Agent } from '../../agent/index.ts'
 import { createRuntime } from '../../session/index.ts'
 import { askAt } from '../approval.ts'
 import { Conversation } from '../conversation.ts'
-import { demoPlaces, latestDemoSession } from '../demo/places.ts'
+import { demoPlaces } from '../demo/places.ts'
 import { createDemoProject } from '../demo/project.ts'
 import { Mode } from '../mode.ts'
 import { Shutdown } from '../shutdown.ts'
@@ -45,9 +45,7 @@ export async function withSetup(
   const fileSystem = fileSystemOf({ ...flags, dataDir })
   const runtime = await createRuntime({ dataDir, fileSystem, workspace, store: storeOf(flags), agent: () => agent() })
   try {
-    const session = continues
-      ? ((await latestDemoSession(runtime, flags)) ?? (await sessionFor(runtime, flags)))
-      : undefined
+    const session = continues ? await sessionFor(runtime, flags) : undefined
     const worktree = session
       ? await worktreeOf(session)
       : demo
