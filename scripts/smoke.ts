@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Command } from 'commander'
 import { z } from 'zod'
-import { loadModel } from '../src/cli/setup/models.ts'
+import { loadModel } from '../src/cli/setup/agent/models.ts'
 import { Agent, defineTool, type Message, type RunEvent } from '../src/exports/core.ts'
 import { messageOf } from '../src/messages/index.ts'
 

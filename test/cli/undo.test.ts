@@ -105,12 +105,12 @@ describe('undo on the command line', () => {
 
   it('lets no name or content send an escape code', async () => {
     const write = { name: 'write', args: { path: 'a\x1b[2J\nb', content: '\x1b]0;title\x07\rover\n' } }
-    const { belay, run, cwd, env } = await project([{ calls: [write] }, 'Done'])
+    const { belay, run, cwd, dataDir } = await project([{ calls: [write] }, 'Done'])
     await run('go')
     const copy = scratchDir()
     execFileSync('sh', ['-c', '"$0" "$1" diff -C "$2" > patch && git apply patch', process.execPath, BIN, cwd], {
       cwd: copy,
-      env: environment(env),
+      env: environment({ BELAY_DATA_DIR: dataDir }),
       stdio: 'pipe',
     })
     expect(filesIn(copy)).toMatchObject({ [write.args.path]: write.args.content })

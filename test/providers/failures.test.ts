@@ -1,7 +1,7 @@
 import { createAnthropic } from '@ai-sdk/anthropic'
 import { Agent as Dispatcher, getGlobalDispatcher, setGlobalDispatcher } from 'undici'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
-import { loadModel } from '../../src/cli/setup/models.ts'
+import { loadModel } from '../../src/cli/setup/agent/models.ts'
 import { Agent } from '../../src/exports/core.ts'
 import { partsOf, STOP_MODES, textOf } from '../../src/messages/index.ts'
 import { PROVIDERS } from '../support/mock/index.ts'

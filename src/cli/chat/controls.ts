@@ -1,5 +1,5 @@
 import type { Conversation } from '../conversation.ts'
-import type { ModelChoice } from '../setup/model-choice.ts'
+import type { ModelChoice } from '../setup/agent/model-choice.ts'
 import type { Output } from '../terminal/index.ts'
 import type { PickerOptions } from '../terminal/picker.ts'
 import type { Background } from './background.ts'

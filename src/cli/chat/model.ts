@@ -1,8 +1,8 @@
 // `/model` in the chat.
 import { Command } from 'commander'
 import { BelayError, messageOf } from '../../messages/index.ts'
+import type { ModelChoice, ModelSettings } from '../setup/agent/model-choice.ts'
 import { addAgentFlags } from '../setup/flags.ts'
-import type { ModelChoice, ModelSettings } from '../setup/model-choice.ts'
 import { wordsOf } from '../shell-words.ts'
 import { clean } from '../terminal/index.ts'
 import type { ChatControls } from './controls.ts'

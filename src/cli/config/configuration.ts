@@ -12,7 +12,7 @@ import { pathFrom } from './paths.ts'
 import { inForce, restrictionsOf } from './precedence.ts'
 import { foldersDownTo } from './repository.ts'
 import { onlyRestricts, type Setting, withKey } from './settings.ts'
-import { storeTrust, type Trust, trustIn } from './trust-store.ts'
+import { storeTrust, type Trust, trustIn } from './trust/store.ts'
 
 export interface Project extends ProjectFile {
   trust: Trust
@@ -51,7 +51,7 @@ export class Configuration {
   /** Asks in the terminal about each file that needs trust, and stores each yes. */
   async askAbout(projects: readonly Project[]): Promise<void> {
     for (const project of projects.filter(needsTrust)) {
-      const { askForTrust, canAsk } = await import('./trust-question.ts')
+      const { askForTrust, canAsk } = await import('./trust/question.ts')
       if (!canAsk() || !(await askForTrust(project, project.trust))) continue
       await storeTrust(project)
       project.trust = 'trusted'

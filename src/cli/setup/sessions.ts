@@ -113,7 +113,7 @@ export async function withSessions<T>(
 ): Promise<T> {
   const agent = async (): Promise<Agent> => {
     if (flags.agent === undefined) throw new BelayError('no-agent', 'Name its module with --agent.')
-    return (await import('./agent.ts')).importAgent(resolve(flags.agent))
+    return (await import('./agent/load.ts')).importAgent(resolve(flags.agent))
   }
   // It needs no write log, and could get none under `belay exec`, whatever BELAY_RECORDING says.
   const runtime = await createRuntime({

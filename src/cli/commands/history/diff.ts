@@ -29,7 +29,9 @@ export function diff(paths: string[], { all = false, ...flags }: SessionFlags & 
 }
 
 function onSpelled(file: string): void {
-  console.error(`Control characters in ${fileName(file)} are spelled out. For a patch that applies, redirect to a file.`)
+  console.error(
+    `Control characters in ${fileName(file)} are spelled out. For a patch that applies, redirect to a file.`,
+  )
 }
 
 async function* screenTexts(changes: Changes): AsyncGenerator<string> {

@@ -1,6 +1,6 @@
 import type { LanguageModelV3 } from '@ai-sdk/provider'
-import { BelayError } from '../../messages/index.ts'
-import { UsageError } from '../exit.ts'
+import { BelayError } from '../../../messages/index.ts'
+import { UsageError } from '../../exit.ts'
 
 interface Provider {
   keyVariable: string
@@ -27,7 +27,11 @@ const PROVIDERS: Record<string, Provider> = {
     keyVariable: 'OPENAI_COMPATIBLE_API_KEY',
     selfHosted: true,
     async load(model, { apiKey, baseURL = '' }) {
-      return (await import('../../integrations/chat-completions/index.ts')).chatCompletions({ model, apiKey, baseURL })
+      return (await import('../../../integrations/chat-completions/index.ts')).chatCompletions({
+        model,
+        apiKey,
+        baseURL,
+      })
     },
   },
 }
@@ -39,7 +43,7 @@ async function patient<Settings>(settings: Settings): Promise<Settings & { fetch
 
 /** The model for `PROVIDER/ID`, or for `demo`. Only the chosen provider's package is loaded. */
 export async function loadModel(spec: string, baseURL: string | undefined): Promise<LanguageModelV3> {
-  if (spec === 'demo') return (await import('../demo/model.ts')).demoModel()
+  if (spec === 'demo') return (await import('../../demo/model.ts')).demoModel()
 
   const [name = '', ...rest] = spec.split('/')
   const id = rest.join('/')

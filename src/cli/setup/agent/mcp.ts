@@ -1,11 +1,11 @@
-import type { AgentOptions } from '../../agent/index.ts'
-import type { McpConnection, McpOptions } from '../../integrations/mcp/index.ts'
-import { messageOf } from '../../messages/index.ts'
-import { beforeExit, UsageError } from '../exit.ts'
-import { clean } from '../terminal/clean.ts'
-import type { AgentFlags, ServerGroup } from './flags.ts'
-import { readText } from './text-file.ts'
-import { farWorkspace } from './workspace.ts'
+import type { AgentOptions } from '../../../agent/index.ts'
+import type { McpConnection, McpOptions } from '../../../integrations/mcp/index.ts'
+import { messageOf } from '../../../messages/index.ts'
+import { beforeExit, UsageError } from '../../exit.ts'
+import { clean } from '../../terminal/clean.ts'
+import type { AgentFlags, ServerGroup } from '../flags.ts'
+import { readText } from '../text-file.ts'
+import { farWorkspace } from '../workspace.ts'
 
 type Equipment = Pick<AgentOptions, 'tools' | 'system'>
 
@@ -59,7 +59,7 @@ function connectOnce(group: ServerGroup, defaultFolder: string): Promise<McpConn
 }
 
 async function connect(mcpServers: McpOptions['mcpServers'], cwd: string): Promise<McpConnection> {
-  const { connectMcp } = await import('../../integrations/mcp/index.ts')
+  const { connectMcp } = await import('../../../integrations/mcp/index.ts')
   const mcp = await connectMcp({ mcpServers, cwd })
   beforeExit(mcp.close)
   for (const { error } of mcp.failed) process.stderr.write(`belay: ${clean(error.message)}\n`)
@@ -75,7 +75,7 @@ export async function serversIn(path: string): Promise<McpOptions['mcpServers']>
 
 async function readJson(path: string): Promise<unknown> {
   try {
-    return (await import('../config/jsonc.ts')).parseJsonc(await readText(path))
+    return (await import('../../config/jsonc.ts')).parseJsonc(await readText(path))
   } catch (error) {
     throw new UsageError(`--mcp-config names ${path}, which cannot be read as JSON: ${messageOf(error)}`)
   }

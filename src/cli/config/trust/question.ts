@@ -1,12 +1,12 @@
 // Shows a person what a project's file would grant and start, and asks them.
 import { once } from 'node:events'
 import { isatty } from 'node:tty'
-import { BelayError } from '../../messages/index.ts'
-import { fold, wrap } from '../terminal/layout.ts'
-import type { ProjectFile } from './files.ts'
-import { literal } from './notices.ts'
-import { type Key, onlyRestricts, type Setting, withKey } from './settings.ts'
-import type { Trust } from './trust-store.ts'
+import { BelayError } from '../../../messages/index.ts'
+import { fold, wrap } from '../../terminal/layout.ts'
+import type { ProjectFile } from '../files.ts'
+import { literal } from '../notices.ts'
+import { type Key, onlyRestricts, type Setting, withKey } from '../settings.ts'
+import type { Trust } from './store.ts'
 
 const MEANINGS: Partial<Record<Key, string>> = {
   model: 'Send your prompts and code to this model',

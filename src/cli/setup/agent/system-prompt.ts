@@ -1,6 +1,6 @@
-import type { SandboxPolicy } from '../../workspace/index.ts'
-import { instructionsFor } from '../config/instructions.ts'
-import { farWorkspace } from './workspace.ts'
+import type { SandboxPolicy } from '../../../workspace/index.ts'
+import { instructionsFor } from '../../config/instructions.ts'
+import { farWorkspace } from '../workspace.ts'
 
 const GUIDANCE = `You are Belay, a coding agent. You work in the user's project through tools, and talk to them in a terminal.
 

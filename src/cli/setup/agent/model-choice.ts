@@ -1,6 +1,6 @@
-import { UsageError } from '../exit.ts'
-import type { ModelOverride } from './agent.ts'
-import type { AgentFlags } from './flags.ts'
+import { UsageError } from '../../exit.ts'
+import type { AgentFlags } from '../flags.ts'
+import type { ModelOverride } from './load.ts'
 import { loadModel } from './models.ts'
 
 export type ModelSettings = Pick<AgentFlags, 'baseUrl' | 'contextWindow'>
