@@ -15,7 +15,7 @@ describe.skipIf(!CHROMIUM || !canHideFarSide)('the page of belay serve --workspa
     let link = ''
     cli.child.stdout.on('data', (text) => (link += text))
     await cli.printed('\n')
-    const { page, box, say, sees, button } = await open(link.trim())
+    const { page, say, sees, button } = await open(link.trim())
     await eventually(() => page.getByTitle('The files and commands are on box').innerText()).toBe('box')
     await say('Make it')
     await sees('Made it.')
@@ -25,9 +25,12 @@ describe.skipIf(!CHROMIUM || !canHideFarSide)('the page of belay serve --workspa
     const down = far.switchOff()
     await say('Go on')
     await sees(/workspace cannot be reached.*the box is off/)
-    await eventually(() => box.inputValue()).toBe('Go on')
+    await page
+      .getByRole('list', { name: 'Queued messages' })
+      .getByText(/Go on.*Not sent/)
+      .waitFor()
     rmSync(down)
-    await box.press('Enter')
+    await button('Send now').click()
     await sees('Back again.')
   })
 })
