@@ -1,35 +1,23 @@
-// How long the command takes to start, beside an earlier commit. It needs util-linux's `script` for a terminal.
-// Build first, then: npx tsx bench/start.ts [COMMIT or a built checkout] [rounds]
+// How long the command takes to start, beside the released version. It needs util-linux's `script` for a terminal.
+// Build first, then: npx tsx bench/start.ts [another built checkout] [rounds]
 import { execFileSync, spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { commandLine } from '../src/cli/shell-words.ts'
+import { releasedCheckout } from '../test/released/released-code.ts'
 import { commitAll, fill } from './checkout.ts'
 import { median, printTarget, printTimings, sample, time } from './support.ts'
 
-/** The last commit before the chat had a configuration file, Markdown and completion. */
-const [earlier = 'a61cd98', rounds = '21'] = process.argv.slice(2)
-/** What is allowed for noise between two medians. */
-const NOISE = 1.05
+const [earlier, rounds = '21'] = process.argv.slice(2)
 
 const current = fileURLToPath(new URL('..', import.meta.url))
 const scratch = mkdtempSync(join(tmpdir(), 'belay-bench-'))
 process.on('exit', () => rmSync(scratch, { recursive: true, force: true }))
 
-function build(commit: string): string {
-  const [folder, archive] = [join(scratch, 'earlier'), join(scratch, 'earlier.tar')]
-  mkdirSync(folder)
-  execFileSync('git', ['archive', '--output', archive, commit], { cwd: current })
-  execFileSync('tar', ['-xf', archive], { cwd: folder })
-  symlinkSync(join(current, 'node_modules'), join(folder, 'node_modules'))
-  execFileSync(process.execPath, ['scripts/build.mjs'], { cwd: folder })
-  return folder
-}
-
-const before = existsSync(join(earlier, 'dist')) ? resolve(earlier) : build(earlier)
+const before = earlier ? resolve(earlier) : releasedCheckout()
 const project = join(scratch, 'project')
 fill(project, 'src', 20)
 writeFileSync(join(project, 'AGENTS.md'), 'Run the tests.\n')
@@ -72,5 +60,5 @@ for (const [title, measure] of Object.entries({ 'belay --help': help, "The chat'
   )
   const ratio = median(samples.now) / median(samples.before)
   printTimings(title, samples)
-  printTarget(`at most ${NOISE} times as long as at ${earlier}`, `ratio ${ratio.toFixed(2)}`, ratio <= NOISE)
+  printTarget('no slower than before', `ratio ${ratio.toFixed(2)}`, ratio <= 1)
 }
