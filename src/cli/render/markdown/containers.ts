@@ -21,7 +21,7 @@ export interface Stripped {
   rest: string
 }
 
-/** Takes off the marks of the open containers that a line continues. Models often indent the code in an item too little. */
+/** Takes off the marks of the open containers that a line continues. Models often indent an item's code or bullets too little. */
 export function continued(open: readonly Container[], line: string, isInCode: boolean): Stripped {
   const inside: Container[] = []
   let rest = line
@@ -32,7 +32,8 @@ export function continued(open: readonly Container[], line: string, isInCode: bo
     } else {
       if (!isInCode) rest = rest.replace(/^\t+/, (tabs) => '    '.repeat(tabs.length))
       const indent = rest.search(/[^ ]|$/)
-      if (indent < container.indent && rest.trim() && !isInCode) break
+      const isSublist = /^\d/.test(container.label) && /^ {2,}[-*+] /.test(rest) && indent >= container.indent - 2
+      if (indent < container.indent && rest.trim() && !isInCode && !isSublist) break
       rest = rest.slice(Math.min(indent, container.indent))
     }
     inside.push(container)

@@ -13,7 +13,8 @@ const EMPHASES = {
 
 /** The text of a paragraph, a heading or a cell. Without colour, the marks of emphasis and code stay. */
 export function inlineSpans(tokens: readonly Token[], styles: readonly Style[] = []): Span[] {
-  return (tokens as MarkedToken[]).flatMap((token): Span | Span[] => {
+  return (tokens as MarkedToken[]).flatMap((token, at): Span | Span[] => {
+    if (isLiteral(token, tokens[at - 1]?.raw ?? '', tokens[at + 1]?.raw ?? '')) return safe(token.raw, styles)
     switch (token.type) {
       case 'strong':
       case 'em':
@@ -45,6 +46,13 @@ export function inlineSpans(tokens: readonly Token[], styles: readonly Style[] =
         return safe(token.raw, styles)
     }
   })
+}
+
+/** Whether marks more likely belong to the text, as in `__init__.py`, `2*3*4`, a glob or `C:\me\*.ts`. */
+function isLiteral({ type, raw }: MarkedToken, before: string, after: string): boolean {
+  if (type === 'strong') return /^__[a-z][a-z\d_]*__$/.test(raw)
+  if (type === 'em') return (/[a-z\d]$/i.test(before) && /^[a-z\d]/i.test(after)) || /^\*[./]\S*\*$/.test(raw)
+  return type === 'escape' && /\\[\w .-]+$/.test(before)
 }
 
 /** The address is always shown, so that a link cannot pass for another. */

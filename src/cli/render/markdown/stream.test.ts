@@ -28,6 +28,9 @@ describe('rendered Markdown', () => {
   it.each([
     ['headings', '# One\nTwo\n---\n\n\n\ntext', 'One\nTwo\n\ntext'],
     ['emphasis', '**a** *b* ~~c~~ `d*e*` \\* snake_case_name ~/x~', 'a b c d*e* * snake_case_name ~/x~'],
+    ['names that look like emphasis', '__init__.py, 2*3*4, __two words__', '__init__.py, 2*3*4, two words'],
+    ['paths that look like markup', 'C:\\me\\*.ts and\na/*/*.ts', 'C:\\me\\*.ts and\na/*/*.ts'],
+    ['bullets that are indented too little', '1. a\n  - b\n  - c\n2. d\n- e', '1. a\n   ◦ b\n   ◦ c\n2. d\n• e'],
     ['entities and tags', 'a &lt; b &amp;&amp; Array<T> `&lt;` &constructor;', 'a < b && Array<T> &lt; &constructor;'],
     ['links', '[docs](http://a.b) <http://c.d>\n![cat](e.png)', 'docs (http://a.b) http://c.d\ncat (e.png)'],
     ['a definition', '[a][1]\n\n[1]: http://a.b', '[a][1]\n\n[1]: http://a.b'],
