@@ -16,7 +16,7 @@ export function rulesFrom(folder: string, rule: PermissionRule): PermissionRule[
   if (!isRelative || tool === 'shell') return [rule]
   const literalFolder = folder.replaceAll(sep, '/').replace(/[^\w/. :-]/g, (character) => `\\${character}`)
   const moved = { ...rule, pattern: `${literalFolder}/${pattern}` }
-  if (FILE_TOOLS.includes(tool)) return [moved]
+  if (FILE_TOOLS.includes(tool.toLowerCase())) return [moved]
   // The pattern of any other tool may be a path or plain text, so a rule that restricts counts as both.
   return rule.action === 'allow' && !FILE_TOOLS.some((name) => namesTool(rule, name)) ? [rule] : [rule, moved]
 }

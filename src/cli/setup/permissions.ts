@@ -31,6 +31,9 @@ function modeOf(own: PermissionMode | undefined, configured: PermissionMode | un
 /** A file may have rules for MCP servers that do not run here. Any other unknown name is likely to be a mistake. */
 function configuredRuleOf({ rule, text, file }: ConfiguredRule, tools: string[] | undefined): PermissionRule {
   if (tools && !rule.tool.includes('__') && !tools.some((name) => namesTool(rule, name))) {
+    // Other agents write `Read(.env)`. A rule that only restricts must not fail for its capital letter.
+    const tool = tools.find((name) => name.toLowerCase() === rule.tool.toLowerCase())
+    if (tool && rule.action !== 'allow') return { ...rule, tool }
     sayOnce(
       `${file}: the ${rule.action} rule "${text}" names no tool of this agent. It has ${tools.join(', ') || 'none'}.`,
     )

@@ -45,7 +45,7 @@ test("a project's paths mean the same from a folder below it, and the person's s
   const read = (path) => ({ calls: [{ name: 'read', args: { path } }] })
   const { belay, mock, has } = await configured({
     personal: { mcpServers: { plain: SERVER }, permissions: { deny: ['Bash(rm *)', 'absent__tool'] } },
-    project: { permissions: { deny: ['read(pkg/key.txt)', 'read(a.txt)'] } },
+    project: { permissions: { deny: ['Read(pkg/key.txt)', 'Read(a.txt)'] } },
     files: { 'app/pkg/key.txt': 'SECRET', 'app/pkg/a.txt': 'open to all', 'app/pkg/.belay/config.json': '// None' },
     replies: [read('key.txt'), read('a.txt'), 'Done'],
   })
