@@ -17,8 +17,7 @@ import { EXIT, exitCodeOf } from './exit.ts'
 import { withAdvice } from './history/advice.ts'
 import type { Mode } from './mode.ts'
 import type { TurnEvent } from './render/turn.ts'
-
-export type WhenBusy = 'queue' | 'steer'
+import { WaitingPrompts, type WhenBusy } from './waiting.ts'
 
 interface ConversationEvents {
   /** The events of every turn that this process runs, including queued turns. */
@@ -31,8 +30,7 @@ interface ConversationEvents {
 
 /** The session that a command is working in. A new session is stored only with its first prompt. */
 export class Conversation extends EventEmitter<ConversationEvents> {
-  /** The prompts that wait for the running turn, by id. */
-  readonly waiting = new Map<string, { text: string; whenBusy: WhenBusy }>()
+  readonly waiting = new WaitingPrompts()
   readonly worktree: string
   readonly #runtime: Runtime
   readonly #mode: Mode
@@ -67,7 +65,7 @@ export class Conversation extends EventEmitter<ConversationEvents> {
 
   /** Whether this process has work in the session. A turn in another process is neither stopped nor queued behind. */
   get busy(): boolean {
-    return this.#running || this.#parked || this.#starting > 0 || this.waiting.size > 0
+    return this.#running || this.#parked || this.#starting > 0 || this.waiting.all.length > 0
   }
 
   /** Whether the session's turn waits for answers that this process can give. */
@@ -96,7 +94,7 @@ export class Conversation extends EventEmitter<ConversationEvents> {
   leaveParked(): void {
     if (!this.#parked) return
     this.#parked = false
-    this.waiting.clear()
+    this.waiting.takeAll()
   }
 
   /** Runs one turn to its end, handing each event to `watch`. To a script, a turn with no answer has failed. */
@@ -117,12 +115,12 @@ export class Conversation extends EventEmitter<ConversationEvents> {
   async send(text: string, whenBusy: WhenBusy): Promise<void> {
     if (!this.busy) return void (await this.#start(text))
     const id = newId('msg')
-    this.waiting.set(id, { text, whenBusy })
+    this.waiting.add(id, text, whenBusy)
     try {
       const run = await this.#prompt(text, { id, whenBusy })
-      void run.result.then(({ error }) => error && this.waiting.delete(id) && this.emit('unsent', [text]))
+      void run.result.then(({ error }) => error && this.waiting.remove(id) && this.emit('unsent', [text]))
     } catch (error) {
-      this.waiting.delete(id)
+      this.waiting.remove(id)
       throw error
     }
   }
@@ -161,18 +159,17 @@ export class Conversation extends EventEmitter<ConversationEvents> {
   /** Takes back what an earlier command left unsent. What is queued behind a parked turn stays queued. */
   async reclaim(prompts: readonly WaitingPrompt[]): Promise<void> {
     if (!this.#parked) return this.#stop('graceful', [])
-    for (const { id, input, state } of prompts)
-      this.waiting.set(id, { text: promptText(input), whenBusy: state === 'steer' ? state : 'queue' })
+    this.waiting.inherit(prompts)
     for (const { id, state } of prompts.toReversed()) if (state === 'unsent') await this.takeBack(id)
   }
 
   /** Hands a waiting prompt back as `unsent`. Gives false if it is too late for that. */
   async takeBack(id: string): Promise<boolean> {
-    const prompt = this.waiting.get(id)
+    const prompt = this.waiting.all.find((one) => one.id === id)
     if (!prompt) return false
     const result = await this.withSession((session) => session.removeWaiting(id))
     if (!result?.removed) return false
-    this.waiting.delete(id)
+    this.waiting.remove(id)
     this.emit('unsent', [prompt.text])
     return true
   }
@@ -238,8 +235,7 @@ export class Conversation extends EventEmitter<ConversationEvents> {
 
   /** `typed` is handed back if the session has nothing, as when a stop from elsewhere took the prompts first. */
   #stop(mode: StopMode, typed: string[]): void {
-    const known = [...this.waiting.values()].map(({ text }) => text)
-    this.waiting.clear()
+    const known = this.waiting.takeAll()
     void this.#inOrder(async () => {
       // The run is stopped before the store is written, and reports a store failure itself, so it is ignored here.
       const stopped = await this.#session?.stop(mode, { wait: false }).catch(() => ({ unsent: known }))
@@ -249,17 +245,26 @@ export class Conversation extends EventEmitter<ConversationEvents> {
   }
 
   #onRunEvent(event: RunEvent, sessionId: string): void {
-    if (event.type === 'run-start' || event.type === 'finish') this.#running = event.type === 'run-start'
-    if (event.type === 'run-start' || event.type === 'finish')
+    if (event.type === 'run-start' || event.type === 'finish') {
+      this.#running = event.type === 'run-start'
       this.#parked = event.type === 'finish' && event.status === 'waiting'
-    if (event.type === 'run-start') this.waiting.delete(event.messageId)
-    if (event.type === 'message') this.waiting.delete(event.message.id)
+    }
+    if (event.type === 'run-start') this.waiting.remove(event.messageId)
+    if (event.type === 'message') this.waiting.remove(event.message.id)
     this.emit('event', event, sessionId)
-    if (event.type !== 'finish' || exitCodeOf(event.status) === EXIT.done || event.cause?.source === 'shutdown') return
-    if (this.#parked) return
+    if (event.type !== 'finish' || this.#parked || event.cause?.source === 'shutdown') return
+    const typed = this.waiting.all.map(({ text }) => text)
+    if (exitCodeOf(event.status) === EXIT.done) this.#takeBackInherited()
     // Queued prompts assumed that this turn would finish, so give them back to the user.
-    const typed = [...this.waiting.values()].map(({ text }) => text)
-    if (typed.length > 0) this.#stop('graceful', typed)
+    else if (typed.length > 0) this.#stop('graceful', typed)
+  }
+
+  /** Their process may be gone, and then they would wait for ever. One that cannot be taken back is no longer shown. */
+  #takeBackInherited(): void {
+    for (const { id } of this.waiting.all.filter(({ isInherited }) => isInherited).toReversed()) {
+      const forget = (): unknown => this.waiting.remove(id)
+      this.takeBack(id).then(forget, forget)
+    }
   }
 
   /** Keys are acted on in the order in which they were pressed, even while the session is being created. */

@@ -95,6 +95,31 @@ describe.skipIf(!hasTmux)('the chat in a terminal', () => {
     expect(existsSync(join(cwd, 'a'))).toBe(false)
   })
 
+  it('asks only once the typing pauses, so that the end of a prompt is no answer', async () => {
+    const { cwd, pane } = await openChat([shellCalls(WAIT), shellCalls('touch a')])
+    pane.send('work')
+    await pane.shows('Run this command?')
+    pane.send('y')
+    await pane.shows('\n  42')
+    // tmux itself keeps typing, so that a slow test process makes no pause.
+    const typing = Array.from({ length: 20 }, () => ['send-keys', '.', ';', 'run-shell', '-d', '0.05', ';']).flat()
+    const finishCall = ['run-shell', `touch ${join(cwd, 'go')}`, ';']
+    pane.tmux('send-keys', 'option', ';', ...finishCall, ...typing, 'send-keys', 'Space', 'a')
+    await pane.shows('$ touch a\nRun this command?')
+    pane.press('Escape')
+    await pane.shows(`› option${'.'.repeat(20)} a`)
+    expect(readdirSync(cwd)).toEqual(['go'])
+  })
+
+  it('breaks the line at Shift+Enter or after a backslash, and prints a cleared draft at the exit', async () => {
+    const { pane } = await openChat([])
+    pane.send('one\\')
+    pane.type('two\x1b[13;2uthree\x1b[27;2;13~four')
+    await pane.shows('› one\n  two\n  three\n  four')
+    pane.press('C-c', 'C-c')
+    expect(await pane.shows('[exit 130]')).toContain('Not sent: one\n  two\n  three\n  four')
+  })
+
   it('sends a paste of several lines as one prompt, at Enter', async () => {
     const { mock, pane } = await openChat(['Got it'])
     pane.paste('first\n\tsecond 日本語\n')

@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
 import { Agent } from '../../src/agent/index.ts'
 import { createRuntime } from '../../src/session/index.ts'
+import { SqliteStore } from '../../src/store/index.ts'
 import { scriptedModel } from '../../src/testing/index.ts'
 import { workspaceTools } from '../../src/tools/index.ts'
 import { shellCalls } from '../support/cli.ts'
@@ -79,6 +80,28 @@ describe.skipIf(!hasTmux).each(WIDTHS)('sessions and models at %i columns', (col
     await pane.shows('› after older')
     expect(readdirSync(place.cwd)).toEqual(['a'])
     expect((await place.list()).map(({ status }) => status.type)).toEqual(['idle', 'idle'])
+  })
+
+  it('hands back what a killed server had queued, once its parked turn has ended here', async () => {
+    const place = await project(['Handled'], {}, { columns })
+    await park(place, 'work', ['touch a'])
+    // A server that is killed leaves its prompts queued, where one that is closed marks them as unsent.
+    const store = new SqliteStore(join(place.dataDir, 'sessions.db'))
+    const [{ id }] = await place.list()
+    const waiting = ['one', 'two'].map((input) => ({
+      id: `msg_${input}`,
+      runId: `run_${input}`,
+      input,
+      state: 'queue',
+    }))
+    await store.update(id, (record) => ({ record: { ...record, waiting } }))
+    await store.close()
+    const pane = await place.chat('--continue')
+    expect(await pane.shows('$ touch a')).toContain('queued: one\nqueued: two')
+    pane.send('y')
+    expect(await pane.shows('› one\n  two')).not.toContain('queued:')
+    pane.press('C-c', 'Up', 'Up', 'Up')
+    await expect.poll(() => pane.text()).toMatch(/› work$/)
   })
 
   it('takes a queued prompt back at Up, and shows a background command for as long as it runs', async () => {

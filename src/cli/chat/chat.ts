@@ -1,11 +1,11 @@
 import { once } from 'node:events'
 import { type EventOf, type Message, messageOf, textOf } from '../../messages/index.ts'
-import type { WhenBusy } from '../conversation.ts'
 import { oneLine } from '../render/calls.ts'
 import { notSent, printPrompt } from '../render/prompts.ts'
 import { renderTurn, type TurnEvent } from '../render/turn.ts'
 import type { Setup } from '../setup/index.ts'
 import { clean, style, type Terminal } from '../terminal/index.ts'
+import type { WhenBusy } from '../waiting.ts'
 import { showArrival } from './arrival.ts'
 import { Background } from './background.ts'
 import type { ChatControls } from './controls.ts'
@@ -27,6 +27,8 @@ export class Chat {
   /** Withdraws a command's question or picker, once the user does anything but answer it. */
   #question = new AbortController()
   #runningCommands = 0
+  /** The draft that the last key, Ctrl+C, has cleared. */
+  #cleared = ''
   /** The messages of the parked turn that is about to be resumed. */
   #resumed: Message[] = []
 
@@ -50,7 +52,10 @@ export class Chat {
     terminal.header = () => this.#header()
     terminal
       .listen()
-      .on('key', (chord) => chord !== 'escape' && this.#escapes.reset())
+      .on('key', (chord) => {
+        if (chord !== 'escape') this.#escapes.reset()
+        if (chord !== 'ctrl+c' && chord !== 'ctrl+d') this.#cleared = ''
+      })
       .on('submit', (text) => this.#enter(text, 'queue'))
       .on('steer', (text) => this.#enter(text, 'steer'))
       .on('escape', () => this.#escape())
@@ -65,7 +70,7 @@ export class Chat {
 
     if (!shutdown.signal.aborted) await left
     await conversation.close()
-    const unsent = [...[...conversation.waiting.values()].map(({ text }) => text), terminal.draft.take()]
+    const unsent = [...conversation.waiting.takeAll(), this.#cleared, terminal.draft.take()]
     for (const prompt of unsent.filter(Boolean)) terminal.screen.print(notSent(prompt))
   }
 
@@ -77,7 +82,7 @@ export class Chat {
   }
 
   #header(): string[] {
-    const waiting = [...this.#setup.conversation.waiting.values()]
+    const waiting = this.#setup.conversation.waiting.all
     const notes = [
       ...waiting.map(({ text, whenBusy }) => `${LABELS[whenBusy]}: ${oneLine(text)}`),
       ...(waiting.length > 0 && !this.#terminal.draft.text ? ['  Up takes the last one back'] : []),
@@ -96,7 +101,7 @@ export class Chat {
 
   async #arrive(): Promise<void> {
     const { conversation } = this.#setup
-    if (conversation.session) await showArrival(this.#terminal.screen, conversation, conversation.session)
+    if (conversation.session) await showArrival(this.#terminal, conversation, conversation.session)
     this.#attendParked().catch(this.#showError)
   }
 
@@ -192,7 +197,7 @@ export class Chat {
 
   #takeBack(claim: () => void): void {
     const { conversation } = this.#setup
-    const id = [...conversation.waiting.keys()].at(-1)
+    const id = conversation.waiting.all.at(-1)?.id
     if (id === undefined) return
     claim()
     conversation
@@ -220,6 +225,9 @@ export class Chat {
     const { screen, draft } = this.#terminal
     if (again) shutdown.begin('SIGINT')
     else if (conversation.stoppable) conversation.stop('force')
-    else screen.print(style('dim', `${draft.submit() ? 'Cleared; Up brings it back. ' : ''}Ctrl+C again exits.`))
+    else {
+      this.#cleared = draft.submit()
+      screen.print(style('dim', `${this.#cleared ? 'Cleared; Up brings it back. ' : ''}Ctrl+C again exits.`))
+    }
   }
 }

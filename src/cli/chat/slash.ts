@@ -24,9 +24,9 @@ export interface SlashCommand {
 const KEYS = {
   Enter: 'send; during a turn, queue',
   'Ctrl+S': 'send; during a turn, steer it at its next step',
-  'Ctrl+J': 'new line (Alt+Enter too)',
+  'Ctrl+J': 'new line; also Alt+Enter, or \\ and then Enter',
   Tab: 'complete a /command or an @file',
-  Up: 'an earlier prompt; takes back a queued one',
+  Up: 'the line above, a queued prompt, or an earlier one',
   Esc: 'stop; running tools finish',
   'Esc Esc': 'between turns, as /rewind',
   'Ctrl+C': 'stop by force; again, exit',
@@ -57,8 +57,8 @@ export const COMMANDS: Record<string, SlashCommand> = {
     run: modelInChat,
   },
   '/diff': {
-    about: 'show what the last turn changed, or the whole session',
-    argument: '[--all] [paths]',
+    about: 'show what the last turn changed; with --all, every turn',
+    argument: '[PATH...]',
     words: () => ['--all'],
     run: showDiff,
   },

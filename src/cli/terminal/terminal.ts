@@ -1,13 +1,15 @@
 import { EventEmitter } from 'node:events'
 import type { Key } from 'node:readline'
-import { setImmediate } from 'node:timers/promises'
-import { Editor } from './editor.ts'
-import { characterOf, listenToKeyboard } from './keyboard.ts'
+import { setImmediate, setTimeout } from 'node:timers/promises'
+import { Editor } from './input/editor.ts'
+import { characterOf, listenToKeyboard } from './input/keyboard.ts'
 import { screenRows, wrap } from './layout.ts'
 import { type Footer, Screen } from './screen.ts'
 import { hasScreen, style } from './style.ts'
 
 const SUBJECT_ROWS = 3
+/** A question waits until a draft has been left alone for this long. */
+const PAUSE_MS = 1_000
 
 /** Whether a person is there to watch and to type. */
 export function isInteractive(): boolean {
@@ -67,6 +69,7 @@ export class Terminal extends EventEmitter<TerminalEvents> {
   menu: Menu | undefined
   #question: Question | undefined
   #lastChord = ''
+  #lastKeyAt = Number.NEGATIVE_INFINITY
   /** The draft holds an offer that the user has not touched. */
   #offered = false
 
@@ -93,12 +96,14 @@ export class Terminal extends EventEmitter<TerminalEvents> {
   }
 
   /** Shows `subject` in full, and waits for one of `answers` or its first letter. Gives `undefined` once `signal` fires. */
-  ask<Answer extends string>(
+  async ask<Answer extends string>(
     subject: string,
     text: string,
     answers: readonly Answer[],
     signal: AbortSignal,
   ): Promise<Answer | undefined> {
+    // The end of a prompt such as "take option a" must not become the answer "always".
+    while (!signal.aborted && this.draft.text && performance.now() - this.#lastKeyAt < PAUSE_MS) await setTimeout(50)
     return new Promise((resolve) => {
       if (signal.aborted) return resolve(undefined)
       const editor = new Editor()
@@ -154,6 +159,7 @@ export class Terminal extends EventEmitter<TerminalEvents> {
     const chord = key.name === 'escape' ? key.name : `${key.ctrl ? 'ctrl+' : ''}${key.meta ? 'alt+' : ''}${key.name}`
     const again = chord === this.#lastChord
     this.#lastChord = chord
+    this.#lastKeyAt = performance.now()
     this.emit('key', chord)
     if (chord === 'ctrl+l') this.screen.clear()
     else if (this.#question) this.#edit(chord, key, again)
@@ -175,6 +181,7 @@ export class Terminal extends EventEmitter<TerminalEvents> {
     else if (chord === 'ctrl+c') this.emit('interrupt', again)
     else if (chord === 'ctrl+d' && !this.#editor.text) this.emit('end')
     else if (chord === 'up' && !this.#editor.text && this.#isUpClaimed()) return
+    else if (chord === 'return' && /(?<!\\)\\$/.test(this.#editor.beforeCursor)) this.#editor.replace('\\', '\n')
     else if (chord === 'return') this.#enter('submit')
     else if (chord === 'ctrl+s') this.#enter('steer')
     // Node calls Ctrl+J "enter".
