@@ -11,6 +11,12 @@ import { scratchDir } from '../support/scratch.ts'
 const rowsOf = ({ stdout }) => stdout.replace(/^ {2}(\(\?\)|Not watched).*/ms, '').replaceAll(' (?)', '')
 
 describe('undo on the command line', () => {
+  it('names the files that a patch cannot carry', async () => {
+    const { belay, run } = await project(turns("touch empty; printf '\\0\\1' > binary; echo a > text"))
+    await run('go', '-y')
+    expect((await belay('diff')).stderr.match(/(?<=The patch leaves out )\w+/g)).toEqual(['binary', 'empty'])
+  })
+
   it('undoes turn by turn, redoes all, and says when nothing is left', async () => {
     const { cwd, dataDir, mock, belay, run } = await project(
       [...turns('echo new > a; echo b > b', 'rm b'), 'Hi'],

@@ -36,8 +36,8 @@ describe.skipIf(!hasTmux)('undo in the chat', () => {
     pane.send('/undo')
     await pane.shows('/redo.\n\n› first')
     expect(filesIn(cwd)).toEqual({ a: 'old\n' })
-    pane.send('/exit')
-    await pane.shows('[exit 0]')
+    pane.press('C-d')
+    expect(await pane.shows('[exit 0]')).toContain('Not sent: first')
 
     const later = await chat('-c')
     expect(await later.shows('An undo of 2 turns is pending.')).not.toContain('second')

@@ -86,15 +86,17 @@ export async function* diffLines({ files, inFull, named }: Changes, limit = NO_L
 
 /**
  * For programs: unified diffs. A pipe may still end in a terminal, so unless `exact`, control characters other than line
- * endings are spelled out. `onSpelled` is given each file whose patch would no longer apply because of that.
+ * endings are spelled out. `warn` is told of each file whose change the patch would not make.
  */
 export async function* patchTexts(
   { files, inFull }: Changes,
-  { exact, onSpelled }: { exact: boolean; onSpelled(file: string): void },
+  { exact, warn }: { exact: boolean; warn(message: string): void },
 ): AsyncGenerator<string> {
   for await (const { file, patch } of inFull(withContent(files))) {
     const text = exact ? patch : patch.split('\r\n').map(visible).join('\r\n')
-    if (text !== patch) onSpelled(file)
+    if (text !== patch)
+      warn(`Control characters in ${fileName(file)} are spelled out. For a patch that applies, redirect to a file.`)
+    if (!/^@@ /m.test(patch)) warn(`The patch leaves out ${fileName(file)}, since its change has no lines of text.`)
     yield text
   }
 }

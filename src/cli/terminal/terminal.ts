@@ -175,11 +175,12 @@ export class Terminal extends EventEmitter<TerminalEvents> {
   #edit(chord: string, key: Key, again: boolean): void {
     // Move the offered text to the history without sending it, so that Up brings it back.
     if (this.#offered && key.sequence === '/') this.draft.submit()
+    const isUntyped = !this.#editor.text || this.#offered
     this.#offered = false
 
     if (chord === 'escape') this.emit('escape')
     else if (chord === 'ctrl+c') this.emit('interrupt', again)
-    else if (chord === 'ctrl+d' && !this.#editor.text) this.emit('end')
+    else if (chord === 'ctrl+d' && isUntyped) this.emit('end')
     else if (chord === 'up' && !this.#editor.text && this.#isUpClaimed()) return
     else if (chord === 'return' && /(?<!\\)\\$/.test(this.#editor.beforeCursor)) this.#editor.replace('\\', '\n')
     else if (chord === 'return') this.#enter('submit')

@@ -3,7 +3,6 @@ import { pipeline } from 'node:stream/promises'
 import { EXIT } from '../../exit.ts'
 import { type Changes, changesOf } from '../../history/changes.ts'
 import { diffLines, patchTexts, totalLines } from '../../render/diff.ts'
-import { fileName } from '../../render/words.ts'
 import { latestHistory } from '../../setup/choice.ts'
 import type { SessionFlags } from '../../setup/flags.ts'
 import { baseOf } from '../../setup/places.ts'
@@ -19,19 +18,13 @@ export function diff(paths: string[], { all = false, ...flags }: SessionFlags & 
     const changes = await changesOf(session, runtime, { all, paths, folder: await baseOf(await session.info(), flags) })
     // The reader may leave early, as `head` does.
     await pipeline(
-      hasScreen() ? screenTexts(changes) : patchTexts(changes, { exact: fstatSync(1).isFile(), onSpelled }),
+      hasScreen() ? screenTexts(changes) : patchTexts(changes, { exact: fstatSync(1).isFile(), warn: console.error }),
       process.stdout.on('error', () => {}),
       { end: false },
     ).catch((error: NodeJS.ErrnoException) => error.code === 'EPIPE' || Promise.reject(error))
     console.error(totalLines(changes, all, belay()).join('\n'))
     return EXIT.done
   })
-}
-
-function onSpelled(file: string): void {
-  console.error(
-    `Control characters in ${fileName(file)} are spelled out. For a patch that applies, redirect to a file.`,
-  )
 }
 
 async function* screenTexts(changes: Changes): AsyncGenerator<string> {
