@@ -9,16 +9,18 @@ export class Page {
   /** Whether an entry was left out because the page was full. */
   overflowed = false
   readonly #maxEntries: number
+  readonly #maxCharacters: number
   #characters = 0
 
-  constructor(maxEntries: number) {
+  constructor(maxEntries: number, maxCharacters: number = MAX_CHARACTERS) {
+    this.#maxCharacters = maxCharacters
     this.#maxEntries = maxEntries
   }
 
   /** Returns false once the page is full. */
   add(entry: string): boolean {
     this.#characters += entry.length + 1
-    this.overflowed = this.entries.length >= this.#maxEntries || this.#characters > MAX_CHARACTERS
+    this.overflowed = this.entries.length >= this.#maxEntries || this.#characters > this.#maxCharacters
     if (!this.overflowed) this.entries.push(entry)
     return !this.overflowed
   }

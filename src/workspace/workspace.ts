@@ -103,6 +103,8 @@ export interface FileQuery extends WorkspacePath {
   /** Relative to `path`. A glob with no slash matches file names at any depth. */
   glob: string
   maxResults: number
+  /** For results that no model will read. By default, as many as fit one tool result. */
+  maxCharacters?: number
 }
 
 export interface TextQuery extends FileQuery {
@@ -115,7 +117,7 @@ export interface TextQuery extends FileQuery {
 }
 
 export interface SearchResult {
-  /** Sorted by path, with paths relative to the worktree. No more than `maxResults`, and no more than fit a `Page`. */
+  /** Sorted by path, with paths relative to the worktree. No more than `maxResults`, and no more than fit `maxCharacters`. */
   results: string[]
   /** Whether further results were left out. */
   truncated: boolean

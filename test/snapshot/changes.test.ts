@@ -1,3 +1,4 @@
+import { hostname } from 'node:os'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { SessionSnapshotService } from '../../src/blocks/index.ts'
@@ -137,7 +138,7 @@ test('bad options, a missing worktree and a missing git are named', async () => 
   expect(() => new LocalFileSystemRuntime({ root: 'r', limits: { maxFiles: Number.NaN } })).toThrow('limits.maxFiles')
   const { elsewhere, tracker, sh, worktree } = setUp()
   const { output } = elsewhere('await tracker.track().catch((error) => console.log(error.message))', { PATH: worktree })
-  expect(await output).toContain('Install git')
+  expect(await output).toContain(`the machine ${hostname()} has none on its PATH. Install git`)
   sh(`rmdir ${worktree}`)
   await expect(tracker.track()).rejects.toMatchObject({ code: 'worktree-missing' })
 })

@@ -67,7 +67,7 @@ export const changedFile = shape<ChangedFile>({
 })
 
 export const searchResult = shape<SearchResult>({
-  results: z.array(z.string()).max(100_000),
+  results: z.array(z.string()).max(200_000),
   truncated: z.boolean(),
   warnings: sentence,
 })

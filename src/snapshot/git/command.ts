@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process'
-import { devNull } from 'node:os'
+import { devNull, hostname } from 'node:os'
 import { BelayError } from '../../messages/index.ts'
 import { codeOf } from '../errors.ts'
 
@@ -27,7 +27,7 @@ export function runGit(
     maxBuffer: 2 ** 29,
   })
   if (codeOf(result.error) === 'ENOENT') {
-    throw new BelayError('git-missing', 'Undo needs git, and there is none on PATH. Install git, and start again.')
+    throw gitMissing()
   }
   if (result.status === 0) return result.stdout
   if (codeOf(result.error) === 'ETIMEDOUT') throw gitTimedOut('snapshot-failed', args, options.timeout ?? GIT_MS)
@@ -37,4 +37,10 @@ export function runGit(
 export function gitTimedOut(code: string, args: readonly string[], ms: number): BelayError {
   const advice = 'Check that the disk answers, and that no file of the repository is a pipe.'
   return new BelayError(code, `git ${args.join(' ')} did not end in ${ms / 1000} s, and was killed. ${advice}`)
+}
+
+/** It names the machine, since that may be the far side of a workspace. */
+export function gitMissing(): BelayError {
+  const message = `Undo needs git, and the machine ${hostname()} has none on its PATH. Install git there, and start again.`
+  return new BelayError('git-missing', message)
 }

@@ -19,7 +19,7 @@ export async function findFiles(query: FileQuery, signal: AbortSignal): Promise<
   const location = await locate(query)
   assertExists({ path: query.path, kind: location.kind })
   const wanted = globFilter(query.glob, location)
-  const page = new Page(query.maxResults)
+  const page = new Page(query.maxResults, query.maxCharacters)
   const warnings = await ripgrep({
     location,
     flags: ['--files', '--sort=path'],
@@ -34,7 +34,7 @@ export async function searchText(query: TextQuery, signal: AbortSignal): Promise
   const location = await locate(query)
   if (location.kind !== 'folder') assertFile(location)
   const wanted = globFilter(query.glob, location)
-  const page = new Page(query.maxResults)
+  const page = new Page(query.maxResults, query.maxCharacters)
   const flags = [...TEXT_FLAGS, `--context=${query.context}`, '--regexp', query.pattern]
   if (query.ignoreCase) flags.push('--ignore-case')
   if (query.literal) flags.push('--fixed-strings')

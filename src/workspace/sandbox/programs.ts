@@ -1,3 +1,4 @@
+import { hostname } from 'node:os'
 import { delimiter, isAbsolute, join } from 'node:path'
 import { BelayError } from '../../messages/index.ts'
 import { isWithin, real, statsAt } from './paths.ts'
@@ -16,6 +17,7 @@ export function programFor(name: keyof typeof PACKAGES, writable: readonly strin
     const isTrusted = !writable.some((root) => isWithin(root, real(folder)) || isWithin(root, real(path)))
     if (isTrusted) return path
   }
-  const install = `Install the package ${PACKAGES[name]}, as with: apt install ${PACKAGES[name]}`
+  // The machine may be the far side of a workspace.
+  const install = `Install the package ${PACKAGES[name]} on the machine ${hostname()}, as with: apt install ${PACKAGES[name]}`
   throw unavailable(`There is no ${name} on the PATH, outside the folders that commands can write. ${install}`)
 }

@@ -6,7 +6,7 @@ import { type Menu, style, type Terminal } from '../../terminal/index.ts'
 import { listRows } from '../../terminal/list.ts'
 import type { ChatControls } from '../controls.ts'
 import { commandSuggestions } from './commands.ts'
-import { FileSearch, type Mention, mentionAtEnd } from './files.ts'
+import { FileList, mentionAtEnd } from './files.ts'
 import type { Suggestion, Suggestions } from './suggestion.ts'
 
 const MAX_ROWS = 8
@@ -21,10 +21,13 @@ export class Completion implements Menu {
   #open: (Suggestions & { line: string }) | undefined
   /** The one that the person has moved to. It stays highlighted when more are found. */
   #chosen: Suggestion | undefined
-  #files: FileSearch | undefined
-  #searching: AbortController | undefined
+  /** The latest list. It serves a new mention until that one's own list has come. */
+  #files = new FileList()
+  /** Present from the start of a mention to its end. */
+  #listing: AbortController | undefined
+  #isListing = false
   #failure: string | undefined
-  /** Tab was pressed before the search had found anything. */
+  /** Tab was pressed before the files had been listed. */
   #isTabWaiting = false
 
   constructor(terminal: Terminal, chat: Sources) {
@@ -42,7 +45,7 @@ export class Completion implements Menu {
     const open = this.#current()
     if (!open) return false
     if (chord === 'tab') {
-      if (this.#searching && open.items.length === 0) this.#isTabWaiting = true
+      if (this.#isListing && open.items.length === 0) this.#isTabWaiting = true
       else this.#accept()
       return true
     }
@@ -63,9 +66,12 @@ export class Completion implements Menu {
     const items = this.#current()?.items
     if (!items) return []
     if (this.#failure) return [style('red', `  Files cannot be listed. ${this.#failure}`)]
-    if (items.length === 0) return this.#searching ? [style('dim', '  Searching…')] : []
+    if (items.length === 0 && this.#isListing) return [style('dim', '  Searching…')]
+    const isCut = this.#listing && this.#files.isCut
+    const note = isCut ? [style('dim', '  The folder has too many files to offer them all.')] : []
+    if (items.length === 0) return note
     const size = { columns, rows: Math.max(Math.min(MAX_ROWS, Math.floor(rows / 2)), 1) }
-    return listRows(items, this.#index, size, (item) => item)
+    return [...listRows(items, this.#index, size, (item) => item), ...note]
   }
 
   /** Nothing, once the draft has been changed by something else, such as a prompt that was handed back. */
@@ -90,45 +96,36 @@ export class Completion implements Menu {
 
   #suggest(): void {
     const line = this.#terminal.draft.beforeCursor
-    const [mention, files] = [mentionAtEnd(line), this.#files]
-    this.#close()
-    if (mention) this.#suggestFiles(line, mention, files ?? this.#newSearch())
-    else {
-      const commands = commandSuggestions(line, this.#chat)
-      this.#open = commands && { ...commands, line }
-    }
+    const mention = mentionAtEnd(line)
+    if (!mention) this.#close()
+    else if (!this.#listing) void this.#listFiles()
+    const found = mention ? this.#files.suggestions(mention) : commandSuggestions(line, this.#chat)
+    this.#open = found && { ...found, line }
+    this.#chosen = undefined
+    this.#isTabWaiting = false
   }
 
-  #suggestFiles(line: string, mention: Mention, files: FileSearch): void {
-    const searching = new AbortController()
-    const update = (): void => {
-      if (searching.signal.aborted) return
-      this.#open = { ...files.suggestions(mention), line }
-      this.#terminal.screen.refresh()
-    }
-    this.#files = files
-    this.#searching = searching
-    update()
-    // Keys that arrive together start only one search.
-    setImmediate(async () => {
-      if (searching.signal.aborted) return
-      const failure = await files.search(mention.query, searching.signal, update).catch(messageOf)
-      if (searching.signal.aborted) return
-      this.#searching = undefined
-      this.#failure = failure ? oneLine(failure) : undefined
-      if (this.#isTabWaiting) this.#accept()
-      this.#terminal.screen.refresh()
-    })
-  }
-
-  #newSearch(): FileSearch {
+  async #listFiles(): Promise<void> {
     const { session, worktree } = this.#chat.conversation
-    return new FileSearch(farWorkspace()?.toolsFor(session?.id ?? '') ?? localWorkspace, worktree)
+    const workspace = farWorkspace()?.toolsFor(session?.id ?? '') ?? localWorkspace
+    this.#listing = new AbortController()
+    this.#isListing = true
+    const { signal } = this.#listing
+    const files = await FileList.of(workspace, worktree, signal).catch(messageOf)
+    if (signal.aborted) return
+    this.#isListing = false
+    if (files instanceof FileList) this.#files = files
+    else this.#failure = oneLine(files)
+    const line = this.#open?.line ?? ''
+    const mention = mentionAtEnd(line)
+    if (mention) this.#open = { ...this.#files.suggestions(mention), line }
+    if (this.#isTabWaiting) this.#accept()
+    this.#terminal.screen.refresh()
   }
 
   #close(): void {
-    this.#searching?.abort()
-    this.#open = this.#chosen = this.#files = this.#searching = this.#failure = undefined
-    this.#isTabWaiting = false
+    this.#listing?.abort()
+    this.#open = this.#chosen = this.#listing = this.#failure = undefined
+    this.#isListing = this.#isTabWaiting = false
   }
 }

@@ -1,15 +1,16 @@
 import { expect, test } from 'vitest'
 import { scratchDir } from '../../../../test/support/scratch.ts'
 import { localWorkspace } from '../../../workspace/index.ts'
-import { FileSearch, mentionAtEnd } from './files.ts'
+import { FileList, mentionAtEnd } from './files.ts'
 
-test('finds files beyond the first page of a large folder, whatever characters their names have', async () => {
+test('finds files in a folder whose list is longer than a tool result, whatever characters their names have', async () => {
   const crowd = Array.from({ length: 300 }, (_, index) => `a/${'a'.repeat(200)}${index}`)
   const wanted = {
     '@readme': 'z/README.md',
     '@usrcard': 'z/ui/UserCard.tsx',
     '@z/ui/card': 'z/ui/UserCard.tsx',
     '@"Été 20': 'z/Été 2020.txt',
+    '@ete20': 'z/Été 2020.txt',
     '@日本': 'z/日本語.md',
     '@(auth)/[id]': 'z/(auth)/[id].tsx',
     '@zebras': 'z/zebras/',
@@ -23,12 +24,19 @@ test('finds files beyond the first page of a large folder, whatever characters t
     ...Object.values(wanted).filter((path) => path && !path.endsWith('/')),
   ]
   const worktree = scratchDir(Object.fromEntries(files.map((path) => [path, ''])))
-  for (const [typed, path] of Object.entries(wanted)) {
-    const [search, mention] = [new FileSearch(localWorkspace, worktree), mentionAtEnd(`see ${typed}`)]
-    await search.search(mention.query, new AbortController().signal, () => {})
-    expect([typed, search.suggestions(mention).items[0]?.label]).toEqual([typed, path])
-  }
-  const [search, mention] = [new FileSearch(localWorkspace, worktree), mentionAtEnd('@')]
-  await search.search(mention.query, new AbortController().signal, () => {})
-  expect(search.suggestions(mention).items.map(({ label }) => label)).toEqual(['a/', 'deep/', 'z/', 'zoo'])
+  const list = await FileList.of(localWorkspace, worktree, new AbortController().signal)
+  const labelsFor = (typed) => list.suggestions(mentionAtEnd(`see ${typed}`)).items.map(({ label }) => label)
+  for (const [typed, path] of Object.entries(wanted)) expect([typed, labelsFor(typed)[0]]).toEqual([typed, path])
+  expect(labelsFor('@')).toEqual(['a/', 'deep/', 'z/', 'zoo'])
+})
+
+test('finds a long path that holds the query among thousands that only have its letters, also after a deletion', () => {
+  const crowd = Array.from({ length: 5_000 }, (_, index) => `m/a/i/n${index}`)
+  const list = new FileList([...crowd, 'some/very/deep/folder/main.ts'])
+  const best = (typed) => list.suggestions(mentionAtEnd(typed)).items[0]?.label
+  expect(['@main', '@mainz', '@main'].map(best)).toEqual([
+    'some/very/deep/folder/main.ts',
+    undefined,
+    'some/very/deep/folder/main.ts',
+  ])
 })

@@ -4,7 +4,7 @@ import { devNull } from 'node:os'
 import { BelayError } from '../../../messages/index.ts'
 import { codeOf } from '../../errors.ts'
 import { readTextOrEmpty } from '../../files.ts'
-import { gitTimedOut, SLOW_GIT_MS } from '../../git/command.ts'
+import { gitMissing, gitTimedOut, SLOW_GIT_MS } from '../../git/command.ts'
 import type { Repository } from '../../repository/repository.ts'
 import type { ObjectFormat } from '../formats/refs.ts'
 
@@ -88,7 +88,7 @@ export class Pool {
     if (shallowFile) rmSync(shallowFile, { force: true })
     if (result.status === 0) return result.stdout.toString('latin1')
     if (codeOf(result.error) === 'ENOENT') {
-      throw new BelayError('git-missing', 'Undo needs git, and there is none on PATH. Install git, and start again.')
+      throw gitMissing()
     }
     if (codeOf(result.error) === 'ETIMEDOUT') throw gitTimedOut('git-failed', args, SLOW_GIT_MS)
     const reason = result.stderr?.toString().trim() || result.error?.message || `it was ended by ${result.signal}`
