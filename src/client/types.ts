@@ -39,6 +39,8 @@ export type PromptRequest = ({ text: string } | { parts: Exclude<PromptInput, st
   whenBusy?: 'reject' | 'queue' | 'steer'
   /** The id of its message. Sending one again starts nothing twice. */
   id?: string
+  /** Names this request. A late copy of it then starts nothing, even if the prompt has since become unsent or been removed. */
+  key?: string
 }
 
 export interface StopRequest {
@@ -48,6 +50,8 @@ export interface StopRequest {
   escalate?: boolean
   /** Repeating one stops nothing, so a late copy of the request cannot hit a later turn. It returns no prompts. */
   id?: string
+  /** The keys of prompts that may still be on their way. One that arrives after this stop is refused as `prompt-withdrawn`. */
+  withdraw?: string[]
 }
 
 /** It names a turn, paths, or both. */

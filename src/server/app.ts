@@ -10,6 +10,7 @@ import { problem } from './problem.ts'
 import { chatRoutes } from './routes/chat.ts'
 import { commandRoutes } from './routes/commands.ts'
 import { questionRoutes } from './routes/questions.ts'
+import type { Shared } from './routes/route.ts'
 import { sessionRoutes } from './routes/sessions.ts'
 import { trashRoutes } from './routes/trash.ts'
 import { turnRoutes } from './routes/turns.ts'
@@ -38,11 +39,12 @@ export function createApp(options: AppOptions): Hono {
   const identify = identifier(options)
   const guard = ownSiteOnly(options)
   const limits = limitsOf(options.limits)
-  const shared = {
+  const shared: Shared = {
     options,
     limits,
     runs: new Slots('runs', limits.runs),
     streams: new Slots('streams', limits.streams),
+    prompts: new SeenRequests(),
     stops: new SeenRequests(),
   }
   const app = new Hono()

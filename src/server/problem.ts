@@ -19,6 +19,7 @@ const CODES: Record<number, string[]> = {
   ],
   409: [
     'busy',
+    'prompt-withdrawn',
     'context-required',
     'revert-conflict',
     'revert-pending',

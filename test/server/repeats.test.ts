@@ -78,6 +78,28 @@ describe('a repeated request', () => {
     expect(await seen.until('finish')).toMatchObject({ status: 'stopped' })
   })
 
+  it('to prompt starts nothing under the same key, or under a key that a stop has withdrawn', async () => {
+    const { client } = await startServer()
+    const { id, seen } = await holdWithQueue(client)
+    const request = { text: 'one', id: 'one', key: 'first', whenBusy: 'queue' }
+    const answer = await client.prompt(id, request)
+    await client.stop(id, 'auto', { keepUnsent: true, withdraw: ['first', 'second'] })
+    await seen.until('idle')
+    expect(await client.prompt(id, request)).toEqual(answer)
+    expect(await statesOf(client, id)).toEqual(['one unsent'])
+    await client.removeWaiting(id, 'one')
+    expect(await client.prompt(id, request)).toEqual(answer)
+    await expect(client.prompt(id, { ...request, key: 'second' })).rejects.toMatchObject({
+      status: 409,
+      code: 'prompt-withdrawn',
+    })
+    expect(linesOf(await client.messages(id))).not.toContain('user: one')
+
+    await client.prompt(id, { ...request, key: 'third' })
+    await seen.until('idle')
+    expect(linesOf(await client.messages(id)).slice(2)).toEqual(['user: one', 'assistant: re one'])
+  })
+
   it('to create or fork gives the same session, but never one of another user', async () => {
     const authorize = (request) => ({ metadata: { user: request.headers.get('authorization') } })
     const { baseUrl } = await startServer({ authorize })

@@ -15,7 +15,8 @@ export interface Shared {
   limits: Limits
   runs: Slots
   streams: Slots
-  stops: SeenRequests
+  prompts: SeenRequests<{ runId: string; messageId: string } | 'withdrawn'>
+  stops: SeenRequests<void>
 }
 
 type HandlerInput<Path, Body, Query> = Shared & {

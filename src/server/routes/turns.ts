@@ -1,6 +1,6 @@
 import { z } from '@hono/zod-openapi'
 import type { Run } from '../../agent/index.ts'
-import { type AgentEvent, STOP_MODES } from '../../messages/index.ts'
+import { type AgentEvent, BelayError, type PromptInput, STOP_MODES } from '../../messages/index.ts'
 import { eventStream, SSE_HEADERS } from '../sse.ts'
 import { type Route, route } from './route.ts'
 import * as schemas from './schemas.ts'
@@ -17,15 +17,23 @@ export const turnRoutes: Route[] = [
         parts: schemas.promptParts.optional(),
         whenBusy: z.enum(['reject', 'queue', 'steer']).optional(),
         id: schemas.id.optional().describe('The id of its message. Repeating one starts nothing'),
+        key: schemas.id
+          .optional()
+          .describe('Repeating one starts nothing, even if the prompt has since become unsent or been removed'),
       })
       .refine(({ text, parts }) => (text === undefined) !== (parts === undefined), 'Give either text or parts'),
     status: 202,
     answer: z.object({ runId: schemas.id, messageId: schemas.id }),
-    async handle({ session, runs, body: { text, parts = [], ...options } }) {
+    async handle({ session, runs, prompts, body: { text, parts = [], key, ...options } }) {
       // The request's signal is left out on purpose: only a stop ends a run.
       const start = (): Promise<Run> => session.prompt(text ?? parts, { ...options, messages: 'turn' })
-      const { id: runId, messageId } = await runs.during(session.id, start)
-      return { runId, messageId }
+      const accept = async (): Promise<{ runId: string; messageId: string }> => {
+        const { id: runId, messageId } = await runs.during(session.id, start)
+        return { runId, messageId }
+      }
+      const answer = await (key === undefined ? accept() : prompts.once(`${session.id} ${key}`, accept))
+      if (answer !== 'withdrawn') return answer
+      throw new BelayError('prompt-withdrawn', 'A stop withdrew this prompt before it arrived. Send it with a new key.')
     },
   }),
   route({
@@ -41,12 +49,23 @@ export const turnRoutes: Route[] = [
         .describe('Leaves the prompts in the session, as unsent, until they are removed'),
       escalate: z.boolean().optional().describe('With false, a second auto does not force, so it is safe to repeat'),
       id: schemas.id.optional().describe('Repeating one stops nothing, not even a later turn, and returns no prompts'),
+      withdraw: z
+        .array(schemas.id)
+        .max(100)
+        .optional()
+        .describe('The keys of prompts that may still be on their way. One that arrives after this stop is refused'),
     }),
     status: 202,
     answer: z.object({ unsent: z.array(schemas.promptInput) }),
-    async handle({ session, stops, body: { mode, id, ...options } }) {
-      const stop = (): ReturnType<typeof session.stop> => session.stop(mode, { ...options, wait: false })
-      return id === undefined ? stop() : ((await stops.once(`${session.id} ${id}`, stop)) ?? { unsent: [] })
+    async handle({ session, prompts, stops, body: { mode, id, withdraw = [], ...options } }) {
+      for (const key of withdraw) void prompts.once(`${session.id} ${key}`, async () => 'withdrawn')
+      // Prompts can be large, so they are not kept for a repeat.
+      let answer: { unsent: PromptInput[] } = { unsent: [] }
+      const stop = async (): Promise<void> => {
+        answer = await session.stop(mode, { ...options, wait: false })
+      }
+      await (id === undefined ? stop() : stops.once(`${session.id} ${id}`, stop))
+      return answer
     },
   }),
   route({
