@@ -1,12 +1,13 @@
 import type { PromptInput } from '../belay.ts'
 import { type Attached, joinPrompt, splitPrompt } from './attachments.ts'
+import type { BySession } from './spare-copies.ts'
 import { TabValue } from './tab-value.ts'
 
 /** What is in the message box of each session. */
 export class Drafts {
-  readonly texts = new TabValue<Record<string, string | undefined>>('belay.drafts', {})
+  readonly texts = new TabValue<BySession<string>, string>('drafts', {}, (texts) => texts)
   /** They are stored apart from the texts, so that a keystroke does not write them again. */
-  readonly files = new TabValue<Record<string, Attached[] | undefined>>('belay.attachments', {})
+  readonly files = new TabValue<BySession<Attached[]>, Attached[]>('attachments', {}, (files) => files)
 
   textOf(sessionId: string): string {
     return this.texts.get()[sessionId] ?? ''
@@ -41,6 +42,12 @@ export class Drafts {
     const attached = this.filesOf(sessionId)
     const known = new Set(attached.map(contentOf))
     this.setFiles(sessionId, [...attached, ...files.filter((file) => !known.has(contentOf(file)))])
+  }
+
+  /** Puts into the box what closed tabs have left in theirs. */
+  async recover(sessionId: string): Promise<void> {
+    await this.texts.spares.takeOver(sessionId, (text) => this.add(sessionId, text))
+    await this.files.spares.takeOver(sessionId, (files) => this.add(sessionId, files))
   }
 
   /** Empties the box if it holds just this prompt. */

@@ -10,6 +10,7 @@ import {
 } from '../belay.ts'
 import { explain } from '../state/format.ts'
 import { untilAnswered } from './repeat.ts'
+import type { BySession } from './spare-copies.ts'
 import { TabValue } from './tab-value.ts'
 
 /** Stands for the session of a chat that has none yet. */
@@ -17,19 +18,24 @@ export const NEW_CHAT = ''
 
 /** An accepted prompt shows until the session's events have it. They count as lost after a shorter silence than this. */
 const ACCEPTED_MS = 30_000
+/** A browser can restore a tab days later. A prompt that is older than this then waits for the person. */
+const STALE_MS = 5 * 60_000
 
 /** A prompt that the session's events have not shown yet. */
 export interface OutgoingPrompt {
   id: string
   sessionId: string
   input: PromptInput
+  /** Names this press of Send, so that the server can tell a late copy of its request from a later press. */
+  key: string
+  sentAt: number
   /** `stopping`: a stop came while it was on its way. `unsent`: it stays here until the person decides. */
   state: 'sending' | 'accepted' | 'stopping' | 'unsent'
   /** A request for it has left, so the server may have it. */
   hasLeft?: boolean
   /** The stop that came after it. If the prompt turns out to have arrived, that stop is made again. */
   stop?: StopMode
-  /** Why the server refused it. */
+  /** Why it is unsent, unless a stop is the cause. */
   refusal?: string
   /** For a prompt that waits in the session as unsent, and is sent again: the run that it had there. */
   earlierRunId?: string
@@ -39,6 +45,8 @@ interface OutgoingStop {
   id: string
   sessionId: string
   mode: StopMode
+  /** The keys of the prompts that were on their way, which the server is to refuse if they arrive after it. */
+  withdraw?: string[]
 }
 
 interface Contents {
@@ -62,7 +70,7 @@ interface OutboxListeners {
  * before it, and those typed after it wait for its answer, so that it cannot hit them.
  */
 export class Outbox {
-  readonly contents = new TabValue<Contents>('belay.outbox', { prompts: [], stops: [] })
+  readonly contents = new TabValue<Contents, OutgoingPrompt[]>('outbox', { prompts: [], stops: [] }, undelivered)
   readonly #client: Client
   /** The deliveries under way, by the id of the prompt or stop. */
   readonly #deliveries = new Map<string, AbortController>()
@@ -75,18 +83,37 @@ export class Outbox {
   /** Delivers until the function that it returns is called. */
   start(listeners: OutboxListeners): () => void {
     this.#listeners = listeners
-    this.#update({ prompts: this.#prompts.filter(({ state }) => state !== 'accepted') })
+    const prompts = this.#prompts
+      .filter(({ state }) => state !== 'accepted')
+      .map((prompt) => (Date.now() - prompt.sentAt > STALE_MS ? heldBack(prompt) : prompt))
+    this.#update({ prompts })
     return () => {
       this.#listeners = undefined
       this.#deliverWhatIsDue()
     }
   }
 
+  /** Takes over, as unsent, the prompts that closed tabs did not deliver to a session. */
+  recover(sessionId: string): Promise<void> {
+    return this.contents.spares.takeOver(sessionId, (left) => {
+      this.#update({ prompts: [...this.#prompts, ...left.filter(({ id }) => !this.#find(id)).map(heldBack)] })
+    })
+  }
+
   /** To send an unsent prompt again, pass its ids as `earlier`. */
   send(sessionId: string, input: PromptInput, earlier?: { id: string; runId?: string }): void {
     const id = earlier?.id ?? newId('msg')
     const { hasLeft } = this.#find(id) ?? {}
-    const prompt: OutgoingPrompt = { id, sessionId, input, state: 'sending', hasLeft, earlierRunId: earlier?.runId }
+    const prompt: OutgoingPrompt = {
+      id,
+      sessionId,
+      input,
+      key: newId('key'),
+      sentAt: Date.now(),
+      state: 'sending',
+      hasLeft,
+      earlierRunId: earlier?.runId,
+    }
     this.#update({ prompts: [...this.#prompts.filter((other) => other.id !== id), prompt] })
   }
 
@@ -96,7 +123,10 @@ export class Outbox {
       return prompt.hasLeft ? { ...prompt, state: 'stopping', stop: mode } : { ...prompt, state: 'unsent' }
     })
     const isRepeat = this.contents.get().stops.some((stop) => stop.sessionId === sessionId && stop.mode === mode)
-    this.#update({ prompts, stops: this.#stopsWith(sessionId, isRepeat ? undefined : mode) })
+    const withdraw = prompts
+      .filter((prompt) => prompt.sessionId === sessionId && prompt.state === 'stopping')
+      .map(({ key }) => key)
+    this.#update({ prompts, stops: this.#stopsWith(sessionId, isRepeat ? undefined : mode, withdraw) })
   }
 
   remove(id: string): void {
@@ -132,9 +162,9 @@ export class Outbox {
   }
 
   /** An earlier stop of the session stays, since the next prompt must wait until every stop has been answered. */
-  #stopsWith(sessionId: string, mode: StopMode | undefined): OutgoingStop[] {
+  #stopsWith(sessionId: string, mode: StopMode | undefined, withdraw?: string[]): OutgoingStop[] {
     const { stops } = this.contents.get()
-    return mode && sessionId !== NEW_CHAT ? [...stops, { id: newId('stp'), sessionId, mode }] : stops
+    return mode && sessionId !== NEW_CHAT ? [...stops, { id: newId('stp'), sessionId, mode, withdraw }] : stops
   }
 
   #update(changes: Partial<Contents>): void {
@@ -170,10 +200,10 @@ export class Outbox {
     }
   }
 
-  async #deliverStop({ id, sessionId, mode }: OutgoingStop, signal: AbortSignal): Promise<void> {
+  async #deliverStop({ id, sessionId, mode, withdraw }: OutgoingStop, signal: AbortSignal): Promise<void> {
     try {
       await untilAnswered(this.#client, { signal }, (client) =>
-        client.stop(sessionId, mode, { id, keepUnsent: true, escalate: false }),
+        client.stop(sessionId, mode, { id, withdraw, keepUnsent: true, escalate: false }),
       )
     } catch (error) {
       if (signal.aborted || isSignedOut(error)) return
@@ -190,7 +220,8 @@ export class Outbox {
       outcome = { state: hasArrived ? 'accepted' : 'unsent' }
     } catch (error) {
       if (isSignedOut(error)) return
-      outcome = { state: 'unsent', refusal: explain(error) }
+      const isWithdrawn = error instanceof ApiError && error.code === 'prompt-withdrawn'
+      outcome = { state: 'unsent', refusal: isWithdrawn ? undefined : explain(error) }
     }
     const prompt = this.#find(id)
     if (signal.aborted || !prompt) return
@@ -205,14 +236,14 @@ export class Outbox {
   async #post(client: Client, id: string): Promise<boolean> {
     const prompt = this.#find(id)
     if (prompt?.state !== 'sending') return false
-    const { input, hasLeft } = prompt
+    const { input, key, hasLeft } = prompt
     this.#update({ prompts: this.#promptsWith(id, { hasLeft: true }) })
     const sessionId = prompt.sessionId === NEW_CHAT ? await this.#createSession(client, id) : prompt.sessionId
     // An earlier try may have arrived, and been stopped from elsewhere since.
     if (hasLeft && findWaiting((await client.getSession(sessionId)).waiting, prompt)) return true
     if (this.#find(id)?.state !== 'sending') return false
     const content = typeof input === 'string' ? { text: input } : { parts: input }
-    await client.prompt(sessionId, { ...content, id, whenBusy: 'queue' })
+    await client.prompt(sessionId, { ...content, id, key, whenBusy: 'queue' })
     return true
   }
 
@@ -232,6 +263,20 @@ export class Outbox {
     this.#listeners?.onCreated(id)
     return id
   }
+}
+
+function undelivered({ prompts }: Contents): BySession<OutgoingPrompt[]> {
+  const bySession: BySession<OutgoingPrompt[]> = {}
+  for (const prompt of prompts) {
+    if (prompt.state !== 'accepted') bySession[prompt.sessionId] = [...(bySession[prompt.sessionId] ?? []), prompt]
+  }
+  return bySession
+}
+
+/** A prompt from an earlier visit must not start by itself. */
+function heldBack(prompt: OutgoingPrompt): OutgoingPrompt {
+  if (prompt.state === 'unsent') return prompt
+  return { ...prompt, state: 'unsent', refusal: 'The page was closed before the server had confirmed this.' }
 }
 
 function findWaiting(waiting: WaitingPrompt[], prompt: OutgoingPrompt): WaitingPrompt | undefined {

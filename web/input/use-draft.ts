@@ -1,4 +1,4 @@
-import { useSyncExternalStore } from 'react'
+import { useEffect, useSyncExternalStore } from 'react'
 import { messageOf, type PromptInput } from '../belay.ts'
 import { type Attached, readAttachment } from './attachments.ts'
 import { Drafts } from './drafts.ts'
@@ -9,7 +9,7 @@ export interface Draft {
   text: string
   files: Attached[]
   isEmpty: boolean
-  /** False if the browser has no room to keep it through a reload. */
+  /** False if the browser has no room to keep it. */
   isSaved: boolean
   setText(text: string): void
   /** Attaches those that it can, and rejects with the reasons for the others. */
@@ -24,10 +24,11 @@ export interface Draft {
   moveTo(sessionId: string): void
 }
 
-/** What is in the message box. Each session has its own in each tab, and it outlasts a reload. */
+/** What is in the message box. Each session has its own in each tab, and it outlasts a reload and the tab. */
 export function useDraft(sessionId: string): Draft {
   useSyncExternalStore(drafts.texts.subscribe, drafts.texts.get)
   useSyncExternalStore(drafts.files.subscribe, drafts.files.get)
+  useEffect(() => void drafts.recover(sessionId), [sessionId])
   const text = drafts.textOf(sessionId)
   const files = drafts.filesOf(sessionId)
 
@@ -59,4 +60,10 @@ export function useDraft(sessionId: string): Draft {
     withdraw: (input) => drafts.withdraw(sessionId, input),
     moveTo: (other) => drafts.add(other, drafts.take(sessionId)),
   }
+}
+
+/** Frees the room that the draft of a deleted session takes in the browser's storage. */
+export async function discardDraft(sessionId: string): Promise<void> {
+  await drafts.recover(sessionId)
+  drafts.take(sessionId)
 }

@@ -21,7 +21,7 @@ export interface ChatOutbox {
   prompts: ListedPrompt[]
   /** The server has yet to answer a stop. */
   isStopPending: boolean
-  /** False if the browser has no room to keep it all through a reload. */
+  /** False if the browser has no room to keep it all. */
   isSaved: boolean
   /** The mode for the session that a new chat has yet to create. */
   firstMode: PermissionMode | undefined
@@ -56,12 +56,14 @@ export function useOutbox({ client, sessionId, live, draft, onStopRefused }: Out
     () => outbox.start({ onCreated: (id) => onCreated(id), onStopRefused: (error) => onRefused(error) }),
     [outbox],
   )
+  useEffect(() => void outbox.recover(chatId), [outbox, chatId])
+  // biome-ignore lint/correctness/useExhaustiveDependencies: the session may already have a prompt that was just recovered
   useLayoutEffect(
     () => outbox.reconcile(chatId, live.messages, live.waiting ?? []),
-    [outbox, chatId, live.messages, live.waiting],
+    [outbox, chatId, live.messages, live.waiting, prompts.length],
   )
 
-  // A reload keeps what is undelivered, but a closed tab does not deliver it.
+  // What is undelivered is kept, but a closed tab does not deliver it.
   const isDelivering = stops.length > 0 || prompts.some(({ state }) => state === 'sending' || state === 'stopping')
   const isSaved = outbox.contents.isSaved && draft.isSaved
   useWarningOnLeave(isDelivering || !isSaved)

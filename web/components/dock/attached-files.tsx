@@ -1,6 +1,7 @@
 import { FileText, Paperclip, X } from 'lucide-react'
 import { memo, type ReactNode, useRef } from 'react'
 import { ATTACHMENT_LIMITS, type Attached, nameOf } from '../../input/attachments.ts'
+import { SCALED_SUFFIX } from '../../input/scale-image.ts'
 import { revealed } from '../../state/format.ts'
 import { IconButton } from '../controls/button.tsx'
 import { imageSource } from '../conversation/attachment.tsx'
@@ -41,7 +42,10 @@ export function AttachedFiles({ files, onRemove }: { files: Attached[]; onRemove
           // biome-ignore lint/suspicious/noArrayIndexKey: two files may have one name, and a row has no state
           <li key={index}>
             <Thumbnail file={file} />
-            <span className="clip">{name}</span>
+            <span className="clip" title={name}>
+              {name.replace(SCALED_SUFFIX, '')}
+            </span>
+            {name.endsWith(SCALED_SUFFIX) && <span className="tag">Scaled down</span>}
             <IconButton label={`Remove ${name}`} icon={X} onClick={() => onRemove(file)} />
           </li>
         )

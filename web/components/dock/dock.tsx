@@ -94,7 +94,7 @@ export function Dock(props: DockProps): ReactNode {
           <Notice
             tone="warning"
             icon={TriangleAlert}
-            title="Do not reload yet"
+            title="Do not close or reload this tab yet"
             detail="The browser has no room to save all that you have typed or attached in this tab."
           />
         )}

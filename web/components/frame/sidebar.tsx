@@ -5,6 +5,7 @@ import type { Client, ListedSession } from '../../belay.ts'
 import { openSession } from '../../hooks/use-address.ts'
 import type { Server } from '../../hooks/use-server.ts'
 import icon from '../../icon.svg'
+import { discardDraft } from '../../input/use-draft.ts'
 import { dayOf } from '../../state/format.ts'
 import { Button } from '../controls/button.tsx'
 import { DeleteDialog } from './delete-dialog.tsx'
@@ -53,6 +54,7 @@ export function Sidebar({ client, server, sessionId, asDrawer, onLeave }: Sideba
     const next = links[at] ?? links.at(-1) ?? newChat.current
     next?.focus()
     if (id === sessionId) openSession(undefined)
+    void discardDraft(id)
   }
 
   return (
