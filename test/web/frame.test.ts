@@ -160,7 +160,7 @@ describe.skipIf(!CHROMIUM)('the frame of the page, in Chromium', () => {
     await rows(page).click()
     await button('Undo').first().click()
     await button('Undo', dialog).click()
-    await button('Redo').waitFor()
+    await sees("Git's state went back.")
     expect(lost.map(read)).toEqual(lost.map((name) => DEMO_FILES[name]))
     expect(sh(project, 'git log -1 --format=%s && git status --short')).toBe(`${LAST_COMMIT}\n M notes.txt`)
   })

@@ -1,3 +1,4 @@
+import { imageMeta } from 'image-meta'
 import { describe, expect, it } from 'vitest'
 import { textOf } from '../../src/messages/index.ts'
 import { startNetwork } from './network.ts'
@@ -45,6 +46,13 @@ function withQueue(tab) {
   }
 }
 
+/** Resolves once the browser has told `other` that the tab is gone, by freeing its lock. */
+async function closeTab(page, other) {
+  await page.close()
+  const open = other.context().pages().length
+  await eventually(() => other.evaluate(async () => (await navigator.locks.query()).held.length)).toBe(open)
+}
+
 /** Clicks a place twice, and between the clicks lets the page put something else there. */
 async function doubleClick(page, target, between = async () => {}) {
   await target.hover()
@@ -84,10 +92,10 @@ describeInBothBrowsers('typing and stopping on a bad network', (open) => {
     await two.button('Send now').click()
     await two.sees('Sent at last')
     await two.lists()
-    await two.page.close()
+    await closeTab(two.page, one.page)
 
     await one.page.reload()
-    await one.holds('half typed\n\nfirst')
+    await one.holds('half typed\n\nfirst\n\nsecond')
     await eventually(one.turns).toEqual(['A story: stopped', 'third: completed'])
   })
 
@@ -126,16 +134,21 @@ describeInBothBrowsers('typing and stopping on a bad network', (open) => {
     await lists('Go Not sent')
     expect(network.bodies(PROMPT)).toEqual([])
 
+    // This request arrives before the stop that was to withdraw it.
     const requests = network.hold(PROMPT)
     await button('Send now').click()
     await requests.hit
+    const stops = network.hold(STOP)
     await page.keyboard.press('Escape')
+    await stops.hit
     await requests.release()
+    await sees('Once upon a')
+    await stops.release()
     await sees('Stopped.')
     await button('Undo').waitFor()
     await lists()
 
-    // This request arrives only after the page has given it up, and every stop has been answered.
+    // This request arrives only after the page has given it up, every stop has been answered, and its row is gone.
     const late = network.hold(PROMPT)
     await say('Late')
     await late.hit
@@ -143,9 +156,43 @@ describeInBothBrowsers('typing and stopping on a bad network', (open) => {
     await page.reload()
     await lists('Late Not sent')
     await sees('The agent is ready')
+    await button('Remove').click()
     await late.release()
-    await lists()
-    await eventually(turns).toEqual(['Go: stopped', 'Late: stopped'])
+    expect(await turns()).toEqual(['Go: stopped'])
+  })
+
+  it('gives a later tab what a closed one had not sent, and starts none of it', async () => {
+    const one = await startChat(open, ['Hello', 'Found'])
+    await one.say('Hi')
+    await one.button('Undo').waitFor()
+    const [context, address] = [one.page.context(), await one.page.evaluate(() => location.href)]
+    const requests = one.network.loseRequests(PROMPT)
+    await one.say('lost')
+    await one.box.fill('in the first')
+    await requests.hit
+    await one.page.reload()
+    await one.lists('lost Sending')
+
+    const two = withQueue(await openTab(context, address))
+    await two.sees('Hello')
+    await two.box.pressSequentially('second')
+    await two.holds('second')
+    await two.lists()
+    await closeTab(one.page, two.page)
+    requests.end()
+
+    const three = withQueue(await openTab(context, address))
+    await three.holds('in the first')
+    await three.lists('lost Not sent The page was closed before the server had confirmed this.')
+    expect(await one.turns()).toEqual(['Hi: completed'])
+    await three.button('Send now').click()
+    await three.sees('Found')
+    await three.box.fill('')
+    await closeTab(three.page, two.page)
+    await two.page.reload()
+    await two.sees('Found')
+    await two.holds('second')
+    await two.lists()
   })
 
   it('repeats a stop that is lost or hangs, and its late copy does not hit the next prompt', async () => {
@@ -187,6 +234,38 @@ describe.skipIf(!CHROMIUM)('the message box and its buttons, in Chromium', () =>
     events.end()
     await lists('Unheard Not sent')
     await eventually(turns).toEqual(['A story: stopped'])
+  })
+
+  it('does not send a prompt by itself in a tab that the browser restores much later', async () => {
+    const { network, page, say, lists } = await startChat(open, [])
+    const creations = network.loseRequests(CREATE)
+    await say('Yesterday')
+    await creations.hit
+    await page.clock.setFixedTime(Date.now() + 86_400_000)
+    await page.reload()
+    await lists('Yesterday Not sent The page was closed before the server had confirmed this.')
+  })
+
+  it('scales photos down until several fit in a message, and says so', async () => {
+    const { page, say, sees, messages } = await startChat(open, ['Seen'])
+    const photo = await page.evaluate(() => {
+      const canvas = Object.assign(document.createElement('canvas'), { width: 3000, height: 1500 })
+      const noise = new ImageData(3000, 1500)
+      for (let at = 0; at < noise.data.length; at++) noise.data[at] = at % 4 === 3 ? 255 : (at * at) % 251
+      canvas.getContext('2d').putImageData(noise, 0, 0)
+      return canvas.toDataURL('image/jpeg', 0.95).split(',')[1]
+    })
+    const buffer = Buffer.from(photo, 'base64')
+    expect(buffer.length).toBeGreaterThan(3e6)
+    const files = ['a.jpg', 'b.jpg'].map((name) => ({ name, mimeType: 'image/jpeg', buffer }))
+    await page.locator('input[type=file]').setInputFiles(files)
+    await eventually(() => page.getByText('Scaled down').count()).toBe(2)
+    await say('Look')
+    await sees('Seen')
+    const sent = (await messages())[0].parts.filter(({ type }) => type === 'file')
+    expect(sent.map(({ filename }) => filename)).toEqual(['a (scaled down).jpg', 'b (scaled down).jpg'])
+    const { type, width, height } = imageMeta(Buffer.from(sent[0].data, 'base64'))
+    expect([type, width / height]).toEqual(['jpg', 2])
   })
 
   it('takes a double click or a held key as one action, whatever has taken the place of the button', async () => {
@@ -241,6 +320,41 @@ describe.skipIf(!CHROMIUM)('the message box and its buttons, in Chromium', () =>
     }
     for (const name of ['Stop', 'Deny']) expect(await button(name).evaluate(isInReach), name).toBe(true)
     expect(await page.getByRole('main').evaluate((main) => main.scrollHeight - main.clientHeight)).toBe(0)
+  })
+
+  it('does not wait for the next poll to stop calling a session working after an undo', async () => {
+    const { page, say, button, dialog } = await startChat(open, ['Hello'])
+    await page.addInitScript(() => {
+      const later = setTimeout
+      window.setTimeout = (work, ms) => (ms === 2_000 ? 0 : later(work, ms))
+    })
+    await say('Hi')
+    await button('Undo').waitFor()
+    // A list that is fetched during an undo says so, but the session's events do not.
+    await page.route('**/api/sessions?*', async (route) => {
+      const { sessions } = await (await route.fetch()).json()
+      await route.fulfill({ json: { sessions: sessions.map((each) => ({ ...each, status: { type: 'busy' } })) } })
+    })
+    await page.reload()
+    const working = page.getByRole('navigation').getByText('Working')
+    await button('Undo').click()
+    await working.waitFor()
+    await page.unrouteAll({ behavior: 'wait' })
+    await button('Undo', dialog).click()
+    await working.waitFor({ state: 'detached' })
+  })
+
+  it('says that an undo preview goes on below a low window, until its end is in view', async () => {
+    const replies = [{ calls: [shell('touch a b c d e f')] }, 'Done']
+    const { say, button, dialog } = await startChat(open, replies, {
+      profile: { viewport: { width: 844, height: 390 } },
+    })
+    await say('Go')
+    await button('Undo').click()
+    await dialog.getByText('f', { exact: true }).waitFor()
+    await dialog.getByText('Scroll down for more.').waitFor()
+    await dialog.evaluate((element) => element.scrollTo(0, element.scrollHeight))
+    await dialog.getByText('Scroll down for more.').waitFor({ state: 'detached' })
   })
 
   it('retries a failed turn, and returns an undone prompt to the box until it is redone', async () => {

@@ -62,8 +62,9 @@ export function Chat({ client, config, sessionId, offline, covered, onChange, on
   const { turns, standing } = useUndoState(client, live, reconnecting)
   const [sent, setSent] = useState(0)
 
+  // The list also calls a session working during an undo or a redo, which changes no status here.
   // biome-ignore lint/correctness/useExhaustiveDependencies: these are what the list shows of this session
-  useEffect(onChange, [status, info?.title, reconnecting, failure])
+  useEffect(onChange, [status, info?.title, info?.revert, undoResult, reconnecting, failure])
   // biome-ignore lint/correctness/useExhaustiveDependencies: each session starts afresh
   useEffect(() => {
     attempts.dismiss()

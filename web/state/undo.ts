@@ -52,8 +52,12 @@ export function filesOf(summary: DiffSummary | undefined, logged: LoggedTurn | u
   return [...files.values()].sort((a, b) => (a.path < b.path ? -1 : 1))
 }
 
-/** What a pending undo has done to files, and what `report` says that it has left. */
-export function pendingUndoText({ revert, summary }: SessionInfo, report: RevertPreview | undefined): string {
+/** What a pending undo has done, and what `report` says that it has left. Only `done`, its own report, tells of git. */
+export function pendingUndoText(
+  { revert, summary }: SessionInfo,
+  report: RevertPreview | undefined,
+  done?: RevertPreview,
+): string {
   const leavesFiles = revert?.only === 'conversation' && !revert.files
   const stays = report?.stays ?? []
   const isChange = ({ reason }: { reason: string }): boolean => reason !== 'uncovered' && reason !== 'git'
@@ -63,6 +67,7 @@ export function pendingUndoText({ revert, summary }: SessionInfo, report: Revert
   const sentences = [
     leavesFiles && 'Files were left as they are.',
     summary.files > 0 && `${count(summary.files, 'file')} went back.`,
+    done?.direction === 'undo' && undoRows(done).some(({ fate }) => fate === 'git') && "Git's state went back.",
     paths.length > 0 &&
       `${leavesFiles ? 'Still changed' : `Left as ${paths.length > 1 ? 'they were' : 'it was'}`}: ${paths.slice(0, MAX_NAMED).join(', ')}${more}.`,
     ...others.slice(0, MAX_NAMED),

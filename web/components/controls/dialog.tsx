@@ -3,6 +3,8 @@ import { Button } from './button.tsx'
 
 /** A request may hang, and the dialog must not then lock the page for good. */
 const PATIENCE_MS = 8_000
+/** The footer stays in view, and covers about this much of the content. */
+const FOOTER_PX = 48
 
 interface DialogProps {
   title: string
@@ -19,6 +21,16 @@ export function Dialog({ title, confirm, wide, underWay, onClose, children }: Di
   const dialog = useRef<HTMLDialogElement>(null)
   const titleId = useId()
   useEffect(() => dialog.current?.showModal(), [])
+  const end = useRef<HTMLDivElement>(null)
+  const [hasMore, setHasMore] = useState(false)
+  useEffect(() => {
+    const observer = new IntersectionObserver((entries) => setHasMore(!entries.at(-1)?.isIntersecting), {
+      root: dialog.current,
+      rootMargin: `0px 0px -${FOOTER_PX}px`,
+    })
+    observer.observe(end.current as HTMLElement)
+    return () => observer.disconnect()
+  }, [])
   const [isSlow, setIsSlow] = useState(false)
   useEffect(() => {
     const timer = underWay ? setTimeout(() => setIsSlow(true), PATIENCE_MS) : undefined
@@ -45,7 +57,9 @@ export function Dialog({ title, confirm, wide, underWay, onClose, children }: Di
     >
       <h2 id={titleId}>{title}</h2>
       {children}
-      <footer>
+      <div ref={end} className="dialog-end" />
+      <footer data-covering={hasMore || undefined}>
+        {hasMore && !underWay && <p>Scroll down for more.</p>}
         {underWay && (
           <p role="status">
             {underWay}

@@ -69,7 +69,7 @@ export function UndoNotices({ client, info, idle, standing, result, onRedo, onDi
           tone={report?.complete === false ? 'warning' : 'plain'}
           icon={Undo2}
           title={report ? undoHeadline(report, 'done') : 'An undo is pending'}
-          detail={pendingUndoText(info, report)}
+          detail={pendingUndoText(info, report, own)}
         >
           {details}
           <Button icon={Redo2} onClick={onRedo}>
