@@ -14,7 +14,7 @@ const server = spawn(process.execPath, ['dist/cli/bin.js', 'serve', '--model', '
 try {
   const { value: link } = await createInterface(server.stdout)[Symbol.asyncIterator]().next()
   if (!link) throw new Error('belay serve printed no link. Build it first: node scripts/build.mjs')
-  const viewport = { width: 1180, height: 800 }
+  const viewport = { width: 1000, height: 760 }
   const page = await browser.newPage({ viewport, deviceScaleFactor: 1.5, reducedMotion: 'reduce' })
   const button = (name) => page.getByRole('button', { name, exact: true })
   const save = (name) => page.screenshot({ path: `docs/images/${name}.png` })
@@ -32,13 +32,9 @@ try {
   await save('web-chat-dark')
 
   await page.emulateMedia({ colorScheme: 'light' })
-  await start('migrate the project')
-  await page.getByText('migrated 2/').waitFor()
-  await page.keyboard.press('Escape')
-  await button('Force stop').waitFor()
-  await page.keyboard.press('Escape')
-  await page.getByText('Force stopped').waitFor()
-  await page.getByLabel('Changed files', { exact: true }).getByRole('button', { name: 'cart.mjs' }).click()
+  await start('run git reset --hard')
+  await button('Undo').click()
+  await page.getByRole('dialog').getByText('notes.txt').waitFor()
   await page.mouse.move(0, 0)
   await save('web-chat')
 } finally {
