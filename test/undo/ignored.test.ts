@@ -56,7 +56,8 @@ bothWays('ignored files', (way) => {
     seen.push(await session.revert({ messageId, onConflict: 'overwrite' }), await session.trash(), await session.log())
     await turn()
     expect(JSON.stringify([seen, await session.messages()]) + sent()).not.toContain('s3cret')
-    expect(JSON.stringify(seen)).toContain(`Private files differ (0 bytes before, ${SECRET.length + 4} after)`)
+    expect(JSON.stringify(seen)).toContain(`Private file (${SECRET.length + 4} bytes)`)
+    expect(JSON.stringify(seen)).toContain(`+++ /dev/null\\nPrivate file (${SECRET.length} bytes)`)
     expect([read('.env'), sent()]).toEqual([SECRET, expect.stringContaining('cp .env copy')])
   })
 

@@ -76,10 +76,17 @@ function joinSpans(objects: ObjectStore, first: Span, second: Span): Span[] {
   return after ? [{ before: first.before, after }] : [first, second]
 }
 
+/** What stands for the diff of a private file. One that was added or deleted has only one size. */
 function sizesOf(objects: ObjectStore, file: string, { before, after }: Span): string {
   const header = unifiedDiff(before ? `a/${file}` : '/dev/null', after ? `b/${file}` : '/dev/null', '', '')
-  const [old, fresh] = [before, after].map((entry) => (entry?.hash ? objects.sizeOf(entry.hash) : 0))
-  return `${modeLines({ before, after })}${header}Private files differ (${old} bytes before, ${fresh} after)\n`
+  const [first, second] = [before, after].flatMap((entry) => (entry ? sizeOf(objects, entry) : []))
+  const bytes = `${first} ${first === 1 ? 'byte' : 'bytes'}`
+  const sizes = second === undefined ? bytes : `${bytes} before, ${second} after`
+  return `${modeLines({ before, after })}${header}Private file (${sizes})\n`
+}
+
+function sizeOf(objects: ObjectStore, entry: Span['before']): number {
+  return entry?.hash ? objects.sizeOf(entry.hash) : 0
 }
 
 function pieceOf(objects: ObjectStore, file: string, { before, after }: Span, list: DiffList): Piece {
@@ -87,7 +94,7 @@ function pieceOf(objects: ObjectStore, file: string, { before, after }: Span, li
   const modes = modeLines({ before, after })
   const header = (): string => modes + unifiedDiff(from, to, '', '')
   if (before && after && before.hash === after.hash) return counted(header())
-  const size = Math.max(...[before, after].map((entry) => (entry?.hash ? objects.sizeOf(entry.hash) : 0)))
+  const size = Math.max(sizeOf(objects, before), sizeOf(objects, after))
   if (size > MAX_READ_BYTES) return counted(`${header()}Large files differ\n`)
   const read = (entry: Entry | undefined): Buffer => (entry?.hash ? objects.read('blob', entry.hash) : Buffer.alloc(0))
   const [old, fresh] = [read(before), read(after)]
