@@ -117,6 +117,8 @@ describe("the web chat's state", () => {
     expect(endingOf(step('Half', 'interrupted'), { status: 'stopped' }).detail).toBe('The reply was cut short.')
     expect(endingOf(step('', 'interrupted'), { status: 'stopped' }).detail).toBe('The model had not yet replied.')
     expect(endingOf(step('\n', 'stop'), { status: 'completed' }).title).toBe('No reply')
+    expect(endingOf(step('Half', 'length'), { status: 'completed' }).title).toBe('Cut short')
+    expect(endingOf(step('Half', 'other'), { status: 'completed' }).detail).toMatch(/may not be whole/)
     expect(endingOf(step('Hi', 'stop'), { status: 'completed' })).toBeUndefined()
   })
 

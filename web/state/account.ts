@@ -2,6 +2,7 @@
 import {
   type CommandInfo,
   callsIn,
+  EARLY_ENDINGS,
   isBlank,
   type Message,
   partsOf,
@@ -29,6 +30,7 @@ export function endingOf(
   const { status, error } = outcome
   const step = messages.findLast(({ role }) => role === 'assistant')
   const reason = step && partsOf(step, 'step-finish')[0]?.reason
+  const earlyEnding = reason && EARLY_ENDINGS[reason]
   switch (status) {
     case 'failed':
       return { title: 'Failed', detail: error ? explain(error) : '' }
@@ -40,8 +42,7 @@ export function endingOf(
       return { title: stopTitle(report), detail: stopSentences(report).join(' ') }
     }
     default:
-      if (reason === 'length') return { title: 'Cut short', detail: "The reply reached the model's output limit." }
-      if (reason === 'content-filter') return { title: 'Cut short', detail: "The provider's filter ended the reply." }
+      if (earlyEnding) return { title: reason === 'other' ? 'May be cut short' : 'Cut short', detail: earlyEnding }
       if (!reason || !messages.every((message) => message.role === 'user' || isBlank(message))) return undefined
       return { title: 'No reply', detail: 'The model ended its turn without a word.' }
   }

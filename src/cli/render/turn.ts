@@ -3,6 +3,7 @@ import {
   applyStreamedCalls,
   type CommandInfo,
   callsIn,
+  EARLY_ENDINGS,
   type EventOf,
   isOpen,
   type Message,
@@ -196,13 +197,12 @@ export function renderTurn(
         const discarded = prosePart && event.discarded.includes(prosePart) ? ' The reply above is discarded.' : ''
         return note('yellow', `↻ Trying again in ${(event.delayMs / 1000).toFixed(1)}s.${discarded} ${event.message}`)
       }
-      case 'step-finish':
+      case 'step-finish': {
         showSources(event.messageId)
-        if (event.part.reason === 'length') note('yellow', "The reply ended at the model's limit of output.")
-        if (event.part.reason === 'content-filter') note('yellow', "The provider's content filter ended the reply.")
-        if (event.part.reason === 'other')
-          note('yellow', 'The reply ended for an unknown reason, and may not be whole.')
+        const earlyEnding = EARLY_ENDINGS[event.part.reason]
+        if (earlyEnding) note('yellow', earlyEnding)
         return
+      }
       case 'permission-asked':
         return void questions.set(event.requestId, event.name)
       case 'permission-replied': {

@@ -1,5 +1,12 @@
-import type { ToolPart } from '../message.ts'
+import type { StepFinishPart, ToolPart } from '../message.ts'
 import type { PromptInput } from '../session.ts'
+
+/** What to say of a reply that the provider ended before the model had finished, by its finish reason. */
+export const EARLY_ENDINGS: Partial<Record<StepFinishPart['reason'], string>> = {
+  length: "The reply ended at the model's limit of output.",
+  'content-filter': "The provider's content filter ended the reply.",
+  other: 'The reply ended for an unknown reason, and may not be whole.',
+}
 
 export function stringAt(value: unknown, key: string): string | undefined {
   const found: unknown = value instanceof Object ? Reflect.get(value, key) : undefined
