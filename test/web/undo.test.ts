@@ -84,6 +84,16 @@ describe.skipIf(!CHROMIUM)('undo on the page, in Chromium', () => {
     expect(asked).toEqual(['big', 'wide', 'gen/349'])
   })
 
+  it('says that the chat goes back only if it does, where no file has changed', async () => {
+    const { say, sees, button, dialog } = await open((await startServer(['Hello there'])).link)
+    await say('Go')
+    await sees('Hello there')
+    await button('Undo').click()
+    await dialog.getByText('Only the conversation; no file changes.').waitFor()
+    await dialog.getByText('Files only').click()
+    await dialog.getByText('No file changes.', { exact: true }).waitFor()
+  })
+
   it('shows hunks, git and doubts, leaves out what is unticked, and says what stays after a reload', async () => {
     const files = { '.gitignore': '.env\n', '.env': 'SECRET\n', a: '1\n2\n3\n4\n', b: 'b\n' }
     const command = `sed -i s/1/one/ a; echo B > b; echo more >> .env; ${GIT} commit -qam agent`

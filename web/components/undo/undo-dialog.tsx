@@ -98,6 +98,7 @@ export function UndoDialog({ client, sessionId, target, hasWorktree, ...on }: Un
             <UndoReport
               report={preview}
               when="preview"
+              isFilesOnly={Boolean(paths) || scope === 'files'}
               selection={choosesFiles ? { keep, onKeep: setKeep } : undefined}
               onName={choosesFiles ? (path) => setPaths([path]) : undefined}
             />

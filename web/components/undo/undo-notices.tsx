@@ -93,7 +93,7 @@ export function UndoNotices({ client, info, idle, standing, result, onRedo, onDi
       )}
       {typeof dialog === 'object' && (
         <Dialog wide title={`What the ${dialog.direction} did`} onClose={() => setDialog(undefined)}>
-          <UndoReport report={dialog} when="done" onName={revert && name} />
+          <UndoReport report={dialog} when="done" isFilesOnly={revert?.only === 'files'} onName={revert && name} />
         </Dialog>
       )}
       {named && (

@@ -23,6 +23,8 @@ const CHOOSABLE: UndoRow['fate'][] = ['conflict', 'overwritten', 'merged', 'rest
 interface UndoReportProps {
   report: RevertPreview
   when: 'preview' | 'done'
+  /** The undo leaves the conversation as it is. */
+  isFilesOnly: boolean
   /** With it, each file has a checkbox. `keep` holds the paths that are left out. */
   selection?: { keep: string[]; onKeep(keep: string[]): void }
   /** With it, a file that goes back only on request has a button for that. */
@@ -30,7 +32,7 @@ interface UndoReportProps {
 }
 
 /** The runtime's report of an undo or a redo. */
-export function UndoReport({ report, when, selection, onName }: UndoReportProps): ReactNode {
+export function UndoReport({ report, when, isFilesOnly, selection, onName }: UndoReportProps): ReactNode {
   const [limit, setLimit] = useState(PAGE_ROWS)
   // A file that is left out moves up in the report. Here it keeps its place, so that it stays under the pointer.
   const [places, setPlaces] = useState<ReadonlyMap<string, number>>(new Map())
@@ -62,7 +64,7 @@ export function UndoReport({ report, when, selection, onName }: UndoReportProps)
         aria-label={when === 'preview' ? 'Preview' : 'Report'}
         data-choosing={(selection && rows.length > 0) || undefined}
       >
-        {rows.length === 0 && <li>{noRowsText(report)}</li>}
+        {rows.length === 0 && <li>{noRowsText(report, isFilesOnly)}</li>}
         {rows.slice(0, limit).map(({ key, row }) => (
           <ReportRow
             key={key}
