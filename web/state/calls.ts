@@ -13,18 +13,9 @@ export function argumentRows(args: unknown): [name: string, value: string][] {
   return entries.map(([name, value]) => [name, typeof value === 'string' ? value : JSON.stringify(value)])
 }
 
-/** The arguments that a call runs with. The person who approved it may have changed the model's. */
-export function argumentsOf({ approval, args }: ToolPart): unknown {
-  return approval?.args ?? args
-}
-
 /** Text for a heading of one line. Two commands on two lines must not read as one. */
 export function headingOf(text: string): string {
   return revealed(text.trim().slice(0, MAX_HEADING).replace(/\n\s*/g, ' ↵ '))
-}
-
-export function leavesSandbox(args: unknown): boolean {
-  return Object(args).unsandboxed === true
 }
 
 /** The state of a call whose colour a background command takes. */

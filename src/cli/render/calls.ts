@@ -1,4 +1,5 @@
 import {
+  argumentsOf,
   type CallStatus,
   callsIn,
   commandIdOf,
@@ -6,6 +7,7 @@ import {
   diffRows,
   finalStatus,
   isOpen,
+  leavesSandbox,
   type Message,
   partialArguments,
   type StreamedCall,
@@ -39,10 +41,10 @@ export function oneLine(text: string): string {
 }
 
 /** A call's name and its most telling argument. The mark comes before that, since a long argument is cut. */
-export function callTitle({ name, args, approval }: ToolPart): string {
-  const used = approval?.args ?? args
-  const mark = Object(used).unsandboxed === true ? ` ${style('yellow', '[outside the sandbox]')}` : ''
-  return `${style('bold', oneLine(name))}${mark} ${oneLine(subjectOf(used))}`.trimEnd()
+export function callTitle(call: ToolPart): string {
+  const args = argumentsOf(call)
+  const mark = leavesSandbox(args) ? ` ${style('yellow', '[outside the sandbox]')}` : ''
+  return `${style('bold', oneLine(call.name))}${mark} ${oneLine(subjectOf(args))}`.trimEnd()
 }
 
 /** The line of a call whose arguments are still coming, and under it the last lines of the one that is growing. */

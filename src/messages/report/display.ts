@@ -19,9 +19,19 @@ export function subjectOf(args: unknown, fallback?: string): string {
   return subject ?? fallback ?? (JSON.stringify(args) ?? '').replace(/^\{\}$/, '')
 }
 
+/** The arguments that a call runs with. The person who approved it may have changed the model's. */
+export function argumentsOf({ approval, args }: ToolPart): unknown {
+  return approval?.args ?? args
+}
+
+/** Whether a call with these arguments asks to run outside the sandbox. */
+export function leavesSandbox(args: unknown): boolean {
+  return Object(args).unsandboxed === true
+}
+
 /** The id of the background command that a call has started, if it started one. */
-export function commandIdOf({ args, approval, details }: ToolPart): string | undefined {
-  return Object(approval?.args ?? args).background === true ? stringAt(details, 'id') : undefined
+export function commandIdOf(call: ToolPart): string | undefined {
+  return Object(argumentsOf(call)).background === true ? stringAt(call.details, 'id') : undefined
 }
 
 /** The text of a prompt, with a placeholder for each file. */

@@ -13,17 +13,16 @@ import {
   X,
 } from 'lucide-react'
 import { type ReactNode, use } from 'react'
-import { commandIdOf, commandState, stringAt, subjectOf, type ToolPart } from '../../../belay.ts'
 import {
-  argumentRows,
   argumentsOf,
-  type CallState,
-  headingOf,
+  commandIdOf,
+  commandState,
   leavesSandbox,
-  outputOf,
-  stateOf,
-  toneOf,
-} from '../../../state/calls.ts'
+  stringAt,
+  subjectOf,
+  type ToolPart,
+} from '../../../belay.ts'
+import { argumentRows, type CallState, headingOf, outputOf, stateOf, toneOf } from '../../../state/calls.ts'
 import { IconButton } from '../../controls/button.tsx'
 import { Fold } from '../../controls/fold.tsx'
 import { Attachment } from '../attachment.tsx'
