@@ -33,6 +33,10 @@ export class BusyError extends BelayError {
 /** Work was handed to another machine, which cannot be asked about it any more. Its call ends as `abandoned`. */
 export class OutOfReachError extends BelayError {}
 
+export function hasCode(error: unknown, ...codes: string[]): error is BelayError {
+  return error instanceof BelayError && codes.includes(error.code)
+}
+
 /** The codes that say that a remote workspace cannot be used now. They say nothing about its files. */
 export const LINK_DOWN = {
   unreachable: 'workspace-unreachable',

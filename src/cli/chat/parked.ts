@@ -1,10 +1,15 @@
 // A turn whose questions have outlived the process that asked them.
-import type { Message, PendingPermission, PermissionReply } from '../../messages/index.ts'
-import { beginsTurn, reportStop } from '../../messages/index.ts'
+import {
+  beginsTurn,
+  hasCode,
+  type Message,
+  type PendingPermission,
+  type PermissionReply,
+  reportStop,
+} from '../../messages/index.ts'
 import type { Session } from '../../session/index.ts'
 import { askAt } from '../approval.ts'
 import { hasParkedTurn } from '../busy.ts'
-import { hasCode } from '../history/advice.ts'
 import { stopLines } from '../render/account.ts'
 import { readForRecap } from '../render/recap.ts'
 import type { TurnEvent } from '../render/turn.ts'

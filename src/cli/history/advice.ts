@@ -46,7 +46,3 @@ export async function withAdvice(error: unknown, session: Session, finish = howT
   }[error.code]
   return advice ? new BelayError(error.code, `${error.message}\n${advice}`, { cause: error }) : error
 }
-
-export function hasCode(error: unknown, ...codes: string[]): error is BelayError {
-  return error instanceof BelayError && codes.includes(error.code)
-}

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto'
-import { BelayError } from '../../messages/index.ts'
+import { hasCode } from '../../messages/index.ts'
 import type { Runtime, Session } from '../../session/index.ts'
 import type { Caller } from '../caller.ts'
 import * as schemas from './schemas.ts'
@@ -25,8 +25,4 @@ export async function createOnce<Request extends { key?: string }>(
     .openSession(id)
     .catch((error: unknown) => (hasCode(error, 'session-not-found') ? create(id) : Promise.reject(error)))
     .catch((error: unknown) => (hasCode(error, 'session-exists') ? runtime.openSession(id) : Promise.reject(error)))
-}
-
-function hasCode(error: unknown, code: string): boolean {
-  return error instanceof BelayError && error.code === code
 }

@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from 'react'
-import { ApiError, type Client, type ListedSession } from '../../belay.ts'
+import { type Client, hasCode, type ListedSession } from '../../belay.ts'
 import { useAttempt } from '../../hooks/use-attempt.ts'
 import { Button } from '../controls/button.tsx'
 import { Dialog } from '../controls/dialog.tsx'
@@ -62,8 +62,4 @@ async function stopAndDelete(client: Client, id: string): Promise<void> {
     }
     await new Promise((resolve) => setTimeout(resolve, RETRY_MS))
   }
-}
-
-function hasCode(error: unknown, code: string): boolean {
-  return error instanceof ApiError && error.code === code
 }

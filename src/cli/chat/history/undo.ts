@@ -1,9 +1,9 @@
 // `/undo` and `/redo` in the chat.
 import { Command } from 'commander'
-import { type RevertPreview, textOf, type UnrevertOptions } from '../../../messages/index.ts'
+import { hasCode, type RevertPreview, textOf, type UnrevertOptions } from '../../../messages/index.ts'
 import type { Runtime, Session } from '../../../session/index.ts'
 import { UsageError } from '../../exit.ts'
-import { hasCode, howToFinishInChat, trashNote, withAdvice } from '../../history/advice.ts'
+import { howToFinishInChat, trashNote, withAdvice } from '../../history/advice.ts'
 import { addUndoFlags, type Direction, type UndoFlags } from '../../history/flags.ts'
 import { planUndo, type UndoPlan, type UndoRequest } from '../../history/plan.ts'
 import { abandonLines, reportLines } from '../../history/report-lines.ts'
