@@ -144,7 +144,7 @@ export class Conversation extends EventEmitter<ConversationEvents> {
   stop(mode: StopMode): void {
     if (this.#undo) {
       this.#undo.abort()
-      // The undo holds the line of jobs, so its stop cannot wait there. The undo reports how it ended.
+      // Through `#inOrder`, the stop would wait for the very undo that it is to stop. The undo reports how it ended.
       this.#session?.stop(mode, { wait: false, keepUnsent: true }).catch(() => {})
     }
     if (this.busy) this.#stop(mode, [])

@@ -20,7 +20,7 @@ export async function modelInChat(chat: ChatControls, argument: string): Promise
   const name = argument ? (parsed.args[0] ?? model.name) : mayPick ? await pickModel(chat) : undefined
   if (name === undefined) return output.print(`The model is ${describe(model)}.\nTo switch: /model PROVIDER/ID`)
 
-  // It takes its place in line, so that a prompt typed just after it goes to the new model.
+  // The switch is queued like a prompt, so that a prompt typed just after it goes to the new model.
   await conversation.withRuntime(async () => {
     const before = model.settings
     await model.switchTo(name, parsed.flags).catch((error: unknown) => {

@@ -43,10 +43,10 @@ export async function attendParked(turn: ParkedTurn): Promise<void> {
     if (turn.leaving.aborted) return
     if (!replies) continue
     let isRunningHere = false
-    const notice = ({ type }: TurnEvent): unknown => (isRunningHere ||= type === 'run-start')
-    conversation.on('event', notice)
+    const watchForStart = ({ type }: TurnEvent): unknown => (isRunningHere ||= type === 'run-start')
+    conversation.on('event', watchForStart)
     await resume(turn, replies).catch(turn.showError)
-    conversation.off('event', notice)
+    conversation.off('event', watchForStart)
     if (isRunningHere) return
   }
   conversation.leaveParked()

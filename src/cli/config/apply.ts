@@ -15,6 +15,7 @@ const WITH_SNAPSHOTS = ['exec', 'mark', 'diff', 'log', 'undo', 'redo']
 /** How `belay exec` gives its patterns to `belay mark`, which a hook may run in any folder. */
 const EXEC_PATTERNS = 'BELAY_EXEC_UNDO'
 
+/** Gives the flags for another folder than the command's own. `configuredFlags` sets it, for `flagsIn`. */
 let inFolder: ((worktree: string) => Promise<AgentFlags>) | undefined
 
 /** What the configuration adds to the flags that were typed for the command `name`. */

@@ -65,7 +65,7 @@ function diffOf(change: FileChange): string {
   const lines = diffRows(patchOf(change))
   // An excerpt's lines are counted from its own start, and not from the file's.
   const rows = change.excerpt ? lines.map(({ before: _, after: __, ...row }) => row) : lines
-  const verb = change.excerpt?.before === '' ? 'All of it is replaced. ' : ''
-  const note = change.excerpt ? [style('dim', `  ${verb}${EXCERPT_NOTE}`)] : []
+  const replacesAll = change.excerpt?.before === '' ? 'All of it is replaced. ' : ''
+  const note = change.excerpt ? [style('dim', `  ${replacesAll}${EXCERPT_NOTE}`)] : []
   return [title, ...note, ...drawDiff(rows, { path: change.path, indent: '  ' })].join('\n')
 }

@@ -34,7 +34,7 @@ export function hanging(lead: string, text: string): string {
   return lead + wrap(text, columns).join(`\n${' '.repeat(lead.length)}`)
 }
 
-/** Swedish dates are ISO dates in local time. */
+/** As in "2025-01-31 14:05", in local time. The Swedish locale is used because it writes that form. */
 export function timeOf(at: number): string {
   return new Date(at).toLocaleString('sv-SE', { dateStyle: 'short', timeStyle: 'short' })
 }

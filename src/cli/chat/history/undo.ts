@@ -46,7 +46,7 @@ export async function undoInChat(chat: ChatControls, direction: Direction, argum
   if (!parsed) return
   const request = { ...parsed.flags, paths: parsed.args, folder: conversation.worktree, askedAt: Date.now() }
 
-  // Only a question gives up its place in line, so a prompt typed just after the command cannot overtake it.
+  // Planning and undoing are one job, so a prompt typed just after the command waits. Only a question lets it in between.
   let next = await asUndo(chat, direction, (context) => begin(chat, context, direction, request))
   if (!next) await conversation.withRuntime((runtime) => sayNothingToDo(chat, runtime, direction))
   while (next && next !== 'done') {
