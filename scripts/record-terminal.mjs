@@ -130,7 +130,7 @@ text{font-size:14px;font-family:ui-monospace,Menlo,Consolas,"DejaVu Sans Mono",m
 </style>
 <rect width="${width}" height="${height}" rx="8" fill="${BACKGROUND}"/>
 <defs>${[...ids].map(([svg, id]) => `<g id="${id}">${svg}</g>`).join('')}</defs>
-<svg width="${width}" height="${height}"><g transform="translate(${MARGIN} ${MARGIN + 14})"><g id="strip">${strip.join('')}</g></g></svg>
+<svg width="${width}" height="${height}" aria-hidden="true"><g transform="translate(${MARGIN} ${MARGIN + 14})"><g id="strip">${strip.join('')}</g></g></svg>
 </svg>
 `
 }
