@@ -31,9 +31,9 @@ test('fits any window, and Enter takes the row that is highlighted', async () =>
 test('takes no Enter for a preview that has not been drawn, or that failed', async () => {
   const chosen = []
   const preview = async (value) => (value === 'bad' ? Promise.reject(new Error('No preview')) : [value])
-  const choices = ['good', 'bad'].map((value) => ({ value, label: value }))
+  const choices = ['good', 'bad', 'harmless'].map((value) => ({ value, label: value }))
   const picker = new Picker(
-    { title: '', keys: '', choices, preview, needsPreview: true },
+    { title: '', keys: '', choices, preview, needsPreview: (value) => value !== 'harmless' },
     (value) => chosen.push(value),
     () => {},
   )
@@ -46,4 +46,6 @@ test('takes no Enter for a preview that has not been drawn, or that failed', asy
     picker.press('return', {})
   }
   expect(chosen).toEqual(['good'])
+  for (const key of ['end', 'return']) picker.press(key, {})
+  expect(chosen).toEqual(['good', 'harmless'])
 })

@@ -31,8 +31,8 @@ export interface PickerOptions<Value> {
   keys: string
   /** The lines under the list. One is asked for at a time, so choices that are passed over quickly get none. */
   preview?(value: Value): Promise<string[]>
-  /** Enter does nothing until the highlighted choice's preview is on the screen. */
-  needsPreview?: boolean
+  /** Whether Enter must not take this choice until its preview is on the screen. */
+  needsPreview?(value: Value): boolean
   /** Gives each choice a box, which Space ticks. */
   ticks?: { has(value: Value): boolean; toggle(value: Value): void }
 }
@@ -90,7 +90,7 @@ export class Picker<Value> implements Panel {
     const page = { pageup: -1, left: -1, pagedown: 1, right: 1 }[chord]
     if (chord === 'escape' || chord === 'ctrl+d') this.#close(undefined)
     else if (chord === 'return') {
-      if (choice && (!needsPreview || this.#preview.state === 'shown')) this.#close(choice.value)
+      if (choice && (!needsPreview?.(choice.value) || this.#preview.state === 'shown')) this.#close(choice.value)
     } else if (chord === 'up' || chord === 'ctrl+p') this.#moveTo(this.#index - 1)
     else if (chord === 'down' || chord === 'ctrl+n') this.#moveTo(this.#index + 1)
     else if (chord === 'home') this.#moveTo(0)

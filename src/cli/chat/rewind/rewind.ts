@@ -66,7 +66,7 @@ async function rewindTo(chat: ChatControls, previews: Previews, turn: LoggedTurn
       start,
       keys: 'Enter does what is shown · Esc goes back',
       preview: (action) => previews.lines(flagsOf(action)),
-      needsPreview: true,
+      needsPreview: (action) => action !== 'choose',
     })
     if (!action) return 'back'
     if (action === 'choose') {
@@ -114,6 +114,6 @@ async function settleConflicts(
     ],
     keys: 'Enter does what is shown · Esc goes back',
     preview: (decided) => previews.lines(decided),
-    needsPreview: true,
+    needsPreview: () => true,
   })
 }
