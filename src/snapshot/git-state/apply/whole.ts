@@ -8,7 +8,7 @@ import type { Repository } from '../../repository/repository.ts'
 import { withWorktreeOf } from '../merge/config.ts'
 import { Pool } from '../objects/pool.ts'
 import { FileCache } from '../read/file-cache.ts'
-import { type Location, locate, locationOf, mayCreateGitDir, pointerAt } from '../read/location.ts'
+import { gitDirOf, type Location, locate, locationOf, mayCreateGitDir, pointerAt } from '../read/location.ts'
 import { isDeleted, mainFolderFor, mainStateOf } from '../read/main-repository.ts'
 import { readRepository } from '../read/repository.ts'
 import { type Blobs, temporaryBlobs } from '../state/blobs.ts'
@@ -94,10 +94,6 @@ function putInPlace(dotGit: string): void {
 function matches(blobs: Blobs, stored: GitState, now: GitState): boolean {
   // A fresh clone may have the same meaning as the one that it replaced.
   return sameOwnMeaning(blobs, stored, now) && !isReplacement(blobs, stored, now)
-}
-
-function gitDirOf(dotGit: string, state: GitState): string {
-  return resolve(dirname(dotGit), state.surroundings?.pointer?.gitDir ?? '.git')
 }
 
 /** After a crash, a pointer or its git folder may exist without the other, so each is checked by itself. */

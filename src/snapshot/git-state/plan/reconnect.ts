@@ -1,8 +1,7 @@
-import { dirname, resolve } from 'node:path'
 import { statOf } from '../../files.ts'
 import { withWorktreeOf } from '../merge/config.ts'
 import { FileCache } from '../read/file-cache.ts'
-import { locationOf } from '../read/location.ts'
+import { gitDirOf, locationOf } from '../read/location.ts'
 import { readMeaning } from '../read/meaning.ts'
 import { sameOwnMeaning } from '../state/compare.ts'
 import { contentOf, type GitState, isLinked } from '../state/state.ts'
@@ -15,7 +14,7 @@ import { repositorySubject } from './stays.ts'
  */
 export function reconnected({ blobs, path, leaving, stays }: PlanContext, dotGit: string, wanted: GitState): GitState {
   if (!wanted.surroundings?.pointer) return wanted
-  const gitDir = resolve(dirname(dotGit), wanted.surroundings.pointer.gitDir)
+  const gitDir = gitDirOf(dotGit, wanted)
   const isKept = statOf(`${gitDir}/HEAD`) !== undefined && !leaving.has(gitDir)
   const pointer = { ...wanted.surroundings.pointer, keepsGitDir: isKept || undefined }
   const surroundings = { ...wanted.surroundings, pointer }

@@ -1,10 +1,9 @@
 // Decides whether a whole repository may be removed or brought back.
-import { dirname, resolve } from 'node:path'
 import { statOf } from '../../files.ts'
 import { recordsNewCommit } from '../formats/reflog.ts'
 import { History } from '../objects/history.ts'
 import { Pool } from '../objects/pool.ts'
-import { mayCreateGitDir } from '../read/location.ts'
+import { gitDirOf, mayCreateGitDir } from '../read/location.ts'
 import { mainFolderFor } from '../read/main-repository.ts'
 import { namesThatDiffer, reflogOf, sameOwnMeaning } from '../state/compare.ts'
 import { type GitState, headCommitOf, isLinked } from '../state/state.ts'
@@ -45,7 +44,7 @@ export function whyNotRestored(
 ): string | undefined {
   const { surroundings } = state
   if (!surroundings) return 'it was deleted by someone else'
-  const gitDir = resolve(dirname(dotGit), surroundings.pointer?.gitDir ?? '.git')
+  const gitDir = gitDirOf(dotGit, state)
   if (surroundings.pointer && statOf(`${gitDir}/HEAD`)) return undefined
   if (surroundings.pointer && !mayCreateGitDir(worktree, gitDir) && !mainFolderFor(dotGit, state))
     return 'its git folder was outside the worktree'

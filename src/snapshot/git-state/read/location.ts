@@ -3,7 +3,7 @@ import { dirname, isAbsolute, join, relative, resolve } from 'node:path'
 import { BelayError } from '../../../messages/index.ts'
 import { namesIn, readTextOrEmpty, realPathOf, statOf } from '../../files.ts'
 import { relativeWithin } from '../../paths.ts'
-import type { Pointer } from '../state/state.ts'
+import type { GitState, Pointer } from '../state/state.ts'
 
 /** Where one repository keeps its files. */
 export interface Location {
@@ -38,6 +38,11 @@ function holdsOnlyRemains(folder: string): boolean {
     if (PROTECTED.includes(name)) return true
     return statOf(path)?.isDirectory() ? holdsOnlyRemains(path) : BEGUN.includes(name)
   })
+}
+
+/** Where a stored repository's git folder is, which is `dotGit` itself unless that is a pointer. */
+export function gitDirOf(dotGit: string, state: GitState): string {
+  return resolve(dirname(dotGit), state.surroundings?.pointer?.gitDir ?? '.git')
 }
 
 export function locationOf(gitDir: string): Location {

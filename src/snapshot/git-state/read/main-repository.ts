@@ -1,10 +1,10 @@
 // A command in a linked worktree can delete the main repository, which lies outside the worktree and holds all of its
 // history. So the linked worktree's state carries enough of that repository to build it again.
-import { basename, dirname, relative, resolve } from 'node:path'
+import { basename, dirname, relative } from 'node:path'
 import { realPathOf, statOf } from '../../files.ts'
 import { relativeWithin } from '../../paths.ts'
 import type { Files, GitState } from '../state/state.ts'
-import { isSharedFile, type Location, locate } from './location.ts'
+import { gitDirOf, isSharedFile, type Location, locate } from './location.ts'
 import { readRepository } from './repository.ts'
 import type { Source } from './source.ts'
 
@@ -36,9 +36,9 @@ export function mainStateOf(linked: GitState): GitState | undefined {
 }
 
 /** The folder of the main repository that `linked` carries. There is none if a link is on the way, or its parent is gone. */
-export function mainFolderFor(dotGit: string, { surroundings }: GitState): string | undefined {
-  if (!surroundings?.main || !surroundings.pointer) return undefined
-  const gitDir = resolve(dirname(dotGit), surroundings.pointer.gitDir)
+export function mainFolderFor(dotGit: string, linked: GitState): string | undefined {
+  if (!linked.surroundings?.main || !linked.surroundings.pointer) return undefined
+  const gitDir = gitDirOf(dotGit, linked)
   const folder = mainFolderOf(gitDir)
   return realPathOf(gitDir) === gitDir && statOf(dirname(folder))?.isDirectory() ? folder : undefined
 }
