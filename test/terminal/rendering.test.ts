@@ -95,6 +95,8 @@ describe.skipIf(!hasTmux).each([80, 200])('what a terminal of %i columns shows',
     ]
     const { pane, mock } = await open([{ text, hold: true }])
     await pane.shows('row39')
+    // As when a window is dragged: tmux rewraps its rows at once, but reports a second size only after 250 ms.
+    resize(pane, columns + 1)
     resize(pane, 50)
     // Only a frame that is drawn for the new width has cells that wrap.
     await pane.shows('├')

@@ -24,8 +24,9 @@ export class Screen implements Output {
   #scheduled: NodeJS.Immediate | undefined
   #proseTimer: NodeJS.Timeout | undefined
   readonly #transcript = new Transcript(() => this.refresh())
-  /** The widths of the redrawn rows, up to the cursor. */
-  #drawn: number[] = []
+  /** The redrawn rows that are above the cursor's row. */
+  #drawn: string[] = []
+  #cursorColumn = 0
 
   constructor() {
     process.stdout.on('resize', () => this.refresh())
@@ -74,6 +75,7 @@ export class Screen implements Output {
   clear(): void {
     process.stdout.write('\x1b[H\x1b[2J')
     this.#drawn = []
+    this.#cursorColumn = 0
     this.refresh()
   }
 
@@ -108,15 +110,28 @@ export class Screen implements Output {
     const { row, column } = footer?.cursor ?? { row: 0, column: 0 }
     const rise = Math.min(below.length - 1 - row, rows.length - 1)
 
-    const text = [...finished, ...rows].join('\n')
+    const drawn = rows.slice(0, -1 - rise)
+    const kept = finished.length > 0 ? 0 : this.#unchanged(drawn)
+    const text = [...finished, ...rows.slice(kept)].join('\n')
     const cursor = footer || !this.#view ? SHOW_CURSOR : ''
-    process.stdout.write(`${HIDE_CURSOR}${this.#erase()}${text}${up(rise)}\x1b[${column + 1}G${cursor}`)
-    this.#drawn = [...rows.slice(0, -1 - rise).map(widthOf), column]
+    process.stdout.write(`${HIDE_CURSOR}${this.#eraseFrom(kept)}${text}${up(rise)}\x1b[${column + 1}G${cursor}`)
+    this.#drawn = drawn
+    this.#cursorColumn = column
   }
 
-  #erase(): string {
+  /**
+   * How many of the first rows are on the screen already. They are left alone, because a terminal rewraps its rows
+   * before it reports its new width, and a frame in that moment would erase too few of them.
+   */
+  #unchanged(rows: string[]): number {
+    const changed = rows.findIndex((row, at) => row !== this.#drawn[at])
+    return changed === -1 ? rows.length : changed
+  }
+
+  #eraseFrom(row: number): string {
+    const widths = [...this.#drawn.slice(row).map(widthOf), this.#cursorColumn]
     // A window that was narrowed has rewrapped the old rows.
-    const height = this.#drawn.reduce((sum, width) => sum + (Math.ceil(width / (this.columns + 1)) || 1), 0)
+    const height = widths.reduce((sum, width) => sum + (Math.ceil(width / (this.columns + 1)) || 1), 0)
     // Erasing downwards from the top left corner would make tmux copy the screen to its history.
     return `${up(height - 1)}\r\x1b[K\x1b[C\x1b[J\r`
   }
