@@ -301,7 +301,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       await page.reload()
       await sees('one two')
       server.resume()
-      await sees('tokens in')
+      await sees('Tokens:')
       await eventually(() => page.locator('.markdown').allInnerTexts()).toEqual(['one two three four'])
       await eventually(() => box.inputValue()).toBe('a draft')
     })
@@ -355,7 +355,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
     it('shows why a turn failed, forks, deletes, and says when a session is gone', async () => {
       const { server, page, say, sees, button, dialog } = await chat(['Hello', { error: new Error('No credit left') }])
       await say('Hi')
-      await sees('tokens in')
+      await sees('Tokens:')
       await say('More')
       await sees(/Failed\..*No credit left/)
       const original = page.url()
@@ -436,7 +436,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
     const { page, say, sees, button, conversation } = await open(server.link, { hasTouch: true, isMobile: true })
     const fromEnd = () => conversation.evaluate((box) => box.scrollHeight - box.scrollTop - box.clientHeight)
     await say('Go')
-    await sees('tokens in')
+    await sees('Tokens:')
     await say('More')
     await page.locator('.turn').nth(1).getByText('line').first().waitFor()
     await eventually(fromEnd).toBeLessThan(2)
@@ -454,7 +454,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
   it('spaces the blocks of a list item, and lets a right-to-left paragraph start at the right', async () => {
     const { page, say, sees } = await chat(['1. Run\n\n   ```\n   ls\n   ```\n\n   Then[^a]\n\nمرحبا\n\n[^a]: Note'])
     await say('Go')
-    await sees('tokens in')
+    await sees('Tokens:')
     const [code, after] = [await page.locator('li figure').boundingBox(), await page.getByText('Then').boundingBox()]
     expect(after.y - code.y - code.height).toBeGreaterThan(4)
     const gap = await page.getByText('مرحبا').evaluate((paragraph) => {

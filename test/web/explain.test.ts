@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
 import { createClient } from '../../src/client/index.ts'
 import { newId } from '../../src/messages/index.ts'
-import { explain } from '../../web/state/format.ts'
+import { explain } from '../../web/state/explain.ts'
 import { call, startServer } from './support.ts'
 
 describe('an error on the page', () => {

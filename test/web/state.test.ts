@@ -9,7 +9,6 @@ import { diffRows } from '../../web/belay.ts'
 import { delayOf, endingOf } from '../../web/state/account.ts'
 import { markdownBlocks, openCode } from '../../web/state/blocks.ts'
 import { outputOf, stateOf } from '../../web/state/calls.ts'
-import { revealed } from '../../web/state/format.ts'
 import { applyLive, NOT_LOADED } from '../../web/state/live.ts'
 import { turnsFrom, undoneParts } from '../../web/state/turns.ts'
 
@@ -134,9 +133,8 @@ describe("the web chat's state", () => {
     expect(delayOf(applyLive(retrying, { type: 'text-delta' }))).toBeUndefined()
   })
 
-  it('shows output as a terminal leaves it, and spells out what could disguise a command', () => {
+  it('shows output as a terminal leaves it', () => {
     expect(outputOf({ content: '\x1b[32mok\x1b[0m\r\n10%\r100%\r\n' })).toBe('ok\n100%')
-    expect(revealed('ls\u202e\r\tx\r\n')).toBe('ls\\u202e\\u000d\tx\r\n')
   })
 })
 

@@ -1,5 +1,5 @@
 import { useEffect, useMemo, useState } from 'react'
-import { explain } from '../state/format.ts'
+import { explain } from '../state/explain.ts'
 
 export interface Answer<T> {
   /** The latest that came. It stays while a newer one is on its way, and after a failure. */

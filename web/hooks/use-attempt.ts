@@ -1,6 +1,6 @@
 import { useCallback, useState } from 'react'
 import { isUnanswered } from '../input/repeat.ts'
-import { explain } from '../state/format.ts'
+import { explain } from '../state/explain.ts'
 
 export interface Attempts {
   /** Runs work, and keeps its failure for display. Never rejects. Return it from a button's `onClick`. */

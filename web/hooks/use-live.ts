@@ -1,7 +1,7 @@
 import { useCallback, useEffect, useRef, useState } from 'react'
 import type { Client } from '../belay.ts'
 import { fetchEarlier, needsBoundary, PAGE_MESSAGES } from '../state/earlier.ts'
-import { explain } from '../state/format.ts'
+import { explain } from '../state/explain.ts'
 import { applyLive, type Live, NOT_LOADED } from '../state/live.ts'
 import { useVisible } from './use-visible.ts'
 

@@ -1,6 +1,6 @@
 import { useCallback, useEffect, useState } from 'react'
 import { ApiError, type Client, type ListedSession, type ServerConfig } from '../belay.ts'
-import { explain } from '../state/format.ts'
+import { explain } from '../state/explain.ts'
 import { useVisible } from './use-visible.ts'
 
 const POLL_MS = 2_000

@@ -8,7 +8,7 @@ import {
   type StopMode,
   type WaitingPrompt,
 } from '../belay.ts'
-import { explain } from '../state/format.ts'
+import { explain } from '../state/explain.ts'
 import { untilAnswered } from './repeat.ts'
 import type { BySession } from './spare-copies.ts'
 import { TabValue } from './tab-value.ts'

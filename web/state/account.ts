@@ -13,7 +13,7 @@ import {
   type ToolPart,
   type TurnOutcome,
 } from '../belay.ts'
-import { explain } from './format.ts'
+import { explain } from './explain.ts'
 import type { Live } from './live.ts'
 
 interface Account {

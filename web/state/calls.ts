@@ -1,6 +1,5 @@
 import stripAnsi from 'strip-ansi'
-import { type CommandInfo, contentText, finalStatus, type ToolPart } from '../belay.ts'
-import { revealed } from './format.ts'
+import { type CommandInfo, contentText, finalStatus, revealed, type ToolPart } from '../belay.ts'
 
 /** More than the widest card can show. */
 const MAX_HEADING = 1_000

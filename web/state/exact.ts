@@ -1,5 +1,5 @@
 // Makes visible what a browser would show as nothing, or would push out of view.
-import { count } from './format.ts'
+import { count } from '../belay.ts'
 
 /** Text as it is, or with `isMark`, words that stand for what could not be seen. */
 export interface Piece {

@@ -1,16 +1,19 @@
 // Lays out what the runtime says of an undo: its report and its log.
-import type {
-  DiffSummary,
-  FileDiff,
-  LoggedFile,
-  LoggedTurn,
-  Message,
-  RevertMark,
-  RevertPreview,
-  SessionInfo,
+import {
+  count,
+  type DiffSummary,
+  type FileDiff,
+  foldedNames,
+  isGitPath,
+  type LoggedFile,
+  type LoggedTurn,
+  type Message,
+  type RevertMark,
+  type RevertPreview,
+  revealed,
+  type SessionInfo,
+  undoRows,
 } from '../belay.ts'
-import { foldedNames, isGitPath, undoRows } from '../belay.ts'
-import { count, revealed } from './format.ts'
 
 const MAX_NAMED = 5
 

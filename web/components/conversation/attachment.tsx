@@ -1,7 +1,6 @@
 import { Paperclip } from 'lucide-react'
 import type { ReactNode } from 'react'
-import type { FilePart } from '../../belay.ts'
-import { revealed } from '../../state/format.ts'
+import { type FilePart, revealed } from '../../belay.ts'
 import { Fold } from '../controls/fold.tsx'
 
 /** An image is shown only where its bytes are at hand. */

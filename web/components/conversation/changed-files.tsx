@@ -2,14 +2,15 @@ import { FileDiff as FileDiffIcon, GitBranch, Lock, Undo2 } from 'lucide-react'
 import { type ReactNode, use, useMemo, useState } from 'react'
 import {
   type ChangeSummary,
+  count,
   diffRows,
   type FileDiff,
   folderLabel,
   groupByFolder,
   type LoggedTurn,
+  revealed,
   summaryOf,
 } from '../../belay.ts'
-import { count, revealed } from '../../state/format.ts'
 import { nameOf, type TurnFile } from '../../state/undo.ts'
 import { Button, IconButton } from '../controls/button.tsx'
 import { Fold } from '../controls/fold.tsx'

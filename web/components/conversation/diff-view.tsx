@@ -1,6 +1,5 @@
 import { type ReactNode, useMemo, useState } from 'react'
-import { type DiffRow, diffRows } from '../../belay.ts'
-import { count } from '../../state/format.ts'
+import { count, type DiffRow, diffRows } from '../../belay.ts'
 import { Button } from '../controls/button.tsx'
 import { Scroller } from '../controls/scroller.tsx'
 import { ExactText } from './exact-text.tsx'

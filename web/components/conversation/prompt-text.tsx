@@ -1,6 +1,6 @@
 import { type ReactNode, useRef, useState } from 'react'
 import { flushSync } from 'react-dom'
-import { count } from '../../state/format.ts'
+import { count } from '../../belay.ts'
 import { Button } from '../controls/button.tsx'
 
 /** What a folded prompt shows. A prompt is folded only if it is twice as long, so that unfolding is worth a click. */

@@ -1,6 +1,5 @@
 import { type ReactNode, use } from 'react'
-import type { SourcePart } from '../../belay.ts'
-import { count, revealed } from '../../state/format.ts'
+import { count, revealed, type SourcePart } from '../../belay.ts'
 import { Fold } from '../controls/fold.tsx'
 import { Link } from './markdown.tsx'
 import { SceneContext } from './scene.ts'

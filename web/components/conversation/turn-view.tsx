@@ -1,8 +1,7 @@
 import { CircleAlert, CircleStop, GitBranch, History, TriangleAlert, Undo2 } from 'lucide-react'
 import { memo, type ReactNode, use, useMemo } from 'react'
-import { textOf, type Uncovered } from '../../belay.ts'
+import { revealed, textOf, type Uncovered, usageLine } from '../../belay.ts'
 import { endingOf } from '../../state/account.ts'
-import { revealed, usageText } from '../../state/format.ts'
 import { holdsOnlyChanges, isSameTurn, type Turn, usageOf } from '../../state/turns.ts'
 import { filesOf } from '../../state/undo.ts'
 import { Button, CopyButton, IconButton } from '../controls/button.tsx'
@@ -42,6 +41,8 @@ function TurnEnd({ turn: { head, messages } }: { turn: Turn }): ReactNode {
   const files = useMemo(() => filesOf(head.summary, logged), [head.summary, logged])
   const replies = messages.filter(({ role }) => role === 'assistant')
   const lastReply = replies.at(-1)
+  const usage = usageOf(messages)
+  const hasUsage = usage.inputTokens + usage.outputTokens > 0
   return (
     <>
       {ending && (
@@ -72,7 +73,7 @@ function TurnEnd({ turn: { head, messages } }: { turn: Turn }): ReactNode {
               />
             </>
           )}
-          <span className="usage">{usageText(usageOf(messages))}</span>
+          {hasUsage && <span className="usage">{usageLine(usage)}</span>}
         </footer>
       )}
     </>

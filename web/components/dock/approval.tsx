@@ -1,9 +1,15 @@
 import '../../styles/approval.css'
 import { Hand, ShieldOff } from 'lucide-react'
 import { type ReactNode, useCallback, useState } from 'react'
-import { type Client, leavesSandbox, type PendingPermission, type PermissionReply, stringAt } from '../../belay.ts'
+import {
+  type Client,
+  leavesSandbox,
+  type PendingPermission,
+  type PermissionReply,
+  revealed,
+  stringAt,
+} from '../../belay.ts'
 import { useAnswer } from '../../hooks/use-answer.ts'
-import { revealed } from '../../state/format.ts'
 import { Button } from '../controls/button.tsx'
 import { Dialog } from '../controls/dialog.tsx'
 import { Scroller } from '../controls/scroller.tsx'

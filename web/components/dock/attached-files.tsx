@@ -1,8 +1,8 @@
 import { FileText, Paperclip, X } from 'lucide-react'
 import { memo, type ReactNode, useRef } from 'react'
+import { revealed } from '../../belay.ts'
 import { ATTACHMENT_LIMITS, type Attached, nameOf } from '../../input/attachments.ts'
 import { SCALED_SUFFIX } from '../../input/scale-image.ts'
-import { revealed } from '../../state/format.ts'
 import { IconButton } from '../controls/button.tsx'
 import { imageSource } from '../conversation/attachment.tsx'
 

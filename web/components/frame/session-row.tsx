@@ -3,7 +3,7 @@ import { type KeyboardEvent, type MouseEvent, type ReactNode, useEffect, useRef,
 import { flushSync } from 'react-dom'
 import type { ListedSession } from '../../belay.ts'
 import { sessionLink } from '../../hooks/use-address.ts'
-import { explain } from '../../state/format.ts'
+import { explain } from '../../state/explain.ts'
 import { IconButton } from '../controls/button.tsx'
 
 const STATUS_NAMES = { idle: '', busy: 'Working', retry: 'Retrying', waiting: 'Needs you', stopping: 'Stopping' }

@@ -1,7 +1,6 @@
 import { type ReactNode, useState } from 'react'
-import { type AbandonReport, type Client, folderLabel, groupByFolder } from '../../belay.ts'
+import { type AbandonReport, type Client, folderLabel, groupByFolder, revealed } from '../../belay.ts'
 import { useAttempt } from '../../hooks/use-attempt.ts'
-import { revealed } from '../../state/format.ts'
 import { Button } from '../controls/button.tsx'
 import { Dialog } from '../controls/dialog.tsx'
 

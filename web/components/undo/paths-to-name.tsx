@@ -1,7 +1,6 @@
 import { Undo2 } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
-import { folderLabel, groupByFolder } from '../../belay.ts'
-import { count, revealed } from '../../state/format.ts'
+import { count, folderLabel, groupByFolder, revealed } from '../../belay.ts'
 import { Button } from '../controls/button.tsx'
 
 const PAGE_PATHS = 10

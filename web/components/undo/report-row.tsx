@@ -1,6 +1,5 @@
 import type { ReactNode } from 'react'
-import { folderLabel, hunkRows, type UndoRow } from '../../belay.ts'
-import { revealed } from '../../state/format.ts'
+import { folderLabel, hunkRows, revealed, type UndoRow } from '../../belay.ts'
 import { Button } from '../controls/button.tsx'
 import { DiffTable } from '../conversation/diff-view.tsx'
 

@@ -1,8 +1,15 @@
 import { type ReactNode, useCallback, useMemo, useState } from 'react'
-import { type Client, folderLabel, groupByFolder, type RestoreResult, type TrashItem } from '../../belay.ts'
+import {
+  type Client,
+  count,
+  folderLabel,
+  groupByFolder,
+  type RestoreResult,
+  revealed,
+  type TrashItem,
+} from '../../belay.ts'
 import { useAnswer } from '../../hooks/use-answer.ts'
 import { useAttempt } from '../../hooks/use-attempt.ts'
-import { count, revealed } from '../../state/format.ts'
 import { nameOf } from '../../state/undo.ts'
 import { Button } from '../controls/button.tsx'
 import { Dialog } from '../controls/dialog.tsx'

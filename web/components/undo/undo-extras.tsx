@@ -1,6 +1,5 @@
 import type { ReactNode } from 'react'
-import { isGitPath, type RevertOptions, type RevertPreview } from '../../belay.ts'
-import { count } from '../../state/format.ts'
+import { count, isGitPath, type RevertOptions, type RevertPreview } from '../../belay.ts'
 import { Checkbox } from '../controls/choice.tsx'
 
 /** Each is absent until the person has chosen, so that what an earlier undo was told to keep stays kept. */

@@ -1,7 +1,14 @@
 import { CircleAlert, Redo2, Undo2, X } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
-import { type Client, type RevertedSession, type RevertPreview, type SessionInfo, undoHeadline } from '../../belay.ts'
-import { explain, revealed } from '../../state/format.ts'
+import {
+  type Client,
+  type RevertedSession,
+  type RevertPreview,
+  revealed,
+  type SessionInfo,
+  undoHeadline,
+} from '../../belay.ts'
+import { explain } from '../../state/explain.ts'
 import { pendingUndoText, redoText, type UndoTarget } from '../../state/undo.ts'
 import { Button, IconButton } from '../controls/button.tsx'
 import { Dialog } from '../controls/dialog.tsx'

@@ -1,16 +1,17 @@
 import { type ReactNode, useMemo, useState } from 'react'
 import {
+  count,
   DOUBTFUL_NOTE,
   isGitPath,
   isInFolder,
   noRowsText,
   pathsToName,
   type RevertPreview,
+  revealed,
   type UndoRow,
   undoHeadline,
   undoRows,
 } from '../../belay.ts'
-import { count, revealed } from '../../state/format.ts'
 import { Button } from '../controls/button.tsx'
 import { PathsToName } from './paths-to-name.tsx'
 import { ReportRow } from './report-row.tsx'

@@ -1,7 +1,6 @@
 import type { ReactNode } from 'react'
-import type { PendingChange, PendingPermission } from '../../../belay.ts'
+import { type PendingChange, type PendingPermission, revealed } from '../../../belay.ts'
 import type { Answer } from '../../../hooks/use-answer.ts'
-import { revealed } from '../../../state/format.ts'
 import { DiffView } from '../diff-view.tsx'
 import { ExactText } from '../exact-text.tsx'
 import { Arguments } from './arguments.tsx'

@@ -1,9 +1,9 @@
 import { type ReactNode, useEffect, useEffectEvent, useRef, useState } from 'react'
-import { appendOutput, type CommandInfo } from '../../../belay.ts'
+import { appendOutput, type CommandInfo, count } from '../../../belay.ts'
 import type { SessionCommands } from '../../../hooks/use-commands.ts'
 import { useVisible } from '../../../hooks/use-visible.ts'
 import { terminalText } from '../../../state/calls.ts'
-import { count, explain } from '../../../state/format.ts'
+import { explain } from '../../../state/explain.ts'
 import { Output } from './output.tsx'
 
 const POLL_MS = 500

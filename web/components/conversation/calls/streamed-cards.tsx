@@ -1,8 +1,7 @@
 import { LoaderCircle } from 'lucide-react'
 import { memo, type ReactNode, use } from 'react'
-import { partialArguments, type StreamedCall, stringAt, subjectOf } from '../../../belay.ts'
+import { count, partialArguments, revealed, type StreamedCall, stringAt, subjectOf } from '../../../belay.ts'
 import { argumentRows, headingOf } from '../../../state/calls.ts'
-import { count, revealed } from '../../../state/format.ts'
 import { Fold } from '../../controls/fold.tsx'
 import { StreamedCallsContext } from '../scene.ts'
 import { Output } from './output.tsx'
@@ -37,7 +36,11 @@ const StreamedCard = memo(({ call: { name, text } }: { call: StreamedCall }): Re
             </>
           }
         >
-          <Output label="Arguments so far" text={revealed(body.slice(-SHOWN_CHARACTERS))} follows />
+          <Output
+            label="Arguments so far"
+            text={revealed(body.slice(-SHOWN_CHARACTERS).replaceAll('\r\n', '\n'))}
+            follows
+          />
         </Fold>
       </article>
     </div>
