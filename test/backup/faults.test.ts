@@ -1,5 +1,5 @@
-import { existsSync, readdirSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { existsSync, readdirSync, readlinkSync, symlinkSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
 import Libsql from 'libsql'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { PostgresDatabase } from '../../src/cli/backup/postgres.ts'
@@ -212,6 +212,36 @@ describe('a restore', () => {
     expect(setAside).toHaveLength(1)
     if (idsAside) expect(await idsOf(await open(setAside[0]))).toEqual(idsAside)
   })
+
+  test('keeps the snapshots on the disk that a link leads to', async () => {
+    const { root, worktree, runtime, session } = await project()
+    await turn(session, 'echo second > a')
+    const folder = await backUp(root)
+    await runtime.close()
+    const disk = scratchDir()
+    shell(root, `mv snapshots "${disk}/belay"; ln -s "${disk}/belay" snapshots`)
+
+    const { setAside } = await restore(root, folder)
+    expect(readlinkSync(join(root, 'snapshots'))).toBe(join(disk, 'belay'))
+    expect(setAside.map((path) => dirname(path))).toEqual([root, disk])
+    await undoLast(await (await open(root)).openSession('s'))
+    expect(textIn(worktree, 'a')).toBe('first\n')
+  })
+
+  test.each(['', 'rm sessions.db; touch sessions.db-wal'])(
+    'works through a link to the data folder: %s',
+    async (damage) => {
+      const { root, runtime, session } = await project()
+      await turn(session, 'echo second > a')
+      const folder = await backUp(root)
+      await runtime.close()
+      const link = join(scratchDir(), 'data')
+      symlinkSync(root, link)
+      shell(root, damage)
+      expect((await restore(link, folder)).setAside).toHaveLength(1)
+      expect(await idsOf(await open(link))).toEqual(['s'])
+    },
+  )
 
   test.each(['auto', 'compare'])('of a running turn kills nothing and claims no later file: %s', async (recording) => {
     const { root, worktree, session } = await project(() => ({ recording }))

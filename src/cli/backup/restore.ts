@@ -2,6 +2,7 @@ import { lstat, mkdir, rename, rm, utimes, writeFile } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
 import { BelayError, messageOf } from '../../messages/index.ts'
 import { UNFINISHED_RESTORE } from '../../snapshot/index.ts'
+import { realPathOf } from '../setup/folders.ts'
 import type { Database, Replacement } from './database.ts'
 import { enter } from './enter.ts'
 import { forEach, makeFolder, readOrCopy, sync, unlessMissing } from './files.ts'
@@ -23,7 +24,9 @@ export async function restoreBackup(root: string, database: Database, folder: st
     throw new BelayError('restore-refused', `${folder} is a backup of ${advice} --database-url or BELAY_DATABASE_URL.`)
   }
   const presence = enter(root, 'restore')
-  const snapshots = { path: join(root, 'snapshots'), staged: join(root, 'snapshots.restoring') }
+  // A link may keep the snapshots on another disk, and a rename cannot cross disks.
+  const path = realPathOf(join(root, 'snapshots'))
+  const snapshots = { path, staged: `${path}.restoring` }
   try {
     await database.reserve(manifest.database)
     await rm(snapshots.staged, { recursive: true, force: true })

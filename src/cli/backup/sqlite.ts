@@ -1,11 +1,13 @@
-import { existsSync, realpathSync } from 'node:fs'
+import { existsSync } from 'node:fs'
 import { rm } from 'node:fs/promises'
+import { resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import Libsql from 'libsql'
 import AsyncLibsql from 'libsql/promise'
 import { BelayError, messageOf } from '../../messages/index.ts'
 import { describeBlocker, writersOf } from '../../process/index.ts'
 import { SqliteStore } from '../../store/index.ts'
+import { realPathOf } from '../setup/folders.ts'
 import { type Database, MAYBE_REMOTE, workspaceHostsIn } from './database.ts'
 import type { DatabaseFacts } from './manifest.ts'
 
@@ -21,7 +23,7 @@ export class SqliteDatabase implements Database {
 
   constructor(path: string) {
     // SQLite keeps its log beside the file that a link leads to.
-    this.#path = existsSync(path) ? realpathSync(path) : path
+    this.#path = realPathOf(resolve(path))
     this.stagedAt = `${this.#path}.restoring`
   }
 
