@@ -1,3 +1,4 @@
+export * as bpf from './bpf.ts'
 export * from './foreground/index.ts'
 export { describeBlocker, isRunning, type ProcessIdentity, thisProcess } from './identity.ts'
 export { isolate } from './isolate/isolate.ts'

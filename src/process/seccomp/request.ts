@@ -1,8 +1,9 @@
 import { constants } from 'node:fs'
+import { FIRST_X32_CALL } from '../bpf.ts'
 import { WRITE_FLAGS } from './filter.ts'
 import type { Listener } from './listener.ts'
 import { AT_FDCWD, forgetFolders, resolvePath } from './resolve.ts'
-import { abiOf, FIRST_X32_CALL, type PathArguments, type Syscall } from './syscalls.ts'
+import { abiOf, type PathArguments, type Syscall } from './syscalls.ts'
 import { forgetViews, viewOf } from './views.ts'
 
 /** What a held call is about to do. Its paths are absolute and have no links. One that has no path here is `undefined`. */

@@ -1,5 +1,7 @@
 // The system calls that may change a file, and where each has its paths.
 
+import { ARCHITECTURES } from '../bpf.ts'
+
 /** The positions of a path's arguments: its folder's descriptor, and its name. Either may be missing. */
 export interface PathArguments {
   folder?: number
@@ -71,15 +73,13 @@ export interface Abi {
   calls: ReadonlyMap<number, Syscall>
 }
 
-export const IO_URING_SETUP = 425
 export const OPENAT2 = 437
-/** On x86-64, calls from this number up belong to the x32 ABI. */
-export const FIRST_X32_CALL = 0x40000000
 
 export function abiOf(arch: string): Abi {
   const callsIn = (column: 0 | 1): Map<number, Syscall> =>
     new Map(Object.values(TABLE).flatMap((row) => (row[column] === undefined ? [] : [[row[column], row[2]]])))
-  if (arch === 'x64') return { architecture: 0xc000003e, seccomp: 317, O_TMPFILE: 0o20200000, calls: callsIn(0) }
-  if (arch === 'arm64') return { architecture: 0xc00000b7, seccomp: 277, O_TMPFILE: 0o20040000, calls: callsIn(1) }
+  if (arch === 'x64') return { architecture: ARCHITECTURES.x64, seccomp: 317, O_TMPFILE: 0o20200000, calls: callsIn(0) }
+  if (arch === 'arm64')
+    return { architecture: ARCHITECTURES.arm64, seccomp: 277, O_TMPFILE: 0o20040000, calls: callsIn(1) }
   throw new Error(`it supports x86-64 and arm64, and this is ${arch}`)
 }
