@@ -45,6 +45,14 @@ test('a prompt is stored and the session busy before any worker has it, and queu
   ])
 })
 
+test('a context is refused, since no worker could get it, but a null one counts as none', async () => {
+  const { session, drain } = await setUp(echo())
+  await expect(session.prompt('no', { context: { user: 1 } })).rejects.toMatchObject({ code: 'invalid-option' })
+  const run = await session.prompt('one', { context: null })
+  await drain()
+  expect((await run.result).text).toBe('re one')
+})
+
 test('a worker asks to be called again only while a turn is left', async () => {
   const { session, worker } = await setUp(echo())
   await session.prompt('one')
