@@ -14,7 +14,7 @@ import {
 import { BelayError, LINK_DOWN, messageOf } from '../messages/index.ts'
 
 const MAX_MESSAGE_MB = 128
-export const MAX_MESSAGE_BYTES: number = MAX_MESSAGE_MB * 2 ** 20
+const MAX_MESSAGE_BYTES = MAX_MESSAGE_MB * 2 ** 20
 
 /** Each end says that it is alive this many times in the time that the other will wait. */
 const BEATS = 4

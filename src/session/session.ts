@@ -13,11 +13,9 @@ import type {
   UnrevertOptions,
 } from '../messages/index.ts'
 import {
-  type Cause,
   type ClientResult,
   checkAnswer,
   checkCount,
-  checkOneOf,
   checkResult,
   type DiffOptions,
   type FileDiff,
@@ -33,13 +31,11 @@ import {
   type SessionInfo,
   type SessionState,
   type SessionStatus,
-  STOP_MODES,
   type StopMode,
-  type WaitingCall,
   withBoundedSummary,
 } from '../messages/index.ts'
 import type { Lease } from '../record/index.ts'
-import { checkId, MessageReader, openQuestions, type SessionRecord, statusOf, unlessBusy } from '../record/index.ts'
+import { checkId, MessageReader, type SessionRecord, statusOf, unlessBusy } from '../record/index.ts'
 import { placesChangedAt } from '../snapshot/index.ts'
 import {
   afterFinalizing,
@@ -56,41 +52,23 @@ import {
 import { Answering } from './answers.ts'
 import { Commands, type StartCommandOptions } from './commands.ts'
 import { assertContext } from './context.ts'
-import { removeWaiting, requestStop, setMode } from './control.ts'
-import type { Programs } from './exec/programs.ts'
+import { removeWaiting, setMode } from './control.ts'
 import { type FollowedEvent, Follower, type FollowOptions, stateOf } from './follow/follower.ts'
 import { type ForkOptions, forkSession } from './fork.ts'
 import { readLog } from './log.ts'
 import { moveSession } from './move.ts'
-import { previewChange } from './pending-change.ts'
+import type { SessionParts } from './parts.ts'
+import { pendingIn, previewChange } from './pending.ts'
 import { compensatedByWorker } from './pool/compensations.ts'
-import type { PromptAdmission } from './prompts/admission.ts'
 import type { PromptOptions, ResumeOptions } from './prompts/options.ts'
-import type { Services } from './services.ts'
-import type { Turns } from './turns.ts'
+import { type StopOptions, stopSession } from './stop.ts'
 import { type SessionUpdate, updateSession } from './update.ts'
-
-export interface SessionParts extends Services {
-  turns: Turns
-  programs: Programs
-  prompts: PromptAdmission
-}
 
 export interface MessagePage {
   /** Only the latest this many. */
   limit?: number
   /** Only those before the message with this id, such as the first of the last page. */
   before?: string
-}
-
-export interface StopOptions {
-  cause?: Cause
-  /** With `false`, resolves as soon as the stop is on record. */
-  wait?: boolean
-  /** Leaves the waiting prompts in the session, as `unsent`, until `removeWaiting` or a later stop takes them. */
-  keepUnsent?: boolean
-  /** With `false`, a second `auto` does not force, so the stop is safe to repeat when its answer was lost. */
-  escalate?: boolean
 }
 
 /**
@@ -116,26 +94,8 @@ export class Session<Context = unknown, Output = unknown> {
   }
 
   /** Stops the running turn or an undo's compensations, in whichever process, and hands back the prompts that waited. Resolves once it has ended. */
-  async stop(mode: StopMode = 'auto', options: StopOptions = {}): Promise<{ unsent: PromptInput[] }> {
-    const { cause = { source: 'user' }, wait = true, keepUnsent = false, escalate = true } = options
-    const { store, turns, prompts, records, lifetime } = this.#parts
-    checkOneOf('A stop mode', mode, STOP_MODES)
-    // A run takes a second `auto` as `force`. So without `escalate`, it gets its `auto` from the record.
-    const alreadyStopped = turns.stopLocalRuns(this.id, mode === 'auto' && !escalate ? 'graceful' : mode, cause)
-    const local = turns.of(this.id)
-    const { unsent, runId, info, isParked, isUndoing } = await prompts.inOrder(this.id, () =>
-      requestStop(store, this.id, { mode, cause, alreadyStopped, keepUnsent, escalate }),
-    )
-    if (runId) this.#parts.pool?.nudge(info)
-    // No run is there to see the stop of a parked turn. Reading the session ends it.
-    // The same goes for compensations that no worker has taken yet.
-    if (isParked || isUndoing) await this.#read()
-    if (info.program !== undefined) await this.#parts.programs.stop(this.id, mode, { cause, wait, escalate })
-    if (wait) {
-      await Promise.all(local.map(({ result }) => result))
-      await records.until(this.id, lifetime, ({ turn, lease }) => (turn ? turn.runId !== runId : !lease))
-    }
-    return { unsent: unsent.map(({ input }) => input) }
+  stop(mode: StopMode = 'auto', options: StopOptions = {}): Promise<{ unsent: PromptInput[] }> {
+    return stopSession(this.#parts, this.id, mode, options)
   }
 
   /** Takes one prompt out of those that wait or are unsent. It is not `removed` if its turn has begun, or it is gone. */
@@ -327,14 +287,15 @@ export class Session<Context = unknown, Output = unknown> {
   }
 
   /** The calls that wait for a person's approval. */
-  pendingPermissions(): Promise<PendingPermission[]> {
-    return this.#pending('permission')
+  async pendingPermissions(): Promise<PendingPermission[]> {
+    return pendingIn(await this.#read(), 'permission')
   }
 
   /** What a `write` or an `edit` that waits for approval would do now. It gives nothing for any other request. */
   async pendingChange(requestId: string): Promise<PendingChange | undefined> {
-    const question = (await this.pendingPermissions()).find((pending) => pending.requestId === requestId)
-    return question && previewChange(this.#parts, await this.info(), question)
+    const record = await this.#read()
+    const question = pendingIn(record, 'permission').find((pending) => pending.requestId === requestId)
+    return question && previewChange(this.#parts, structuredClone(record.info), question)
   }
 
   /**
@@ -356,8 +317,8 @@ export class Session<Context = unknown, Output = unknown> {
   }
 
   /** The calls of client tools that wait for their results. */
-  pendingResults(): Promise<PendingPermission[]> {
-    return this.#pending('result')
+  async pendingResults(): Promise<PendingPermission[]> {
+    return pendingIn(await this.#read(), 'result')
   }
 
   /** Gives a client tool's call its result, and resumes the turn like `replyPermission`. */
@@ -388,12 +349,6 @@ export class Session<Context = unknown, Output = unknown> {
   ): Promise<RevertResult> {
     assertContext(this.#parts, options?.context)
     return compensatedByWorker(this.#parts, await this.#undo(work))
-  }
-
-  async #pending(waitsFor: WaitingCall['waitsFor']): Promise<PendingPermission[]> {
-    return openQuestions(await this.#read())
-      .filter(({ durable }) => (durable?.waitsFor ?? 'permission') === waitsFor)
-      .map(({ requestId, callId, name, args }) => ({ requestId, callId, name, args }))
   }
 
   /** A call that a lost link cut off gets its patch first, if the workspace is back. */
