@@ -50,6 +50,20 @@ bothWays("git's state", (way) => {
     expect(await notice()).toMatch(/push/)
   })
 
+  test('hundreds of paths that cannot be undone neither hide a push nor are put down to someone else', async () => {
+    const remote = scratchDir()
+    const { session, turn } = await startRepository(
+      `git init -q --bare ${remote}; git remote add origin ${remote}; git push -qu origin main`,
+      way,
+    )
+    const { messageId, uncovered } = await turn(shell('mkfifo $(seq 250); git commit -qm y --allow-empty; git push -q'))
+    const preview = await session.previewRevert({ messageId })
+    expect.soft(preview.unclaimed).toEqual([])
+    for (const list of [uncovered, preview.uncovered])
+      expect.soft(list.filter(({ message }) => /push/.test(message))).toHaveLength(1)
+    expect(uncovered.map(({ message }) => message)).toContain('Changes to 50 more paths cannot be undone.')
+  })
+
   test("the agent's own later switch of branch is no reason to ask", async () => {
     const { session, turn, state } = await startRepository('', way)
     const before = state()

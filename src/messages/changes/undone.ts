@@ -62,12 +62,22 @@ export function uncoveredIn(messages: readonly Message[]): Uncovered[] {
   return [...new Map(all.map((item) => [`${item.path} ${item.message}`, item])).values()]
 }
 
-/** The first of a long list, and one item that counts the rest. */
+/**
+ * Shortens a long list to the first items of each reason, and one item that counts the rest. Each reason has its own
+ * limit, so that a crowd of unreadable files cannot hide a push.
+ */
 export function firstUncovered(all: Uncovered[]): Uncovered[] {
-  const [next, ...others] = all.slice(MAX_UNCOVERED)
-  if (!next || others.length === 0) return all
-  const message = `Changes to ${others.length + 1} more paths cannot be undone.`
-  return [...all.slice(0, MAX_UNCOVERED), { reason: next.reason, message }]
+  if (all.length <= MAX_UNCOVERED) return all
+  return [...new Set(all.map(({ reason }) => reason))].flatMap((reason) => {
+    const items = all.filter((item) => item.reason === reason)
+    const rest = items.slice(MAX_UNCOVERED)
+    if (rest.length <= 1) return items
+    // An item without a path is about a whole call, or is itself the count of a shortened list.
+    const message = rest.every(({ path }) => path !== undefined)
+      ? `Changes to ${rest.length} more paths cannot be undone.`
+      : `At least ${rest.length} more changes cannot be undone.`
+    return [...items.slice(0, MAX_UNCOVERED), { reason, message }]
+  })
 }
 
 /** Whether anything of a patch stays. A folder that stays only because someone else's file is in it does not count. */

@@ -11,9 +11,6 @@ import { Contents } from './contents.ts'
 import { mayBeMisspelt } from './format.ts'
 import { type History, joined, type Span } from './history.ts'
 
-/** What a patch says of paths that could not be saved. Past this many, it only counts them. */
-const MAX_UNCOVERED = 200
-
 export interface Unchanged {
   path: string
   state?: PathState
@@ -65,12 +62,6 @@ export function changesOf(context: RecordContext, log: string, history: History)
       [...history.uncovered, ...result.uncovered].map((item) => [`${item.path} ${item.message}`, item]),
     ).values(),
   ]
-  const more = uncovered.length - MAX_UNCOVERED
-  if (more > 0)
-    uncovered.splice(MAX_UNCOVERED, more, {
-      reason: 'too-large',
-      message: `Changes to ${more} more paths cannot be undone.`,
-    })
   return { ...result, uncovered }
 }
 

@@ -2,7 +2,7 @@
 
 import { basename, isAbsolute, join } from 'node:path'
 import type { CallChanges, Heads, PathChange } from '../../messages/index.ts'
-import { createdFiles } from '../../messages/index.ts'
+import { createdFiles, firstUncovered } from '../../messages/index.ts'
 import { isFolder } from '../git/modes.ts'
 import { byPath, parentOf } from '../paths.ts'
 import { endCalls, headsOver, shallowest, withoutEmpty } from '../recording/calls.ts'
@@ -54,8 +54,10 @@ export function readLog(
   )
   const { removedWorktree } = logged
   const opening: CallChanges = {
-    ...{ how: 'logged', changes: [], ...first },
-    uncovered: [...logged.uncovered, ...(first?.uncovered ?? [])],
+    how: 'logged',
+    changes: [],
+    ...first,
+    uncovered: firstUncovered([...logged.uncovered, ...(first?.uncovered ?? [])]),
     ...withoutEmpty({ headsBefore }),
     ...(removedWorktree && { removedWorktree }),
   }

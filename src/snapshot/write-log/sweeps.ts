@@ -27,14 +27,15 @@ export function beginSweep(context: RecordContext, id: string): void {
 }
 
 /**
- * Tells a sweep what to leave out. The paths that the log has changes for are in patches already. And the baseline is
- * taken while commands run, so it may hold a temporary file of theirs, or a change that they take back.
+ * Tells a sweep what to leave out. The paths that the commands changed are in patches already, though a patch may only
+ * count those that it cannot undo. And the baseline is taken while commands run, so it may hold a temporary file of
+ * theirs, or a change that they take back.
  */
-export function tellSweep(context: RecordContext, id: string, { files, unchanged }: LoggedChanges): void {
+export function tellSweep(context: RecordContext, id: string, { files, unchanged, uncovered }: LoggedChanges): void {
   try {
     for (const [part, items] of [
       ['unchanged', unchanged],
-      ['logged', [...files.keys()]],
+      ['logged', [...files.keys(), ...uncovered.flatMap(({ path }) => path ?? [])]],
     ] as const) {
       if (items.length > 0) appendFileSync(fileOf(context, id, part), `${JSON.stringify(items)}\n`, { mode: 0o600 })
     }
@@ -60,7 +61,7 @@ export function endSweep(context: RecordContext, id: string, endedAt: number): C
     !logged.has(path) && (!left.has(path) || !isSameState(left.get(path), after))
   const found: CallChanges = {
     changes: [...changes, ...outside].filter(isOthers).filter(wasInTime),
-    uncovered: uncovered.filter(wasInTime),
+    uncovered: uncovered.filter(({ path = '' }) => !logged.has(path)).filter(wasInTime),
     git: Date.now() - endedAt < GIT_LATENESS_MS ? git.filter(({ path }) => !left.has(path)) : [],
   }
   store(context, id, { found })
