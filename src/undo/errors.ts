@@ -1,6 +1,7 @@
 import type { Conflict, SessionInfo } from '../messages/index.ts'
-import { BelayError, NothingChangedError } from '../messages/index.ts'
+import { BelayError, NothingChangedError, toBelayError } from '../messages/index.ts'
 import type { EffectStep, Journal } from '../record/index.ts'
+import { asSentence, listOf, quoted } from './wording.ts'
 
 /** Something needs a decision first. Nothing was changed. */
 export class RevertConflictError extends BelayError {
@@ -55,11 +56,14 @@ export function rolledBackInPart(code: string, why: string, paths: readonly stri
   return new BelayError(code, `${asSentence(why)} ${left}`, { cause })
 }
 
-export function asSentence(text: string): string {
-  return /[.?]$/.test(text) ? text : `${text}.`
-}
-
-/** Names the first `most` items, and counts the rest. */
-export function listOf(items: readonly string[], most: number): string {
-  return items.slice(0, most).join(', ') + (items.length > most ? ` and ${items.length - most} more` : '')
+/** A refusal says that nothing was changed, but the commands that were ended for the undo do not start again. */
+export function namingEnded(error: unknown, scripts: readonly string[]): BelayError {
+  const refusal = toBelayError(error, 'snapshot-failed')
+  const names = listOf(scripts.map(quoted), 3)
+  const subject = scripts.length > 1 ? `The background commands ${names} have` : `The background command ${names} has`
+  const message = `${asSentence(refusal.message)} ${subject} been ended all the same.`
+  // Callers look at a conflict's class and files. Any other error may be shared with other work, and is not edited.
+  return refusal instanceof RevertConflictError
+    ? Object.assign(refusal, { message })
+    : new BelayError(refusal.code, message, { cause: error })
 }

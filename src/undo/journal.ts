@@ -6,11 +6,12 @@ import type { UndoOperations } from '../snapshot/index.ts'
 import { commitJournal, withoutJournal } from './commit.ts'
 import { skippedStay } from './effects/plan.ts'
 import { stepsLeft, withStepSkipped } from './effects/steps.ts'
-import { asSentence, halfDone, listOf, previewStale, rolledBackInPart } from './errors.ts'
+import { halfDone, previewStale, rolledBackInPart } from './errors.ts'
 import { kindsOf } from './kinds/index.ts'
 import { allUnknown } from './operations.ts'
 import { boundariesOf, markOf, withSomeFiles } from './plan/boundaries.ts'
 import { withoutUnreported } from './unreported.ts'
+import { asSentence, listOf } from './wording.ts'
 
 const OUT_OF_REACH =
   'The files could not be reached. Side files named .belay-* or .git.belay-* may be left among them, and lock files in .git.'

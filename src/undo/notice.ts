@@ -1,8 +1,8 @@
 // What the model is told of an undo, with the next prompt.
 import type { Message } from '../messages/index.ts'
 import { appliedPatches, groupByFolder, hasChangesInEffect, isGitPath, uncoveredIn } from '../messages/index.ts'
-import { listOf } from './errors.ts'
 import { changedPaths } from './plan/report.ts'
+import { listOf } from './wording.ts'
 
 const MAX_NAMED = 50
 

@@ -36,14 +36,13 @@ import { diffsWithin, netSummary } from './diffs.ts'
 import { type EffectsPlan, planEffects } from './effects/plan.ts'
 import { agentOf, type Compensator, needsContext, runCompensations } from './effects/run.ts'
 import { stepsLeft, withNewAttempt, withStepSkipped } from './effects/steps.ts'
-import { cannotCompensate, unfinishedUndo } from './errors.ts'
+import { cannotCompensate, namingEnded, unfinishedUndo } from './errors.ts'
 import { finalizeRevert, needsFinalizing } from './finalize.ts'
 import { abandonJournal, carryOutJournal } from './journal.ts'
 import { writeMarks } from './marks.ts'
 import { requireTracker, undoOperationsOf } from './operations.ts'
 import { withOnlyCopies } from './plan/only-copies.ts'
-import type { Plan } from './plan/plan.ts'
-import { planUndo } from './plan/plan.ts'
+import { planUndo, runsOf, type StartedCommand } from './plan/plan.ts'
 import { messagesForUndo } from './plan/reach.ts'
 import { ranUnrecorded, UNRECORDED } from './plan/report.ts'
 import type { Selection } from './plan/selection.ts'
@@ -80,6 +79,10 @@ export interface ResumeUndoOptions<Context = unknown> extends WithContext<Contex
   skip?: boolean | string
 }
 
+/** The commands that have to be ended first, or else the stored undo. That has no `event` if there is nothing to do. */
+type Prepared =
+  { toEnd: StartedCommand[] } | { report: RevertPreview; event?: SessionEvent; agent?: ToolOwner | undefined }
+
 const NO_COMPENSATOR: Compensator = {
   agent: () => Promise.reject(new BelayError('no-agent', 'There is no agent here. Use a runtime, which has one.')),
 }
@@ -108,7 +111,11 @@ export class SessionUndo implements TurnUndo {
     const messages = this.tracker && direction === 'undo' ? await withFindings(record, stored, this.operations) : stored
     const selection = await this.#select(direction, record, messages, options)
     const { calls, problem } = await this.#planCalls(record, messages, selection, options)
-    const { report } = await planUndo(this, record, selection, calls, { ...options, willApply: false })
+    const { report } = await planUndo(this, record, selection, calls, {
+      ...options,
+      willApply: false,
+      ended: undefined,
+    })
     if (!problem) return report
     return { ...report, notes: [...report.notes, `The calls cannot be compensated from here. ${problem.message}`] }
   }
@@ -210,12 +217,30 @@ export class SessionUndo implements TurnUndo {
     direction: 'undo' | 'redo',
     options: RevertOptions & WithContext,
   ): Promise<RevertResult> {
-    const { context } = options
-    if (repeatsUnfinished(lease.record, direction, options)) return this.resume(lease, { context })
+    if (repeatsUnfinished(lease.record, direction, options)) return this.resume(lease, { context: options.context })
     await this.recoverOrRefuse(lease)
     await lease.catchUp()
+    return this.#planAndApply(lease, direction, options)
+  }
+
+  /** If background commands have to be ended first, it ends them and starts again, with their scripts in `ended`. */
+  async #planAndApply(
+    lease: Lease,
+    direction: 'undo' | 'redo',
+    options: RevertOptions & WithContext,
+    ended?: string[],
+  ): Promise<RevertResult> {
     if (this.tracker && direction === 'undo') await collectFollowUps(lease, this.operations)
-    const { report, event, agent } = await this.#storeJournal(lease, direction, options)
+    const prepared = await this.#prepare(lease, direction, options, ended)
+    if ('toEnd' in prepared) {
+      await this.operations().endCommands(runsOf(prepared.toEnd))
+      // A command may write as it is ended, so even its patches have to be collected again.
+      const scripts = prepared.toEnd.map(({ command }) => command)
+      return this.#planAndApply(lease, direction, options, scripts).catch((error: unknown) => {
+        throw namingEnded(error, scripts)
+      })
+    }
+    const { report, event, agent } = prepared
     if (!event) return { ...lease.record.info, report }
     await carryOutJournal(lease, { operations: this.operations, isRecovery: false })
     // The files have changed, so this must not reject. The marks stay in the record, and the next read writes them.
@@ -223,20 +248,21 @@ export class SessionUndo implements TurnUndo {
 
     lease.log(event)
     guarded('An event publisher', () => this.#options.publish?.(event))
-    await runCompensations(lease, { compensator: this.#compensator, agent, context })
+    await runCompensations(lease, { compensator: this.#compensator, agent, context: options.context })
     this.#markReported(lease)
     return { ...lease.record.info, report }
   }
 
   /**
-   * Plans, and stores the journal. There is no `event` if there is nothing to do. It is a method of its own so that the
+   * Plans, refuses a plan that may not be carried out, and stores the journal. It is a method of its own so that the
    * messages and the plan, which may be large, are let go of before the journal is carried out.
    */
-  async #storeJournal(
+  async #prepare(
     lease: Lease,
     direction: 'undo' | 'redo',
     options: RevertOptions & WithContext,
-  ): Promise<{ report: RevertPreview; event?: SessionEvent; agent?: ToolOwner | undefined }> {
+    ended: string[] | undefined,
+  ): Promise<Prepared> {
     const { record } = lease
     const messages = await messagesForUndo(new MessageReader(lease.store, lease.sessionId), record, options)
     const selection = await this.#select(direction, record, messages, options)
@@ -246,13 +272,17 @@ export class SessionUndo implements TurnUndo {
     const { calls, agent, problem } = await this.#planCalls(record, messages, selection, options)
     if (problem) throw cannotCompensate(calls.steps, problem)
     if (needsContext(calls.steps, options.context)) throw contextRequired(direction)
-    const { report, journal } = await this.#checkedPlan(record, selection, calls, options)
+    const request = { ...options, willApply: true, ended }
+    const { report, journal, toEnd } = await planUndo(this, record, selection, calls, request)
+    // A running command may be rewriting its files all the time, so the token's files are checked once it has ended.
+    assertAllowed(report, options, toEnd.length === 0)
+    if (toEnd.length > 0) return { toEnd }
     const messageId = (journal.revert ?? record.info.revert)?.messageId
     if (messageId === undefined) return { report }
 
     const undone = await this.#diffOfUndone(journal.revert ? revertsAfter(record.reverts ?? [], journal) : [])
-    const request = { messageId: options.messageId, only: options.only, paths: options.paths }
-    const stored = { ...journal, summary: totalOf(undone), unreported: { request, report } }
+    const asked = { messageId: options.messageId, only: options.only, paths: options.paths }
+    const stored = { ...journal, summary: totalOf(undone), unreported: { request: asked, report } }
     await lease.flush((record) => ({ record: { ...record, journal: stored } }))
     return { report, agent, event: { type: 'session.diff', messageId, ...diffEventFields(undone), revert: true } }
   }
@@ -285,24 +315,6 @@ export class SessionUndo implements TurnUndo {
     } catch (error) {
       return { calls, problem: toBelayError(error, 'no-agent') }
     }
-  }
-
-  /** Plans, and refuses if the plan may not be carried out. Background commands are ended only if it may. */
-  async #checkedPlan(
-    record: SessionRecord,
-    selection: Selection,
-    calls: EffectsPlan,
-    options: RevertOptions,
-  ): Promise<Plan> {
-    const plan = (): Promise<Plan> => planUndo(this, record, selection, calls, { ...options, willApply: true })
-    const first = await plan()
-    // A running command may be rewriting its files all the time, so the token's files are checked once it has ended.
-    assertAllowed(first.report, options, first.endingRuns.length === 0)
-    if (first.endingRuns.length === 0) return first
-    await this.operations().endCommands(first.endingRuns)
-    const second = await plan()
-    assertAllowed(second.report, options, true)
-    return { ...second, report: { ...second.report, effects: first.report.effects } }
   }
 
   /** What the pending revert has really taken out of the worktree, as the agent's changes. */

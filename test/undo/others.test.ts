@@ -167,6 +167,38 @@ bothWays('background commands', (way) => {
       ),
     ])
   })
+
+  /** A turn that changes `a`, and leaves a server running that runs `farewell` when it is ended. */
+  async function withServer(farewell) {
+    const ready = `${scratchDir()}/ready`
+    const project = await startProject({ a: 'a\n' }, way)
+    const { messageId } = await project.turn(
+      shell(`trap '${farewell}; exit' TERM; : > ${ready}; sleep 600 & wait`, { background: true }),
+      shell(`until [ -e ${ready} ]; do sleep 0.01; done; echo agent > a`),
+    )
+    return { ...project, messageId }
+  }
+
+  test('that were ended are named by an undo that then has to refuse', async () => {
+    const { session, messageId, read } = await withServer('echo bye > a')
+    await expect(session.revert({ messageId })).rejects.toMatchObject({
+      code: 'revert-conflict',
+      files: ['a'],
+      message: expect.stringMatching(/The background command "trap .*" has been ended all the same\.$/),
+    })
+    expect(read('a')).toBe('bye\n')
+  })
+
+  test.skipIf(way === COMPARED)('leave in the report what they write as they are ended', async () => {
+    const { session, messageId, read } = await withServer('echo bye > state')
+    const { report } = await session.revert({ messageId, expect: (await session.previewRevert({ messageId })).token })
+    expect([read('a'), read('state')]).toEqual(['a\n', 'bye\n'])
+    expect(report).toMatchObject({
+      complete: false,
+      stays: [{ path: 'state', reason: 'background' }],
+      effects: [{ kind: 'background-command' }],
+    })
+  })
 })
 
 describe('files that are open', () => {

@@ -2,7 +2,7 @@
 import type { EffectPart, Message } from '../../messages/index.ts'
 import { describeCall, effectsIn, partsOf } from '../../messages/index.ts'
 import type { EffectState, SessionRecord } from '../../record/index.ts'
-import { listOf } from '../errors.ts'
+import { listOf } from '../wording.ts'
 import { isUndone, isUntold, stateOf } from './states.ts'
 
 /** Of each tool, so that many calls of one cannot crowd out another's. */

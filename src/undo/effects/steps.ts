@@ -1,7 +1,7 @@
 // How the record changes as a journal's compensations are done, fail or are skipped.
 import type { EffectStep, SessionRecord } from '../../record/index.ts'
 import { withoutJournal } from '../commit.ts'
-import { asSentence } from '../errors.ts'
+import { asSentence } from '../wording.ts'
 import { skippedStay } from './plan.ts'
 import { isUndone, stateOf, withStates } from './states.ts'
 

@@ -4,8 +4,8 @@ import { posix } from 'node:path'
 import type { Message, PatchPart, PathChange, ToolPart } from '../../messages/index.ts'
 import { callsIn, foldedNames, LOCK_FILES, mayHaveRun, patchesIn } from '../../messages/index.ts'
 import type { SnapshotTracker } from '../../snapshot/index.ts'
-import { listOf } from '../errors.ts'
 import { BASIC_FILE_SYSTEM_NOTE } from '../operations.ts'
+import { listOf, quoted } from '../wording.ts'
 
 interface NotesInput {
   messages: readonly Message[]
@@ -61,8 +61,4 @@ export function reinstallNotes(changes: readonly PathChange[], unwatched: readon
     if (!(posix.isAbsolute(path) || unwatched.includes(folder))) return []
     return `${path} changes, but ${folder} does not, so it needs installing again. Run ${lock.command}.`
   })
-}
-
-export function quoted(command: string): string {
-  return JSON.stringify(command.length > 80 ? `${command.slice(0, 80)}…` : command)
 }

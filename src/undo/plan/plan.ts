@@ -22,8 +22,17 @@ export interface Plan {
   report: RevertPreview
   /** It lacks only its summary. */
   journal: Omit<Journal, 'summary'>
-  /** The runs whose background commands are ended first. */
-  endingRuns: string[]
+  /** The background commands that have to be ended first. */
+  toEnd: StartedCommand[]
+}
+
+export type StartedCommand = NonNullable<PatchPart['background']>[number]
+
+interface PlanOptions extends Pick<RevertOptions, 'onConflict' | 'paths'> {
+  /** False for a preview. */
+  willApply: boolean
+  /** The scripts of the background commands that this undo has ended already. */
+  ended: string[] | undefined
 }
 
 /** Works out an undo or a redo, and its report. It changes nothing. */
@@ -32,14 +41,14 @@ export async function planUndo(
   record: SessionRecord,
   selection: Selection,
   calls: EffectsPlan,
-  { onConflict, paths, willApply }: Pick<RevertOptions, 'onConflict' | 'paths'> & { willApply: boolean },
+  { onConflict, paths, willApply, ended }: PlanOptions,
 ): Promise<Plan> {
   if (onConflict !== undefined) checkOneOf('onConflict', onConflict, ['skip', 'overwrite'])
   const { operations } = planner
   const { direction, mark, choices, messages, takeBack } = selection
   const steps = await stepsOf(record, selection, operations)
-  const commands = paths ? [] : await runningCommands(planner, messages)
-  const endingRuns = [...new Set(commands.map(({ runId }) => runId))]
+  const toEnd = paths || ended ? [] : await runningCommands(planner, messages)
+  const endingRuns = runsOf(toEnd)
   const worktreeMode = takeBack.find(({ removedWorktree }) => removedWorktree)?.removedWorktree
 
   const request = { direction, steps, onConflict, willApply, endingRuns, mayCreateWorktree: worktreeMode !== undefined }
@@ -52,12 +61,12 @@ export async function planUndo(
     ),
   ]
   const skipped = planned.conflicts.flatMap(({ path, resolution }) => (resolution === 'skip' ? path : []))
-  const ending = commands.map(({ command }) => command)
+  const ending = ended ?? toEnd.map(({ command }) => command)
   const emptied = await emptiedFolders(selection, operations)
   const files = digestOf([planned.digest, emptied])
   const rounds = calls.steps.map(({ effect, round }, at) => [effect.id, round, calls.effects[at]?.canRedo])
   return {
-    endingRuns,
+    toEnd,
     report: {
       ...reportOf({
         selection,
@@ -72,7 +81,12 @@ export async function planUndo(
       token: [digestOf([direction, mark, selection.undone, messages.at(-1)?.id, ...rounds]), files].join('.'),
     },
     journal: {
-      ...{ id: newId('undo'), why: direction, changes: planned.changes, git: planned.gitSteps, undone, gitStays },
+      id: newId('undo'),
+      why: direction,
+      changes: planned.changes,
+      git: planned.gitSteps,
+      undone,
+      gitStays,
       overwritten: planned.conflicts.flatMap(({ path, resolution }) => (resolution === 'overwrite' ? path : [])),
       repositories: steps.repositories,
       ...(calls.steps.length > 0 && { effects: { steps: calls.steps, epoch: record.epoch } }),
@@ -121,13 +135,16 @@ export function withPathsAsBefore({ before, after }: Selection['undone'], paths:
   return Object.fromEntries(entries.filter(([, paths]) => paths.length > 0))
 }
 
+export function runsOf(commands: readonly StartedCommand[]): string[] {
+  return [...new Set(commands.map(({ runId }) => runId))]
+}
+
 async function runningCommands(
   { tracker, operations }: Planner,
   messages: readonly Message[],
-): Promise<NonNullable<PatchPart['background']>> {
+): Promise<StartedCommand[]> {
   const started = tracker ? patchesIn(messages).flatMap(({ background = [] }) => background) : []
-  const running =
-    started.length > 0 ? await operations().runsWithCommands([...new Set(started.map(({ runId }) => runId))]) : []
+  const running = started.length > 0 ? await operations().runsWithCommands(runsOf(started)) : []
   return started.filter(({ runId }) => running.includes(runId))
 }
 

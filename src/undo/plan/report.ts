@@ -18,7 +18,8 @@ import {
 import type { SnapshotTracker } from '../../snapshot/index.ts'
 import type { EffectsPlan } from '../effects/plan.ts'
 import type { KindPlan } from '../kinds/kind.ts'
-import { notesOf, quoted } from './notes.ts'
+import { quoted } from '../wording.ts'
+import { notesOf } from './notes.ts'
 import { onlyWrittenLate } from './on-request.ts'
 import type { Selection } from './selection.ts'
 
