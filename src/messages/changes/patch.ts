@@ -23,21 +23,24 @@ export interface PathChange {
   private?: true
 }
 
+export const UNCOVERED_REASONS = [
+  'ignored',
+  'too-large',
+  'too-many-files',
+  'outside-worktree',
+  'unreadable',
+  'snapshot-failed',
+  'abandoned',
+  'git',
+  'irreversible',
+  'no-undo',
+] as const
+
 /** Something that may have changed and that undo cannot take back. */
 export interface Uncovered {
   /** Absent where it is about the whole call. */
   path?: string
-  reason:
-    | 'ignored'
-    | 'too-large'
-    | 'too-many-files'
-    | 'outside-worktree'
-    | 'unreadable'
-    | 'snapshot-failed'
-    | 'abandoned'
-    | 'git'
-    | 'irreversible'
-    | 'no-undo'
+  reason: (typeof UNCOVERED_REASONS)[number]
   message: string
 }
 

@@ -16,6 +16,7 @@ import type {
   TrashItem,
   Uncovered,
 } from '../../messages/index.ts'
+import { UNCOVERED_REASONS } from '../../messages/index.ts'
 import type {
   DiskUse,
   FilePlan,
@@ -48,15 +49,7 @@ const gitChange = shape<GitChange>({ path, before: name.optional(), after: name.
 const uncovered = z.array(
   shape<Uncovered>({
     path: path.optional(),
-    reason: z.enum([
-      'ignored',
-      'too-large',
-      'too-many-files',
-      'outside-worktree',
-      'unreadable',
-      'snapshot-failed',
-      'git',
-    ]),
+    reason: z.enum(UNCOVERED_REASONS),
     message: sentence,
   }),
 )

@@ -16,6 +16,7 @@ import type {
   Uncovered,
   UnrevertOptions,
 } from '../../messages/index.ts'
+import { UNCOVERED_REASONS } from '../../messages/index.ts'
 import { count, describing, fileDiff, id, paths, revertMark, session } from './schemas.ts'
 
 export const path = z.string().max(4_096)
@@ -47,18 +48,7 @@ const uncovered = describing<Uncovered>()(
   z
     .object({
       path: z.string().optional(),
-      reason: z.enum([
-        'ignored',
-        'too-large',
-        'too-many-files',
-        'outside-worktree',
-        'unreadable',
-        'snapshot-failed',
-        'abandoned',
-        'git',
-        'irreversible',
-        'no-undo',
-      ]),
+      reason: z.enum(UNCOVERED_REASONS),
       message: z.string(),
     })
     .openapi('Uncovered'),
