@@ -2,7 +2,16 @@ import { imageMeta } from 'image-meta'
 import { describe, expect, it } from 'vitest'
 import { textOf } from '../../src/messages/index.ts'
 import { startNetwork } from './network.ts'
-import { CHROMIUM, call, describeInBothBrowsers, eventually, openTab, startServer, useBrowser } from './support.ts'
+import {
+  CHROMIUM,
+  call,
+  describeInBothBrowsers,
+  eventually,
+  openTab,
+  PAUSE,
+  startServer,
+  useBrowser,
+} from './support.ts'
 
 const CREATE = /^POST \/api\/sessions$/
 const PROMPT = /^POST .*\/prompt$/
@@ -219,6 +228,34 @@ describeInBothBrowsers('typing and stopping on a bad network', (open) => {
 
 describe.skipIf(!CHROMIUM)('the message box and its buttons, in Chromium', () => {
   const open = useBrowser()
+
+  it('follows seven sessions in seven visible pages, and still has a connection for a stop and a prompt', async () => {
+    const server = await startServer([...Array(7).fill({ text: ['Once ', PAUSE, 'upon a'], hold: true }), 'Hello'], {
+      inMemory: true,
+    })
+    const tabs = []
+    while (tabs.length < 7) {
+      const { id } = await server.client.createSession()
+      await server.client.prompt(id, { text: 'A story' })
+      const link = `${server.link}&session=${id}`
+      const tab = await (tabs[0]
+        ? openTab(tabs[0].page.context(), link)
+        : open(link, { viewport: { width: 400, height: 400 } }))
+      await tab.sees(/^Once$/)
+      expect(await tab.page.evaluate(() => document.hidden)).toBe(false)
+      tabs.push(tab)
+    }
+    server.resume()
+    for (const { sees } of tabs) await sees('Once upon a')
+
+    // The first page polls, and the last one holds a stream.
+    for (const { button, sees } of [tabs[6], tabs[0]]) {
+      await button('Stop').click()
+      await sees('Stopped.')
+    }
+    await tabs[0].say('Hi')
+    await tabs[0].sees('Hello')
+  }, 600_000)
 
   it('does not start a prompt again that arrived unheard, and was stopped from elsewhere', async () => {
     const { server, network, page, say, sees, lists, sessions, turns } = await startChat(open, [STORY])

@@ -138,6 +138,13 @@ describe("the web chat's state", () => {
   })
 })
 
+it('keeps the same state when a new connection repeats it, so that a page that polls asks for nothing else', () => {
+  const updated = (title) => ({ type: 'session.updated', info: { title }, waiting: [], permissions: {} })
+  const live = applyLive(NOT_LOADED, updated('Plan'))
+  expect(applyLive(live, updated('Plan'))).toBe(live)
+  expect(applyLive(live, updated('Other')).info).toEqual({ title: 'Other' })
+})
+
 it("tells a call that waits for a client's result from one that is queued", () => {
   const calls = [{ status: 'pending', resultRequest: 'req_1' }, { status: 'pending' }]
   expect(calls.map((call) => stateOf(call, false, false))).toEqual(['on-client', 'pending'])

@@ -11,7 +11,8 @@ import { KILL_GRACE_MS } from '../support/runs.ts'
 import { scratchDir } from '../support/scratch.ts'
 import { startRuntime } from '../support/sessions.ts'
 
-export const WAIT_MS = 20_000
+/** This only ends a test that hangs. It is long so that a busy machine never reaches it. */
+export const WAIT_MS = 60_000
 const TOKEN = 'a+token/for&the%20web=='
 
 const which = (program) => spawnSync('which', [program], { encoding: 'utf8' }).stdout?.trim()

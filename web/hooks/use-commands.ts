@@ -19,10 +19,7 @@ export interface SessionCommands {
 
 const NONE: CommandInfo[] = []
 
-/**
- * Asks for the list again and again, and does not use `watchCommands`. A browser opens six connections to a server, and
- * each visible tab holds one for its events. With a second one each, three windows would leave none for Stop.
- */
+/** Polls the list, since `watchCommands` would hold one of the few connections that `useStreamSlot` keeps free for Stop. */
 export function useCommands(client: Client, sessionId: string | undefined, live: Live): SessionCommands {
   const [known, setKnown] = useState({ sessionId, list: NONE })
   const [round, setRound] = useState(0)

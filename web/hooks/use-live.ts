@@ -3,6 +3,7 @@ import type { Client } from '../belay.ts'
 import { fetchEarlier, needsBoundary, PAGE_MESSAGES } from '../state/earlier.ts'
 import { explain } from '../state/explain.ts'
 import { applyLive, type Live, NOT_LOADED } from '../state/live.ts'
+import { useStreamSlot } from './use-stream-slot.ts'
 import { useVisible } from './use-visible.ts'
 
 export interface Followed {
@@ -17,13 +18,15 @@ export interface Followed {
 
 /** How many messages are loaded at a time in the search for where an undo begins. */
 const SEARCH_MESSAGES = 500
+/** How long a page that may not hold a stream open waits before it catches up again. */
+const POLL_MS = 500
 
 /** Follows a session from its tail, and renders at most once a frame. */
 export function useLive(client: Client, id: string | undefined): Followed & { loadEarlier(): Promise<void> } {
   const [shown, setShown] = useState<Followed>({ id, live: NOT_LOADED })
   const latest = useRef(shown)
-  // A browser opens six connections to a server. If hidden tabs held them all, Stop could not be sent.
   const visible = useVisible()
+  const mayHoldStream = useStreamSlot(visible && id !== undefined)
 
   useEffect(() => {
     if (latest.current.id !== id) latest.current = { id, live: NOT_LOADED }
@@ -40,7 +43,7 @@ export function useLive(client: Client, id: string | undefined): Followed & { lo
         setShown(latest.current)
       })
     }
-    async function follow(sessionId: string): Promise<void> {
+    async function readEvents(sessionId: string): Promise<void> {
       const events = client.events(sessionId, {
         signal,
         tail: PAGE_MESSAGES,
@@ -49,6 +52,14 @@ export function useLive(client: Client, id: string | undefined): Followed & { lo
       })
       for await (const event of events) {
         update({ live: applyLive(latest.current.live, event), after: event.id ?? latest.current.after })
+        // Each connection has this event as soon as it has caught up.
+        if (!mayHoldStream && event.type === 'session.updated') return
+      }
+    }
+    async function follow(sessionId: string): Promise<void> {
+      while (!signal.aborted) {
+        await readEvents(sessionId)
+        await new Promise((resolve) => setTimeout(resolve, POLL_MS))
       }
     }
     follow(id).catch((error: unknown) => update({ failure: explain(error), reconnecting: false }))
@@ -56,7 +67,7 @@ export function useLive(client: Client, id: string | undefined): Followed & { lo
       controller.abort()
       cancelAnimationFrame(frame)
     }
-  }, [client, id, visible])
+  }, [client, id, visible, mayHoldStream])
 
   const loadEarlier = useCallback(
     async (count = PAGE_MESSAGES): Promise<void> => {

@@ -61,10 +61,17 @@ export function applyLive(before: Live, event: AgentEvent): Live {
       return isShown ? live : { ...live, notices: [...live.notices, event.message] }
     }
     case 'session.updated':
-      return { ...live, info: event.info, waiting: event.waiting, permissions: event.permissions }
+      // Each new connection repeats it, and a new `info` would make the page ask for the log again.
+      return JSON.stringify(stateOf(event)) === JSON.stringify(stateOf(before))
+        ? before
+        : { ...live, ...stateOf(event) }
     default:
       return live
   }
+}
+
+function stateOf({ info, waiting, permissions }: Partial<SessionState>): Partial<SessionState> {
+  return { info, waiting, permissions }
 }
 
 /** A new tail keeps the turns that were loaded before it, so that a person who reads those does not lose their place. */
