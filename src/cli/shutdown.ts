@@ -1,4 +1,4 @@
-import type { Conversation } from './conversation.ts'
+import type { Conversation } from './conversation/conversation.ts'
 import { EXIT } from './exit.ts'
 
 type Reason = 'SIGINT' | 'SIGTERM' | 'SIGHUP' | 'SIGPIPE'
@@ -25,7 +25,7 @@ export class Shutdown {
     this.exitCode ??= EXIT[reason]
     if (reason === 'SIGINT') this.#conversation.stop('force')
     // The command awaits the same closing, and reports its failure.
-    else this.#conversation.close().catch(() => {})
+    else this.#conversation.current.close().catch(() => {})
     this.#controller.abort()
   }
 }

@@ -1,6 +1,6 @@
 import { beginsTurn, textOf } from '../../messages/index.ts'
 import type { Session } from '../../session/index.ts'
-import type { Conversation } from '../conversation.ts'
+import type { Conversation } from '../conversation/conversation.ts'
 import { howToFinishInChat, pendingUndo } from '../history/advice.ts'
 import { historyOf } from '../history/turns.ts'
 import { isNotice } from '../render/prompts.ts'

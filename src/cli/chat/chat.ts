@@ -1,11 +1,11 @@
 import { once } from 'node:events'
 import { type EventOf, type Message, messageOf, textOf } from '../../messages/index.ts'
+import type { WhenBusy } from '../conversation/waiting.ts'
 import { oneLine } from '../render/calls.ts'
 import { notSent, printPrompt } from '../render/prompts.ts'
 import { renderTurn, type TurnEvent } from '../render/turn.ts'
 import type { Setup } from '../setup/index.ts'
 import { clean, style, type Terminal } from '../terminal/index.ts'
-import type { WhenBusy } from '../waiting.ts'
 import { showArrival } from './arrival.ts'
 import { Background } from './background.ts'
 import type { ChatControls } from './controls.ts'
@@ -42,10 +42,8 @@ export class Chat {
     const terminal = this.#terminal
     const left = once(this.#leaving.signal, 'abort')
     shutdown.signal.addEventListener('abort', this.#leave)
-    conversation
-      .on('event', (event) => this.#show(event))
-      .on('unsent', (prompts) => this.#handBack(prompts))
-      .on('session', () => this.#watchBackground())
+    conversation.on('event', (event) => this.#show(event)).on('unsent', (prompts) => this.#handBack(prompts))
+    conversation.current.on('change', () => this.#watchBackground())
     this.#watchBackground()
     await this.#arrive()
 
@@ -69,8 +67,8 @@ export class Chat {
     await terminal.holdKeys(() => this.#loadCommands())
 
     if (!shutdown.signal.aborted) await left
-    await conversation.close()
-    const unsent = [...conversation.waiting.takeAll(), this.#cleared, terminal.draft.take()]
+    await conversation.current.close()
+    const unsent = [...conversation.waiting.forgetAll(), this.#cleared, terminal.draft.take()]
     for (const prompt of unsent.filter(Boolean)) terminal.screen.print(notSent(prompt))
   }
 
@@ -200,7 +198,7 @@ export class Chat {
     const id = conversation.waiting.all.at(-1)?.id
     if (id === undefined) return
     claim()
-    conversation
+    conversation.waiting
       .takeBack(id)
       .then((isBack) => isBack || this.#terminal.screen.print(style('dim', 'That prompt no longer waits.')))
       .catch(this.#showError)

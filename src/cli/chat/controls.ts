@@ -1,4 +1,4 @@
-import type { Conversation } from '../conversation.ts'
+import type { Conversation } from '../conversation/conversation.ts'
 import type { ModelChoice } from '../setup/agent/model-choice.ts'
 import type { Output } from '../terminal/index.ts'
 import type { PickerOptions } from '../terminal/picker.ts'

@@ -21,7 +21,7 @@ export async function modelInChat(chat: ChatControls, argument: string): Promise
   if (name === undefined) return output.print(`The model is ${describe(model)}.\nTo switch: /model PROVIDER/ID`)
 
   // The switch is queued like a prompt, so that a prompt typed just after it goes to the new model.
-  await conversation.withRuntime(async () => {
+  await conversation.current.inOrder(async () => {
     const before = model.settings
     await model.switchTo(name, parsed.flags).catch((error: unknown) => {
       const message = messageOf(error).replace('Use --model ', 'Use /model ')

@@ -9,7 +9,7 @@ import {
 } from '../../messages/index.ts'
 import type { Session } from '../../session/index.ts'
 import { askAt } from '../approval.ts'
-import { hasParkedTurn } from '../busy.ts'
+import { hasParkedTurn } from '../conversation/busy.ts'
 import { stopLines } from '../render/account.ts'
 import { readForRecap } from '../render/recap.ts'
 import type { TurnEvent } from '../render/turn.ts'
@@ -33,7 +33,7 @@ export async function attendParked(turn: ParkedTurn): Promise<void> {
   const { terminal, setup, session } = turn
   const { conversation } = setup
   const { screen } = terminal
-  while (await conversation.withRuntime((runtime) => hasParkedTurn(session, runtime))) {
+  while (await conversation.current.inOrder((runtime) => hasParkedTurn(session, runtime))) {
     const [questions, results] = [await session.pendingPermissions(), await session.pendingResults()]
     // It has all its answers, and a cluster's worker is about to take it.
     if (questions.length + results.length === 0) break
@@ -99,7 +99,7 @@ async function ask(
 async function resume({ setup, session, resuming }: ParkedTurn, replies: Map<string, PermissionReply>): Promise<void> {
   resuming(await lastTurnOf(session))
   // A stop that was pressed before the last answer comes first.
-  await setup.conversation.withSession(async () => {})
+  await setup.conversation.current.withSession(async () => {})
   const given = [...replies].map(([requestId, reply]) =>
     session.replyPermission(requestId, reply).catch((error: unknown) => {
       // A stop or a denial has withdrawn the question.

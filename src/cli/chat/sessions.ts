@@ -26,7 +26,7 @@ export async function resumeInChat(chat: ChatControls, named: string): Promise<v
 }
 
 async function pickSession({ conversation, output, pick }: ChatControls): Promise<string | undefined> {
-  const sessions = await conversation.withRuntime((runtime) => listAll(runtime, conversation.worktree))
+  const sessions = await conversation.current.inOrder((runtime) => listAll(runtime, conversation.worktree))
   const currentId = conversation.session?.id
   const start = sessions.findIndex(({ id }) => id !== currentId)
   if (start < 0) return void output.print('This folder has no other session.')
@@ -64,7 +64,7 @@ function ageOf(at: number): string {
 
 export async function renameInChat({ conversation, output }: ChatControls, title: string): Promise<void> {
   if (!title) throw new UsageError('Say what to call it: /rename TITLE')
-  const info = await conversation.withSession((session) => session.update({ title }))
+  const info = await conversation.current.withSession((session) => session.update({ title }))
   output.print(
     info ? `The session is now called: ${oneLine(info.title)}` : 'Send a prompt first. That begins the session.',
   )

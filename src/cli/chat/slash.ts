@@ -44,8 +44,8 @@ export const COMMANDS: Record<string, SlashCommand> = {
     argument: '[MODE]',
     words: () => PERMISSION_MODES,
     async run({ conversation, output }, word) {
-      if (word) await conversation.setMode(checkOneOf('The mode', word, PERMISSION_MODES))
-      const { mode, breakerOpen } = await conversation.permissions()
+      if (word) await conversation.current.setMode(checkOneOf('The mode', word, PERMISSION_MODES))
+      const { mode, breakerOpen } = await conversation.current.permissions()
       output.print(`The permission mode is ${mode}.`)
       if (breakerOpen) output.print(`${BREAKER_IS_OPEN} /mode ${mode} closes it.`)
     },
@@ -102,7 +102,7 @@ export const COMMANDS: Record<string, SlashCommand> = {
   },
   '/gc': {
     about: 'free the snapshots that no session needs',
-    run: async ({ conversation, output }) => output.print(diskLine(await conversation.gc())),
+    run: async ({ conversation, output }) => output.print(diskLine(await conversation.current.runtime.gc())),
   },
   '/compact': {
     about: 'summarise the conversation, to make room for the model',
@@ -115,7 +115,7 @@ export const COMMANDS: Record<string, SlashCommand> = {
     betweenTurns: true,
     run({ conversation, output }) {
       const id = conversation.session?.id
-      conversation.renew()
+      conversation.current.renew()
       output.print(`This is a new session.${id ? ` To go back: /resume, or later\n  ${belay()}--session ${id}` : ''}`)
     },
   },

@@ -1,5 +1,6 @@
 import { createInterface } from 'node:readline'
 import { Chat } from '../chat/chat.ts'
+import { runTurn } from '../conversation/run-turn.ts'
 import { EXIT, exitCodeOf } from '../exit.ts'
 import { renderTurn } from '../render/turn.ts'
 import { type AgentFlags, type Setup, withSetup } from '../setup/index.ts'
@@ -15,7 +16,7 @@ export function chat(flags: AgentFlags): Promise<number> {
   const terminal = new Terminal()
   const work = async (setup: Setup): Promise<number> => {
     const { screen } = terminal
-    const { mode } = await setup.conversation.permissions()
+    const { mode } = await setup.conversation.current.permissions()
     screen.print(
       [style('bold', 'Belay'), clean(setup.model.id), mode, clean(placeName(setup.worktree, farWorkspace()))].join(
         ' · ',
@@ -39,7 +40,7 @@ async function chatInPipe({ conversation, shutdown }: Setup): Promise<number> {
   await warnOfLeftovers(conversation)
   for await (const line of createInterface({ input: process.stdin, signal: shutdown.signal })) {
     if (!line.trim()) continue
-    const status = await conversation.turn(line, renderTurn(output, 'no-keys'))
+    const status = await runTurn(conversation, line, renderTurn(output, 'no-keys'))
     const code = shutdown.exitCode ?? exitCodeOf(status)
     if (code !== EXIT.done) return code
   }

@@ -1,4 +1,5 @@
 import type { RunStatus, StopMode } from '../../messages/index.ts'
+import { runTurn } from '../conversation/run-turn.ts'
 import { scratchFolder } from '../demo/project.ts'
 import { editAndUndo, type Tree, treeOf } from '../demo/undo.ts'
 import { EXIT } from '../exit.ts'
@@ -73,10 +74,10 @@ async function tour({ conversation, shutdown, worktree }: Setup): Promise<number
     printPrompt(output, prompt)
     const render = renderTurn(output, 'no-keys')
     // Closes the breaker, which one scene opens.
-    await conversation.setMode('auto')
+    await conversation.current.setMode('auto')
     before = treeOf(worktree)
     let due = stop
-    const status = await conversation.turn(prompt, (event) => {
+    const status = await runTurn(conversation, prompt, (event) => {
       render(event)
       if (!due?.when(event)) return
       conversation.stop(due.mode)
@@ -89,7 +90,9 @@ async function tour({ conversation, shutdown, worktree }: Setup): Promise<number
     }
   }
   if (
-    !(await conversation.withSession((session, runtime) => editAndUndo(output, session, runtime, worktree, before)))
+    !(await conversation.current.withSession((session, runtime) =>
+      editAndUndo(output, session, runtime, worktree, before),
+    ))
   ) {
     output.print(style('red', 'The undo should have left the folder as it was, but for the hand edit, and did not.'))
     return EXIT.failed

@@ -1,5 +1,5 @@
 import { promptText } from '../../messages/index.ts'
-import type { Conversation } from '../conversation.ts'
+import type { Conversation } from '../conversation/conversation.ts'
 import { pendingUndo } from '../history/advice.ts'
 import { historyOf } from '../history/turns.ts'
 import { notSent } from '../render/prompts.ts'

@@ -1,5 +1,6 @@
 import { text } from 'node:stream/consumers'
 import { applyEvent, type Message } from '../../messages/index.ts'
+import { runTurn } from '../conversation/run-turn.ts'
 import { exitCodeOf, UsageError } from '../exit.ts'
 import { renderTurn, type TurnEvent } from '../render/turn.ts'
 import { adviceOnUnasked } from '../render/unasked.ts'
@@ -21,7 +22,7 @@ export async function run(argument: string, flags: AgentFlags & { json?: boolean
       ?.listen()
       .on('escape', () => conversation.stop('auto'))
       .on('interrupt', () => shutdown.begin('SIGINT'))
-    return exitCodeOf(await conversation.turn(prompt, flags.json ? jsonLines() : render(terminal)))
+    return exitCodeOf(await runTurn(conversation, prompt, flags.json ? jsonLines() : render(terminal)))
   })
 }
 

@@ -1,10 +1,11 @@
 import type { Agent } from '../../agent/index.ts'
 import { createRuntime } from '../../session/index.ts'
 import { askAt } from '../approval.ts'
-import { Conversation } from '../conversation.ts'
+import { Conversation } from '../conversation/conversation.ts'
+import { CurrentSession } from '../conversation/current-session.ts'
+import { Mode } from '../conversation/mode.ts'
 import { demoPlaces } from '../demo/places.ts'
 import { createDemoProject } from '../demo/project.ts'
-import { Mode } from '../mode.ts'
 import { Shutdown } from '../shutdown.ts'
 import type { Terminal } from '../terminal/index.ts'
 import { loadAgent } from './agent/load.ts'
@@ -66,7 +67,7 @@ export async function withSetup(
       })
 
     const mode = new Mode(own, flagged !== undefined)
-    const conversation = new Conversation(runtime, worktree, mode)
+    const conversation = new Conversation(new CurrentSession(runtime, worktree, mode))
     if (session) await conversation.open(async () => session, canAnswer)
     const shutdown = new Shutdown(conversation)
     const code = await work({ conversation, shutdown, worktree, model, agent })

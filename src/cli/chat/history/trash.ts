@@ -16,7 +16,7 @@ export async function trashInChat({ conversation, output }: ChatControls, argume
   const parsed = parseOptions<RestoreFlags>(addRestoreFlags(new Command('/trash restore')), words, output)
   if (!parsed) return
   const { worktree } = conversation
-  await conversation.withRuntime(async (runtime) => {
+  await conversation.current.inOrder(async (runtime) => {
     const trash = await trashOf(await sessionsIn(runtime, worktree))
     if (!verb) return output.print(trashLines(trash, '/', LISTED).join('\n'))
     const request = { ...parsed.flags, path: parsed.args[0], folder: worktree, worktree }

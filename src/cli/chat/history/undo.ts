@@ -48,7 +48,7 @@ export async function undoInChat(chat: ChatControls, direction: Direction, argum
 
   // Planning and undoing are one job, so a prompt typed just after the command waits. Only a question lets it in between.
   let next = await asUndo(chat, direction, (context) => begin(chat, context, direction, request))
-  if (!next) await conversation.withRuntime((runtime) => sayNothingToDo(chat, runtime, direction))
+  if (!next) await conversation.current.inOrder((runtime) => sayNothingToDo(chat, runtime, direction))
   while (next && next !== 'done') {
     const question = next
     const decided = await ask(chat, question)
@@ -64,7 +64,7 @@ function asUndo<T>(
   job: (context: UndoContext) => Promise<T>,
 ): Promise<T | undefined> {
   const status = style('dim', `${direction === 'undo' ? 'Undoing' : 'Redoing'} · Ctrl+C stops`)
-  return conversation.withSession((session, runtime) => {
+  return conversation.current.withSession((session, runtime) => {
     output.live(() => [status])
     return conversation
       .undoing((signal) => job({ session, runtime, signal }))

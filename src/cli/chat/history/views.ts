@@ -20,13 +20,13 @@ export async function showDiff({ conversation, output }: ChatControls, argument:
     for await (const some of diffLines(changes, DIFF_LIMIT)) lines.push(...some)
     return lines.concat(totalLines(changes, request.all, '/'))
   }
-  const lines = await conversation.withSession(async (session, runtime) =>
+  const lines = await conversation.current.withSession(async (session, runtime) =>
     linesOf(await changesOf(session, runtime, request)),
   )
   output.print((lines ?? (await linesOf(NOTHING_CHANGED))).join('\n'))
 }
 
 export async function showLog({ conversation, output }: ChatControls, all: boolean): Promise<void> {
-  const lines = await conversation.withSession((session, runtime) => logLines(session, runtime, all, '/'))
+  const lines = await conversation.current.withSession((session, runtime) => logLines(session, runtime, all, '/'))
   output.print(lines?.join('\n') ?? NO_TURNS)
 }

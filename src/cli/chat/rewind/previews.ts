@@ -1,5 +1,5 @@
 import { BelayError } from '../../../messages/index.ts'
-import type { Conversation } from '../../conversation.ts'
+import type { Conversation } from '../../conversation/conversation.ts'
 import { howToFinishInChat, withAdvice } from '../../history/advice.ts'
 import type { UndoFlags } from '../../history/flags.ts'
 import { planUndo } from '../../history/plan.ts'
@@ -34,7 +34,7 @@ export class Previews {
 
   async #ask(flags: UndoFlags): Promise<Question> {
     const folder = this.#conversation.worktree
-    const question = await this.#conversation.withSession(async (session, runtime) => {
+    const question = await this.#conversation.current.withSession(async (session, runtime) => {
       try {
         const plan = await planUndo(session, runtime, 'undo', { ...flags, folder })
         return plan && { plan, preview: await plan.preview() }

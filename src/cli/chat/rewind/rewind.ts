@@ -15,7 +15,7 @@ const PARTS = { both: 'Files and chat', files: 'Files only', conversation: 'Chat
 type Action = keyof typeof PARTS | 'choose'
 
 export async function rewind(chat: ChatControls): Promise<void> {
-  const turns = await chat.conversation.withSession(async (session) => {
+  const turns = await chat.conversation.current.withSession(async (session) => {
     const [log, history] = [await session.log(), await historyOf(session)]
     const prompts = new Map(history.turns.map((message) => [message.id, promptLine(message)]))
     const choices = log.map((turn) => choiceOf(turn, prompts.get(turn.messageId) ?? ''))

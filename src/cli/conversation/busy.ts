@@ -1,7 +1,7 @@
-import { BelayError } from '../messages/index.ts'
-import { isParked } from '../record/index.ts'
-import type { Runtime, Session } from '../session/index.ts'
-import { belay } from './setup/workspace.ts'
+import { BelayError } from '../../messages/index.ts'
+import { isParked } from '../../record/index.ts'
+import type { Runtime, Session } from '../../session/index.ts'
+import { belay } from '../setup/workspace.ts'
 
 export async function assertIdle(session: Session): Promise<void> {
   const { status, info } = await session.state()

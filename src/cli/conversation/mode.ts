@@ -1,5 +1,5 @@
-import type { PermissionMode, SessionState } from '../messages/index.ts'
-import type { Session } from '../session/index.ts'
+import type { PermissionMode, SessionState } from '../../messages/index.ts'
+import type { Session } from '../../session/index.ts'
 
 /**
  * The permission mode that this command runs under. A flag's mode is set on the agent, not stored.
