@@ -49,7 +49,7 @@ describe.skipIf(!hasTmux)('the chat in a terminal', () => {
     pane.send('then this')
     await pane.shows('queued: then this')
     pane.press('C-c')
-    await pane.shows(`■ Aborted\n  cut       shell ${WAIT}`)
+    await pane.shows(`■ Force stopped\n  cut       shell ${WAIT}`)
     await pane.shows('› then this')
     pane.press('C-c')
     expect(await pane.shows('[exit 130]')).toContain('Not sent: then this')
@@ -161,7 +161,7 @@ describe.skipIf(!hasTmux)('the chat in a terminal', () => {
     pane.send('y')
     await pane.shows('\n  42')
     pane.press('C-c')
-    expect(await pane.shows('[exit 130]')).toContain(`■ Aborted\n  cut       shell ${WAIT}`)
+    expect(await pane.shows('[exit 130]')).toContain(`■ Force stopped\n  cut       shell ${WAIT}`)
   })
 
   it('opens with the demo model in a scratch project', async () => {

@@ -58,6 +58,6 @@ describe.skipIf(!hasTmux)('permissions in a terminal', () => {
     pane.send('y')
     await expect.poll(() => pane.shows('\n    42')).toMatch(/ task wait\n {2}. shell echo/)
     pane.press('C-c')
-    await pane.shows(`■ Aborted\n  cut       task wait\n  cut         shell ${command}`)
+    await pane.shows(`■ Force stopped\n  cut       task wait\n  cut         shell ${command}`)
   })
 })

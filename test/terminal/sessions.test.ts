@@ -86,7 +86,7 @@ describe.skipIf(!hasTmux)('sessions in the chat', () => {
     const session = await open()
     await expect.poll(async () => (await session.state()).waiting).toHaveLength(1)
     expect((await belay('stop', '--mode', 'force')).stdout).toBe(`Not sent: later\nStopped ${session.id}.\n`)
-    await expect.poll(() => pane.shows('› later')).toContain(`■ Aborted\n  cut       shell ${WAIT}`)
+    await expect.poll(() => pane.shows('› later')).toContain(`■ Force stopped\n  cut       shell ${WAIT}`)
   })
 
   it('goes on after kill -9, with a recap and the unsent prompt', async () => {
@@ -105,7 +105,7 @@ describe.skipIf(!hasTmux)('sessions in the chat', () => {
     const second = await chat('--continue')
     await expect
       .poll(() => second.shows('› later'))
-      .toMatch(/accept-edits.*› work\n.*■ Aborted by a shutdown.*cut +shell echo/s)
+      .toMatch(/accept-edits.*› work\n.*■ Force stopped by a shutdown.*cut +shell echo/s)
     await expect.poll(() => isRunning(command)).toBe(false)
     second.press('Enter')
     await second.shows('Back')

@@ -1,11 +1,11 @@
 import { text } from 'node:stream/consumers'
-import { applyEvent, type Message } from '../../messages/index.ts'
+import { applyEvent, type Message, visible } from '../../messages/index.ts'
 import { runTurn } from '../conversation/run-turn.ts'
 import { exitCodeOf, UsageError } from '../exit.ts'
 import { renderTurn, type TurnEvent } from '../render/turn.ts'
 import { adviceOnUnasked } from '../render/unasked.ts'
 import { type AgentFlags, withSetup } from '../setup/index.ts'
-import { hasScreen, isInteractive, PlainOutput, Screen, Terminal, visible } from '../terminal/index.ts'
+import { hasScreen, isInteractive, PlainOutput, Screen, Terminal } from '../terminal/index.ts'
 import { warnOfLeftovers } from './leftovers.ts'
 
 /** `belay run`: one turn. */

@@ -1,3 +1,4 @@
+import { visible } from '../../messages/index.ts'
 import { EXIT } from '../exit.ts'
 import { howToFinish } from '../history/advice.ts'
 import { oneLine } from '../render/calls.ts'
@@ -7,7 +8,7 @@ import type { SessionFlags } from '../setup/flags.ts'
 import { placeName, workFolderOf } from '../setup/places.ts'
 import { listAll, withSessions } from '../setup/sessions.ts'
 import { farWorkspace } from '../setup/workspace.ts'
-import { clean, hasScreen, style, visible } from '../terminal/index.ts'
+import { clean, hasScreen, style } from '../terminal/index.ts'
 
 /** `belay sessions`: the folder's sessions, the latest first. */
 export async function sessions(flags: SessionFlags & { all?: boolean; json?: boolean }): Promise<number> {

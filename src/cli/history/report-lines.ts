@@ -9,11 +9,12 @@ import {
   offersNaming,
   undoHeadline,
   undoRows,
+  visible,
 } from '../../messages/index.ts'
 import { drawDiff } from '../render/code/draw-diff.ts'
 import { promptLine } from '../render/prompts.ts'
 import { count, fileName, groupName, hanging, type Prefix, row, wrappedRow } from '../render/words.ts'
-import { hasScreen, style, visible } from '../terminal/index.ts'
+import { hasScreen, style } from '../terminal/index.ts'
 import { programNote } from './advice.ts'
 import type { UndoPlan } from './plan.ts'
 

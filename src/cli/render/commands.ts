@@ -1,5 +1,4 @@
-import { type CommandInfo, callsIn, commandIdOf, commandState, type Message } from '../../messages/index.ts'
-import { visible } from '../terminal/clean.ts'
+import { type CommandInfo, callsIn, commandIdOf, commandState, type Message, visible } from '../../messages/index.ts'
 import { style } from '../terminal/style.ts'
 
 const SHOWN_LENGTH = 100

@@ -6,10 +6,11 @@ import {
   groupByFolder,
   summaryOf,
   type Uncovered,
+  visible,
 } from '../../messages/index.ts'
 import type { Changes } from '../history/changes.ts'
 import { belay } from '../setup/workspace.ts'
-import { style, visible } from '../terminal/index.ts'
+import { style } from '../terminal/index.ts'
 import { drawDiff } from './code/draw-diff.ts'
 import { count, fileName, groupName, hanging, type Prefix, row } from './words.ts'
 

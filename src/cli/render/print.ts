@@ -1,6 +1,5 @@
 // Standard output of the commands that run no turn. A reader such as `head` may close it early.
-import { BelayError, messageOf } from '../../messages/index.ts'
-import { visible } from '../terminal/clean.ts'
+import { BelayError, messageOf, visible } from '../../messages/index.ts'
 
 export function printLines(lines: readonly string[]): void {
   // Unlike a plain write, the console ignores a closed pipe.

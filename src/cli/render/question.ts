@@ -1,9 +1,9 @@
-import { diffRows, messageOf, stringAt } from '../../messages/index.ts'
+import { diffRows, messageOf, revealed, stringAt } from '../../messages/index.ts'
 import type { PermissionRequest } from '../../permissions/index.ts'
 import { EXCERPT_NOTE, type FileChange, patchOf, planEdit, planWrite } from '../../tools/index.ts'
 import { localWorkspace } from '../../workspace/index.ts'
 import { farWorkspace } from '../setup/workspace.ts'
-import { revealed, screenColumns, screenRows, style, wrap } from '../terminal/index.ts'
+import { screenColumns, screenRows, style, wrap } from '../terminal/index.ts'
 import { oneLine } from './calls.ts'
 import { drawDiff } from './code/draw-diff.ts'
 

@@ -1,9 +1,9 @@
 import { beginsTurn, callsIn, type Message, reportStop, textOf } from '../../messages/index.ts'
 import type { Session } from '../../session/index.ts'
 import { type Output, style } from '../terminal/index.ts'
-import { stopLines } from './account.ts'
 import { oneLine } from './calls.ts'
 import { promptLine } from './prompts.ts'
+import { stopLines } from './stop.ts'
 import { count } from './words.ts'
 
 const TURNS = 3

@@ -1,5 +1,5 @@
-import { type Message, partsOf, type SourcePart } from '../../messages/index.ts'
-import { revealed, style } from '../terminal/index.ts'
+import { type Message, partsOf, revealed, type SourcePart } from '../../messages/index.ts'
+import { style } from '../terminal/index.ts'
 import { oneLine } from './calls.ts'
 
 /** What the provider says a reply draws on, each source once and with its address. */

@@ -17,17 +17,17 @@ import {
   summaryOf,
   type ToolPart,
   textOf,
+  usageLine,
   WAITS_FOR_CLIENT,
 } from '../../messages/index.ts'
 import { clean, type Output, type Style, style } from '../terminal/index.ts'
-import { stopLines } from './account.ts'
 import { endedCallLines, lostLinkOf, oneLine, openCallLines, streamedCallLines } from './calls.ts'
 import { backgroundLines, commandsStartedIn } from './commands.ts'
 import { changesLine, uncoveredLines } from './diff.ts'
 import { printPrompt } from './prompts.ts'
 import { sourceLines } from './sources.ts'
+import { stopLines } from './stop.ts'
 import { adviceOnUnasked } from './unasked.ts'
-import { usageLine } from './usage.ts'
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'
 const UNCOVERED_LISTED = 10

@@ -1,11 +1,13 @@
-import { folderLabel, type Grouped } from '../../messages/index.ts'
-import { hasScreen, visible, wrap } from '../terminal/index.ts'
+import { count as countForPeople, folderLabel, type Grouped, visible } from '../../messages/index.ts'
+import { hasScreen, wrap } from '../terminal/index.ts'
 
 /** What comes before a command's name where the person is typing. */
 export type Prefix = `belay ${string}` | '/'
 
+/** As in "1,200 files". In a pipe it is "1200 files", which a script can read as a number. */
 export function count(amount: number, noun: string): string {
-  return `${amount} ${noun}${amount === 1 ? '' : 's'}`
+  const text = countForPeople(amount, noun)
+  return hasScreen() ? text : text.replaceAll(',', '')
 }
 
 /** A file's name on one line, with nothing hidden. */

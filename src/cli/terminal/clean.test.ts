@@ -1,6 +1,7 @@
 import fc from 'fast-check'
 import { expect, it } from 'vitest'
-import { clean, outputLines, visible } from './clean.ts'
+import { visible } from '../../messages/index.ts'
+import { clean, outputLines } from './clean.ts'
 
 const pieces = fc.constantFrom('\x1b', '[', ']', '31m', '2J', '0;', '\x07', '\x9b', '\r', '\b', '\\', 'a', '日', '\n')
 const noisy = fc.array(pieces, { maxLength: 30 }).map((list) => list.join(''))

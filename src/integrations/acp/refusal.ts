@@ -1,8 +1,8 @@
 import type { StopReason } from '@agentclientprotocol/sdk'
-import { callsIn, type Message, messageOf } from '../../messages/index.ts'
+import { callsIn, EARLY_ENDINGS, type Message, messageOf } from '../../messages/index.ts'
 import type { Session } from '../../session/index.ts'
 
-const FILTERED = "The provider's content filter ended the reply."
+const FILTERED = EARLY_ENDINGS['content-filter']
 
 /**
  * Settles a turn that a content filter ended. The stop reason `refusal` promises that the prompt and all that follows

@@ -1,7 +1,7 @@
 // Draws the rows of a diff for a screen: numbered, highlighted, and folded to its width.
 import { diffWordsWithSpace } from 'diff'
 import type { DiffRow } from '../../../messages/index.ts'
-import { revealed } from '../../terminal/clean.ts'
+import { revealed } from '../../../messages/index.ts'
 import { expandTabs, screenColumns } from '../../terminal/layout.ts'
 import { hasColour, style } from '../../terminal/style.ts'
 import { LineHighlighter } from './highlight.ts'

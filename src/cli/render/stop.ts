@@ -1,5 +1,12 @@
-import { type CallFate, countCalls, fateOfCall, type ReportedCall, type StopReport } from '../../messages/index.ts'
-import { style } from '../terminal/index.ts'
+import {
+  type CallFate,
+  countCalls,
+  fateOfCall,
+  type ReportedCall,
+  type StopReport,
+  stopTitle,
+} from '../../messages/index.ts'
+import { hasScreen, style } from '../terminal/index.ts'
 import { callTitle, oneLine } from './calls.ts'
 import { count, row } from './words.ts'
 
@@ -26,7 +33,8 @@ const REPLIES: Record<StopReport['reply'], string> = {
 }
 
 /** The lines that say what a stop finished, cut and skipped. */
-export function stopLines({ forced, cause, reply, earlierCalls, lastCalls }: StopReport): string[] {
+export function stopLines(report: StopReport): string[] {
+  const { reply, earlierCalls, lastCalls } = report
   const all = [...earlierCalls, ...lastCalls]
   const kept = earlierCalls.filter(({ depth }) => depth === 0).length
   const has = (wanted: CallFate): boolean => lastCalls.some(({ status }) => status === wanted)
@@ -45,8 +53,12 @@ export function stopLines({ forced, cause, reply, earlierCalls, lastCalls }: Sto
       style('dim', row(index === 0 ? 'in all' : '', sentence)),
     ),
   ]
-  const title = oneLine(`■ ${forced ? 'Aborted' : 'Stopped'}${cause}`)
-  return [style('yellow', title), ...rows.filter((line) => typeof line === 'string')]
+  return [style('yellow', oneLine(`■ ${titleOf(report)}`)), ...rows.filter((line) => typeof line === 'string')]
+}
+
+/** Scripts look for "Aborted", so a pipe gets that word for a forced stop. */
+function titleOf(report: StopReport): string {
+  return report.forced && !hasScreen() ? `Aborted${report.cause}` : stopTitle(report)
 }
 
 function callRow(reported: ReportedCall): string {
