@@ -111,6 +111,22 @@ describe.skipIf(!hasTmux)('the chat in a terminal', () => {
     expect(readdirSync(cwd)).toEqual(['go'])
   })
 
+  it('keeps a mistyped command for editing, and sends it only at a second Enter', async () => {
+    const { mock, pane } = await openChat(['Freed', 'Fixed'])
+    pane.send('/mdoe ask')
+    await pane.shows('There is no command /mdoe. Did you mean /mode?')
+    await expect.poll(pane.text).toMatch(/› \/mdoe ask$/)
+    pane.press('Home', 'Right', 'Right', 'DC', 'Right', 'd', 'Enter')
+    await pane.shows('The permission mode is ask.')
+    pane.send('/tmp is full')
+    await pane.shows('Freed')
+    pane.send('/login is broken')
+    await pane.shows('Did you mean /log?')
+    pane.press('Enter')
+    await pane.shows('Fixed')
+    expect(mock.requests.map(({ body }) => body.messages.at(-1).content)).toEqual(['/tmp is full', '/login is broken'])
+  })
+
   it('breaks the line at Shift+Enter or after a backslash, and prints a cleared draft at the exit', async () => {
     const { pane } = await openChat([])
     pane.send('one\\')

@@ -29,6 +29,8 @@ export class Chat {
   #runningCommands = 0
   /** The draft that the last key, Ctrl+C, has cleared. */
   #cleared = ''
+  /** The last line, if it was refused as a mistyped command. Entered again, it is a prompt. */
+  #mistyped: string | undefined
   /** The messages of the parked turn that is about to be resumed. */
   #resumed: Message[] = []
 
@@ -118,9 +120,20 @@ export class Chat {
   }
 
   #enter(line: string, whenBusy: WhenBusy): void {
-    if (this.#slash.isSlashCommand(line)) {
-      printPrompt(this.#terminal.screen, line)
+    const { screen } = this.#terminal
+    const kind = this.#slash.kindOf(line)
+    const isInsisted = line === this.#mistyped
+    this.#mistyped = undefined
+    if (kind.type === 'command') {
+      printPrompt(screen, line)
       this.#command(line)
+    } else if (kind.type === 'mistyped' && !isInsisted) {
+      screen.print(
+        `${style('yellow', kind.refusal)}\n${style('dim', 'Edit it, or press Enter to send it as a prompt.')}`,
+      )
+      screen.gap()
+      this.#mistyped = line
+      this.#terminal.offer(line)
     } else this.#send(line, whenBusy)
   }
 

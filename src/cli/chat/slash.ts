@@ -8,6 +8,7 @@ import type { ChatControls } from './controls.ts'
 import { trashInChat } from './history/trash.ts'
 import { undoInChat, undoWords } from './history/undo.ts'
 import { showDiff, showLog } from './history/views.ts'
+import { meantName } from './misspelling.ts'
 import { modelInChat } from './model.ts'
 import { renameInChat, resumeInChat } from './sessions.ts'
 
@@ -143,24 +144,32 @@ function isGiven(flag: string, word: string): boolean {
   return word === flag
 }
 
-function parse(line: string): { name: string; argument: string } {
-  const [, name = '', argument = ''] = /^(\/[a-z]+)(?:\s+(.*))?$/s.exec(line.trim()) ?? []
-  return { name, argument }
-}
-
-/** Whether a line is a command, and not a prompt that begins with a path. */
-export function isSlashCommand(line: string): boolean {
+/**
+ * What an entered line is. An unknown `/word` with text after it is a prompt, such as `/tmp is full`, unless the word
+ * is close to a command's name.
+ */
+export function kindOf(line: string): { type: 'command' | 'prompt' } | { type: 'mistyped'; refusal: string } {
   const { name, argument } = parse(line)
-  return argument ? name in COMMANDS : name !== ''
+  if (name in COMMANDS) return { type: 'command' }
+  if (!name) return { type: 'prompt' }
+  const meant = meantName(name, Object.keys(COMMANDS))
+  if (argument && !meant) return { type: 'prompt' }
+  const advice = meant ? `Did you mean ${meant}?` : '/help lists them.'
+  return { type: 'mistyped', refusal: `There is no command ${name}. ${advice}` }
 }
 
+/** `line` must be of the kind `command`. */
 export async function runSlashCommand(line: string, chat: ChatControls): Promise<void> {
   const { name, argument } = parse(line)
   const { conversation, output } = chat
-  const command = COMMANDS[name]
-  if (!command) output.print(`There is no command ${name}. /help lists them.`)
-  else if (argument && !command.argument) output.print(`${name} takes nothing after it.`)
+  const command = COMMANDS[name] as SlashCommand
+  if (argument && !command.argument) output.print(`${name} takes nothing after it.`)
   else if (command.betweenTurns && conversation.busy) output.print(`${name} works between turns. Wait, or press Esc.`)
   else await command.run(chat, argument)
   output.gap()
+}
+
+function parse(line: string): { name: string; argument: string } {
+  const [, name = '', argument = ''] = /^(\/[a-z]+)(?:\s+(.*))?$/is.exec(line.trim()) ?? []
+  return { name, argument }
 }
