@@ -142,6 +142,7 @@ test.skipIf(!hasTmux).each([
     const screen = await pane.shows('[y/N]')
     expect(screen.replaceAll('\n    | ', '')).toMatch(/"safe\\u001b\[2K\\r\\u202e\\u200b *\\nTrust ?this ?file\? ?end"/)
     expect(screen).toContain('"shell(touch *)"')
+    expect(screen).toMatch(/not the programs and scripts that it names.*\n(.*\n){2,3}Trust this file/)
     expect(screen).toContain(`env: {"TOKEN":"\${HOME}"}`)
     expect([screen.match(/^Trust this file/gm).length, has('app/starts')]).toEqual([1, false])
 

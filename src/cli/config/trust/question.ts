@@ -25,6 +25,10 @@ const MEANINGS: Partial<Record<Key, string>> = {
   'undo.cover': "Copy these ignored paths into undo's snapshots",
 }
 
+const ONLY_THIS_FILE =
+  'Trust covers only this file, not the programs and scripts that it names. If they change, as by a pull, ' +
+  'they still run, and you are not asked again.'
+
 export function canAsk(): boolean {
   return isatty(0) && isatty(2)
 }
@@ -43,6 +47,7 @@ export function showGrants({ name, settings }: ProjectFile, trust: Trust): void 
   if (withKey(grants, 'mcpServers').some(({ value }) => literal(value).includes('${'))) {
     lines.push('', ...wrap(`  A server gets the value of each \${VARIABLE} above from your environment.`, columns))
   }
+  if (grants.some(namesPrograms)) lines.push('', ...wrap(ONLY_THIS_FILE, columns))
   console.error(`${lines.join('\n')}\n`)
 }
 
@@ -59,6 +64,12 @@ export async function askForTrust(file: ProjectFile, trust: Trust): Promise<bool
   // After Ctrl+D the stream has ended, and a chat would get no keys.
   if (!answer) throw new BelayError('no-answer', 'The question was not answered, so nothing was started.')
   return /^y(es)?$/i.test(answer.trim())
+}
+
+/** An allow rule can name one too, as `shell(npm test)` does. */
+function namesPrograms({ key, value }: Setting): boolean {
+  if (key === 'mcpServers') return 'command' in value.server
+  return key === 'permissions.allow'
 }
 
 function keysOf(settings: readonly Setting[]): Key[] {
