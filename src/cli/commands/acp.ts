@@ -7,7 +7,7 @@ import { createRuntime } from '../../session/index.ts'
 import { Mode } from '../conversation/mode.ts'
 import { EXIT, firstSignal, UsageError } from '../exit.ts'
 import { withMcp } from '../setup/agent/mcp.ts'
-import type { AgentFlags } from '../setup/flags.ts'
+import { type AgentFlags, typedModeOf } from '../setup/flags.ts'
 import { workFolderOf } from '../setup/places.ts'
 import { fileSystemOf, storeOf } from '../setup/storage.ts'
 import { farWorkspace } from '../setup/workspace.ts'
@@ -43,7 +43,7 @@ export async function acp(flags: AgentFlags, version: string): Promise<number> {
 
   const attach: AcpOptions['attach'] = async (session, { mcpServers, ask, signal }) => {
     const own = await modeIn((await session.info()).worktree ?? worktree)
-    await new Mode(own, Boolean(flags.yes || flags.permissionMode)).applyTo(session)
+    await new Mode(own, typedModeOf(flags) !== undefined).applyTo(session)
     const { info, permissions } = await session.state()
     // MCP servers run on this machine, where a far folder means nothing.
     const mcp = await connect({ mcpServers, cwd: workspace ? process.cwd() : info.worktree, signal })

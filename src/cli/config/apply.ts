@@ -15,9 +15,6 @@ const WITH_SNAPSHOTS = ['exec', 'mark', 'diff', 'log', 'undo', 'redo']
 /** How `belay exec` gives its patterns to `belay mark`, which a hook may run in any folder. */
 const EXEC_PATTERNS = 'BELAY_EXEC_UNDO'
 
-/** Gives the flags for another folder than the command's own. `configuredFlags` sets it, for `flagsIn`. */
-let inFolder: ((worktree: string) => Promise<AgentFlags>) | undefined
-
 /** What the configuration adds to the flags that were typed for the command `name`. */
 export async function configuredFlags(typed: ClusterFlags, name: string): Promise<AgentFlags> {
   if (WITH_SNAPSHOTS.includes(name)) return farWorkspace() ? {} : undoPatterns(typed, name)
@@ -33,7 +30,7 @@ export async function configuredFlags(typed: ClusterFlags, name: string): Promis
   // An editor speaks the protocol on standard input.
   if (name !== 'acp') await configuration.askAbout(projects)
 
-  inFolder = async (worktree) => {
+  const configuredIn = async (worktree: string): Promise<AgentFlags> => {
     const own = await configuration.projectsIn(worktree)
     // An editor opens unrelated projects. A server tells its clients of one model and one mode for all sessions.
     const others = own.filter((project) => !projects.includes(project))
@@ -42,12 +39,7 @@ export async function configuredFlags(typed: ClusterFlags, name: string): Promis
       name === 'acp' ? configuration.resolve(own) : configuration.resolve(projects, others),
     )
   }
-  return { ...configuration.flagsFor(folder, configuration.resolve(projects)), ...session?.flags }
-}
-
-/** A server's flags for a session in `worktree`, which may have configuration files of its own. */
-export async function flagsIn<Flags extends AgentFlags>(flags: Flags, worktree: string): Promise<Flags> {
-  return { ...flags, ...(await inFolder?.(worktree)) }
+  return { ...configuration.flagsFor(folder, configuration.resolve(projects)), ...session?.flags, configuredIn }
 }
 
 /** The command itself reports a folder that is missing. */

@@ -50,6 +50,13 @@ export interface AgentFlags extends SessionFlags, SandboxFlags {
   configuredMode?: PermissionMode
   configuredRules?: ConfiguredRule[]
   configuredServers?: ServerGroup[]
+  /** What the configuration adds for a server's session in another folder, which may have files of its own. */
+  configuredIn?: (worktree: string) => Promise<AgentFlags>
+}
+
+/** The permission mode that the command line names, if it names one. */
+export function typedModeOf({ yes, permissionMode }: AgentFlags): PermissionMode | undefined {
+  return yes ? 'auto' : permissionMode
 }
 
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value]

@@ -10,7 +10,7 @@ import { Shutdown } from '../shutdown.ts'
 import type { Terminal } from '../terminal/index.ts'
 import { loadAgent } from './agent/load.ts'
 import { ModelChoice } from './agent/model-choice.ts'
-import type { AgentFlags } from './flags.ts'
+import { type AgentFlags, typedModeOf } from './flags.ts'
 import { permissionsOf } from './permissions.ts'
 import { workFolderOf } from './places.ts'
 import { sessionFor, worktreeOf } from './sessions.ts'
@@ -57,7 +57,7 @@ export async function withSetup(
     const permissions = permissionsOf(loaded, flags)
     const ask = permissions.ask ?? (terminal ? askAt(terminal) : false)
     const model = new ModelChoice(flags, loaded.options.model.modelId)
-    const flagged = flags.yes ? 'auto' : flags.permissionMode
+    const flagged = typedModeOf(flags)
     const own = flagged ?? permissions.mode
     agent = async () =>
       (await current(model.override)).with({

@@ -2,9 +2,9 @@ import type { Agent } from '../../../agent/index.ts'
 import { BelayError, type PermissionMode, type SessionInfo } from '../../../messages/index.ts'
 import type { Permissions } from '../../../permissions/index.ts'
 import type { AppOptions } from '../../../server/index.ts'
-import { flagsIn } from '../../config/apply.ts'
 import { SCENARIOS } from '../../demo/scenarios.ts'
 import { loadAgent } from '../../setup/agent/load.ts'
+import { typedModeOf } from '../../setup/flags.ts'
 import { permissionsOf } from '../../setup/permissions.ts'
 import { assertReachable } from '../../setup/places.ts'
 import type { ClusterFlags } from '../cluster/flags.ts'
@@ -29,7 +29,7 @@ export async function agentsOf(flags: ClusterFlags, root: string): Promise<Agent
   const durable = !asksItself && (flags.durable ?? own.durable ?? false)
   const permissionsFor = (inFolder: ClusterFlags): Permissions & { mode: PermissionMode } => {
     const base = permissionsOf(first, inFolder)
-    return { ...base, durable, mode: flags.yes ? 'auto' : (flags.permissionMode ?? base.mode) }
+    return { ...base, durable, mode: typedModeOf(flags) ?? base.mode }
   }
   const demo = flags.model === 'demo'
   const suggestions = demo ? SCENARIOS.map(({ example, about }) => ({ prompt: example, about })) : []
@@ -52,4 +52,8 @@ export async function agentsOf(flags: ClusterFlags, root: string): Promise<Agent
       return (await current()).with({ permissions: permissionsFor(inFolder) })
     },
   }
+}
+
+async function flagsIn(flags: ClusterFlags, worktree: string): Promise<ClusterFlags> {
+  return { ...flags, ...(await flags.configuredIn?.(worktree)) }
 }
