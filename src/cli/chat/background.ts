@@ -1,6 +1,6 @@
 import type { CommandInfo } from '../../messages/index.ts'
 import type { Session } from '../../session/index.ts'
-import { oneLine } from '../render/calls.ts'
+import { oneLine } from '../render/words.ts'
 import { style } from '../terminal/index.ts'
 
 const SHOWN_RUNNING = 3

@@ -6,7 +6,7 @@ import { addAgentFlags } from '../setup/flags.ts'
 import { wordsOf } from '../shell-words.ts'
 import { clean } from '../terminal/index.ts'
 import type { ChatControls } from './controls.ts'
-import { parseOptions } from './history/options.ts'
+import { parseOptions } from './options.ts'
 
 export async function modelInChat(chat: ChatControls, argument: string): Promise<void> {
   const { conversation, model, output } = chat

@@ -1,9 +1,8 @@
 // `/resume` and `/rename` in the chat.
 import { UsageError } from '../exit.ts'
-import { oneLine } from '../render/calls.ts'
-import { fileName, timeOf } from '../render/words.ts'
-import type { Listed } from '../setup/choice.ts'
+import { fileName, oneLine, timeOf } from '../render/words.ts'
 import { isOfThisMachine } from '../setup/places.ts'
+import type { ListedSession } from '../setup/session-choice.ts'
 import { listAll } from '../setup/sessions.ts'
 import type { ChatControls } from './controls.ts'
 
@@ -48,7 +47,7 @@ async function pickSession({ conversation, output, pick }: ChatControls): Promis
   })
 }
 
-function stateOf({ status, program }: Listed): string | undefined {
+function stateOf({ status, program }: ListedSession): string | undefined {
   if (status.type === 'waiting') return 'waits for an answer'
   return status.type !== 'idle' || program !== undefined ? 'busy' : undefined
 }

@@ -1,11 +1,10 @@
 import { visible } from '../../messages/index.ts'
 import { EXIT } from '../exit.ts'
 import { howToFinish } from '../history/advice.ts'
-import { oneLine } from '../render/calls.ts'
-import { fileName, hanging, timeOf } from '../render/words.ts'
-import type { Listed } from '../setup/choice.ts'
+import { fileName, hanging, oneLine, timeOf } from '../render/words.ts'
 import type { SessionFlags } from '../setup/flags.ts'
 import { placeName, workFolderOf } from '../setup/places.ts'
+import type { ListedSession } from '../setup/session-choice.ts'
 import { listAll, withSessions } from '../setup/sessions.ts'
 import { farWorkspace } from '../setup/workspace.ts'
 import { clean, hasScreen, style } from '../terminal/index.ts'
@@ -24,8 +23,8 @@ export async function sessions(flags: SessionFlags & { all?: boolean; json?: boo
   return EXIT.done
 }
 
-function table(listed: Listed[], withFolders: boolean): string[] {
-  const stateOf = ({ status, program }: Listed): string => (program === undefined ? status.type : 'running')
+function table(listed: ListedSession[], withFolders: boolean): string[] {
+  const stateOf = ({ status, program }: ListedSession): string => (program === undefined ? status.type : 'running')
   const width = listed.reduce((widest, session) => Math.max(widest, stateOf(session).length), 0)
   return listed.flatMap((session) => {
     const { id, updatedAt, title, worktree, unfinishedUndo } = session

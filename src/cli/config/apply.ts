@@ -5,7 +5,7 @@ import type { AgentFlags } from '../setup/flags.ts'
 import { isWorkFolder, workPlaceOf } from '../setup/places.ts'
 import { WITH_AGENT } from '../setup/sandbox.ts'
 import { farWorkspace } from '../setup/workspace.ts'
-import { Configuration, tellOf } from './configuration.ts'
+import { Configuration, reportLeftOut } from './configuration.ts'
 import { undoFlagsOf } from './flags.ts'
 import { sayOnce } from './notices.ts'
 
@@ -56,7 +56,7 @@ async function undoPatterns(typed: AgentFlags, name: string): Promise<AgentFlags
     const { settings, leftOut } = configuration.resolve(await projectsIn(configuration, folder))
     const configuredUndo = undoFlagsOf(settings, folder)
     if (name !== 'exec') return { configuredUndo }
-    tellOf(leftOut.filter(({ setting }) => setting.key.startsWith('undo.')))
+    reportLeftOut(leftOut.filter(({ setting }) => setting.key.startsWith('undo.')))
     if (configuredUndo.undoSkip ?? configuredUndo.undoCover ?? ofExec)
       process.env[EXEC_PATTERNS] = JSON.stringify(configuredUndo)
     return { configuredUndo }

@@ -83,7 +83,7 @@ export class Configuration {
 
   /** The flags for an agent that works in `worktree`. It says on standard error what is left out. */
   flagsFor(worktree: string, { settings, leftOut }: Resolution): AgentFlags {
-    tellOf(leftOut)
+    reportLeftOut(leftOut)
     const [sandbox] = withKey(settings, 'sandbox')
     if (sandbox?.value && this.#typed.agent !== undefined) {
       throw new UsageError(
@@ -108,7 +108,7 @@ export function needsTrust({ trust, settings }: Project): boolean {
 }
 
 /** Prints one line for each file and reason. */
-export function tellOf(leftOut: Resolution['leftOut']): void {
+export function reportLeftOut(leftOut: Resolution['leftOut']): void {
   const keys = new Map<string, Set<string>>()
   for (const { setting, reason } of leftOut) {
     const rest = `of ${setting.origin.name}, since ${reason}.`

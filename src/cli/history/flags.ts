@@ -1,7 +1,7 @@
 // The options of undo, redo, log and trash. The command line and the chat read the same ones.
 import { type Command, Option } from 'commander'
 import type { RevertOptions } from '../../messages/index.ts'
-import { collect } from '../setup/flags.ts'
+import { collect } from '../setup/collect.ts'
 
 export type Direction = 'undo' | 'redo'
 

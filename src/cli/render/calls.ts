@@ -15,11 +15,10 @@ import {
   subjectOf,
   type ToolPart,
 } from '../../messages/index.ts'
-import { clean, hasScreen, outputLines, type Style, style } from '../terminal/index.ts'
+import { hasScreen, outputLines, type Style, style } from '../terminal/index.ts'
 import { drawDiff } from './code/draw-diff.ts'
-import { count } from './words.ts'
+import { count, LINE_LIMIT, oneLine, shorten } from './words.ts'
 
-const LINE_LIMIT = 300
 const OUTPUT_LINES = 4
 const PATCH_LINES = 16
 const PATCH_ROWS_ON_SCREEN = 30
@@ -34,10 +33,6 @@ const MARKS: Record<CallStatus, [mark: string, colour: Style]> = {
   aborted: ['■', 'yellow'],
   abandoned: ['■', 'red'],
   skipped: ['-', 'dim'],
-}
-
-export function oneLine(text: string): string {
-  return shorten(clean(text).trim().replace(/\s+/g, ' '))
 }
 
 /** A call's name and its most telling argument. The mark comes before that, since a long argument is cut. */
@@ -142,11 +137,7 @@ function numberedPatchLines(patch: string, path: string, margin: string): string
 function changedLines(patch: string): string[] {
   const all = outputLines(patch)
   const changed = all.slice(all.findIndex((line) => line.startsWith('@@')) + 1).filter((line) => /^[+-]/.test(line))
-  const shown = changed.slice(0, PATCH_LINES).map(shorten)
+  const shown = changed.slice(0, PATCH_LINES).map((line) => shorten(line))
   const more = changed.length - shown.length
   return more > 0 ? [...shown, `… ${more} more`] : shown
-}
-
-function shorten(line: string): string {
-  return line.length > LINE_LIMIT ? `${line.slice(0, LINE_LIMIT)}…` : line
 }

@@ -1,5 +1,6 @@
 import { type CommandInfo, callsIn, commandIdOf, commandState, type Message, visible } from '../../messages/index.ts'
 import { style } from '../terminal/style.ts'
+import { shorten } from './words.ts'
 
 const SHOWN_LENGTH = 100
 
@@ -32,6 +33,5 @@ export function commandsStartedIn(steps: readonly Message[] | undefined): string
 }
 
 function shortened({ command }: CommandInfo): string {
-  const text = command.trim().replace(/\s+/g, ' ')
-  return text.length > SHOWN_LENGTH ? `${text.slice(0, SHOWN_LENGTH)}…` : text
+  return shorten(command.trim().replace(/\s+/g, ' '), SHOWN_LENGTH)
 }

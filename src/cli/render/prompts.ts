@@ -1,6 +1,6 @@
 import { type Message, partsOf, textOf } from '../../messages/index.ts'
 import { clean, type Output, style } from '../terminal/index.ts'
-import { oneLine } from './calls.ts'
+import { oneLine } from './words.ts'
 
 /** Shows a prompt in the transcript. */
 export function printPrompt(output: Output, prompt: string): void {

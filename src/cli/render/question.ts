@@ -4,8 +4,8 @@ import { EXCERPT_NOTE, type FileChange, patchOf, planEdit, planWrite } from '../
 import { localWorkspace } from '../../workspace/index.ts'
 import { farWorkspace } from '../setup/workspace.ts'
 import { screenColumns, screenRows, style, wrap } from '../terminal/index.ts'
-import { oneLine } from './calls.ts'
 import { drawDiff } from './code/draw-diff.ts'
+import { oneLine } from './words.ts'
 
 /** The rows that a question and its answer take under the subject, with some to spare. */
 const QUESTION_ROWS = 6

@@ -1,10 +1,9 @@
 import { beginsTurn, callsIn, type Message, reportStop, textOf } from '../../messages/index.ts'
 import type { Session } from '../../session/index.ts'
 import { type Output, style } from '../terminal/index.ts'
-import { oneLine } from './calls.ts'
 import { promptLine } from './prompts.ts'
 import { stopLines } from './stop.ts'
-import { count } from './words.ts'
+import { count, oneLine } from './words.ts'
 
 const TURNS = 3
 const PAGE = 100

@@ -1,6 +1,6 @@
 import { type Message, partsOf, revealed, type SourcePart } from '../../messages/index.ts'
 import { style } from '../terminal/index.ts'
-import { oneLine } from './calls.ts'
+import { oneLine } from './words.ts'
 
 /** What the provider says a reply draws on, each source once and with its address. */
 export function sourceLines(reply: Message): string[] {

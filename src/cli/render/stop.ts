@@ -7,8 +7,8 @@ import {
   stopTitle,
 } from '../../messages/index.ts'
 import { hasScreen, style } from '../terminal/index.ts'
-import { callTitle, oneLine } from './calls.ts'
-import { count, row } from './words.ts'
+import { callTitle } from './calls.ts'
+import { count, oneLine, row } from './words.ts'
 
 /** Of the calls that sub-agents finished, only this many are listed. */
 const NESTED_LISTED = 8

@@ -21,13 +21,14 @@ import {
   WAITS_FOR_CLIENT,
 } from '../../messages/index.ts'
 import { clean, type Output, type Style, style } from '../terminal/index.ts'
-import { endedCallLines, lostLinkOf, oneLine, openCallLines, streamedCallLines } from './calls.ts'
+import { endedCallLines, lostLinkOf, openCallLines, streamedCallLines } from './calls.ts'
 import { backgroundLines, commandsStartedIn } from './commands.ts'
 import { changesLine, uncoveredLines } from './diff.ts'
 import { printPrompt } from './prompts.ts'
 import { sourceLines } from './sources.ts'
 import { stopLines } from './stop.ts'
 import { adviceOnUnasked } from './unasked.ts'
+import { oneLine } from './words.ts'
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'
 const UNCOVERED_LISTED = 10

@@ -1,5 +1,7 @@
 import { count as countForPeople, folderLabel, type Grouped, visible } from '../../messages/index.ts'
-import { hasScreen, wrap } from '../terminal/index.ts'
+import { clean, hasScreen, wrap } from '../terminal/index.ts'
+
+export const LINE_LIMIT = 300
 
 /** What comes before a command's name where the person is typing. */
 export type Prefix = `belay ${string}` | '/'
@@ -8,6 +10,16 @@ export type Prefix = `belay ${string}` | '/'
 export function count(amount: number, noun: string): string {
   const text = countForPeople(amount, noun)
   return hasScreen() ? text : text.replaceAll(',', '')
+}
+
+/** Anyone's text, as one clean line of bounded length. */
+export function oneLine(text: string): string {
+  return shorten(clean(text).trim().replace(/\s+/g, ' '))
+}
+
+/** Cuts a long line, but never inside a character. */
+export function shorten(line: string, limit = LINE_LIMIT): string {
+  return line.length > limit ? `${line.slice(0, limit).replace(/[\ud800-\udbff]$/, '')}…` : line
 }
 
 /** A file's name on one line, with nothing hidden. */

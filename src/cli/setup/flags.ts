@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander'
 import type { McpOptions } from '../../integrations/mcp/index.ts'
 import { PERMISSION_MODES, type PermissionMode } from '../../messages/index.ts'
 import type { PermissionRule } from '../../permissions/index.ts'
+import { collect } from './collect.ts'
 import type { SandboxFlags } from './sandbox.ts'
 
 export interface SessionFlags {
@@ -58,8 +59,6 @@ export interface AgentFlags extends SessionFlags, SandboxFlags {
 export function typedModeOf({ yes, permissionMode }: AgentFlags): PermissionMode | undefined {
   return yes ? 'auto' : permissionMode
 }
-
-export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value]
 
 function tokens(value: string): number {
   if (/^[1-9]\d{0,11}$/.test(value)) return Number(value)

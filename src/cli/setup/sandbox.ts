@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander'
 import type { SandboxPolicy } from '../../workspace/index.ts'
 import { UsageError } from '../exit.ts'
+import { collect } from './collect.ts'
 
 export interface SandboxFlags {
   sandbox?: boolean
@@ -12,8 +13,6 @@ export interface SandboxFlags {
 
 /** The commands that run Belay's own agent. `belay` is the chat. */
 export const WITH_AGENT: readonly string[] = ['belay', 'run', 'serve', 'acp', 'worker']
-
-const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value]
 
 function collectPort(value: string, earlier: number[] = []): number[] {
   if (/^\d{4,5}$/.test(value) && Number(value) >= 1024 && Number(value) <= 65535) return [...earlier, Number(value)]
@@ -28,7 +27,7 @@ export function addSandboxFlags(command: Command): Command {
     .option('--sandbox-hide <path>', 'the sandbox, with this path unreadable too; repeatable', collect)
     .option('--sandbox-host <host>', 'the sandbox, with this host in reach, or "*" for all; repeatable', collect)
     .option('--sandbox-port <port>', 'the sandbox, with its server on this port reachable; repeatable', collectPort)
-    .hook('preAction', (root, chosen) => refuseIfIdle({ ...root.opts(), ...chosen.opts() }, chosen.name()))
+    .hook('preAction', (root, chosen) => refuseIfUnconfined({ ...root.opts(), ...chosen.opts() }, chosen.name()))
 }
 
 /** Each of the flags turns the sandbox on. */
@@ -39,7 +38,7 @@ export function sandboxOf(flags: SandboxFlags): SandboxPolicy | undefined {
 }
 
 /** Someone who asks for a sandbox must never get a run without one. */
-function refuseIfIdle(flags: SandboxFlags & { agent?: string; temporal?: string }, name: string): void {
+function refuseIfUnconfined(flags: SandboxFlags & { agent?: string; temporal?: string }, name: string): void {
   if (flags.sandbox === false && sandboxOf({ ...flags, sandbox: undefined }))
     throw new UsageError('--no-sandbox cannot go with a flag that turns the sandbox on. Leave one of them out.')
   if (!sandboxOf(flags) || name === 'config') return

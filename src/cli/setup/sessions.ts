@@ -5,10 +5,10 @@ import { createRuntime, type Runtime, type Session } from '../../session/index.t
 import { UsageError } from '../exit.ts'
 import { howToFinish, howToMove } from '../history/advice.ts'
 import { fileName } from '../render/words.ts'
-import { type Choice, type Listed, latestSession } from './choice.ts'
 import type { AgentFlags, SessionFlags } from './flags.ts'
 import { isWithin, notAFolder } from './folders.ts'
 import { assertReachable, isOfThisMachine, isWorkFolder, placeName, realWorkPath, workPlaceOf } from './places.ts'
+import { type ListedSession, latestSession, type SessionChoice } from './session-choice.ts'
 import { fileSystemOf, storeOf } from './storage.ts'
 import { belay, farWorkspace } from './workspace.ts'
 
@@ -68,7 +68,7 @@ export async function followMove(session: Session, flags: SessionFlags): Promise
 }
 
 /** The session to act on. Its folder may be missing, but `--cwd` may not name another. */
-export async function sessionFor(runtime: Runtime, flags: SessionFlags, choose?: Choice): Promise<Session> {
+export async function sessionFor(runtime: Runtime, flags: SessionFlags, choose?: SessionChoice): Promise<Session> {
   const session = await findSession(runtime, flags, choose)
   await followMove(session, flags)
   if (flags.cwd === undefined) return session
@@ -95,8 +95,8 @@ export async function worktreeOf(session: Session): Promise<string> {
 }
 
 /** The sessions of a folder on the machine that the command works on, or of all folders, the latest first. */
-export async function listAll(runtime: Runtime, worktree: string | undefined): Promise<Listed[]> {
-  const all: Listed[] = []
+export async function listAll(runtime: Runtime, worktree: string | undefined): Promise<ListedSession[]> {
+  const all: ListedSession[] = []
   let cursor: string | undefined
   do {
     const page = await runtime.listSessions({ worktree, cursor })

@@ -1,6 +1,6 @@
 import { messageOf } from '../../../messages/index.ts'
 import { localWorkspace } from '../../../workspace/index.ts'
-import { oneLine } from '../../render/calls.ts'
+import { oneLine } from '../../render/words.ts'
 import { farWorkspace } from '../../setup/workspace.ts'
 import { type Menu, style, type Terminal } from '../../terminal/index.ts'
 import { listRows } from '../../terminal/list.ts'

@@ -5,7 +5,7 @@ import { restore, sessionsIn, trashOf } from '../../history/trash.ts'
 import { restoredLines, trashLines } from '../../history/trash-lines.ts'
 import { wordsOf } from '../../shell-words.ts'
 import type { ChatControls } from '../controls.ts'
-import { parseOptions } from './options.ts'
+import { parseOptions } from '../options.ts'
 
 const LISTED = 40
 

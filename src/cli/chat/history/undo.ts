@@ -12,7 +12,7 @@ import { isNotice } from '../../render/prompts.ts'
 import { wordsOf } from '../../shell-words.ts'
 import { style } from '../../terminal/index.ts'
 import type { ChatControls } from '../controls.ts'
-import { parseOptions } from './options.ts'
+import { parseOptions } from '../options.ts'
 
 const ANSWERS = ['skip', 'overwrite', 'cancel'] as const
 const AFTER_UNDO = 'The prompt is back in the input. Type /undo to go further, or /redo.'

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander'
 import { UsageError } from '../../exit.ts'
-import { collect } from '../../setup/flags.ts'
+import { collect } from '../../setup/collect.ts'
 
 const ADVICE = 'Put -- before the command, as in: belay exec -- codex --help'
 

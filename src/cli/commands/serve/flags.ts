@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
-import { collect } from '../../setup/flags.ts'
+import { collect } from '../../setup/collect.ts'
 import type { ClusterFlags } from '../cluster/flags.ts'
 
 export const DEFAULT_PORT = 4747

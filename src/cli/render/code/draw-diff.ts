@@ -4,6 +4,7 @@ import type { DiffRow } from '../../../messages/index.ts'
 import { revealed } from '../../../messages/index.ts'
 import { expandTabs, screenColumns } from '../../terminal/layout.ts'
 import { hasColour, style } from '../../terminal/style.ts'
+import { shorten } from '../words.ts'
 import { LineHighlighter } from './highlight.ts'
 import { languageOfFile } from './languages.ts'
 import { foldSpans, paint, type Span, sliceSpans, span } from './spans.ts'
@@ -31,8 +32,7 @@ export function drawDiff(rows: readonly DiffRow[], { path, indent = '', maxLengt
   const digits = rows.reduce((most, row) => Math.max(most, numberOf(row).length), 0)
   const gutter = (label: string): string => (digits > 0 ? `${label.padStart(digits)} ` : '')
   const columns = Math.max(screenColumns() - indent.length - gutter('').length - 1, MIN_COLUMNS)
-  const textOf = ({ text }: DiffRow): string =>
-    expandTabs(revealed(text.length > maxLength ? `${text.slice(0, maxLength)}…` : text))
+  const textOf = ({ text }: DiffRow): string => expandTabs(revealed(shorten(text, maxLength)))
 
   const counterparts = counterpartsIn(hasColour() ? rows.slice(0, MAX_HIGHLIGHTED_ROWS) : [])
   let highlighter: LineHighlighter | undefined

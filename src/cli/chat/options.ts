@@ -1,7 +1,7 @@
 // Reads what follows a chat command as a shell and the command line would.
 import { type Command, CommanderError, type OptionValues } from 'commander'
-import { UsageError } from '../../exit.ts'
-import type { Output } from '../../terminal/index.ts'
+import { UsageError } from '../exit.ts'
+import type { Output } from '../terminal/index.ts'
 
 /** Gives `undefined` if the words asked for help, which has then been printed. */
 export function parseOptions<Flags extends OptionValues>(
