@@ -72,7 +72,8 @@ describe('the demo', () => {
   })
 
   it('shows a failure aborting its sibling', async () => {
-    const { stderr } = await runCli(['run', 'check in parallel', '--model', 'demo', '--yes'])
+    const cwd = scratchDir({ 'build.mjs': 'setTimeout(() => {}, 600_000)' })
+    const { stderr } = await runCli(['run', 'check in parallel', '--model', 'demo', '--yes', '--cwd', cwd])
     expect(stderr).toContain('aborted: shell node build.mjs')
   })
 })

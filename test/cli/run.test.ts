@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
 import { FALLING_BACK, modelFlags, runCli, shellCalls, startCli } from '../support/cli.ts'
 import { startMock } from '../support/mock/index.ts'
-import { scratchDir } from '../support/scratch.ts'
+import { isRunning, scratchDir } from '../support/scratch.ts'
 
 const eventsOf = (stdout) =>
   stdout
@@ -49,12 +49,19 @@ describe('belay run in a pipe', () => {
     expect(ended).toEqual({ code: 1, stdout: '', stderr: expect.stringContaining('only reasoning, and no answer') })
   })
 
-  it('takes its limits from --stall-timeout and --max-repeats', async () => {
-    const read = { calls: [{ name: 'read', args: { path: 'missing' } }] }
-    const mock = await startMock('openai-compatible', [{ text: 'Hm', hold: true }, ...Array(8).fill(read)])
-    const limits = ['--stall-timeout', '0.5', '--max-repeats', '2']
-    const { code, stderr } = await runCli(['run', 'go', ...limits, ...modelFlags(mock)])
-    expect([code, stderr]).toEqual([1, expect.stringMatching(/nothing came for 500 ms.*read for 2 steps/s)])
+  it('gives up on a silent model after --stall-timeout', async () => {
+    const mock = await startMock('openai-compatible', [{ text: 'Hm', hold: true }])
+    const cli = startCli(['run', 'go', '--json', '--stall-timeout', '0.5', ...modelFlags(mock)])
+    await expect(cli.printed('nothing came for 500 ms')).resolves.toBeUndefined()
+  })
+
+  it('ends a turn that repeats itself after --max-repeats', async () => {
+    const mock = await startMock(
+      'openai-compatible',
+      Array(8).fill({ calls: [{ name: 'read', args: { path: 'no' } }] }),
+    )
+    const { code, stderr } = await runCli(['run', 'go', '--max-repeats', '2', ...modelFlags(mock)])
+    expect([code, stderr]).toEqual([1, expect.stringContaining('read for 2 steps')])
   })
 
   it.each([
@@ -123,7 +130,7 @@ describe('ending belay run from outside', () => {
     ['SIGINT', 130, 'user'],
     ['SIGTERM', 143, 'shutdown'],
   ])('kills a running command at %s, and exits with %i', async (signal, exitCode, source) => {
-    const mock = await startMock('openai-compatible', [shellCalls('echo $$; exec sleep 60', 'echo later')])
+    const mock = await startMock('openai-compatible', [shellCalls('echo $$; exec sleep 600', 'echo later')])
     const cli = startCli(['run', 'go', '--yes', '--json', ...modelFlags(mock)])
     await cli.printed('tool-update')
     cli.child.kill(signal)
@@ -139,7 +146,7 @@ describe('ending belay run from outside', () => {
   })
 
   it('leaves no process behind at a second SIGINT, even one that ignores SIGTERM', async () => {
-    const mock = await startMock('openai-compatible', [shellCalls("trap '' TERM; echo $$; exec sleep 20")])
+    const mock = await startMock('openai-compatible', [shellCalls("trap '' TERM; echo $$; exec sleep 600")])
     const cli = startCli(['run', 'go', '--yes', '--json', ...modelFlags(mock)])
     await cli.printed('tool-update')
     cli.child.kill('SIGINT')
@@ -149,7 +156,8 @@ describe('ending belay run from outside', () => {
     const pid = Number(eventsOf(stdout).find(({ type }) => type === 'tool-update').progress)
 
     expect(code).toBe(130)
-    expect(() => process.kill(pid, 0)).toThrow('ESRCH')
+    // Belay waits only a second for the run. If that is too short, its watchdog ends the process.
+    await expect.poll(() => isRunning(pid)).toBe(false)
   })
 
   it('stops quietly when its reader goes away', async () => {

@@ -93,7 +93,7 @@ describe('sessions on the command line', () => {
   })
 
   it('keeps a background command from turn to turn, and ends it at exit', async () => {
-    const command = 'echo $$ > pid; exec sleep 60'
+    const command = 'echo $$ > pid; exec sleep 600'
     const check = shellCalls('until [ -s pid ]; do sleep 0.05; done; kill -0 $(cat pid) && echo alive $(cat pid)')
     const replies = [{ calls: [{ name: 'shell', args: { command, background: true } }] }, 'Up', check, 'Done']
     const mock = await startMock('openai-compatible', replies)

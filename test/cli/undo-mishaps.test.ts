@@ -1,11 +1,16 @@
-import { existsSync, mkdirSync, renameSync, watch } from 'node:fs'
+import { existsSync, mkdirSync, renameSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { describe, expect, it, vi } from 'vitest'
+import { describe, expect, it } from 'vitest'
 import { NO_CHANGES, patchesIn, reversed } from '../../src/messages/index.ts'
 import { SqliteStore } from '../../src/store/index.ts'
+import { BIN, startCli } from '../support/cli.ts'
 import { filesIn, project, turns } from '../support/project.ts'
 import { bothWays } from '../support/recording.ts'
 import { scratchDir } from '../support/scratch.ts'
+
+const DIES_AT_FIRST_DELETION = `import { watch } from 'node:fs'
+  watch('.', (_, name) => /^f\\d+$/.test(name) && process.kill(process.pid, 'SIGKILL'))
+  await import(${JSON.stringify(BIN)})`
 
 describe('undo after a mishap', () => {
   it('finds the session from a sub-folder, but not from a mistyped one', async () => {
@@ -37,9 +42,9 @@ describe('undo after a mishap', () => {
 
   bothWays('after kill -9', (way) => {
     it('lists the files of the turn, and the undo says whether they are sure', async () => {
-      const { cwd, belay, start } = await project(turns('echo a > a; sleep 30'), {}, way)
+      const { cwd, belay, start } = await project(turns('echo a > a; sleep 600'), {}, way)
       const { child, ended } = start('go', '-y')
-      await vi.waitFor(() => expect(filesIn(cwd)).toEqual({ a: 'a\n' }), { timeout: 20_000 })
+      await expect.poll(() => filesIn(cwd)).toEqual({ a: 'a\n' })
       child.kill('SIGKILL')
       await ended
       expect((await belay('log')).stdout).toContain('\n  added     a\n')
@@ -52,12 +57,13 @@ describe('undo after a mishap', () => {
   })
 
   it('finishes an undo that was killed when it is repeated, and takes back nothing more', async () => {
-    const { cwd, belay, run, startUndo } = await project(turns('echo a > a', 'seq -f f%g 400 | xargs touch'))
+    const { cwd, dataDir, belay, run } = await project(turns('echo a > a', 'seq -f f%g 400 | xargs touch'))
     await run('first', '-y')
     await run('second', '-y', '-c')
-    const { child, ended } = startUndo()
-    const watcher = watch(cwd, () => child.kill('SIGKILL'))
-    await ended.finally(() => watcher.close())
+    // The command kills itself, since on a busy machine the undo could finish before this process saw it begin.
+    const dying = join(scratchDir({ 'dying.mjs': DIES_AT_FIRST_DELETION }), 'dying.mjs')
+    const { child, ended } = startCli(['undo', '--data-dir', dataDir], { cwd, entry: dying })
+    await ended
     expect(child.signalCode).toBe('SIGKILL')
 
     const finished = /^The last undo was interrupted, and has now been finished.*\nUndone: second\n {2}deleted {3}f1\b/

@@ -115,7 +115,7 @@ describe.skipIf(!canHideFarSide)('--workspace', () => {
     async () => {
       const far = farSide({ 'kit.txt': 'far rope\n' }, { root: scratchDir({ 'kit.txt': 'near rope\n' }) })
       const edit = { calls: [{ name: 'edit', args: { path: 'kit.txt', oldText: 'rope', newText: 'cord' } }] }
-      const wait = (n) => shellCalls(`echo waiting-$((${n})); sleep 60`)
+      const wait = (n) => shellCalls(`echo waiting-$((${n})); sleep 600`)
       const replies = [edit, 'Edited.', wait(1), wait(2), 'It is down.', shellCalls('touch back'), 'Back again.']
       const mock = await startMock('openai-compatible', replies)
       const pane = startPane([...modelFlags(mock), ...far.flags, '--permission-mode', 'ask', '--allow', 'shell'])

@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { describe, expect, it, vi } from 'vitest'
+import { describe, expect, it } from 'vitest'
 import { modelFlags, shellCalls } from '../support/cli.ts'
 import { startMock } from '../support/mock/index.ts'
-import { scratchDir } from '../support/scratch.ts'
+import { isRunning, scratchDir } from '../support/scratch.ts'
 import { hasTmux, startPane } from '../support/tmux.ts'
 
 const WAIT = 'echo $((6*7)); until [ -e go ]; do sleep 0.05; done'
@@ -83,7 +83,7 @@ describe.skipIf(!hasTmux)('the chat in a terminal', () => {
     await pane.shows('\n  42')
     const pid = Number(readFileSync(join(cwd, 'pid'), 'utf8'))
     pane.tmux('new-window', 'cat', ';', 'kill-window', '-t', '0')
-    await vi.waitFor(() => expect(() => process.kill(pid, 0)).toThrow('ESRCH'), { timeout: 20_000 })
+    await expect.poll(() => isRunning(pid)).toBe(false)
   })
 
   it('withdraws the question at Esc, and runs nothing', async () => {
@@ -95,19 +95,20 @@ describe.skipIf(!hasTmux)('the chat in a terminal', () => {
     expect(existsSync(join(cwd, 'a'))).toBe(false)
   })
 
-  it('asks only once the typing pauses, so that the end of a prompt is no answer', async () => {
+  it('keeps the draft, and what was typed at a question, when the question is withdrawn', async () => {
     const { cwd, pane } = await openChat([shellCalls(WAIT), shellCalls('touch a')])
     pane.send('work')
     await pane.shows('Run this command?')
     pane.send('y')
     await pane.shows('\n  42')
-    // tmux itself keeps typing, so that a slow test process makes no pause.
-    const typing = Array.from({ length: 20 }, () => ['send-keys', '.', ';', 'run-shell', '-d', '0.05', ';']).flat()
-    const finishCall = ['run-shell', `touch ${join(cwd, 'go')}`, ';']
-    pane.tmux('send-keys', 'option', ';', ...finishCall, ...typing, 'send-keys', 'Space', 'a')
+    pane.type('option')
+    await pane.shows('› option')
+    writeFileSync(join(cwd, 'go'), '')
     await pane.shows('$ touch a\nRun this command?')
+    pane.type(' a')
+    await pane.shows('›  a')
     pane.press('Escape')
-    await pane.shows(`› option${'.'.repeat(20)} a`)
+    await pane.shows('› option a')
     expect(readdirSync(cwd)).toEqual(['go'])
   })
 

@@ -52,7 +52,7 @@ describe.skipIf(!hasTmux)('permissions in a terminal', () => {
   })
 
   it("shows a sub-agent's output live, and cuts it at Ctrl+C", async () => {
-    const command = 'echo $((6*7)); sleep 60'
+    const command = 'echo $((6*7)); sleep 600'
     const { pane } = await inChat([call('task', { prompt: 'wait' }), shellCalls(command)], [])
     await pane.shows(`$ ${command}`)
     pane.send('y')

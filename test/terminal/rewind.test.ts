@@ -1,6 +1,5 @@
 import { existsSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { setTimeout } from 'node:timers/promises'
 import { describe, expect, it } from 'vitest'
 import { filesIn, project, turns } from '../support/project.ts'
 import { scratchDir } from '../support/scratch.ts'
@@ -111,12 +110,8 @@ describe.skipIf(!hasTmux).each(WIDTHS)('rewinding at %i columns', (columns) => {
     const pane = await chat()
     pane.send('talk')
     await pane.shows('Half')
-    pane.press('Escape')
-    await pane.shows('■ Stopped')
-    pane.press('Escape')
-    // A key that follows Esc at once is read as that key with Alt. On a busy machine, Ctrl+E is the one to be lost.
-    await setTimeout(100)
-    pane.press('C-e')
+    pane.press('Escape', 'Escape')
+    await pane.shows('the reply; its text is kept')
     pane.send('/mode')
     expect(await pane.shows('The permission mode is')).not.toContain('Rewind')
 

@@ -9,6 +9,9 @@ import { hasTmux, startPane } from '../support/tmux.ts'
 
 const WAIT = 'echo $((6*7)); until [ -e go ]; do sleep 0.05; done'
 
+/** The chat lists a waiting prompt at once, before the session has it. */
+const untilStored = (session, prompts) => expect.poll(async () => (await session.state()).waiting).toHaveLength(prompts)
+
 describe.skipIf(!hasTmux)('sessions in the chat', () => {
   it('stores no session without a prompt, and one for each /new that has some', async () => {
     const { cwd, dataDir, chat, list, mock } = await project(['One', 'Two'])
@@ -34,11 +37,13 @@ describe.skipIf(!hasTmux)('sessions in the chat', () => {
 
   it('lists, reads and ends a background command', async () => {
     const args = { command: 'echo pid $$; exec sleep 600', background: true }
-    const pane = await (await project([{ calls: [{ name: 'shell', args }] }, 'Serving'])).chat('-y')
+    const { chat, belay } = await project([{ calls: [{ name: 'shell', args }] }, 'Serving'])
+    const pane = await chat('-y')
     pane.send('serve')
     await pane.shows('Tokens:')
     pane.send('/commands')
     const [, id] = /(bg-\w+) +agent +running/.exec(await pane.shows('agent  running'))
+    await expect.poll(async () => (await belay('commands', id)).stdout).toContain('pid ')
     pane.send(`/commands ${id}`)
     const [, pid] = /\npid (\d+)/.exec(await pane.shows('\npid '))
     expect(isRunning(pid)).toBe(true)
@@ -48,7 +53,7 @@ describe.skipIf(!hasTmux)('sessions in the chat', () => {
   })
 
   it('steers the running turn, and runs a queued prompt after it', async () => {
-    const { cwd, chat, mock } = await project([shellCalls(WAIT), 'Steered', 'Next'])
+    const { cwd, chat, mock, open } = await project([shellCalls(WAIT), 'Steered', 'Next'])
     const pane = await chat('-y')
     pane.send('work')
     await pane.shows('\n  42')
@@ -57,6 +62,7 @@ describe.skipIf(!hasTmux)('sessions in the chat', () => {
     pane.press('C-s')
     pane.send('/steer and up')
     await pane.shows('queued: later\nsteering: go left\nsteering: and up')
+    await untilStored(await open(), 3)
     writeFileSync(join(cwd, 'go'), '')
     await expect.poll(() => pane.shows('Next')).toMatch(/› go left\n\n› and up\n\nSteered\n.*› later\n\nNext/s)
     await expect.poll(() => pane.text()).not.toMatch(/queued|steering/)
@@ -66,12 +72,13 @@ describe.skipIf(!hasTmux)('sessions in the chat', () => {
   })
 
   it('hands a queued prompt back when the turn fails', async () => {
-    const { cwd, chat, mock } = await project([shellCalls(WAIT), { error: { status: 401 } }])
+    const { cwd, chat, mock, open } = await project([shellCalls(WAIT), { error: { status: 401 } }])
     const pane = await chat('-y')
     pane.send('work')
     await pane.shows('\n  42')
     pane.send('later')
     await pane.shows('queued: later')
+    await untilStored(await open(), 1)
     writeFileSync(join(cwd, 'go'), '')
     await expect.poll(() => pane.shows('› later')).toMatch(/HTTP 401.*› later$/s)
     expect(mock.requests).toHaveLength(2)
@@ -84,7 +91,7 @@ describe.skipIf(!hasTmux)('sessions in the chat', () => {
     await pane.shows('\n  42')
     pane.send('later')
     const session = await open()
-    await expect.poll(async () => (await session.state()).waiting).toHaveLength(1)
+    await untilStored(session, 1)
     expect((await belay('stop', '--mode', 'force')).stdout).toBe(`Not sent: later\nStopped ${session.id}.\n`)
     await expect.poll(() => pane.shows('› later')).toContain(`■ Force stopped\n  cut       shell ${WAIT}`)
   })
@@ -95,8 +102,7 @@ describe.skipIf(!hasTmux)('sessions in the chat', () => {
     first.send('work')
     await first.shows('\n  42')
     first.send('later')
-    const session = await open()
-    await expect.poll(async () => (await session.state()).waiting).toHaveLength(1)
+    await untilStored(await open(), 1)
     const command = Number(readFileSync(join(cwd, 'pid'), 'utf8'))
     const shell = first.tmux('display', '-p', '#{pane_pid}').trim()
     process.kill(Number(execFileSync('ps', ['-o', 'pid=', '--ppid', shell])), 'SIGKILL')

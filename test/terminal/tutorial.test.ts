@@ -1,6 +1,6 @@
 // Follows docs/tutorial.md, with the commands, the program and the output as they stand on that page.
 import { execFile } from 'node:child_process'
-import { mkdirSync, readFileSync, symlinkSync } from 'node:fs'
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { promisify } from 'node:util'
 import { expect, test } from 'vitest'
@@ -38,10 +38,15 @@ test.skipIf(!hasTmux)('the terminal chat shows what the tutorial says', async ()
     await expect.poll(pane.text).toMatch(new RegExp(`${lastWords}[^]*Tokens`))
   }
 
+  // The build would end by itself within seconds, which on a busy machine can be before Ctrl+C arrives.
+  const build = join(folder, 'build.mjs')
+  const script = readFileSync(build, 'utf8')
+  writeFileSync(build, `${script}await setTimeout(600_000)\n`)
   pane.send('run the slow build')
   await pane.shows('built part')
   pane.press('C-c')
   await shows(stopped)
+  writeFileSync(build, script)
   await turn('what happened?', 'I was told')
 
   await turn('run git reset --hard', 'both are back')

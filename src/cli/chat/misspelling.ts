@@ -8,7 +8,8 @@ const MIN_START_LENGTH = 4
 /** The name that `typed` most likely stands for: one that begins with it, or else the nearest in spelling. */
 export function meantName(typed: string, names: readonly string[]): string | undefined {
   const word = typed.toLowerCase()
-  const isWithin = (maxEditLength: number) => (name: string) => diffChars(word, name, { maxEditLength }) !== undefined
+  const isWithin = (maxEditLength: number) => (name: string) =>
+    word.length <= name.length + maxEditLength && diffChars(word, name, { maxEditLength }) !== undefined
   const begun = word.length >= MIN_START_LENGTH ? names.find((name) => name.startsWith(word)) : undefined
   return begun ?? names.find(isWithin(1)) ?? names.find(isWithin(MAX_EDITS))
 }

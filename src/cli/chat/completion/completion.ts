@@ -95,11 +95,14 @@ export class Completion implements Menu {
   }
 
   #suggest(): void {
-    const line = this.#terminal.draft.beforeCursor
+    const { beforeCursor: line, text } = this.#terminal.draft
+    // Someone who mends a letter inside a command has the rest of it already, and Enter must run it.
+    const isInsideWord = /\S/.test(text.charAt(line.length))
     const mention = mentionAtEnd(line)
     if (!mention) this.#close()
     else if (!this.#listing) void this.#listFiles()
-    const found = mention ? this.#files.suggestions(mention) : commandSuggestions(line, this.#chat)
+    const commands = isInsideWord ? undefined : commandSuggestions(line, this.#chat)
+    const found = mention ? this.#files.suggestions(mention) : commands
     this.#open = found && { ...found, line }
     this.#chosen = undefined
     this.#isTabWaiting = false
