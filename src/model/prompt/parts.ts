@@ -54,7 +54,10 @@ function nameOf({ name, providerResult }: ToolPart): string {
 /** Providers take only an object. The call's result says what was wrong with anything else. */
 function inputOf(args: unknown): unknown {
   if (typeof args !== 'object' || args === null || Array.isArray(args) || isTooDeep(args)) return {}
-  return JSON.parse(JSON.stringify(args), (_, value) => (typeof value === 'string' ? value.toWellFormed() : value))
+  const json = JSON.stringify(args)
+  // A reviver is slow, and only half of a surrogate pair, which JSON writes as an escape, needs one.
+  if (!json.includes('\\ud')) return JSON.parse(json)
+  return JSON.parse(json, (_, value) => (typeof value === 'string' ? value.toWellFormed() : value))
 }
 
 export function resultPart(call: ToolPart, format: Format): LanguageModelV3ToolResultPart {
