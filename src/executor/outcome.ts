@@ -24,8 +24,10 @@ export function failed(message: string): Outcome {
   return { status: 'failed', content: message }
 }
 
-export function denied(reason: string): Outcome {
-  return { status: 'denied', content: `This call was denied and did not run: ${reason}` }
+/** `code` goes into the call's `details`, where a program can read it. */
+export function denied(reason: string, code?: 'nobody-to-ask'): Outcome {
+  const content = `This call was denied and did not run: ${reason}`
+  return { status: 'denied', content, ...(code && { details: { code } }) }
 }
 
 export function neverStarted(reason: string): Outcome {

@@ -8,7 +8,7 @@ import { editsInsideWorktree, PLACE_FINDER, type PlaceFinder } from './subjects/
 
 export type Verdict =
   | { type: 'allowed'; by: 'policy' | 'person' }
-  | { type: 'denied'; reason: string }
+  | { type: 'denied'; reason: string; code?: 'nobody-to-ask' }
   /** Ask a person, and check the call again with their answer. */
   | { type: 'must-ask' }
   | { type: 'stopped' }
@@ -32,6 +32,12 @@ export interface Candidate {
   /** A sub-agent's own rules, which can only tighten. */
   ownRules: readonly PermissionRule[]
 }
+
+export const NOBODY_TO_ASK = {
+  type: 'denied',
+  reason: 'it needs approval, and there is nobody to ask.',
+  code: 'nobody-to-ask',
+} as const satisfies Verdict
 
 const BY_POLICY: Verdict = { type: 'allowed', by: 'policy' }
 const MUST_ASK: Verdict = { type: 'must-ask' }
@@ -136,7 +142,7 @@ export class Guard {
   }
 
   #ask(): Verdict {
-    return this.#options.canAsk ? MUST_ASK : denied('it needs approval, and there is nobody to ask.')
+    return this.#options.canAsk ? MUST_ASK : NOBODY_TO_ASK
   }
 
   #obey({ reply, reason }: PermissionAnswer, request: PermissionRequest, grant: string): Verdict {

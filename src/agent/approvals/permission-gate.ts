@@ -11,7 +11,7 @@ import type {
   Permissions,
   Verdict,
 } from '../../permissions/index.ts'
-import { Guard, refusedBy } from '../../permissions/index.ts'
+import { Guard, NOBODY_TO_ASK, refusedBy } from '../../permissions/index.ts'
 import type { Lease } from '../../record/index.ts'
 import type { Scope } from '../../scope/index.ts'
 import { GAVE_UP, interruptible } from '../../scope/index.ts'
@@ -113,7 +113,7 @@ export class PermissionGate {
 
     const lease = root.clientsMayAnswer ? root.lease : undefined
     const ask = inForce.gate.#options.permissions?.ask || undefined
-    if (!ask && !lease) return denied('it needs approval, and there is nobody to ask.')
+    if (!ask && !lease) return denied(NOBODY_TO_ASK.reason, NOBODY_TO_ASK.code)
     if (inForce.guard.isDurable) root.emit({ type: 'notice', code: 'approval-not-durable', message: NOT_DURABLE })
     return (await askNow(asking, ask, lease, inForce.guard.untilGranted(candidateOf(call)))) ?? skipped(call.scope)
   }
@@ -157,7 +157,7 @@ function candidate(
 
 function proceed(verdict: Verdict, { scope }: Call, next: () => Promise<Outcome>): Outcome | Promise<Outcome> {
   if (verdict.type === 'allowed') return next()
-  return verdict.type === 'denied' ? denied(verdict.reason) : skipped(scope)
+  return verdict.type === 'denied' ? denied(verdict.reason, verdict.code) : skipped(scope)
 }
 
 /** For an agent that has lost its permissions, as by a deploy, since the question was put. */
