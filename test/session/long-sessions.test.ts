@@ -237,6 +237,30 @@ test('a follower of the tail that starts to read several turns late keeps the or
   expect(messages).toEqual((await session.messages()).slice(-2))
 })
 
+test('a follower of the tail says so when new runs keep overtaking its reading', async () => {
+  const store = sqlite()
+  const { session } = await longSession(store)
+  const get = store.get.bind(store)
+  let runs = 0
+  store.get = async (id) => {
+    const record = await get(id)
+    return { ...record, epoch: record.epoch + ++runs }
+  }
+  await expect(session.events({ tail: 1 }).next()).rejects.toMatchObject({
+    code: 'busy',
+    message: expect.stringContaining('follow it without a tail'),
+  })
+})
+
+test('a turn that is seen through the store shortens its uncovered changes, as the turn itself did', async () => {
+  const { session, replies } = await longSession(sqlite(), { worktree: scratchDir() })
+  replies.push({ calls: [{ name: 'shell', args: { command: 'mkfifo $(seq 250)' } }] })
+  replies.push({ calls: [{ name: 'shell', args: { command: 'mkfifo $(seq 251 300)' } }] }, 'Done.')
+  const { uncovered } = await (await session.prompt('Go.', { id: 'once' })).result
+  expect(uncovered).toHaveLength(201)
+  expect((await (await session.prompt('Go.', { id: 'once' })).result).uncovered).toEqual(uncovered)
+})
+
 test('a prompt that steers a turn gets the messages that it asked for, whatever that turn asked for', async () => {
   const { session, replies } = await longSession(sqlite())
   let answer

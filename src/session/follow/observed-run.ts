@@ -6,6 +6,7 @@ import {
   callsIn,
   checkOneOf,
   type EventOf,
+  firstUncovered,
   irreversibleIn,
   isWaitingStep,
   type Message,
@@ -141,7 +142,7 @@ export class ObservedRun implements Run {
     const next = all.findIndex((message, index) => start >= 0 && index > start && beginsTurn(message))
     const messages = next < 0 ? all : all.slice(0, next)
     const own = start < 0 ? [] : messages.slice(start)
-    const uncovered = [...irreversibleIn(own), ...uncoveredIn(own)]
+    const uncovered = firstUncovered([...irreversibleIn(own), ...uncoveredIn(own)])
     const outcome = {
       status,
       ...finishReasonOf(own, messageId),

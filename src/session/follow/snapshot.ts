@@ -1,5 +1,8 @@
-import { type Message, withBoundedSummary } from '../../messages/index.ts'
+import { BelayError, type Message, withBoundedSummary } from '../../messages/index.ts'
 import { MessageReader, type SessionRecord, type SessionStore } from '../../record/index.ts'
+
+/** How often a tail is read, if a new run begins during each reading. */
+const MAX_READINGS = 20
 
 /** The messages that a follower starts from, and the record whose events come after them. */
 export interface Snapshot {
@@ -19,12 +22,18 @@ export async function readSnapshot(
   if (tail === undefined) return { record, messages: await store.messages(id) }
   if (tail === 0) return { record, messages: [] }
   const reader = new MessageReader(store, id)
-  const messages = (await reader.lastTurns(tail)).map(withBoundedSummary)
-  const first = messages[0]?.id
-  const hasEarlier = first !== undefined && (await reader.range({ to: first, limit: 2 })).length > 1
-  // If later turns have run, the events after `record` could add messages from before the tail, which would land at its end.
-  const now = (await store.get(id)) ?? record
-  return now.epoch === record.epoch
-    ? { record, messages, ...(hasEarlier && { cursor: first }) }
-    : readSnapshot(store, now, tail)
+  let before = record
+  for (let reading = 0; reading < MAX_READINGS; reading++) {
+    const messages = (await reader.lastTurns(tail)).map(withBoundedSummary)
+    const first = messages[0]?.id
+    const hasEarlier = first !== undefined && (await reader.range({ to: first, limit: 2 })).length > 1
+    // If later turns have run, the events after `before` could add messages from before the tail, which would land at its end.
+    const now = (await store.get(id)) ?? before
+    if (now.epoch === before.epoch) return { record: before, messages, ...(hasEarlier && { cursor: first }) }
+    before = now
+  }
+  throw new BelayError(
+    'busy',
+    `The session ${id} began a new run each of the ${MAX_READINGS} times that its tail was read. Try again, or follow it without a tail.`,
+  )
 }
