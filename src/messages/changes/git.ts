@@ -6,6 +6,8 @@ export interface GitChange {
   before?: string
   /** The opaque id of the stored state after the change. It is absent if there was no repository. */
   after?: string
+  /** Names what changed, as in "HEAD", "branch main" and "index". Patches from earlier versions do not have it. */
+  parts?: string[]
 }
 
 /** What an undo or redo does with one part of git's state. */

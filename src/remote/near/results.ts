@@ -44,7 +44,8 @@ const heads = z.record(path, name)
 const baseline = z.record(z.string(), z.json())
 const entry = z.object({ mode: count, hash: hash.optional() }).optional()
 const changes = z.array(shape<PathChange>({ path, before: entry, after: entry, private: flag }))
-const gitChange = shape<GitChange>({ path, before: name.optional(), after: name.optional() })
+const parts = z.array(sentence).optional()
+const gitChange = shape<GitChange>({ path, before: name.optional(), after: name.optional(), parts })
 
 const uncovered = z.array(
   shape<Uncovered>({

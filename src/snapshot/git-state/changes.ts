@@ -4,6 +4,7 @@ import type { GitProblem } from './recorder.ts'
 import { storedBlobs } from './state/blobs.ts'
 import { isReplacement, sameMeaning } from './state/compare.ts'
 import { otherFilesChanged, otherRefsChanged } from './state/other-files.ts'
+import { changedParts } from './state/parts.ts'
 import { describePush, remoteTraffic } from './state/remotes.ts'
 import type { GitStates } from './state/state.ts'
 import { loadState, UNREADABLE } from './state/storage.ts'
@@ -23,6 +24,7 @@ export function gitChangesBetween(
   for (const path of [...new Set([...Object.keys(before), ...Object.keys(after)])].sort()) {
     const [from, to] = [before[path], after[path]]
     if (from === to) continue
+    let parts: string[] | undefined
     if (from === UNREADABLE || to === UNREADABLE) {
       irreversible.push({ path, message: `The repository ${path} could not be read, so its changes cannot be undone.` })
     } else {
@@ -37,8 +39,10 @@ export function gitChangesBetween(
         })
       for (const message of isInPlace ? otherRefsChanged(old, fresh) : []) irreversible.push({ path, message })
       if (isInPlace && sameMeaning(blobs, old, fresh) && pushes.length === 0) continue
+      parts = isInPlace ? changedParts(blobs, old, fresh) : ['whole repository']
+      if (pushes.length > 0) parts.push('push')
     }
-    changes.push({ path, ...(from && { before: from }), ...(to && { after: to }) })
+    changes.push({ path, ...(from && { before: from }), ...(to && { after: to }), ...(parts && { parts }) })
   }
   return { changes, irreversible }
 }
