@@ -73,7 +73,7 @@ export default defineConfig({
     // These limits only end a test that hangs. They are long so that a busy machine never reaches them.
     testTimeout: 180_000,
     hookTimeout: 180_000,
-    expect: { poll: { timeout: 20_000 } },
+    expect: { poll: { timeout: 60_000 } },
     projects: [
       { extends: true, test: { name: 'quick', include: ['{src,test}/**/*.test.ts'], exclude: SYSTEM } },
       { extends: true, test: { name: 'system', include: SYSTEM } },

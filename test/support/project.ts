@@ -25,7 +25,6 @@ export async function project(replies, files = {}, { recording = 'auto', columns
   const list = async (...args) => linesOf((await belay('sessions', '--json', ...args)).stdout)
   return {
     ...{ cwd, dataDir, mock, belay, start, list },
-    startUndo: () => startCli(['undo'], options),
     run: (...args) => start(...args).ended,
     async chat(...args) {
       const pane = startPane([...args, ...modelFlags(mock)], { ...options, columns })

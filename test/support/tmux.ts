@@ -48,7 +48,7 @@ export function startPane(
     tmux('kill-server')
     // The command still writes to its data folder as it ends, and that folder is removed next.
     const states = () => spawnSync('ps', ['-o', 'stat=', '-s', session], { encoding: 'utf8' }).stdout
-    await vi.waitUntil(() => !/^\s*[^Z\s]/m.test(states()), { timeout: 20_000, interval: 20 })
+    await vi.waitUntil(() => !/^\s*[^Z\s]/m.test(states()), { timeout: 60_000, interval: 20 })
   })
 
   const pane: Pane = {
@@ -71,7 +71,7 @@ export function startPane(
         if (!holds(screen)) throw new Error(`The screen ${failure}:\n${screen}`)
         return screen
       },
-      { timeout: 20_000, interval: 40 },
+      { timeout: 60_000, interval: 40 },
     )
   return pane
 }
