@@ -139,7 +139,7 @@ describe.skipIf(!hasTmux)('what a terminal shows of a turn', () => {
     pane.send('work')
     await pane.shows('Hm')
     pane.press('C-c')
-    const [, report] = (await pane.shows('No longer running (stopped): sleep 700')).split('■ Aborted')
+    const [, report] = (await pane.shows('No longer running (stopped): sleep 700')).split('■ Force stopped')
     expect(report).toMatch(/finished +write c\n +denied +shell touch no\n.*3 calls finished.\n +1 call was denied/s)
     pane.send(/sleep 600\n.*(\/commands stop \S+)/.exec(report)[1])
     await pane.shows('agent  stopped')
