@@ -1,7 +1,7 @@
 import { readdirSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
-import { modelFlags, runCli, shellCalls } from '../support/cli.ts'
+import { modelFlags, runCli, shellCalls, startCli } from '../support/cli.ts'
 import { startMock } from '../support/mock/index.ts'
 import { linesOf, project } from '../support/project.ts'
 import { isRunning, scratchDir } from '../support/scratch.ts'
@@ -83,6 +83,20 @@ describe('sessions on the command line', () => {
       expect((await session.state()).permissions.mode).toBe(left)
     }
     expect(readdirSync(cwd)).toEqual(['a', 'd'])
+  })
+
+  it("stops following a command's output quietly when the reader has gone", async () => {
+    const args = { command: 'while :; do echo tick; sleep 0.05; done', background: true }
+    const { cwd, dataDir, start, belay } = await project([
+      { calls: [{ name: 'shell', args }] },
+      { text: 'Up', hold: true },
+    ])
+    await start('go', '-y').printed('Up')
+    const [{ id }] = linesOf((await belay('commands', '--json')).stdout)
+    const reader = startCli(['commands', id, '--follow', '--data-dir', dataDir], { cwd })
+    await reader.printed('tick')
+    reader.child.stdout.destroy()
+    expect(await reader.ended).toMatchObject({ code: 0, stderr: '' })
   })
 
   it('summarises near --context-window', async () => {

@@ -1,7 +1,7 @@
 import type { Session } from '../../session/index.ts'
 import { EXIT, UsageError } from '../exit.ts'
 import { commandLine, commandLines } from '../render/commands.ts'
-import { printJson } from '../render/print.ts'
+import { printJson, printStream } from '../render/print.ts'
 import type { SessionFlags } from '../setup/flags.ts'
 import { findSession, withSessions } from '../setup/sessions.ts'
 import { belay } from '../setup/workspace.ts'
@@ -17,14 +17,13 @@ export async function commands(id: string | undefined, flags: Flags): Promise<nu
   return withSessions(flags, async (runtime) => {
     const session = await findSession(runtime, flags)
     if (id !== undefined && flags.stop) console.log(commandLine(await session.stopCommand(id)))
-    else if (id !== undefined) await print(session, id, flags.follow === true)
+    else if (id !== undefined) await printStream(outputOf(session, id, flags.follow === true))
     else if (flags.json) for (const command of await session.commands()) printJson(command)
     else console.log(commandLines(await session.commands()).join('\n'))
     return EXIT.done
   })
 }
 
-async function print(session: Session, id: string, follow: boolean): Promise<void> {
-  for await (const text of session.commandOutput(id, { follow }))
-    await new Promise((resolve) => process.stdout.write(clean(text), resolve))
+async function* outputOf(session: Session, id: string, follow: boolean): AsyncGenerator<string> {
+  for await (const text of session.commandOutput(id, { follow })) yield clean(text)
 }

@@ -1,6 +1,6 @@
-import { visible } from '../../messages/index.ts'
 import { EXIT } from '../exit.ts'
 import { howToFinish } from '../history/advice.ts'
+import { printJson, printLines } from '../render/print.ts'
 import { fileName, hanging, oneLine, timeOf } from '../render/words.ts'
 import type { SessionFlags } from '../setup/flags.ts'
 import { placeName, workFolderOf } from '../setup/places.ts'
@@ -13,8 +13,8 @@ import { clean, hasScreen, style } from '../terminal/index.ts'
 export async function sessions(flags: SessionFlags & { all?: boolean; json?: boolean }): Promise<number> {
   const worktree = flags.all ? undefined : await workFolderOf(flags)
   const listed = await withSessions(flags, (runtime) => listAll(runtime, worktree))
-  const lines = flags.json ? listed.map((session) => visible(JSON.stringify(session))) : table(listed, !worktree)
-  process.stdout.on('error', () => {}).write(lines.map((line) => `${line}\n`).join(''))
+  if (flags.json) listed.forEach(printJson)
+  else printLines(table(listed, !worktree))
   if (listed.length === 0 && !flags.json) {
     process.stderr.write(
       `There are no sessions${worktree ? ` in ${clean(placeName(worktree, farWorkspace()))}. --all lists every folder's` : ''}.\n`,

@@ -1,8 +1,8 @@
 import { fstatSync } from 'node:fs'
-import { pipeline } from 'node:stream/promises'
 import { EXIT } from '../../exit.ts'
 import { type Changes, changesOf } from '../../history/changes.ts'
 import { diffLines, patchTexts, totalLines } from '../../render/diff.ts'
+import { printStream } from '../../render/print.ts'
 import type { SessionFlags } from '../../setup/flags.ts'
 import { baseOf } from '../../setup/places.ts'
 import { latestHistory } from '../../setup/session-choice.ts'
@@ -16,12 +16,9 @@ export function diff(paths: string[], { all = false, ...flags }: SessionFlags & 
     const session = await findSession(runtime, flags, latestHistory)
     await followMove(session, flags)
     const changes = await changesOf(session, runtime, { all, paths, folder: await baseOf(await session.info(), flags) })
-    // The reader may leave early, as `head` does.
-    await pipeline(
+    await printStream(
       hasScreen() ? screenTexts(changes) : patchTexts(changes, { exact: fstatSync(1).isFile(), warn: console.error }),
-      process.stdout.on('error', () => {}),
-      { end: false },
-    ).catch((error: NodeJS.ErrnoException) => error.code === 'EPIPE' || Promise.reject(error))
+    )
     console.error(totalLines(changes, all, belay()).join('\n'))
     return EXIT.done
   })
