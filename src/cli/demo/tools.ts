@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises'
 import { defineTool, type Tool } from '../../executor/index.ts'
 
-const WAIT_SECONDS = 20
+const WAIT_SECONDS = 60
 
 /** Tools that only the demo model has. No workspace tool ignores its signal, so none could be shown abandoned. */
 export const DEMO_TOOLS: Tool[] = [

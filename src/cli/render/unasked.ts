@@ -1,4 +1,4 @@
-import { callsIn, contentText, type Message, stringAt, type ToolPart } from '../../messages/index.ts'
+import { callsIn, type Message, stringAt, type ToolPart } from '../../messages/index.ts'
 import { commandLine } from '../shell-words.ts'
 import { clean } from '../terminal/index.ts'
 
@@ -12,7 +12,7 @@ export function adviceOnUnasked(messages: Message[]): string {
 
 function unasked(messages: Message[] | undefined): ToolPart[] {
   return callsIn(messages).flatMap((call) =>
-    call.status === 'denied' && contentText(call.content).includes('nobody to ask') ? [call] : unasked(call.transcript),
+    call.status === 'denied' && stringAt(call.details, 'code') === 'nobody-to-ask' ? [call] : unasked(call.transcript),
   )
 }
 
