@@ -9,11 +9,12 @@ import './styles/cards.css'
 import './styles/undo.css'
 import './styles/markdown.css'
 import './styles/dock.css'
+import './styles/approval.css'
 import { StrictMode } from 'react'
 import { createRoot } from 'react-dom/client'
 import { App } from './components/app.tsx'
 import { followTheme } from './components/frame/theme-switch.tsx'
-import { takeToken } from './hooks/use-address.ts'
+import { takeToken } from './hooks/use-token.ts'
 
 takeToken()
 followTheme()

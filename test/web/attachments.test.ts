@@ -1,6 +1,7 @@
 import fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
-import { joinPrompt, readAttachment, splitPrompt, textFileOf } from '../../web/input/attachments.ts'
+import { joinPrompt, splitPrompt, textFileOf } from '../../web/input/attachments.ts'
+import { readAttachment } from '../../web/input/read-attachment.ts'
 
 const SEEDED = { seed: 7, numRuns: 200 }
 const read = (name, bytes, others = []) => readAttachment(new File([bytes], name), others)

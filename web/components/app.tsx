@@ -1,8 +1,9 @@
 import { type ReactNode, useEffect, useMemo, useState } from 'react'
 import { createClient } from '../belay.ts'
-import { shareToken, useSessionId, useToken } from '../hooks/use-address.ts'
+import { useSessionId } from '../hooks/use-address.ts'
 import { useEscape } from '../hooks/use-escape.ts'
 import { useServer } from '../hooks/use-server.ts'
+import { shareToken, useToken } from '../hooks/use-token.ts'
 import { Chat } from './chat.tsx'
 import { Fallback } from './controls/fallback.tsx'
 import { Sidebar } from './frame/sidebar.tsx'
@@ -13,13 +14,13 @@ export function App(): ReactNode {
   const token = useToken()
   return (
     <Fallback instead={<Trouble title="The page has failed">Reload it. Your sessions are on the server.</Trouble>}>
-      <Workspace key={token} token={token} />
+      <Frame key={token} token={token} />
     </Fallback>
   )
 }
 
-/** It tries without a token too, as a server's `authorize` may go by cookies. */
-function Workspace({ token }: { token: string | undefined }): ReactNode {
+/** The page for one token. It tries without a token too, as a server's `authorize` may go by cookies. */
+function Frame({ token }: { token: string | undefined }): ReactNode {
   const client = useMemo(() => createClient({ baseUrl: new URL('.', location.href), token }), [token])
   const server = useServer(client)
   const sessionId = useSessionId()
@@ -34,7 +35,7 @@ function Workspace({ token }: { token: string | undefined }): ReactNode {
   if (problem?.type === 'signed-out') return <SignIn refusedToken={token} />
   if (!config) return problem && <Trouble title="Belay cannot be reached">{problem.message} Trying again…</Trouble>
   return (
-    <div className="workspace" data-drawer={drawerOpen || undefined}>
+    <div className="frame" data-drawer={drawerOpen || undefined}>
       <Sidebar
         client={client}
         server={server}

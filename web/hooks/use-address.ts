@@ -1,51 +1,15 @@
 // The address is `#token=...` for a moment at sign-in, and `#session=...` from then on.
 import { useSyncExternalStore } from 'react'
 
-const TOKEN_KEY = `belay.token:${location.pathname}`
-
-const fromHash = (name: string): string | undefined =>
-  new URLSearchParams(location.hash.slice(1)).get(name) || undefined
-
-/**
- * Takes the token of a sign-in link out of the address bar and the history. It is this tab's alone until the server has
- * accepted it, so that an old link signs no other tab out.
- */
-export function takeToken(): void {
-  const token = fromHash('token')
-  if (!token) return
-  sessionStorage.setItem(TOKEN_KEY, token)
-  history.replaceState(null, '', addressOf(fromHash('session')))
-}
-
-/** Gives a token that the server has accepted to every tab. */
-export function shareToken(token: string): void {
-  if (sessionStorage.getItem(TOKEN_KEY) !== token) return
-  localStorage.setItem(TOKEN_KEY, token)
-  sessionStorage.removeItem(TOKEN_KEY)
-}
-
-/** Whether the other tabs have another token than this one. */
-export function hasEarlierToken(token: string | undefined): boolean {
-  return (localStorage.getItem(TOKEN_KEY) ?? token) !== token
-}
-
-export function returnToEarlierToken(): void {
-  sessionStorage.removeItem(TOKEN_KEY)
-  dispatchEvent(new Event('hashchange'))
-}
-
-/** Takes a sign-in link, or the token alone, and stays in the session that was open. */
-export function signIn(pasted: string): void {
-  // In a link it is escaped already.
-  const token = /#token=(.*)/.exec(pasted.trim())?.[1] ?? encodeURIComponent(pasted.trim())
-  location.replace(`${sessionLink(fromHash('session'))}&token=${token}`)
+export function fromHash(name: string): string | undefined {
+  return new URLSearchParams(location.hash.slice(1)).get(name) || undefined
 }
 
 export function sessionLink(id: string | undefined): string {
   return id ? `#${new URLSearchParams({ session: id })}` : '#'
 }
 
-function addressOf(id: string | undefined): string {
+export function addressOf(id: string | undefined): string {
   return id ? sessionLink(id) : location.pathname + location.search
 }
 
@@ -55,24 +19,8 @@ export function openSession(id: string | undefined): void {
 }
 
 function subscribe(changed: () => void): () => void {
-  const listener = (event: Event): void => {
-    // Another tab has just been let in, so its token is the better one.
-    if (event instanceof StorageEvent && event.key === TOKEN_KEY && event.newValue) sessionStorage.removeItem(TOKEN_KEY)
-    takeToken()
-    changed()
-  }
-  const events = ['hashchange', 'storage']
-  for (const name of events) addEventListener(name, listener)
-  return () => {
-    for (const name of events) removeEventListener(name, listener)
-  }
-}
-
-export function useToken(): string | undefined {
-  return useSyncExternalStore(
-    subscribe,
-    () => sessionStorage.getItem(TOKEN_KEY) ?? localStorage.getItem(TOKEN_KEY) ?? undefined,
-  )
+  addEventListener('hashchange', changed)
+  return () => removeEventListener('hashchange', changed)
 }
 
 export function useSessionId(): string | undefined {

@@ -21,7 +21,7 @@ const SEARCH_MESSAGES = 500
 /** How long a page that may not hold a stream open waits before it catches up again. */
 const POLL_MS = 500
 
-/** Follows a session from its tail, and renders at most once a frame. */
+/** Follows a session from its tail while the page is visible, and renders at most once a frame. */
 export function useLive(client: Client, id: string | undefined): Followed & { loadEarlier(): Promise<void> } {
   const [shown, setShown] = useState<Followed>({ id, live: NOT_LOADED })
   const latest = useRef(shown)

@@ -6,7 +6,7 @@ import { type KnownLog, updateLog } from '../state/log.ts'
 import { earliestPoint } from '../state/undo.ts'
 import { useAnswer } from './use-answer.ts'
 
-export interface UndoState {
+interface UndoState {
   /** The log, by the id of each turn's prompt. */
   turns?: ReadonlyMap<string, LoggedTurn>
   /** The runtime's report of what the pending undo has left in effect. Absent until it is known. */

@@ -1,7 +1,8 @@
 import { useEffect, useSyncExternalStore } from 'react'
 import { messageOf, type PromptInput } from '../belay.ts'
-import { type Attached, readAttachment } from './attachments.ts'
+import type { Attached } from './attachments.ts'
 import { Drafts } from './drafts.ts'
+import { readAttachment } from './read-attachment.ts'
 
 const drafts = new Drafts()
 

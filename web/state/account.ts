@@ -1,5 +1,6 @@
 // The words for what a run is doing, and for how it ended.
 import {
+  argumentsOf,
   type CommandInfo,
   callsIn,
   EARLY_ENDINGS,
@@ -13,6 +14,7 @@ import {
   type ToolPart,
   type TurnOutcome,
 } from '../belay.ts'
+import { headingOf } from './calls.ts'
 import { explain } from './explain.ts'
 import type { Live } from './live.ts'
 
@@ -51,7 +53,7 @@ export function endingOf(
 /** What holds a run up, where its messages do not show that. */
 export function delayOf({ status, run, messages }: Live): Account | undefined {
   if (status === 'stopping') {
-    const running = runningIn(messages).map(({ name, args }) => `${name} ${subjectOf(args)}`.trim())
+    const running = runningIn(messages).map((call) => headingOf(`${call.name} ${subjectOf(argumentsOf(call))}`))
     if (run.stop === 'force') return { title: 'Force stopping', detail: running.join(', ') }
     return { title: 'Stopping', detail: running.length > 0 ? `Still finishing: ${running.join(', ')}` : '' }
   }

@@ -1,10 +1,10 @@
 // Lays out what the runtime says of an undo: its report and its log.
+
 import {
   count,
   type DiffSummary,
   type FileDiff,
   foldedNames,
-  isGitPath,
   type LoggedFile,
   type LoggedTurn,
   type Message,
@@ -14,8 +14,7 @@ import {
   type SessionInfo,
   undoRows,
 } from '../belay.ts'
-
-const MAX_NAMED = 5
+import { firstSentences, MAX_NAMED, pathName } from './names.ts'
 
 type Point = Pick<RevertMark, 'messageId' | 'partId'>
 
@@ -55,7 +54,10 @@ export function filesOf(summary: DiffSummary | undefined, logged: LoggedTurn | u
   return [...files.values()].sort((a, b) => (a.path < b.path ? -1 : 1))
 }
 
-/** What a pending undo has done, and what `report` says that it has left. Only `done`, its own report, tells of git. */
+/**
+ * What a pending undo has done, and what `report` says that it has left. `done` is the answer to the undo itself. Only
+ * the tab that made the undo has it, and nothing else says whether git's state went back.
+ */
 export function pendingUndoText(
   { revert, summary }: SessionInfo,
   report: RevertPreview | undefined,
@@ -64,7 +66,7 @@ export function pendingUndoText(
   const leavesFiles = revert?.only === 'conversation' && !revert.files
   const stays = report?.stays ?? []
   const isChange = ({ reason }: { reason: string }): boolean => reason !== 'uncovered' && reason !== 'git'
-  const paths = foldedNames(stays.flatMap((stay) => (isChange(stay) && stay.path) || [])).map(nameOf)
+  const paths = foldedNames(stays.flatMap((stay) => (isChange(stay) && stay.path) || [])).map(pathName)
   const others = stays.filter((stay) => !isChange(stay) || !stay.path).map(({ message }) => message)
   const more = paths.length > MAX_NAMED ? ` and ${paths.length - MAX_NAMED} more` : ''
   const sentences = [
@@ -73,8 +75,7 @@ export function pendingUndoText(
     done?.direction === 'undo' && undoRows(done).some(({ fate }) => fate === 'git') && "Git's state went back.",
     paths.length > 0 &&
       `${leavesFiles ? 'Still changed' : `Left as ${paths.length > 1 ? 'they were' : 'it was'}`}: ${paths.slice(0, MAX_NAMED).join(', ')}${more}.`,
-    ...others.slice(0, MAX_NAMED),
-    others.length > MAX_NAMED && `And ${others.length - MAX_NAMED} more.`,
+    ...firstSentences(others),
     'Your next message makes this final.',
   ]
   return revealed(sentences.filter(Boolean).join(' '))
@@ -83,12 +84,5 @@ export function pendingUndoText(
 /** What a redo has left undone, and its notes. */
 export function redoText(report: RevertPreview): string {
   const stays = undoRows(report).flatMap(({ fate, note }) => (fate === 'stays' && note) || [])
-  const more = stays.length > MAX_NAMED ? [`And ${stays.length - MAX_NAMED} more.`] : []
-  return revealed([...stays.slice(0, MAX_NAMED), ...more, ...report.notes].join(' '))
-}
-
-/** A path as a person would say it, in the middle of a sentence. */
-export function nameOf(path: string): string {
-  if (!isGitPath(path)) return path
-  return path === '.git' ? "git's state" : `git's state in ${path}`
+  return revealed([...firstSentences(stays), ...report.notes].join(' '))
 }

@@ -11,9 +11,11 @@ import {
   revealed,
   summaryOf,
 } from '../../belay.ts'
-import { nameOf, type TurnFile } from '../../state/undo.ts'
-import { Button, IconButton } from '../controls/button.tsx'
+import { pathName } from '../../state/names.ts'
+import type { TurnFile } from '../../state/undo.ts'
+import { IconButton } from '../controls/button.tsx'
 import { Fold } from '../controls/fold.tsx'
+import { ShowMore } from '../controls/show-more.tsx'
 import { DiffView } from './diff-view.tsx'
 import { RequestedDiff } from './requested-diff.tsx'
 import { SceneContext } from './scene.ts'
@@ -48,11 +50,11 @@ export function ChangedFiles({ messageId, files, total, git }: ChangedFilesProps
         {(total || diffs.length > 0) && <LineCounts {...(total ?? summaryOf(diffs))} />}
       </header>
       <FileList messageId={messageId} files={files} stateOf={stateOf} />
-      {fileCount > files.length && <p className="diff-empty">And {count(fileCount - files.length, 'more file')}.</p>}
+      {fileCount > files.length && <p className="card-note">And {count(fileCount - files.length, 'more file')}.</p>}
       {git.map(({ path, undone }) => (
         <div key={path} className="change">
           <GitBranch aria-hidden />
-          <span className="clip">{revealed(nameOf(path))}</span>
+          <span className="clip">{revealed(pathName(path))}</span>
           {stateOf(undone)}
         </div>
       ))}
@@ -97,11 +99,7 @@ function FileList({ messageId, files, within, stateOf }: FileListProps): ReactNo
           </Fold>
         )
       })}
-      {left > 0 && (
-        <Button look="quiet" onClick={() => setLimit(limit + MORE_FILES)}>
-          Show more ({count(left, 'file')} left)
-        </Button>
-      )}
+      <ShowMore left={left} noun="file" onClick={() => setLimit(limit + MORE_FILES)} />
     </>
   )
 }

@@ -2,6 +2,7 @@ import { type ReactNode, useMemo, useState } from 'react'
 import { count, type DiffRow, diffRows } from '../../belay.ts'
 import { Button } from '../controls/button.tsx'
 import { Scroller } from '../controls/scroller.tsx'
+import { ShowMore } from '../controls/show-more.tsx'
 import { ExactText } from './exact-text.tsx'
 
 const PAGE_ROWS = 400
@@ -18,7 +19,7 @@ export function DiffView({ patch, whole }: { patch: string; whole?: boolean }): 
 
 export function DiffTable({ rows, whole }: { rows: DiffRow[]; whole?: boolean }): ReactNode {
   const [limit, setLimit] = useState(whole ? Infinity : PAGE_ROWS)
-  if (rows.length === 0) return <p className="diff-empty">No lines changed.</p>
+  if (rows.length === 0) return <p className="card-note">No lines changed.</p>
   return (
     <Scroller className="diff" label="Diff">
       <table>
@@ -29,11 +30,7 @@ export function DiffTable({ rows, whole }: { rows: DiffRow[]; whole?: boolean })
           ))}
         </tbody>
       </table>
-      {rows.length > limit && (
-        <Button look="quiet" onClick={() => setLimit(limit + PAGE_ROWS)}>
-          Show more ({count(rows.length - limit, 'line')} left)
-        </Button>
-      )}
+      <ShowMore left={rows.length - limit} noun="line" onClick={() => setLimit(limit + PAGE_ROWS)} />
     </Scroller>
   )
 }

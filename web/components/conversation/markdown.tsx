@@ -4,7 +4,7 @@ import ReactMarkdown, { type Components, type ExtraProps } from 'react-markdown'
 import rehypeHighlight from 'rehype-highlight'
 import remarkGfm from 'remark-gfm'
 import { markdownBlocks, type OpenCode, openCode } from '../../state/blocks.ts'
-import { CopyButton } from '../controls/button.tsx'
+import { CopyButton } from '../controls/copy-button.tsx'
 import { Fallback } from '../controls/fallback.tsx'
 import { Scroller } from '../controls/scroller.tsx'
 

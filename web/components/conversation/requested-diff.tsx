@@ -12,7 +12,7 @@ export function RequestedDiff({ messageId, path }: { messageId: string; path: st
   if (value) return <DiffView patch={value.patch} />
   if (failure) return <Failure text={`The diff could not be loaded. ${failure}`} onRetry={askAgain} />
   return (
-    <p className="diff-empty" role="status">
+    <p className="card-note" role="status">
       {current ? 'This change has been undone.' : 'Loading the diff…'}
     </p>
   )

@@ -2,14 +2,14 @@ import { CircleAlert, CircleStop, GitBranch, History, TriangleAlert, Undo2 } fro
 import { memo, type ReactNode, use, useMemo } from 'react'
 import { revealed, textOf, type Uncovered, usageLine } from '../../belay.ts'
 import { endingOf } from '../../state/account.ts'
+import { firstSentences } from '../../state/names.ts'
 import { holdsOnlyChanges, isSameTurn, type Turn, usageOf } from '../../state/turns.ts'
 import { filesOf } from '../../state/undo.ts'
-import { Button, CopyButton, IconButton } from '../controls/button.tsx'
+import { Button, IconButton } from '../controls/button.tsx'
+import { CopyButton } from '../controls/copy-button.tsx'
 import { ChangedFiles } from './changed-files.tsx'
 import { MessageView } from './message-view.tsx'
 import { CommandsContext, SceneContext } from './scene.ts'
-
-const MAX_UNCOVERED = 5
 
 export const TurnView = memo(
   ({ turn, running }: { turn: Turn; running: boolean }) => (
@@ -82,14 +82,12 @@ function TurnEnd({ turn: { head, messages } }: { turn: Turn }): ReactNode {
 
 /** It is not dimmed with its turn, since an undo leaves these changes in place. */
 function BeyondUndo({ uncovered }: { uncovered: Uncovered[] }): ReactNode {
-  const messages = uncovered.slice(0, MAX_UNCOVERED).map(({ message }) => revealed(message))
-  const more = uncovered.length - messages.length
+  const reasons = revealed(firstSentences(uncovered.map(({ message }) => message)).join(' '))
   return (
     <p className="ending">
       <TriangleAlert aria-hidden />
       <span>
-        <strong>Not all of this can be undone.</strong> {messages.join(' ')}
-        {more > 0 && ` And ${more} more.`}
+        <strong>Not all of this can be undone.</strong> {reasons}
       </span>
     </p>
   )

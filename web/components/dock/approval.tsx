@@ -1,4 +1,3 @@
-import '../../styles/approval.css'
 import { Hand, ShieldOff } from 'lucide-react'
 import { type ReactNode, useCallback, useState } from 'react'
 import {

@@ -1,7 +1,8 @@
 import { FileText, Paperclip, X } from 'lucide-react'
 import { memo, type ReactNode, useRef } from 'react'
 import { revealed } from '../../belay.ts'
-import { ATTACHMENT_LIMITS, type Attached, nameOf } from '../../input/attachments.ts'
+import { type Attached, attachmentName } from '../../input/attachments.ts'
+import { ATTACHMENT_LIMITS } from '../../input/read-attachment.ts'
 import { SCALED_SUFFIX } from '../../input/scale-image.ts'
 import { IconButton } from '../controls/button.tsx'
 import { imageSource } from '../conversation/attachment.tsx'
@@ -37,7 +38,7 @@ export function AttachedFiles({ files, onRemove }: { files: Attached[]; onRemove
   return (
     <ul className="attached" aria-label="Attachments">
       {files.map((file, index) => {
-        const name = revealed(nameOf(file))
+        const name = revealed(attachmentName(file))
         return (
           // biome-ignore lint/suspicious/noArrayIndexKey: two files may have one name, and a row has no state
           <li key={index}>

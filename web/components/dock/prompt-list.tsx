@@ -1,6 +1,7 @@
 import { CirclePause, Clock, LoaderCircle, Pencil, SendHorizontal, X } from 'lucide-react'
 import type { ReactNode } from 'react'
-import { nameOf, splitPrompt } from '../../input/attachments.ts'
+import { revealed } from '../../belay.ts'
+import { attachmentName, splitPrompt } from '../../input/attachments.ts'
 import type { ListedPrompt } from '../../input/prompts.ts'
 import { IconButton } from '../controls/button.tsx'
 
@@ -12,7 +13,7 @@ const STATES = {
 }
 
 /** More than a row has room for. */
-const SHOWN_CHARS = 300
+const SHOWN_CHARACTERS = 300
 
 interface PromptActions {
   onSend(prompt: ListedPrompt): void
@@ -36,7 +37,9 @@ function PromptRow({ prompt, onSend, onEdit, onRemove }: { prompt: ListedPrompt 
   const { input, state, refusal } = prompt
   const { label, icon: Icon } = STATES[state]
   const { text, files } = splitPrompt(input)
-  const summary = [text.slice(0, SHOWN_CHARS), ...files.map((file) => `[${nameOf(file)}]`)].join(' ')
+  const summary = [text.slice(0, SHOWN_CHARACTERS), ...files.map((file) => `[${revealed(attachmentName(file))}]`)].join(
+    ' ',
+  )
   // What is on its way may have arrived, so only a stop can take it back.
   const isOnItsWay = state === 'sending' || state === 'stopping'
   return (

@@ -18,7 +18,7 @@ export function ChatHeader({ live, config, menuOpen, onMenu, onCompact, onTrash 
   const menu = useRef<HTMLButtonElement>(null)
   // The drawer takes the focus, and would drop it on closing.
   useEffect(() => (menuOpen ? () => menu.current?.focus() : undefined), [menuOpen])
-  const worktree = info?.worktree ?? config.root
+  const worktree = info ? info.worktree : config.root
   const host = (info ?? config).workspace?.host
   return (
     <header className="chat-header">

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react'
-import { hasEarlierToken, returnToEarlierToken, signIn } from '../../hooks/use-address.ts'
+import { hasEarlierToken, returnToEarlierToken, signIn } from '../../hooks/use-token.ts'
 import { Button } from '../controls/button.tsx'
 import { Splash } from './splash.tsx'
 

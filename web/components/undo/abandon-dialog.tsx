@@ -1,6 +1,7 @@
 import { type ReactNode, useState } from 'react'
-import { type AbandonReport, type Client, folderLabel, groupByFolder, revealed } from '../../belay.ts'
+import { type AbandonReport, type Client, groupByFolder, revealed } from '../../belay.ts'
 import { useAttempt } from '../../hooks/use-attempt.ts'
+import { groupName } from '../../state/names.ts'
 import { Button } from '../controls/button.tsx'
 import { Dialog } from '../controls/dialog.tsx'
 
@@ -29,7 +30,7 @@ export function AbandonDialog({ client, sessionId, onClose }: AbandonDialogProps
           {groupByFolder(report.files, { pathOf: ({ path }) => path, kindOf: ({ state }) => state }).map(
             ({ item: { path, state }, items, folder }) => (
               <li key={path}>
-                <code>{revealed(folder ? folderLabel(folder, items.length) : path)}</code>{' '}
+                <code>{groupName({ folder, items }, path)}</code>{' '}
                 <span className="tag" data-fate={state}>
                   {STATES[state]}
                 </span>

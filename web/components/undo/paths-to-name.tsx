@@ -1,7 +1,9 @@
 import { Undo2 } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
-import { count, folderLabel, groupByFolder, revealed } from '../../belay.ts'
+import { groupByFolder } from '../../belay.ts'
+import { groupName } from '../../state/names.ts'
 import { Button } from '../controls/button.tsx'
+import { ShowMore } from '../controls/show-more.tsx'
 
 const PAGE_PATHS = 10
 
@@ -14,18 +16,14 @@ export function PathsToName({ paths, onName }: { paths: string[]; onName(path: s
     <div className="paths-to-name">
       <p>Name a file to take it back by itself:</p>
       {groups.slice(0, limit).map(({ item, items, folder }) => {
-        const name = revealed(folder ? folderLabel(folder, items.length) : item)
+        const name = groupName({ folder, items }, item)
         return (
           <Button key={item} icon={Undo2} aria-label={`Undo ${name}`} onClick={() => onName(folder ?? item)}>
             <code className="clip">{name}</code>
           </Button>
         )
       })}
-      {groups.length > limit && (
-        <Button look="quiet" onClick={() => setLimit(limit + PAGE_PATHS)}>
-          Show more ({count(groups.length - limit, 'path')} left)
-        </Button>
-      )}
+      <ShowMore left={groups.length - limit} noun="path" onClick={() => setLimit(limit + PAGE_PATHS)} />
     </div>
   )
 }

@@ -1,19 +1,12 @@
 import { type ReactNode, useCallback, useMemo, useState } from 'react'
-import {
-  type Client,
-  count,
-  folderLabel,
-  groupByFolder,
-  type RestoreResult,
-  revealed,
-  type TrashItem,
-} from '../../belay.ts'
+import { type Client, groupByFolder, type RestoreResult, revealed, type TrashItem } from '../../belay.ts'
 import { useAnswer } from '../../hooks/use-answer.ts'
 import { useAttempt } from '../../hooks/use-attempt.ts'
-import { nameOf } from '../../state/undo.ts'
+import { groupName, pathName } from '../../state/names.ts'
 import { Button } from '../controls/button.tsx'
 import { Dialog } from '../controls/dialog.tsx'
 import { Failure } from '../controls/failure.tsx'
+import { ShowMore } from '../controls/show-more.tsx'
 
 const PAGE_ITEMS = 100
 const CAUSES: Record<TrashItem['why'], string> = { undo: 'an undo', redo: 'a redo', restore: 'a restore' }
@@ -52,7 +45,7 @@ export function TrashDialog({ client, sessionId, onClose }: TrashDialogProps): R
           {items.length === 0 && <li>The trash is empty.</li>}
           {rows.slice(0, limit).map(({ item: { id, path, at, why, passedOver }, items, folder }) => (
             <li key={id}>
-              <code>{revealed(folder ? folderLabel(folder, items.length) : nameOf(path))}</code>
+              <code>{groupName({ folder, items }, path)}</code>
               {folder ? (
                 <Button
                   aria-label={`Show the files in ${revealed(folder)}`}
@@ -62,7 +55,7 @@ export function TrashDialog({ client, sessionId, onClose }: TrashDialogProps): R
                 </Button>
               ) : (
                 <Button
-                  aria-label={`Restore ${passedOver ? 'an earlier version of ' : ''}${revealed(nameOf(path))}`}
+                  aria-label={`Restore ${passedOver ? 'an earlier version of ' : ''}${revealed(pathName(path))}`}
                   onClick={() => restore(id)}
                 >
                   Restore
@@ -76,9 +69,7 @@ export function TrashDialog({ client, sessionId, onClose }: TrashDialogProps): R
           ))}
           {rows.length > limit && (
             <li>
-              <Button look="quiet" onClick={() => setLimit(limit + PAGE_ITEMS)}>
-                Show more ({count(rows.length - limit, 'item')} left)
-              </Button>
+              <ShowMore left={rows.length - limit} noun="item" onClick={() => setLimit(limit + PAGE_ITEMS)} />
             </li>
           )}
         </ul>
@@ -99,7 +90,7 @@ function kindOf({ at, passedOver }: TrashItem): string {
 function restoredText({ path, replaced, git }: RestoreResult): string {
   const partly = git.some(({ outcome }) => outcome === 'stays')
   return [
-    `${partly ? 'Partly restored' : 'Restored'} ${nameOf(path)}.`,
+    `${partly ? 'Partly restored' : 'Restored'} ${pathName(path)}.`,
     ...git.map(({ message }) => message),
     ...(replaced ? ['What it replaced is now in the trash.'] : []),
   ].join(' ')

@@ -1,6 +1,5 @@
 import { type ReactNode, useMemo, useState } from 'react'
 import {
-  count,
   DOUBTFUL_NOTE,
   isGitPath,
   isInFolder,
@@ -12,7 +11,7 @@ import {
   undoHeadline,
   undoRows,
 } from '../../belay.ts'
-import { Button } from '../controls/button.tsx'
+import { ShowMore } from '../controls/show-more.tsx'
 import { PathsToName } from './paths-to-name.tsx'
 import { ReportRow } from './report-row.tsx'
 
@@ -76,9 +75,7 @@ export function UndoReport({ report, when, isFilesOnly, selection, onName }: Und
         ))}
         {rows.length > limit && (
           <li>
-            <Button look="quiet" onClick={() => setLimit(limit + PAGE_ROWS)}>
-              Show more ({count(rows.length - limit, 'row')} left)
-            </Button>
+            <ShowMore left={rows.length - limit} noun="row" onClick={() => setLimit(limit + PAGE_ROWS)} />
           </li>
         )}
       </ul>

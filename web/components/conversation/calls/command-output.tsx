@@ -48,15 +48,15 @@ export function CommandOutput({ command: { id, command, running }, readOutput }:
     }
   }, [running, visible])
 
-  if (!shown) return <p className="diff-empty">Loading the output…</p>
+  if (!shown) return <p className="card-note">Loading the output…</p>
   const earlier = shown.position - shown.text.length
   return (
     <>
-      {earlier > 0 && <p className="diff-empty">The first {count(earlier, 'character')} are not shown.</p>}
+      {earlier > 0 && <p className="card-note">The first {count(earlier, 'character')} are not shown.</p>}
       {shown.position > 0 && <Output label={`Output of ${command}`} text={terminalText(shown.text)} follows />}
-      {shown.position === 0 && !shown.failure && <p className="diff-empty">No output{running && ' yet'}.</p>}
+      {shown.position === 0 && !shown.failure && <p className="card-note">No output{running && ' yet'}.</p>}
       {shown.failure && (
-        <p className="diff-empty" role="alert">
+        <p className="card-note" role="alert">
           The output could not be loaded. {shown.failure}
         </p>
       )}

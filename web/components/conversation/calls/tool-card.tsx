@@ -18,6 +18,7 @@ import {
   commandIdOf,
   commandState,
   leavesSandbox,
+  revealed,
   stringAt,
   subjectOf,
   type ToolPart,
@@ -74,20 +75,21 @@ export function ToolCard({ call, messageId, children }: ToolCardProps): ReactNod
     icon: SquareTerminal,
   }
   const { label, icon: Icon, open }: StateLook = commandId === undefined ? STATES[state] : inBackground
+  const name = revealed(call.name)
   const subject = headingOf(subjectOf(argumentsOf(call)))
   const hasNews = state === 'running' && Boolean(call.content || call.progress || children)
   return (
     <article
       className="card tool"
       data-state={commandId === undefined ? state : command && toneOf(command)}
-      aria-label={`${call.name} call`}
+      aria-label={`${name} call`}
     >
       <Fold
         open={open || hasNews}
         summary={
           <>
-            <strong className="clip" title={call.name}>
-              {call.name}
+            <strong className="clip" title={name}>
+              {name}
             </strong>{' '}
             <code className="clip">{subject}</code>{' '}
             {leavesSandbox(argumentsOf(call)) && (
