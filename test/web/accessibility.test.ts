@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import axe from 'axe-core'
 import { describe, expect, it } from 'vitest'
-import { CHROMIUM, call, startServer, useBrowser } from './support.ts'
+import { CHROMIUM, call, eventually, startServer, useBrowser } from './support.ts'
 
 /** Its table and its code are wider than their boxes, which must then scroll by keyboard. */
 const MARKDOWN = `# Findings
@@ -25,6 +25,8 @@ async function check(page, state) {
   for (const colorScheme of ['light', 'dark']) {
     await page.emulateMedia({ colorScheme })
     const violations = await page.evaluate(async () => {
+      // A box that has begun to overflow is measured in one frame, and can take the focus from the next.
+      for (const _ of [1, 2, 3]) await new Promise(requestAnimationFrame)
       // A colour that is still fading in would be measured half way.
       for (const animation of document.getAnimations()) animation.cancel()
       return (await window.axe.run({ resultTypes: ['violations'] })).violations
@@ -67,8 +69,11 @@ describe.skipIf(!CHROMIUM)('accessibility, by axe in Chromium', () => {
     const { page, say, button } = await open(server.link)
     await say('Fix it')
     await button('Undo').waitFor()
+    await page.getByRole('list', { name: 'Background commands' }).waitFor()
     const closed = page.getByRole('main').getByRole('button', { expanded: false })
     while (await closed.count()) await closed.first().dispatchEvent('click')
+    // The command's output is polled, and must not arrive in the middle of a check. It is on its card and above the box.
+    await eventually(() => page.locator('.output.follows', { hasText: '100' }).count()).toBe(2)
     await check(page, 'a wide window')
     await page.setViewportSize({ width: 360, height: 700 })
     await check(page, 'a phone')

@@ -1,11 +1,10 @@
-import { once } from 'node:events'
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it, vi } from 'vitest'
 import { newId, textOf } from '../../src/messages/index.ts'
-import { startCli } from '../support/cli.ts'
 import { isRunning, scratchDir } from '../support/scratch.ts'
-import { CHROMIUM, call, eventually, openTab, PAUSE, startServer, useBrowser, WAIT_MS } from './support.ts'
+import { startNetwork } from './network.ts'
+import { CHROMIUM, call, eventually, openTab, PAUSE, startServe, startServer, useBrowser, WAIT_MS } from './support.ts'
 
 const shell = (command) => call('shell', { command })
 const write = (path, content) => call('write', { path, content })
@@ -37,8 +36,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
 
   describe('signing in', () => {
     it('follows the link that belay serve prints, cleans the address, and plays a suggestion', async () => {
-      const cli = startCli(['serve', '--model', 'demo', '--port', '0'])
-      const link = await new Promise((resolve) => cli.child.stdout.once('data', (line) => resolve(line.trim())))
+      const { link } = await startServe(['--model', 'demo'])
       const { page, sees, button } = await open(link)
       await sees('What shall we work on?')
       await eventually(() => page.url()).toBe(link.split('#')[0])
@@ -55,8 +53,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
     })
 
     it('has a demo prompt that shows an abandoned tool, and answers any other with a list', async () => {
-      const cli = startCli(['serve', '--model', 'demo', '--port', '0'])
-      const link = await new Promise((resolve) => cli.child.stdout.once('data', (line) => resolve(line.trim())))
+      const { link } = await startServe(['--model', 'demo'])
       const { page, say, sees, button, outcomes, conversation } = await open(link)
       await page.getByRole('button', { name: /call the supplier/i }).click()
       await sees('deaf to its signal')
@@ -107,11 +104,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
   describe('stopping', () => {
     it('says that the process ended, and blames no reply, after kill -9 during an approval', async () => {
       const [cwd, dataDir] = [scratchDir(), scratchDir()]
-      async function serve() {
-        const cli = startCli(['serve', '--model', 'demo', '--port', '0', '--cwd', cwd, '--data-dir', dataDir])
-        const [link] = await once(cli.child.stdout, 'data')
-        return { ...cli, link: link.trim() }
-      }
+      const serve = () => startServe(['--model', 'demo', '--cwd', cwd, '--data-dir', dataDir])
       const first = await serve()
       const { page, say, sees } = await open(first.link)
       await say('run the slow build')
@@ -257,6 +250,14 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
       await sees('1 file changed')
     })
 
+    it("does not show the server's folder for a session that has none", async () => {
+      const server = await startServer([])
+      const { id } = await server.runtime.createSession({ title: 'Talk' })
+      const { page } = await open(`${server.link}&session=${id}`)
+      await page.getByRole('heading', { level: 1, name: 'Talk' }).waitFor()
+      expect(await page.locator('.worktree').count()).toBe(0)
+    })
+
     it('offers no undo of files in a session without a worktree, and takes its chat back', async () => {
       const { say, sees, button, dialog } = await chat([{ calls: [shell('true')] }, 'Done'], { rootless: true })
       await say('Go')
@@ -318,17 +319,19 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
     })
 
     it('says that it is offline until it is not, catches up, and sends what was typed meanwhile', async () => {
-      const { server, page, say, sees } = await chat([...halves, 'Back again'])
+      const server = await startServer([...halves, 'Back again'])
+      const network = await startNetwork(server)
+      const { page, say, sees } = await open(network.link)
       await say('Count')
       await sees('one two')
-      await server.unplug()
+      const outage = network.goDown()
       await sees('Reconnecting')
       server.resume()
       await say('Hello?')
       await sees('Sending')
       await page.getByLabel('Permission mode').selectOption('ask')
       await sees('The server did not answer')
-      await server.replug()
+      outage.end()
       await eventually(() => page.getByText(/Reconnecting|did not answer/).count()).toBe(0)
       await eventually(() => page.locator('.markdown').allInnerTexts()).toEqual(['one two three four', 'Back again'])
     })
@@ -417,6 +420,19 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
     await button('Stop').click()
     await sees('Stopped.')
     await eventually(() => code.textContent()).toBe(lines.join(''))
+  })
+
+  it('says so when the browser refuses a copy', async () => {
+    const { page, say, button } = await chat(['Hello'])
+    // Without its timer, the button keeps the label however slow the machine is.
+    await page.evaluate(() => {
+      navigator.clipboard.writeText = () => Promise.reject(new Error('Not allowed'))
+      const later = setTimeout
+      window.setTimeout = (work, ms) => (ms === 1_500 ? 0 : later(work, ms))
+    })
+    await say('Hi')
+    await button('Copy reply').click()
+    await button('The browser did not allow copying').waitFor()
   })
 
   it("shows a call's outcome and a file's own name on a phone, however long the names are", async () => {
@@ -509,6 +525,7 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
     await sees('Message 699.')
     await page.getByRole('button', { name: 'Show earlier messages' }).click()
     await sees('Message 580.')
+    expect(read).toContain(580)
     expect(Math.min(...read)).toBeGreaterThan(500)
 
     const [{ id }] = (await server.client.listSessions()).sessions
@@ -547,18 +564,21 @@ describe.skipIf(!CHROMIUM)('the web chat, in Chromium', () => {
     await say('More')
     await sees('First')
     await conversation.evaluate((element) => {
-      window.changes = { running: 0, old: 0 }
+      window.changes = { running: 0, old: 0, frames: 0 }
+      const countFrame = () => requestAnimationFrame(() => countFrame(window.changes.frames++))
+      countFrame()
       const running = element.querySelector('[aria-busy=true]')
       new MutationObserver((records) => {
-        for (const { target } of records) window.changes[running.contains(target) ? 'running' : 'old']++
-      }).observe(element, { subtree: true, childList: true, characterData: true, attributes: true })
+        window.changes[records.every(({ target }) => running.contains(target)) ? 'running' : 'old']++
+      }).observe(element.firstElementChild, { subtree: true, childList: true, characterData: true, attributes: true })
     })
     server.resume()
     await sees('w499 last')
     const changes = await page.evaluate(() => window.changes)
     expect(changes.old).toBe(0)
     expect(changes.running).toBeGreaterThan(0)
-    expect(changes.running).toBeLessThan(words.length / 2)
+    // One render may be left over from the frame before the count began.
+    expect(changes.running).toBeLessThanOrEqual(changes.frames + 1)
     await eventually(() => inView('w499 last')).toBe(true)
   })
 })

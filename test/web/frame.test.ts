@@ -1,10 +1,8 @@
-import { once } from 'node:events'
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
 import { DEMO_FILES, LAST_COMMIT } from '../../src/cli/demo/project.ts'
 import { sh } from '../server/undo-support.ts'
-import { startCli } from '../support/cli.ts'
 import { scratchDir } from '../support/scratch.ts'
 import {
   CHROMIUM,
@@ -13,6 +11,7 @@ import {
   eventually,
   openTab,
   PAUSE,
+  startServe,
   startServer,
   useBrowser,
 } from './support.ts'
@@ -33,6 +32,8 @@ describeInBothBrowsers('the page', (open) => {
     const second = await openTab(page.context(), page.url())
     await second.sees('So far')
     await second.button('Stop').click()
+    // A tab that closes delivers no stop.
+    await second.sees(/^Stopped/)
     await second.page.close()
     await sees(/^Stopped/)
     expect(read()).toBe('new\n')
@@ -130,11 +131,7 @@ describe.skipIf(!CHROMIUM)('the frame of the page, in Chromium', () => {
 
   it('has the demo back after a restart, where undo brings back a commit, an edit and .env', async () => {
     const dataDir = scratchDir()
-    async function serve() {
-      const cli = startCli(['serve', '--model', 'demo', '--yes', '--port', '0', '--data-dir', dataDir])
-      const [link] = await once(cli.child.stdout, 'data')
-      return { ...cli, link: link.trim() }
-    }
+    const serve = () => startServe(['--model', 'demo', '--yes', '--data-dir', dataDir])
     const first = await serve()
     const { page, say, sees, button, dialog } = await open(first.link)
     await page.getByRole('button', { name: /^run git reset --hard/i }).dblclick()

@@ -18,6 +18,7 @@ const PROMPT = /^POST .*\/prompt$/
 const STOP = /^POST .*\/stop$/
 const FORK = /^POST .*\/fork$/
 const REMOVE = /^DELETE .*\/waiting\//
+const SESSION = /^GET \/api\/sessions\/[^/?]+$/
 const EVENTS = /^GET .*\/events/
 
 const STORY = { text: 'Once upon a', hold: true }
@@ -262,11 +263,14 @@ describe.skipIf(!CHROMIUM)('the message box and its buttons, in Chromium', () =>
     await say('A story')
     await sees('Once upon a')
     const [events, answers] = [network.loseRequests(EVENTS), network.loseAnswers(PROMPT)]
+    // Otherwise the page could learn before the stop that the prompt has arrived.
+    const lookups = network.loseRequests(SESSION)
     await page.reload()
     await say('Unheard')
     await answers.hit
     await server.client.stop((await sessions())[0].id, 'auto', { keepUnsent: true })
     await page.reload()
+    lookups.end()
     await eventually(() => page.evaluate(() => sessionStorage['belay.outbox'])).toContain('accepted')
     events.end()
     await lists('Unheard Not sent')
@@ -322,13 +326,14 @@ describe.skipIf(!CHROMIUM)('the message box and its buttons, in Chromium', () =>
     for (let times = 0; times < 3; times++) await page.keyboard.down('Escape')
     await page.keyboard.up('Escape')
     await sees('Force stopped')
-    expect(network.bodies(STOP).map(({ mode }) => mode)).toEqual(['auto', 'force'])
+    // A stop whose answer is slow is repeated under its id.
+    expect([...new Map(network.bodies(STOP).map(({ id, mode }) => [id, mode])).values()]).toEqual(['auto', 'force'])
     expect(network.bodies(/^POST .*\/permissions\//).map(({ reply }) => reply)).toEqual(['allow', 'deny'])
     expect(await turns()).toHaveLength(1)
 
     await button('Undo').click()
     await button('Undo', dialog).click()
-    await doubleClick(page, button('Redo'))
+    await button('Redo').dblclick()
     await button('Undo').waitFor()
     expect(network.bodies(/unrevert$/)).toHaveLength(1)
 

@@ -10,6 +10,7 @@ import { onTestFinished } from 'vitest'
 export async function startNetwork(server) {
   const faults = new Set()
   const seen = []
+  let target = server.url
 
   const proxy = createServer(async (incoming, outgoing) => {
     const { method, url, headers } = incoming
@@ -19,7 +20,7 @@ export async function startNetwork(server) {
     seen.push({ line, body: body.length > 0 ? JSON.parse(body) : undefined })
     const fault = [...faults].find(({ pattern }) => pattern.test(line))
     const forward = async () =>
-      (await once(request(new URL(url, server.url), { method, headers }).end(body), 'response'))[0]
+      (await once(request(new URL(url, target), { method, headers }).end(body), 'response'))[0]
     const reply = (answer) => {
       if (outgoing.destroyed) return answer.destroy()
       // A browser repeats by itself a request that fails on a connection that it has used before.
@@ -48,6 +49,14 @@ export async function startNetwork(server) {
     /** The bodies of the requests so far that match. */
     bodies: (pattern) => seen.filter(({ line }) => pattern.test(line)).map(({ body }) => body),
     loseRequests: (pattern) => addFault(pattern, ({ cut }) => cut()),
+    /** Cuts every connection, and loses every request until `end()`. */
+    goDown() {
+      const fault = addFault(/./, ({ cut }) => cut())
+      proxy.closeAllConnections()
+      return fault
+    },
+    /** Lets a restarted server have the old address. Its own port may have been given to another process meanwhile. */
+    leadTo: ({ url }) => (target = url),
     loseAnswers: (pattern) =>
       addFault(pattern, async ({ forward, cut }) => {
         await buffer(await forward())

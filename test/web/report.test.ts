@@ -1,4 +1,3 @@
-import { once } from 'node:events'
 import { chmodSync, existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it, onTestFinished } from 'vitest'
@@ -6,12 +5,13 @@ import { Agent } from '../../src/exports/core.ts'
 import { workspaceTools } from '../../src/exports/tools.ts'
 import { createApp, listen } from '../../src/server/index.ts'
 import { scriptedModel } from '../../src/testing/index.ts'
-import { modelFlags, startCli } from '../support/cli.ts'
+import { modelFlags } from '../support/cli.ts'
 import { startMock } from '../support/mock/index.ts'
 import { tool } from '../support/runs.ts'
 import { isRunning, scratchDir } from '../support/scratch.ts'
 import { startRuntime } from '../support/sessions.ts'
-import { CHROMIUM, call, eventually, openTab, startServer, useBrowser } from './support.ts'
+import { startNetwork } from './network.ts'
+import { CHROMIUM, call, eventually, openTab, startServe, startServer, useBrowser } from './support.ts'
 
 const shell = (command, more) => call('shell', { command, ...more })
 const write = (path, content) => call('write', { path, content })
@@ -125,22 +125,17 @@ describe.skipIf(!CHROMIUM)('what the page shows of the runtime, in Chromium', ()
     const [cwd, dataDir] = [scratchDir({ a: 'old\n' }), scratchDir()]
     const calls = [write('a', 'new\n'), write('b', 'b\n'), shell('touch c')]
     const mock = await startMock('openai-compatible', [{ calls }, 'All done'])
-    async function serve(port) {
-      const flags = ['--durable', '--port', port, '--cwd', cwd, '--data-dir', dataDir, ...modelFlags(mock)]
-      const cli = startCli(['serve', ...flags, '--permission-mode', 'ask'], {
-        env: { BELAY_TOKEN: 'a-token-that-outlives-the-server' },
-      })
-      const [link] = await once(cli.child.stdout, 'data')
-      return { ...cli, link: link.trim() }
-    }
-    const first = await serve('0')
-    const { page, say, sees, button } = await open(first.link)
+    const flags = ['--durable', '--cwd', cwd, '--data-dir', dataDir, '--permission-mode', 'ask', ...modelFlags(mock)]
+    const serve = () => startServe(flags, { env: { BELAY_TOKEN: 'a-token-that-outlives-the-server' } })
+    const first = await serve()
+    const network = await startNetwork(first)
+    const { page, say, sees, button } = await open(network.link)
     await say('Go')
     await sees('2 more waiting')
     first.child.kill('SIGKILL')
     await first.ended
     await sees('Reconnecting')
-    await serve(new URL(first.link).port)
+    network.leadTo(await serve())
     await page.getByText('Reconnecting').waitFor({ state: 'detached' })
     await sees('2 more waiting')
     await page.reload()
@@ -233,6 +228,8 @@ describe.skipIf(!CHROMIUM)('what the page shows of the runtime, in Chromium', ()
     await button('Undo', dialog).click()
     await button('Redo').waitFor()
     for (const name of [/^write/, /^a added/]) await conversation.getByRole('button', { name }).click()
+    // The turn's files are marked only once its log has come.
+    await conversation.locator('.changes[data-undone]').waitFor()
     for (const colorScheme of ['light', 'dark']) {
       await page.emulateMedia({ colorScheme })
       const ratios = await page.evaluate(contrastsOfUndoneText)
@@ -244,6 +241,8 @@ describe.skipIf(!CHROMIUM)('what the page shows of the runtime, in Chromium', ()
 
 /** Runs in the page. It paints each text's backgrounds, and then its colour, and compares the two as WCAG does. */
 function contrastsOfUndoneText() {
+  // A colour that is still fading in would be measured half way.
+  for (const animation of document.getAnimations()) animation.cancel()
   const canvas = new OffscreenCanvas(1, 1).getContext('2d', { willReadFrequently: true })
   function luminanceAfter(colour, opacity) {
     Object.assign(canvas, { fillStyle: colour, globalAlpha: opacity }).fillRect(0, 0, 1, 1)

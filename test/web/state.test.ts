@@ -145,6 +145,12 @@ it('keeps the same state when a new connection repeats it, so that a page that p
   expect(applyLive(live, updated('Other')).info).toEqual({ title: 'Other' })
 })
 
+it('names what a stop waits for by the approved arguments, on one line and with nothing hidden', () => {
+  const [args, approval] = [{ command: 'asked' }, { args: { command: 'a\n\u202eb' } }]
+  const messages = [{ role: 'assistant', parts: [{ type: 'tool', name: 'shell', status: 'running', args, approval }] }]
+  expect(delayOf({ ...NOT_LOADED, status: 'stopping', messages }).detail).toBe('Still finishing: shell a ↵ \\u202eb')
+})
+
 it("tells a call that waits for a client's result from one that is queued", () => {
   const calls = [{ status: 'pending', resultRequest: 'req_1' }, { status: 'pending' }]
   expect(calls.map((call) => stateOf(call, false, false))).toEqual(['on-client', 'pending'])

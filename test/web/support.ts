@@ -7,6 +7,7 @@ import { workspaceTools } from '../../src/exports/tools.ts'
 import { createApp, listen } from '../../src/server/index.ts'
 import { MemoryStore } from '../../src/store/index.ts'
 import { scriptedModel } from '../../src/testing/index.ts'
+import { startCli } from '../support/cli.ts'
 import { KILL_GRACE_MS } from '../support/runs.ts'
 import { scratchDir } from '../support/scratch.ts'
 import { startRuntime } from '../support/sessions.ts'
@@ -112,7 +113,7 @@ export async function startServer(
     root: rootless ? undefined : root,
     config: { permissionMode: mode, suggestions },
   })
-  let listener = await listen(app, '127.0.0.1', 0)
+  const listener = await listen(app, '127.0.0.1', 0)
   const url = `http://127.0.0.1:${listener.port}/`
   onTestFinished(() => listener.drain(() => runtime.close()))
   if (history) {
@@ -128,10 +129,17 @@ export async function startServer(
     token: TOKEN,
     client: createClient({ baseUrl: url, token: TOKEN }),
     resume,
-    /** Cuts every connection, and leaves the runs alone. */
-    unplug: () => listener.drain(async () => {}),
-    replug: async () => (listener = await listen(app, '127.0.0.1', listener.port)),
   }
+}
+
+/** Starts `belay serve` on a free port, and resolves once it has printed its link. */
+export async function startServe(flags, options) {
+  const cli = startCli(['serve', '--port', '0', ...flags], options)
+  let output = ''
+  cli.child.stdout.on('data', (text) => (output += text))
+  await cli.printed('\n')
+  const link = output.trim()
+  return { ...cli, link, url: link.split('#')[0] }
 }
 
 /** One browser for a suite. Each `open` is a new profile, and fails its test on a page error or a blocked resource. */

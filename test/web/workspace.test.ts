@@ -1,9 +1,9 @@
 import { rmSync } from 'node:fs'
 import { describe, expect, it } from 'vitest'
-import { modelFlags, shellCalls, startCli } from '../support/cli.ts'
+import { modelFlags, shellCalls } from '../support/cli.ts'
 import { canHideFarSide, farSide } from '../support/far-side.ts'
 import { startMock } from '../support/mock/index.ts'
-import { CHROMIUM, eventually, useBrowser } from './support.ts'
+import { CHROMIUM, eventually, startServe, useBrowser } from './support.ts'
 
 describe.skipIf(!CHROMIUM || !canHideFarSide)('the page of belay serve --workspace', () => {
   const open = useBrowser()
@@ -11,11 +11,8 @@ describe.skipIf(!CHROMIUM || !canHideFarSide)('the page of belay serve --workspa
   it('shows the host, says when that is down, and keeps the prompt', async () => {
     const far = farSide()
     const mock = await startMock('openai-compatible', [shellCalls('hostname > made'), 'Made it.', 'Back again.'])
-    const cli = startCli(['serve', '--port', '0', '-y', ...modelFlags(mock), ...far.flags])
-    let link = ''
-    cli.child.stdout.on('data', (text) => (link += text))
-    await cli.printed('\n')
-    const { page, say, sees, button } = await open(link.trim())
+    const { link } = await startServe(['-y', ...modelFlags(mock), ...far.flags])
+    const { page, say, sees, button } = await open(link)
     await eventually(() => page.getByTitle('The files and commands are on box').innerText()).toBe('box')
     await say('Make it')
     await sees('Made it.')
