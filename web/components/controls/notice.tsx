@@ -18,7 +18,7 @@ export function Notice({ tone = 'plain', icon: Icon, spin, title, detail, childr
       <p>
         {title && <strong>{title}.</strong>} {detail}
       </p>
-      {children}
+      {children && <div className="notice-buttons">{children}</div>}
     </div>
   )
 }
