@@ -102,7 +102,9 @@ describe.skipIf(!CHROMIUM)('undo on the page, in Chromium', () => {
       repository: true,
       recording: 'compare',
     })
-    await eventually(changes).toEqual([expect.stringMatching(/\.envPrivate.*7 bytes before, 12 after.*git's state/)])
+    await eventually(changes).toEqual([
+      expect.stringMatching(/\.envPrivate.*7 bytes before, 12 after.*git's statebranch \w+, index$/),
+    ])
     write('a', 'mine\n2\n3\nfour\n')
     await button('Undo').click()
     await eventually(() => dialog.getByRole('row').allTextContents()).toEqual(['1−mine', '+1'])

@@ -8,6 +8,7 @@ import {
   type LoggedFile,
   type LoggedTurn,
   type Message,
+  patchesIn,
   type RevertMark,
   type RevertPreview,
   revealed,
@@ -52,6 +53,22 @@ export function filesOf(summary: DiffSummary | undefined, logged: LoggedTurn | u
     files.set(diff.file, { path: diff.file, status: diff.status, undone: false, ...files.get(diff.file), diff })
   }
   return [...files.values()].sort((a, b) => (a.path < b.path ? -1 : 1))
+}
+
+export interface TurnRepository {
+  path: string
+  undone: boolean
+  /** What the turn's calls changed in it, as in "branch main" and "index". Empty where that was not recorded. */
+  parts: string[]
+}
+
+/** The repositories whose state a turn changed. */
+export function repositoriesOf(messages: Message[], logged: LoggedTurn | undefined): TurnRepository[] {
+  const changes = patchesIn(messages).flatMap(({ git = [] }) => git)
+  return (logged?.git ?? []).map(({ path, undone }) => {
+    const parts = changes.filter((change) => change.path === path).flatMap(({ parts = [] }) => parts)
+    return { path, undone, parts: [...new Set(parts)] }
+  })
 }
 
 /**

@@ -7,12 +7,11 @@ import {
   type FileDiff,
   folderLabel,
   groupByFolder,
-  type LoggedTurn,
   revealed,
   summaryOf,
 } from '../../belay.ts'
 import { pathName } from '../../state/names.ts'
-import type { TurnFile } from '../../state/undo.ts'
+import type { TurnFile, TurnRepository } from '../../state/undo.ts'
 import { IconButton } from '../controls/button.tsx'
 import { Fold } from '../controls/fold.tsx'
 import { ShowMore } from '../controls/show-more.tsx'
@@ -29,13 +28,13 @@ interface ChangedFilesProps {
   files: TurnFile[]
   /** Present if the turn's summary lists only some of its files. */
   total: ChangeSummary | undefined
-  git: LoggedTurn['git']
+  repositories: TurnRepository[]
 }
 
 /** What a turn changed, and how much of that is undone. */
-export function ChangedFiles({ messageId, files, total, git }: ChangedFilesProps): ReactNode {
+export function ChangedFiles({ messageId, files, total, repositories }: ChangedFilesProps): ReactNode {
   const fileCount = Math.max(files.length, total?.files ?? 0)
-  const states = [...files, ...git].map(({ undone }) => undone)
+  const states = [...files, ...repositories].map(({ undone }) => undone)
   const [someUndone, allUndone] = [states.includes(true), !states.includes(false)]
   const diffs = shownDiffs(files)
   // Where all are in the same state, the header says it once.
@@ -51,11 +50,12 @@ export function ChangedFiles({ messageId, files, total, git }: ChangedFilesProps
       </header>
       <FileList messageId={messageId} files={files} stateOf={stateOf} />
       {fileCount > files.length && <p className="card-note">And {count(fileCount - files.length, 'more file')}.</p>}
-      {git.map(({ path, undone }) => (
+      {repositories.map(({ path, undone, parts }) => (
         <div key={path} className="change">
           <GitBranch aria-hidden />
           <span className="clip">{revealed(pathName(path))}</span>
           {stateOf(undone)}
+          {parts.length > 0 && <small>{revealed(parts.join(', '))}</small>}
         </div>
       ))}
     </article>

@@ -1,10 +1,10 @@
-import { CircleAlert, CircleStop, GitBranch, History, TriangleAlert, Undo2 } from 'lucide-react'
+import { CircleAlert, CircleStop, GitFork, History, TriangleAlert, Undo2 } from 'lucide-react'
 import { memo, type ReactNode, use, useMemo } from 'react'
 import { revealed, textOf, type Uncovered, usageLine } from '../../belay.ts'
 import { endingOf } from '../../state/account.ts'
 import { firstSentences } from '../../state/names.ts'
 import { holdsOnlyChanges, isSameTurn, type Turn, usageOf } from '../../state/turns.ts'
-import { filesOf } from '../../state/undo.ts'
+import { filesOf, repositoriesOf } from '../../state/undo.ts'
 import { Button, IconButton } from '../controls/button.tsx'
 import { CopyButton } from '../controls/copy-button.tsx'
 import { ChangedFiles } from './changed-files.tsx'
@@ -37,8 +37,9 @@ function TurnEnd({ turn: { head, messages } }: { turn: Turn }): ReactNode {
   const ending = head.outcome && endingOf(messages, head.outcome, commands)
   const failed = head.outcome?.status === 'failed'
   const logged = turns?.get(head.id)
-  const { git = [], uncovered = [], conversationUndone: isUndone = false } = logged ?? {}
+  const { uncovered = [], conversationUndone: isUndone = false } = logged ?? {}
   const files = useMemo(() => filesOf(head.summary, logged), [head.summary, logged])
+  const repositories = repositoriesOf(messages, logged)
   const replies = messages.filter(({ role }) => role === 'assistant')
   const lastReply = replies.at(-1)
   const usage = usageOf(messages)
@@ -53,8 +54,8 @@ function TurnEnd({ turn: { head, messages } }: { turn: Turn }): ReactNode {
           </span>
         </p>
       )}
-      {files.length + git.length > 0 && (
-        <ChangedFiles messageId={head.id} files={files} total={head.summary?.total} git={git} />
+      {files.length + repositories.length > 0 && (
+        <ChangedFiles messageId={head.id} files={files} total={head.summary?.total} repositories={repositories} />
       )}
       {uncovered.length > 0 && <BeyondUndo uncovered={uncovered} />}
       {!isUndone && (
@@ -67,7 +68,7 @@ function TurnEnd({ turn: { head, messages } }: { turn: Turn }): ReactNode {
               <CopyButton label="Copy reply" text={() => replies.map(textOf).filter(Boolean).join('\n\n')} />
               <IconButton
                 label="Fork from here"
-                icon={GitBranch}
+                icon={GitFork}
                 disabled={!onFork}
                 onClick={() => onFork?.(lastReply.id)}
               />
