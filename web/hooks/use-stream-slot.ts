@@ -1,5 +1,5 @@
 // A browser opens six connections to a server, for all of its tabs together, and an event stream holds one for good.
-// So that some are always left for Stop, only the few pages that were last shown or used keep their stream open.
+// So that some are left for Stop, only the few pages that were last shown or used keep their stream open.
 import { useEffect, useState } from 'react'
 import { newId } from '../belay.ts'
 
