@@ -12,7 +12,7 @@ describe.each([
   ['MemoryStore', () => new MemoryStore()],
   ['SqliteStore', sqlite],
 ])('%s', (_, createStore) => {
-  for (const { name, run } of storeSuite(createStore)) test(name, run)
+  for (const { name, run } of storeSuite(createStore, { watchTimeoutMs: 60_000 })) test(name, run)
 
   test.each([{ limit: 0 }, { limit: 1.5 }, { limit: true }, { cursor: 'nonsense' }])('refuses to list by %j', (query) =>
     expect(createStore().list(query)).rejects.toMatchObject({ code: 'invalid-input' }),

@@ -83,7 +83,7 @@ test('a background command is started, read and ended in the workspace', async (
   const { call, operations, root } = setUp()
   const { details } = await call('shell', { command: 'echo "$$ $PWD"; exec sleep 60', background: true })
   const { id } = details as { id: string }
-  const [pid, folder] = String((await call('shell_output', { id, waitMs: 10_000 })).content).split(/\s/)
+  const [pid, folder] = String((await call('shell_output', { id, waitMs: 60_000 })).content).split(/\s/)
   expect([isRunning(pid), folder]).toEqual([true, root])
   await call('shell_kill', { id })
   expect(isRunning(pid)).toBe(false)

@@ -129,7 +129,7 @@ test('silence is limited by stallTimeoutMs alone, before the headers and after t
   const { agent, requests } = await serve((_body, response, index) => void (index === 1 && response.flushHeaders()))
   for (const index of [0, 1]) {
     const run = agent.with({ stallTimeoutMs: 3_600_000 }).run('Go')
-    await vi.waitUntil(() => requests[index])
+    await expect.poll(() => requests.length).toBe(index + 1)
     // This is what Node's own idle timer does when it runs out.
     for (const socket of Object.values(process.getBuiltinModule('node:http').globalAgent.sockets).flat())
       socket.emit('timeout')

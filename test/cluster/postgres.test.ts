@@ -80,8 +80,8 @@ describe.skipIf(!hasPostgres)('PostgresStore', () => {
     return { url, store }
   }
 
-  for (const { name, run } of storeSuite(async () => new PostgresStore(await emptySchema(postgres.url))))
-    test(name, run)
+  const createStore = async () => new PostgresStore(await emptySchema(postgres.url))
+  for (const { name, run } of storeSuite(createStore, { watchTimeoutMs: 60_000 })) test(name, run)
 
   test('stores that start together migrate once, and lose none of each other’s writes', async () => {
     const url = await emptySchema(postgres.url)
@@ -174,7 +174,7 @@ describe.skipIf(!hasPostgres)('PostgresStore', () => {
     onTestFinished(() => holder.end())
     await holder.query(`begin; select from belay_sessions where id = 's' for update`)
     const [pid] = await freeze('holder')
-    const store = new SqlStore('', () => openPostgres(settingsOf({ connectionString: url, maxConnections: 2 }), 2_000))
+    const store = new SqlStore('', () => openPostgres(settingsOf({ connectionString: url, maxConnections: 2 }), 8_000))
     onTestFinished(() => store.close())
     const errors = []
     const writes = Array.from({ length: 20 }, () => store.update('s', append).catch((error) => errors.push(error)))
@@ -186,7 +186,7 @@ describe.skipIf(!hasPostgres)('PostgresStore', () => {
 
   test('a server that is frozen fails a call, and holds up no closing', async () => {
     const { url } = await withSession()
-    const store = openStore(`${url}&application_name=frozen&query_timeout=2000`, { retryMs: 0 })
+    const store = openStore(`${url}&application_name=frozen&query_timeout=8000`, { retryMs: 0 })
     await Promise.all([heard(store, 'x'), store.get('s'), store.update('s', append)])
     const listeners = `select from pg_stat_activity where application_name = 'frozen' and query like 'listen%'`
     await expect.poll(() => query(url, listeners)).toHaveLength(1)

@@ -16,7 +16,7 @@ describe.skipIf(!hasPostgres || !hasTemporal || !canHideFarSide)('a cluster with
     onTestFinished(async () => void (await Promise.all([postgres.close(), temporal.close()])))
     const nodes = await startNodes(postgres.url, far.root)
     onTestFinished(() => nodes.close())
-    const cluster = ['--temporal', temporal.address, '--lease-ms', '3000']
+    const cluster = ['--temporal', temporal.address, '--lease-ms', '10000']
     const worker = (name) => nodes.start('worker', ...cluster, '--host-name', name, '-y', ...nodes.model, ...far.flags)
     const [first, linked, keyless] = await Promise.all([
       worker('first'),

@@ -99,7 +99,7 @@ describe('a server that goes away', () => {
     await call('exit')
     touch('hangs')
     const run = agentWith([calling('s__pid')], { tools: mcp.tools }).run('go')
-    await expect.poll(() => lines('starts'), { timeout: 20_000 }).toHaveLength(2)
+    await expect.poll(() => lines('starts')).toHaveLength(2)
     run.stop('force')
     expect(callsOf((await run.result).messages)[0].status).toBe('aborted')
     expect(lines('starts').map(alive)).toEqual([false, true])
@@ -142,7 +142,7 @@ describe('a changed list of tools', () => {
     const { mcp } = await start({}, await listen((request) => handler.fetch(request)))
     names.push('new')
     handler.notify.toolsChanged()
-    await expect.poll(() => mcp.refresh().then(() => namesOf(mcp)), { timeout: 20_000 }).toEqual(['s__old', 's__new'])
+    await expect.poll(() => mcp.refresh().then(() => namesOf(mcp))).toEqual(['s__old', 's__new'])
   })
 
   test("joins an agent's own tools and system prompt, without taking a name twice", async () => {

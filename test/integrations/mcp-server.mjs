@@ -23,9 +23,9 @@ export function createServer({ cancelled = deferred(), die } = {}) {
     annotations: { readOnlyHint: true },
   })
   add('slow', async (ctx) => {
-    const aborted = once(ctx.mcpReq.signal, 'abort')
-    await progress(ctx, 'halfway')
-    await aborted
+    const { signal } = ctx.mcpReq
+    // A server that was held up reads the call and its cancellation together.
+    if (!signal.aborted) await Promise.all([once(signal, 'abort'), progress(ctx, 'halfway')])
     cancelled.resolve()
     return say('too late')
   })
@@ -41,7 +41,7 @@ export function createServer({ cancelled = deferred(), die } = {}) {
     return say('written')
   })
   add('env', () => say(JSON.stringify(process.env)))
-  add('pids', () => say([process.pid, spawn('sleep', ['60'], { detached: true, stdio: 'inherit' }).pid]))
+  add('pids', () => say([process.pid, spawn('sleep', ['300'], { detached: true, stdio: 'inherit' }).pid]))
   add('die', async (ctx) => {
     await progress(ctx, 'dying')
     die()
@@ -69,7 +69,11 @@ function pagedServer(names) {
 if (process.argv[1] === import.meta.filename) {
   const names = process.argv.slice(2)
   const die = () => process.stderr.write('out of rope\n', () => process.exit(3))
-  if (process.env.FAREWELL) process.stdin.on('end', () => writeFileSync(process.env.FAREWELL, ''))
+  if (process.env.FAREWELL) {
+    process.stdin.on('end', () => writeFileSync(process.env.FAREWELL, ''))
+    // On a busy machine, SIGTERM can come before the end of the input has been read.
+    process.on('SIGTERM', () => {})
+  }
   console.log('Starting up\n{"level":"info"}')
   await (names.length > 0 ? pagedServer(names) : createServer({ die })).connect(new StdioServerTransport())
 }

@@ -233,7 +233,7 @@ test.skipIf(!existsSync('/proc/self'))('a server and its daemons die with a host
     .split(',')
   expect(pids.map(alive)).toEqual([true, true])
   host.kill('SIGKILL')
-  await expect.poll(() => pids.map(alive), { timeout: 10_000 }).toEqual([false, false])
+  await expect.poll(() => pids.map(alive)).toEqual([false, false])
 })
 
 test.each(['', 'await close()'])('a finished program exits, and its servers end (%s)', async (ending) => {
@@ -247,5 +247,5 @@ test.each(['', 'await close()'])('a finished program exits, and its servers end 
   onTestFinished(() => void host.kill('SIGKILL'))
   const [[printed], [code]] = await Promise.all([once(host.stdout, 'data'), once(host, 'exit')])
   expect(code).toBe(0)
-  await expect.poll(() => String(printed).trim().split(',').map(alive), { timeout: 10_000 }).toEqual([false, false])
+  await expect.poll(() => String(printed).trim().split(',').map(alive)).toEqual([false, false])
 })

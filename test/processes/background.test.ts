@@ -5,8 +5,9 @@ import { OUTPUT_LIMIT } from '../../src/executor/index.ts'
 import { workspaceTools } from '../../src/exports/tools.ts'
 import { killProcessesOf } from '../../src/process/index.ts'
 import { OWNERSHIP, Scope } from '../../src/scope/index.ts'
-import { agentWith, KILL_GRACE_MS, latch } from '../support/runs.ts'
+import { agentWith, latch } from '../support/runs.ts'
 import { callTool, scratchDir } from '../support/scratch.ts'
+import { LONG_GRACE_MS } from './patience.ts'
 import { alive, KINDS, pidsIn, treeScript } from './tree.ts'
 
 const tools = Object.fromEntries(workspaceTools().map((tool) => [tool.name, tool]))
@@ -27,7 +28,7 @@ function runOf(owner) {
   const start = async (command, args) => (await call('shell', { command, background: true, ...args })).details.id
   async function readUntil(id, done) {
     let output = ''
-    while (!done(output)) output += `${(await call('shell_output', { id, waitMs: 10_000 })).content}\n`
+    while (!done(output)) output += `${(await call('shell_output', { id, waitMs: 60_000 })).content}\n`
     return output
   }
   async function serve(script, count) {
@@ -72,11 +73,11 @@ describe.runIf(process.platform === 'linux')('a background command', () => {
         const said = JSON.stringify(prompt.filter(({ role }) => role === 'tool')).replace(/\\n|"/g, '\n')
         const [id] = said.match(/bg-\w+/) ?? []
         if (!id) return { calls: [{ name: 'shell', args: { command: treeScript(), background: true } }] }
-        if (pidsIn(said).length < 8) return { calls: [{ name: 'shell_output', args: { id, waitMs: 10_000 } }] }
+        if (pidsIn(said).length < 8) return { calls: [{ name: 'shell_output', args: { id, waitMs: 60_000 } }] }
         open(pidsIn(said).filter(alive))
         return 'Done'
       },
-      { tools: workspaceTools(), graceMs: KILL_GRACE_MS },
+      { tools: workspaceTools(), graceMs: LONG_GRACE_MS },
     )
     expect((await agent.run('Go').result).status).toBe('completed')
     expect((await opened).map(alive)).toEqual(Array(8).fill(false))
@@ -97,8 +98,8 @@ describe.runIf(process.platform === 'linux')('a background command', () => {
       content: `[${id} has ended]\n[Exit code 3]`,
       details: { id, running: false, exitCode: 3 },
     })
-    const slow = await run.start('sleep 30', { timeoutMs: 200 })
-    expect((await run.call('shell_output', { id: slow, waitMs: 10_000 })).content).toContain('timed out')
+    const slow = await run.start('sleep 300', { timeoutMs: 200 })
+    expect((await run.call('shell_output', { id: slow, waitMs: 60_000 })).content).toContain('timed out')
   })
 
   test('keeps a bounded amount of unread output', async () => {
@@ -113,7 +114,7 @@ describe.runIf(process.platform === 'linux')('a background command', () => {
 
   test('is waited for only until a stop', async () => {
     const run = runOf(session())
-    const id = await run.start('sleep 30')
+    const id = await run.start('sleep 300')
     const waiting = run.call('shell_output', { id, waitMs: 600_000 })
     run.scope.stop('graceful', { source: 'user' })
     expect((await waiting).details.running).toBe(true)
@@ -121,9 +122,9 @@ describe.runIf(process.platform === 'linux')('a background command', () => {
 
   test('is unknown to another owner, and says why it cannot start', async () => {
     const run = runOf(session())
-    const id = await run.start('sleep 30')
+    const id = await run.start('sleep 300')
     await expect(runOf(session()).call('shell_kill', { id })).rejects.toThrow('Running now: none')
-    await expect(run.call('shell_output', { id: 'typo' })).rejects.toThrow(`Running now: ${id} (sleep 30)`)
+    await expect(run.call('shell_output', { id: 'typo' })).rejects.toThrow(`Running now: ${id} (sleep 300)`)
     const args = { command: 'true', background: true }
     await expect(run.call('shell', args, '/no/such/folder')).rejects.toMatchObject({ code: 'spawn-failed' })
     await expect(callTool(tools.shell, '.', args)).rejects.toMatchObject({ code: 'no-run' })

@@ -5,16 +5,17 @@ import fc from 'fast-check'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { spawn, workspaceTools } from '../../src/exports/tools.ts'
 import { runIn, Scope } from '../../src/scope/index.ts'
-import { agentWith, callOf, KILL_GRACE_MS, latch, tool } from '../support/runs.ts'
+import { agentWith, callOf, latch, tool } from '../support/runs.ts'
+import { LONG_GRACE_MS } from './patience.ts'
 import { alive, KINDS, mentioning, pidsIn, printed, reported, treeScript } from './tree.ts'
 
 const shell = (args) => ({ name: 'shell', callId: 'tree', args: { command: treeScript(), ...args } })
 const start = (calls, tools = []) =>
-  agentWith([{ calls }, 'Done'], { tools: [...workspaceTools(), ...tools], graceMs: KILL_GRACE_MS }).run('Go')
+  agentWith([{ calls }, 'Done'], { tools: [...workspaceTools(), ...tools], graceMs: LONG_GRACE_MS }).run('Go')
 
 describe.runIf(process.platform === 'linux')('none of eight kinds of descendant outlives', () => {
   test('a forced stop, which spares another run and an unrelated process', async () => {
-    const bystander = nodeSpawn('sleep', ['30'])
+    const bystander = nodeSpawn('sleep', ['300'])
     onTestFinished(() => bystander.kill())
     const runs = [start([shell()]), start([shell()])]
     const [first, second] = await Promise.all(runs.map((run) => reported(run)))
@@ -93,7 +94,7 @@ describe.runIf(process.platform === 'linux')('a stop at any instant leaves nothi
 })
 
 test.runIf(process.platform === 'linux')('a descendant outside the group gets one SIGTERM to clean up on', async () => {
-  const scope = new Scope({ graceMs: KILL_GRACE_MS })
+  const scope = new Scope({ graceMs: LONG_GRACE_MS })
   const stray = `trap "echo term" TERM; echo ready; while :; do sleep 0.01; done`
   const child = runIn(scope, () => spawn('sh', ['-c', 'setsid sh -c "$0" & wait', stray]))
   let output = ''

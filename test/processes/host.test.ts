@@ -24,7 +24,7 @@ async function startHost({ script = treeScript(), count = 8, start = spawn } = {
   return { host, watchdog, pids: pidsIn(output), runId: output.split('\n')[0] }
 }
 
-const allEnd = (pids) => expect.poll(() => pids.filter(alive), { timeout: 10_000 }).toEqual([])
+const allEnd = (pids) => expect.poll(() => pids.filter(alive)).toEqual([])
 
 describe.runIf(process.platform === 'linux')('the watchdog', () => {
   test.each([
@@ -49,7 +49,7 @@ describe.runIf(process.platform === 'linux')('the watchdog', () => {
   test('is replaced if it dies', async () => {
     const { host, watchdog, pids } = await startHost()
     process.kill(watchdog, 'SIGKILL')
-    await expect.poll(() => Number(watchdogOf(host.pid) ?? watchdog), { timeout: 10_000 }).not.toBe(watchdog)
+    await expect.poll(() => Number(watchdogOf(host.pid) ?? watchdog)).not.toBe(watchdog)
     host.kill('SIGKILL')
     await allEnd(pids)
   })

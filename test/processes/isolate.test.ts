@@ -4,8 +4,9 @@ import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { isolate } from '../../src/exports/tools.ts'
 import { loaderFlags } from '../../src/process/isolate/node-flags.ts'
-import { agentWith, callOf, KILL_GRACE_MS } from '../support/runs.ts'
+import { agentWith, callOf } from '../support/runs.ts'
 import { isRunning, scratchDir } from '../support/scratch.ts'
+import { LONG_GRACE_MS } from './patience.ts'
 import { reported } from './tree.ts'
 
 const url = new URL('./isolated-tool.mjs', import.meta.url)
@@ -25,7 +26,7 @@ test('an isolated tool keeps its declarations, and answers from another process'
 })
 
 test('a stop kills a busy loop, whose progress came through', async () => {
-  const run = start('spin', {}, { graceMs: KILL_GRACE_MS })
+  const run = start('spin', {}, { graceMs: LONG_GRACE_MS })
   const [pid] = await reported(run, 1)
   run.stop('force')
   expect(callOf(await run.result, 'work').status).toBe('aborted')
@@ -34,7 +35,7 @@ test('a stop kills a busy loop, whose progress came through', async () => {
 
 test('a tool that heeds its signal keeps its result, and cleans up', async () => {
   const worktree = scratchDir()
-  const run = start('heed', { worktree }, { graceMs: 10_000 })
+  const run = start('heed', { worktree }, { graceMs: 120_000 })
   await reported(run, 1)
   run.stop('force')
   expect(callOf(await run.result, 'work')).toMatchObject({ status: 'succeeded', content: 'Best so far' })

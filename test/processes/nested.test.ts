@@ -4,8 +4,9 @@ import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { coordinate } from '../../src/exports/core.ts'
 import { isolate, spawn, workspaceTools } from '../../src/exports/tools.ts'
-import { agentWith, calling, callOf, KILL_GRACE_MS, tool, until } from '../support/runs.ts'
+import { agentWith, calling, callOf, tool, until } from '../support/runs.ts'
 import { isRunning, scratchDir } from '../support/scratch.ts'
+import { LONG_GRACE_MS } from './patience.ts'
 
 test('a phase that fails ends the background commands that its sub-agents started', async () => {
   const worktree = scratchDir()
@@ -39,7 +40,7 @@ test('an isolated tool reports progress from inside a busy loop', async () => {
   const source = `export default { name: 'busy', description: '', parameters: { type: 'object' },
     execute(_, { update }) { update('x'.repeat(400_000)); while (true); } }`
   const busy = await isolate(join(scratchDir({ 'busy.mjs': source }), 'busy.mjs'))
-  const run = agentWith([calling('busy')], { tools: [busy], graceMs: KILL_GRACE_MS }).run('go')
+  const run = agentWith([calling('busy')], { tools: [busy], graceMs: LONG_GRACE_MS }).run('go')
   expect((await until(run, 'tool-update')).progress).toHaveLength(400_000)
   run.stop('force')
   expect(callOf(await run.result, 'busy').status).toBe('aborted')

@@ -15,9 +15,9 @@ export const KINDS = {
   plain: `${LEAF} plain; exit`,
 }
 
-/** A script whose descendants each print `kind pid`, and then sleep for half a minute. */
-export function treeScript(kinds = Object.values(KINDS)) {
-  return [`export leaf='echo "$0 $$"; exec sleep 30'`, ...kinds].join('\n')
+/** A script whose descendants each print `kind pid`. They then sleep for longer than a test may take. */
+export function treeScript(kinds = Object.values(KINDS), seconds = '300') {
+  return [`export leaf='echo "$0 $$"; exec sleep ${seconds}'`, ...kinds].join('\n')
 }
 
 export const pidsIn = (output) => [...output.matchAll(/^[a-z]+ (\d+)$/gm)].map(([, pid]) => Number(pid))

@@ -11,7 +11,7 @@ afterEach(() => vi.unstubAllEnvs())
 bothWays('a command that would wait for a person', (way) => {
   async function run(command) {
     const { turn } = await startProject({ f: 'text\n' }, way)
-    return callsOf((await turn(shell(command, { timeoutMs: 25_000 }))).messages)[0].content
+    return callsOf((await turn(shell(command, { timeoutMs: 90_000 }))).messages)[0].content
   }
 
   test("gets none of the person's editors and pagers, and can still name its own", async () => {

@@ -5,6 +5,7 @@ import { loadModel } from '../../src/cli/setup/agent/models.ts'
 import { Agent } from '../../src/exports/core.ts'
 import { partsOf, STOP_MODES, textOf } from '../../src/messages/index.ts'
 import { PROVIDERS } from '../support/mock/index.ts'
+import { until } from '../support/runs.ts'
 import { expectNothingLost, setUp, untilHeld, watch } from './support.ts'
 
 const PARTIAL = { text: ['Half a ', 'sent'], calls: [{ name: 'look', args: { path: 'a' } }] }
@@ -12,6 +13,24 @@ const PARTIAL = { text: ['Half a ', 'sent'], calls: [{ name: 'look', args: { pat
 /** Waits for a run's first retry, and returns its event. */
 async function firstRetry(run) {
   for await (const event of run) if (event.type === 'retry') return event
+}
+
+/**
+ * Starts a run. If its reply is held, makes the stall timeout pass once the text has been read.
+ * Fake timers would also catch the one timer that all of fetch's timeouts share, and break it for later tests.
+ */
+async function runInto(fault, agent, mock) {
+  if (!fault.hold) return agent.run('Go')
+  const stallTimeoutMs = 600_001
+  using timers = vi.spyOn(globalThis, 'setTimeout')
+  const run = agent.with({ stallTimeoutMs }).run('Go')
+  await until(run, 'text-delta', { text: PARTIAL.text.at(-1) })
+  await untilHeld(mock)
+  const [onTimeout] = timers.mock.calls.find(([, ms]) => ms === stallTimeoutMs)
+  const later = performance.now() + stallTimeoutMs
+  using _clock = vi.spyOn(performance, 'now').mockReturnValue(later)
+  onTimeout()
+  return run
 }
 
 describe.each(PROVIDERS)('%s', (provider) => {
@@ -61,11 +80,10 @@ describe.each(PROVIDERS)('%s', (provider) => {
     ['reports an overload', { truncate: true, errorEvent: { status: 529 } }, 'model-unavailable'],
     ['stalls', { hold: true }, 'stream-stalled'],
   ]
-  const patience = (fault) => (fault.hold ? { stallTimeoutMs: 1_000 } : {})
 
   test.each(BROKEN)('a stream that %s is retried, and its text and calls are discarded', async (_, fault) => {
-    const { mock, agent, ran } = await setUp(provider, [{ ...PARTIAL, ...fault }, 'Fine'], patience(fault))
-    const result = await watch(agent.run('Go'))
+    const { mock, agent, ran } = await setUp(provider, [{ ...PARTIAL, ...fault }, 'Fine'])
+    const result = await watch(await runInto(fault, agent, mock))
     expect(result).toMatchObject({ status: 'completed', usage: { incomplete: true } })
     expect(result.messages[1].parts.map(({ type }) => type)).toEqual(['step-start', 'text', 'step-finish'])
     expect(result.text).toBe('Fine')
@@ -75,9 +93,8 @@ describe.each(PROVIDERS)('%s', (provider) => {
   })
 
   test.each(BROKEN)('a last try that %s keeps its text, and runs no call', async (_, fault, code) => {
-    const options = { maxRetries: 0, ...patience(fault) }
-    const { agent, ran, goOn } = await setUp(provider, [{ ...PARTIAL, ...fault }], options)
-    const result = await watch(agent.run('Go'))
+    const { mock, agent, ran, goOn } = await setUp(provider, [{ ...PARTIAL, ...fault }], { maxRetries: 0 })
+    const result = await watch(await runInto(fault, agent, mock))
     expect(result).toMatchObject({ status: 'failed', error: { code }, text: 'Half a sent' })
     expect(ran).toEqual([])
     expectNothingLost(result, await goOn(result))

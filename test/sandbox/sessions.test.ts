@@ -1,7 +1,8 @@
-import { existsSync, readdirSync } from 'node:fs'
+import { existsSync, readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { workspaceTools } from '../../src/exports/tools.ts'
+import { holdClockUntil, LONG_GRACE_MS } from '../processes/patience.ts'
 import { mentioning, reported, treeScript } from '../processes/tree.ts'
 import { bothWays } from '../support/recording.ts'
 import { callsOf } from '../support/runs.ts'
@@ -102,23 +103,25 @@ describe.runIf(HAS_SANDBOX)('a session with a sandbox', () => {
     })
 
     test('a stop, which ends every kind of process and leaves time to clean up', async () => {
-      const { start: prompt, session, read, worktree } = await start(way)
-      const nap = `sleep 30.${process.pid}`
+      const { start: prompt, session, read, worktree } = await start(way, { graceMs: LONG_GRACE_MS })
+      const seconds = `300.${process.pid}`
+      const nap = `sleep ${seconds}`
       const tidy = `(trap 'sleep 0.05; echo tidy >> tidied; exit' TERM; echo tidier 1; ${nap} & wait) &`
       const cleared = `env -i setsid sh -c 'trap "" TERM; echo cleared 1; exec ${nap}' &`
-      const run = await prompt(shell(`${tidy}\n${cleared}\n${treeScript().replace('sleep 30', nap)}`))
+      const run = await prompt(shell(`${tidy}\n${cleared}\n${treeScript(undefined, seconds)}`))
       await reported(run, 10)
-      expect(mentioning(`30.${process.pid}`).length).toBeGreaterThanOrEqual(10)
+      expect(mentioning(seconds).length).toBeGreaterThanOrEqual(10)
       await session.stop('force')
       await run.result
-      expect(mentioning(`30.${process.pid}`)).toEqual([])
+      expect(mentioning(seconds)).toEqual([])
       expect(read('tidied')).toBe('tidy\n')
       await session.revert({ messageId: run.messageId })
       expect(readdirSync(worktree)).toEqual(['a.txt', 'old.txt'])
     })
 
     test('what a command leaves running, and waits a moment for it', async () => {
-      const { turn, read } = await start(way)
+      const { turn, read, worktree } = await start(way)
+      holdClockUntil(() => statSync(join(worktree, 'sorted'), { throwIfNoEntry: false })?.size > 0)
       const { messages } = await turn(shell('printf "b\\na\\n" > >(sort > sorted); sleep 30 &'))
       expect(outputOf(messages)).toMatch(/^\[Left running by the command, and killed: sleep\./)
       expect(read('sorted')).toBe('a\nb\n')

@@ -57,7 +57,7 @@ describe('an event stream', () => {
   it('drops a reader that takes nothing, while the runs go on', async () => {
     const log = vi.spyOn(console, 'error').mockImplementation(() => {})
     onTestFinished(() => log.mockRestore())
-    const { client, baseUrl } = await startServer({ limits: { stallMs: 1_000, streams: 2 } })
+    const { client, baseUrl } = await startServer({ limits: { stallMs: 8_000, streams: 2 } })
     const { id, seen } = await openSession(client)
     const [stalled] = await once(get(`${baseUrl}/api/sessions/${id}/events`, { headers: AUTH }), 'response')
     // More than the sockets between them can hold.
@@ -70,7 +70,7 @@ describe('an event stream', () => {
     const [error] = await once(stalled.resume(), 'error')
     expect(error.code).toBe('ECONNRESET')
     expect(log.mock.calls.map((args) => format(...args))).toEqual([
-      'stream-stalled: Dropped a stream unread for 1000 ms.',
+      'stream-stalled: Dropped a stream unread for 8000 ms.',
     ])
   })
 

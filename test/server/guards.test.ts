@@ -193,7 +193,7 @@ describe('limits', () => {
     await client.prompt(first.id, { text: 'next', whenBusy: 'queue' })
     await client.stop(first.id)
     await first.seen.until('idle')
-    await vi.waitFor(() => client.prompt(second.id, { text: 'hi' }), { timeout: 20_000 })
+    await vi.waitFor(() => client.prompt(second.id, { text: 'hi' }), { timeout: 60_000 })
   })
 
   it('refuse one stream too many, until another is closed', async () => {

@@ -71,9 +71,10 @@ describe('belay serve', () => {
   })
 
   it('drains on SIGTERM: every stream gets the end of its run, and the exit code is 143', async () => {
-    const { client, child, ended } = await startServe(['serve', '--port', '0', '--model', 'demo'])
+    const mock = await startMock('openai-compatible', () => ({ text: 'So far', hold: true }))
+    const { client, child, ended } = await startServe(['serve', '--port', '0', ...modelFlags(mock)])
     const sessions = await Promise.all(Array.from({ length: 20 }, () => openSession(client)))
-    await Promise.all(sessions.map(({ id }) => client.prompt(id, { text: 'explain' })))
+    await Promise.all(sessions.map(({ id }) => client.prompt(id, { text: 'Go' })))
     child.kill('SIGTERM')
     for (const { seen } of sessions) {
       expect(await seen.until('finish')).toMatchObject({ status: 'aborted', cause: { source: 'shutdown' } })

@@ -1,16 +1,20 @@
+import { execFileSync } from 'node:child_process'
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { Agent, applyEvent } from '../../src/exports/core.ts'
+import { SqliteStore } from '../../src/exports/session.ts'
 import { startMock } from '../support/mock/index.ts'
 import { callsOf, tool, until } from '../support/runs.ts'
 import { isRunning, scratchDir } from '../support/scratch.ts'
 import { linesOf, startHost, startSession } from '../support/sessions.ts'
 
 const HOST = 'test/session/fixtures/host.mjs'
+/** Short enough to wait for, and long enough that a busy machine does not seem frozen. */
+const LEASE_MS = 10_000
 const HELD = { text: ['So far'], hold: true }
-const sleeping = { calls: [{ name: 'shell', args: { command: 'sleep 60 & echo $!; wait' } }] }
+const sleeping = { calls: [{ name: 'shell', args: { command: 'sleep 300 & echo $!; wait' } }] }
 
 async function setUp(replies, { worktree, ...options } = {}) {
   const mock = await startMock('anthropic', (request) =>
@@ -26,7 +30,16 @@ async function setUp(replies, { worktree, ...options } = {}) {
     expect(await session.status()).toEqual({ type: 'idle' })
     expect(await (await session.prompt('Carry on')).result).toMatchObject({ status: 'completed', text: 'Fine' })
   }
-  return { mock, runtime, session, host, effects, expectUsable }
+  /** Suspends a host from inside a write, so that the host cannot be holding the database's lock. */
+  async function freeze({ child }) {
+    const store = new SqliteStore(join(dataDir, 'sessions.db'))
+    await store.update('s', () => {
+      child.kill('SIGSTOP')
+      while (!execFileSync('ps', ['-o', 'stat=', '-p', String(child.pid)]).includes('T'));
+    })
+    await store.close()
+  }
+  return { mock, runtime, session, host, effects, expectUsable, freeze }
 }
 
 const is = (type) => (event) => event.type === type
@@ -148,11 +161,13 @@ test('a prompt from another process steers the run, which can be watched from th
 })
 
 test('a holder that was frozen past its lease writes and claims nothing more, and ends its processes', async () => {
-  const { session, host, expectUsable } = await setUp(() => sleeping, { leaseMs: 4_500, worktree: scratchDir() })
+  const { session, host, expectUsable, freeze } = await setUp(() => sleeping, {
+    leaseMs: LEASE_MS,
+    worktree: scratchDir(),
+  })
   const running = host()
-  // Frozen just after a write, so that it holds no lock on the database.
   const { progress } = await until(session.events(), 'tool-update')
-  running.child.kill('SIGSTOP')
+  await freeze(running)
   await until(session.events(), 'finish')
   await expectUsable()
   const before = await session.messages()
@@ -163,10 +178,10 @@ test('a holder that was frozen past its lease writes and claims nothing more, an
 })
 
 test('a stop that waits for a frozen holder ends with its lease, and a deletion is refused until then', async () => {
-  const { runtime, session, host } = await setUp(() => sleeping, { leaseMs: 4_500 })
+  const { runtime, session, host, freeze } = await setUp(() => sleeping, { leaseMs: LEASE_MS })
   const running = host()
   const { progress } = await until(session.events(), 'tool-update')
-  running.child.kill('SIGSTOP')
+  await freeze(running)
   await expect(runtime.deleteSession('s')).rejects.toMatchObject({ code: 'busy' })
   await session.stop('force')
   expect([await session.status(), isRunning(Number(progress))]).toEqual([{ type: 'idle' }, false])

@@ -22,7 +22,7 @@ function leaky(rest = untilAborted, options = {}) {
 }
 
 async function storedOutput(session) {
-  await expect.poll(async () => JSON.stringify(await session.messages()), { timeout: 20_000 }).toContain(SECRET)
+  await expect.poll(async () => JSON.stringify(await session.messages())).toContain(SECRET)
 }
 
 test.each([

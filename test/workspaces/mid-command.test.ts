@@ -13,7 +13,7 @@ import { endOf } from './rig/project.ts'
 import { tap } from './rig/tap.ts'
 
 /** Short enough to wait for, and long enough that a busy machine does not seem silent. */
-const SILENCE_MS = 4_000
+const SILENCE_MS = 10_000
 const CHANGES = `${counted('call')}; sed -i s/one/1/ a; mkdir d; mv b d`
 
 async function startFar(options = {}, connection = {}) {

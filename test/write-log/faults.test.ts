@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { LocalFileSystemRuntime } from '../../src/exports/snapshot.ts'
+import { LONG_GRACE_MS } from '../processes/patience.ts'
 import { HAS_LOG } from '../support/recording.ts'
 import { callsOf, until } from '../support/runs.ts'
 import { isRunning, scratchDir } from '../support/scratch.ts'
@@ -41,7 +42,10 @@ test.runIf(HAS_LOG)('kill -9 of Belay in mid-command leaves an exact patch', asy
 describe.runIf(HAS_LOG)('the recorder', () => {
   /** Starts a turn whose first command changes `a`, holds `open`, and would then change `b`. */
   async function startWaiting(...laterSteps) {
-    const project = await startProject({ a: 'old', b: 'old', open: 'old' }, LOGGED)
+    const project = await startProject(
+      { a: 'old', b: 'old', open: 'old' },
+      { ...LOGGED, agent: { graceMs: LONG_GRACE_MS } },
+    )
     const [before, { wait, reached, open }, pids] = [project.tree(), gate(), join(scratchDir(), 'pids')]
     const command = `echo $PPID $$ > ${pids}; echo new > a; exec 3>> open; echo more >&3; ${wait}; echo new > b`
     const run = await project.start(shell(command), ...laterSteps)

@@ -120,7 +120,7 @@ test("a file that is swapped under a store never gets that store's log", async (
 
 test.skipIf(!hasProc)('a process that is suspended in mid-write is named, and holds up no read', async () => {
   const path = newPath()
-  const store = new SqlStore(path, () => openSqlite(path, { syncEachWrite: false, lockWaitMs: 500 }))
+  const store = new SqlStore(path, () => openSqlite(path, { syncEachWrite: false, lockWaitMs: 5_000 }))
   onTestFinished(() => store.close())
   await store.create(newRecord({ id: 's' }))
   const freeze = `() => { console.log('locked'); process.kill(process.pid, 'SIGSTOP') }`

@@ -1,7 +1,8 @@
 import { execFileSync } from 'node:child_process'
-import { existsSync, readFileSync } from 'node:fs'
+import { existsSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterEach, describe, expect, test, vi } from 'vitest'
+import { holdClockUntil } from '../../../test/processes/patience.ts'
 import { callTool, isRunning, scratchDir } from '../../../test/support/scratch.ts'
 import { OUTPUT_LIMIT } from '../../executor/index.ts'
 import { Scope } from '../../scope/index.ts'
@@ -100,6 +101,7 @@ test('long output keeps its start and its end', async () => {
 
 test('what a command leaves running is killed and named, but a late writer may finish', async () => {
   const dir = scratchDir()
+  holdClockUntil(() => statSync(join(dir, 'out'), { throwIfNoEntry: false })?.size > 0)
   const { content } = await run('sleep 60 & echo $!; echo late > >(sort > out)', {}, dir)
   expect(content).toMatch(/^\d+\n\[Left running by the command, and killed: .+\]$/)
   expect(isRunning(Number.parseInt(content, 10))).toBe(false)

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest'
 import { OUTPUT_LIMIT } from '../../../src/executor/index.ts'
+import { LONG_GRACE_MS } from '../../processes/patience.ts'
 import { KINDS, pidsIn } from '../../processes/tree.ts'
 import { until } from '../../support/runs.ts'
 import { shell, write } from '../../undo/support.ts'
@@ -10,6 +11,8 @@ import { endOf } from '../rig/project.ts'
 export const waitFor = (path) => `until [ -e ${path} ]; do sleep 0.02; done`
 
 export function commands(open, way) {
+  const patient = { ...way, agent: { graceMs: LONG_GRACE_MS } }
+
   test('shell streams, starts in the worktree, and reports exit codes and a flood', async () => {
     const { start, turn, byHand, worktree } = await open({}, way)
     const run = await start(shell(`echo first é; ${waitFor('go')}; echo second >&2; pwd; echo $GIT_AUTHOR_EMAIL`))
@@ -34,7 +37,7 @@ export function commands(open, way) {
   })
 
   test('a timeout ends a command that floods, and so does a forced stop', async () => {
-    const { start, call } = await open({}, way)
+    const { start, call } = await open({}, patient)
     const [timed, forced] = [descendants([KINDS.setsid]), descendants([KINDS.setsid])]
     const { status, content } = await call(shell(`${timed.script}\nyes`, { timeoutMs: 500 }))
     expect([status, /timed out/.test(content)]).toEqual(['failed', true])
@@ -45,7 +48,7 @@ export function commands(open, way) {
   })
 
   test('a forced stop leaves none of eight kinds of process, and what the call did can be undone', async () => {
-    const { session, start, tree } = await open({ a: 'old\n' }, way)
+    const { session, start, tree } = await open({ a: 'old\n' }, patient)
     const [before, eight] = [tree(), descendants()]
     const run = await start([shell(`echo new > a; touch b\n${eight.script}`), write('never', '')])
     await eight.started()

@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest'
 import { agentTool } from '../../../src/exports/core.ts'
 import { RevertConflictError } from '../../../src/exports/session.ts'
+import { LONG_GRACE_MS } from '../../processes/patience.ts'
 import { KINDS } from '../../processes/tree.ts'
-import { agentWith, KILL_GRACE_MS } from '../../support/runs.ts'
+import { agentWith } from '../../support/runs.ts'
 import { COMMITTED, edit, obey, shell, write } from '../../undo/support.ts'
 import { descendants } from '../rig/descendants.ts'
 import { endOf } from '../rig/project.ts'
@@ -79,8 +80,11 @@ export function recordedUndo(open, way) {
   })
 
   test('a sub-agent works in the same workspace, is stopped with its caller, and is undone', async () => {
-    const tools = (own) => [agentTool(agentWith(obey, { tools: own, graceMs: KILL_GRACE_MS }), { description: '' })]
-    const { session, start, tree, read } = await open({ a: 'old\n' }, { ...way, tools })
+    const tools = (own) => [agentTool(agentWith(obey, { tools: own, graceMs: LONG_GRACE_MS }), { description: '' })]
+    const { session, start, tree, read } = await open(
+      { a: 'old\n' },
+      { ...way, tools, agent: { graceMs: LONG_GRACE_MS } },
+    )
     const [before, one] = [tree(), descendants([KINDS.plain])]
     const steps = [[write('b', 'x')], [shell(`echo new > a\n${one.script}`)]]
     const run = await start({ name: 'agent', args: { prompt: JSON.stringify(steps) } })

@@ -12,7 +12,7 @@ export function descendants(kinds = Object.values(KINDS)) {
   const sleepers = () => mentioning(`sleep\0${seconds}`)
   onTestFinished(() => void spawnSync('kill', ['-KILL', ...sleepers()]))
   return {
-    script: treeScript(kinds).replace('sleep 30', `sleep ${seconds}`),
+    script: treeScript(kinds, seconds),
     /** How many of them run. */
     count: () => sleepers().length,
     started: () => expect.poll(sleepers, { interval: 20 }).toHaveLength(kinds.length),
