@@ -15,7 +15,7 @@ import {
   syntheticMessage,
 } from '../messages/index.ts'
 import type { Lease, SessionRecord } from '../record/index.ts'
-import { MessageReader } from '../record/index.ts'
+import { MessageReader, titleOf } from '../record/index.ts'
 import { effectsNotice, stayingEffects, tellsOfEarlierCalls } from './effects/notice.ts'
 import { asTold, isUntold, settled, withStates, withStatesOf } from './effects/states.ts'
 import { marked, marksBetween, pathsMarked } from './marks.ts'
@@ -52,6 +52,7 @@ export async function finalizeRevert(lease: Lease, summaries: Summaries): Promis
   const final = afterFinalizing(messages, record)
   const left = effectsIn(final)
   const seen = new Set([...near, ...toTell])
+  const undoneTitle = titleOfDeleted(messages, final)
   await rewriteMessages(lease, messages, final, summaries, (stored) => {
     const { reverts, pendingUndo, undoneToTell, redoneToTell, ...rest } = stored
     const { revert, ...info } = stored.info
@@ -64,9 +65,17 @@ export async function finalizeRevert(lease: Lease, summaries: Summaries): Promis
         left.filter(({ id }) => seen.has(id)),
       ),
     }
-    const known = withStates({ ...rest, info: { ...info, summary: NO_CHANGES } }, told)
+    const title = info.title === undoneTitle ? '' : info.title
+    const known = withStates({ ...rest, info: { ...info, title, summary: NO_CHANGES } }, told)
     return withStatesOf(known, stored, ({ id, round }) => round > (record.effects?.[id]?.round ?? 0))
   })
+}
+
+/** The title that the first prompt gave, if that prompt is deleted. It may have been undone because it held a secret. */
+function titleOfDeleted(messages: readonly Message[], final: readonly Message[]): string | undefined {
+  const isTyped = (part: Part): boolean => part.type === 'text' && !part.synthetic
+  const first = messages.find(({ role, parts }) => role === 'user' && parts.some(isTyped))
+  return first && !final.some(({ id }) => id === first.id) ? titleOf(first) : undefined
 }
 
 /** Refuses a compaction during a pending undo, since it would make that undo final. */

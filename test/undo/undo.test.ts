@@ -18,6 +18,26 @@ const patchesOf = (messages) => messages.flatMap(({ parts }) => parts.filter(({ 
 const filesOf = (diffs) => diffs.map(({ file }) => file)
 
 describe('revert and unrevert', () => {
+  test('a title goes with the prompt that it was taken from, and one that a person gave stays', async () => {
+    const { session } = await startSession(agentWith(() => 'ok'))
+    const say = async (text) => {
+      const run = await session.prompt(text)
+      await run.result
+      return { messageId: run.messageId }
+    }
+    const title = async () => (await session.info()).title
+    await session.revert(await say('My key is 123.'))
+    const first = await say('Hello.')
+    expect(await title()).toBe('Hello.')
+    await session.revert(await say('Hello.'))
+    await say('Later.')
+    expect(await title()).toBe('Hello.')
+    await session.revert(first)
+    await session.update({ title: 'Mine' })
+    await say('Again.')
+    expect(await title()).toBe('Mine')
+  })
+
   test('take a turn back and bring it back, and the next prompt makes it final', async () => {
     const { session, turn, tree } = await startProject({ a: LINES })
     await turn(write('kept', 'x'))

@@ -53,7 +53,8 @@ export function editFor(event: RunEvent, cause: Cause = { source: 'user' }): Edi
   }
 }
 
-function titleOf(prompt: Message): string {
+/** The title that a session takes from its first prompt. */
+export function titleOf(prompt: Message): string {
   const start = textOf(prompt)
     .trimStart()
     .slice(0, 4 * TITLE_LENGTH)
