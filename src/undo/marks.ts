@@ -2,7 +2,7 @@
 import type { BelayError, Message, Part, UndonePaths } from '../messages/index.ts'
 import { markPaths, patchesIn, withOnly } from '../messages/index.ts'
 import type { Lease, PatchMark, SessionRecord, SessionStore } from '../record/index.ts'
-import { changedPaths } from './plan/report.ts'
+import { changedPaths } from './changed-paths.ts'
 import type { Summaries } from './summary.ts'
 import { rewriteMessages } from './summary.ts'
 

@@ -1,7 +1,7 @@
 // What the model is told of an undo, with the next prompt.
 import type { Message } from '../messages/index.ts'
 import { appliedPatches, groupByFolder, hasChangesInEffect, isGitPath, uncoveredIn } from '../messages/index.ts'
-import { changedPaths } from './plan/report.ts'
+import { changedPaths } from './changed-paths.ts'
 import { listOf } from './wording.ts'
 
 const MAX_NAMED = 50

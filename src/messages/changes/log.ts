@@ -4,8 +4,8 @@ import type { RunStatus } from '../outcome.ts'
 import type { RevertMark } from '../session.ts'
 import { splitAt } from './boundary.ts'
 import { effectsIn, lastingOf } from './effects.ts'
-import type { FileDiff, PathChange, Uncovered } from './patch.ts'
-import { changesFile } from './patch.ts'
+import type { FileDiff, Uncovered } from './patch.ts'
+import { changesFile, netChanges } from './patch.ts'
 import type { UndonePaths } from './undone.ts'
 import { appliedPatches, patchesIn, pathsOf, uncoveredIn, withoutPaths } from './undone.ts'
 
@@ -60,14 +60,4 @@ export function logOf(messages: readonly Message[], mark: RevertMark | undefined
       conversationUndone: !kept.has(message.id),
     }
   })
-}
-
-/** One change for each path, from its first `before` to its last `after`. `changes` are oldest first. */
-export function netChanges(changes: readonly PathChange[]): PathChange[] {
-  const net = new Map<string, PathChange>()
-  for (const change of changes) {
-    const first = net.get(change.path)
-    net.set(change.path, first ? { ...first, after: change.after } : change)
-  }
-  return [...net.values()]
 }

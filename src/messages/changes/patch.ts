@@ -142,6 +142,16 @@ export function createdFiles(changes: readonly PathChange[]): PathChange[] {
   return changes.filter(({ before, after }) => !before?.hash && after?.hash)
 }
 
+/** One change for each path, from its first `before` to its last `after`. `changes` are oldest first. */
+export function netChanges(changes: readonly PathChange[]): PathChange[] {
+  const net = new Map<string, PathChange>()
+  for (const change of changes) {
+    const first = net.get(change.path)
+    net.set(change.path, first ? { ...first, after: change.after } : change)
+  }
+  return [...net.values()]
+}
+
 export function reversed<T extends PathChange | GitChange>({ before, after, ...change }: T): T {
   return { ...change, ...(after && { before: after }), ...(before && { after: before }) } as T
 }

@@ -11,7 +11,7 @@ import { isLeftOver, localPidOf, ownedName } from './claims.ts'
 
 type Role = 'runtime' | 'backup' | 'restore'
 
-export const PROCESSES_FOLDER = '.processes'
+const PROCESSES_FOLDER = '.processes'
 /** It is in the data folder while a restore swaps the files, which then do not belong together. */
 export const UNFINISHED_RESTORE = '.restore-unfinished'
 /** It describes a backup, which otherwise looks like a data folder. */

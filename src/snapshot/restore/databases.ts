@@ -1,4 +1,4 @@
-// A SQLite database and its `-wal`, `-journal` and `-shm` are one thing. Any of them with another's older version is corrupt.
+// A SQLite database and its `-wal`, `-journal` and `-shm` go back together, since a mix of their versions is corrupt.
 
 import { closeSync, constants, existsSync, openSync } from 'node:fs'
 import type { Changes } from '../../messages/index.ts'
@@ -10,6 +10,8 @@ import type { ScanContext } from '../scan/baseline.ts'
 import { changeOf } from '../scan/compare.ts'
 import type { PathState } from '../scan/path-state.ts'
 import type { Worktree } from '../scan/worktree.ts'
+import type { FileStep } from '../undo-port.ts'
+import type { PathStep } from './planned-tree.ts'
 
 const HEADER = 'SQLite format 3\0'
 
@@ -39,7 +41,7 @@ function startOf(absolute: string): string | undefined {
 }
 
 /** The paths that may be a database with a side file, going by the names in `paths` and on the disk. */
-export function possibleDatabases(worktree: Worktree, paths: Iterable<string>): Set<string> {
+function possibleDatabases(worktree: Worktree, paths: Iterable<string>): Set<string> {
   const hasSideFile = (path: string): boolean =>
     DATABASE_SUFFIXES.some((suffix) => existsSync(worktree.absolute(path + suffix)))
   return new Set([...paths].flatMap((path) => (databaseOf(path) !== path || hasSideFile(path) ? databaseOf(path) : [])))
@@ -78,4 +80,34 @@ export function withWholeDatabases(
     )
   }
   return { changes: [...byName.values()].sort(byPath), uncovered, ...(databases.length > 0 && { databases }) }
+}
+
+/**
+ * Adds to `histories` a step for every file of a database, wherever one of them has one, and returns the databases. A
+ * file that a step does not list did not exist then.
+ */
+export function addDatabaseFiles(
+  worktree: Worktree,
+  steps: readonly FileStep[],
+  histories: Map<string, PathStep[]>,
+): string[] {
+  const statesOf = (path: string): PathState[] =>
+    histories.get(path)?.flatMap(({ before, after }) => [before, after]) ?? [worktree.stateAt(path)]
+  const databases = [...possibleDatabases(worktree, histories.keys())].filter((path) =>
+    statesOf(path).some((state) => isDatabase(worktree, path, state)),
+  )
+  for (const database of databases) {
+    const files = filesOfDatabase(database)
+    const touching = steps.filter(({ changes }) => changes.some(({ path }) => files.includes(path)))
+    // Format 1 did not record a database whose side file alone had changed. Its state then is unknown, and is left.
+    for (const path of histories.has(database) ? files : files.slice(1)) {
+      const stepIn = ({ changes, conflict }: FileStep): PathStep => ({
+        path,
+        ...changes.find((change) => change.path === path),
+        conflict,
+      })
+      histories.set(path, touching.map(stepIn))
+    }
+  }
+  return databases
 }

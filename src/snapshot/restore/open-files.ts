@@ -1,38 +1,9 @@
 // The conflicts that do not come from a file's content: another process has it open, or it is part of a database.
 
-import type { PathState } from '../scan/path-state.ts'
 import { isSameState } from '../scan/path-state.ts'
 import type { Worktree } from '../scan/worktree.ts'
-import type { FileStep } from '../undo-port.ts'
-import { filesOfDatabase, isDatabase, possibleDatabases } from './databases.ts'
+import { filesOfDatabase, isDatabase } from './databases.ts'
 import type { PathStep, PlannedTree } from './planned-tree.ts'
-
-/** Gives every file of a database a step wherever one of them has one. A file that a step does not list did not exist. */
-export function addDatabaseFiles(
-  worktree: Worktree,
-  steps: readonly FileStep[],
-  histories: Map<string, PathStep[]>,
-): string[] {
-  const statesOf = (path: string): PathState[] =>
-    histories.get(path)?.flatMap(({ before, after }) => [before, after]) ?? [worktree.stateAt(path)]
-  const databases = [...possibleDatabases(worktree, histories.keys())].filter((path) =>
-    statesOf(path).some((state) => isDatabase(worktree, path, state)),
-  )
-  for (const database of databases) {
-    const files = filesOfDatabase(database)
-    const touching = steps.filter(({ changes }) => changes.some(({ path }) => files.includes(path)))
-    // Format 1 did not record a database whose side file alone had changed. Its state then is unknown, and is left.
-    for (const path of histories.has(database) ? files : files.slice(1)) {
-      const stepIn = ({ changes, conflict }: FileStep): PathStep => ({
-        path,
-        ...changes.find((change) => change.path === path),
-        conflict,
-      })
-      histories.set(path, touching.map(stepIn))
-    }
-  }
-  return databases
-}
 
 /** Adds the conflicts of open files and of databases. Returns the paths that not even `overwrite` may change. */
 export function checkOpenFiles(

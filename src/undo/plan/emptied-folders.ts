@@ -1,7 +1,7 @@
 import { posix } from 'node:path'
 import { appliedPatches, netChanges, withoutPaths } from '../../messages/index.ts'
 import type { UndoOperations } from '../../snapshot/index.ts'
-import { changedPaths } from './report.ts'
+import { changedPaths } from '../changed-paths.ts'
 import type { Selection } from './selection.ts'
 
 /**

@@ -1,6 +1,7 @@
 import type { Message, PathChange } from '../../messages/index.ts'
 import { patchesIn } from '../../messages/index.ts'
 import type { Journal } from '../../record/index.ts'
+import { foldersAbove } from './paths.ts'
 
 /**
  * The versions of files that an undo of several calls passes over, and that may hold a person's work. Each is the `before`
@@ -58,8 +59,4 @@ function withoutPlace(paths: ReadonlySet<string>, changes: readonly PathChange[]
     for (const folder of foldersAbove(path)) folders.add(folder)
   }
   return new Set([...paths].filter((path) => folders.has(path) || foldersAbove(path).some((above) => files.has(above))))
-}
-
-function foldersAbove(path: string): string[] {
-  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index))
 }

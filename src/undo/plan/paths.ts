@@ -59,7 +59,8 @@ export class NamedPaths {
   }
 }
 
-function foldersAbove(path: string): string[] {
+/** Outermost first, without the worktree itself and the root. */
+export function foldersAbove(path: string): string[] {
   return [...path.matchAll(/(?<=.)\//g)].map(({ index }) => path.slice(0, index))
 }
 

@@ -1,6 +1,5 @@
 // Words the one report. Whatever the agent changed and is still changed afterwards must be in its `stays`.
 
-import { posix } from 'node:path'
 import type { Effect, Message, PatchPart, RevertPreview, Stay, Uncovered, UndonePaths } from '../../messages/index.ts'
 import {
   agentsChanges,
@@ -16,6 +15,7 @@ import {
   withoutPaths,
 } from '../../messages/index.ts'
 import type { SnapshotTracker } from '../../snapshot/index.ts'
+import { changedPaths } from '../changed-paths.ts'
 import type { EffectsPlan } from '../effects/plan.ts'
 import type { KindPlan } from '../kinds/kind.ts'
 import { quoted } from '../wording.ts'
@@ -98,21 +98,6 @@ export function reportOf(input: ReportInput): Omit<RevertPreview, 'token'> {
 /** Whether tools ran in these messages with nothing to record what they did to files. */
 export function ranUnrecorded(tracker: SnapshotTracker | undefined, messages: readonly Message[]): boolean {
   return !tracker && callsIn(messages).some(mayHaveRun)
-}
-
-/** The paths that `patches` have changed in all. A folder is listed only if nothing inside it is. */
-export function changedPaths(patches: readonly PatchPart[]): string[] {
-  const net = netChanges(patches.flatMap(agentsChanges))
-  const paths = net.flatMap(({ path, before, after }) =>
-    before?.mode === after?.mode && before?.hash === after?.hash ? [] : path,
-  )
-  const all = [...paths, ...new Set(patches.flatMap(({ git = [] }) => git.map(({ path }) => path)))]
-  const [parents, files] = [
-    new Set(all.map((path) => posix.dirname(path))),
-    new Set(net.filter(changesFile).map(({ path }) => path)),
-  ]
-  const modeChanges = new Set(net.flatMap(({ path, before, after }) => (before && after ? path : [])))
-  return all.filter((path) => files.has(path) || modeChanges.has(path) || !parents.has(path)).sort()
 }
 
 function staysOf({ selection, planned, undone, emptied }: ReportInput): Stay[] {
