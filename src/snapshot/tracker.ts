@@ -19,7 +19,7 @@ export interface SnapshotTracker {
   readonly worktree: string
   /** Absent if the `FileSystemRuntime` has no `runUndo`. */
   readonly undo?: UndoOperations
-  /** @internal That of its `FileSystemRuntime`. */
+  /** @internal The `listing` of its `FileSystemRuntime`. */
   readonly listing?: (workspace: Workspace) => Workspace
   /** @internal Present if the files are in a remote workspace. */
   readonly far?: FarFiles

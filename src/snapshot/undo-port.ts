@@ -77,7 +77,7 @@ export interface UndoOperations extends CommandOperations {
 
   /** Puts what a batch is about to replace in the trash. Repeating it adds nothing. */
   addToTrash(batch: TrashBatch): Promise<void>
-  /** Removes one batch, or without an id, all of them. Returns how many items that were. */
+  /** Removes one batch, or without an id, all of them. Returns the number of items removed. */
   removeFromTrash(batchId?: string): Promise<number>
   /** The latest first. */
   listTrash(): Promise<TrashItem[]>
@@ -108,7 +108,10 @@ export interface LogOptions {
   terminal?: boolean
 }
 
-/** `blocksPrivileges` says that set-uid programs gain nothing under the log. `unavailable` follows "There is none, as". */
+/**
+ * `blocksPrivileges` says that set-uid programs gain nothing under the log. `unavailable` is the reason why there is no
+ * log, worded to follow "There is no write log here, as".
+ */
 export type OpenedLog = { position: LogPosition; blocksPrivileges: boolean } | { unavailable: string }
 
 export interface LogPosition {

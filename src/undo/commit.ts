@@ -10,7 +10,10 @@ import { withPathsAsBefore } from './plan/plan.ts'
 import { messagesOfUndo } from './plan/reach.ts'
 import { withoutUnreported, withSkipped } from './unreported.ts'
 
-/** Replaces the journal by its result, in one write, apart from its compensations. The paths in `skipped` were not changed. */
+/**
+ * Replaces the journal by its result, in one write. Only its compensations stay in it, since they are still to run. The
+ * paths in `skipped` were not changed.
+ */
 export async function commitJournal(
   lease: Lease,
   journal: Journal,
@@ -62,6 +65,7 @@ export async function commitJournal(
     effects: { ...effects, areNext: true },
   }
   await lease.flush((stored) => ({ record: { ...committed(stored), ...(rest && { journal: rest }) } }))
+  // After a redo, the content that was kept for it can go. That only frees disk, and a session may have no worktree.
   if (!revert)
     await Promise.resolve()
       .then(() => operations().dropPlans())
@@ -75,7 +79,10 @@ async function trashPassedOver(lease: Lease, journal: Journal, operations: () =>
   if (id && changes.length > 0) await operations().addToTrash({ id, why: 'undo', passedOver: true, changes, git: [] })
 }
 
-/** What is already undone belongs to the branch that it was undone on, unless this journal has itself moved HEAD. */
+/**
+ * The branch on which a redo will expect each repository. That is the one on which the first pending undo was made,
+ * unless this journal has itself changed the repository.
+ */
 function headsAfter(pending: PendingUndo | undefined, { git = [] }: Journal, now: Heads): Heads {
   const kept = Object.entries(pending?.heads ?? {}).filter(
     ([repository]) => !git.some(({ path }) => path === repository),

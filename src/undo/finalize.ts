@@ -46,6 +46,7 @@ export async function finalizeRevert(lease: Lease, summaries: Summaries): Promis
   const reached = await reader.withTurnBefore(
     await messagesOfUndo(reader, record.info.revert, record.pendingUndo?.undone),
   )
+  // The whole conversation is read only if the model has to be told of a call from before those turns.
   const near = new Set(effectsIn(reached).map(({ id }) => id))
   const toTell = tellsOfEarlierCalls(reached) ? Object.keys(record.effects ?? {}) : untold
   const messages = toTell.every((id) => near.has(id)) ? reached : await reader.all()

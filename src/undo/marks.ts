@@ -10,14 +10,15 @@ import { rewriteMessages } from './summary.ts'
 export async function tellRelatives(lease: Lease, before: UndonePaths, after: UndonePaths): Promise<void> {
   const marks = marksBetween(before, after)
   if (marks.length === 0) return
-  await updateEach(lease.store, lease.record.relatives ?? [], (record) => withMarks(record, marks))
+  await updateRecords(lease.store, lease.record.relatives ?? [], (record) => withMarks(record, marks))
 }
 
 /** Makes a new fork known to the sessions that it shares patches with. */
 export function addRelative(store: SessionStore, sessionIds: readonly string[], forkId: string): Promise<void> {
-  return updateEach(store, sessionIds, (record) => ({ ...record, relatives: [...(record.relatives ?? []), forkId] }))
+  return updateRecords(store, sessionIds, (record) => ({ ...record, relatives: [...(record.relatives ?? []), forkId] }))
 }
 
+/** The marks that lead from one state of what is undone to another: first what is newly undone, then what is redone. */
 export function marksBetween(before: UndonePaths, after: UndonePaths): PatchMark[] {
   const onlyIn = (one: UndonePaths, other: UndonePaths, undone: boolean): PatchMark[] =>
     Object.entries(one).flatMap(([patchId, all]) => {
@@ -55,7 +56,7 @@ export async function writeMarks(lease: Lease, summaries: Summaries): Promise<vo
   const [undone, redone] = [new Set(undoneToTell), new Set(redoneToTell)]
   for (const mark of marks) {
     const [news, opposite] = mark.undone ? [undone, redone] : [redone, undone]
-    // An undo and a redo that the model has heard of neither cancel out.
+    // An undo and a redo cancel out if the model has been told of neither.
     for (const path of pathsMarked(messages, [mark])) if (!opposite.delete(path)) news.add(path)
   }
   const toTell = {
@@ -75,7 +76,8 @@ export function pathsMarked(messages: readonly Message[], marks: readonly PatchM
   return changedPaths(patches.map((patch) => withOnly(patch, (path) => chosen.get(patch.id)?.has(path) === true)))
 }
 
-export async function updateEach(
+/** Changes the record of each of the sessions, apart from those that have been deleted. */
+export async function updateRecords(
   store: SessionStore,
   ids: readonly string[],
   change: (record: SessionRecord) => SessionRecord,

@@ -2,7 +2,7 @@ import type { AbandonReport, Conflict, GitChange, PathChange } from '../messages
 import { BelayError, changesFile, conflictFor, editedConflict, within } from '../messages/index.ts'
 import type { FilePlan, FilePlanRequest, SnapshotTracker, UndoOperations } from '../snapshot/index.ts'
 
-/** A tracker's operations for undo. If its file system has only the released ones, these are built on them. */
+/** A tracker's operations for undo. If its file system has no `runUndo`, they are built on the tracker's own methods. */
 export function undoOperationsOf(tracker: SnapshotTracker): UndoOperations {
   return tracker.undo ?? basicOperations(tracker)
 }
@@ -88,7 +88,7 @@ async function planWithTracker(tracker: SnapshotTracker, { steps, onConflict }: 
   }
 }
 
-/** A plan to take back the creation of a file has nothing to say where no file is. */
+/** A tracker cannot be asked what exists. But undoing a made-up creation conflicts exactly where something does. */
 async function absentWithTracker(tracker: SnapshotTracker, paths: readonly string[]): Promise<string[]> {
   const changes = paths.map((path) => ({ path, after: { mode: 0, hash: '' } }))
   const { conflicts } = await tracker.planUndo([{ changes }])

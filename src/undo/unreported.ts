@@ -1,4 +1,4 @@
-// An undo's report is stored until someone has had it, since the process that asked may die first.
+// An undo's report is stored until it has been returned to a caller, since the process that asked may die first.
 import type { InterruptedUndo, Stay } from '../messages/index.ts'
 import type { SessionRecord } from '../record/index.ts'
 

@@ -156,6 +156,7 @@ export function reversed<T extends PathChange | GitChange>({ before, after, ...c
   return { ...change, ...(after && { before: after }), ...(before && { after: before }) } as T
 }
 
+/** What stands for the changes of a call that could not be recorded. */
 export function snapshotFailed(error: unknown): Changes {
   return { changes: [], uncovered: [{ reason: 'snapshot-failed', message: messageOf(error) }] }
 }

@@ -80,7 +80,10 @@ export function firstUncovered(all: Uncovered[]): Uncovered[] {
   })
 }
 
-/** Whether anything of a patch stays. A folder that stays only because someone else's file is in it does not count. */
+/**
+ * Whether anything of a patch stays. In a patch that is partly undone, a folder alone does not count, since it stays
+ * only because someone else's file is in it.
+ */
 export function hasChangesInEffect(patch: PatchPart): boolean {
   if (patch.uncovered.length > 0 || patch.incomplete) return true
   const rest = withoutPaths(patch, patch.undone)

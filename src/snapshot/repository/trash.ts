@@ -66,7 +66,7 @@ export class Trash {
     this.#repository.objects.writeFile(this.#fileOf(id), JSON.stringify(batch))
   }
 
-  /** Removes one batch, or all. Returns how many items that were. */
+  /** Removes one batch, or all. Returns the number of items removed. */
   remove(batchId?: string): number {
     let removed = 0
     for (const id of batchId === undefined ? this.#ids() : [batchId]) {

@@ -22,7 +22,7 @@ export interface LoggedChanges {
   repositories: Map<string, GitChange[]>
   /** The paths and repositories that the commands touched, and left as they found them. */
   unchanged: Unchanged[]
-  /** The paths whose last After is how they are now, since the recorder did not take it. */
+  /** The paths whose last `after` is how they are now, since the recorder did not get to save it. */
   unfinished: Set<string>
   uncovered: Uncovered[]
   lostContent: boolean

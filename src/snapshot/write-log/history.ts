@@ -29,8 +29,12 @@ export interface History {
 
 export function historyOf(segments: readonly Segment[]): History {
   const history: History = {
-    ...{ files: new Map(), repositories: new Map(), moved: new Map() },
-    ...{ headsBefore: {}, uncovered: [], lostContent: false },
+    files: new Map(),
+    repositories: new Map(),
+    moved: new Map(),
+    headsBefore: {},
+    uncovered: [],
+    lostContent: false,
   }
   const { files, repositories, moved, headsBefore, uncovered } = history
   const place = (state: Located | undefined, path: string): Located | undefined => {

@@ -119,7 +119,10 @@ export class RecorderProcess {
     const launch = { command, args, cwd: options.cwd, env: options.env ?? {}, umask: ownUmask() }
     const { pid, startedAt, output } = await this.#ask<Launched>({ type: 'launch', ticket, tag, launch })
     return {
-      ...{ pid, startedAt, exited, hasExited: () => hasExited },
+      pid,
+      startedAt,
+      exited,
+      hasExited: () => hasExited,
       output: output === undefined ? undefined : this.#takeOutput(output),
       hindrances: () => ({
         ...(unprivileged.size > 0 && { unprivileged: [...unprivileged] }),

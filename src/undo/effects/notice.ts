@@ -43,7 +43,7 @@ export function effectsNotice(kept: readonly Message[], cut: readonly Message[],
     ),
     ...(fileTools.length > 0
       ? [
-          `In work that the user has undone, you called ${listOf(fileTools, MAX_NAMED)}. Anything that did beyond files stays.`,
+          `In work that the user has undone, you called ${listOf(fileTools, MAX_NAMED)}. Whatever those calls did beyond files stays.`,
         ]
       : []),
   ].join('\n')

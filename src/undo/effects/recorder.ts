@@ -88,7 +88,12 @@ export class EffectRecorder {
     const args = argsAsJson(call.args)
     const undo = kind === 'undoable' || kind === 'redoable' ? this.#compensationOf(call, args, caller) : undefined
     const part: EffectPart = {
-      ...{ id: `eff_${partId}`, type: 'effect', calls: outer ? [outer.partId] : [], callId, name, kind },
+      id: `eff_${partId}`,
+      type: 'effect',
+      calls: outer ? [outer.partId] : [],
+      callId,
+      name,
+      kind,
       label: labelOf(name, args),
       ...(undo && { undo }),
     }
@@ -123,7 +128,8 @@ export class EffectRecorder {
 
   #compensationOf(call: Noted, args: unknown, { agent, context, via }: Caller): Compensation {
     return {
-      ...{ key: call.partId, args },
+      key: call.partId,
+      args,
       ...(!isDeepStrictEqual(args, call.args) && exactly(call.args)),
       ...(via.length > 0 && { via, ...(agent.name !== undefined && { agent: agent.name }) }),
       ...(context !== this.#options.metadata && { ownContext: true }),

@@ -6,14 +6,14 @@ import type { EffectPart } from '../../messages/index.ts'
 import { BelayError, contentText, messageOf, toBelayError } from '../../messages/index.ts'
 import type { EffectStep, Lease, SessionRecord } from '../../record/index.ts'
 import { atMost, GAVE_UP, Scope } from '../../scope/index.ts'
-import { updateEach } from '../marks.ts'
+import { updateRecords } from '../marks.ts'
 import { asSentence } from '../wording.ts'
 import { noTool } from './plan.ts'
 import { isUndone, keyOf, stateOf, withState } from './states.ts'
 import { awaitsCompensation, nextStep, withFailure, withoutStep } from './steps.ts'
 import { type FoundTool, findTool } from './tools.ts'
 
-/** A compensation that ends its process would otherwise end each process that reads the session. */
+/** Without this limit, a compensation that crashes its process would crash each process that reads the session. */
 const MAX_CRASHES = 5
 /** Readers of the session wait for a recovery, so it cannot wait for ever for an agent function. */
 const AGENT_WAIT_MS = 30_000
@@ -93,7 +93,7 @@ async function runSteps(lease: Lease, scope: Scope, options: RunOptions): Promis
   let { agent } = options
   for (let step = nextStep(lease.record), isFirst = true; step; step = nextStep(lease.record), isFirst = false) {
     const { effect } = step
-    // A fork may have got there first, and may even have gone back again.
+    // A fork may have run this step already, and may have reversed it since, so the round is worked out afresh.
     const state = stateOf(lease.record, effect)
     step = { effect, round: state.round + (isUndone(state) === isUndone(step) ? 0 : 1) }
     if (step.round === state.round) {
@@ -174,11 +174,11 @@ function argsOf({ args, exactArgs }: NonNullable<EffectPart['undo']>): unknown {
   return exactArgs === undefined ? structuredClone(args) : deserialize(Buffer.from(exactArgs, 'base64'))
 }
 
-/** Relatives hear first. A crash in between then repeats the step under its key, and cannot leave them ignorant. */
+/** Relatives are told first. A crash between the writes then only repeats the step, under the same key. */
 async function recordDone(lease: Lease, { effect, round }: EffectStep, made: unknown): Promise<void> {
   const details = made ?? stateOf(lease.record, effect).details
   const state = { round, ...(details !== undefined && { details }) }
-  await updateEach(lease.store, lease.record.relatives ?? [], (record) => withState(record, effect.id, state))
+  await updateRecords(lease.store, lease.record.relatives ?? [], (record) => withState(record, effect.id, state))
   const own = { ...state, ...(isUndone(state) && { pending: true as const }) }
   await lease.flush((record) => ({ record: withoutStep(withState(record, effect.id, own), effect.id) }))
 }

@@ -1,4 +1,5 @@
-// Which effects are taken back. The record of each session that shares a call keeps the same count for it.
+// Which effects are taken back. An effect's `round` counts its undos and redos, so it is odd while the effect is undone.
+// Each session that shares the call keeps the same count.
 import type { EffectPart } from '../../messages/index.ts'
 import type { EffectState, SessionRecord } from '../../record/index.ts'
 

@@ -27,7 +27,7 @@ export function rememberTool(agent: ToolOwner, effect: EffectPart, found: FoundT
   }
 }
 
-/** Follows the call's own way down. A tool of the same name elsewhere may act on something else, so it does not count. */
+/** Follows the sub-agents that the call went through. A tool of the same name elsewhere may act on something else. */
 function declaredTool(root: ToolOwner, { name, undo }: EffectPart): FoundTool | undefined {
   const toolOf = ({ options }: ToolOwner, wanted: string): Tool | undefined =>
     options.tools?.find((tool) => tool.name === wanted)

@@ -6,9 +6,10 @@ import type { ChangeKind } from './kind.ts'
 
 /**
  * Git's state. A repository that goes away must do so before its folder can, and any other needs its folder first. So
- * this kind is in the list twice: with `removes` before the files, and without it after them.
+ * this kind is in the list twice: for the removed repositories before the files, and for the others after them.
  */
-export function gitChanges(operations: () => UndoOperations, removes: boolean): ChangeKind {
+export function gitChanges(operations: () => UndoOperations, which: 'removed' | 'others'): ChangeKind {
+  const removes = which === 'removed'
   const stepsIn = ({ git = [] }: Journal): GitChange[] => git.filter(({ after }) => (after === undefined) === removes)
   const applySteps = async (steps: GitChange[], reflogMessage: string): Promise<string[]> => {
     const { skipped = [] } = steps.length > 0 ? await operations().applyGit(steps, reflogMessage) : {}

@@ -6,5 +6,10 @@ import { trashing } from './trash.ts'
 
 /** The kinds of change, in the order in which they are applied. `operations` is called only if there is work to do. */
 export function kindsOf(operations: () => UndoOperations): ChangeKind[] {
-  return [trashing(operations), gitChanges(operations, true), fileChanges(operations), gitChanges(operations, false)]
+  return [
+    trashing(operations),
+    gitChanges(operations, 'removed'),
+    fileChanges(operations),
+    gitChanges(operations, 'others'),
+  ]
 }

@@ -3,8 +3,9 @@ import { appliedPatches, createdFiles, isInGit } from '../../messages/index.ts'
 import type { UndoOperations } from '../../snapshot/index.ts'
 
 /**
- * Gives `onlyCopies` to the patches that were recorded without it: by format 1, or through the released operations. Such
- * a patch says that an ignored or large path changed, but not how. If that path is gone now, the call may have moved it.
+ * Gives `onlyCopies` to the patches that were recorded without it: in format 1, or by a file system that has no
+ * `runUndo`. Such a patch says that an ignored or large path changed, but not how. If that path is gone now, the call
+ * may have moved it.
  */
 export async function withOnlyCopies(messages: Message[], operations: () => UndoOperations): Promise<Message[]> {
   const suspectsOf = ({ how, changes, uncovered }: PatchPart): string[] =>

@@ -20,7 +20,6 @@ export interface Planner {
 
 export interface Plan {
   report: RevertPreview
-  /** It lacks only its summary. */
   journal: Omit<Journal, 'summary'>
   /** The background commands that have to be ended first. */
   toEnd: StartedCommand[]

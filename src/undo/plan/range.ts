@@ -4,6 +4,7 @@ import type { Point } from './boundaries.ts'
 import { earliest, messagesFrom, pointAt } from './boundaries.ts'
 import type { NamedPaths } from './paths.ts'
 import { notChanged } from './paths.ts'
+
 /** The changes that a request is about. */
 export interface Range {
   /** Where the earliest of them is. */

@@ -1,4 +1,4 @@
-// Words the one report. Whatever the agent changed and is still changed afterwards must be in its `stays`.
+// Makes the report of an undo or a redo. Whatever the agent changed and is still changed afterwards must be in its `stays`.
 
 import type { Effect, Message, PatchPart, RevertPreview, Stay, Uncovered, UndonePaths } from '../../messages/index.ts'
 import {

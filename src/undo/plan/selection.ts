@@ -86,6 +86,7 @@ export function selectUndo(
     const was = new Set(before[patch.id])
     const isAsked = (path: string): boolean =>
       !whyLeftOut(path) && range.has(patch, path) && (!patch.onRequest || isRequested(path))
+    // What was taken back by name stays undone wherever the boundary moves.
     const byName = new Set([
       ...(earlier.takenBack[patch.id] ?? []).filter((path) => was.has(path)),
       ...(paths ? pathsOf(patch).filter(isAsked) : []),

@@ -25,6 +25,7 @@ export async function recordCrashedCalls(lease: Lease, tracker: SnapshotTracker)
   const baselines = crashed.map(({ baseline }) => baseline)
   const operations = undoOperationsOf(tracker)
   // Someone may have moved the worktree since the crash, so the baselines are kept until it is back.
+  // The empty path is the worktree itself.
   if (crashed[0] && tracker.undo && (await operations.absent(['']).catch(() => [])).length > 0) return undefined
 
   const calls = [...new Set([...(log?.calls ?? []), ...crashed.flatMap(({ calls }) => calls)])]
@@ -56,6 +57,7 @@ export async function recordCrashedCalls(lease: Lease, tracker: SnapshotTracker)
   return holder
 }
 
+/** The parts for changes that were found after a crash. `isMarked` says that what is `uncertain` is marked already. */
 export function partsAfterCrash(
   changes: CallChanges,
   calls: string[],

@@ -6,7 +6,10 @@ import type { FarFiles, Reading } from '../../snapshot/index.ts'
 import { BATCH_CHANGES } from '../diffs.ts'
 import type { RecordedTurn } from './step-trees.ts'
 
-/** Any call may be its turn's last. While the turn has changed no more than this, a summary with each costs little. */
+/**
+ * Any call may be its turn's last, so the turn's summary is asked for along with each patch, which saves a round trip.
+ * That is done only while the turn has at most this many changes.
+ */
 const FEW_CHANGES = 8
 
 const NOT_YET_KNOWN =

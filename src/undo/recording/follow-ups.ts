@@ -26,7 +26,7 @@ export interface Findings {
   free(): Promise<void>
 }
 
-/** The follow-ups of turns that have ended. A log that is not `late` is still its turn's, or recovery's. */
+/** The follow-ups of turns that have ended. A plain `log` belongs to a turn that is running, or that a crash cut off. */
 export function dueFollowUps({ followUps = {} }: SessionRecord): [string, FollowUp][] {
   return Object.entries(followUps).filter(([, { kind }]) => kind !== 'log')
 }

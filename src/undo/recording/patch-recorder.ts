@@ -45,7 +45,7 @@ export class PatchRecorder {
 
   constructor(tracker: SnapshotTracker, turn: RecordedTurn, scope: Scope, lease: Lease | undefined, given?: Recording) {
     const operations = undoOperationsOf(tracker)
-    // A file system that has only the released operations says in each report what it lacks.
+    // A file system without `runUndo` has no write log. Each report says what it lacks, so no warning is needed.
     const recording = tracker.undo ? recordingOf(given) : 'compare'
     const isSmall = detached(async () => operations.isSmall()).catch(() => true)
     this.#operations = operations

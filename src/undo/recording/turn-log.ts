@@ -58,7 +58,7 @@ export class TurnLog {
   async admit(needs: CommandNeeds, place: PatchPlace, isAlone: boolean): Promise<string | undefined> {
     if (this.#options.recording === 'compare' || needs.privileged) return undefined
     const { worktree, far } = this.#options.tracker
-    // All of it has been read, unless a call that began under it is still open.
+    // A far log ends with its connection. Unless another call is still open, all of it has been read, and it can go.
     if (this.#log && far && !far.isLogOpen(this.#log.position.id) && isAlone) this.#drop()
     const log = await this.#openOnce()
     const isSetId = (program: string): boolean => (far ? far.isSetId(program) : isSetIdHere(program, worktree))

@@ -10,7 +10,7 @@ async function stuckAt(pattern: RegExp, failing = '^(rename|writeFile|link) .*/p
   await expect(killed.session('revert', { messageId })).rejects.toMatchObject({ code: 'killed' })
   const host = await startHost()
   await host.arm({ kind: 'full disk', at: 0, only: failing })
-  expect((await host.session('info')).unfinishedUndo).toBeDefined()
+  expect((await host.session('info')).unfinishedUndo.message).toContain('The undo is half done')
   const leftovers = () =>
     readdirSync(project.worktree, { recursive: true }).filter((path) => /belay-|^\.git\/.*\.lock$/.test(path))
   return { ...project, host, leftovers }

@@ -25,7 +25,6 @@ export type Direction = 'undo' | 'redo'
 
 export function describeWhole(path: string, now: GitState | undefined, planned: GitState | undefined): GitItem {
   const subject = repositorySubject(path)
-
   const removal = now && keepsGitDir(now) ? 'is removed, though the git folder that it points to is kept' : 'is removed'
   const action = !planned ? removal : now ? 'is replaced by the one that was there before' : 'comes back'
   return itemOf(path, subject, 'restored', `${subject.phrase} ${action}.`)
