@@ -61,9 +61,11 @@ export function namingEnded(error: unknown, scripts: readonly string[]): BelayEr
   const refusal = toBelayError(error, 'snapshot-failed')
   const names = listOf(scripts.map(quoted), 3)
   const subject = scripts.length > 1 ? `The background commands ${names} have` : `The background command ${names} has`
-  const message = `${asSentence(refusal.message)} ${subject} been ended all the same.`
+  // A front end that words the refusal itself still has to say this.
+  const endedNote = `${subject} been ended all the same.`
+  const message = `${asSentence(refusal.message)} ${endedNote}`
   // Callers look at a conflict's class and files. Any other error may be shared with other work, and is not edited.
   return refusal instanceof RevertConflictError
-    ? Object.assign(refusal, { message })
-    : new BelayError(refusal.code, message, { cause: error })
+    ? Object.assign(refusal, { message, endedNote })
+    : Object.assign(new BelayError(refusal.code, message, { cause: error }), { endedNote })
 }

@@ -185,6 +185,7 @@ bothWays('background commands', (way) => {
       code: 'revert-conflict',
       files: ['a'],
       message: expect.stringMatching(/The background command "trap .*" has been ended all the same\.$/),
+      endedNote: expect.stringMatching(/^The background command "trap /),
     })
     expect(read('a')).toBe('bye\n')
   })
