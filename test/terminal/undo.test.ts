@@ -69,6 +69,22 @@ describe.skipIf(!hasTmux)('undo in the chat', () => {
     expect(filesIn(cwd)).toEqual({ a: 'mine\n', b: 'mine too\n' })
   })
 
+  it('says that it has ended a background command, when what that wrote as it ended is in the way', async () => {
+    const ready = join(scratchDir(), 'ready')
+    const args = { command: `trap 'echo bye > a; exit' TERM; : > ${ready}; sleep 600 & wait`, background: true }
+    const edit = `until [ -e ${ready} ]; do sleep 0.01; done; echo agent > a`
+    const { chat } = await project(
+      [{ calls: [{ name: 'shell', args }] }, ...turns(edit)],
+      { a: 'a\n' },
+      { columns: 200 },
+    )
+    const pane = await chat('-y')
+    pane.send('serve')
+    await pane.shows('Tokens')
+    pane.send('/undo')
+    expect(await pane.shows('What about the conflicts?')).toMatch(/The background command "trap .* has been ended/)
+  })
+
   it('lists a change outside the folder, finishes the undo with --outside, and points to the trash', async () => {
     const { cwd, chat } = await project(turns('echo good > good', 'echo o > ../o'), { 'app/a': 'a\n' })
     execFileSync('git', ['init', '-q'], { cwd })

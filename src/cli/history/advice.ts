@@ -1,8 +1,8 @@
 // What to type next, where the library's messages cannot know the commands.
 
-import { BelayError, type SessionInfo } from '../../messages/index.ts'
+import { BelayError, type SessionInfo, stringAt } from '../../messages/index.ts'
 import type { Session } from '../../session/index.ts'
-import { count, type Prefix } from '../render/words.ts'
+import { count, fileName, type Prefix } from '../render/words.ts'
 import { belay } from '../setup/workspace.ts'
 
 export function pendingUndo(turns: number): string {
@@ -11,6 +11,12 @@ export function pendingUndo(turns: number): string {
 
 export function programNote(prefix: Prefix): string {
   return `The program is still running. Its next change in the folder makes this undo final; ${prefix}redo works until then.`
+}
+
+/** An undo may have ended background commands before it had to refuse. Whoever words that refusal anew must say so. */
+export function endedNotes(refusal: BelayError): string[] {
+  const note = stringAt(refusal, 'endedNote')
+  return note ? [fileName(note)] : []
 }
 
 export function trashNote(prefix: Prefix, flags = ''): string {

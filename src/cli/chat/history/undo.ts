@@ -3,7 +3,7 @@ import { Command } from 'commander'
 import { hasCode, type RevertPreview, textOf, type UnrevertOptions } from '../../../messages/index.ts'
 import type { Runtime, Session } from '../../../session/index.ts'
 import { UsageError } from '../../exit.ts'
-import { howToFinishInChat, trashNote, withAdvice } from '../../history/advice.ts'
+import { endedNotes, howToFinishInChat, trashNote, withAdvice } from '../../history/advice.ts'
 import { addUndoFlags, type Direction, type UndoFlags } from '../../history/flags.ts'
 import { planUndo, type UndoPlan, type UndoRequest } from '../../history/plan.ts'
 import { abandonLines, reportLines } from '../../history/report-lines.ts'
@@ -94,6 +94,7 @@ async function begin(
       showResult(chat, plan, await plan.carryOut())
     } catch (error) {
       if (!hasCode(error, 'revert-conflict')) throw error
+      for (const note of endedNotes(error)) output.print(style('yellow', note))
       return { plan, preview: await plan.preview() }
     }
   }
@@ -132,6 +133,7 @@ export async function carryOutAsShown(
     } catch (error) {
       if (!hasCode(error, 'preview-stale')) throw error
       chat.output.gap()
+      for (const note of endedNotes(error)) chat.output.print(style('yellow', note))
       chat.output.print(
         style('yellow', 'Things have changed since that preview, so no file was touched. This is how they stand now.'),
       )

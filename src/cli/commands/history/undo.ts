@@ -1,7 +1,7 @@
 import { BelayError, hasCode, type RevertPreview, unaskedStays } from '../../../messages/index.ts'
 import type { Runtime, Session } from '../../../session/index.ts'
 import { EXIT, UsageError } from '../../exit.ts'
-import { programNote, trashNote, withAdvice } from '../../history/advice.ts'
+import { endedNotes, programNote, trashNote, withAdvice } from '../../history/advice.ts'
 import type { Direction } from '../../history/flags.ts'
 import { planUndo, type UndoPlan, type UndoRequest } from '../../history/plan.ts'
 import { abandonLines, interruptedNote, reportLines } from '../../history/report-lines.ts'
@@ -62,7 +62,7 @@ async function takeBack(session: Session, runtime: Runtime, direction: Direction
     report = await (flags.dryRun ? plan.preview() : plan.carryOut())
   } catch (error) {
     if (!hasCode(error, ...Object.keys(REFUSALS))) throw error
-    return refuse(plan, error.code as Refusal, flags)
+    return refuse(plan, error, flags)
   }
   if (flags.json && plan.wasInterrupted) console.error(interruptedNote(plan))
   if (flags.json && plan.isBesideProgram && !flags.dryRun) console.error(programNote(belay()))
@@ -87,10 +87,11 @@ function sessionWords({ session, cwd, dataDir }: Flags): string {
 }
 
 /** Shows what is in the way. */
-async function refuse(plan: UndoPlan, code: Refusal, { json }: Flags): Promise<number> {
+async function refuse(plan: UndoPlan, error: BelayError, { json }: Flags): Promise<number> {
+  const message = [REFUSALS[error.code as Refusal], ...endedNotes(error)].join('\n')
   const report = await plan.preview()
-  if (json) printJson({ ...errorJson(new BelayError(code, REFUSALS[code].replaceAll('\n', ' '))), report })
-  else console.error([...reportLines(plan, report, 'refusal', belay()), REFUSALS[code]].join('\n'))
+  if (json) printJson({ ...errorJson(new BelayError(error.code, message.replaceAll('\n', ' '))), report })
+  else console.error([...reportLines(plan, report, 'refusal', belay()), message].join('\n'))
   return EXIT.failed
 }
 
