@@ -135,7 +135,9 @@ test.each([
   ['force', 3],
 ])('a stop in %s mode at any event keeps the promises', async (mode, seed) => {
   const property = fc.asyncProperty(fc.array(reply, { minLength: 1, maxLength: 2 }), async (replies) => {
-    for (let at = 0; await stopAt(replies, mode, at); at++);
+    let at = 0
+    while (await stopAt(replies, mode, at)) at++
+    expect(at).toBeGreaterThan(5)
   })
   await fc.assert(property, { seed, numRuns: Number(process.env.PROPERTY_RUNS ?? 4), endOnFailure: true })
 })

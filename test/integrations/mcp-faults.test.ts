@@ -119,10 +119,17 @@ describe('a server that goes away', () => {
   })
 })
 
+/** A refresh waits only briefly for the new list. With the clock stopped, it waits however busy the machine is. */
+function stopTimers() {
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] })
+  onTestFinished(() => void vi.useRealTimers())
+}
+
 describe('a changed list of tools', () => {
   test('is taken up by refresh alone, and a name never passes to another tool', async () => {
     const { mcp, call } = await start()
     const before = mcp.tools
+    stopTimers()
     await call('offer', { names: ['offer', 'a.b'] })
     expect(mcp.tools).toBe(before)
     await mcp.refresh()
@@ -149,6 +156,7 @@ describe('a changed list of tools', () => {
     const { mcp, call } = await start()
     await call('offer', { names: ['mine', 'new'] })
     const own = { name: 's__mine' }
+    stopTimers()
     const { tools, system } = await withMcp({ tools: [own], system: (who) => `Help ${who}.` }, mcp)
     expect(tools).toEqual([own, expect.objectContaining({ name: 's__new' })])
     expect(await system('Ann')).toBe(

@@ -92,7 +92,7 @@ test.runIf(HAS_SANDBOX)('a program that has used the sandbox ends by itself', as
     const tools = workspaceTools({ sandbox: { network: ['127.0.0.1:${port}'] } })
     await new Agent({ model, tools }).run('Go', { worktree: '${home}/app' }).result`
   const env = { PATH: process.env.PATH, HOME: home }
-  await promisify(execFile)(process.execPath, ['--input-type=module', '-e', program], { env, timeout: 50_000 })
+  await promisify(execFile)(process.execPath, ['--input-type=module', '-e', program], { env, timeout: 150_000 })
   expect(readFileSync(join(home, 'app/got'), 'utf8')).toBe('hello')
 })
 

@@ -21,6 +21,7 @@ async function routesOf({ send }, id) {
 }
 
 async function expectRefusals({ send }, routes, request, status, code) {
+  expect(routes).not.toEqual([])
   for (const { method, path } of routes) {
     expect(await send(method, path, request), `${method} ${path}`).toMatchObject({
       status,

@@ -35,6 +35,7 @@ async function crashAt(killAt, calls, orders) {
   const attempts = () => readFileSync(ledger, 'utf8').split('\n').filter(Boolean).map(JSON.parse)
 
   const first = await approveAll()
+  expect(first).not.toEqual([])
   // Only a call that the process had begun is lost to the crash. Any other still runs, without a new prompt.
   expect(first.filter(({ status }) => status !== 'succeeded').length).toBeLessThanOrEqual(1)
   for (const { callId, status } of first) {

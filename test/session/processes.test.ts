@@ -46,6 +46,7 @@ const is = (type) => (event) => event.type === type
 
 test('kill -9 at any event loses nothing that was acknowledged, repeats nothing, and lies about nothing', async () => {
   const step = { reasoning: 'hmm', text: ['Two ', 'calls'], calls: [{ name: 'effect' }, { name: 'effect' }] }
+  const checked = { prompts: 0, results: 0 }
   const property = fc.asyncProperty(fc.integer({ min: 1, max: 75 }), async (killAt) => {
     const { mock, session, host, effects, expectUsable } = await setUp(({ index }) => (index % 3 < 2 ? step : 'Done'))
     const { seen, closed } = host({ prompts: ['One', 'Two'], killAt })
@@ -53,9 +54,13 @@ test('kill -9 at any event loses nothing that was acknowledged, repeats nothing,
 
     const messages = await session.messages()
     const calls = callsOf(messages)
-    for (const { prompt } of seen.filter(is('acknowledged'))) expect(linesOf(messages)).toContain(`user: ${prompt}`)
+    for (const { prompt } of seen.filter(is('acknowledged'))) {
+      checked.prompts++
+      expect(linesOf(messages)).toContain(`user: ${prompt}`)
+    }
     // A result counts as acknowledged once the model has been sent it.
     for (const [result, callId] of mock.requests.at(-1)?.text.matchAll(/result of ([\w-]+)/g) ?? []) {
+      checked.results++
       expect(calls.find((call) => call.callId === callId)).toMatchObject({ status: 'succeeded', content: result })
     }
     await expectUsable()
@@ -65,6 +70,7 @@ test('kill -9 at any event loses nothing that was acknowledged, repeats nothing,
     for (const { status } of calls) expect(status).toMatch(/succeeded|aborted|skipped/)
   })
   await fc.assert(property, { seed: 4, numRuns: Number(process.env.PROPERTY_RUNS ?? 10), endOnFailure: true })
+  expect(Math.min(checked.prompts, checked.results)).toBeGreaterThan(0)
 })
 
 test('a follower sees a host die during a tool: the call reads as interrupted, and its process is gone', async () => {
