@@ -35,6 +35,7 @@ const CODES: Record<number, string[]> = {
     'no-shell',
     'report-lost',
     'snapshot-busy',
+    'command-survived',
     'git-busy',
     'git-blocked',
     'snapshot-damaged',

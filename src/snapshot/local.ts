@@ -200,7 +200,7 @@ export class LocalFileSystemRuntime implements FileSystemRuntime {
       case 'closeLog':
         return closeLog((args[0] as LogPosition).id)
       case 'endCommands':
-        return void (await Promise.all((args[0] as string[]).map(endBackgroundCommands)))
+        return (await Promise.all((args[0] as string[]).map(endBackgroundCommands))).flat()
       case 'runsWithCommands': {
         const runIds = args[0] as string[]
         const running = await Promise.all(runIds.map(hasBackgroundCommands))

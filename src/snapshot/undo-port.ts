@@ -87,7 +87,8 @@ export interface UndoOperations extends CommandOperations {
 
   /** Those of the runs whose background commands are still running. */
   runsWithCommands(runIds: readonly string[]): Promise<string[]>
-  endCommands(runIds: readonly string[]): Promise<void>
+  /** Gives the names of the processes that could not be ended. */
+  endCommands(runIds: readonly string[]): Promise<string[]>
   /** Takes over all that the session has stored for the folder that its worktree was moved from. */
   adoptFrom(oldWorktree: string): Promise<void>
 }

@@ -56,6 +56,12 @@ export function rolledBackInPart(code: string, why: string, paths: readonly stri
   return new BelayError(code, `${asSentence(why)} ${left}`, { cause })
 }
 
+/** Such a process belongs to another user, or is stuck in the kernel. It could write again after the undo. */
+export function stillRunning(processes: readonly string[]): BelayError {
+  const what = `The turn's background commands were told to end, but ${listOf(processes, 5)} could not be ended.`
+  return new BelayError('command-survived', `${what} No file was changed. End what is left, and undo again.`)
+}
+
 /** A refusal says that nothing was changed, but the commands that were ended for the undo do not start again. */
 export function namingEnded(error: unknown, scripts: readonly string[]): BelayError {
   const refusal = toBelayError(error, 'snapshot-failed')

@@ -52,7 +52,7 @@ function basicOperations(tracker: SnapshotTracker): UndoOperations {
     readTrash: unsupported('keep a trash'),
     dropPlans: nothing,
     runsWithCommands: async () => [],
-    endCommands: nothing,
+    endCommands: async () => [],
     listCommands: unsupported('list background commands'),
     startCommand: unsupported('start a command'),
     readCommand: unsupported("read a command's output"),

@@ -36,7 +36,7 @@ import { diffsWithin, netSummary } from './diffs.ts'
 import { type EffectsPlan, planEffects } from './effects/plan.ts'
 import { agentOf, type Compensator, needsContext, runCompensations } from './effects/run.ts'
 import { stepsLeft, withNewAttempt, withStepSkipped } from './effects/steps.ts'
-import { cannotCompensate, namingEnded, unfinishedUndo } from './errors.ts'
+import { cannotCompensate, namingEnded, stillRunning, unfinishedUndo } from './errors.ts'
 import { finalizeRevert, needsFinalizing } from './finalize.ts'
 import { abandonJournal, carryOutJournal } from './journal.ts'
 import { writeMarks } from './marks.ts'
@@ -233,7 +233,8 @@ export class SessionUndo implements TurnUndo {
     if (this.tracker && direction === 'undo') await collectFollowUps(lease, this.operations)
     const prepared = await this.#prepare(lease, direction, options, ended)
     if ('toEnd' in prepared) {
-      await this.operations().endCommands(runsOf(prepared.toEnd))
+      const survivors = await this.operations().endCommands(runsOf(prepared.toEnd))
+      if (survivors.length > 0) throw stillRunning(survivors)
       // A command may write as it is ended, so even its patches have to be collected again.
       const scripts = prepared.toEnd.map(({ command }) => command)
       return this.#planAndApply(lease, direction, options, scripts).catch((error: unknown) => {

@@ -19,10 +19,10 @@ export async function hasBackgroundCommands(runId: string): Promise<boolean> {
   return runningByRun.has(runId) || hasProcessesOf(runId)
 }
 
-/** Ends the background commands that a run started, under any Belay process of this host. */
-export async function endBackgroundCommands(runId: string): Promise<void> {
+/** Ends the background commands that a run started, under any Belay process of this host. Names the survivors. */
+export async function endBackgroundCommands(runId: string): Promise<string[]> {
   await Promise.all([...(runningByRun.get(runId) ?? [])].map((command) => command.kill()))
-  await killProcessesOf(runId, KILL_GRACE_MS)
+  return killProcessesOf(runId, KILL_GRACE_MS)
 }
 
 /** A command that outlives its call. It ends with its owner, or at a forced stop of a run or phase that started it. */

@@ -1,10 +1,10 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { existsSync } from 'node:fs'
+import { existsSync, readFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { join } from 'node:path'
 import Database from 'libsql'
-import { describe, expect, onTestFinished, test } from 'vitest'
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { LocalFileSystemRuntime } from '../../src/exports/snapshot.ts'
 import { workspaceTools } from '../../src/exports/tools.ts'
 import { bothWays, COMPARED } from '../support/recording.ts'
@@ -188,6 +188,29 @@ bothWays('background commands', (way) => {
       endedNote: expect.stringMatching(/^The background command "trap /),
     })
     expect(read('a')).toBe('bye\n')
+  })
+
+  test('that cannot be ended are named, and nothing is undone until they are gone', async () => {
+    const pidFile = `${scratchDir()}/pid`
+    const { session, turn, read } = await startProject({ a: 'a\n' }, way)
+    const { messageId } = await turn(
+      shell(`setsid sleep 600 & echo $! > ${pidFile}; wait`, { background: true }),
+      shell(`until [ -s ${pidFile} ]; do sleep 0.01; done; echo agent > a`),
+    )
+    const pid = Number(readFileSync(pidFile, 'utf8'))
+    // Signals to another user's process are refused like this.
+    const kill = process.kill.bind(process)
+    const refusing = vi.spyOn(process, 'kill').mockImplementation((target, signal) => {
+      if (Math.abs(target) === pid) throw Object.assign(new Error('kill EPERM'), { code: 'EPERM' })
+      return kill(target, signal)
+    })
+    const refusal = await session.revert({ messageId }).catch((error) => error)
+    refusing.mockRestore()
+    expect(refusal).toMatchObject({ code: 'command-survived', message: expect.stringContaining(`sleep (${pid})`) })
+    expect(read('a')).toBe('agent\n')
+    kill(pid, 'SIGKILL')
+    await session.revert({ messageId })
+    expect(read('a')).toBe('a\n')
   })
 
   test.skipIf(way === COMPARED)('leave in the report what they write as they are ended', async () => {

@@ -203,7 +203,7 @@ export const UNDO_RESULTS: Results<UndoOperations> = {
   ),
   dropPlans: nothing,
   runsWithCommands: z.array(name),
-  endCommands: nothing,
+  endCommands: z.array(sentence),
   adoptFrom: nothing,
   listCommands: z.object({ commands: z.array(commandInfo).max(1_000), version: z.string().max(100_000) }),
   startCommand: commandInfo,
