@@ -65,7 +65,7 @@ function postgresUser() {
 export async function startPostgres({ tls = false } = {}) {
   const cwd = mkdtempSync(join(tmpdir(), 'belay-postgres-'))
   const options = { cwd, ...postgresUser() }
-  const [port, password] = [await freePort(), randomBytes(16).toString('hex')]
+  const password = randomBytes(16).toString('hex')
   writeFileSync(join(cwd, 'password'), password)
   if (options.uid) for (const path of [cwd, join(cwd, 'password')]) chownSync(path, options.uid, options.gid)
   const setup = '-D data -U belay --pwfile password -A scram-sha-256 -E UTF8 --no-locale --no-sync'
@@ -73,6 +73,8 @@ export async function startPostgres({ tls = false } = {}) {
   const request = 'req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout data/server.key -out data/server.crt'
   if (tls) await run('openssl', request.split(' '), options)
 
+  // Chosen last, so that another program has little time to take it.
+  const port = await freePort()
   const address = ['-h', '127.0.0.1', '-p', String(port)]
   const isReady = () => run(join(postgresBin, 'pg_isready'), address)
   let end
