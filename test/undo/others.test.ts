@@ -213,7 +213,10 @@ bothWays('background commands', (way) => {
     expect(read('a')).toBe('a\n')
   })
 
-  test.skipIf(way === COMPARED)('leave in the report what they write as they are ended', async () => {
+  // A comparison does not see what is written between calls.
+  if (way === COMPARED) return
+
+  test('leave in the report what they write as they are ended', async () => {
     const { session, messageId, read } = await withServer('echo bye > state')
     const { report } = await session.revert({ messageId, expect: (await session.previewRevert({ messageId })).token })
     expect([read('a'), read('state')]).toEqual(['a\n', 'bye\n'])

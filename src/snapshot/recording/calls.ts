@@ -30,7 +30,8 @@ const MAX_UNWATCHED = 20
 
 /** A baseline with all that is taken along with it. One from format 1, or from `baseline()`, has no `call`. */
 export type CallBaseline = StoredBaseline & {
-  call?: { id: string; startedAt: number }
+  /** Taking the baseline began at `startedAt`, and the call could run from `takenAt` on. */
+  call?: { id: string; startedAt: number; takenAt?: number }
   git?: GitStates
   heads?: Heads
   outside?: OutsideBaseline
@@ -48,7 +49,7 @@ export function beginCall(context: RecordContext, { paths, text }: CallDescripti
     const files = filesBaseline(context, paths)
     const all: CallBaseline = paths ? files : wholeBaseline(context, files)
     shareCall(repository, call.id, { ...shared, baseline: files, git: all.git })
-    return { ...all, call }
+    return { ...all, call: { ...call, takenAt: Date.now() } }
   } catch (error) {
     dropCalls(context, [{ kind: 'none', uncovered: [], call }])
     throw error

@@ -23,7 +23,7 @@ export interface Saved {
 export type LogRecord =
   | { at: 'start'; recorder: ProcessIdentity; heads: Heads }
   /** The command is about to change the path, or has let go of it. */
-  | { at: 'before' | 'after'; path: string; state?: Saved | undefined }
+  | { at: 'before' | 'after'; path: string; time: number; state?: Saved | undefined }
   /** The command is about to change the path again, and it is as the command left it. */
   | { at: 'again'; path: string }
   /** The command is about to overwrite or delete a file that it had only moved. */
@@ -32,6 +32,7 @@ export type LogRecord =
   | {
       at: 'git-before' | 'git-after'
       path: string
+      time: number
       id?: string | undefined
       head?: string | undefined
       problems: string[]

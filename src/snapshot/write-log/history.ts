@@ -15,10 +15,13 @@ export interface Span<State> {
   isFinished: boolean
 }
 
+/** The times are those at which its two states were saved. */
+export type TimedSpan<State> = Span<State> & { beganAt: number; endedAt: number }
+
 export interface History {
-  files: Map<string, Span<Located>[]>
+  files: Map<string, TimedSpan<Located>[]>
   /** The states are ids. */
-  repositories: Map<string, Span<string>[]>
+  repositories: Map<string, TimedSpan<string>[]>
   /** For each file that was only moved: its content if the command went on to destroy that, or else its last path. */
   moved: Map<string, Located | string>
   headsBefore: Heads
@@ -49,10 +52,10 @@ export function historyOf(segments: readonly Segment[]): History {
           for (const [path, head] of Object.entries(record.heads)) headsBefore[path] ??= head
           break
         case 'before':
-          begin(files, record.path, place(located(record.state), record.path))
+          begin(files, record, place(located(record.state), record.path))
           break
         case 'after':
-          finish(files.get(record.path), place(located(record.state), record.path))
+          finish(files, record, place(located(record.state), record.path))
           break
         case 'again':
           Object.assign(files.get(record.path)?.at(-1) ?? {}, { isFinished: false })
@@ -61,11 +64,11 @@ export function historyOf(segments: readonly Segment[]): History {
           if (typeof moved.get(record.moved) !== 'object') moved.set(record.moved, { ...record.state, segment })
           break
         case 'git-before':
-          begin(repositories, record.path, record.id)
+          begin(repositories, record, record.id)
           if (record.head) headsBefore[record.path] ??= record.head
           break
         case 'git-after':
-          finish(repositories.get(record.path), record.id)
+          finish(repositories, record, record.id)
           for (const message of record.problems) uncovered.push({ path: record.path, reason: 'git', message })
           break
         case 'missed':
@@ -88,17 +91,19 @@ export function joined<State>(spans: readonly Span<State>[], isSame: (a?: State,
   return result
 }
 
-function begin<State>(all: Map<string, Span<State>[]>, path: string, before: State | undefined): void {
+type Moment = { path: string; time: number }
+
+function begin<State>(all: Map<string, TimedSpan<State>[]>, { path, time }: Moment, before: State | undefined): void {
   const spans = all.get(path) ?? []
   const last = spans.at(-1)
   // If a full disk lost the last After, that change goes on.
   if (last && !last.isFinished) return
   // Nearly every path has one span, and `push` would make room for seventeen.
-  all.set(path, spans.concat({ before, after: undefined, isFinished: false }))
+  all.set(path, spans.concat({ before, after: undefined, isFinished: false, beganAt: time, endedAt: time }))
 }
 
 /** An After whose Before could not be saved is of no use. */
-function finish<State>(spans: Span<State>[] | undefined, after: State | undefined): void {
-  const last = spans?.at(-1)
-  if (last && !last.isFinished) Object.assign(last, { after, isFinished: true })
+function finish<State>(all: Map<string, TimedSpan<State>[]>, { path, time }: Moment, after: State | undefined): void {
+  const last = all.get(path)?.at(-1)
+  if (last && !last.isFinished) Object.assign(last, { after, isFinished: true, endedAt: time })
 }

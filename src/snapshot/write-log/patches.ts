@@ -5,17 +5,16 @@ import type { CallChanges, Heads, PathChange } from '../../messages/index.ts'
 import { createdFiles, firstUncovered } from '../../messages/index.ts'
 import { isFolder } from '../git/modes.ts'
 import { byPath, parentOf } from '../paths.ts'
-import { endCalls, headsOver, shallowest, withoutEmpty } from '../recording/calls.ts'
+import { type CallBaseline, endCalls, headsOver, shallowest, withoutEmpty } from '../recording/calls.ts'
 import type { RecordContext } from '../recording/context.ts'
 import { movedInFromUnwatched, repositoriesMovedIn } from '../recording/only-copies.ts'
 import { announceChanges } from '../recording/open-calls.ts'
 import { withWholeDatabases } from '../restore/databases.ts'
-import type { StoredBaseline } from '../scan/baseline.ts'
-import { isSameState } from '../scan/path-state.ts'
 import type { LogPosition, LogReading } from '../undo-port.ts'
+import { takeEarlyChanges, withEarly, withoutLogged } from './beside.ts'
 import { changesOf, type LoggedChanges } from './changes.ts'
 import { logsOf } from './format.ts'
-import { type History, historyOf } from './history.ts'
+import { type History, historyOf, type Located, type Span } from './history.ts'
 import type { Cut } from './protocol.ts'
 import { markLoggedSecrets } from './secrets.ts'
 import { readSegments, trimSegments } from './segments.ts'
@@ -26,21 +25,25 @@ export function readLog(
   context: RecordContext,
   position: LogPosition,
   text: string,
-  baselines: StoredBaseline[],
+  baselines: CallBaseline[],
   cut: Cut | undefined,
 ): Omit<LogReading, 'isDead'> {
   const { repository, worktree, owner } = context
   const [log, since] = [pathOf(context, position), Date.now()]
   const { history, count } = readHistory(log, position.segment, cut)
-  const logged = changesOf(context, log, history)
-  if (position.sweep) tellSweep(context, position.sweep, logged)
-  const others = baselines.length > 0 ? [withoutLogged(endCalls(context, baselines, text), logged)] : []
+  const early = takeEarlyChanges(context, log, history, baselines)
+  const late = changesOf(context, log, history)
+  if (position.sweep) for (const part of [early.logged, late]) tellSweep(context, position.sweep, part)
+  const others = baselines.length > 0 ? [withoutLogged(context, endCalls(context, baselines, text), early, late)] : []
+  const logged = withEarly(early.logged, late)
 
   const files = [...logged.files.values()].flat()
   markLoggedSecrets(context, files, text)
   repository.keepBlobs(
     owner,
-    files.flatMap(({ before, after }) => [before?.hash, after?.hash]),
+    [...files, ...others.flatMap(({ changes, outside = [] }) => [...changes, ...outside])].flatMap(
+      ({ before, after }) => [before?.hash, after?.hash],
+    ),
   )
   announceChanges(repository, owner, files, [...logged.repositories.keys()])
   const folders = new Set([...logged.files.keys(), ...logged.repositories.keys()].map(parentOf))
@@ -66,7 +69,7 @@ export function readLog(
     patches: [...(isEmpty ? [] : [opening]), ...later, ...others],
     next: { ...position, segment: cut?.segments ?? position.segment + count, since },
     unfinished: [...logged.unfinished],
-    touched: touchedFolders(history, logged),
+    touched: touchedFolders([...early.history.files, ...history.files], logged),
   }
 }
 
@@ -76,8 +79,8 @@ function readHistory(log: string, from: number, cut: Cut | undefined): { history
   return { history: historyOf([...segments, { index: -1, records: cut?.missed ?? [] }]), count: segments.length }
 }
 
-function touchedFolders({ files }: History, logged: LoggedChanges): string[] {
-  const unchanged = [...files].filter(([path]) => !logged.files.has(path) && !isAbsolute(path))
+function touchedFolders(files: [string, Span<Located>[]][], logged: LoggedChanges): string[] {
+  const unchanged = files.filter(([path]) => !logged.files.has(path) && !isAbsolute(path))
   return shallowest(unchanged.map(([path, [span]]) => (span?.before && isFolder(span.before) ? path : parentOf(path))))
 }
 
@@ -120,34 +123,4 @@ function movedInFrom(
   const gone = new Set(outside.flatMap(({ before, after }) => (after ? [] : (before?.hash ?? []))))
   const fromOutside = createdFiles(inside).filter(({ after }) => gone.has(after?.hash ?? ''))
   return [...new Set([...fromOutside, ...movedInFromUnwatched(worktree, inside, since)])]
-}
-
-/**
- * Shares out the paths that both the log and another call's baseline saw change. If the log explains the whole change,
- * the path is the log's. If not, it is the other call's, from the earlier of the two beginnings.
- */
-function withoutLogged(other: CallChanges, logged: LoggedChanges): CallChanges {
-  const share = (change: PathChange): PathChange[] => {
-    const own = logged.files.get(change.path)
-    if (!own) return [change]
-    const isExplained = own.length === 1 && isSameState(own[0]?.after, change.after)
-    if (isExplained && isSameState(own[0]?.before, change.before)) return []
-    logged.files.delete(change.path)
-    const { before, ...rest } = change
-    const earliest = own.some(({ after }) => isSameState(after, before)) ? own[0]?.before : before
-    return [{ ...rest, ...(earliest && { before: earliest }) }]
-  }
-  const covered = [...logged.files.keys()]
-  // The comparison leaves out folders such as `node_modules`, which the log covers.
-  const uncovered = other.uncovered.filter(
-    ({ path }) => !covered.some((inner) => inner === path || inner.startsWith(`${path}/`)),
-  )
-  const { outside, git } = other
-  for (const { path } of git ?? []) logged.repositories.delete(path)
-  return {
-    ...other,
-    uncovered,
-    changes: other.changes.flatMap(share),
-    ...(outside && { outside: outside.flatMap(share) }),
-  }
 }

@@ -154,8 +154,9 @@ export class FileChanges {
     if (goesOn) this.#journal.store({ at: 'again', path })
     else {
       const state = withFile(change.path, stats, (fd, stats) => stats && this.#stateOf(change, stats, fd, isDoomed))
-      if (!state && change.count === 1) this.#journal.segment.addAhead({ at: 'before', path })
-      else this.#journal.store({ at: 'before', path, state })
+      const record = { at: 'before', path, time: Date.now(), state } as const
+      if (!state && change.count === 1) this.#journal.segment.addAhead(record)
+      else this.#journal.store(record)
       if (isDoomed) change.linked = state?.file
     }
   }
@@ -174,7 +175,8 @@ export class FileChanges {
         this.#unshare(change)
         // The last write may have come after the first look.
         stats = fd === undefined ? found : fstatSync(fd)
-        this.#journal.segment.add({ at: 'after', path, state: stats && this.#stateOf(change, stats, fd, false) })
+        const state = stats && this.#stateOf(change, stats, fd, false)
+        this.#journal.segment.add({ at: 'after', path, time: Date.now(), state })
       }),
     )
     if (isHeld && !isForced) return true

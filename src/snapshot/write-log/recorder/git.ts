@@ -86,7 +86,14 @@ export class GitChanges {
         return known.git.captureOne(owner, path)
       })
       const over = headOver(worktree, path.startsWith('../') ? 'file' : childOf(parentOf(path), 'file'))
-      this.#journal.store({ at, path, id, head: over?.repository === path ? over.head : undefined, problems })
+      this.#journal.store({
+        at,
+        path,
+        time: Date.now(),
+        id,
+        head: over?.repository === path ? over.head : undefined,
+        problems,
+      })
     })
   }
 }
