@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process'
 import { readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
@@ -46,6 +47,28 @@ test('belay undo compensates only with --agent, and retries or skips what fails'
   expect(stdout).toMatch(
     /^Partly undone: Pay\n +stays +The call pay \{"n":1\}.*stays +The call mail.*undone +The call pay/s,
   )
+})
+
+test('belay undo --outside finishes an undo without the compensations that were declined or are done', async () => {
+  const source = AGENT.replace("{ name: 'mail' }", "{ name: 'shell', args: { command: 'echo new > ../lock' } }")
+    .replace("tool('mail', { irreversible: true })", '...workspaceTools()')
+    .replace('\n', "\nimport { workspaceTools } from 'belay-agent/tools'\n")
+  const home = scratchDir({ 'agent.mjs': source, undone: '' })
+  const repository = scratchDir({ lock: 'old\n', 'app/a': '' })
+  execFileSync('git', ['init', '-q'], { cwd: repository })
+  const options = { cwd: join(repository, 'app'), env: { BELAY_DATA_DIR: scratchDir() } }
+  const belay = (...args) => runCli([...args, '--agent', join(home, 'agent.mjs')], options)
+  const state = () => [join(repository, 'lock'), join(home, 'undone')].map((path) => readFileSync(path, 'utf8'))
+  await belay('run', '--yes', 'Pay')
+
+  expect((await belay('undo', '--no-effects')).stdout).toContain('belay undo --outside')
+  await belay('undo', '--outside')
+  expect(state()).toEqual(['old\n', ''])
+
+  await belay('redo')
+  await belay('undo')
+  expect((await belay('undo', '--outside')).stdout).toMatch(/^Undone: Pay/)
+  expect(state()).toEqual(['old\n', '321'])
 })
 
 test('Ctrl+C stops a compensation and names it, so that it can be skipped without running again', async () => {

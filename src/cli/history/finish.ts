@@ -25,7 +25,8 @@ export async function repeatForOutside(
   const left = [...(pendingUndo?.choices?.kept ?? []), ...(revert.skipped ?? [])]
   const keep = left.filter((name) => changed.some((path) => isWithin(placeOf(name), path)))
 
-  const repeat: RevertOptions = { messageId, partId, only: isWhole ? undefined : 'files', keep }
+  // It would also run the compensations that were declined or skipped.
+  const repeat: RevertOptions = { messageId, partId, only: isWhole ? undefined : 'files', keep, effects: false }
   const { stays } = await session.previewRevert(repeat)
   return stays.some(({ reason }) => reason === 'outside') ? repeat : undefined
 }

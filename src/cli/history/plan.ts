@@ -46,9 +46,6 @@ export async function planUndo(
   request: UndoRequest,
 ): Promise<UndoPlan | undefined> {
   const { onConflict, strict, expect, to } = request
-  // The flag's default is no choice, and must not override an earlier --skip.
-  const effects = request.effects === false ? false : undefined
-  const choices = { onConflict, strict, expect, effects }
   const scope = await scopeOf(request)
   await assertIdle(session)
   const history = await historyOf(session)
@@ -71,6 +68,10 @@ export async function planUndo(
   const mayFinish = scope.outside && to === undefined && !scope.paths && scope.only !== 'conversation'
   const repeat = mayFinish ? await repeatForOutside(session, runtime, history.messages) : undefined
   const asked = repeat ? { ...scope, ...repeat, keep: [...(repeat.keep ?? []), ...(scope.keep ?? [])] } : scope
+
+  // The flag's default is no choice, and must not override an earlier --skip.
+  const effects = request.effects === false ? false : repeat?.effects
+  const choices = { onConflict, strict, expect, effects }
 
   let prompt: Message | undefined
   if (direction === 'redo') prompt = history.undone[0]
