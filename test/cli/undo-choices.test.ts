@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process'
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
+import { modelFlags, runCli } from '../support/cli.ts'
 import { filesIn, linesOf, project, turns } from '../support/project.ts'
 
 const codeOf = ({ code, stdout }) => [code, JSON.parse(stdout).error.code]
@@ -100,6 +101,25 @@ describe('choosing what to undo', () => {
     expect(contents()).toEqual(['old\n', 'old\n'])
     await belay('redo', '-C', 'app')
     expect(contents()).toEqual(['new\n', 'new\n'])
+  })
+
+  it("shows the diff of the turn before one whose only change, to git's state, is undone", async () => {
+    const { cwd, belay, run } = await project(turns('echo new > a', 'git add a'))
+    execFileSync('git', ['init', '-q'], { cwd })
+    await run('first', '-y')
+    await run('second', '-y', '-c')
+    await belay('undo', '--only', 'files')
+    expect((await belay('diff')).stdout).toContain('+new')
+  })
+
+  it('suggests commands that reach the same session', async () => {
+    const { cwd, dataDir, list, mock } = await project(turns('echo new > a'))
+    const options = { cwd, env: { BELAY_DATA_DIR: dataDir, BELAY_RECORDING: 'compare' } }
+    await runCli(['run', '-y', ...modelFlags(mock), 'go'], options)
+    const [{ id }] = await list()
+    const { stdout } = await runCli(['undo', '-s', id], options)
+    expect(stdout).toContain(`belay trash restore PATH -s ${id}\n`)
+    expect(stdout).toContain(`belay redo -s ${id}, then`)
   })
 
   it('labels the turn that holds the files of an undone conversation', async () => {

@@ -9,8 +9,8 @@ export function pendingUndo(turns: number): string {
   return `An undo of ${count(turns, 'turn')} is pending.`
 }
 
-export function programNote(prefix: Prefix): string {
-  return `The program is still running. Its next change in the folder makes this undo final; ${prefix}redo works until then.`
+export function programNote(prefix: Prefix, flags: string): string {
+  return `The program is still running. Its next change in the folder makes this undo final; ${prefix}redo${flags} works until then.`
 }
 
 /** An undo may have ended background commands before it had to refuse. Whoever words that refusal anew must say so. */

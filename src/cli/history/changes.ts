@@ -69,7 +69,7 @@ async function* inFull(
   }
 }
 
-function isInEffect({ files, outside, conversationUndone }: ListedTurn): boolean {
-  const all = [...files, ...outside]
+function isInEffect({ files, outside, git, conversationUndone }: ListedTurn): boolean {
+  const all = [...files, ...outside, ...git]
   return all.length > 0 ? all.some(({ undone }) => !undone) : !conversationUndone
 }

@@ -13,7 +13,7 @@ import {
 } from '../../messages/index.ts'
 import { drawDiff } from '../render/code/draw-diff.ts'
 import { promptLine } from '../render/prompts.ts'
-import { count, fileName, groupName, hanging, type Prefix, row, wrappedRow } from '../render/words.ts'
+import { count, fileName, groupName, hanging, type Prefix, row, shorten, wrappedRow } from '../render/words.ts'
 import { hasScreen, style } from '../terminal/index.ts'
 import { programNote } from './advice.ts'
 import type { UndoPlan } from './plan.ts'
@@ -52,7 +52,7 @@ function linesOf(plan: UndoPlan, report: RevertPreview, occasion: Occasion, pref
   const rows = undoRows(report)
   const plain = rows.filter(({ note, count }) => note === undefined && count === undefined)
   const hidden = new Set(showsAll(occasion) ? [] : plain.slice(LISTED))
-  const seeAll = occasion === 'done' ? `${prefix}log --all lists every file` : '--dry-run lists them all'
+  const seeAll = occasion === 'done' ? `${prefix}log --all${flags} lists every file` : '--dry-run lists them all'
   const headline = undoHeadline(report, occasion === 'done' ? 'done' : 'preview')
   return [
     `${style(report.complete ? 'green' : 'yellow', `${headline}:`)} ${subjectOf(plan)}`,
@@ -61,15 +61,17 @@ function linesOf(plan: UndoPlan, report: RevertPreview, occasion: Occasion, pref
     ...(rows.length === 0
       ? [style('dim', `  ${noRowsText(report, plan.only === 'files' || plan.only === 'paths')}`)]
       : []),
-    ...(rows.some(({ doubtful }) => doubtful) ? doubtLines(rows, occasion, prefix) : []),
+    ...(rows.some(({ doubtful }) => doubtful) ? doubtLines(rows, occasion, prefix, flags) : []),
     ...(occasion === 'done' && hasScreen() && rows.some(({ fate }) => fate === 'overwritten')
       ? [style('dim', `  To get back what was overwritten: ${prefix}trash restore PATH${flags}`)]
       : []),
     ...report.notes.map((note) => style('dim', hanging('  ', fileName(note)))),
     ...(occasion === 'picker' ? [] : requestLines(report, occasion, prefix, flags)),
-    ...(plan.isBesideProgram && occasion === 'done' ? [style('yellow', hanging('  ', programNote(prefix)))] : []),
+    ...(plan.isBesideProgram && occasion === 'done'
+      ? [style('yellow', hanging('  ', programNote(prefix, flags)))]
+      : []),
     ...(occasion === 'dry-run' && rows.some(({ count }) => count)
-      ? [style('dim', `  belay ${plan.direction} --dry-run --json lists every file.`)]
+      ? [style('dim', `  belay ${plan.direction} --dry-run --json${flags} lists every file.`)]
       : []),
     ...(occasion === 'dry-run' ? [style('dim', `To do just this, add --expect ${report.token}`)] : []),
   ]
@@ -131,7 +133,7 @@ function hunkLines(hunks: readonly ConflictHunk[], path: string, occasion: Occas
     return [INDENT + style('dim', key), ...drawn, ...more(rows)]
   }
   const all = hunks.flatMap((hunk) => [`@@ line ${hunk.line}${occasion === 'done' ? '' : `: ${key}`}`, ...signed(hunk)])
-  const shown = all.slice(0, lines).map((line) => (line.length > columns ? `${line.slice(0, columns)}…` : line))
+  const shown = all.slice(0, lines).map((line) => shorten(line, columns))
   return [...shown.map((line) => INDENT + visible(line)), ...more(all)]
 }
 
@@ -142,7 +144,7 @@ function signed(hunk: ConflictHunk): string[] {
   )
 }
 
-function doubtLines(rows: readonly UndoRow[], occasion: Occasion, prefix: Prefix): string[] {
+function doubtLines(rows: readonly UndoRow[], occasion: Occasion, prefix: Prefix, flags: string): string[] {
   const note = `  ${DOUBT} ${DOUBTFUL_NOTE}.`
   if (occasion === 'picker') return [style('dim', note)]
   const doubted = rows.filter(({ doubtful }) => doubtful)
@@ -150,13 +152,13 @@ function doubtLines(rows: readonly UndoRow[], occasion: Occasion, prefix: Prefix
     doubted.some(({ fate }) => fate !== 'git') && '--keep PATH',
     doubted.some(({ fate }) => fate === 'git') && '--no-git',
   ]
-  const flags = ways.filter(Boolean).join(' or ')
+  const options = ways.filter(Boolean).join(' or ')
   const advice =
     occasion === 'done'
       ? [
-          `To get it back: ${prefix}trash restore ${ways[0] ? 'PATH' : '.git'}`,
-          `To leave it out: ${prefix}redo, then the same undo with ${flags}`,
+          `To get it back: ${prefix}trash restore ${ways[0] ? 'PATH' : '.git'}${flags}`,
+          `To leave it out: ${prefix}redo${flags}, then the same undo with ${options}`,
         ]
-      : [`To leave it out, repeat the command with ${flags}`]
+      : [`To leave it out, repeat the command with ${options}`]
   return [note, ...advice.map((line) => `      ${line}`)].map((line) => style('dim', line))
 }

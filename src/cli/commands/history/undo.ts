@@ -65,7 +65,7 @@ async function takeBack(session: Session, runtime: Runtime, direction: Direction
     return refuse(plan, error, flags)
   }
   if (flags.json && plan.wasInterrupted) console.error(interruptedNote(plan))
-  if (flags.json && plan.isBesideProgram && !flags.dryRun) console.error(programNote(belay()))
+  if (flags.json && plan.isBesideProgram && !flags.dryRun) console.error(programNote(belay(), sessionWords(flags)))
   if (flags.json) printJson(report)
   else printLines(reportLines(plan, report, flags.dryRun ? 'dry-run' : 'done', belay(), sessionWords(flags)))
   const refusal = flags.dryRun && !plan.wasInterrupted && refusalOf(report, flags)
