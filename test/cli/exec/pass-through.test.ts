@@ -1,7 +1,9 @@
+import { execFileSync } from 'node:child_process'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
 import { runCli } from '../../support/cli.ts'
+import { scratchDir } from '../../support/scratch.ts'
 import { hasTmux, startPane } from '../../support/tmux.ts'
 import { place, RECORDINGS, treeOf } from './support.ts'
 
@@ -39,6 +41,24 @@ describe.each(RECORDINGS)('belay exec, recording by %s', (recording) => {
     }
     child.kill('SIGUSR2')
     expect(await ended).toEqual({ code: null, signal: 'SIGUSR2' })
+  })
+
+  it("says that a folder which the command names as an agent's state is not recorded", async () => {
+    const { cwd, env } = place(recording, { 'src/a': '' })
+    const { stderr } = await runCli(['exec', '--', 'true', 'CODEX_HOME=src'], { cwd, env })
+    expect(stderr).toContain("names src as an agent's own state, so no change in it will be recorded.")
+  })
+
+  it.skipIf(!hasTmux)('warns of a push as the program ends', async () => {
+    const { cwd, env } = place(recording, { a: '' })
+    const remote = scratchDir()
+    const git = 'git -c user.name=Test -c user.email=test@example.com'
+    const setUp = `git init -q --bare ${remote}; git init -qb main; git remote add origin ${remote}; git add a; ${git} commit -qm a`
+    execFileSync('sh', ['-ec', setUp], { cwd })
+    const pane = startPane(['exec', '--', 'git', 'push', '-q', 'origin', 'main'], { cwd, env })
+    expect(await pane.shows('[exit 0]')).toMatch(
+      /0 files and git's state\..*Not covered by undo:\s+The push to origin\/main/s,
+    )
   })
 
   it.skipIf(!hasTmux)('shares the terminal: Ctrl+C, the window size, and Ctrl+Z with an undo before fg', async () => {

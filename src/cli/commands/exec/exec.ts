@@ -1,9 +1,12 @@
+import { existsSync } from 'node:fs'
+import { relative } from 'node:path'
 import { BelayError, messageOf } from '../../../messages/index.ts'
 import type { ProcessEnd } from '../../../process/index.ts'
 import { ownStateOf, type Runtime, type Session } from '../../../session/index.ts'
 import { type Recording, recordingOf } from '../../../undo/index.ts'
 import { UsageError } from '../../exit.ts'
 import { fullLogOf } from '../../history/outside.ts'
+import { uncoveredLines } from '../../render/diff.ts'
 import { count, fileName } from '../../render/words.ts'
 import type { AgentFlags } from '../../setup/flags.ts'
 import { folderOf, isWithin } from '../../setup/folders.ts'
@@ -20,6 +23,7 @@ interface Flags extends AgentFlags {
 
 const MAX_COMMAND_LINE = 1_000
 const MAX_TITLE = 80
+const MAX_UNCOVERED = 5
 
 /** `belay exec`. Standard output is the program's alone. */
 export async function exec(words: readonly string[], flags: Flags): Promise<number> {
@@ -41,11 +45,8 @@ export async function exec(words: readonly string[], flags: Flags): Promise<numb
     const session =
       earlier ?? (await runtime.createSession({ worktree, title: shortened(MAX_TITLE), metadata: MADE_BY_EXEC }))
     const env = environmentFor(session.id, cwd, flags)
-    const leaveOut = [env, { ...env, ...assignmentsIn(words) }].flatMap((one) =>
-      ownStateOf(one, cwd, flags.leaveOut ?? []),
-    )
-    if (leaveOut.includes(worktree)) say("This folder is an agent's own state, so no change in it will be recorded.")
-    const options = { command, args, cwd, env, title: shortened(MAX_COMMAND_LINE), leaveOut: [...new Set(leaveOut)] }
+    const leaveOut = pathsToLeaveOut(words, env, { cwd, worktree }, flags.leaveOut ?? [])
+    const options = { command, args, cwd, env, title: shortened(MAX_COMMAND_LINE), leaveOut }
     const startedAt = Date.now()
     // The program may delete the current folder, and Node can start no thread after that.
     process.chdir('/')
@@ -69,6 +70,23 @@ function checkFlags({ undoSkip, undoCover, leaveOut = [] }: Flags): void {
   if (leaveOut.includes('')) throw new UsageError('--leave-out needs a path.')
 }
 
+/** Says so where that hides a part of the worktree that the person may not have thought of. */
+function pathsToLeaveOut(
+  words: readonly string[],
+  env: NodeJS.ProcessEnv,
+  { cwd, worktree }: { cwd: string; worktree: string },
+  named: readonly string[],
+): string[] {
+  const usual = ownStateOf(env, cwd, named)
+  const assigned = ownStateOf({ ...env, ...assignmentsIn(words) }, cwd, named).filter((path) => !usual.includes(path))
+  const all = [...usual, ...assigned]
+  if (all.includes(worktree)) say("This folder is an agent's own state, so no change in it will be recorded.")
+  // Only what exists can be lost, and an agent's new folder for its state is not worth a line.
+  for (const path of assigned.filter((path) => path !== worktree && isWithin(worktree, path) && existsSync(path)))
+    say(`The command names ${relative(worktree, path)} as an agent's own state, so no change in it will be recorded.`)
+  return all
+}
+
 /** The variables in a command such as `env CODEX_HOME=state codex`. */
 function assignmentsIn(words: readonly string[]): NodeJS.ProcessEnv {
   return Object.fromEntries(words.flatMap((word) => (/^[A-Z_]+=./.test(word) ? [word.split(/=(.*)/s, 2)] : [])))
@@ -89,9 +107,12 @@ async function reportEnd(session: Session, runtime: Runtime, end: ProcessEnd, st
     turns.flatMap(({ files, outside }) => [...files, ...outside].flatMap(({ path, undone }) => (undone ? [] : path))),
   )
   if (turns.length === 0) return
+  const git = turns.some(({ git }) => git.some(({ undone }) => !undone)) ? " and git's state" : ''
   say(
-    `Recorded ${count(turns.length, 'turn')}, ${count(files.size, 'file')}. See belay log, belay diff and belay undo.`,
+    `Recorded ${count(turns.length, 'turn')}, ${count(files.size, 'file')}${git}. See belay log, belay diff and belay undo.`,
   )
+  const uncovered = turns.flatMap(({ uncovered }) => uncovered)
+  for (const line of uncoveredLines(uncovered, MAX_UNCOVERED)) process.stderr.write(`${line}\n`)
 }
 
 async function dropIfEmpty(runtime: Runtime, session: Session): Promise<void> {
