@@ -79,6 +79,14 @@ describe.runIf(HAS_LOG)('outside the worktree', () => {
     ])
   })
 
+  test("a tool's settings beside its cache are saved", async () => {
+    const { session, turn, home } = await startWithHome({ '.gradle/gradle.properties': 'mine', '.gradle/caches/a': '' })
+    const { messageId } = await turn(shell('echo new | tee ~/.gradle/gradle.properties ~/.gradle/caches/a'))
+    const settings = join(home, '.gradle/gradle.properties')
+    expect((await session.revert({ messageId, outside: true })).report.restored).toEqual([settings])
+    expect(readFileSync(settings, 'utf8')).toBe('mine')
+  })
+
   test('credentials are listed and never copied, even if their folder is moved aside', async () => {
     const files = { '.ssh/id': 'hunter2', '.netrc': 'hunter2', '.aws/keys': 'hunter2', plain: 'plain-content' }
     const { runtime, session, start, home, dataDir } = await startWithHome(files)

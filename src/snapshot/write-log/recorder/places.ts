@@ -21,7 +21,8 @@ const SYSTEM_SKIPPED = ['/dev', '/proc', '/sys', '/run', '/tmp', '/var/tmp', '/v
 const CACHES = [
   ...['.cache', '.npm', '.node-gyp', '.pnpm-store', '.local/share/pnpm/store', '.yarn/berry', '.bun/install/cache'],
   ...['.cargo/registry', '.cargo/git', '.cargo/.package-cache', '.cargo/.package-cache-mutate', '.cargo/.global-cache'],
-  ...['go/pkg', '.config/go/telemetry', '.gradle', '.m2/repository', '.ivy2/cache', '.nuget/packages', '.ccache'],
+  ...['go/pkg', '.config/go/telemetry', '.m2/repository', '.ivy2/cache', '.nuget/packages', '.ccache'],
+  ...['caches', 'daemon', 'wrapper', 'native', 'jdks', 'workers', '.tmp'].map((name) => `.gradle/${name}`),
 ]
 const SIDE_FILE = /\/\.belay-[0-9a-f]{16}(\/|$)/
 
