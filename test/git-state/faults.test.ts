@@ -1,7 +1,8 @@
-import { cpSync, rmSync } from 'node:fs'
+import { chmodSync, cpSync, rmSync, utimesSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test, vi } from 'vitest'
 import { applyGit } from '../../src/snapshot/git-state/index.ts'
+import { scratchDir } from '../support/scratch.ts'
 import { BASE, bytesIn, DIVERGED, PRUNE, reversed, setUp } from './support.ts'
 
 /** The write that fails. With `isFatal`, so does every later one, which leaves on disk what `kill -9` would. */
@@ -100,6 +101,16 @@ test("someone else's lock stops the undo before any change, until it is stale", 
   const bytes = bytesIn(project)
   expect(() => apply(steps)).toThrow(expect.objectContaining({ code: 'git-busy' }))
   expect(bytesIn(project)).toEqual(bytes)
+
+  // As if `git commit` had waited in its editor for an hour.
+  const bin = scratchDir({ ps: '#!/bin/sh\necho " 01:00:30 git"\n' })
+  chmodSync(join(bin, 'ps'), 0o755)
+  const anHourAgo = new Date(Date.now() - 3_600_000)
+  utimesSync(join(project, '.git/index.lock'), anHourAgo, anHourAgo)
+  vi.stubEnv('PATH', `${bin}:${process.env.PATH}`)
+  expect(() => apply(steps)).toThrow(expect.objectContaining({ code: 'git-busy' }))
+  vi.unstubAllEnvs()
+
   sh('touch -t 202001010000 .git/index.lock')
   apply(steps)
   expect(meaning()).toBe(before)

@@ -127,6 +127,7 @@ test.each([
   ['older commits', 'save a 2', 'git push -q'],
   ['a rewind', 'save a 2; git push -q', 'git push -qf origin HEAD~:main'],
   ['a deletion', 'git push -q origin main:old', 'git push -q origin :old'],
+  ['a deletion after a fetch', 'git push -q origin main:old', 'git fetch -qp; git push -q origin :old'],
 ])('a push of %s is named as not undone', (_, script, command) => {
   const { agent, undo } = setUp(`${WITH_REMOTE}; ${script}`)
   expect(agent(command).irreversible).toEqual([{ path: '.git', message: expect.stringContaining('cannot be undone') }])

@@ -11,8 +11,6 @@ const MARK = 'belay-lock '
 const WAIT_MS = 1_000
 /** Tools that are built on a git library hold a lock only for moments. */
 const STALE_WITHOUT_GIT_MS = 10_000
-/** `git commit` holds the index's lock while its editor is open. */
-const STALE_MS = 10 * 60_000
 
 export function lockText(maker: string): Buffer {
   return Buffer.from(MARK + maker)
@@ -42,13 +40,16 @@ export function takeLock(lock: string, marker: string): void {
   }
 }
 
-/** Waits briefly for someone else's lock, and removes it if its maker must be gone. */
+/**
+ * Waits briefly for someone else's lock, and removes it if its maker must be gone. Age alone proves nothing, since
+ * `git commit` keeps its new index in the lock for as long as its editor is open.
+ */
 export function waitUntilFree(lock: string): void {
   const deadline = Date.now() + WAIT_MS
   for (let stats = statOf(lock); stats; stats = statOf(lock)) {
     const age = Date.now() - stats.mtimeMs
     const isLate = Date.now() > deadline
-    if (age > STALE_MS || (isLate && age > STALE_WITHOUT_GIT_MS && !gitHasRunFor(age))) rmSync(lock, { force: true })
+    if (isLate && age > STALE_WITHOUT_GIT_MS && !gitHasRunFor(age)) rmSync(lock, { force: true })
     else if (isLate) throw busyError(lock)
     else Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20)
   }

@@ -1,8 +1,10 @@
 // Words what a step changes.
+
 import type { GitItem } from '../../../messages/index.ts'
 import { keysThatDiffer } from '../formats/config.ts'
 import { isObjectId, shortNameOf, targetOf } from '../formats/refs.ts'
 import { pathsThatDiffer } from '../merge/staging.ts'
+import { isLogged } from '../merge/stash.ts'
 import type { Blobs } from '../state/blobs.ts'
 import { changedSettings, namesThatDiffer, same, sameOperation } from '../state/compare.ts'
 import { operationNameOf } from '../state/operation.ts'
@@ -75,7 +77,7 @@ function placeOf(value: string): string {
 
 function stashAction(now: GitState, planned: GitState): string {
   const count = (a: GitState, b: GitState): string | undefined => {
-    const { length } = a.stash.filter((entry) => entry.includes(' ') && !b.stash.includes(entry))
+    const { length } = a.stash.filter((entry) => isLogged(entry) && !b.stash.includes(entry))
     return length === 0 ? undefined : `${length} ${length === 1 ? 'entry' : 'entries'}`
   }
   const [gained, lost] = [count(planned, now), count(now, planned)]

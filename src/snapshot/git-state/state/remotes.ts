@@ -47,8 +47,10 @@ export function remoteTraffic(
     else fetched.push(tip)
   }
   fetched.push(...fetchHeads.filter((tip) => !pushes.some(({ to }) => to === tip)))
-  // A fetch may prune refs, and removing a remote deletes all of its own.
-  const gone = didFetch ? [] : Object.keys(old).filter((ref) => fresh[ref] === undefined)
+  // A fetch may prune refs, though not those that it has found on the remote. Removing a remote deletes all of its own.
+  const found = [...fetchHead.matchAll(/\tbranch '(.*)' of /g)].map(([, branch]) => branch)
+  const mayBePruned = (ref: string): boolean => didFetch && !found.includes(ref.split('/').slice(3).join('/'))
+  const gone = Object.keys(old).filter((ref) => fresh[ref] === undefined && !mayBePruned(ref))
   const sections = gone.length > 0 ? parseConfig(contentOf(blobs, after.settings.config)) : []
   const remotes = sections.flatMap(({ key }) => /^remote\.(.*)\.url$/.exec(key)?.[1] ?? [])
   for (const ref of gone) {
