@@ -6,11 +6,19 @@ export class ApiError extends BelayError {
   readonly status: number
   /** For `revert-conflict`, the files that are in the way. */
   readonly files: string[] | undefined
+  /** The sentence of the message that names the background commands which a refused undo has ended. */
+  readonly endedNote: string | undefined
 
-  constructor(status: number, code: string, message: string, options: ErrorOptions & { files?: string[] } = {}) {
+  constructor(
+    status: number,
+    code: string,
+    message: string,
+    options: ErrorOptions & { files?: string[]; endedNote?: string } = {},
+  ) {
     super(code, message, options)
     this.status = status
     this.files = options.files
+    this.endedNote = options.endedNote
   }
 }
 
@@ -20,9 +28,13 @@ export async function refusal(response: Response): Promise<ApiError> {
     code?: string
     detail?: string
     files?: string[]
+    endedNote?: string
   } | null
   const message = problem?.detail ?? `The server answered ${response.status} ${response.statusText}`.trim()
-  return new ApiError(response.status, problem?.code ?? 'http-error', message, { files: problem?.files })
+  return new ApiError(response.status, problem?.code ?? 'http-error', message, {
+    files: problem?.files,
+    endedNote: problem?.endedNote,
+  })
 }
 
 /** `fetch` fails in the same way for a token that cannot go in a header as for a server that is down. */

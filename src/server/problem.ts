@@ -1,7 +1,7 @@
 import { STATUS_CODES } from 'node:http'
 import type { Context } from 'hono'
 import type { ContentfulStatusCode } from 'hono/utils/http-status'
-import { BelayError } from '../messages/index.ts'
+import { BelayError, stringAt } from '../messages/index.ts'
 import { RevertConflictError } from '../undo/index.ts'
 
 const CODES: Record<number, string[]> = {
@@ -89,10 +89,15 @@ export function problem(error: unknown, c: Context): Response {
   const status = STATUSES.get(code) ?? 500
   if (status === 500) console.error(error)
   const files = error instanceof RevertConflictError ? error.files : undefined
+  const endedNote = stringAt(error, 'endedNote')
   const headers = {
     'Content-Type': 'application/problem+json',
     ...(status === 401 && { 'WWW-Authenticate': 'Bearer' }),
     ...((status === 429 || status === 503) && { 'Retry-After': '1' }),
   }
-  return c.json({ title: STATUS_CODES[status], status, code, detail, files }, status as ContentfulStatusCode, headers)
+  return c.json(
+    { title: STATUS_CODES[status], status, code, detail, files, endedNote },
+    status as ContentfulStatusCode,
+    headers,
+  )
 }

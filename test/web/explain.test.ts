@@ -4,6 +4,7 @@ import { describe, expect, it } from 'vitest'
 import { createClient } from '../../src/client/index.ts'
 import { newId } from '../../src/messages/index.ts'
 import { explain } from '../../web/state/explain.ts'
+import { scratchDir } from '../support/scratch.ts'
 import { call, startServer } from './support.ts'
 
 describe('an error on the page', () => {
@@ -23,6 +24,24 @@ describe('an error on the page', () => {
     expect(await refusal(createClient({ baseUrl: url }).config())).toMatch(/sign in again/)
     await client.prompt(id, { text: 'Hold' })
     expect(await refusal(client.deleteSession(id))).toMatch(/^The session is still working/)
+  })
+
+  it('still names the background commands that a refused undo has ended', async () => {
+    const ready = join(scratchDir(), 'ready')
+    const watcher = `trap 'echo bye > a; exit' TERM; : > ${ready}; sleep 600 & wait`
+    const { client, runtime } = await startServer([
+      { calls: [call('shell', { command: watcher, background: true })] },
+      { calls: [call('shell', { command: `until [ -e ${ready} ]; do sleep 0.01; done; echo agent > a` })] },
+      'Done',
+    ])
+    const { id } = await client.createSession()
+    const run = await (await runtime.openSession(id)).prompt('Go')
+    await run.result
+    const request = { messageId: run.messageId, onConflict: 'overwrite' }
+    const { token } = await client.previewRevert(id, request)
+    expect(await client.revert(id, { ...request, expect: token }).then(expect.unreachable, explain)).toMatch(
+      /no file was touched.* The background command "trap .*" has been ended all the same\.$/,
+    )
   })
 
   it.each([

@@ -14,7 +14,12 @@ export function argumentRows(args: unknown): [name: string, value: string][] {
 
 /** Text for a heading of one line. Two commands on two lines must not read as one. */
 export function headingOf(text: string): string {
-  return revealed(text.trim().slice(0, MAX_HEADING).replace(/\n\s*/g, ' ↵ '))
+  return revealed(
+    text
+      .trim()
+      .slice(0, MAX_HEADING)
+      .replace(/\r?\n\s*/g, ' ↵ '),
+  )
 }
 
 /** The state of a call whose colour a background command takes. */

@@ -40,8 +40,12 @@ const REWORDINGS: [RegExp, string][] = [
   [/(?<=\b(?:[Tt]he|its|no) )worktree(?=[ ,.])/g, 'folder'],
 ]
 
-/** Words an error for a person on the page. It takes whatever was thrown, or the `error` of a stored message. */
-export function explain(error: unknown): string {
-  const known = EXPLANATIONS.get(Object(error).code)
-  return known ?? REWORDINGS.reduce((text, [words, plain]) => text.replace(words, plain), messageOf(error))
+/**
+ * Words an error for a person on the page. It takes whatever was thrown, or the `error` of a stored message.
+ * `known` replaces the page's usual words for it.
+ */
+export function explain(error: unknown, known = EXPLANATIONS.get(Object(error).code)): string {
+  // A refused undo may have ended background commands, and no wording may drop that.
+  if (known) return [known, Object(error).endedNote].filter(Boolean).join(' ')
+  return REWORDINGS.reduce((text, [words, plain]) => text.replace(words, plain), messageOf(error))
 }

@@ -128,5 +128,15 @@ export const usage = z.object({
 }) satisfies z.ZodType<Usage>
 
 export const problem = z
-  .object({ title: z.string(), status: count, code: z.string(), detail: z.string(), files: paths.optional() })
+  .object({
+    title: z.string(),
+    status: count,
+    code: z.string(),
+    detail: z.string(),
+    files: paths.optional(),
+    endedNote: z
+      .string()
+      .optional()
+      .describe('The sentence of detail that names the background commands which a refused undo has ended'),
+  })
   .openapi('Problem')

@@ -2,6 +2,7 @@ import { type ReactNode, useMemo, useState } from 'react'
 import { ApiError, type Client, count, type OnConflict, type RevertedSession, revealed } from '../../belay.ts'
 import { useAttempt } from '../../hooks/use-attempt.ts'
 import { useUndoPreview } from '../../hooks/use-undo-preview.ts'
+import { explain } from '../../state/explain.ts'
 import type { UndoTarget } from '../../state/undo.ts'
 import { Button } from '../controls/button.tsx'
 import { Choice } from '../controls/choice.tsx'
@@ -61,7 +62,7 @@ export function UndoDialog({ client, sessionId, target, hasWorktree, ...on }: Un
       // The session's notice says where it stopped, and has the buttons to go on.
       if (code === 'undo-unfinished') return on.onClose()
       refresh()
-      throw FAILURES[code] ? new Error(FAILURES[code]) : error
+      throw FAILURES[code] ? new Error(explain(error, FAILURES[code])) : error
     }
   }
 
