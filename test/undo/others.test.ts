@@ -315,6 +315,16 @@ describe('files that are open', () => {
     db.close()
   })
 
+  test('a database does not get its old log back after a checkpoint that left the log as it was', async () => {
+    const database = `SQLite format 3\0${'x'.repeat(100)}`
+    const { session, turn, byHand, read } = await startProject({ 'app.db': database, 'app.db-wal': 'old' })
+    const { messageId } = await turn(shell('echo new > app.db-wal'))
+    byHand('app.db', `${database} with the log's pages`)
+    await expect(session.revert({ messageId })).rejects.toMatchObject({ files: ['app.db', 'app.db-wal'] })
+    const { report } = await session.revert({ messageId, onConflict: 'overwrite' })
+    expect([report.merged, read('app.db'), read('app.db-wal')]).toEqual([[], database, 'old'])
+  })
+
   test('a database does not go back under a log that someone else has begun since', async () => {
     const { session, turn, worktree } = await startProject()
     await turn(sql('pragma journal_mode = wal; create table users (id)'))

@@ -27,8 +27,11 @@ export function checkOpenFiles(
     const writer = files.map(({ path }) => writerOf(path)).find(Boolean)
     const isStuck = writer !== undefined || !histories.has(database) || files.some(({ current }) => current?.gap)
     const isChanging = files.some(({ current, target }) => !isSameState(current, target))
-    if (!isChanging || !(isStuck || files.some(({ conflict }) => conflict))) continue
+    // A later change to a file that the agent left alone merges cleanly, but the files would then not fit together.
+    const hasMovedOn = files.some(({ conflict, merged }) => conflict || merged)
+    if (!isChanging || !(isStuck || hasMovedOn)) continue
     for (const planned of files) {
+      planned.merged = false
       planned.target = histories.has(planned.path) ? histories.get(planned.path)?.at(-1)?.before : planned.current
       if (!planned.current && !planned.target) continue
       planned.conflict = writer
