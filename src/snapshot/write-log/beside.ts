@@ -2,14 +2,16 @@
 // Such a call can begin while a command is half done, so its baseline may hold a state that the command made.
 
 import type { CallChanges, GitChange, PathChange } from '../../messages/index.ts'
+import { databaseOf } from '../../messages/index.ts'
 import { gitChangesBetween } from '../git-state/changes.ts'
 import { isUnder } from '../paths.ts'
 import type { CallBaseline } from '../recording/calls.ts'
 import type { RecordContext } from '../recording/context.ts'
+import { baselineReader } from '../scan/baseline.ts'
 import { changeOf } from '../scan/compare.ts'
 import { isSameState, type PathState } from '../scan/path-state.ts'
 import { changesOf, type LoggedChanges } from './changes.ts'
-import type { History, TimedSpan } from './history.ts'
+import type { History, Located, TimedSpan } from './history.ts'
 
 /** What the commands began before any call beside them could have touched the same path. */
 export interface EarlyChanges {
@@ -34,6 +36,7 @@ export function takeEarlyChanges(
     )
   const files = takeEarlySpans(history.files, covering)
   const repositories = takeEarlySpans(history.repositories, () => whole)
+  for (const baseline of baselines) pinMoved(context, history.moved, files.spans, baseline, covering)
   const early = { ...history, files: files.spans, repositories: repositories.spans, uncovered: [] }
   const logged = changesOf(context, log, early)
 
@@ -51,6 +54,24 @@ export function takeEarlyChanges(
     logged,
     leftFiles: new Map(files.underWay.map((path) => [path, leftFile(path)])),
     leftRepositories: new Map(repositories.underWay.map((path) => [path, leftRepository(path)])),
+  }
+}
+
+/** The content of a file that was only moved is read from the disk, where a call may have changed it since its baseline. */
+function pinMoved(
+  { repository }: RecordContext,
+  moved: History['moved'],
+  early: Map<string, TimedSpan<Located>[]>,
+  baseline: CallBaseline,
+  covering: (path: string) => CallBaseline | undefined,
+): void {
+  const stateAt = baselineReader(repository.objects, baseline)
+  for (const [path, spans] of early) {
+    const { after } = spans.at(-1) ?? {}
+    if (!after?.moved || typeof moved.get(after.moved) !== 'string' || covering(path) !== baseline) continue
+    const state = stateAt(path)
+    if (typeof state === 'object' && state.hash)
+      moved.set(after.moved, { mode: after.mode, segment: after.segment, hash: state.hash })
   }
 }
 
@@ -86,11 +107,13 @@ export function withoutLogged(
     const left = leftFiles.get(path)
     const start = leftFiles.has(path) && !left?.gap ? changeOf(path, left, after).before : seen.before
     const own = late.files.get(path) ?? []
+    // A patch that has one file of a database must have them all, even those that are unchanged.
+    const mayDrop = !other.databases?.includes(databaseOf(path))
     const isExplained = own.length === 1 && isSameState(own[0]?.before, start) && isSameState(own[0]?.after, after)
-    if (isExplained) return []
+    if (mayDrop && isExplained) return []
     late.files.delete(path)
     const { before: _, ...rest } = seen
-    return isSameState(start, after) ? [] : [{ ...rest, ...(start && { before: start }) }]
+    return mayDrop && isSameState(start, after) ? [] : [{ ...rest, ...(start && { before: start }) }]
   }
   const shareRepository = (seen: GitChange): GitChange[] => {
     const { path, after } = seen

@@ -23,7 +23,8 @@ export class Contents {
 
   stateOf(saved: Located | undefined): PathState {
     if (!saved) return undefined
-    const { mode, segment, data, file, moved, gap } = saved
+    const { mode, segment, data, file, moved, gap, hash } = saved
+    if (hash) return { mode, hash }
     if (moved) return { ...this.#contentOfMoved(moved), mode }
     if (gap) return { mode, gap }
     const bytes = data

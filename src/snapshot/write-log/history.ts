@@ -4,8 +4,8 @@ import type { Heads, Uncovered } from '../../messages/index.ts'
 import type { Saved } from './format.ts'
 import type { Segment } from './segments.ts'
 
-/** A saved state, and the segment that has its content. */
-export type Located = Saved & { segment: number }
+/** A saved state, and the segment that has its content, unless the store has that already under `hash`. */
+export type Located = Saved & { segment: number; hash?: string }
 
 /** One stretch during which the command held a path. Between two, someone else may have changed it. */
 export interface Span<State> {
