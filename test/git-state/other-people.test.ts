@@ -114,6 +114,12 @@ test.each([
   expect(outcomes(items)).toContain('push origin/main stays')
 })
 
+test('a branch that a fetch has pruned is no push, even if another remote has one of that name', () => {
+  const { agent } = setUp(`${WITH_REMOTE}; git push -q origin main:old; git clone -q --bare ../remote ../fork
+    git remote add fork ../fork; git -C ../remote branch -D old`)
+  expect(agent('git fetch -q --all --prune').irreversible).toEqual([])
+})
+
 test('a pushed branch stays with its upstream, and HEAD goes back', () => {
   const { agent, undo, sh } = setUp(WITH_REMOTE)
   for (const command of ['git checkout -qb x', 'save a 2', 'git push -qu origin x']) agent(command)

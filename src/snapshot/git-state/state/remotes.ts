@@ -47,17 +47,26 @@ export function remoteTraffic(
     else fetched.push(tip)
   }
   fetched.push(...fetchHeads.filter((tip) => !pushes.some(({ to }) => to === tip)))
-  // A fetch may prune refs, though not those that it has found on the remote. Removing a remote deletes all of its own.
-  const found = [...fetchHead.matchAll(/\tbranch '(.*)' of /g)].map(([, branch]) => branch)
-  const mayBePruned = (ref: string): boolean => didFetch && !found.includes(ref.split('/').slice(3).join('/'))
-  const gone = Object.keys(old).filter((ref) => fresh[ref] === undefined && !mayBePruned(ref))
-  const sections = gone.length > 0 ? parseConfig(contentOf(blobs, after.settings.config)) : []
-  const remotes = sections.flatMap(({ key }) => /^remote\.(.*)\.url$/.exec(key)?.[1] ?? [])
+  const gone = Object.keys(old).filter((ref) => fresh[ref] === undefined)
+  const settings = gone.length > 0 ? parseConfig(contentOf(blobs, after.settings.config)) : []
   for (const ref of gone) {
     const name = shortNameOf(ref)
-    if (remotes.some((remote) => name.startsWith(`${remote}/`))) pushes.push({ name, from: old[ref], to: undefined })
+    // Removing a remote deletes all of its refs, and a fetch may prune those that it has not found.
+    const isDeleted = settings.some(({ key, value: url }) => {
+      const remote = /^remote\.(.*)\.url$/.exec(key)?.[1]
+      if (remote === undefined || !name.startsWith(`${remote}/`)) return false
+      return !didFetch || wasFound(fetchHead, name.slice(remote.length + 1), url)
+    })
+    if (isDeleted) pushes.push({ name, from: old[ref], to: undefined })
   }
   return { pushes, fetched }
+}
+
+/** `FETCH_HEAD` has the URL without its user's name and without `.git`. */
+function wasFound(fetchHead: string, branch: string, url: string): boolean {
+  return [...fetchHead.matchAll(/\tbranch '(.*)' of (.+)/g)].some(
+    ([, name, from = '']) => name === branch && url.replace(/(\.git)?\/*$/, '').endsWith(from),
+  )
 }
 
 export function describePush({ name, from, to }: Push): string {
