@@ -6,7 +6,7 @@ import { describe, expect, onTestFinished, test } from 'vitest'
 import { LocalFileSystemRuntime } from '../../src/exports/snapshot.ts'
 import { workspaceTools } from '../../src/exports/tools.ts'
 import { HAS_LOG } from '../support/recording.ts'
-import { agentWith, latch } from '../support/runs.ts'
+import { agentWith, latch, tool } from '../support/runs.ts'
 import { scratchDir } from '../support/scratch.ts'
 import { startRuntime } from '../support/sessions.ts'
 import { COMMITTED, obey, shell, startProject } from '../undo/support.ts'
@@ -139,6 +139,36 @@ describe.runIf(HAS_LOG)('during a command', () => {
     expect(project.tree()).toEqual(before)
   })
 })
+
+test.runIf(HAS_LOG)(
+  "a call that a stop skips does not make a background command's later writes the turn's",
+  async () => {
+    const [asked, answered] = [latch(), latch()]
+    const execute = () => 'done'
+    const needs = () => void asked.open() ?? answered.opened.then(() => ({ programs: [], privileged: false }))
+    const slow = { ...tool('slow', execute), execute, logged: { execute, needs } }
+    const { session, start } = await startProject({}, { ...LOGGED, tools: [slow] })
+    const [first, second] = [gate(), gate()]
+    const run = await start(shell(`${first.wait}; echo mine > upload; ${second.wait}`, { background: true }), {
+      name: 'slow',
+      args: {},
+    })
+    await asked.opened
+    // This event comes after the turn's last patch, and before its end.
+    const summarising = (async () => {
+      for await (const { type } of session.events({ tail: 0 })) if (type === 'session.diff') return answered.open()
+    })()
+    await first.reached()
+    run.stop('graceful')
+    await Promise.all([summarising, run.result])
+    await first.open()
+    await second.reached()
+    expect((await session.revert({ messageId: run.messageId })).report).toMatchObject({
+      restored: [],
+      stays: [{ path: 'upload', reason: 'background' }],
+    })
+  },
+)
 
 test.runIf(HAS_LOG)("a background command's writes go back with its turn, and later ones only by name", async () => {
   const { session, start, tree, read } = await startProject({ later: 'old' }, LOGGED)

@@ -42,6 +42,7 @@ export class TurnLog {
   /** Readings go one at a time, since each begins where the last ended. */
   #readings: Promise<unknown> = Promise.resolve()
   #freeing: Promise<unknown> = Promise.resolve()
+  #isFinished = false
   #closed = false
   readonly #touched = new Set<string>()
   readonly #earlier: Promise<unknown>
@@ -62,6 +63,8 @@ export class TurnLog {
     if (this.#log && far && !far.isLogOpen(this.#log.position.id) && isAlone) this.#drop()
     const log = await this.#openOnce()
     const isSetId = (program: string): boolean => (far ? far.isSetId(program) : isSetIdHere(program, worktree))
+    // A stop does not wait for a call that it skips, so the turn's log may have been handed on by now.
+    if (this.#isFinished) return undefined
     if (!log || (log.blocksPrivileges && isPrivileged(needs.programs, isSetId))) return undefined
     const isSameStep = place.messageId === this.#place.messageId
     this.#place = { ...place, calls: [...(isSameStep ? this.#place.calls : []), ...place.calls] }
@@ -109,6 +112,7 @@ export class TurnLog {
    * `isUnread` says that the reading failed, so the log stays in the record as that of a turn that was cut off.
    */
   async finish(isStopped: boolean, isUnread = false): Promise<void> {
+    this.#isFinished = true
     const { operations, turn, trees } = this.#options
     const [log, sweep, { messageId }] = [this.#log, this.#sweep, this.#place]
     if (log && !isUnread) {
