@@ -33,7 +33,7 @@ function cpuMs(): number {
 function openStore(name: string): OperationContext {
   const repository = new Repository(join(dir, name), 'bench')
   const limits = { maxFileBytes: 2 ** 26, maxFiles: 500_000, maxTotalBytes: 2 ** 31 }
-  const worktree = new Worktree(top, repository.objects, { root: dir, limits })
+  const worktree = new Worktree(top, repository.objects, { root: dir, limits }, [])
   return { repository, worktree, scanner: new Scanner(worktree), owner: 'bench', touched: [] }
 }
 
