@@ -3,6 +3,7 @@ import { messageOf } from '../../messages/index.ts'
 import { realPathOf } from '../files.ts'
 import { childOf } from '../paths.ts'
 import type { Repository } from '../repository/repository.ts'
+import { lacksObjects, ObjectFiles } from './objects/losses.ts'
 import { Pool } from './objects/pool.ts'
 import { Preserver } from './objects/preserve.ts'
 import { FileCache } from './read/file-cache.ts'
@@ -10,6 +11,7 @@ import { type Location, locate, pathsAbove } from './read/location.ts'
 import { hasDistantMain, readMain } from './read/main-repository.ts'
 import { readRepository } from './read/repository.ts'
 import { storedBlobs } from './state/blobs.ts'
+import { mustBeRebuilt } from './state/compare.ts'
 import type { GitState, GitStates } from './state/state.ts'
 import { pinState, saveState, UNREADABLE } from './state/storage.ts'
 
@@ -31,6 +33,7 @@ export interface Recording {
 interface Memory {
   cache: FileCache
   preserver: Preserver
+  objectFiles: ObjectFiles
   last?: Recording & { json: string }
 }
 
@@ -85,9 +88,10 @@ export class GitRecorder {
     const known = this.#memories.get(dotGit)
     // The store never prunes an object while a tree that holds it stays, so checking the state's own tree is enough.
     const intact = known?.last && this.repository.objects.has(known.last.id) ? known : undefined
-    if (intact?.cache.isFresh()) return intact.last
+    const hasShrunk = intact?.last && intact.objectFiles.haveShrunk(`${intact.last.location.commonDir}/objects`)
+    if (!hasShrunk && intact?.cache.isFresh()) return intact.last
     this.#memories.delete(dotGit)
-    const memory = intact ?? { cache: new FileCache(), preserver: new Preserver() }
+    const memory = intact ?? { cache: new FileCache(), preserver: new Preserver(), objectFiles: new ObjectFiles() }
     const { cache, last } = memory
     cache.begin()
     const location = cache.watch(dotGit) && locate(dotGit)
@@ -96,6 +100,11 @@ export class GitRecorder {
     const state = readRepository(source, location)
     if (state.surroundings && hasDistantMain(realPathOf(this.worktreePath), dotGit, location))
       state.surroundings.main = readMain(source, location)
+    const objectsDir = `${location.commonDir}/objects`
+    if (!intact) memory.objectFiles.haveShrunk(objectsDir)
+    const pool = new Pool(this.repository, state.format)
+    if (hasShrunk && state.surroundings && lacksObjects(pool, source.blobs, objectsDir, state))
+      state.surroundings.hasLostObjects = true
     const json = JSON.stringify(state)
     if (json !== last?.json || last.failure || last.location.commonDir !== location.commonDir) {
       const failure = this.#preserve(memory.preserver, location.commonDir, state)
@@ -125,6 +134,8 @@ export class GitRecorder {
 function problemsOf(path: string, { state, failure }: Recording): string[] {
   const problems: string[] = []
   if (failure) problems.push(`Commits that are deleted from ${path} cannot be brought back: ${failure}.`)
+  if (state.surroundings?.hasLostObjects && !mustBeRebuilt(state))
+    problems.push(`Objects that ${path} needs were deleted from its git folder, and that cannot be undone.`)
   if (state.index.isDamaged) problems.push(`The index of ${path} cannot be read, so it can only be put back whole.`)
   return problems
 }

@@ -4,6 +4,7 @@ import { statOf } from '../../files.ts'
 import type { Repository } from '../../repository/repository.ts'
 import { formatPackedRefs, isObjectId } from '../formats/refs.ts'
 import { unlessGitFails } from '../objects/history.ts'
+import { missingObjects } from '../objects/missing.ts'
 import { allObjectFiles } from '../objects/object-files.ts'
 import { Pool } from '../objects/pool.ts'
 import { isSharedFile } from '../read/location.ts'
@@ -12,7 +13,7 @@ import { rootsOf } from '../state/roots.ts'
 import { type GitState, isLinked, stashCommitOf } from '../state/state.ts'
 import { indexBytesOf, stashLogOf } from './content.ts'
 import { GitFolder } from './git-folder.ts'
-import { addObjects, missingObjects } from './objects.ts'
+import { addObjects } from './objects.ts'
 
 /** `folder` is new and empty, and nobody else looks at it yet. */
 export function buildGitFolder(repository: Repository, folder: GitFolder, state: GitState): void {

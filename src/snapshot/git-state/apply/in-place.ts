@@ -1,6 +1,7 @@
 // Applies a step to a repository that exists before and after it.
 import type { Repository } from '../../repository/repository.ts'
 import { History, idOfLine } from '../objects/history.ts'
+import { missingObjects } from '../objects/missing.ts'
 import { Pool } from '../objects/pool.ts'
 import { Stays } from '../plan/stays.ts'
 import { FileCache } from '../read/file-cache.ts'
@@ -13,7 +14,7 @@ import { namesThatDiffer, sameOperation } from '../state/compare.ts'
 import { addedRoots, mentionedObjectsOf, tipsOf } from '../state/roots.ts'
 import type { GitState } from '../state/state.ts'
 import { editsFor, filesOfStep } from './edits.ts'
-import { addObjects, isPartialClone, missingObjects } from './objects.ts'
+import { addObjects, isPartialClone } from './objects.ts'
 import { targetStateOf } from './target.ts'
 import { type Edit, Transaction } from './transaction.ts'
 

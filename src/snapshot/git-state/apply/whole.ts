@@ -6,19 +6,20 @@ import { namesIn, readTextOrEmpty, statOf } from '../../files.ts'
 import { LINK } from '../../git/modes.ts'
 import type { Repository } from '../../repository/repository.ts'
 import { withWorktreeOf } from '../merge/config.ts'
+import { missingObjects } from '../objects/missing.ts'
 import { Pool } from '../objects/pool.ts'
 import { FileCache } from '../read/file-cache.ts'
 import { gitDirOf, type Location, locate, locationOf, mayCreateGitDir, pointerAt } from '../read/location.ts'
 import { isDeleted, mainFolderFor, mainStateOf } from '../read/main-repository.ts'
 import { readRepository } from '../read/repository.ts'
 import { type Blobs, temporaryBlobs } from '../state/blobs.ts'
-import { isReplacement, sameOwnMeaning } from '../state/compare.ts'
+import { isReplacement, mustBeRebuilt, sameOwnMeaning } from '../state/compare.ts'
 import { mentionedObjectsOf, stagedObjectsOf } from '../state/roots.ts'
 import { contentOf, type GitState, headCommitOf, isLinked, keepsGitDir } from '../state/state.ts'
 import { buildGitFolder } from './build.ts'
 import { GitFolder, type Ownership } from './git-folder.ts'
 import { waitUntilFree } from './locks.ts'
-import { addObjects, isPartialClone, missingObjects } from './objects.ts'
+import { addObjects, isPartialClone } from './objects.ts'
 import { CHANGED_MEANWHILE } from './target.ts'
 import { type Edit, Transaction } from './transaction.ts'
 
@@ -44,8 +45,10 @@ export function applyWhole(repository: Repository, step: WholeStep): string | un
   const blobs = temporaryBlobs(repository)
   const location = locate(dotGit)
   const now = location && readRepository({ cache: new FileCache(), blobs }, location)
-  if (now && to && matches(blobs, to, now)) return undefined
-  if (now && !(from && matches(blobs, from, now))) return CHANGED_MEANWHILE
+  const isAsFound = now && from && matches(blobs, from, now)
+  // Lost objects do not show in a state that has just been read.
+  if (now && to && matches(blobs, to, now) && !(isAsFound && mustBeRebuilt(from))) return undefined
+  if (now && !isAsFound) return CHANGED_MEANWHILE
   if (location && (!location.pointer || location.gitDir !== location.commonDir))
     waitUntilFree(`${location.gitDir}/index.lock`)
   if (to) return create(repository, step, to)

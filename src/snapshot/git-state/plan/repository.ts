@@ -106,6 +106,10 @@ function inPlacePlan(
   const { blobs, path, stays } = context
   const [before, after] = [meaningOnly(now, changes), meaningOnly(planned, changes)]
   if (sameMeaning(blobs, before, after)) return { items: [] }
+  if (now.surroundings?.isHalfDeleted) {
+    stays.add(repositorySubject(path), 'its objects folder or its refs folder is missing')
+    return { items: [] }
+  }
   if (!hasObjectsFor(context, now, after)) {
     stays.add(
       repositorySubject(path),

@@ -13,14 +13,25 @@ import { pathsUnder, readFiles, type Source, unlessLink } from './source.ts'
 
 export const INFO_FILES: readonly string[] = ['info/attributes', 'info/exclude', 'info/sparse-checkout']
 
+/** Git needs both, and takes a folder that lacks one for no repository. */
+const NEEDED_FOLDERS = ['objects', 'refs']
+
+export function lacksFolder({ cache }: Source, commonDir: string): boolean {
+  return NEEDED_FOLDERS.some((name) => !cache.list(commonDir).some((entry) => entry.name === name))
+}
+
 /** A repository's meaning, and the refs that are not part of it. It throws if the repository cannot be covered. */
-export function readMeaning(source: Source, location: Location): { state: GitState; otherRefs: Refs } {
+export function readMeaning(
+  source: Source,
+  location: Location,
+  mayLackFolder = false,
+): { state: GitState; otherRefs: Refs } {
   const { cache } = source
   const { commonDir } = location
   const format = readFormat(commonDir)
-  for (const name of ['objects', 'refs']) {
-    const isFolder = cache.list(commonDir).some((entry) => entry.name === name && entry.isFolder)
-    if (!isFolder) throw new Error(`its ${name} folder is missing, or is a symbolic link`)
+  for (const name of NEEDED_FOLDERS) {
+    const found = cache.list(commonDir).find((entry) => entry.name === name)
+    if (!(found?.isFolder ?? mayLackFolder)) throw new Error(`its ${name} folder is missing, or is a symbolic link`)
   }
   const [refs, otherRefs]: [Refs, Refs] = [{}, {}]
   const all = readRefs(source, commonDir)

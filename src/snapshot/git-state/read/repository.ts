@@ -4,7 +4,7 @@ import type { ObjectFormat, Refs } from '../formats/refs.ts'
 import { isOperationFile, OPERATION_FOLDERS } from '../state/operation.ts'
 import type { Files, GitState, Surroundings } from '../state/state.ts'
 import type { Location } from './location.ts'
-import { INFO_FILES, readCheckout, readMeaning } from './meaning.ts'
+import { INFO_FILES, lacksFolder, readCheckout, readMeaning } from './meaning.ts'
 import { pathsUnder, readFile, type Source } from './source.ts'
 
 /** The most that is kept of one repository's other files, such as reflogs and what other tools put in `.git`. */
@@ -18,8 +18,10 @@ const TEMPORARY = /^(gc\.pid|fsmonitor--.*|belay-.*)$/
 const LARGE_FOLDERS: readonly string[] = ['lfs', 'annex']
 
 export function readRepository(source: Source, location: Location): GitState {
-  const { state, otherRefs } = readMeaning(source, location)
+  const isHalfDeleted = !location.pointer && lacksFolder(source, location.commonDir)
+  const { state, otherRefs } = readMeaning(source, location, isHalfDeleted)
   const surroundings = readSurroundings(source, location, state, otherRefs)
+  if (isHalfDeleted) surroundings.isHalfDeleted = true
   if (location.commonDir !== location.gitDir) {
     const logs = pathsUnder(source.cache, location.commonDir, 'logs/refs/remotes', false)
     addFiles(source, location.commonDir, logs, surroundings.files)

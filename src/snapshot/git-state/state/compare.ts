@@ -49,11 +49,15 @@ export function sameOwnMeaning(blobs: Blobs, before: GitState, after: GitState):
   return isLinked(before) && isLinked(after) ? sameCheckout(before, after) : sameMeaning(blobs, before, after)
 }
 
-/** Whether the repository was deleted and another put in its place, as by `rm -rf .git && git init`. */
+/**
+ * Whether the repository was deleted and another put in its place, as by `rm -rf .git && git init`. One that has lost
+ * objects or folders counts too, since it has to be built again.
+ */
 export function isReplacement(blobs: Blobs, before: GitState, after: GitState): boolean {
   if (before.format !== after.format) return true
   if (!before.surroundings || !after.surroundings) return false
   if (before.surroundings.pointer?.gitDir !== after.surroundings.pointer?.gitDir) return true
+  if (mustBeRebuilt(after) && !mustBeRebuilt(before)) return true
   if (before.surroundings.folder.identity === after.surroundings.folder.identity) return false
   // A copy of the folder is still the same repository, which its reflog shows.
   const [oldLog, newLog] = [before, after].map((state) => state.surroundings?.files['logs/HEAD'])
@@ -62,6 +66,11 @@ export function isReplacement(blobs: Blobs, before: GitState, after: GitState): 
   if (!newLog) return true
   const [oldest, first] = [reflogOf(blobs, before, 'HEAD'), reflogOf(blobs, after, 'HEAD')[0]]
   return oldest.length > 0 && !!first && !isObjectId(first.from) && !oldest.some(({ text }) => text === first.text)
+}
+
+/** A git folder behind a pointer may be shared, and is never built again in place. */
+export function mustBeRebuilt({ surroundings }: GitState): boolean {
+  return Boolean(surroundings?.hasLostObjects ?? surroundings?.isHalfDeleted) && !surroundings?.pointer
 }
 
 export function fetchRan(before: GitState | undefined, after: GitState): boolean {

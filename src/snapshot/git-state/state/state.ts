@@ -56,6 +56,10 @@ export interface Surroundings {
   packs: string[]
   /** What was too large to keep, or could not be read. */
   omitted: string[]
+  /** Set in the first state after objects that the repository needs were deleted. */
+  hasLostObjects?: true
+  /** Its `objects` or its `refs` folder is gone. */
+  isHalfDeleted?: true
   /** When `FETCH_HEAD` was written, which shows that a fetch ran even if it brought nothing. */
   fetchedAt: number
   /** The git folder itself. Its `identity` changes when it is deleted and made again. */
