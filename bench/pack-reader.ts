@@ -34,7 +34,7 @@ function openStore(name: string): OperationContext {
   const repository = new Repository(join(dir, name), 'bench')
   const limits = { maxFileBytes: 2 ** 26, maxFiles: 500_000, maxTotalBytes: 2 ** 31 }
   const worktree = new Worktree(top, repository.objects, { root: dir, limits }, [])
-  return { repository, worktree, scanner: new Scanner(worktree), owner: 'bench', touched: [] }
+  return { repository, worktree, scanner: new Scanner(worktree, { skip: [], cover: [] }), owner: 'bench', touched: [] }
 }
 
 const pathOf = (n: number): string => `m${Math.floor(n / 200)}/d${Math.floor(n / 20) % 10}/f${n}.ts`
@@ -150,7 +150,7 @@ try {
     return step(count, 1, (operation) => store.repository.use(operation))
   })
   writeFiles(FILES, 0)
-  collectGarbage(store.repository)
+  collectGarbage(store.repository, () => {})
 
   const cases: Record<string, Case> = {}
   let stores = 0
