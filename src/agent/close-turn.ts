@@ -1,14 +1,6 @@
 import { markUnfinished, markWaiting } from '../executor/index.ts'
 import type { BelayError, EventBody } from '../messages/index.ts'
-import {
-  callsThatAsked,
-  diffEventFields,
-  firstUncovered,
-  irreversibleIn,
-  turnAround,
-  uncoveredIn,
-  waitingCalls,
-} from '../messages/index.ts'
+import { callsThatAsked, diffEventFields, turnAround, uncoveredOfTurn, waitingCalls } from '../messages/index.ts'
 import type { Scope, Stop } from '../scope/index.ts'
 import { warn, withinGrace } from '../scope/index.ts'
 import type { PatchRecorder, TurnUndo } from '../undo/index.ts'
@@ -52,7 +44,7 @@ export async function closeTurn(ending: Ending, options: CloseOptions): Promise<
     await settleChanges(options, opened.patches, leased?.task === 'compact' ? undefined : opened.undo)
 
   const own = opened?.patches || recorder ? turnAround(turn.messages, turn.messageId) : []
-  const uncovered = firstUncovered([...irreversibleIn(own), ...uncoveredIn(own)])
+  const uncovered = uncoveredOfTurn(own)
   const facts = {
     ...(leased?.task !== 'compact' && finishReasonOf(turn.messages, turn.messageId)),
     ...(uncovered.length > 0 && { uncovered }),

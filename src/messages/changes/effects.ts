@@ -4,7 +4,7 @@ import { callsIn, partsOf } from '../message.ts'
 import { mayHaveRun } from '../reducer.ts'
 import type { EffectPart } from './effect-part.ts'
 import type { Uncovered } from './patch.ts'
-import { patchesIn, pathsOf } from './undone.ts'
+import { firstUncovered, patchesIn, pathsOf, uncoveredIn } from './undone.ts'
 
 const LABEL_ARGS_CHARS = 200
 /** A tool with more calls than this that stay is named once, with their number. */
@@ -51,7 +51,7 @@ export function lastingOf(effects: readonly EffectPart[]): Uncovered[] {
 }
 
 /** The calls in `messages` that say of themselves that they cannot be undone. */
-export function irreversibleIn(messages: readonly Message[]): Uncovered[] {
+function irreversibleIn(messages: readonly Message[]): Uncovered[] {
   return lastingOf(effectsIn(messages).filter(({ kind }) => kind === 'irreversible'))
 }
 
@@ -70,4 +70,9 @@ function changedFiles({ kind, name, calls: [call] }: EffectPart, effects: Effect
   const tools = callsIn([message]).filter(({ id }) => sharers.has(id))
   const others = effects.filter(({ calls }) => calls.some((id) => sharers.has(id)))
   return patches.length > 0 && [...tools, ...others].every((each) => each.name === name)
+}
+
+/** What a turn's result says that no undo can take back. It is the same in whichever process the turn is seen. */
+export function uncoveredOfTurn(messages: readonly Message[]): Uncovered[] {
+  return firstUncovered([...irreversibleIn(messages), ...uncoveredIn(messages)])
 }

@@ -6,8 +6,6 @@ import {
   callsIn,
   checkOneOf,
   type EventOf,
-  firstUncovered,
-  irreversibleIn,
   isWaitingStep,
   type Message,
   NO_USAGE,
@@ -17,7 +15,7 @@ import {
   type TurnOutcome,
   toBelayError,
   turnAround,
-  uncoveredIn,
+  uncoveredOfTurn,
   usageOfTurn,
   waitingCalls,
 } from '../../messages/index.ts'
@@ -142,7 +140,7 @@ export class ObservedRun implements Run {
     const next = all.findIndex((message, index) => start >= 0 && index > start && beginsTurn(message))
     const messages = next < 0 ? all : all.slice(0, next)
     const own = start < 0 ? [] : messages.slice(start)
-    const uncovered = firstUncovered([...irreversibleIn(own), ...uncoveredIn(own)])
+    const uncovered = uncoveredOfTurn(own)
     const outcome = {
       status,
       ...finishReasonOf(own, messageId),
