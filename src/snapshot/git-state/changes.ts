@@ -46,3 +46,13 @@ export function gitChangesBetween(
   }
   return { changes, irreversible }
 }
+
+/** The same for one repository. A side at which it did not exist has no id. */
+export function gitChangesAt(
+  repository: Repository,
+  path: string,
+  before: string | undefined,
+  after: string | undefined,
+): ReturnType<typeof gitChangesBetween> {
+  return gitChangesBetween(repository, before ? { [path]: before } : {}, after ? { [path]: after } : {})
+}

@@ -3,7 +3,7 @@
 
 import type { CallChanges, GitChange, PathChange } from '../../messages/index.ts'
 import { databaseOf } from '../../messages/index.ts'
-import { gitChangesBetween } from '../git-state/changes.ts'
+import { gitChangesAt } from '../git-state/changes.ts'
 import { isUnder } from '../paths.ts'
 import type { CallBaseline } from '../recording/calls.ts'
 import type { RecordContext } from '../recording/context.ts'
@@ -119,8 +119,7 @@ export function withoutLogged(
     const { path, after } = seen
     late.repositories.delete(path)
     if (!leftRepositories.has(path)) return [seen]
-    const start = leftRepositories.get(path)
-    return gitChangesBetween(repository, start ? { [path]: start } : {}, after ? { [path]: after } : {}).changes
+    return gitChangesAt(repository, path, leftRepositories.get(path), after).changes
   }
   const covered = [...logged.files.keys(), ...late.files.keys()]
   // The comparison leaves out folders such as `node_modules`, which the log covers.

@@ -2,7 +2,7 @@
 
 import { isAbsolute } from 'node:path'
 import type { GitChange, PathChange, Uncovered } from '../../messages/index.ts'
-import { gitChangesBetween } from '../git-state/changes.ts'
+import { gitChangesAt } from '../git-state/changes.ts'
 import type { RecordContext } from '../recording/context.ts'
 import { changeOf, isLost } from '../scan/compare.ts'
 import { isSameState, type PathState } from '../scan/path-state.ts'
@@ -95,18 +95,18 @@ function stateNow(worktree: Worktree, path: string, gap: NonNullable<PathState>[
 
 function addRepository(context: RecordContext, result: LoggedChanges, path: string, spans: Span<string>[]): void {
   const { repository, git, owner } = context
-  const between = (before?: string, after?: string): ReturnType<typeof gitChangesBetween> =>
-    gitChangesBetween(repository, before ? { [path]: before } : {}, after ? { [path]: after } : {})
   const finished = spans.map((span) => {
     if (span.isFinished) return span
     result.unfinished.add(path)
     return { ...span, after: git ? git.captureOne(owner, path).id : span.before }
   })
-  const changes = joined(finished, (a, b) => between(a, b).changes.length === 0).flatMap(({ before, after }) => {
-    const { changes, irreversible } = between(before, after)
-    for (const { message } of irreversible) result.uncovered.push({ path, reason: 'git', message })
-    return changes
-  })
+  const changes = joined(finished, (a, b) => gitChangesAt(repository, path, a, b).changes.length === 0).flatMap(
+    ({ before, after }) => {
+      const { changes, irreversible } = gitChangesAt(repository, path, before, after)
+      for (const { message } of irreversible) result.uncovered.push({ path, reason: 'git', message })
+      return changes
+    },
+  )
   if (changes.length > 0) result.repositories.set(path, changes)
   else result.unchanged.push({ path })
 }
