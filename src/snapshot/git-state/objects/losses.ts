@@ -23,8 +23,9 @@ export class ObjectFiles {
       this.#folders.set(folder, isKnown ? known : { stamp, names: objectFilesIn(objectsDir, folder) })
     }
     const hasNameBeyond = (one: string[] = [], other: string[] = []): boolean => {
-      const others = new Set(one === other ? [] : other)
-      return one !== other && one.some((name) => !others.has(name))
+      if (one === other) return false
+      const others = new Set(other)
+      return one.some((name) => !others.has(name))
     }
     if (hasNameBeyond(this.#folders.get('pack')?.names, earlier.get('pack')?.names)) return false
     return [...earlier].some(([folder, { names }]) => hasNameBeyond(names, this.#folders.get(folder)?.names))
